@@ -1,0 +1,1 @@
+"""Passes: from views and loops down to the llvm dialect and LLVM IR."""

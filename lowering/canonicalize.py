@@ -1,0 +1,26 @@
+"""`--canonicalize`."""
+
+from __future__ import annotations
+
+from minimlir.ir import LocatedError, Op
+from minimlir.rewrite import apply_greedily
+from minimlir.rewrite.canonical import canonical
+
+
+def canonicalize(
+    root: Op,
+    *,
+    top_down: bool = True,
+    region_simplify: str = "normal",
+    max_iterations: int = 10,
+    test_convergence: bool = False,
+) -> None:
+    settled = apply_greedily(
+        root,
+        canonical,
+        top_down=top_down,
+        max_iterations=max_iterations,
+        region_simplify=region_simplify,
+    )
+    if test_convergence and not settled:
+        raise LocatedError(root.loc, f"the patterns did not settle in {max_iterations} iterations")

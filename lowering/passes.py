@@ -1,0 +1,53 @@
+"""Every pass, under the name that `minimlir-opt` gives it."""
+
+from __future__ import annotations
+
+from minimlir.rewrite.passes import Pass
+
+_TABLE = {
+    # Clean-ups.
+    "canonicalize": ("canonicalize:canonicalize", "Fold ops and apply each dialect's patterns"),
+    "cse": ("cse:cse", "Share ops that compute the same thing"),
+    "inline": ("inline:inline", "Replace calls with the bodies of the functions that they call"),
+    "symbol-dce": ("symbol_dce:symbol_dce", "Erase private symbols that nothing refers to"),
+    "loop-invariant-code-motion": ("licm:hoist_invariants", "Move unchanging work out of loops"),
+    # Memrefs.
+    "expand-strided-metadata": (
+        "expand_strided_metadata:expand_strided_metadata",
+        "Rewrite views as arithmetic on offsets, sizes and strides",
+    ),
+    "expand-realloc": (
+        "expand_realloc:expand_realloc",
+        "Rewrite realloc as alloc, copy and dealloc",
+    ),
+    "memref-expand": ("memref_expand:memref_expand", "Rewrite reshape as reinterpret_cast"),
+    "test-memref-stride-calculation": (
+        "stride_report:report_strides",
+        "Print the offset and strides of each allocation",
+    ),
+    # Loops and arithmetic.
+    "lower-affine": ("lower_affine:lower_affine", "Rewrite affine ops as scf, arith and memref"),
+    "convert-scf-to-cf": ("scf_to_cf:convert_scf_to_cf", "Rewrite loops and ifs as branches"),
+    "arith-expand": (
+        "arith_expand:arith_expand",
+        "Rewrite arith ops that LLVM lacks as simpler ones",
+    ),
+    # To the llvm dialect.
+    "finalize-memref-to-llvm": (
+        "to_llvm.passes:finalize_memref",
+        "Lower memref ops to descriptors",
+    ),
+    "convert-arith-to-llvm": ("to_llvm.passes:convert_arith", "Lower arith ops"),
+    "convert-cf-to-llvm": ("to_llvm.passes:convert_cf", "Lower branches"),
+    "convert-func-to-llvm": ("to_llvm.passes:convert_func", "Lower functions and calls"),
+    "convert-math-to-llvm": ("to_llvm.passes:convert_math", "Lower math ops"),
+    "convert-ub-to-llvm": ("to_llvm.passes:convert_ub", "Lower ub ops"),
+    "convert-vector-to-llvm": ("to_llvm.passes:convert_vector", "Lower vector ops"),
+    "convert-to-llvm": ("to_llvm.passes:convert_all", "Lower every op that has an llvm form"),
+    "reconcile-unrealized-casts": (
+        "reconcile_casts:reconcile_casts",
+        "Remove the casts between lowerings that cancel out",
+    ),
+    "lower-to-llvm": ("pipeline:lower_to_llvm", "Run the whole way down to the llvm dialect"),
+}
+PASSES = {name: Pass(f"minimlir.lowering.{where}", text) for name, (where, text) in _TABLE.items()}

@@ -1,0 +1,1 @@
+"""A small MLIR compiler for buffers."""

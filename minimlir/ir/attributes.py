@@ -1,0 +1,167 @@
+"""The builtin attributes, apart from dense constants, affine maps and locations."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+from typing import ClassVar
+
+from .diagnostics import listed
+from .interned import Attribute, Show, Type
+from .strings import bare_or_quoted, quote, to_bytes
+from .types import F64, I1, I64, INDEX, FloatType, IntegerLike, IntegerType, ScalarType
+
+
+def wrap(value: int, type: IntegerLike) -> int:
+    """`value` cut to the type's width. It is read as signed unless the type is unsigned."""
+    width = type.width
+    value &= (1 << width) - 1
+    if width and value >> (width - 1) and not (isinstance(type, IntegerType) and type.sign == "u"):
+        return value - (1 << width)
+    return value
+
+
+def spell_scalar(raw: int, type: ScalarType) -> str:
+    """The literal for an integer's value or a float's bits."""
+    if isinstance(type, FloatType):
+        return type.format.spell(raw)
+    return ("true" if raw else "false") if type is I1 else str(raw)
+
+
+class IntegerAttr(Attribute):
+    value: int
+    """Already wrapped, so `true` is -1. `of` takes any int."""
+    type: IntegerLike
+
+    @classmethod
+    def of(cls, value: int, type: IntegerLike = INDEX) -> IntegerAttr:
+        return cls(wrap(value, type), type)
+
+    @property
+    def unsigned(self) -> int:
+        return self.value & ((1 << self.type.width) - 1)
+
+    def spell(self, show: Show) -> str:
+        literal = spell_scalar(self.value, self.type)
+        return literal if self.type is I1 else f"{literal} : {show(self.type)}"
+
+
+class FloatAttr(Attribute):
+    bits: int
+    type: FloatType
+
+    @classmethod
+    def of(cls, value: float, type: FloatType) -> FloatAttr:
+        return cls(type.format.encode(value), type)
+
+    @property
+    def value(self) -> float:
+        return self.type.format.decode(self.bits)
+
+    def spell(self, show: Show) -> str:
+        return f"{self.type.format.spell(self.bits)} : {show(self.type)}"
+
+
+def scalar_attr(raw: int, type: Type) -> IntegerAttr | FloatAttr:
+    assert isinstance(type, ScalarType)
+    return FloatAttr(raw, type) if isinstance(type, FloatType) else IntegerAttr.of(raw, type)
+
+
+def raw_value(scalar: IntegerAttr | FloatAttr) -> int:
+    return scalar.bits if isinstance(scalar, FloatAttr) else scalar.value
+
+
+class StringAttr(Attribute):
+    value: str
+    type: Type | None = None
+
+    def spell(self, show: Show) -> str:
+        return quote(self.value) + (f" : {show(self.type)}" if self.type else "")
+
+
+class UnitAttr(Attribute):
+    def spell(self, show: Show) -> str:
+        return "unit"
+
+
+class SymbolRefAttr(Attribute):
+    path: tuple[str, ...]
+
+    def spell(self, show: Show) -> str:
+        return "::".join(map(spell_symbol, self.path))
+
+
+def spell_symbol(name: str) -> str:
+    return f"@{bare_or_quoted(name)}"
+
+
+class ArrayAttr(Attribute):
+    items: tuple[Attribute, ...]
+
+    def spell(self, show: Show) -> str:
+        return f"[{listed(spell_untyped(item, show) for item in self.items)}]"
+
+
+def spell_untyped(attribute: Attribute, show: Show) -> str:
+    """Leaves off the types that a bare literal has anyway: i64 and f64."""
+    text = show(attribute)
+    implied = isinstance(attribute, IntegerAttr | FloatAttr) and attribute.type in (I64, F64)
+    return text.partition(" ")[0] if implied and not text.startswith("0x") else text
+
+
+class DictAttr(Attribute):
+    entries: tuple[tuple[str, Attribute], ...]
+
+    @classmethod
+    def of(cls, entries: Mapping[str, Attribute]) -> DictAttr:
+        return cls(tuple(in_name_order(entries)))
+
+    def spell(self, show: Show) -> str:
+        return spell_entries(self.entries, show)
+
+
+def in_name_order(entries: Mapping[str, Attribute]) -> list[tuple[str, Attribute]]:
+    return sorted(entries.items(), key=lambda entry: to_bytes(entry[0]))
+
+
+def spell_entries(entries: Iterable[tuple[str, Attribute]], show: Show) -> str:
+    texts = (
+        bare_or_quoted(name) + ("" if value is UNIT else f" = {show(value)}")
+        for name, value in entries
+    )
+    return f"{{{listed(texts)}}}"
+
+
+class DenseArrayAttr(Attribute):
+    element: ScalarType
+    values: tuple[int, ...]
+    """Integers' values or floats' bits."""
+
+    def spell(self, show: Show) -> str:
+        values = listed(spell_scalar(value, self.element) for value in self.values)
+        return f"array<{show(self.element)}{': ' if values else ''}{values}>"
+
+
+class DistinctAttr(Attribute):
+    """Equal only to itself, whatever it wraps."""
+
+    alias: ClassVar[str] = "distinct"
+    number: int
+    wrapped: Attribute
+
+    def spell(self, show: Show) -> str:
+        return f"distinct[{self.number}]<{'' if self.wrapped is UNIT else show(self.wrapped)}>"
+
+
+class OpaqueAttr(Attribute):
+    """A dialect's attribute, kept as its text after the `#`."""
+
+    text: str
+    type: Type | None = None
+
+    def spell(self, show: Show) -> str:
+        return f"#{self.text}" + (f" : {show(self.type)}" if self.type else "")
+
+
+UNIT = UnitAttr()
+TRUE, FALSE = IntegerAttr.of(1, I1), IntegerAttr.of(0, I1)
+POISON = OpaqueAttr("ub.poison")

@@ -1,0 +1,110 @@
+"""Adds ops at a point in a block."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any, Self, TypeVar
+
+from .attributes import POISON, FloatAttr, IntegerAttr
+from .core import Block, Value
+from .declaration import CHANGED, Folded, Op
+from .dense import DenseAttr
+from .interned import Attribute, Type
+from .location import UNKNOWN, Location
+from .registry import find_op
+from .types import INDEX, FloatType, IntegerLike, ShapedType, element_type
+
+AnyOp = TypeVar("AnyOp", bound=Op)
+
+
+def number_attr(number: float, type: Type) -> Attribute:
+    """`number` as a scalar of `type`, or as a splat if that is a vector or a tensor."""
+    element = element_type(type)
+    scalar: IntegerAttr | FloatAttr
+    if isinstance(element, FloatType):
+        scalar = FloatAttr.of(number, element)
+    else:
+        assert isinstance(element, IntegerLike)
+        scalar = IntegerAttr.of(int(number), element)
+    return DenseAttr.of_scalars(type, [scalar]) if isinstance(type, ShapedType) else scalar
+
+
+class Builder:
+    """New ops go before the op `before`, or last in `block`, and take the location `loc`."""
+
+    def __init__(self, block: Block | None = None, loc: Location = UNKNOWN) -> None:
+        self.block = block or Block()
+        self.before: Op | None = None
+        self.loc = loc
+
+    def move_before(self, op: Op) -> Self:
+        self.block, self.before, self.loc = op.block, op, op.loc
+        return self
+
+    def move_after(self, op: Op) -> Self:
+        self.block, self.before, self.loc = op.block, op.next, op.loc
+        return self
+
+    def move_to(self, block: Block, before: Op | None = None) -> Self:
+        self.block, self.before = block, before
+        return self
+
+    @contextmanager
+    def at(self, block: Block, before: Op | None = None) -> Iterator[None]:
+        """Build somewhere else for a while."""
+        saved = self.block, self.before, self.loc
+        self.move_to(block, before)
+        yield
+        self.block, self.before, self.loc = saved
+
+    def add(self, op: AnyOp) -> AnyOp:
+        if op.loc is UNKNOWN:
+            op.loc = self.loc
+        self.block.insert(op, self.before)
+        return op
+
+    def emit(self, op: Op) -> Value:
+        """Add an op and give its one result."""
+        return self.add(op).results[0]
+
+    def fold(self, op: Op) -> Value:
+        """Like `emit`, but if the op folds, give what it folds to instead."""
+        self.add(op)
+        while (folded := op.fold()) is CHANGED:
+            pass
+        if folded is None:
+            return op.result
+        (value,) = self.materialize(op, folded)
+        op.erase()
+        return value
+
+    def materialize(self, op: Op, folded: Folded) -> list[Value]:
+        """The values for what `op` folded to, adding constants as needed."""
+        assert folded is not None and folded is not CHANGED
+        items = [folded] if isinstance(folded, Value | Attribute) else folded
+        return [
+            item if isinstance(item, Value) else self.emit(_constant_op(op, item, result.type))
+            for item, result in zip(items, op.results, strict=True)
+        ]
+
+    def constant(self, value: float | Attribute, type: Type = INDEX) -> Value:
+        attribute = value if isinstance(value, Attribute) else number_attr(value, type)
+        return self.emit(_named("arith.constant")(attribute))
+
+    def index(self, item: int | Value) -> Value:
+        """The value itself, or an index constant."""
+        return self.constant(item) if isinstance(item, int) else item
+
+
+def _named(name: str) -> Any:
+    return find_op(name)
+
+
+def _constant_op(folding: Op, attribute: Attribute, type: Type) -> Op:
+    if attribute is POISON:
+        name = "ub.poison"
+    else:
+        name = "llvm.mlir.constant" if folding.name.startswith("llvm.") else "arith.constant"
+    op: Op = _named(name)(attribute, returns=type)
+    return op

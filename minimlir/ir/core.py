@@ -1,0 +1,360 @@
+"""Values, operations, blocks and regions: the SSA graph."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from types import MappingProxyType
+from typing import TYPE_CHECKING, Any, ClassVar, Generic, Self
+
+from .attributes import IntegerAttr
+from .chain import Chain, Link
+from .diagnostics import LocatedError
+from .interned import Attribute, Type
+from .location import UNKNOWN, Location
+from .traits import CONSTANT, TERMINATOR
+
+if TYPE_CHECKING:
+    from typing_extensions import TypeVar
+
+    from .declaration import Op
+
+    T = TypeVar("T", bound=Type, default=Any, covariant=True)
+else:
+    from typing import TypeVar
+
+    T = TypeVar("T")
+Found = TypeVar("Found")
+NO_ATTRIBUTES: Mapping[str, Attribute] = MappingProxyType({})
+
+
+class Value(Generic[T]):
+    """An op's result or a block's argument."""
+
+    __slots__ = ("index", "name", "owner", "type", "users")
+
+    def __init__(self, type: T, owner: Op | Block, index: int) -> None:
+        self.type = type
+        self.owner = owner
+        self.index = index
+        self.users: dict[Op, int] = {}
+        """Each op that uses the value, oldest first, and how many times it does."""
+        self.name = ""
+        """What the source text called it, for messages."""
+
+    @property
+    def op(self) -> Op | None:
+        return None if isinstance(self.owner, Block) else self.owner
+
+    @property
+    def block(self) -> Block:
+        return self.owner if isinstance(self.owner, Block) else self.owner.block
+
+    def producer(self, kind: type[Found]) -> Found | None:
+        return self.owner if isinstance(self.owner, kind) else None
+
+    @property
+    def constant(self) -> Attribute | None:
+        owner = self.owner
+        if isinstance(owner, Block) or not owner.traits & CONSTANT:
+            return None
+        return owner.constant()
+
+    @property
+    def as_int(self) -> int | None:
+        """The signed value of a scalar integer constant."""
+        constant = self.constant
+        return constant.value if isinstance(constant, IntegerAttr) else None
+
+    @property
+    def has_one_use(self) -> bool:
+        return len(self.users) == 1 and sum(self.users.values()) == 1
+
+    def replace_uses(self, new: Value, where: Callable[[Op], bool] | None = None) -> None:
+        if new is self:
+            return
+        for user in [*filter(where, self.users)]:
+            user.operands = [new if operand is self else operand for operand in user.operands]
+            new.users[user] = new.users.get(user, 0) + self.users.pop(user)
+
+    def __repr__(self) -> str:
+        return f"<Value {self.name or '%?'} : {self.type}>"
+
+
+def _track(user: Any, old: Iterable[Value | Block], new: Iterable[Value | Block]) -> None:
+    """Keep `users` true when an op's operands or successors change."""
+    for used in new:
+        used.users[user] = used.users.get(user, 0) + 1
+    for used in old:
+        if used.users[user] == 1:
+            del used.users[user]
+        else:
+            used.users[user] -= 1
+
+
+class Operation(Link):
+    """What every op stores. `Op`, its only subclass, adds what an op declares."""
+
+    __slots__ = (
+        "attrs",
+        "chain",
+        "loc",
+        "next",
+        "operands",
+        "prev",
+        "props",
+        "regions",
+        "results",
+        "segments",
+        "successors",
+    )
+    name: ClassVar[str]
+    traits: ClassVar[int] = 0
+    operands: list[Value]
+    """Change these through `set_operands` or a declared field, never in place."""
+    segments: tuple[int, ...]
+    """How many operands each declared field has, if more than one field can vary."""
+    results: list[Value]
+    props: dict[str, Any]
+    attrs: Mapping[str, Attribute]
+    """Attributes that the op does not declare. Replace the mapping to change them."""
+    regions: tuple[Region, ...]
+    successors: tuple[Block, ...]
+    loc: Location
+
+    def assemble(
+        self: Any,
+        operands: list[Value],
+        types: Iterable[Type],
+        props: dict[str, Any],
+        segments: tuple[int, ...] = (),
+        regions: tuple[Region, ...] = (),
+        successors: tuple[Block, ...] = (),
+        loc: Location = UNKNOWN,
+    ) -> None:
+        self.chain = self.prev = self.next = None
+        self.operands, self.segments, self.props, self.loc = operands, segments, props, loc
+        self.attrs, self.regions, self.successors = NO_ATTRIBUTES, regions, successors
+        self.results = [Value(type, self, index) for index, type in enumerate(types)]
+        for operand in operands:
+            users = operand.users
+            users[self] = users.get(self, 0) + 1
+        for region in regions:
+            region.op = self
+        if successors:
+            _track(self, (), successors)
+
+    @property
+    def block(self) -> Block:
+        block: Block = self.chain
+        return block
+
+    @property
+    def parent(self) -> Op | None:
+        region = self.chain and self.chain.chain
+        return region.op if region else None
+
+    @property
+    def result(self) -> Value:
+        (result,) = self.results
+        return result
+
+    @property
+    def result_types(self) -> list[Type]:
+        return [result.type for result in self.results]
+
+    def ancestors(self) -> Iterator[Op]:
+        op = self.parent
+        while op is not None:
+            yield op
+            op = op.parent
+
+    def enclosing(self, kind: type[Found]) -> Found | None:
+        return next((op for op in self.ancestors() if isinstance(op, kind)), None)
+
+    def contains(self, inner: Operation | Value) -> bool:
+        """Whether the op or value is defined somewhere inside this op's regions."""
+        op = inner.block.parent if isinstance(inner, Value) else inner.parent
+        while op is not None and op is not self:
+            op = op.parent
+        return op is not None
+
+    def set_operands(self, operands: Iterable[Value]) -> None:
+        old, self.operands = self.operands, list(operands)
+        _track(self, old, self.operands)
+
+    def set_successors(self, successors: Iterable[Block]) -> None:
+        old, self.successors = self.successors, tuple(successors)
+        _track(self, old, self.successors)
+
+    def add_region(self: Any) -> Region:
+        region = Region()
+        region.op = self
+        self.regions += (region,)
+        return region
+
+    def walk(self: Any) -> list[Op]:
+        """This op and all inside it, parents first. It is a copy, so the IR may change."""
+        if not self.regions:
+            return [self]
+        found, stack = [], [iter([self])]
+        while stack:
+            for op in stack[-1]:
+                found.append(op)
+                if op.regions:
+                    stack.append(op.children())
+                    break
+            else:
+                stack.pop()
+        return found
+
+    def walk_inside_out(self: Any) -> list[Op]:
+        """This op and all inside it, in order, but each after the ops that it holds."""
+        found, stack = [], [self]
+        while stack:
+            found.append(op := stack.pop())
+            if op.regions:
+                stack += op.children()
+        return found[::-1]
+
+    def find(self, kind: type[Found]) -> list[Found]:
+        return [op for op in self.walk() if isinstance(op, kind)]
+
+    def children(self) -> Iterator[Op]:
+        return (op for region in self.regions for block in region for op in block)
+
+    def erase(self) -> None:
+        """Remove the op and all inside it. Afterwards their `chain` is None."""
+        for op in self.walk():
+            _track(op, op.operands, ())
+            op.operands = []
+            if op.successors:
+                op.set_successors(())
+            op.detach()
+
+    def clone(self, mapping: dict[Any, Any] | None = None) -> Self:
+        """A detached deep copy. `mapping` substitutes values and blocks, and gains the copies."""
+        mapping = {} if mapping is None else mapping
+        originals = self.walk()
+        copies = []
+        for op in originals:
+            copy = object.__new__(type(op))
+            copy.assemble([], op.result_types, op.props.copy(), op.segments, loc=op.loc)
+            copy.attrs = op.attrs
+            _pair(mapping, op.results, copy.results)
+            if op is not originals[0]:
+                mapping[op.block].append(copy)
+            for region in op.regions:
+                copied = copy.add_region()
+                for block in region:
+                    mapping[block] = copied.append(Block(block.argument_types))
+                    _pair(mapping, block.arguments, mapping[block].arguments)
+            copies.append(copy)
+        # Only now is every value known: a use may come before its definition.
+        for op, copy in zip(originals, copies, strict=True):
+            copy.set_operands([mapping.get(operand, operand) for operand in op.operands])
+            if op.successors:
+                copy.set_successors([mapping.get(block, block) for block in op.successors])
+        assert isinstance(copies[0], type(self))
+        return copies[0]
+
+    def error(self, message: str) -> LocatedError:
+        return LocatedError(self.loc, f"'{self.name}' op {message}")
+
+    def __repr__(self) -> str:
+        return f"<{self.name}>"
+
+
+def _pair(mapping: dict[Any, Any], originals: list[Value], copies: list[Value]) -> None:
+    for original, copy in zip(originals, copies, strict=True):
+        mapping[original], copy.name = copy, original.name
+
+
+class Block(Chain["Op"], Link):
+    __slots__ = ("argument_locs", "arguments", "chain", "next", "prev", "users")
+
+    def __init__(self, types: Iterable[Type] = ()) -> None:
+        self.first = self.last = None
+        self.chain = self.prev = self.next = None
+        self.arguments: list[Value] = [Value(type, self, i) for i, type in enumerate(types)]
+        self.argument_locs: dict[Value, Location] = {}
+        self.users: dict[Op, int] = {}
+        """Each op that branches here, and by how many edges."""
+
+    @property
+    def region(self) -> Region:
+        region: Region = self.chain
+        return region
+
+    @property
+    def parent(self) -> Op | None:
+        return self.region.op if self.chain else None
+
+    @property
+    def argument_types(self) -> list[Type]:
+        return [argument.type for argument in self.arguments]
+
+    @property
+    def terminator(self) -> Op:
+        assert self.last is not None
+        return self.last
+
+    @property
+    def body(self) -> list[Op]:
+        """Its ops, without the terminator."""
+        return [op for op in self if not op.traits & TERMINATOR]
+
+    @property
+    def successors(self) -> Sequence[Block]:
+        return self.last.successors if self.last else ()
+
+    @property
+    def predecessors(self) -> list[Block]:
+        """One entry for each edge."""
+        return [op.block for op, edges in self.users.items() for _ in range(edges)]
+
+    def add_argument(self, type: Type) -> Value:
+        self.arguments.append(Value(type, self, len(self.arguments)))
+        return self.arguments[-1]
+
+    def set_arguments(self, arguments: Iterable[Value]) -> None:
+        """Keep these arguments, in this order."""
+        self.arguments = list(arguments)
+        for index, argument in enumerate(self.arguments):
+            argument.owner, argument.index = self, index
+
+    def split(self, before: Op | None) -> Block:
+        """Move `before` and the ops after it to a new block that follows this one."""
+        tail = self.region.insert(Block(), self.next)
+        while before is not None:
+            before, op = before.next, before
+            tail.append(op)
+        return tail
+
+    def erase(self) -> None:
+        for op in self:
+            op.erase()
+        self.detach()
+
+
+class Region(Chain[Block]):
+    __slots__ = ("op",)
+
+    def __init__(self) -> None:
+        self.first = self.last = None
+        self.op: Op | None = None
+
+    @property
+    def entry(self) -> Block:
+        assert self.first is not None
+        return self.first
+
+    @property
+    def is_empty(self) -> bool:
+        return self.first is None
+
+    @property
+    def has_one_block(self) -> bool:
+        return self.first is not None and self.first is self.last
+
+    def walk(self) -> list[Op]:
+        return [inner for block in self for op in block for inner in op.walk()]

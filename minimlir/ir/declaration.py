@@ -1,0 +1,268 @@
+"""`Op`: an op is declared once, and its constructor, accessors, syntax and checks follow."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping, Sequence
+from copy import copy
+from functools import lru_cache
+from typing import TYPE_CHECKING, Any, ClassVar, Final, Literal, TypeVar, dataclass_transform
+
+from . import fields as f
+from .constraints import Derived
+from .core import Block, Operation, Region, Value
+from .diagnostics import Invalid
+from .interned import Attribute, Type
+from .registry import OPS
+from .traits import NO_EFFECTS, SPECULATABLE, UNREGISTERED
+
+if TYPE_CHECKING:
+    from .symbols import SymbolTable
+
+F = TypeVar("F", bound=f.Field)
+CHANGED: Final = True
+"""What a fold or a pattern returns after it has changed its op in place."""
+Folded = Value | Attribute | Sequence[Value | Attribute] | Literal[True] | None
+
+
+class Declaration:
+    """An op class's fields, sorted by what they are."""
+
+    def __init__(self, cls: type[Op]) -> None:
+        declared = {
+            name: field
+            for base in reversed(cls.__mro__)
+            for name, field in vars(base).get("_declared", {}).items()
+        }
+        # Each class has its own copies, since a field's position depends on the class.
+        self.fields: dict[str, f.Field] = {name: copy(field) for name, field in declared.items()}
+        for name, field in self.fields.items():
+            field.name = name
+        self.operands = self._numbered(f.OperandField)
+        self.results = self._numbered(f.ResultField)
+        self.regions = self._numbered(f.RegionField)
+        self.successors = self._numbered(f.SuccessorField)
+        self.props = {field.key or field.name: field for field in self._numbered(f.PropField)}
+        """By their names in MLIR text."""
+        self.defaults = {p.name: p.default for p in self.props.values()}
+        self.required = [key for key, p in self.props.items() if p.default is f.REQUIRED]
+        self.has_segments = sum(field.count != "one" for field in self.operands) > 1
+        self.effectful = [field for field in (*self.operands, *self.results) if field.effect]
+        self.positional = [
+            field.name
+            for field in self.fields.values()
+            if not field.kw_only and not isinstance(field, f.ResultField | f.RegionField)
+        ]
+
+    def _numbered(self, sort: type[F]) -> tuple[F, ...]:
+        peers = tuple(field for field in self.fields.values() if isinstance(field, sort))
+        for position, field in enumerate(peers):
+            field.position, field.peers = position, peers
+            field.fixed = all(earlier.count == "one" for earlier in peers[:position])
+        return peers
+
+
+def _accessor(field: f.Field) -> Any:
+    """The field itself, or a quicker equivalent for the commonest sorts."""
+    if field.fixed and field.count == "one":
+        position = field.position
+        if isinstance(field, f.OperandField):
+            return property(lambda op: op.operands[position], field.__set__)
+        if isinstance(field, f.ResultField):
+            return property(lambda op: op.results[position])
+    return field
+
+
+@dataclass_transform(
+    eq_default=False,
+    field_specifiers=(
+        f.operand,
+        f.optional_operand,
+        f.operands,
+        f.result,
+        f.results,
+        f.prop,
+        f.region,
+        f.regions,
+        f.successor,
+        f.successors,
+        f.option,
+    ),
+)
+class _Declared(Operation):
+    __slots__ = ()
+
+
+class Op(_Declared):
+    """The base of every op.
+
+    A subclass lists its fields, which are also its constructor's parameters. Result types come
+    from the fields' rules, from `infer`, or from the keyword `returns`.
+    """
+
+    returns: Type | Iterable[Type] | None = f.option(default=None)
+
+    declaration: ClassVar[Declaration]
+    syntax: ClassVar[Any] = None
+    """The custom form: see `minimlir.syntax.formats`. With none, the op has only the generic."""
+    default_dialect: ClassVar[str] = ""
+    """The dialect whose name may be left off the ops directly inside this one."""
+    parents: ClassVar[tuple[str, ...]] = ()
+    """The ops that it must be directly inside, if it matters."""
+    _declared: ClassVar[dict[str, f.Field]]
+
+    def __init_subclass__(cls, name: str = "", traits: int = 0) -> None:
+        cls.traits |= traits
+        cls._declared = {k: v for k, v in vars(cls).items() if isinstance(v, f.Field)}
+        cls.declaration = Declaration(cls)
+        for field in cls.declaration.fields.values():
+            setattr(cls, field.name, _accessor(field))
+        if name:
+            cls.name = name
+            OPS[name] = cls
+
+    if not TYPE_CHECKING:  # Type checkers derive each subclass's signature from its fields.
+
+        def __init__(self, *values, returns=None, **given):
+            declared = self.declaration
+            given.update(zip(declared.positional, values, strict=False))
+            if len(values) > len(declared.positional) or not given.keys() <= declared.fields.keys():
+                raise TypeError(f"{type(self).__name__} takes {', '.join(declared.positional)}")
+            operands, segments = _flatten(self, declared.operands, given)
+            props = {p.name: _argument(self, p, given) for p in declared.props.values()}
+            self.assemble(operands, (), props, segments if declared.has_segments else ())
+            if declared.successors:
+                self.set_successors(_flatten(self, declared.successors, given)[0])
+            for field in declared.regions:
+                if field.count == "one":
+                    self.add_region()
+            types = self.infer() if returns is None else returns
+            if isinstance(types, Type):
+                self.results = [Value(types, self, 0)]
+            else:
+                self.results = [Value(type, self, index) for index, type in enumerate(types)]
+
+    def infer(self) -> Type | Iterable[Type]:
+        """The result types, from the operands and properties."""
+        types = []
+        for field in self.declaration.results:
+            if field.count == "many":
+                continue
+            if isinstance(field.rule, Derived):
+                types.append(field.rule.derive(getattr(self, field.rule.source).type))
+            elif isinstance(field.rule, Type):
+                types.append(field.rule)
+            else:
+                raise TypeError(f"{type(self).__name__} needs its result type as `returns=`")
+        return types
+
+    def verify(self) -> None:
+        """Raise `self.error(...)` for what the fields' own rules cannot catch."""
+
+    def verify_regions(self) -> None:
+        """Like `verify`, but runs once the ops inside have been verified."""
+
+    def verify_symbols(self, symbols: SymbolTable) -> None:
+        """Check the symbols that the op refers to."""
+
+    def fold(self) -> Folded:
+        """The results as existing values or constants, or `CHANGED`. It adds no op."""
+        return None
+
+    def constant(self) -> Attribute:
+        """The value of an op with the CONSTANT trait."""
+        attribute: Attribute = self.props["value"]
+        return attribute
+
+    def effects(self) -> Sequence[tuple[int, Value]] | None:
+        """What the op itself does to which buffers; None if it may do anything."""
+        effectful = self.declaration.effectful
+        if not effectful:
+            return () if self.traits & NO_EFFECTS else None
+        return [(field.effect, value) for field in effectful for value in field.items(self)]
+
+    def is_speculatable(self) -> bool:
+        return bool(self.traits & SPECULATABLE)
+
+    def result_hints(self) -> Mapping[int, str]:
+        """The printed name of the group of results that starts at each index."""
+        return {
+            items[0].index: field.hint
+            for field in self.declaration.results
+            if field.hint and (items := field.items(self))
+        }
+
+    def argument_hints(self, block: Block) -> Sequence[str]:
+        """The printed names of the arguments of one of its regions' entry blocks."""
+        return ()
+
+    def passed(self, edge: int) -> list[Value] | None:
+        """The operands that a branch passes to a successor; None if that is not known."""
+        declared = self.declaration.successors
+        if edge < len(declared) and declared[edge].passes:
+            return list(getattr(self, declared[edge].passes))
+        return None
+
+    def set_passed(self, edge: int, values: Sequence[Value]) -> None:
+        setattr(self, self.declaration.successors[edge].passes, values)
+
+    def encoded_props(self) -> dict[str, Attribute]:
+        """The properties as the generic form writes them."""
+        encoded = {
+            key: field.kind.encode(value)
+            for key, field in self.declaration.props.items()
+            if (value := self.props[field.name]) is not None
+        }
+        return {key: attribute for key, attribute in encoded.items() if attribute is not None}
+
+    @classmethod
+    def decode_prop(cls, key: str, attribute: Attribute) -> Any:
+        try:
+            return cls.declaration.props[key].kind.decode(attribute)
+        except Invalid as fault:
+            raise Invalid(f"'{cls.name}' op has a bad attribute '{key}': {fault}") from None
+
+    def __str__(self) -> str:
+        from importlib import import_module  # The printer is a layer above this one.
+
+        return str(import_module("minimlir.syntax.printer").print_op(self))
+
+
+def _argument(op: Op, field: f.Field, given: dict[str, Any]) -> Any:
+    value = given.get(field.name, field.default)
+    if value is f.REQUIRED:
+        raise TypeError(f"{type(op).__name__} needs its '{field.name}'")
+    return value
+
+
+def _flatten(
+    op: Op, fields: Sequence[f.Field], given: dict[str, Any]
+) -> tuple[list[Any], tuple[int, ...]]:
+    items: list[Any] = []
+    segments = []
+    for field in fields:
+        before = len(items)
+        items += field.as_items(_argument(op, field, given))
+        segments.append(len(items) - before)
+    return items, tuple(segments)
+
+
+class Unregistered(Op, traits=UNREGISTERED):
+    """An op that minimlir does not know. Nothing is assumed about what it does."""
+
+    inputs: Sequence[Value] = f.operands()
+    properties: Attribute | None = f.prop(default=None)
+    targets: Sequence[Block] = f.successors(kw_only=True)
+    outputs: Sequence[Value] = f.results()
+    bodies: Sequence[Region] = f.regions(blocks="many")
+
+
+@lru_cache(maxsize=4096)
+def unregistered(name: str) -> type[Op]:
+    return type("Unregistered", (Unregistered,), {"name": name})
+
+
+def define(name: str, base: type[Op], doc: str, traits: int = 0, **members: Any) -> Any:
+    """Declare an op that differs from `base` in little but its name: a row of a table."""
+    title = "".join(word.title() for word in name.partition(".")[2].replace(".", "_").split("_"))
+    members |= {"__doc__": doc, "__module__": base.__module__}
+    return type(title, (base,), members, name=name, traits=traits)

@@ -1,0 +1,178 @@
+"""The fields that an op declares. Each is also the accessor for what it names."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any, Literal
+
+from .constraints import ANY_TYPE, TypeRule
+from .core import Block, Region, Value
+from .kinds import ATTRIBUTE, Kind
+
+if TYPE_CHECKING:
+    from .declaration import Op
+
+REQUIRED: Any = object()
+Count = Literal["one", "optional", "many"]
+
+
+class Field:
+    name = ""
+    default: Any = REQUIRED
+    kw_only = False
+    count: Count = "one"
+    position = 0
+    """Its place among the op's fields of the same sort."""
+    peers: tuple[Field, ...] = ()
+    fixed = True
+    """No field before it varies in length, so `position` is also its first item's index."""
+
+    def span(self, total: int, segments: tuple[int, ...] = ()) -> slice:
+        """Where its items are. With no `segments`, the varying fields share what is left over."""
+        if not segments:
+            varying = sum(peer.count != "one" for peer in self.peers)
+            share = (total - len(self.peers) + varying) // (varying or 1)
+            segments = tuple(1 if peer.count == "one" else share for peer in self.peers)
+        start = sum(segments[: self.position])
+        return slice(start, start + segments[self.position])
+
+    def items(self, op: Op) -> Any:
+        """Its items as a sequence, whatever its count."""
+        raise NotImplementedError
+
+    def __get__(self, op: Op | None, owner: type) -> Any:
+        if op is None:
+            return self
+        items = self.items(op)
+        return items if self.count == "many" else items[0] if items else None
+
+    def as_items(self, given: Any) -> Any:
+        return given if self.count == "many" else () if given is None else (given,)
+
+
+class Typed(Field):
+    def __init__(
+        self,
+        rule: TypeRule,
+        count: Count,
+        effect: int,
+        default: Any = REQUIRED,
+        kw_only: bool = False,
+    ) -> None:
+        self.rule, self.count, self.effect = rule, count, effect
+        self.default, self.kw_only = default, kw_only
+
+
+class OperandField(Typed):
+    def items(self, op: Op) -> list[Value]:
+        if self.fixed and self.count == "one":
+            return [op.operands[self.position]]
+        if self.fixed and self is self.peers[-1]:
+            return op.operands[self.position :]
+        return op.operands[self.span(len(op.operands), op.segments)]
+
+    def __set__(self, op: Op, given: Any) -> None:
+        items, operands = list(self.as_items(given)), op.operands.copy()
+        operands[self.span(len(operands), op.segments)] = items
+        op.set_operands(operands)
+        if sizes := op.segments:
+            op.segments = (*sizes[: self.position], len(items), *sizes[self.position + 1 :])
+
+
+class ResultField(Typed):
+    hint = ""
+
+    def items(self, op: Op) -> list[Value]:
+        if self.fixed and self.count == "one":
+            return [op.results[self.position]]
+        return op.results[self.span(len(op.results))]
+
+
+class RegionField(Field):
+    def __init__(self, count: Count, blocks: Count, terminator: str) -> None:
+        self.count, self.blocks, self.terminator = count, blocks, terminator
+
+    def items(self, op: Op) -> tuple[Region, ...]:
+        return op.regions[self.span(len(op.regions))]
+
+
+class SuccessorField(Field):
+    def __init__(self, count: Count, passes: str) -> None:
+        self.count, self.passes = count, passes
+
+    def items(self, op: Op) -> tuple[Block, ...]:
+        return op.successors[self.span(len(op.successors))]
+
+
+class PropField(Field):
+    def __init__(self, kind: Kind, key: str, default: Any, kw_only: bool) -> None:
+        self.kind, self.key, self.default, self.kw_only = kind, key, default, kw_only
+
+    def __get__(self, op: Op | None, owner: type) -> Any:
+        return self if op is None else op.props[self.name]
+
+    def __set__(self, op: Op, value: Any) -> None:
+        op.props[self.name] = value
+
+
+def operand(rule: TypeRule = ANY_TYPE, *, effect: int = 0, kw_only: bool = False) -> Any:
+    """One operand. `effect` is what the op does to the buffer: READ, WRITE or FREE."""
+    return OperandField(rule, "one", effect, REQUIRED, kw_only)
+
+
+def optional_operand(rule: TypeRule = ANY_TYPE, *, default: None, kw_only: bool = False) -> Any:
+    return OperandField(rule, "optional", 0, default, kw_only)
+
+
+def operands(
+    rule: TypeRule = ANY_TYPE, *, effect: int = 0, default: Any = REQUIRED, kw_only: bool = False
+) -> Any:
+    return OperandField(rule, "many", effect, default, kw_only)
+
+
+def result(
+    rule: TypeRule = ANY_TYPE, *, hint: str = "", effect: int = 0, init: Literal[False] = False
+) -> Any:
+    """One result. `hint` is its printed name, as in `%alloc`."""
+    field = ResultField(rule, "one", effect)
+    field.hint = hint
+    return field
+
+
+def results(rule: TypeRule = ANY_TYPE, *, hint: str = "", init: Literal[False] = False) -> Any:
+    field = ResultField(rule, "many", 0)
+    field.hint = hint
+    return field
+
+
+def prop(
+    kind: Kind = ATTRIBUTE, *, key: str = "", default: Any = REQUIRED, kw_only: bool = False
+) -> Any:
+    """A property. `key` is its name in MLIR text, where that is not the field's name."""
+    return PropField(kind, key, default, kw_only)
+
+
+def region(*, blocks: Count = "one", terminator: str = "", init: Literal[False] = False) -> Any:
+    """A region, empty at first. The custom form leaves out a `terminator` with no operands."""
+    return RegionField("one", blocks, terminator)
+
+
+def regions(*, blocks: Count = "one", terminator: str = "", init: Literal[False] = False) -> Any:
+    return RegionField("many", blocks, terminator)
+
+
+def successor(*, passes: str = "", kw_only: bool = False) -> Any:
+    """A block to branch to. `passes` names the operands that become its arguments."""
+    field = SuccessorField("one", passes)
+    field.kw_only = kw_only
+    return field
+
+
+def successors(*, kw_only: bool = False) -> Any:
+    field = SuccessorField("many", "")
+    field.kw_only = kw_only
+    return field
+
+
+def option(*, default: Any, kw_only: Literal[True] = True) -> Any:
+    """A constructor keyword that every op takes."""
+    return default

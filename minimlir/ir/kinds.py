@@ -1,0 +1,273 @@
+"""The kinds of property that an op can declare.
+
+An op holds each property as a plain Python value. Its kind converts that to and from the attribute
+of the generic form, and spells it in the custom form.
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any
+
+from .affine_map import AffineMap, IntegerSet
+from .attributes import (
+    FALSE,
+    TRUE,
+    UNIT,
+    ArrayAttr,
+    DenseArrayAttr,
+    IntegerAttr,
+    OpaqueAttr,
+    StringAttr,
+    SymbolRefAttr,
+    spell_symbol,
+    spell_untyped,
+)
+from .diagnostics import Invalid, listed, suggestion
+from .interned import Attribute, Show, Type
+from .layout import DYNAMIC, Extent
+from .strings import quote
+from .types import I32, I64, INDEX, IntegerLike, IntegerType
+
+
+class Kind:
+    """By default a property is an attribute, held and written as it is."""
+
+    grammar = "ATTRIBUTE"
+    """The lark expression for the property's custom form."""
+
+    def __init__(self, description: str = "an attribute", holds: Any = Attribute) -> None:
+        self.description, self.holds = description, holds
+
+    def encode(self, value: Any) -> Attribute | None:
+        """The attribute for `value`, or None if the generic form leaves it out."""
+        attribute: Attribute = value
+        return attribute
+
+    def decode(self, attribute: Any) -> Any:
+        self.require(isinstance(attribute, self.holds), attribute)
+        return attribute
+
+    def require(self, holds: bool, found: object) -> None:
+        if not holds:
+            raise Invalid(f"expected {self.description}, but got {found}")
+
+    def read(self, *items: Any) -> Any:
+        """The value, from what `grammar` matched."""
+        return self.decode(items[0])
+
+    def write(self, value: Any, show: Show) -> str:
+        attribute = self.encode(value)
+        return show(attribute) if attribute else ""
+
+
+class TypeKind(Kind):
+    grammar = "TYPE"
+
+
+class Int(Kind):
+    grammar = "INTEGER"
+
+    def __init__(
+        self, type: IntegerLike, what: str = "", accepts: Callable[[int], bool] = lambda _: True
+    ) -> None:
+        super().__init__(f"{what or 'an integer'} of type {type}")
+        self.type, self.accepts = type, accepts
+
+    def encode(self, value: int) -> Attribute:
+        return IntegerAttr.of(value, self.type)
+
+    def decode(self, attribute: Any) -> int:
+        self.require(isinstance(attribute, IntegerAttr) and attribute.type is self.type, attribute)
+        return self.read(attribute.value)
+
+    def read(self, *items: int) -> int:
+        value = items[0]
+        self.require(IntegerAttr.of(value, self.type).value == value and self.accepts(value), value)
+        return value
+
+    def write(self, value: int, show: Show) -> str:
+        return str(value)
+
+
+class Bool(Kind):
+    """True is the attribute `yes`. False is `no`, or no attribute at all."""
+
+    def __init__(self, yes: Attribute, no: Attribute | None) -> None:
+        super().__init__("a unit attribute" if yes is UNIT else "true or false")
+        self.yes, self.no = yes, no
+
+    def encode(self, value: bool) -> Attribute | None:
+        return self.yes if value else self.no
+
+    def decode(self, attribute: Any) -> bool:
+        self.require(attribute is self.yes or (attribute, self.yes) == (FALSE, TRUE), attribute)
+        return attribute is self.yes
+
+
+class String(Kind):
+    grammar = "STRING"
+
+    def encode(self, value: str) -> Attribute:
+        return StringAttr(value)
+
+    def decode(self, attribute: Any) -> str:
+        self.require(isinstance(attribute, StringAttr), attribute)
+        return str(attribute.value)
+
+    def read(self, *items: str) -> str:
+        return items[0]
+
+    def write(self, value: str, show: Show) -> str:
+        return quote(value)
+
+
+class SymbolName(String):
+    grammar = "SYMBOL"
+
+    def write(self, value: str, show: Show) -> str:
+        return spell_symbol(value)
+
+
+class SymbolUse(SymbolName):
+    def encode(self, value: str) -> Attribute:
+        return SymbolRefAttr((value,))
+
+    def decode(self, attribute: Any) -> str:
+        self.require(isinstance(attribute, SymbolRefAttr) and len(attribute.path) == 1, attribute)
+        return str(attribute.path[0])
+
+
+class IntArray(Kind):
+    grammar = '"[" _list{INTEGER}? "]"'
+
+    def __init__(self, element: IntegerType) -> None:
+        super().__init__(f"an array<{element}>")
+        self.element = element
+
+    def encode(self, value: Iterable[Any]) -> Attribute:
+        return DenseArrayAttr(self.element, tuple(value))
+
+    def decode(self, attribute: Any) -> tuple[Any, ...]:
+        is_array = isinstance(attribute, DenseArrayAttr) and attribute.element is self.element
+        self.require(is_array, attribute)
+        return self.read(*attribute.values)
+
+    def read(self, *items: int) -> tuple[Any, ...]:
+        for item in items:
+            self.require(IntegerAttr.of(item, self.element).value == item, item)
+        return items
+
+    def write(self, value: Iterable[Any], show: Show) -> str:
+        return f"[{listed(value)}]"
+
+
+class Extents(IntArray):
+    """Integers, with `DYNAMIC` wherever an operand gives the number instead."""
+
+    _DYNAMIC = -(2**63)
+
+    def encode(self, value: Iterable[Extent]) -> Attribute:
+        return super().encode(self._DYNAMIC if item is DYNAMIC else item for item in value)
+
+    def read(self, *items: int) -> tuple[Extent, ...]:
+        return tuple(DYNAMIC if item == self._DYNAMIC else item for item in super().read(*items))
+
+
+class ListOf(Kind):
+    """An array attribute, held as a tuple."""
+
+    def __init__(self, item: Kind) -> None:
+        super().__init__(f"a list in which each item is {item.description}")
+        self.item = item
+
+    def encode(self, value: Iterable[Any]) -> Attribute:
+        return ArrayAttr(tuple(self.item.encode(item) or UNIT for item in value))
+
+    def decode(self, attribute: Any) -> tuple[Any, ...]:
+        self.require(isinstance(attribute, ArrayAttr), attribute)
+        return tuple(map(self.item.decode, attribute.items))
+
+
+class Enum(Kind):
+    """One of some words. The attribute is `#name<word>` if there is a name, else a number."""
+
+    grammar = "WORD | STRING"
+
+    def __init__(self, words: str, stored_as: IntegerType | str = I64) -> None:
+        self.words, self.stored_as = words.split(), stored_as
+        super().__init__(f"one of {listed(self.words)}")
+
+    def encode(self, value: Any) -> Attribute:
+        if isinstance(self.stored_as, str):
+            return OpaqueAttr(f"{self.stored_as}<{value}>")
+        return IntegerAttr(self.words.index(value), self.stored_as)
+
+    def decode(self, attribute: Any) -> Any:
+        if isinstance(self.stored_as, str):
+            return self.read(*self._words_in(attribute))
+        is_number = isinstance(attribute, IntegerAttr) and attribute.type is self.stored_as
+        self.require(is_number and 0 <= attribute.value < len(self.words), attribute)
+        return self.words[attribute.value]
+
+    def _words_in(self, attribute: Any) -> list[str]:
+        prefix = f"{self.stored_as}<"
+        self.require(
+            isinstance(attribute, OpaqueAttr) and attribute.text.startswith(prefix), attribute
+        )
+        return re.split(r"\s*[,|]\s*", attribute.text[len(prefix) : -1].strip())
+
+    def read(self, *items: str) -> Any:
+        word = ",".join(items)
+        if word not in self.words:
+            self.require(False, f"'{word}'{suggestion(word, self.words)}")
+        return word
+
+    def write(self, value: Any, show: Show) -> str:
+        return str(value)
+
+
+class Flags(Enum):
+    """A frozenset of words, written `<a,b>`. `groups` names sets of them, such as `fast`."""
+
+    grammar = '"<" _list{WORD} ">"'
+
+    def __init__(
+        self, words: str, name: str, separator: str = ",", groups: Mapping[str, str] | None = None
+    ) -> None:
+        super().__init__(words, name)
+        self.separator = separator
+        self.groups = {"none": frozenset[str]()}
+        self.groups |= {group: frozenset(of.split()) for group, of in (groups or {}).items()}
+
+    def encode(self, value: frozenset[str]) -> Attribute:
+        return OpaqueAttr(f"{self.stored_as}{self.write(value, str)}")
+
+    def read(self, *items: str) -> frozenset[str]:
+        sets = [self.groups[w] if w in self.groups else {Enum.read(self, w)} for w in items]
+        return frozenset[str]().union(*sets)
+
+    def write(self, value: frozenset[str], show: Show) -> str:
+        group = next((name for name, flags in self.groups.items() if flags == value), None)
+        return f"<{group or self.separator.join(word for word in self.words if word in value)}>"
+
+
+class Untyped(Kind):
+    """Any attribute, written without the type i64 or f64."""
+
+    def write(self, value: Attribute, show: Show) -> str:
+        return spell_untyped(value, show)
+
+
+ATTRIBUTE = Kind()
+TYPE = TypeKind("a type", Type)
+AFFINE_MAP = Kind("an affine map", AffineMap)
+INTEGER_SET = Kind("an integer set", IntegerSet)
+INT32, INT64, INDEX_INT = Int(I32), Int(I64), Int(INDEX)
+ALIGNMENT = Int(I64, "a power of two", lambda value: value > 0 and value.bit_count() == 1)
+BOOL, OPTIONAL_BOOL, PRESENCE = Bool(TRUE, FALSE), Bool(TRUE, None), Bool(UNIT, None)
+STRING = String("a string")
+SYMBOL_NAME = SymbolName("a string")
+SYMBOL_USE = SymbolUse("a symbol such as @name")
+INT32_ARRAY, INT64_ARRAY, EXTENTS = IntArray(I32), IntArray(I64), Extents(I64)

@@ -1,0 +1,15 @@
+"""The sizes past which input is refused. docs/limits.md gives each with its reason."""
+
+from .diagnostics import Invalid
+
+REGION_DEPTH = 2_000
+NESTING = 100
+RANK = 256
+INTEGER_WIDTH = 8_192
+LITERAL_LENGTH = 4_000
+RESULTS = 65_536
+
+
+def within(amount: int, limit: int, what: str) -> None:
+    if amount > limit:
+        raise Invalid(f"{what} is over the limit of {limit}")

@@ -1,0 +1,251 @@
+"""The builtin types."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable, Sequence
+from functools import cached_property
+from typing import Literal, Self
+
+from .affine import AffineExpr, Constant, fits_index
+from .affine_map import AffineMap
+from .diagnostics import listed
+from .floats import FORMATS, FloatFormat
+from .interned import Attribute, Show, Type
+from .layout import DYNAMIC, Dynamic, Extent, Layout, row_major
+from .strides import symbolic_strides
+
+
+class IntegerType(Type):
+    width: int
+    sign: Literal["", "s", "u"] = ""
+
+    def spell(self, show: Show) -> str:
+        return f"{self.sign}i{self.width}"
+
+
+class IndexType(Type):
+    @property
+    def width(self) -> int:
+        return 64
+
+    def spell(self, show: Show) -> str:
+        return "index"
+
+
+class FloatType(Type):
+    name: str
+
+    @property
+    def format(self) -> FloatFormat:
+        return FORMATS[self.name]
+
+    @property
+    def width(self) -> int:
+        return self.format.width
+
+    def spell(self, show: Show) -> str:
+        return self.name
+
+
+class NoneType(Type):
+    def spell(self, show: Show) -> str:
+        return "none"
+
+
+class ComplexType(Type):
+    part: Type
+
+    def spell(self, show: Show) -> str:
+        return f"complex<{show(self.part)}>"
+
+
+class TupleType(Type):
+    members: tuple[Type, ...]
+
+    def spell(self, show: Show) -> str:
+        return f"tuple<{listed(map(show, self.members))}>"
+
+
+class FunctionType(Type):
+    inputs: tuple[Type, ...]
+    results: tuple[Type, ...]
+
+    def spell(self, show: Show) -> str:
+        return spell_signature(self.inputs, self.results, show)
+
+
+def spell_signature(inputs: Iterable[Type], results: Sequence[Type], show: Show) -> str:
+    return f"({listed(map(show, inputs))}) -> {spell_results(results, show)}"
+
+
+def spell_results(results: Sequence[Type], show: Show) -> str:
+    if len(results) == 1 and not isinstance(results[0], FunctionType):
+        return show(results[0])
+    return f"({listed(map(show, results))})"
+
+
+class OpaqueType(Type):
+    """A type of a dialect that minimlir does not know: its text after the `!`."""
+
+    text: str
+
+    def spell(self, show: Show) -> str:
+        return f"!{self.text}"
+
+
+class ShapedType(Type):
+    shape: tuple[Extent, ...]
+    element: Type
+
+    @property
+    def rank(self) -> int:
+        return len(self.shape)
+
+    @property
+    def is_static(self) -> bool:
+        return DYNAMIC not in self.shape
+
+    @property
+    def static_shape(self) -> tuple[int, ...]:
+        """The shape of a type that is known to have no `?`."""
+        assert self.is_static
+        return tuple(size for size in self.shape if isinstance(size, int))
+
+    @property
+    def size(self) -> int:
+        return math.prod(self.static_shape)
+
+    def with_shape(self, shape: Iterable[Extent]) -> Self:
+        return type(self)(tuple(shape), *self.__reduce__()[1][1:])
+
+    def with_element(self, element: Type) -> Self:
+        return type(self)(self.shape, element, *self.__reduce__()[1][2:])
+
+    def _body(self, show: Show) -> str:
+        return "".join(f"{size}x" for size in self.shape) + show(self.element)
+
+
+class VectorType(ShapedType):
+    scalable: frozenset[int] = frozenset()
+
+    def spell(self, show: Show) -> str:
+        sizes = (f"[{n}]x" if d in self.scalable else f"{n}x" for d, n in enumerate(self.shape))
+        return f"vector<{''.join(sizes)}{show(self.element)}>"
+
+
+class TensorType(ShapedType):
+    encoding: Attribute | None = None
+
+    def spell(self, show: Show) -> str:
+        return f"tensor<{self._body(show)}{', ' + show(self.encoding) if self.encoding else ''}>"
+
+
+class UnrankedTensorType(Type):
+    element: Type
+
+    def spell(self, show: Show) -> str:
+        return f"tensor<*x{show(self.element)}>"
+
+
+class StridedLayout(Attribute):
+    strides: tuple[Extent, ...]
+    offset: Extent = 0
+
+    def spell(self, show: Show) -> str:
+        offset = "" if self.offset == 0 else f", offset: {self.offset}"
+        return f"strided<[{listed(self.strides)}]{offset}>"
+
+
+class MemRefType(ShapedType):
+    layout: StridedLayout | AffineMap | None = None
+    """None is the identity: row-major from offset 0."""
+    space: Attribute | None = None
+
+    @cached_property
+    def strided(self) -> Layout[Dynamic] | None:
+        """What the type says of its offset, sizes and strides; None if it is not strided."""
+        if isinstance(self.layout, StridedLayout):
+            return Layout(self.layout.offset, self.shape, self.layout.strides)
+        if self.layout is None:
+            # MLIR states no stride outside an empty dimension.
+            strides = row_major([size or DYNAMIC for size in self.shape]).strides
+            return Layout(0, self.shape, strides).map(_representable)
+        if found := symbolic_strides(self.layout):
+            return Layout(_extent(found[0]), self.shape, tuple(map(_extent, found[1])))
+        return None
+
+    @property
+    def known(self) -> Layout[Dynamic]:
+        """`strided`, for a type that is known to be."""
+        assert self.strided is not None
+        return self.strided
+
+    @property
+    def is_row_major(self) -> bool:
+        """Whether the type shows that the layout is the identity, however that is spelled."""
+        if self.layout is None:
+            return True
+        plain = MemRefType(self.shape, self.element).known
+        return self.strided == plain and DYNAMIC not in plain.strides
+
+    def with_layout(self, layout: Layout[Dynamic]) -> MemRefType:
+        """A type with these elements and this memory space, and an explicit `strided<>`."""
+        offset, sizes, strides = layout.map(_representable)
+        return MemRefType(sizes, self.element, StridedLayout(strides, offset), self.space)
+
+    def with_identity(self, shape: Iterable[Extent]) -> MemRefType:
+        return MemRefType(tuple(shape), self.element, None, self.space)
+
+    def spell(self, show: Show) -> str:
+        layout = f", {show(self.layout)}" if self.layout else ""
+        return f"memref<{self._body(show)}{layout}{_spell_space(self.space, show)}>"
+
+
+class UnrankedMemRefType(Type):
+    element: Type
+    space: Attribute | None = None
+
+    def spell(self, show: Show) -> str:
+        return f"memref<*x{show(self.element)}{_spell_space(self.space, show)}>"
+
+
+def _spell_space(space: Attribute | None, show: Show) -> str:
+    return f", {show(space).removesuffix(' : i64')}" if space else ""
+
+
+def _extent(expr: AffineExpr) -> Extent:
+    return expr.value if isinstance(expr, Constant) else DYNAMIC
+
+
+def _representable(number: Extent) -> Extent:
+    return number if isinstance(number, int) and fits_index(abs(number)) else DYNAMIC
+
+
+AnyMemRefType = MemRefType | UnrankedMemRefType
+IntegerLike = IntegerType | IndexType
+ScalarType = IntegerType | IndexType | FloatType
+
+I1, I8, I16, I32, I64 = map(IntegerType, (1, 8, 16, 32, 64))
+F16, BF16, F32, F64 = map(FloatType, ("f16", "bf16", "f32", "f64"))
+INDEX = IndexType()
+_HAS_ELEMENTS = (ShapedType, UnrankedTensorType, UnrankedMemRefType)
+
+
+def element_type(type: Type) -> Type:
+    """The elements of a vector, tensor or memref; any other type is its own element."""
+    return type.element if isinstance(type, _HAS_ELEMENTS) else type
+
+
+def with_element(type: Type, element: Type) -> Type:
+    """The type of the same shape as `type`, which may be a scalar, with other elements."""
+    if isinstance(type, ShapedType):
+        return type.with_element(element)
+    return UnrankedTensorType(element) if isinstance(type, UnrankedTensorType) else element
+
+
+def bit_width(type: Type) -> int:
+    """The width of a scalar, or of each element."""
+    element = element_type(type)
+    assert isinstance(element, ScalarType)
+    return element.width

@@ -1,0 +1,1 @@
+"""Compiles the llvm dialect for the host and calls it."""

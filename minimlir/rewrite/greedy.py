@@ -1,0 +1,143 @@
+"""Applies folds and patterns until nothing changes.
+
+The order of work is MLIR's, because it shows in the output.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+from minimlir.ir import CHANGED, Block, Op, Value
+from minimlir.ir.effects import is_dead
+from minimlir.ir.tasks import Task, run_task
+from minimlir.ir.traits import COMMUTATIVE, CONSTANT, ISOLATED, UNREGISTERED
+
+from .patterns import Patterns
+from .regions import simplify_regions
+from .rewriter import Rewriter
+
+
+def apply_greedily(
+    root: Op,
+    patterns: Patterns,
+    *,
+    top_down: bool = False,
+    max_iterations: int = 10,
+    region_simplify: str = "aggressive",
+) -> bool:
+    """Rewrite the ops inside `root`. The result is whether they settled within the iterations."""
+    driver = _Driver(root, patterns)
+    for _ in range(max_iterations):
+        driver.fill(top_down)
+        changed = driver.drain()
+        if region_simplify != "disabled":
+            changed |= simplify_regions(root, merge_blocks=region_simplify == "aggressive")
+        if not changed:
+            return True
+    return False
+
+
+def fold(op: Op, b: Rewriter) -> bool:
+    """Fold `op`, with `b` standing just before it."""
+    folded = op.fold()
+    if folded is None and op.traits & COMMUTATIVE:
+        # Constants go last, so that each fold and pattern need look in only one place.
+        ordered = sorted(op.operands, key=lambda value: value.constant is not None)
+        if ordered != op.operands:
+            op.set_operands(ordered)
+            folded = CHANGED
+    if folded is None:
+        return False
+    if folded is CHANGED:
+        b.touched(op)
+    elif (values := b.materialize(op, folded)) != op.results:
+        b.replace(op, values)
+    else:
+        return False  # In a graph region or unreachable code, an op can be its own operand.
+    return True
+
+
+class _Driver(Rewriter):
+    def __init__(self, root: Op, patterns: Patterns) -> None:
+        super().__init__()
+        self.root, self.patterns = root, patterns
+        self.worklist: dict[Op, None] = {}  # The last one goes first.
+
+    def touched(self, op: Op) -> None:
+        worklist = self.worklist
+        each: Op | None = op
+        while each is not None and each is not self.root:
+            if each in worklist and each is not op:
+                break
+            worklist[each] = None
+            each = each.parent
+
+    def released(self, values: Sequence[Value]) -> None:
+        for value in values:
+            # With at most one user left, its producer may now be dead, or open to a pattern.
+            if len(value.users) < 2 and isinstance(value.owner, Op) and value.owner.chain:
+                self.touched(value.owner)
+
+    def fill(self, top_down: bool) -> None:
+        ops: list[Op] = []
+        run_task(self._collect(self.root, None, ops, top_down))
+        self.worklist = dict.fromkeys(reversed(ops) if top_down else ops)
+
+    def _collect(self, op: Op, pool: _Constants | None, ops: list[Op], top_down: bool) -> Task:
+        for region in op.regions:
+            if region.first and (pool is None or op.traits & (ISOLATED | UNREGISTERED)):
+                inner_pool = _Constants(region.entry)
+            elif pool:
+                inner_pool = pool
+            for block in region:
+                for inner in block:
+                    if inner.traits & CONSTANT and not inner_pool.keep(inner):
+                        continue
+                    if top_down:
+                        ops.append(inner)
+                    if inner.regions:
+                        yield self._collect(inner, inner_pool, ops, top_down)
+                    if not top_down:
+                        ops.append(inner)
+
+    def drain(self) -> bool:
+        changed = False
+        while self.worklist:
+            op, _ = self.worklist.popitem()
+            if op.chain is None:
+                continue
+            if is_dead(op):
+                self.erase(op)
+                changed = True
+                continue
+            self.move_before(op)
+            if not op.traits & CONSTANT and fold(op, self):
+                changed = True
+                continue
+            for pattern in self.patterns[type(op)]:
+                if (replacement := pattern(op, self)) is not None:
+                    self.commit(op, replacement)
+                    changed = True
+                    break
+        return changed
+
+
+class _Constants:
+    """Gathers the constants of one isolated region at its top, one op for each."""
+
+    def __init__(self, block: Block) -> None:
+        self.block = block
+        self.ops: dict[tuple[Any, ...], Op] = {}
+        self.kept: set[Op | None] = {None}
+
+    def keep(self, op: Op) -> bool:
+        first = self.ops.setdefault((type(op), op.constant(), op.result.type), op)
+        if first is not op:
+            op.result.replace_uses(first.result)
+            op.erase()
+            return False
+        if op.block is not self.block or op.prev not in self.kept:
+            self.block.insert(op, self.block.first)
+        self.kept.add(op)
+        return True

@@ -1,0 +1,113 @@
+"""Passes, and the text of a pipeline: `builtin.module(cse,func.func(canonicalize{top-down=0}))`."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from importlib import import_module
+from typing import Any, NamedTuple
+
+from minimlir.ir import Error, Op
+from minimlir.ir.diagnostics import listed, suggestion
+
+_OPTION = re.compile(r"""([^\s=]+)(?:=("[^"]*"|'[^']*'|\{[^}]*\}|\S*))?""")
+_STEP = re.compile(r"\s*([\w.-]+)\s*(?:\{((?:[^{}]|\{[^{}]*\})*)\})?\s*")
+_BOOLEANS = {"": True, "1": True, "true": True, "0": False, "false": False}
+
+
+class PipelineError(Error):
+    """The pipeline itself is wrong, whatever the input."""
+
+
+class Pass(NamedTuple):
+    """A function of the op to run on. Its keyword-only parameters are its options."""
+
+    function: str | Callable[..., None]
+    """The function, or `module:name` so that it is imported only if it runs."""
+    summary: str
+
+    def load(self) -> Callable[..., None]:
+        if callable(self.function):
+            return self.function
+        module, _, name = self.function.partition(":")
+        function: Callable[..., None] = getattr(import_module(module), name)
+        return function
+
+
+class Step(NamedTuple):
+    name: str
+    function: Callable[..., None]
+    options: dict[str, Any]
+
+
+class Nested(NamedTuple):
+    """Steps to run on each child op named `anchor`."""
+
+    anchor: str
+    steps: Sequence[Step | Nested]
+
+
+def make_step(name: str, option_text: str, passes: Mapping[str, Pass]) -> Step:
+    if name not in passes:
+        raise PipelineError(f"unknown pass '{name}'{suggestion(name, passes)}")
+    function = passes[name].load()
+    defaults = {key.replace("_", "-"): v for key, v in (function.__kwdefaults__ or {}).items()}
+    options = {}
+    for key, text in _OPTION.findall(option_text):
+        if key not in defaults:
+            known = suggestion(key, defaults) or f"; it takes {listed(defaults) or 'none'}"
+            raise PipelineError(f"the pass '{name}' has no option '{key}'{known}")
+        kind, text = type(defaults[key]), text.strip("\"'{}")
+        try:
+            options[key.replace("-", "_")] = _BOOLEANS[text.lower()] if kind is bool else kind(text)
+        except (KeyError, ValueError):
+            raise PipelineError(
+                f"the option '{key}' needs a {kind.__name__}, not '{text}'"
+            ) from None
+    return Step(name, function, options)
+
+
+def parse_pipeline(text: str, passes: Mapping[str, Pass]) -> list[Step | Nested]:
+    levels: list[list[Step | Nested]] = [[]]
+    at = 0
+    while text[at:].strip():
+        if match := _STEP.match(text, at):
+            at = match.end()
+            if text.startswith("(", at):
+                levels[-1].append(Nested(match[1], steps := list[Step | Nested]()))
+                levels.append(steps)
+                at += 1
+            else:
+                levels[-1].append(make_step(match[1], match[2] or "", passes))
+        elif text[at] == ")" and len(levels) > 1:
+            levels.pop()
+            at += 1
+        elif text[at] == "," or text[at].isspace():
+            at += 1
+        else:
+            raise PipelineError(f"cannot read the pipeline from '{text[at:]}'")
+    if len(levels) > 1:
+        raise PipelineError("the pipeline lacks a ')'")
+    return levels[0]
+
+
+def schedule(steps: Sequence[Step | Nested], root: Op) -> Iterator[tuple[Step, Op]]:
+    """Each step with the op to run it on, found as late as possible."""
+    for step in steps:
+        if isinstance(step, Step):
+            yield step, root
+        elif step.anchor in (root.name, "any") and root.parent is None and len(steps) == 1:
+            for inner in step.steps:
+                yield from _on_children(inner, root)
+        else:
+            yield from _on_children(step, root)
+
+
+def _on_children(step: Step | Nested, op: Op) -> Iterator[tuple[Step, Op]]:
+    if isinstance(step, Step):
+        yield step, op
+        return
+    for child in list(op.children()):
+        if child.name == step.anchor or (step.anchor == "any" and child.regions):
+            for inner in step.steps:
+                yield from _on_children(inner, child)

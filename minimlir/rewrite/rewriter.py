@@ -1,0 +1,70 @@
+"""A builder that also replaces and erases, and tells its driver what it has touched."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import TypeVar
+
+from minimlir.ir import CHANGED, Block, Builder, Op, Value
+
+from .patterns import Replacement
+
+AnyOp = TypeVar("AnyOp", bound=Op)
+
+
+class Rewriter(Builder):
+    def touched(self, op: Op) -> None:
+        """Say that an op is new or has changed, so that a driver looks at it again."""
+
+    def released(self, values: Sequence[Value]) -> None:
+        """Say that each of these values has lost a use."""
+
+    def add(self, op: AnyOp) -> AnyOp:
+        self.touched(super().add(op))
+        return op
+
+    def replace_uses(
+        self, old: Value, new: Value, where: Callable[[Op], bool] | None = None
+    ) -> None:
+        users = [*filter(where, old.users)]
+        old.replace_uses(new, where)
+        for user in reversed(users):
+            self.touched(user)
+
+    def replace(self, op: Op, values: Sequence[Value]) -> None:
+        for old, new in zip(op.results, values, strict=True):
+            new.name = new.name or old.name
+            self.replace_uses(old, new)
+        self.erase(op)
+
+    def erase(self, op: Op) -> None:
+        if self.before is op:
+            self.before = op.next
+        used = [value for inner in op.walk() for value in inner.operands]
+        op.erase()
+        self.released(used)
+
+    def inline(self, block: Block, arguments: Sequence[Value] = ()) -> list[Value]:
+        """Move a block's ops to the insertion point. Its terminator goes, and gives the result."""
+        for argument, value in zip(block.arguments, arguments, strict=True):
+            self.replace_uses(argument, value)
+        yielded = block.terminator.operands
+        block.terminator.erase()
+        for op in block:
+            self.add(op)
+        return yielded
+
+    def commit(self, op: Op, replacement: Replacement) -> None:
+        """Carry out what a pattern returned for `op`."""
+        if replacement is CHANGED:
+            if op.chain is not None:
+                self.touched(op)
+        elif isinstance(replacement, Op):
+            added = replacement if replacement.chain else self.add(replacement)
+            self.replace(op, added.results)
+        elif isinstance(replacement, Value):
+            self.replace(op, [replacement])
+        elif replacement:
+            self.replace(op, replacement)
+        elif replacement is not None:
+            self.erase(op)

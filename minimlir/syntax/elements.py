@@ -1,0 +1,173 @@
+"""Decodes number literals, and in bulk the body of a `dense<...>`, which may hold millions."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+from minimlir.ir import I1, I64, DenseAttr, FloatType, IntegerType, Invalid, Type, limits
+from minimlir.ir.attributes import wrap
+from minimlir.ir.dense import SparseAttr
+from minimlir.ir.strings import unquote
+from minimlir.ir.types import ComplexType, IndexType, ScalarType, ShapedType, TensorType
+
+from .scanner import STRING_PATTERN
+
+_PIECE = re.compile(rf"{STRING_PATTERN}|\([^()]*\)|//[^\n]*|(?:-\s*)?[\w.+-]+|\S")
+_INTEGER = re.compile(r"-?\s*(0x[0-9A-Fa-f]+|[0-9]+)")
+_FLOAT = re.compile(r"-?\s*[0-9]+\.[0-9]*([eE][-+]?[0-9]+)?")
+
+
+def scalar_reader(type: Type) -> Callable[[str], int]:
+    """The function from a literal to an integer's value or a float's bits."""
+    if not isinstance(type, ScalarType):
+        raise Invalid(f"a number cannot have the type {type}")
+
+    def unsigned_part(literal: str) -> int:
+        if not (match := _INTEGER.fullmatch(literal)):
+            raise Invalid(f"{literal[:40]} is not a literal of type {type}")
+        limits.within(len(literal), limits.LITERAL_LENGTH, "the length of a number")
+        return int(match[1], 16 if "x" in literal else 10)
+
+    if isinstance(type, FloatType):
+        encode = type.format.encode
+
+        def read_float(literal: str) -> int:
+            if _FLOAT.fullmatch(literal):
+                return encode(float("".join(literal.split())))
+            bits = unsigned_part(literal)
+            if "x" not in literal:
+                raise Invalid(f"a float needs a decimal point: write {literal}.0")
+            if literal[0] == "-" or bits >> type.width:
+                raise Invalid(f"{literal} is not a bit pattern of {type}")
+            return bits
+
+        return read_float
+
+    sign = "s" if isinstance(type, IndexType) else type.sign
+    half = (1 << type.width) >> 1
+    lowest, highest = 0 if sign == "u" else -half, max(0, (half if sign == "s" else 2 * half) - 1)
+
+    def read_integer(literal: str) -> int:
+        if literal in ("true", "false") and type.width == 1:
+            return wrap(literal == "true", type)
+        value = -unsigned_part(literal) if literal[0] == "-" else unsigned_part(literal)
+        if not lowest <= value <= highest:
+            raise Invalid(f"the integer {literal[:40]} is out of range for {type}")
+        return wrap(value, type)
+
+    return read_integer
+
+
+def require_static(type: Type) -> ShapedType:
+    if not isinstance(type, ShapedType) or not type.is_static:
+        raise Invalid(f"a constant with elements needs a type of static shape, not {type}")
+    return type
+
+
+class _Nest(NamedTuple):
+    """A nested list, flattened. A lone element has no shape."""
+
+    shape: tuple[int, ...]
+    literals: list[str]
+
+
+class ElementsLiteral(NamedTuple):
+    """The text between the angle brackets. It means something once the type is known."""
+
+    text: str
+
+    def _nests(self) -> list[_Nest]:
+        nests: list[_Nest] = []
+        literals: list[str] = []
+        open_lists: list[list[Any]] = []  # For each: its length so far, and its items' shape.
+        wants_item = True
+        for piece in _PIECE.findall(self.text):
+            if piece.startswith("//"):
+                continue
+            closes_empty = piece == "]" and open_lists and not open_lists[-1][0]
+            if (piece in ",]") == wants_item and not closes_empty:
+                raise Invalid(f"unexpected '{piece[:40]}' in a list of elements")
+            wants_item = piece in ",["
+            if piece == "[":
+                open_lists.append([0, ()])
+                limits.within(len(open_lists), limits.RANK, "the rank")
+            if wants_item:
+                continue
+            shape: tuple[int, ...] = ()
+            if piece != "]":
+                literals.append(piece)
+            elif open_lists:
+                length, inner = open_lists.pop()
+                shape = (length, *inner)
+            else:
+                raise Invalid("unbalanced ']' in a list of elements")
+            if not open_lists:
+                nests.append(_Nest(shape, literals))
+                literals = []
+            elif open_lists[-1][0] and open_lists[-1][1] != shape:
+                raise Invalid("the rows of a list of elements differ in shape")
+            else:
+                open_lists[-1] = [open_lists[-1][0] + 1, shape]
+        if open_lists or (wants_item and nests):
+            raise Invalid("the list of elements is incomplete")
+        return nests
+
+    def dense(self, type: Type) -> DenseAttr:
+        nests = self._nests()
+        if len(nests) > 1:
+            raise Invalid("several elements must be enclosed in '[' and ']'")
+        return _decode(nests[0] if nests else _Nest((), []), require_static(type))
+
+    def sparse(self, type: Type) -> SparseAttr:
+        type = require_static(type)
+        nests = self._nests() or [_Nest((0, type.rank), []), _Nest((0,), [])]
+        if len(nests) != 2:
+            raise Invalid("a sparse constant needs a list of indices and a list of values")
+        indices = _decode(nests[0], TensorType(nests[0].shape or (1, type.rank), I64))
+        length = indices.type.shape[:1]
+        return SparseAttr(type, indices, _decode(nests[1], TensorType(length, type.element)))
+
+
+def _decode(nest: _Nest, type: ShapedType) -> DenseAttr:
+    shape, literals = nest
+    element = type.element
+    if shape and shape != type.shape:
+        raise Invalid(f"the elements have the shape {list(shape)}, but the type is {type}")
+    if not literals and type.size:
+        raise Invalid(f"there are no elements, but the type is {type}")
+    if not isinstance(element, ScalarType | ComplexType):
+        if any(literal[0] != '"' for literal in literals):
+            raise Invalid(f"elements of type {element} must be strings")
+        return DenseAttr.of(type, map(unquote, literals))
+    if not shape and literals and literals[0][0] == '"':
+        return DenseAttr.of(type, _from_hex(literals[0][1:-1], type))
+    if not isinstance(element, ComplexType):
+        return DenseAttr.of(type, map(scalar_reader(element), literals))
+    if any(literal[0] != "(" or literal.count(",") != 1 for literal in literals):
+        raise Invalid("a complex element is written (real, imaginary)")
+    read = scalar_reader(element.part)
+    pairs = (literal[1:-1].split(",") for literal in literals)
+    return DenseAttr.of(
+        type, (tuple(read(part.strip() or "()") for part in pair) for pair in pairs)
+    )
+
+
+def _from_hex(text: str, type: ShapedType) -> list[Any]:
+    if not re.fullmatch(r"0x(?:[0-9A-Fa-f]{2})*+", text):
+        raise Invalid('a string of elements must be hexadecimal bytes, starting with "0x"')
+    data, element = bytes.fromhex(text[2:]), type.element
+    scalar, parts = (element.part, 2) if isinstance(element, ComplexType) else (element, 1)
+    assert isinstance(scalar, IntegerType | IndexType | FloatType)
+    size = max(1, (scalar.width + 7) // 8)
+    if element is I1 and data in (b"\0", b"\xff"):
+        return [wrap(data[0], I1)]
+    if element is I1 and len(data) == (type.size + 7) // 8:
+        return [wrap(data[i // 8] >> i % 8, I1) for i in range(type.size)]
+    if element is I1 or len(data) not in (size * parts, size * parts * type.size):
+        raise Invalid(f"{len(data)} bytes of elements do not fit the type {type}")
+    raw = [int.from_bytes(data[i : i + size], "little") for i in range(0, len(data), size)]
+    mask = (1 << scalar.width) - 1
+    values = [bits & mask if isinstance(scalar, FloatType) else wrap(bits, scalar) for bits in raw]
+    return values if parts == 1 else list(zip(values[::2], values[1::2], strict=True))

@@ -1,0 +1,77 @@
+"""Small LALR grammars, built by lark on first use and cached on disk.
+
+Each op format, and each family of types or attributes, has a grammar of its own. So formats
+cannot conflict with one another, and a run pays only for the ops that it meets.
+"""
+
+from __future__ import annotations
+
+import io
+import sys
+from functools import cache, cached_property
+from pathlib import Path
+from typing import Any
+
+import lark
+
+from minimlir import cache as disk
+
+
+class Lexeme:
+    """A token as lark's parser needs it. A `lark.Token` could hold only text."""
+
+    __slots__ = ("type", "value")
+
+    def __init__(self, type: str, value: Any) -> None:
+        self.type = type
+        self.value = value
+
+
+class Node(list[Any]):
+    """What a rule matched: terminals' values, a `Node` for each rule, None for each empty `[x]`."""
+
+    rule: str
+
+
+def plain(item: Any) -> Any:
+    """A piece of lark's tree, as values and nodes."""
+    if type(item) is Lexeme:
+        return item.value
+    if item is None:
+        return None
+    node = Node([c.value if type(c) is Lexeme else plain(c) for c in item.children])
+    node.rule = item.data
+    return node
+
+
+@cache
+def grammar_file(name: str) -> str:
+    return Path(__file__).with_name(name).read_text(encoding="utf-8")
+
+
+class Grammar:
+    def __init__(self, text: str, starts: tuple[str, ...] = ("start",)) -> None:
+        self.text, self.starts = text, starts
+
+    @cached_property
+    def parser(self) -> lark.Lark:
+        text = f"{self.text}\n{grammar_file('common.lark')}"
+        if "_variable:" not in text:
+            text += "_variable: VALUE\n"
+        return _build(text, self.starts)
+
+    @cached_property
+    def literals(self) -> dict[str, Lexeme]:
+        """The token for each keyword and punctuation mark."""
+        return {t.pattern.value: Lexeme(t.name, t.pattern.value) for t in self.parser.terminals}
+
+
+@cache
+def _build(text: str, starts: tuple[str, ...]) -> lark.Lark:
+    key = f"{lark.__version__} {sys.version} {starts} {text}".encode()
+    if saved := disk.load("grammars", key):
+        return lark.Lark.load(io.BytesIO(saved))
+    parser = lark.Lark(text, parser="lalr", lexer="basic", start=list(starts))
+    parser.save(buffer := io.BytesIO())
+    disk.store("grammars", key, buffer.getvalue())
+    return parser

@@ -1,0 +1,51 @@
+"""Builds locations from what `locations.lark` matches."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+from minimlir.ir import Attribute, Invalid
+from minimlir.ir import location as loc
+
+from .grammar import Grammar, Node, grammar_file
+
+GRAMMAR = Grammar(grammar_file("locations.lark"))
+
+
+def _file(name: str, line: int, column: int | None, end: Node | None) -> loc.LocationAttr:
+    stop = None if end is None else (line if end[0] is None else end[0], end[1])
+    return loc.FileLocation(name, line, column or 0, stop)
+
+
+def _fused(metadata: Attribute | None, *nodes: Node) -> loc.LocationAttr:
+    parts: list[loc.LocationAttr] = []
+    for part in map(build, nodes):
+        is_alike = isinstance(part, loc.FusedLocation) and part.metadata is metadata
+        parts += part.parts if isinstance(part, loc.FusedLocation) and is_alike else [part]
+    known = tuple(part for part in dict.fromkeys(parts) if part is not loc.UNKNOWN)
+    if len(known) < 2 and metadata is None:
+        return known[0] if known else loc.UNKNOWN
+    return loc.FusedLocation(known or (loc.UNKNOWN,), metadata)
+
+
+def _alias(attribute: Attribute) -> loc.LocationAttr:
+    if not isinstance(attribute, loc.LocationAttr):
+        raise Invalid(f"expected a location, but found {attribute}")
+    return attribute
+
+
+_BUILDERS: dict[str, Callable[..., loc.LocationAttr]] = {
+    "start": lambda node: build(node),
+    "unknown": lambda: loc.UNKNOWN,
+    "file": _file,
+    "name": lambda name, child: loc.NameLocation(
+        name, loc.UNKNOWN if child is None else build(child)
+    ),
+    "callsite": lambda callee, caller: loc.CallSiteLocation(build(callee), build(caller)),
+    "fused": _fused,
+    "alias": _alias,
+}
+
+
+def build(node: Node) -> loc.LocationAttr:
+    return _BUILDERS[node.rule](*node)
