@@ -73,13 +73,21 @@ class Condition(NamedTuple, Generic[N]):
 
     @property
     def is_false(self) -> bool:
-        """Whether the known numbers alone show that it fails."""
+        """Whether the known numbers contradict it, and none of them makes it moot."""
         lhs, rhs = self.lhs, self.rhs
         if not isinstance(lhs, int) or not isinstance(rhs, int):
             return False
-        if any(not isinstance(value, int) or value == moot for value, moot in self.unless):
+        if any(isinstance(value, int) and value == moot for value, moot in self.unless):
             return False
         return not {"==": lhs == rhs, "<": lhs < rhs, "<=": lhs <= rhs}[self.relation]
+
+    def explain(self) -> str:
+        return self.message.format(*self.values)
+
+
+def first_fault(conditions: Iterable[Condition[Any]]) -> str:
+    """The message of the first condition that is false; empty if none is."""
+    return next((condition.explain() for condition in conditions if condition.is_false), "")
 
 
 def equal(lhs: N | int, rhs: N | int, message: str, *unless: tuple[N | int, int]) -> Condition[N]:
@@ -127,7 +135,7 @@ class Layout(NamedTuple, Generic[N]):
 
     def expand(self, groups: Groups, sizes: Sequence[N | int]) -> Layout[N]:
         """Split each dimension into a group of `sizes`."""
-        strides: list[N | int] = [1] * len(sizes)
+        strides: list[N | int] = [1] * len(sizes)  # A rank-0 source has no groups.
         for group, stride in zip(groups, self.strides, strict=True):
             for dim in reversed(group):
                 strides[dim] = stride
