@@ -25,6 +25,8 @@ AFFINE_SCOPE = 1 << 11
 ELEMENTWISE = 1 << 12
 """On vectors, it does to each element what it does to a scalar."""
 UNREGISTERED = 1 << 13
+LOOP = 1 << 14
+"""It runs its regions any number of times, so unchanging work may move out of them."""
 
 # What an op does to the buffer that an operand or a result refers to.
 READ, WRITE, ALLOCATE, FREE = 1, 2, 4, 8

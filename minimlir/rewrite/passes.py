@@ -15,6 +15,13 @@ _STEP = re.compile(r"\s*([\w.-]+)\s*(?:\{((?:[^{}]|\{[^{}]*\})*)\})?\s*")
 _BOOLEANS = {"": True, "1": True, "true": True, "0": False, "false": False}
 
 
+def boolean(text: str) -> bool:
+    """The value of a flag or an option. One that is named with no value is true."""
+    if text.lower() not in _BOOLEANS:
+        raise ValueError(text)
+    return _BOOLEANS[text.lower()]
+
+
 class PipelineError(Error):
     """The pipeline itself is wrong, whatever the input."""
 
@@ -59,8 +66,8 @@ def make_step(name: str, option_text: str, passes: Mapping[str, Pass]) -> Step:
             raise PipelineError(f"the pass '{name}' has no option '{key}'{known}")
         kind, text = type(defaults[key]), text.strip("\"'{}")
         try:
-            options[key.replace("-", "_")] = _BOOLEANS[text.lower()] if kind is bool else kind(text)
-        except (KeyError, ValueError):
+            options[key.replace("-", "_")] = boolean(text) if kind is bool else kind(text)
+        except ValueError:
             raise PipelineError(
                 f"the option '{key}' needs a {kind.__name__}, not '{text}'"
             ) from None

@@ -1,0 +1,126 @@
+"""What the programs share: flags in LLVM's style, input, output, and ending cleanly."""
+
+from __future__ import annotations
+
+import argparse
+import gc
+import os
+import sys
+from collections.abc import Callable, Sequence
+from functools import wraps
+from pathlib import Path
+from typing import Any, NoReturn
+
+from minimlir.ir import Error, LocatedError
+from minimlir.ir.diagnostics import suggestion
+from minimlir.ir.location import Source
+from minimlir.ir.strings import to_bytes
+from minimlir.rewrite.passes import boolean
+
+_INTERRUPTED, _PIPE_CLOSED = 130, 141  # As a shell reports SIGINT and SIGPIPE.
+
+
+class CommandLine(argparse.ArgumentParser):
+    """Takes `FILE|-` and `--version`. A long flag may be written with one dash or two."""
+
+    def __init__(self, name: str, description: str) -> None:
+        self._takes_optional_value: dict[str, bool] = {}
+        super().__init__(name, "%(prog)s [FILE|-] [flags]", description, allow_abbrev=False)
+        self.add_argument("file", nargs="?", default="-", help="the input; - is standard input")
+        self.add_switch("--version", "print the version")
+
+    def add_argument(self, *names: str, **settings: Any) -> argparse.Action:
+        self._takes_optional_value |= dict.fromkeys(names, settings.get("nargs") == "?")
+        return super().add_argument(*names, **settings)
+
+    def add_switch(self, name: str, help: str, default: bool = False) -> None:
+        """A flag that may also be written `--name=false`."""
+        self.add_argument(name, nargs="?", type=boolean, default=default, metavar="0|1", help=help)
+
+    def read(self, arguments: Sequence[str] | None = None) -> argparse.Namespace:
+        words = sys.argv[1:] if arguments is None else arguments
+        flags, unknown = self.parse_known_args([self._spelled_out(word) for word in words])
+        for word in unknown:
+            if not word.startswith("-"):
+                raise Error(f"there can be only one input, but '{word}' follows '{flags.file}'")
+            name = word.partition("=")[0]
+            near = suggestion(f"--{name.lstrip('-')}", self._takes_optional_value)
+            raise Error(f"unknown flag '{name}'{near}")
+        if flags.version:
+            from importlib.metadata import version  # Slow to import.
+
+            print(f"{self.prog} {version('minimlir')}, for the syntax of MLIR 22")
+            self.exit()
+        return flags
+
+    def _spelled_out(self, word: str) -> str:
+        """Two dashes, and an `=` that keeps an optional value from swallowing the next word."""
+        if f"-{word.partition('=')[0]}" in self._takes_optional_value:
+            word = f"-{word}"
+        return f"{word}=" if word[:1] == "-" and self._takes_optional_value.get(word) else word
+
+    def error(self, message: str) -> NoReturn:
+        raise Error(message)
+
+
+def read_source(path: str) -> Source:
+    """The text of a file, or of standard input for `-`."""
+    if path == "-":
+        return Source.decode(sys.stdin.buffer.read(), "<stdin>")
+    return Source.decode(Path(path).read_bytes(), path)
+
+
+def write_output(path: str, content: str | bytes) -> None:
+    """Write to a file, or to standard output for `-`. A failure leaves an old file as it was."""
+    data = to_bytes(content) if isinstance(content, str) else content
+    if path == "-":
+        sys.stdout.flush()
+        sys.stdout.buffer.write(data)
+    elif os.path.exists(path) and not os.path.isfile(path):  # A device or a pipe.
+        Path(path).write_bytes(data)
+    else:
+        target = Path(path).resolve()
+        draft = target.with_name(f".minimlir-{os.urandom(8).hex()}")
+        try:
+            draft.write_bytes(data)
+            if target.exists():
+                draft.chmod(target.stat().st_mode)
+            draft.replace(target)
+        except OSError as fault:
+            raise Error(f"cannot write {path}: {fault.strerror}") from None
+        finally:
+            if os.path.exists(draft):
+                draft.unlink()
+
+
+def program(main: Callable[[], int]) -> Callable[[], int]:
+    """Wrap a program's `main`, so that each way of failing ends in a message and a status."""
+
+    @wraps(main)
+    def guarded() -> int:
+        gc.disable()  # IR is mostly live cycles: collecting finds little, at a fifth of the time.
+        try:
+            status = main()
+            sys.stdout.flush()
+            return status
+        except LocatedError as error:
+            print(error, file=sys.stderr)
+        except Error as error:
+            _complain(str(error))
+        except MemoryError:
+            _complain("out of memory")
+        except KeyboardInterrupt:
+            return _INTERRUPTED
+        except OSError as fault:
+            # Python flushes once more as it exits, and would report the same fault again.
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+            if isinstance(fault, BrokenPipeError):
+                return _PIPE_CLOSED
+            _complain(f"{fault.filename}: {fault.strerror}" if fault.filename else str(fault))
+        return 1
+
+    return guarded
+
+
+def _complain(message: str) -> None:
+    print(f"{Path(sys.argv[0]).stem}: error: {message}", file=sys.stderr)
