@@ -1,0 +1,5 @@
+"""The cf dialect: branches between blocks."""
+
+from .ops import Assert, Br, CondBr, Edge, Switch
+
+__all__ = ["Assert", "Br", "CondBr", "Edge", "Switch"]

@@ -1,0 +1,154 @@
+"""Loops that run their iterations in order."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+from minimlir.ir import (
+    I1,
+    INDEX,
+    FunctionType,
+    Invalid,
+    Op,
+    Region,
+    Value,
+    operand,
+    operands,
+    prop,
+    region,
+    results,
+)
+from minimlir.ir.constraints import INTEGER, same_as
+from minimlir.ir.kinds import PRESENCE
+from minimlir.ir.traits import ALLOCATION_SCOPE, LOOP, NESTED_EFFECTS, PURE, TERMINATOR
+from minimlir.ir.types import spell_signature
+from minimlir.ir.verifier import require_types, types_of
+from minimlir.syntax.directives import write_assignments
+from minimlir.syntax.draft import RESULTS, Argument, Draft
+from minimlir.syntax.pieces import Piece
+from minimlir.syntax.printer import Printer
+
+from .yields import Yield, read_carried, verify_yields
+
+
+class _ForHeader(Piece):
+    grammar = 'VALUE "=" VALUE "to" VALUE "step" VALUE [carried] [":" TYPE]'
+    rules = 'carried: "iter_args" "(" _list{assignment}? ")" "->" result_types'
+
+    def read(self, draft: Draft, *items: Any) -> None:
+        induction, lower, upper, step, carried, type = items
+        *assignments, types = carried or [()]
+        draft.uses.update(lower=[lower], upper=[upper], step=[step])
+        draft.types.update({"lower": [type or INDEX], RESULTS: types})
+        draft.arguments = [Argument(induction, type or INDEX)]
+        read_carried(draft, assignments, types)
+
+    def write(self, op: For, printer: Printer) -> str:
+        induction, lower, upper, step = map(printer.value, (op.induction, *op.operands[:3]))
+        text = f"{induction} = {lower} to {upper} step {step}"
+        if op.inits:
+            assignments = write_assignments(op.carried, op.inits, printer)
+            text += f" iter_args({assignments}) -> ({printer.types_of(op.inits)})"
+        return text if op.lower.type is INDEX else f"{text}  : {printer.show(op.lower.type)}"
+
+
+class For(Op, name="scf.for", traits=LOOP | NESTED_EFFECTS | ALLOCATION_SCOPE):
+    """Counts from `lower` up to `upper`, carrying values from each iteration to the next."""
+
+    lower: Value = operand(INTEGER)
+    upper: Value = operand(same_as("lower"))
+    step: Value = operand(same_as("lower"))
+    inits: Sequence[Value] = operands(default=())
+    unsigned: bool = prop(PRESENCE, key="unsignedCmp", default=False)
+    outputs: Sequence[Value] = results()
+    body: Region = region(terminator="scf.yield")
+    syntax = ("(`unsigned` $unsigned^)?", _ForHeader(), "bare($body) attr-dict")
+
+    @property
+    def induction(self) -> Value:
+        return self.body.entry.arguments[0]
+
+    @property
+    def carried(self) -> list[Value]:
+        """The body's arguments for the values that start as `inits`."""
+        return self.body.entry.arguments[1:]
+
+    @property
+    def yielded(self) -> list[Value]:
+        return self.body.entry.terminator.operands
+
+    def infer(self) -> list[Any]:
+        return types_of(self.inits)
+
+    def is_speculatable(self) -> bool:
+        return self.step.as_int == 1  # A longer step might wrap past the bound, and never end.
+
+    def verify(self) -> None:
+        require_types(self, "results", self.result_types, types_of(self.inits))
+        wanted = [self.lower.type, *self.result_types]
+        require_types(self, "body's arguments", self.body.entry.argument_types, wanted)
+
+    def verify_regions(self) -> None:
+        verify_yields(self, self.body, self.result_types)
+
+
+class Condition(Op, name="scf.condition", traits=PURE | TERMINATOR):
+    """Passes values on to the loop's body if the condition holds, or else out as its results."""
+
+    condition: Value = operand(I1)
+    values: Sequence[Value] = operands(default=())
+    syntax = "`(` $condition `)` attr-dict ($values^ `:` type($values))?"
+    parents = ("scf.while",)
+
+
+class _WhileHeader(Piece):
+    grammar = '("(" _list{assignment}? ")")? ":" TYPE'
+
+    def read(self, draft: Draft, *items: Any) -> None:
+        *assignments, signature = items
+        if not isinstance(signature, FunctionType):
+            raise Invalid(f"expected a function type, but found {signature}")
+        draft.types[RESULTS] = signature.results
+        read_carried(draft, assignments, signature.inputs)
+
+    def write(self, op: While, printer: Printer) -> str:
+        assignments = write_assignments(op.carried, op.inits, printer)
+        signature = spell_signature(types_of(op.inits), op.result_types, printer.show)
+        return f"({assignments}) : {signature}" if op.inits else f": {signature}"
+
+
+class While(Op, name="scf.while", traits=LOOP | NESTED_EFFECTS):
+    """Runs `before`, and for as long as its condition holds, `after` and then `before` again."""
+
+    inits: Sequence[Value] = operands(default=())
+    outputs: Sequence[Value] = results()
+    before: Region = region()
+    after: Region = region()
+    syntax = (_WhileHeader(), "bare($before) `do` $after attr-dict-with-keyword")
+
+    @property
+    def carried(self) -> list[Value]:
+        return self.before.entry.arguments
+
+    @property
+    def test(self) -> Condition:
+        assert isinstance(test := self.before.entry.last, Condition)
+        return test
+
+    @property
+    def yielded(self) -> list[Value]:
+        return self.after.entry.terminator.operands
+
+    def verify(self) -> None:
+        for name, kind in ("before", Condition), ("after", Yield):
+            if not isinstance(last := getattr(self, name).entry.terminator, kind):
+                error = self.error(f"region '{name}' must end with '{kind.name}'")
+                raise error.note(last.loc, f"it ends with this '{last.name}'")
+
+    def verify_regions(self) -> None:
+        carried, passed = types_of(self.inits), self.result_types
+        require_types(self, "arguments of 'before'", types_of(self.carried), carried)
+        require_types(self, "values of the condition", types_of(self.test.values), passed)
+        require_types(self, "arguments of 'after'", self.after.entry.argument_types, passed)
+        verify_yields(self, self.after, carried)
