@@ -55,6 +55,34 @@ class FloatFormat(NamedTuple):
             return bits != self.sign_bit
         return bits & ~self.sign_bit <= self._largest
 
+    def is_normal(self, bits: int) -> bool:
+        return self.is_finite(bits) and bool(self._magnitude(bits)[0] >> self.fraction_bits)
+
+    def holds(self, other: FloatFormat) -> bool:
+        """Whether every value of the other format is also one of this."""
+        has_range = self.exponent_bits > other.exponent_bits or self.bias == other.bias
+        has_specials = self.specials == "ieee" or other.specials == "none"
+        return has_range and has_specials and self.fraction_bits >= other.fraction_bits
+
+    def quieted(self, bits: int) -> int:
+        """A signalling NaN made quiet. Any other number stays as it is."""
+        is_nan = self.specials == "ieee" and bits & ~self.sign_bit > self._infinity
+        return bits | self._nan if is_nan else bits
+
+    def with_sign(self, bits: int, negative: bool) -> int | None:
+        """None if the format has no negative numbers."""
+        if negative and not self.signed:
+            return None
+        if self.specials == "negative-zero-nan" and not bits & ~self.sign_bit:
+            return bits
+        return bits | self.sign_bit if negative else bits & ~self.sign_bit
+
+    def ratio(self, bits: int) -> tuple[int, int]:
+        """A finite number's numerator and denominator."""
+        significand, power = self._magnitude(bits)
+        top = -significand if bits & self.sign_bit else significand
+        return top << max(power, 0), 1 << max(-power, 0)
+
     def _magnitude(self, bits: int) -> tuple[int, int]:
         """`(m, e)` such that the finite number's absolute value is `m * 2**e`."""
         exponent = (bits & ~self.sign_bit) >> self._exponent_shift

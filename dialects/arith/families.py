@@ -1,0 +1,122 @@
+"""What arith and math ops have in common: their operands, flags, syntax and constant folding."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from minimlir.ir import (
+    POISON,
+    Attribute,
+    DenseAttr,
+    FloatAttr,
+    Folded,
+    IntegerAttr,
+    Op,
+    Value,
+    operand,
+    prop,
+    result,
+)
+from minimlir.ir.attributes import raw_value, scalar_attr
+from minimlir.ir.constraints import FLOAT, INTEGER, elementwise, same_as
+from minimlir.ir.kinds import PRESENCE, Flags
+from minimlir.ir.traits import ELEMENTWISE, PURE
+
+_FAST = "reassoc nnan ninf nsz arcp contract afn"
+FASTMATH = Flags(_FAST, "arith.fastmath", groups={"fast": _FAST})
+OVERFLOW = Flags("nsw nuw", "arith.overflow", separator=", ")
+NO_FLAGS = frozenset[str]()
+INTEGERS, FLOATS = elementwise(INTEGER), elementwise(FLOAT)
+FASTMATH_SYNTAX = "(`fastmath` `` $fastmath^)?"
+OVERFLOW_SYNTAX = "(`overflow` `` $overflow^)?"
+
+
+class Elementwise(Op, traits=PURE | ELEMENTWISE):
+    """An op on numbers. A subclass gives its meaning in `compute`, and identities in `simplify`."""
+
+    def compute(self, *scalars: Any) -> int | tuple[int, ...] | None:
+        """Each result for one element of each operand: an integer's value, or a float's bits.
+
+        Integers are wrapped afterwards. None leaves the op to run, as where it is undefined.
+        """
+        return None
+
+    def simplify(self) -> Folded:
+        """A fold that does not need every operand to be constant."""
+        return None
+
+    def fold(self) -> Folded:
+        return self.simplify() or self._fold_constants()
+
+    def _fold_constants(self) -> list[Attribute] | None:
+        constants = [operand.constant for operand in self.operands]
+        if POISON in constants:
+            return [POISON] * len(self.results)
+        columns = []
+        for constant in constants:
+            if isinstance(constant, IntegerAttr | FloatAttr):
+                columns.append([constant])
+            elif isinstance(constant, DenseAttr) and constant.values:
+                columns.append([constant.splat] if constant.splat else constant.scalars())
+            else:
+                return None
+        rows = []
+        for index in range(max(map(len, columns))):
+            row = self.compute(*(column[index % len(column)] for column in columns))
+            if row is None:
+                return None
+            rows.append(row if isinstance(row, tuple) else (row,))
+        return [*map(_constant, self.result_types, zip(*rows, strict=True))]
+
+
+def _constant(type: Any, raws: tuple[int, ...]) -> Attribute:
+    if not hasattr(type, "element"):
+        return scalar_attr(raws[0], type)
+    return DenseAttr.of(type, (raw_value(scalar_attr(raw, type.element)) for raw in raws))
+
+
+class Fast(Elementwise):
+    """A float op whose flags say which of IEEE 754's rules it may break."""
+
+    fastmath: frozenset[str] = prop(FASTMATH, default=NO_FLAGS, kw_only=True)
+
+
+class Overflowing(Elementwise):
+    """An integer op that may promise no signed (`nsw`) or unsigned (`nuw`) wrap."""
+
+    overflow: frozenset[str] = prop(OVERFLOW, key="overflowFlags", default=NO_FLAGS, kw_only=True)
+
+
+class Binary(Elementwise):
+    """Two operands and a result, all of one type."""
+
+    lhs: Value = operand()
+    rhs: Value = operand(same_as("lhs"))
+    out: Value = result(same_as("lhs"))
+
+
+class IntBinary(Binary):
+    lhs: Value = operand(INTEGERS)
+    syntax = "$lhs `,` $rhs attr-dict `:` type($lhs)"
+
+
+class OverflowingBinary(IntBinary, Overflowing):
+    syntax = f"$lhs `,` $rhs {OVERFLOW_SYNTAX} attr-dict `:` type($lhs)"
+
+
+class ExactBinary(IntBinary):
+    """A division or shift that may promise to discard nothing."""
+
+    exact: bool = prop(PRESENCE, key="isExact", default=False, kw_only=True)
+    syntax = "$lhs `,` $rhs (`exact` $exact^)? attr-dict `:` type($lhs)"
+
+
+class FloatBinary(Binary, Fast):
+    lhs: Value = operand(FLOATS)
+    syntax = f"$lhs `,` $rhs {FASTMATH_SYNTAX} attr-dict `:` type($lhs)"
+
+
+class FloatUnary(Fast):
+    source: Value = operand(FLOATS)
+    out: Value = result(same_as("source"))
+    syntax = f"$source {FASTMATH_SYNTAX} attr-dict `:` type($source)"

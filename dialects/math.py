@@ -1,0 +1,328 @@
+"""The math dialect: the functions of C's math library, and bit counts."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable
+from fractions import Fraction
+from typing import ClassVar
+
+from minimlir.ir import F32, F64, FloatAttr, IntegerAttr, Value, operand, result
+from minimlir.ir.constraints import bools_like, same_as
+
+from .arith.casts import require_same_shape
+from .arith.families import (
+    FASTMATH_SYNTAX,
+    FLOATS,
+    INTEGERS,
+    Elementwise,
+    Fast,
+    FloatBinary,
+    FloatUnary,
+    IntBinary,
+)
+from .arith.floats import exact, is_nan
+
+
+def _by_library(function: Callable[..., float], *numbers: FloatAttr) -> int | None:
+    """Fold with the host's C library, for the types that it has. Errors are left to run time."""
+    type = numbers[0].type
+    try:
+        value = function(*(number.value for number in numbers))
+    except (ValueError, OverflowError):
+        return None
+    return type.format.encode(value) if type in (F32, F64) else None
+
+
+class Function(FloatUnary):
+    """A function of one float. Unless it says otherwise, it is Python's of the same name."""
+
+    def compute(self, a: FloatAttr) -> int | None:
+        return _by_library(getattr(math, self.name.removeprefix("math.")), a)
+
+
+class Acos(Function, name="math.acos"):
+    """The inverse cosine."""
+
+
+class Acosh(Function, name="math.acosh"):
+    """The inverse hyperbolic cosine."""
+
+
+class Asin(Function, name="math.asin"):
+    """The inverse sine."""
+
+
+class Asinh(Function, name="math.asinh"):
+    """The inverse hyperbolic sine."""
+
+
+class Atan(Function, name="math.atan"):
+    """The inverse tangent."""
+
+
+class Atanh(Function, name="math.atanh"):
+    """The inverse hyperbolic tangent."""
+
+
+class Cos(Function, name="math.cos"):
+    """The cosine."""
+
+
+class Cosh(Function, name="math.cosh"):
+    """The hyperbolic cosine."""
+
+
+class Erf(Function, name="math.erf"):
+    """The error function."""
+
+
+class Erfc(Function, name="math.erfc"):
+    """One minus the error function."""
+
+
+class Exp(Function, name="math.exp"):
+    """e to the power x."""
+
+
+class Exp2(Function, name="math.exp2"):
+    """2 to the power x."""
+
+
+class ExpM1(Function, name="math.expm1"):
+    """`exp(x) - 1`, accurate near 0."""
+
+
+class Log(Function, name="math.log"):
+    """The natural logarithm."""
+
+
+class Log10(Function, name="math.log10"):
+    """The logarithm to base 10."""
+
+
+class Log1p(Function, name="math.log1p"):
+    """`log(1 + x)`, accurate near 0."""
+
+
+class Log2(Function, name="math.log2"):
+    """The logarithm to base 2."""
+
+
+class Sin(Function, name="math.sin"):
+    """The sine."""
+
+
+class Sinh(Function, name="math.sinh"):
+    """The hyperbolic sine."""
+
+
+class Sqrt(Function, name="math.sqrt"):
+    """The square root."""
+
+
+class Tan(Function, name="math.tan"):
+    """The tangent."""
+
+
+class Tanh(Function, name="math.tanh"):
+    """The hyperbolic tangent."""
+
+
+class Cbrt(FloatUnary, name="math.cbrt"):
+    """The cube root."""
+
+
+class Rsqrt(FloatUnary, name="math.rsqrt"):
+    """`1 / sqrt(x)`."""
+
+
+class AbsF(FloatUnary, name="math.absf"):
+    """Clears the sign."""
+
+    def compute(self, a: FloatAttr) -> int | None:
+        return a.type.format.with_sign(a.bits, False)
+
+
+class Rounding(FloatUnary):
+    """Gives a whole number, with the operand's sign even if it is zero."""
+
+    to_integer: ClassVar[Callable[[Fraction], int]]
+
+    def compute(self, a: FloatAttr) -> int:
+        format, number = a.type.format, exact(a)
+        if isinstance(number, float):
+            return format.quieted(a.bits)
+        whole = type(self).to_integer(number)
+        return format.encode_ratio(abs(whole), 1, bool(a.bits & format.sign_bit))
+
+
+class Ceil(Rounding, name="math.ceil"):
+    """Rounds up."""
+
+    to_integer = math.ceil
+
+
+class Floor(Rounding, name="math.floor"):
+    """Rounds down."""
+
+    to_integer = math.floor
+
+
+class Trunc(Rounding, name="math.trunc"):
+    """Rounds towards zero."""
+
+    to_integer = math.trunc
+
+
+class RoundEven(Rounding, name="math.roundeven"):
+    """Rounds to the nearest, with ties to even."""
+
+    to_integer = round
+
+
+class Round(Rounding, name="math.round"):
+    """Rounds to the nearest, with ties away from zero."""
+
+    to_integer = staticmethod(lambda number: (2 * abs(number) + 1) // 2)
+
+
+class Atan2(FloatBinary, name="math.atan2"):
+    """The angle of the point whose y is `lhs` and whose x is `rhs`."""
+
+    def compute(self, a: FloatAttr, b: FloatAttr) -> int | None:
+        return _by_library(math.atan2, a, b)
+
+
+class PowF(FloatBinary, name="math.powf"):
+    """A float to the power of a float."""
+
+    def compute(self, a: FloatAttr, b: FloatAttr) -> int | None:
+        return _by_library(math.pow, a, b)
+
+
+class CopySign(FloatBinary, name="math.copysign"):
+    """`lhs` with the sign of `rhs`."""
+
+    def compute(self, a: FloatAttr, b: FloatAttr) -> int | None:
+        return a.type.format.with_sign(a.bits, bool(b.bits & b.type.format.sign_bit))
+
+
+class FPowI(Fast, name="math.fpowi"):
+    """A float to the power of a signed integer."""
+
+    lhs: Value = operand(FLOATS)
+    rhs: Value = operand(INTEGERS)
+    out: Value = result(same_as("lhs"))
+    syntax = f"$lhs `,` $rhs {FASTMATH_SYNTAX} attr-dict `:` type($lhs) `,` type($rhs)"
+
+    def verify(self) -> None:
+        require_same_shape(self, self.lhs.type, self.rhs.type)
+
+
+class Fma(Fast, name="math.fma"):
+    """`a * b + c`, rounded once."""
+
+    a: Value = operand(FLOATS)
+    b: Value = operand(same_as("a"))
+    c: Value = operand(same_as("a"))
+    out: Value = result(same_as("a"))
+    syntax = f"$a `,` $b `,` $c {FASTMATH_SYNTAX} attr-dict `:` type($a)"
+
+
+class ClampF(Fast, name="math.clampf"):
+    """`maximumf(minimumf(source, upper), lower)`."""
+
+    source: Value = operand(FLOATS)
+    lower: Value = operand(same_as("source"))
+    upper: Value = operand(same_as("source"))
+    out: Value = result(same_as("source"))
+    syntax = (
+        f"$source `to` ` ` `[` $lower `,` $upper `]` {FASTMATH_SYNTAX} attr-dict `:` type($source)"
+    )
+
+
+class SinCos(Fast, name="math.sincos"):
+    """The sine and the cosine."""
+
+    source: Value = operand(FLOATS)
+    sin: Value = result(same_as("source"))
+    cos: Value = result(same_as("source"))
+    syntax = FloatUnary.syntax
+
+
+class Classification(Fast):
+    source: Value = operand(FLOATS)
+    out: Value = result(bools_like("source"))
+    syntax = "$source attr-dict `:` type($source)"
+
+
+class IsFinite(Classification, name="math.isfinite"):
+    """Whether a float is neither infinite nor NaN."""
+
+    def compute(self, a: FloatAttr) -> bool:
+        return a.type.format.is_finite(a.bits)
+
+
+class IsInf(Classification, name="math.isinf"):
+    """Whether a float is infinite."""
+
+    def compute(self, a: FloatAttr) -> bool:
+        return abs(exact(a)) == math.inf
+
+
+class IsNaN(Classification, name="math.isnan"):
+    """Whether a float is NaN."""
+
+    def compute(self, a: FloatAttr) -> bool:
+        return is_nan(a)
+
+
+class IsNormal(Classification, name="math.isnormal"):
+    """Whether a float is finite, and neither zero nor subnormal."""
+
+    def compute(self, a: FloatAttr) -> bool:
+        return a.type.format.is_normal(a.bits)
+
+
+class IntUnary(Elementwise):
+    source: Value = operand(INTEGERS)
+    out: Value = result(same_as("source"))
+    syntax = "$source attr-dict `:` type($source)"
+
+
+class AbsI(IntUnary, name="math.absi"):
+    """The absolute value. That of the lowest number is itself."""
+
+    def compute(self, a: IntegerAttr) -> int:
+        return abs(a.value)
+
+
+class CtLz(IntUnary, name="math.ctlz"):
+    """The number of leading zero bits."""
+
+    def compute(self, a: IntegerAttr) -> int:
+        return a.type.width - a.unsigned.bit_length()
+
+
+class CtTz(IntUnary, name="math.cttz"):
+    """The number of trailing zero bits."""
+
+    def compute(self, a: IntegerAttr) -> int:
+        return (a.value & -a.value).bit_length() - 1 if a.value else a.type.width
+
+
+class CtPop(IntUnary, name="math.ctpop"):
+    """The number of bits that are set."""
+
+    def compute(self, a: IntegerAttr) -> int:
+        return a.unsigned.bit_count()
+
+
+class IPowI(IntBinary, name="math.ipowi"):
+    """A signed integer to the power of another. A negative power rounds towards zero."""
+
+    def compute(self, a: IntegerAttr, b: IntegerAttr) -> int | None:
+        if b.value >= 0 or abs(a.value) == 1:
+            return pow(a.value, abs(b.value), 1 << a.type.width)
+        return 0 if a.value else None
