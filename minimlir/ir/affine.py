@@ -86,6 +86,15 @@ class AffineExpr(Interned):
                 done[node] = leaf(node)
         return done[self]
 
+    def evaluate(self, known: Mapping[AffineExpr, int]) -> int | None:
+        """Its value in 64-bit arithmetic; None if it has a variable that is not known.
+
+        Raises `ZeroDivisionError` for a divisor of zero, or a modulus that is not positive.
+        """
+        return self.reduce(
+            lambda leaf: leaf.value if isinstance(leaf, Constant) else known.get(leaf), _calculate
+        )
+
     def replace(self, leaves: Mapping[AffineExpr, AffineExpr]) -> AffineExpr:
         """Substitute dimensions and symbols, all at once. Untouched parts keep their shape."""
         done: dict[AffineExpr, AffineExpr] = {}
@@ -201,8 +210,24 @@ _OPERATORS: dict[Operator, Callable[[AffineExpr, AffineExpr], AffineExpr]] = {
 }
 
 
+_ON_INTS: dict[Operator, Callable[[int, int], int]] = {
+    "+": operator.add,
+    "*": operator.mul,
+    "floordiv": operator.floordiv,
+}
+
+
 def apply(name: Operator, lhs: AffineExpr, rhs: AffineExpr) -> AffineExpr:
     return _OPERATORS[name](lhs, rhs)
+
+
+def _calculate(name: Operator, lhs: int | None, rhs: int | None) -> int | None:
+    if lhs is None or rhs is None:
+        return None
+    if name == "mod":
+        return lhs % max(rhs, 0)
+    exact = -(-lhs // rhs) if name == "ceildiv" else _ON_INTS[name](lhs, rhs)
+    return (exact + 2**63) % 2**64 - 2**63
 
 
 def is_binary(node: AffineExpr, name: Operator) -> Binary | None:

@@ -1,0 +1,223 @@
+"""Loops and conditionals whose bounds are affine."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+from minimlir.dialects import arith
+from minimlir.ir import (
+    I32,
+    INDEX,
+    AffineMap,
+    Attribute,
+    DenseAttr,
+    FloatType,
+    IntegerSet,
+    IntegerType,
+    Invalid,
+    Op,
+    Region,
+    Type,
+    Value,
+    operands,
+    prop,
+    region,
+    results,
+)
+from minimlir.ir.diagnostics import count, listed
+from minimlir.ir.kinds import AFFINE_MAP, INT64, INTEGER_SET, Int, Kind, ListOf
+from minimlir.ir.traits import (
+    ALLOCATION_SCOPE,
+    LOOP,
+    NESTED_EFFECTS,
+    PURE,
+    SPECULATABLE,
+    TERMINATOR,
+)
+from minimlir.ir.types import TensorType
+from minimlir.ir.verifier import require_types, types_of
+
+from .loop_syntax import ForHeader, ParallelHeader, ResultTypes
+from .mapped import Applied, Mapped
+from .syntax import NamedMap, grouped
+
+_LOOP = LOOP | NESTED_EFFECTS | ALLOCATION_SCOPE
+
+
+class Yield(Op, name="affine.yield", traits=PURE | TERMINATOR):
+    """Ends the body of an affine loop or conditional, and gives it values."""
+
+    values: Sequence[Value] = operands(default=())
+    syntax = "attr-dict ($values^ `:` type($values))?"
+    parents = ("affine.for", "affine.if", "affine.parallel")
+
+    def verify(self) -> None:
+        assert self.parent
+        require_types(self, "operands", types_of(self.values), self.parent.result_types)
+
+
+class For(Op, name="affine.for", traits=_LOOP):
+    """Counts from the greatest lower bound up to the least upper bound, carrying values along."""
+
+    lower_map: AffineMap = prop(AFFINE_MAP, key="lowerBoundMap")
+    lower_inputs: Sequence[Value] = operands(INDEX)
+    upper_map: AffineMap = prop(AFFINE_MAP, key="upperBoundMap")
+    upper_inputs: Sequence[Value] = operands(INDEX)
+    step: int = prop(Int(INDEX, "a step that is not negative", lambda step: step >= 0))
+    inits: Sequence[Value] = operands(default=())
+    outs: Sequence[Value] = results()
+    body: Region = region(terminator="affine.yield")
+    syntax = (ForHeader(), "bare($body) attr-dict")
+
+    @property
+    def lower(self) -> Applied:
+        return Applied(self.lower_map, list(self.lower_inputs))
+
+    @property
+    def upper(self) -> Applied:
+        return Applied(self.upper_map, list(self.upper_inputs))
+
+    def set_bounds(self, lower: Applied, upper: Applied) -> None:
+        (self.lower_map, self.lower_inputs), (self.upper_map, self.upper_inputs) = lower, upper
+
+    @property
+    def start(self) -> int | None:
+        """The lower bound, if it is one constant."""
+        return _only_constant(self.lower_map)
+
+    @property
+    def stop(self) -> int | None:
+        return _only_constant(self.upper_map)
+
+    @property
+    def trip_count(self) -> int | None:
+        if self.start is None or self.stop is None or not self.step:
+            return None
+        return max(0, -((self.start - self.stop) // self.step))
+
+    def infer(self) -> list[Type]:
+        return types_of(self.inits)
+
+    def is_speculatable(self) -> bool:
+        return self.step == 1  # A larger step could overflow, and never reach the bound.
+
+    def verify_regions(self) -> None:
+        carried = types_of(self.inits)
+        require_types(self, "body's arguments", self.body.entry.argument_types, [INDEX, *carried])
+        require_types(self, "results", self.result_types, carried)
+        for side, bound in ("lower", self.lower), ("upper", self.upper):
+            if not bound.map.results:
+                raise self.error(f"needs at least one {side} bound")
+            try:
+                bound.require_affine()
+            except Invalid as fault:
+                raise self.error(str(fault)) from None
+
+
+def _only_constant(map: AffineMap) -> int | None:
+    return map.constants[0] if map.constants and len(map.results) == 1 else None
+
+
+class _GroupSizes(Kind):
+    def encode(self, value: Sequence[int]) -> Attribute:
+        return DenseAttr.of(TensorType((len(value),), I32), value)
+
+    def decode(self, attribute: Any) -> tuple[int, ...]:
+        is_list = isinstance(attribute, DenseAttr) and attribute.type.element is I32
+        self.require(is_list and attribute.type.size < 2**16, attribute)
+        return tuple(attribute.expanded())
+
+
+_GROUP_SIZES = _GroupSizes("a short tensor of i32")
+
+
+class Parallel(Op, name="affine.parallel", traits=_LOOP | SPECULATABLE):
+    """A nest of loops whose iterations may run in any order. Each result is a reduction.
+
+    The results of each map fall into groups, one for each loop.
+    """
+
+    lower_map: AffineMap = prop(AFFINE_MAP, key="lowerBoundsMap")
+    lower_groups: tuple[int, ...] = prop(_GROUP_SIZES, key="lowerBoundsGroups")
+    upper_map: AffineMap = prop(AFFINE_MAP, key="upperBoundsMap")
+    upper_groups: tuple[int, ...] = prop(_GROUP_SIZES, key="upperBoundsGroups")
+    steps: tuple[int, ...] = prop(ListOf(INT64))
+    reductions: tuple[str, ...] = prop(ListOf(arith.RMW_KIND))
+    inputs: Sequence[Value] = operands(INDEX)
+    outs: Sequence[Value] = results()
+    body: Region = region(terminator="affine.yield")
+    syntax = (ParallelHeader(), "bare($body) attr-dict")
+
+    @property
+    def lower(self) -> Applied:
+        return Applied(self.lower_map, self.operands[: len(self.lower_map.inputs)])
+
+    @property
+    def upper(self) -> Applied:
+        return Applied(self.upper_map, self.operands[len(self.lower_map.inputs) :])
+
+    def set_bounds(self, lower: Applied, upper: Applied) -> None:
+        self.lower_map, self.upper_map = lower.map, upper.map
+        self.inputs = lower.operands + upper.operands
+
+    def ranges(self) -> list[tuple[Applied, Applied]]:
+        """The lower and upper bounds of each loop."""
+        lowers = map(self.lower.with_results, grouped(self.lower_map.results, self.lower_groups))
+        uppers = map(self.upper.with_results, grouped(self.upper_map.results, self.upper_groups))
+        return list(zip(lowers, uppers, strict=True))
+
+    def verify(self) -> None:
+        rank = len(self.steps)
+        require_types(self, "body's arguments", self.body.entry.argument_types, [INDEX] * rank)
+        sides = ("lower", self.lower, self.lower_groups), ("upper", self.upper, self.upper_groups)
+        for side, bound, groups in sides:
+            total = len(bound.map.results)
+            if len(groups) != rank or sum(groups) != total or min(groups, default=1) < 1:
+                raise self.error(
+                    f"needs its {count(total, f'{side} bound')} in {count(rank, 'group')}, "
+                    f"none of them empty, but the groups have the sizes [{listed(groups)}]"
+                )
+            bound.require_affine()
+        if len(self.reductions) != len(self.outs):
+            raise self.error(
+                f"needs {count(len(self.outs), 'reduction')}, one for each result, "
+                f"but has {len(self.reductions)}"
+            )
+        for kind, type in zip(self.reductions, self.result_types, strict=True):
+            if not _reduces(kind, type):
+                raise self.error(f"cannot reduce {type} with '{kind}'")
+
+
+def _reduces(kind: str, type: Type) -> bool:
+    if kind.endswith("f"):
+        return isinstance(type, FloatType)
+    if kind.startswith(("min", "max")):
+        return isinstance(type, IntegerType) and type.sign == kind[-1]
+    return kind == "assign" or isinstance(type, IntegerType)
+
+
+class If(Mapped, name="affine.if", traits=NESTED_EFFECTS | SPECULATABLE):
+    """Runs its first region if its inputs lie in an integer set, and otherwise its second."""
+
+    condition: IntegerSet = prop(INTEGER_SET)
+    inputs: Sequence[Value] = operands(INDEX)
+    outs: Sequence[Value] = results()
+    then: Region = region(terminator="affine.yield")
+    otherwise: Region = region(blocks="optional", terminator="affine.yield")
+    syntax = (NamedMap("condition"), ResultTypes(), "$then (`else` $otherwise^)? attr-dict")
+
+    @property
+    def map(self) -> AffineMap:
+        return self.condition.map
+
+    @map.setter
+    def map(self, map: AffineMap) -> None:
+        self.condition = IntegerSet(map, self.condition.equalities)
+
+    def verify(self) -> None:
+        if any(block.arguments for each in self.regions for block in each):
+            raise self.error("regions cannot have arguments")
+        if self.outs and self.otherwise.is_empty:
+            raise self.error("needs an else region, because it has results")
+        self.applied.require_affine()

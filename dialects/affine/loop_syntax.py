@@ -1,0 +1,162 @@
+"""The headers of affine loops and conditionals."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+from minimlir.dialects import arith
+from minimlir.ir import INDEX, AffineMap, Invalid, Op
+from minimlir.ir.affine import Symbol
+from minimlir.ir.diagnostics import count, listed
+from minimlir.ir.kinds import AFFINE_MAP, INDEX_INT
+from minimlir.ir.types import spell_results
+from minimlir.syntax.directives import write_assignments
+from minimlir.syntax.draft import RESULTS, Argument, Draft
+from minimlir.syntax.pieces import Piece
+from minimlir.syntax.printer import Printer
+from minimlir.syntax.reader import Use
+
+from .mapped import Applied
+from .syntax import (
+    INLINE_RULES,
+    INPUTS,
+    grouped,
+    read_inline,
+    read_inputs,
+    write_inline,
+    write_inputs,
+)
+
+if TYPE_CHECKING:
+    from .control import For, Parallel
+
+_ONE_SYMBOL = AffineMap.of(0, 1, [Symbol(0)])
+
+
+class ResultTypes(Piece):
+    """`-> (f32, i32)`, if there are results."""
+
+    grammar = '["->" result_types]'
+    spaced = False
+
+    def read(self, draft: Draft, *items: Any) -> None:
+        draft.types[RESULTS] = items[0] or ()
+
+    def write(self, op: Op, printer: Printer) -> str:
+        return f" -> {spell_results(op.result_types, printer.show)}" if op.results else ""
+
+
+class ForHeader(Piece):
+    """`%i = 0 to min #map(%j)[%n] step 2 iter_args(%sum = %zero) -> (f32)`"""
+
+    grammar = (
+        'VALUE [LOCATION] "=" [greatest] bound "to" [least] bound ["step" INTEGER] '
+        '["iter_args" "(" carried ")" "->" result_types]'
+    )
+    rules = f"""
+        greatest: "max"
+        least: "min"
+        bound: INTEGER | VALUE | ATTRIBUTE {INPUTS}
+        carried: _list{{assignment}}?
+    """
+    props = ("lower_map", "upper_map", "step")
+
+    def read(self, draft: Draft, *items: Any) -> None:
+        variable, location, greatest, lower, least, upper, step, carried, types = items
+        for side, word, marker, bound in (
+            ("lower", "max", greatest, lower),
+            ("upper", "min", least, upper),
+        ):
+            map, draft.uses[f"{side}_inputs"] = self._read_bound(*bound)
+            if len(map.results) > 1 and marker is None:
+                raise Invalid(f"write '{word}' before a {side} bound with several results")
+            draft.props[f"{side}_map"] = map
+        kind = draft.kind.declaration.props["step"].kind
+        draft.props["step"] = 1 if step is None else kind.read(step)
+        carried, types = carried or (), types or ()
+        if len(carried) != len(types):
+            raise Invalid(
+                f"the loop carries {count(len(carried), 'value')}, "
+                f"but has {count(len(types), 'result type')}"
+            )
+        draft.uses["inits"] = [initial for _, initial in carried]
+        draft.types["inits"] = draft.types[RESULTS] = types
+        draft.arguments = [
+            Argument(variable, INDEX, location=location),
+            *(Argument(use, type) for (use, _), type in zip(carried, types, strict=True)),
+        ]
+
+    @staticmethod
+    def _read_bound(head: Any, *inputs: Any) -> tuple[AffineMap, list[Use]]:
+        if isinstance(head, int):
+            return AffineMap.of(0, 0, [INDEX_INT.read(head)]), []
+        if isinstance(head, Use):
+            return _ONE_SYMBOL, [head]
+        return AFFINE_MAP.decode(head), read_inputs(head, *inputs)
+
+    def write(self, op: For, printer: Printer) -> str:
+        def bound(word: str, applied: Applied) -> str:
+            map = applied.map
+            if len(map.results) != 1:
+                return f"{word} {write_inputs(map, applied, printer)}"
+            if map is _ONE_SYMBOL:
+                return printer.values(applied.operands)
+            return write_inputs(map, applied, printer) if map.inputs else str(map.results[0])
+
+        variable, *carried = op.body.entry.arguments
+        text = f"{printer.value(variable)} = {bound('max', op.lower)} to {bound('min', op.upper)}"
+        if op.step != 1:
+            text += f" step {op.step}"
+        if carried:
+            text += f" iter_args({write_assignments(carried, op.inits, printer)})"
+            text += f" -> ({printer.types_of(carried)})"
+        return text
+
+
+class ParallelHeader(Piece):
+    """`(%i, %j) = (0, max(%a, %b)) to (8, 9) step (1, 2) reduce ("addf") -> (f32)`"""
+
+    grammar = (
+        '"(" values ")" "=" "(" lowers ")" "to" "(" uppers ")" ["step" "(" sums ")"] '
+        '["reduce" "(" kinds ")"] ["->" result_types]'
+    )
+    rules = f"""{INLINE_RULES}
+        lowers: _list{{lower}}?
+        uppers: _list{{upper}}?
+        lower: sum | "max" "(" _list{{sum}} ")"
+        upper: sum | "min" "(" _list{{sum}} ")"
+        kinds: _list{{STRING}}?
+    """
+    props = ("lower_map", "lower_groups", "upper_map", "upper_groups", "steps", "reductions")
+
+    def read(self, draft: Draft, *items: Any) -> None:
+        variables, lowers, uppers, steps, kinds, types = items
+        inputs: list[Use] = []
+        for side, groups in ("lower", lowers), ("upper", uppers):
+            draft.props[f"{side}_map"], uses = read_inline(groups)
+            draft.props[f"{side}_groups"] = tuple(map(len, groups))
+            inputs += uses
+        steps = (1,) * len(variables) if steps is None else read_inline([steps])[0].constants
+        if steps is None:
+            raise Invalid("the steps of a parallel loop must be constants")
+        draft.props.update(steps=steps, reductions=tuple(map(arith.RMW_KIND.read, kinds or ())))
+        draft.uses["inputs"], draft.types[RESULTS] = inputs, types or ()
+        draft.arguments = [Argument(variable, INDEX) for variable in variables]
+
+    def write(self, op: Parallel, printer: Printer) -> str:
+        def bounds(word: str, applied: Applied, sizes: Sequence[int]) -> str:
+            groups = grouped(write_inline(applied, printer), sizes)
+            return listed(
+                each[0] if len(each) == 1 else f"{word}({listed(each)})" for each in groups
+            )
+
+        text = f"({printer.values(op.body.entry.arguments)})"
+        text += f" = ({bounds('max', op.lower, op.lower_groups)})"
+        text += f" to ({bounds('min', op.upper, op.upper_groups)})"
+        if any(step != 1 for step in op.steps):
+            text += f" step ({listed(op.steps)})"
+        if op.results:
+            kinds = listed(f'"{kind}"' for kind in op.reductions)
+            text += f" reduce ({kinds}) -> ({printer.types_of(op.results)})"
+        return text

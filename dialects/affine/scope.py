@@ -1,0 +1,81 @@
+"""Which values may be the dimensions and the symbols of an affine map.
+
+A symbol does not change while the loops of its function run. A dimension may also follow them.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from minimlir.ir import INDEX, MemRefType, Value
+from minimlir.ir.effects import is_pure
+from minimlir.ir.traits import AFFINE_SCOPE
+
+_AFFINE_FUNCTIONS = ("affine.apply", "affine.linearize_index", "affine.delinearize_index")
+_SIZED = ("memref.alloc", "memref.view", "memref.subview")
+Premises = Sequence[Value] | None
+"""The values that must qualify for a value to; None if it cannot."""
+
+
+def is_symbol(value: Value) -> bool:
+    return _holds(value, _symbol_premises)
+
+
+def is_dim(value: Value) -> bool:
+    return _holds(value, _dim_premises)
+
+
+def is_induction_variable(value: Value) -> bool:
+    loop = None if value.op else value.block.parent
+    if loop is None:
+        return False
+    return loop.name == "affine.parallel" or (loop.name == "affine.for" and value.index == 0)
+
+
+def _holds(value: Value, premises: Callable[[Value], Premises]) -> bool:
+    pending, seen = [value], {value}
+    while pending:
+        value = pending.pop()
+        if value.type is not INDEX:
+            return False
+        if _is_top_level(value):
+            continue
+        if (needed := premises(value)) is None:
+            return False
+        pending += (each for each in needed if each not in seen)
+        seen.update(needed)
+    return True
+
+
+def _is_top_level(value: Value) -> bool:
+    parent = value.block.parent
+    return parent is not None and bool(parent.traits & AFFINE_SCOPE)
+
+
+def _dim_premises(value: Value) -> Premises:
+    if value.op and value.op.name in _AFFINE_FUNCTIONS:
+        return value.op.operands
+    return () if is_induction_variable(value) or is_symbol(value) else None
+
+
+def _symbol_premises(value: Value) -> Premises:
+    op = value.op
+    if op and op.name == "memref.dim" and len(op.operands) == 2:
+        return _size_premises(op.operands[0], op.operands[1].as_int)
+    return op.operands if op and is_pure(op) else None
+
+
+def _size_premises(memref: Value, dim: int | None) -> Premises:
+    if _is_top_level(memref):
+        return ()
+    maker: Any = memref.op
+    while maker and maker.name == "memref.cast" and isinstance(maker.source.type, MemRefType):
+        memref, maker = maker.source, maker.source.op
+    if not maker or maker.name not in _SIZED or dim is None or dim not in range(memref.type.rank):
+        return None
+    if isinstance(memref.type.shape[dim], int):
+        return ()
+    dropped = getattr(maker, "dropped", ())
+    size = [each for d, each in enumerate(maker.sizes) if d not in dropped][dim]
+    return [size] if isinstance(size, Value) else ()
