@@ -101,7 +101,10 @@ class AtomicRMW(Access, name="memref.atomic_rmw"):
     memref: Value[MemRefType] = operand(MEMREF, effect=READ | WRITE)
     indices: Sequence[Value] = operands(INDEX)
     out: Value = result(element_of("memref"))
-    syntax = "$kind $value `,` $memref `[` $indices `]` attr-dict `:` `(` type($value) `,` type($memref) `)` `->` type($out)"
+    syntax = (
+        "$kind $value `,` $memref `[` $indices `]` attr-dict",
+        "`:` `(` type($value) `,` type($memref) `)` `->` type($out)",
+    )
 
     def verify(self) -> None:
         super().verify()

@@ -128,7 +128,10 @@ class ByteView(Alias, name="memref.view"):
     byte_shift: Value = operand(INDEX)
     dynamic_sizes: Sequence[Value] = operands(INDEX)
     out: Value[MemRefType] = result(MEMREF, hint="view")
-    syntax = "$source `[` $byte_shift `]` `` `[` $dynamic_sizes `]` attr-dict `:` type($source) `to` type($out)"
+    syntax = (
+        "$source `[` $byte_shift `]` `` `[` $dynamic_sizes `]`",
+        "attr-dict `:` type($source) `to` type($out)",
+    )
 
     @property
     def sizes(self) -> list[Mixed]:

@@ -64,7 +64,9 @@ class TypeAndInitialValue(Piece):
     """`memref<2xi32> = dense<[1, 2]>`: the elements take their type from the memref's."""
 
     grammar = 'TYPE ["=" initial]'
-    rules = '!initial: "uninitialized" | "dense" ELEMENTS | "sparse" ELEMENTS | "dense_resource" "<" WORD ">"'
+    rules = """
+        !initial: "uninitialized" | ("dense" | "sparse") ELEMENTS | "dense_resource" "<" WORD ">"
+    """
     props = ("type", "initial_value")
 
     def read(self, draft: Draft, *items: Any) -> None:

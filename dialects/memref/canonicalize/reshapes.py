@@ -1,0 +1,136 @@
+"""Chains of expand_shape and collapse_shape."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from functools import reduce
+from itertools import accumulate, pairwise
+
+from minimlir.dialects import arith
+from minimlir.ir import DYNAMIC, Extent, Invalid, Mixed, Value, mixed
+from minimlir.ir.layout import product
+from minimlir.rewrite import Replacement, Rewriter
+from minimlir.rewrite.canonical import canonical
+
+from ..casts import Cast, cast_mismatch
+from ..views import CollapseShape, ExpandShape, Regroup
+from .buffers import as_size, retyped
+
+Groups = tuple[tuple[int, ...], ...]
+
+
+def _groups(lengths: Sequence[int]) -> Groups:
+    return tuple(tuple(range(*ends)) for ends in pairwise([0, *accumulate(lengths)]))
+
+
+def _ends(groups: Groups) -> list[int]:
+    return [group[-1] for group in groups]
+
+
+def _is_plain(*ops: Regroup) -> bool:
+    return not any(value.type.layout for op in ops for value in (op.source, op.out))
+
+
+def _if_valid(new: Regroup, old: Regroup, b: Rewriter) -> Replacement:
+    """`new` in place of `old`. A sharper type can show a fault that may never be reached."""
+    try:
+        new.verify_parameters()
+        if not (new.static_fault() or cast_mismatch(new.out.type, old.out.type)):
+            return retyped(b.emit(new), old, b)
+    except Invalid:
+        pass
+    new.erase()
+    return None
+
+
+@canonical.on(CollapseShape)
+def collapse_of_collapse(op: CollapseShape, b: Rewriter) -> Replacement:
+    inner = op.source.producer(CollapseShape)
+    if not inner or not _is_plain(inner, op):
+        return None
+    lengths = [sum(len(inner.groups[dim]) for dim in group) for group in op.groups]
+    return CollapseShape(inner.source, _groups(lengths), returns=op.out.type)
+
+
+@canonical.on(ExpandShape)
+def expand_of_expand(op: ExpandShape, b: Rewriter) -> Replacement:
+    inner = op.source.producer(ExpandShape)
+    if not inner or not _is_plain(inner, op):
+        return None
+    groups = _groups([sum(len(op.groups[dim]) for dim in group) for group in inner.groups])
+    return ExpandShape(inner.source, groups, op.dynamic_sizes, op.static_sizes, returns=op.out.type)
+
+
+def _times(factors: Sequence[Mixed], b: Rewriter) -> Mixed:
+    static = product([factor for factor in factors if isinstance(factor, int)])
+    dynamic = [factor for factor in factors if isinstance(factor, Value)]
+    if not dynamic:
+        return static
+    scale = [] if static == 1 else [b.constant(static)]
+    return reduce(lambda lhs, rhs: b.fold(arith.MulI(lhs, rhs)), dynamic + scale)
+
+
+@canonical.on(CollapseShape)
+def collapse_of_expand(op: CollapseShape, b: Rewriter) -> Replacement:
+    """One op does for both, if one's groups each lie within a group of the other's."""
+    inner = op.source.producer(ExpandShape)
+    if not inner or not _is_plain(inner, op):
+        return None
+    source, before, after = inner.source, _ends(inner.groups), _ends(op.groups)
+    if before == after:
+        return retyped(source, op, b)
+    if set(after) < set(before):
+        lengths = [sum(end in group for end in before) for group in op.groups]
+        return _if_valid(CollapseShape(source, _groups(lengths)), op, b)
+    if set(before) < set(after):
+        groups = _groups([sum(end in group for end in after) for group in inner.groups])
+        given = inner.sizes
+        static, dynamic = mixed.split([_times([given[d] for d in group], b) for group in op.groups])
+        return ExpandShape(source, groups, dynamic, static, returns=op.out.type)
+    return None
+
+
+def _run_lengths(wide: Sequence[Extent], narrow: Sequence[Extent]) -> list[int] | None:
+    """How many sizes of `wide` make each size of `narrow`, if that is certain."""
+    if len(narrow) == 1:
+        return [len(wide)] if wide else None
+    if narrow[0] is DYNAMIC:
+        # One unknown size takes whatever the known ones leave.
+        lengths = None if narrow[-1] is DYNAMIC else _run_lengths(wide[::-1], narrow[::-1])
+        return lengths and lengths[::-1]
+    for length in range(1, len(wide)):
+        if narrow[0] != 0 and product(wide[:length]) == narrow[0]:
+            rest = _run_lengths(wide[length:], narrow[1:])
+            return rest and [length, *rest]
+    return None
+
+
+@canonical.on(ExpandShape)
+def expand_of_collapse(op: ExpandShape, b: Rewriter) -> Replacement:
+    """One op does for both, if the sizes show that it only merges, or only splits."""
+    inner = op.source.producer(CollapseShape)
+    if not inner or not _is_plain(inner, op) or inner.source.type.rank == op.out.type.rank:
+        return None
+    merges = inner.source.type.rank > op.out.type.rank
+    lengths: list[int] = []
+    for old, new in zip(inner.groups, op.groups, strict=True):
+        sides = [inner.source.type.shape[d] for d in old], [op.out.type.shape[d] for d in new]
+        if (found := _run_lengths(*(sides if merges else sides[::-1]))) is None:
+            return None
+        lengths += found
+    groups = _groups(lengths)
+    if merges:
+        return _if_valid(CollapseShape(inner.source, groups, returns=op.out.type), op, b)
+    sizes = op.dynamic_sizes, op.static_sizes
+    return _if_valid(ExpandShape(inner.source, groups, *sizes, returns=op.out.type), op, b)
+
+
+@canonical.on(ExpandShape, CollapseShape)
+def regroup_of_cast(op: ExpandShape | CollapseShape, b: Rewriter) -> Replacement:
+    """regroup(cast(x))  ->  cast(regroup(x)), where the cast only forgets."""
+    cast = op.source.producer(Cast)
+    if not cast or not cast.only_forgets:
+        return None
+    if isinstance(op, CollapseShape):
+        return _if_valid(CollapseShape(cast.source, op.groups), op, b)
+    return _if_valid(ExpandShape.of(cast.source, op.groups, [*map(as_size, op.sizes)]), op, b)

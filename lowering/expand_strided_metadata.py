@@ -1,0 +1,111 @@
+"""`--expand-strided-metadata`: views become arithmetic on offsets, sizes and strides."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from minimlir.dialects import memref
+from minimlir.dialects.memref import ExtractStridedMetadata as Metadata
+from minimlir.dialects.memref.canonicalize import metadata
+from minimlir.ir import CHANGED, Layout, MemRefType, Op, Value
+from minimlir.ir.layout import row_major
+from minimlir.rewrite import Patterns, Replacement, Rewriter, apply_greedily
+
+from .symbolic import Formula, Formulas
+
+expand = Patterns()
+expand.on(Metadata)(metadata.static_metadata)
+expand.on(Metadata)(metadata.metadata_of_cast)
+
+
+def expand_strided_metadata(root: Op) -> None:
+    apply_greedily(root, expand)
+
+
+def _lowered(layout: Layout[Formula], type: MemRefType, formulas: Formulas) -> Layout[Any]:
+    """The layout as constants and values. MLIR makes them in this order."""
+    offset, sizes, strides = layout.refined(type.known)
+    lowered: list[Any] = [formulas.lower(number) for number in (*sizes, *strides, offset)]
+    return Layout(lowered[-1], tuple(lowered[: type.rank]), tuple(lowered[type.rank : -1]))
+
+
+def _resolve(view: memref.View, b: Rewriter) -> tuple[Value, Layout[Any]]:
+    """A view's base buffer and layout, in terms of its source's."""
+    meta, formulas = b.add(Metadata(view.source)), Formulas(b)
+    layout = view.apply(meta.layout.map(formulas.lift), formulas.lift)
+    return meta.base, _lowered(layout, view.out.type, formulas)
+
+
+def _results(base: Value, layout: Layout[Any], b: Rewriter) -> list[Value]:
+    return [base, *map(b.index, layout.numbers)]
+
+
+@expand.on(memref.View)
+def flatten_view(op: memref.View, b: Rewriter) -> Replacement:
+    """A view is its base buffer, reinterpreted."""
+    return memref.ReinterpretCast.of(*_resolve(op, b), op.out.type)
+
+
+@expand.on(Metadata)
+def metadata_of_view(op: Metadata, b: Rewriter) -> Replacement:
+    view = op.source.producer(memref.View)
+    return view and _results(*_resolve(view, b), b)
+
+
+@expand.on(Metadata)
+def metadata_of_fresh_buffer(op: Metadata, b: Rewriter) -> Replacement:
+    """A fresh buffer is its own base, and is row-major."""
+    buffer, type = op.source.op, op.source.type
+    if (
+        not isinstance(buffer, memref.Allocation | memref.GetGlobal | memref.ByteView)
+        or type.layout
+    ):
+        return None
+    formulas = Formulas(b)
+    sizes = type.static_shape if isinstance(buffer, memref.GetGlobal) else buffer.sizes
+    layout = _lowered(row_major([formulas.lift(size) for size in sizes]), type, formulas)
+    base = op.source
+    if base.type is not op.base.type:
+        base = b.emit(memref.ReinterpretCast.of(base, Layout(0, (), ()), op.base.type))
+    return _results(base, layout, b)
+
+
+@expand.on(Metadata)
+def metadata_of_reinterpret_cast(op: Metadata, b: Rewriter) -> Replacement:
+    cast = op.source.producer(memref.ReinterpretCast)
+    if not cast or not getattr(cast.source.type, "strided", None):
+        return None
+    return _results(b.add(Metadata(cast.source)).base, cast.layout, b)
+
+
+@expand.on(Metadata)
+def metadata_of_memory_space_cast(op: Metadata, b: Rewriter) -> Replacement:
+    """Only the base buffer changes space."""
+    cast = op.source.producer(memref.MemorySpaceCast)
+    if not cast:
+        return None
+    base, *numbers = b.add(Metadata(cast.source)).results
+    return [b.emit(memref.MemorySpaceCast(base, returns=op.base.type)), *numbers]
+
+
+@expand.on(Metadata)
+def metadata_of_assumption(op: Metadata, b: Rewriter) -> Replacement:
+    assumption = op.source.producer(memref.AssumeAlignment)
+    return assumption and Metadata(assumption.source)
+
+
+@expand.on(Metadata)
+def metadata_of_base(op: Metadata, b: Rewriter) -> Replacement:
+    """A base buffer is its own base."""
+    return [op.source, b.constant(0)] if op.source.producer(Metadata) else None
+
+
+@expand.on(memref.ExtractAlignedPointerAsIndex)
+def pointer_of_alias(op: memref.ExtractAlignedPointerAsIndex, b: Rewriter) -> Replacement:
+    """An alias has its source's base pointer, unless it shifts it or changes its space."""
+    alias = op.source.producer(memref.Alias)
+    if not alias or isinstance(alias, memref.ByteView | memref.MemorySpaceCast):
+        return None
+    op.source = alias.source
+    b.released(alias.results)
+    return CHANGED
