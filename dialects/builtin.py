@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from typing import ClassVar
 
 from minimlir.ir import Folded, Op, Region, Value, operands, prop, region, results
 from minimlir.ir.kinds import STRING, SYMBOL_NAME
@@ -19,7 +20,8 @@ class Module(
     body: Region = region()
     syntax = "($sym_name^)? attr-dict-with-keyword $body"
     default_dialect = "builtin"
-    resources = ""  # The text of its file's `{-# ... #-}` section, which passes through as it is.
+    resources: ClassVar[Mapping[str, str]] = {}
+    """The blob of each `dense_resource` in its file, by key, as "0x..." text."""
 
     def verify(self) -> None:
         if self.body.entry.arguments:

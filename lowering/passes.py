@@ -50,4 +50,22 @@ _TABLE = {
     ),
     "lower-to-llvm": ("pipeline:lower_to_llvm", "Run the whole way down to the llvm dialect"),
 }
-PASSES = {name: Pass(f"minimlir.lowering.{where}", text) for name, (where, text) in _TABLE.items()}
+# What upstream's IR dumps call a pass, where that does not follow from its name.
+_TITLES = {
+    "canonicalize": "Canonicalizer",
+    "cse": "CSE",
+    "inline": "Inliner",
+    "symbol-dce": "SymbolDCE",
+    "loop-invariant-code-motion": "LoopInvariantCodeMotion",
+    "memref-expand": "ExpandOpsPass",
+    "convert-scf-to-cf": "SCFToControlFlowPass",
+    "arith-expand": "ArithExpandOpsPass",
+    "finalize-memref-to-llvm": "FinalizeMemRefToLLVMConversionPass",
+    "convert-arith-to-llvm": "ArithToLLVMConversionPass",
+    "convert-cf-to-llvm": "ConvertControlFlowToLLVMPass",
+    "convert-ub-to-llvm": "UBToLLVMConversionPass",
+}
+PASSES = {
+    name: Pass(f"minimlir.lowering.{where}", summary, _TITLES.get(name, ""))
+    for name, (where, summary) in _TABLE.items()
+}

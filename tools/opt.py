@@ -4,50 +4,108 @@ from __future__ import annotations
 
 import re
 import sys
-from pathlib import Path
+from argparse import Namespace
 
-from minimlir.ir import Error, verify
+from minimlir.ir import LocatedError, Op, verify
+from minimlir.ir.diagnostics import report, reporting_to
 from minimlir.ir.location import Source
+from minimlir.ir.registry import DIALECTS
 from minimlir.lowering.passes import PASSES
-from minimlir.rewrite.passes import make_step
+from minimlir.rewrite.passes import schedule
 from minimlir.syntax.parser import parse_source
 from minimlir.syntax.printer import Style, print_op
 
+from .common import program, read_source, write_output
+from .expectations import Expectations
+from .instruments import Dumps, Timer
+from .opt_flags import pipeline_of, read_flags
 
+Span = tuple[int, int]
+
+
+@program
 def main() -> int:
-    flags = dict.fromkeys(
-        ["split-input-file", "allow-unregistered-dialect", "mlir-print-op-generic"], False
-    )
-    steps, path = [], "-"
-    for argument in sys.argv[1:]:
-        name, _, options = argument.lstrip("-").partition("=")
-        if name in flags:
-            flags[name] = True
-        elif argument.startswith("-") and name:
-            steps.append(make_step(name, options, PASSES))
-        else:
-            path = argument
-    source = Source.decode(
-        sys.stdin.buffer.read() if path == "-" else Path(path).read_bytes(), path
-    )
-    cuts = (
-        [m.span() for m in re.finditer("// -----(?!-)", source.text)]
-        if flags["split-input-file"]
-        else []
-    )
-    edges = [0, *(edge for cut in cuts for edge in cut), len(source.text)]
-    outputs, status = [], 0
-    for span in zip(edges[::2], edges[1::2], strict=True):
+    flags = read_flags()
+    if flags.show_dialects:
+        print(f"Available Dialects: {','.join(DIALECTS)}")
+    elif flags.list_passes:
+        print("\n".join(f"  --{name:<35}{entry.summary}" for name, entry in PASSES.items()))
+    else:
+        return _Driver(flags).run(read_source(flags.file))
+    return 0
+
+
+def _split(text: str, marker: str | None) -> list[Span]:
+    cuts = re.finditer(f"{re.escape(marker)}(?!-)", text) if marker else ()
+    edges = [0, *(edge for cut in cuts for edge in cut.span()), len(text)]
+    return list(zip(edges[::2], edges[1::2], strict=True))
+
+
+class _Driver:
+    def __init__(self, flags: Namespace) -> None:
+        self.flags, self.steps, self.timer = flags, pipeline_of(flags), Timer()
+        self.style = Style(
+            flags.mlir_print_op_generic, flags.mlir_print_debuginfo, flags.mlir_print_local_scope
+        )
+        self.dumps = Dumps(
+            PASSES if flags.mlir_print_ir_before_all else flags.mlir_print_ir_before,
+            PASSES if flags.mlir_print_ir_after_all else flags.mlir_print_ir_after,
+            flags.mlir_print_ir_after_change,
+            self.style,
+        )
+        self.failed = False
+
+    def run(self, source: Source) -> int:
+        flags = self.flags
+        held: list[str] = []
+        # Some passes print too, so standard output takes each part as soon as it is ready.
+        emit = (lambda text: write_output("-", text)) if flags.output == "-" else held.append
+        process = self._check if flags.verify_diagnostics else self._transform
+        for span in _split(source.text, flags.split_input_file):
+            if span[0]:
+                emit(f"{flags.output_split_marker}\n")
+            try:
+                emit(process(source, span))
+            except LocatedError as error:
+                report(error.diagnostic)
+                self.failed = True
+        if held and not self.failed:
+            write_output(flags.output, "".join(held))
+        if flags.mlir_timing:
+            print(self.timer.report(), file=sys.stderr)
+        return int(self.failed)
+
+    def _check(self, source: Source, span: Span) -> str:
+        expected = Expectations(source, span, self.flags.verify_diagnostics == "only-expected")
+        text = ""
         try:
-            module = parse_source(source, span, flags["allow-unregistered-dialect"])
+            with reporting_to(expected.check):
+                text = self._transform(source, span)
+        except LocatedError as error:
+            expected.check(error.diagnostic)
+        for failure in expected.failures():
+            report(failure)
+            self.failed = True
+        return text
+
+    def _transform(self, source: Source, span: Span) -> str:
+        with self.timer.phase("Parser"):
+            module = parse_source(source, span, self.flags.allow_unregistered_dialect)
             verify(module)
-            for step in steps:
-                step.function(module, **step.options)
-                verify(module)
-            outputs.append(print_op(module, Style(flags["mlir-print-op-generic"])) + "\n\n")
-        except Error as error:
-            print(error, file=sys.stderr)
-            outputs.append("")
-            status = 1
-    sys.stdout.write("// -----\n".join(outputs))
-    return status
+        if self.flags.verify_roundtrip:
+            _verify_round_trip(module)
+        for step, op in schedule(self.steps, module):
+            with self.dumps.around(step, op), self.timer.phase(step.title):
+                step.function(op, **step.options)
+                if self.flags.verify_each:
+                    verify(op)
+        with self.timer.phase("Output"):
+            return print_op(module, self.style) + "\n"
+
+
+def _verify_round_trip(module: Op) -> None:
+    generic = print_op(module, Style(generic=True))
+    for form, text in ("generic", generic), ("custom", print_op(module)):
+        again = parse_source(Source(text, f"<{form} form>"), allow_unregistered=True)
+        if print_op(again, Style(generic=True)) != generic:
+            raise module.error(f"changes when its {form} form is printed and parsed again")

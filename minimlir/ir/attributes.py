@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
-from typing import ClassVar
 
 from .diagnostics import listed
 from .interned import Attribute, Show, Type
@@ -144,9 +143,11 @@ class DenseArrayAttr(Attribute):
 class DistinctAttr(Attribute):
     """Equal only to itself, whatever it wraps."""
 
-    alias: ClassVar[str] = "distinct"
     number: int
     wrapped: Attribute
+
+    def created(self) -> None:
+        self.__dict__["alias"] = "" if self.wrapped is UNIT else "distinct"
 
     def spell(self, show: Show) -> str:
         return f"distinct[{self.number}]<{'' if self.wrapped is UNIT else show(self.wrapped)}>"

@@ -8,7 +8,7 @@ from typing import Any
 from .attributes import FloatAttr, IntegerAttr, raw_value, scalar_attr, spell_scalar
 from .diagnostics import listed
 from .interned import Attribute, Show, Type
-from .strings import quote
+from .strings import bare_or_quoted, quote
 from .types import I1, ComplexType, ScalarType, ShapedType
 
 _MOST_DECIMAL_ELEMENTS = 100
@@ -96,7 +96,7 @@ class ResourceAttr(Attribute):
     key: str
 
     def spell(self, show: Show) -> str:
-        return f"dense_resource<{self.key}> : {show(self.type)}"
+        return f"dense_resource<{bare_or_quoted(self.key)}> : {show(self.type)}"
 
 
 ElementsAttr = DenseAttr | SparseAttr | ResourceAttr

@@ -32,6 +32,8 @@ class Pass(NamedTuple):
     function: str | Callable[..., None]
     """The function, or `module:name` so that it is imported only if it runs."""
     summary: str
+    title: str = ""
+    """What IR dumps and timings call it, if not its name in CamelCase and then `Pass`."""
 
     def load(self) -> Callable[..., None]:
         if callable(self.function):
@@ -45,6 +47,7 @@ class Step(NamedTuple):
     name: str
     function: Callable[..., None]
     options: dict[str, Any]
+    title: str = ""
 
 
 class Nested(NamedTuple):
@@ -54,10 +57,15 @@ class Nested(NamedTuple):
     steps: Sequence[Step | Nested]
 
 
-def make_step(name: str, option_text: str, passes: Mapping[str, Pass]) -> Step:
+def find_pass(name: str, passes: Mapping[str, Pass]) -> Pass:
     if name not in passes:
         raise PipelineError(f"unknown pass '{name}'{suggestion(name, passes)}")
-    function = passes[name].load()
+    return passes[name]
+
+
+def make_step(name: str, option_text: str, passes: Mapping[str, Pass]) -> Step:
+    entry = find_pass(name, passes)
+    function = entry.load()
     defaults = {key.replace("_", "-"): v for key, v in (function.__kwdefaults__ or {}).items()}
     options = {}
     for key, text in _OPTION.findall(option_text):
@@ -71,7 +79,8 @@ def make_step(name: str, option_text: str, passes: Mapping[str, Pass]) -> Step:
             raise PipelineError(
                 f"the option '{key}' needs a {kind.__name__}, not '{text}'"
             ) from None
-    return Step(name, function, options)
+    camel_case = name.title().replace("-", "").replace("Llvm", "LLVM")
+    return Step(name, function, options, entry.title or f"{camel_case}Pass")
 
 
 def parse_pipeline(text: str, passes: Mapping[str, Pass]) -> list[Step | Nested]:

@@ -3,8 +3,33 @@
 from __future__ import annotations
 
 from collections import Counter
+from collections.abc import Iterable
 
 from minimlir.ir import Attribute
+from minimlir.ir.attributes import DistinctAttr
+
+
+def _parts(attribute: Attribute) -> list[Attribute]:
+    """The attributes that its text mentions."""
+    parts: list[Attribute] = []
+
+    def note(part: Attribute) -> str:
+        parts.append(part)
+        return ""
+
+    attribute.spell(note)
+    return parts
+
+
+def mentioned_by(attributes: Iterable[Attribute]) -> set[Attribute]:
+    """These attributes and all inside them."""
+    found = set(attributes)
+    pending = list(found)
+    while pending:
+        new = set(_parts(pending.pop())) - found
+        found |= new
+        pending += new
+    return found
 
 
 class Spellings(dict[Attribute, str]):
@@ -13,47 +38,49 @@ class Spellings(dict[Attribute, str]):
     def __init__(self, use_aliases: bool) -> None:
         super().__init__()
         self.use_aliases = use_aliases
-        self.depths: dict[Attribute, int] = {}
-        """For each aliased attribute, how deeply other aliased ones nest in it."""
+        self.aliased: list[Attribute] = []
+        self._depths: dict[Attribute, int] = {}
         self._numbers: Counter[str] = Counter()
+        self._distinct: dict[Attribute, int] = {}
 
     def __missing__(self, attribute: Attribute) -> str:
         if attribute.alias and self.use_aliases:
-            self.depths[attribute] = 0
-            self[attribute] = self._alias(attribute)
-            self.depths[attribute] = self._depth(attribute)
+            self._name(attribute)
+            self.in_full(attribute)  # Those inside it are used too.
         else:
-            self[attribute] = attribute.spell(self.__getitem__)
+            self[attribute] = self.in_full(attribute)
         return self[attribute]
 
-    def _alias(self, attribute: Attribute) -> str:
-        number = self._numbers[attribute.alias]
+    def _name(self, attribute: Attribute) -> None:
+        self[attribute] = f"#{attribute.alias}{self._numbers[attribute.alias] or ''}"
         self._numbers[attribute.alias] += 1
-        return f"#{attribute.alias}{number or ''}"
+        self.aliased.append(attribute)
+
+    def in_full(self, attribute: Attribute) -> str:
+        """Its text even if it has an alias."""
+        if isinstance(attribute, DistinctAttr):
+            number = self._distinct.setdefault(attribute, len(self._distinct))
+            attribute = DistinctAttr(number, attribute.wrapped)
+        return attribute.spell(self.__getitem__)
 
     def _depth(self, attribute: Attribute) -> int:
-        depths = [0]
+        """How deeply aliased attributes nest in it, counting those that only hold them."""
+        if attribute not in self._depths:
+            inner = max(map(self._depth, _parts(attribute)), default=0)
+            self._depths[attribute] = inner + 1 if inner else int(bool(attribute.alias))
+        return self._depths[attribute]
 
-        def visit(inner: Attribute) -> str:
-            text = self[inner]
-            depths.append(self.depths[inner] + 1 if inner.alias else self._depth(inner))
-            return text
+    def settle(self) -> bool:
+        """Put each alias after those that it mentions. If true, texts given so far are stale."""
+        order = sorted(self.aliased, key=lambda each: (self._depth(each), each.alias))
+        if not self._distinct and all(self._depth(each) == 1 for each in order):
+            self.aliased = order
+            return False
+        for table in self, self.aliased, self._numbers, self._distinct:
+            table.clear()
+        for attribute in order:
+            self._name(attribute)
+        return True
 
-        attribute.spell(visit)
-        return max(depths)
-
-    def in_order(self) -> list[Attribute]:
-        """The aliased attributes, each after those that it mentions."""
-        return sorted(self.depths, key=lambda attribute: (self.depths[attribute], attribute.alias))
-
-    def renumbered(self) -> Spellings | None:
-        """A fresh table that numbers the aliases as they are defined, if this one does not."""
-        if not any(self.depths.values()):
-            return None
-        fresh = Spellings(use_aliases=True)
-        fresh.depths = self.depths
-        fresh.update({attribute: fresh._alias(attribute) for attribute in self.in_order()})
-        return fresh
-
-    def definition(self, attribute: Attribute) -> str:
-        return f"{self[attribute]} = {attribute.spell(self.__getitem__)}\n"
+    def definitions(self, attributes: Iterable[Attribute]) -> str:
+        return "".join(f"{self[each]} = {self.in_full(each)}\n" for each in attributes)

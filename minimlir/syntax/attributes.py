@@ -9,7 +9,6 @@ from minimlir.ir import DYNAMIC, AffineExpr, AffineMap, Attribute, Extent, Integ
 from minimlir.ir import attributes as a
 from minimlir.ir.affine import fits_index
 from minimlir.ir.dense import ResourceAttr
-from minimlir.ir.strings import bare_or_quoted
 from minimlir.ir.types import F64, I1, I64, FloatType, IntegerType, NoneType, StridedLayout
 
 from .affine import build_expression
@@ -79,7 +78,7 @@ _BUILDERS: dict[str, Callable[..., Attribute]] = {
     "dictionary": a.DictAttr.of,
     "dense": ElementsLiteral.dense,
     "sparse": ElementsLiteral.sparse,
-    "resource": lambda key, type: ResourceAttr(require_static(type), bare_or_quoted(key)),
+    "resource": lambda key, type: ResourceAttr(require_static(type), key),
     "dense_array": _dense_array,
     "distinct": lambda number, wrapped: a.DistinctAttr(number, wrapped or a.UNIT),
     "strided": lambda strides, at: StridedLayout(tuple(map(_extent, strides)), _extent(at or 0)),

@@ -13,12 +13,12 @@ from minimlir.ir.diagnostics import count, suggestion
 from minimlir.ir.fields import REQUIRED, Typed
 from minimlir.ir.interned import Show
 from minimlir.ir.kinds import INT32_ARRAY
-from minimlir.ir.location import LocationAttr, Position, Source
+from minimlir.ir.location import FileLocation, LocationAttr, Position, Source
 from minimlir.ir.registry import OPS, all_ops, find_op, load_dialect
 from minimlir.ir.tasks import Task, run_task
 from minimlir.ir.traits import GRAPH, TERMINATOR
 
-from . import scanner
+from . import resources, scanner
 from .draft import RESULTS, Argument, Draft
 from .formats import Format, format_of
 from .generic import ALL, GENERIC, SEGMENTS
@@ -31,7 +31,6 @@ _LABEL = Grammar('start: BLOCK ("(" _list{argument}? ")")? ":"')
 _RESULTS = Grammar('start: _list{group} "="\ngroup: VALUE [":" INTEGER]')
 _LOCATION_ALIAS = re.compile(rf"loc\s*\(\s*(#{SUFFIX})\s*\)")
 _ONE_RESULT = re.compile(rf"%{SUFFIX}\s*=")
-_RESOURCES = re.compile(r"\{-#.*?#-\}", re.DOTALL)
 
 
 def parse_source(
@@ -59,10 +58,10 @@ class _Parser(Reader):
     def module(self) -> Op:
         self.scopes = Scopes(self.source)
         self.has_later_aliases = False
-        self.resources = ""
+        self.resources: dict[str, str] = {}
         module_kind: Any = find_op("builtin.module")
         module = module_kind()
-        module.loc = Position(self.source, self.previous_end)
+        module.loc = FileLocation(self.source.name, 0, 0)
         top = module.regions[0].append(Block())
         run_task(self._top_level(top))
         if top.first is top.last and isinstance(top.first, module_kind):
@@ -78,9 +77,8 @@ class _Parser(Reader):
         while self.kind != scanner.END:
             if self.kind in (scanner.HASH, scanner.BANG):
                 self._define_alias()
-            elif match := self.match(_RESOURCES):
-                self.resources = match[0]
-                self.seek(match.end())
+            elif self.text == "{-#":
+                self.resources |= self.phrase(resources.GRAMMAR, resources.build)
             elif task := self._op(block, "builtin"):
                 yield task
         self.scopes.leave()

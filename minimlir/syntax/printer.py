@@ -5,17 +5,19 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from minimlir.ir import Block, Op, Region, Type, Value
+from minimlir.ir import Attribute, Block, Op, Region, Type, Value
 from minimlir.ir.attributes import in_name_order, spell_entries
 from minimlir.ir.diagnostics import listed
+from minimlir.ir.interned import Show
 from minimlir.ir.kinds import INT32_ARRAY
-from minimlir.ir.location import UNKNOWN, Location, as_attribute
+from minimlir.ir.location import UNKNOWN, as_attribute
 from minimlir.ir.strings import quote
 from minimlir.ir.tasks import Task, run_task
 from minimlir.ir.traits import ISOLATED, UNREGISTERED
 from minimlir.ir.types import spell_signature
 
-from .aliases import Spellings
+from . import resources
+from .aliases import Spellings, mentioned_by
 from .formats import Format, format_of
 from .generic import SEGMENTS
 from .naming import Names
@@ -33,30 +35,38 @@ class Style(NamedTuple):
 def print_op(op: Op, style: Style = Style()) -> str:  # noqa: B008
     """An op inside another prints with no aliases, and with the names that it has in there."""
     scope = next((outer for outer in (op, *op.ancestors()) if outer.traits & ISOLATED), op)
-    names = Names(scope, style.generic)
-    spellings = Spellings(use_aliases=op.parent is None and not style.local_scope)
-    printer = Printer(names, spellings, style)
+    is_file = op.parent is None and not style.local_scope
+    spellings = Spellings(use_aliases=is_file)
+    printer = Printer(Names(scope, style.generic), spellings, style)
     text = printer.whole(op)
-    if renumbered := spellings.renumbered():
-        spellings = renumbered
-        text = Printer(names, spellings, style).whole(op)
-    text = "".join(map(spellings.definition, spellings.in_order())) + text
-    if resources := getattr(op, "resources", ""):
-        text += f"\n\n{resources}"
-    return text
+    if not is_file:
+        return text
+    is_stale = spellings.settle()
+    # An alias that only the ops' own locations need is defined after the module.
+    early = mentioned_by(printer.shown) if style.debuginfo else spellings
+    before = spellings.definitions(each for each in spellings.aliased if each in early)
+    text = printer.whole(op) if is_stale else text
+    after = spellings.definitions(each for each in spellings.aliased if each not in early)
+    return f"{before}{text}\n{after}{resources.spell(getattr(op, 'resources', {}), spellings)}"
 
 
 class Printer:
     """What a piece of syntax calls on to spell the parts of an op."""
 
     def __init__(self, names: Names, spellings: Spellings, style: Style) -> None:
-        self.names, self.style = names, style
-        self.show = spellings.__getitem__
+        self.names, self.style, self._spellings = names, style, spellings
+        self.shown: set[Attribute] = set()
+        """When locations are printed: every attribute shown, apart from the ops' locations."""
+        self.show: Show = self._show_and_note if style.debuginfo else spellings.__getitem__
         """The text of an attribute or a type."""
         self.newline = "\n"
         """A line break, and the indent of the op being printed."""
         self._out: list[str] = []
         self._regions: list[Task] = []
+
+    def _show_and_note(self, attribute: Attribute) -> str:
+        self.shown.add(attribute)
+        return self._spellings[attribute]
 
     def value(self, value: Value) -> str:
         return self.names.values.get(value, "<<unknown value>>")
@@ -75,8 +85,11 @@ class Printer:
         return f"^bb{self.names.blocks.get(block, '?')}"
 
     def argument(self, value: Value, attrs: str = "") -> str:
-        location = self._location(value.block.argument_locs.get(value, UNKNOWN), in_place=True)
-        return f"{self.value(value)}: {self.show(value.type)}{attrs}{location}"
+        text = f"{self.value(value)}: {self.show(value.type)}{attrs}"
+        if not self.style.debuginfo:
+            return text
+        self.show(location := as_attribute(value.block.argument_locs.get(value, UNKNOWN)))
+        return f"{text} {self._spellings.in_full(location)}"
 
     def region(self, region: Region, shows_arguments: bool = True, implied: str = "") -> str:
         """Stands for the region in a piece's text. `implied` is a terminator to leave out."""
@@ -84,35 +97,31 @@ class Printer:
         return _REGION
 
     def whole(self, op: Op) -> str:
+        self._out = []
         if task := self._op(op, "builtin"):
             run_task(task)
         return "".join(self._out)
 
-    def _location(self, location: Location, in_place: bool = False) -> str:
-        if not self.style.debuginfo:
-            return ""
-        attribute = as_attribute(location)
-        text = self.show(attribute)
-        if in_place:
-            return f" {attribute.spell(self.show)}"
+    def _location(self, op: Op) -> str:
+        text = self._spellings[as_attribute(op.loc)]
         return f" loc({text})" if text.startswith("#") else f" {text}"
 
     def _op(self, op: Op, dialect: str) -> Task | None:
         """Print an op, or if it has regions, return the task that does."""
-        start = ""
+        start, end = "", self._location(op) if self.style.debuginfo else ""
         if op.results:
             start = f"{self.names.definitions.get(op) or self.value(op.results[0])} = "
         format = None if self.style.generic else format_of(type(op))
         if format is None:
-            return self._generic(op, start)
+            return self._generic(op, start, end)
         prefix, _, short = op.name.partition(".")
         start += short if prefix == dialect and "." not in short else op.name
         if op.regions:
-            return self._custom(op, format, start)
-        self._out.append(start + format.head.write(op, self) + self._location(op.loc))
+            return self._custom(op, format, start, end)
+        self._out.append(start + format.head.write(op, self) + end)
         return None
 
-    def _custom(self, op: Op, format: Format, start: str) -> Task:
+    def _custom(self, op: Op, format: Format, start: str, end: str) -> Task:
         self._out.append(start + format.head.write(op, self))
         for fixed, piece in format.tail.script:
             first, *rest = (fixed + (piece.write(op, self) if piece else "")).split(_REGION)
@@ -121,9 +130,9 @@ class Printer:
             for region, text in zip(regions, rest, strict=True):
                 yield region
                 self._out.append(text)
-        self._out.append(self._location(op.loc))
+        self._out.append(end)
 
-    def _generic(self, op: Op, start: str) -> Task:
+    def _generic(self, op: Op, start: str, end: str) -> Task:
         out = self._out
         out.append(f"{start}{quote(op.name)}({self.values(op.operands)})")
         if op.successors:
@@ -146,7 +155,7 @@ class Printer:
         elif props:
             out[slot] = f" <{spell_entries(in_name_order(props), self.show)}>"
         text = f" {spell_entries(in_name_order(attrs), self.show)}" if attrs else ""
-        out.append(f"{')' * bool(op.regions)}{text} : {signature}{self._location(op.loc)}")
+        out.append(f"{')' * bool(op.regions)}{text} : {signature}{end}")
 
     def _region(
         self, region: Region, shows_arguments: bool, implied: str, labels_empty: bool = False
@@ -163,7 +172,7 @@ class Printer:
             ):
                 out.append(outer + self._block_header(block, is_entry))
             for op in block:
-                if op.name == implied and not (op.operands or op.attrs or op.regions):
+                if op.name == implied and not (op.operands or op.attrs or any(op.children())):
                     continue
                 self.newline = outer + "  "
                 out.append(self.newline)

@@ -1,0 +1,61 @@
+"""Ways to watch a pipeline: the IR around each pass, and where the time goes."""
+
+from __future__ import annotations
+
+import sys
+from collections import defaultdict
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
+from time import perf_counter
+from typing import NamedTuple
+
+from minimlir.ir import Op
+from minimlir.rewrite.passes import Step
+from minimlir.syntax.printer import Style, print_op
+
+
+class Dumps(NamedTuple):
+    """The names of the passes to print the IR before and after."""
+
+    before: Collection[str]
+    after: Collection[str]
+    only_changes: bool
+    style: Style
+
+    @contextmanager
+    def around(self, step: Step, op: Op) -> Iterator[None]:
+        if step.name in self.before:
+            self._dump("Before", step, op)
+        wanted = step.name in self.after
+        old = print_op(op) if wanted and self.only_changes else None
+        yield
+        if wanted and (old is None or old != print_op(op)):
+            self._dump("After", step, op)
+
+    def _dump(self, when: str, step: Step, op: Op) -> None:
+        header = f"// -----// IR Dump {when} {step.title} ({step.name}) //----- //"
+        print(header, print_op(op, self.style), "", sep="\n", file=sys.stderr)
+
+
+class Timer:
+    def __init__(self) -> None:
+        self._start = perf_counter()
+        self._seconds: dict[str, float] = defaultdict(float)
+
+    @contextmanager
+    def phase(self, name: str) -> Iterator[None]:
+        start = perf_counter()
+        try:
+            yield
+        finally:
+            self._seconds[name] += perf_counter() - start
+
+    def report(self) -> str:
+        total = perf_counter() - self._start
+        rows = {**self._seconds, "Rest": total - sum(self._seconds.values()), "Total": total}
+        rule = f"==={'-' * 73}==="
+        lines = [rule, f"{'':25}... Execution time report ...", rule]
+        lines += [f"  Total Execution Time: {total:.4f} seconds", ""]
+        lines += ["  ----Wall Time----  ----Name----"]
+        lines += [f"{time:10.4f} ({time / total:6.1%})  {name}" for name, time in rows.items()]
+        return "\n".join(lines)

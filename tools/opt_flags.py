@@ -1,0 +1,78 @@
+"""The flags of minimlir-opt, which are those of mlir-opt."""
+
+from __future__ import annotations
+
+from argparse import Namespace
+from functools import partial
+
+from minimlir.ir import Error
+from minimlir.lowering.passes import PASSES
+from minimlir.rewrite.passes import Nested, Step, find_pass, make_step, parse_pipeline
+
+from .common import CommandLine
+
+_MARKER = "// -----"
+_SWITCHES = {
+    "--allow-unregistered-dialect": "pass through ops, types and attributes of unknown dialects",
+    "--mlir-print-op-generic": "print every op in the generic form",
+    "--mlir-print-debuginfo": "print locations",
+    "--mlir-print-local-scope": "print maps and locations in place, with no aliases",
+    "--mlir-print-ir-before-all": "print the IR before every pass",
+    "--mlir-print-ir-after-all": "print the IR after every pass",
+    "--mlir-print-ir-after-change": "print the IR after a pass only if the pass changed it",
+    "--mlir-timing": "report the time that each phase and pass takes",
+    "--mlir-disable-threading": "accepted for compatibility: there is one thread anyway",
+    "--mlir-print-op-on-diagnostic": "accepted for compatibility: messages show the source line",
+    "--verify-roundtrip": "check that the input survives being printed and parsed again",
+    "--show-dialects": "list the dialects",
+    "--list-passes": "list the passes",
+}
+
+
+def _pass_names(text: str) -> list[str]:
+    names = text.split(",")
+    for name in names:
+        find_pass(name, PASSES)
+    return names
+
+
+def read_flags() -> Namespace:
+    line = CommandLine("minimlir-opt", "Parse MLIR, run passes on it, and print it.")
+    add = line.add_argument
+    add("-o", "--o", dest="output", default="-", metavar="FILE", help="where to write the result")
+    add("--pass-pipeline", "-p", metavar="TEXT", help="as in builtin.module(func.func(cse),inline)")
+    add(
+        "--split-input-file",
+        nargs="?",
+        type=lambda marker: marker or _MARKER,
+        metavar="MARKER",
+        help=f"treat each part of the input between '{_MARKER}' marks as a file of its own",
+    )
+    add("--output-split-marker", default=_MARKER, metavar="MARKER", help="what separates results")
+    add(
+        "--verify-diagnostics",
+        nargs="?",
+        type=lambda mode: mode or "all",
+        choices=["all", "only-expected"],
+        help="succeed if the diagnostics are those that the expected-* comments state",
+    )
+    line.add_switch("--verify-each", "verify the IR after each pass (the default)", default=True)
+    for name, help in _SWITCHES.items():
+        line.add_switch(name, help)
+    for when in "before", "after":
+        help = f"print the IR {when} these passes"
+        settings = {"action": "extend", "default": [], "type": _pass_names, "metavar": "PASS,..."}
+        add(f"--mlir-print-ir-{when}", help=help, **settings)
+    for name, entry in PASSES.items():
+        step = partial(make_step, name, passes=PASSES)
+        settings = {"action": "append", "dest": "steps", "type": step, "metavar": "OPTIONS"}
+        add(f"--{name}", nargs="?", help=entry.summary, **settings)
+    return line.read()
+
+
+def pipeline_of(flags: Namespace) -> list[Step | Nested]:
+    if flags.pass_pipeline is None:
+        return flags.steps or []
+    if flags.steps:
+        raise Error(f"--{flags.steps[0].name} cannot be combined with --pass-pipeline")
+    return parse_pipeline(flags.pass_pipeline, PASSES)
