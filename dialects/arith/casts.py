@@ -172,12 +172,29 @@ class IndexCastUI(IndexConversion, name="arith.index_castui"):
     signed = False
 
 
+def _bounds(integer: Value, signed: bool) -> tuple[int, int]:
+    count = 1 << bit_width(integer.type)
+    lowest = -(count // 2) if signed else 0
+    return lowest, lowest + count - 1
+
+
 class IntToFloat(FromInteger):
     source: Value = operand(_SIGNLESS)
     out: Value = result(FLOATS)
 
     def compute(self, a: IntegerAttr) -> int:
         return self.format.encode(super().compute(a))
+
+    @property
+    def bounds(self) -> tuple[int, int]:
+        return _bounds(self.source, self.signed)
+
+    @property
+    def is_exact(self) -> bool:
+        """Whether the result's type holds every integer that the operand can be."""
+        element = element_type(self.out.type)
+        assert isinstance(element, FloatType)
+        return all(exact(FloatAttr.of(bound, element)) == bound for bound in self.bounds)
 
 
 class UIToFP(IntToFloat, name="arith.uitofp"):
@@ -200,9 +217,8 @@ class FloatToInt(Cast):
     def compute(self, a: FloatAttr) -> int | None:
         if not a.type.format.is_finite(a.bits):
             return None
-        whole, count = math.trunc(exact(a)), 1 << bit_width(self.out.type)
-        lowest = -count // 2 if self.signed else 0
-        return whole if lowest <= whole < lowest + count else None
+        whole, (lowest, highest) = math.trunc(exact(a)), _bounds(self.out, self.signed)
+        return whole if lowest <= whole <= highest else None
 
 
 class FPToUI(FloatToInt, name="arith.fptoui"):
