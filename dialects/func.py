@@ -8,6 +8,7 @@ from typing import Any
 from minimlir.ir import (
     Attribute,
     FunctionType,
+    Invalid,
     Op,
     Region,
     SymbolTable,
@@ -36,8 +37,8 @@ from minimlir.ir.verifier import require_types, types_of
 from minimlir.rewrite import Replacement, Rewriter
 from minimlir.rewrite.canonical import canonical
 from minimlir.syntax.directives import FunctionSignature
-from minimlir.syntax.draft import Draft
-from minimlir.syntax.pieces import Piece
+from minimlir.syntax.draft import Draft, InvalidEnding
+from minimlir.syntax.pieces import AttrDict, Piece
 from minimlir.syntax.printer import Printer
 
 DICTIONARIES = ListOf(Kind("a dictionary", DictAttr))
@@ -49,6 +50,27 @@ class _Visibility(String):
 
     def write(self, value: str, show: Any) -> str:
         return value
+
+
+class _Attributes(AttrDict):
+    def read(self, draft: Draft, *items: Any) -> None:
+        for key in "sym_name", "sym_visibility", "function_type":
+            if items and key in items[0]:
+                raise InvalidEnding(f"'{key}' is set by the function's header, not as an attribute")
+        super().read(draft, *items)
+
+
+class _Body(Piece):
+    grammar = "REGION?"
+    spaced = False
+
+    def read(self, draft: Draft, *items: Region) -> None:
+        if items and items[0].is_empty:
+            raise Invalid("a function's body cannot be empty; a declaration has no braces")
+        draft.regions["body"] = items or [Region()]
+
+    def write(self, op: Func, printer: Printer) -> str:
+        return "" if op.body.is_empty else f" {printer.region(op.body, shows_arguments=False)}"
 
 
 class Func(Op, name="func.func", traits=ISOLATED | SYMBOL | ALLOCATION_SCOPE | AFFINE_SCOPE):
@@ -64,7 +86,8 @@ class Func(Op, name="func.func", traits=ISOLATED | SYMBOL | ALLOCATION_SCOPE | A
     syntax = (
         "($sym_visibility^)? $sym_name",
         FunctionSignature(),
-        "attr-dict-with-keyword (bare($body)^)?",
+        _Attributes(keyword=True),
+        _Body(),
     )
     default_dialect = "func"
 

@@ -76,7 +76,9 @@ class DenseAttr(Attribute):
 def _spell_element(value: Any, type: Type) -> str:
     if isinstance(type, ComplexType):
         return "({},{})".format(*(_spell_element(part, type.part) for part in value))
-    return spell_scalar(value, type) if isinstance(type, ScalarType) else quote(value)
+    if not isinstance(type, ScalarType):
+        return quote(value)
+    return spell_scalar(value, I1 if type.width == 1 else type)
 
 
 class SparseAttr(Attribute):

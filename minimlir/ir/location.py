@@ -94,7 +94,7 @@ class FileLocation(LocationAttr):
 
     def body(self, show: Show) -> str:
         start = f"{quote(self.file)}:{self.line}:{self.column}"
-        if self.end is None or self.end == (self.line, self.column):
+        if self.end is None:
             return start
         line, column = self.end
         return f"{start} to {'' if line == self.line else line}:{column}"

@@ -63,6 +63,9 @@ class ComplexType(Type):
 class TupleType(Type):
     members: tuple[Type, ...]
 
+    def created(self) -> None:
+        self.__dict__["alias"] = "tuple" if len(self.members) > 16 else ""
+
     def spell(self, show: Show) -> str:
         return f"tuple<{listed(map(show, self.members))}>"
 

@@ -5,8 +5,12 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Iterable
 
-from minimlir.ir import Attribute
+from minimlir.ir import Attribute, Type
 from minimlir.ir.attributes import DistinctAttr
+
+
+def _stem(attribute: Attribute) -> str:
+    return f"{'!' if isinstance(attribute, Type) else '#'}{attribute.alias}"
 
 
 def _parts(attribute: Attribute) -> list[Attribute]:
@@ -52,7 +56,7 @@ class Spellings(dict[Attribute, str]):
         return self[attribute]
 
     def _name(self, attribute: Attribute) -> None:
-        self[attribute] = f"#{attribute.alias}{self._numbers[attribute.alias] or ''}"
+        self[attribute] = f"{_stem(attribute)}{self._numbers[attribute.alias] or ''}"
         self._numbers[attribute.alias] += 1
         self.aliased.append(attribute)
 
@@ -72,7 +76,7 @@ class Spellings(dict[Attribute, str]):
 
     def settle(self) -> bool:
         """Put each alias after those that it mentions. If true, texts given so far are stale."""
-        order = sorted(self.aliased, key=lambda each: (self._depth(each), each.alias))
+        order = sorted(self.aliased, key=lambda each: (self._depth(each), _stem(each)))
         if not self._distinct and all(self._depth(each) == 1 for each in order):
             self.aliased = order
             return False

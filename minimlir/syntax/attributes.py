@@ -33,7 +33,15 @@ def _dense_array(element: Type, *literals: str) -> Attribute:
         raise Invalid(
             f"an array's elements must be i1, or whole bytes of integer or float: {element}"
         )
+    if element is I1 and not {"true", "false"}.issuperset(literals):
+        raise Invalid("the elements of an array<i1> must be true or false")
     return a.DenseArrayAttr(element, tuple(map(scalar_reader(element), literals)))
+
+
+def _distinct(number: int, wrapped: Attribute | None) -> Attribute:
+    if not 0 <= number < 2**64:
+        raise Invalid(f"the number of a distinct attribute must fit in 64 unsigned bits: {number}")
+    return a.DistinctAttr(number, wrapped or a.UNIT)
 
 
 def _extent(item: int | str) -> Extent:
@@ -80,7 +88,7 @@ _BUILDERS: dict[str, Callable[..., Attribute]] = {
     "sparse": ElementsLiteral.sparse,
     "resource": lambda key, type: ResourceAttr(require_static(type), key),
     "dense_array": _dense_array,
-    "distinct": lambda number, wrapped: a.DistinctAttr(number, wrapped or a.UNIT),
+    "distinct": _distinct,
     "strided": lambda strides, at: StridedLayout(tuple(map(_extent, strides)), _extent(at or 0)),
     "map": _map,
     "set": _set,

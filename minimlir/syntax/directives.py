@@ -11,7 +11,7 @@ from minimlir.ir.attributes import DictAttr
 from minimlir.ir.diagnostics import listed
 from minimlir.ir.types import spell_results
 
-from .draft import Argument, Draft
+from .draft import Argument, Draft, InvalidEnding
 from .pieces import Piece
 
 if TYPE_CHECKING:
@@ -81,7 +81,7 @@ class FunctionSignature(Piece):
         variadic = parameters[-1:] == ["..."]
         parameters = parameters[: len(parameters) - variadic]
         if "..." in parameters or len({node.rule for node in parameters}) > 1:
-            raise Invalid("name every argument or none, and put '...' last")
+            raise InvalidEnding("name every argument or none, and put '...' last")
         draft.arguments = [Argument(*node) for node in parameters if node.rule == "argument"]
         inputs = [node[-3:] for node in parameters]
         results = [[node, None] if isinstance(node, Type) else node for node in outcomes or ()]

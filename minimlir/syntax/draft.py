@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from minimlir.ir import Attribute, Op, Region, Type
+from minimlir.ir import Attribute, Invalid, Op, Region, Type
 from minimlir.ir.location import LocationAttr
 
 if TYPE_CHECKING:
@@ -13,6 +13,10 @@ if TYPE_CHECKING:
 
 RESULTS = "->"
 """In place of a field's name in `Draft.types`: the types of all the results at once."""
+
+
+class InvalidEnding(Invalid):
+    """A fault to report where the parser has got to, not where the op began."""
 
 
 class Argument(NamedTuple):

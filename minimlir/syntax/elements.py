@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable
+from itertools import cycle
 from typing import Any, NamedTuple
 
 from minimlir.ir import I1, I64, DenseAttr, FloatType, IntegerType, Invalid, Type, limits
 from minimlir.ir.attributes import wrap
 from minimlir.ir.dense import SparseAttr
+from minimlir.ir.diagnostics import count
 from minimlir.ir.strings import unquote
 from minimlir.ir.types import ComplexType, IndexType, ScalarType, ShapedType, TensorType
 
@@ -126,7 +128,13 @@ class ElementsLiteral(NamedTuple):
         if len(nests) != 2:
             raise Invalid("a sparse constant needs a list of indices and a list of values")
         indices = _decode(nests[0], TensorType(nests[0].shape or (1, type.rank), I64))
-        length = indices.type.shape[:1]
+        length, width = indices.type.shape[:1], indices.type.shape[1:] or (1,)
+        if width != (type.rank,):
+            raise Invalid(f"each index into {type} must have {count(type.rank, 'coordinate')}")
+        coordinates = indices.values * type.rank if indices.is_splat else indices.values
+        for coordinate, size in zip(coordinates, cycle(type.static_shape)):
+            if not 0 <= coordinate < size:
+                raise Invalid(f"the sparse index {coordinate} is outside {type}")
         return SparseAttr(type, indices, _decode(nests[1], TensorType(length, type.element)))
 
 

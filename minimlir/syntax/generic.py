@@ -7,10 +7,10 @@ from typing import Any
 from minimlir.ir import FunctionType, Invalid
 from minimlir.ir.attributes import DictAttr
 from minimlir.ir.declaration import Unregistered
-from minimlir.ir.diagnostics import suggestion
+from minimlir.ir.diagnostics import count, suggestion
 from minimlir.ir.traits import UNREGISTERED
 
-from .draft import RESULTS, Draft
+from .draft import RESULTS, Draft, InvalidEnding
 from .formats import Format
 from .pieces import Piece
 
@@ -44,7 +44,9 @@ class _Tail(Piece):
     def read(self, draft: Draft, *items: Any) -> None:
         bodies, attrs, signature = items
         if not isinstance(signature, FunctionType):
-            raise Invalid(f"expected a function type, but found {signature}")
+            raise InvalidEnding(f"expected a function type, but found {signature}")
+        if len(signature.inputs) != (operands := len(draft.uses[ALL])):
+            raise InvalidEnding(f"the op has {count(operands, 'operand')}, unlike {signature}")
         draft.regions[ALL] = bodies or ()
         draft.types[ALL], draft.types[RESULTS] = signature.inputs, signature.results
         if draft.kind.traits & UNREGISTERED:

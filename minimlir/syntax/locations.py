@@ -14,6 +14,10 @@ GRAMMAR = Grammar(grammar_file("locations.lark"))
 
 def _file(name: str, line: int, column: int | None, end: Node | None) -> loc.LocationAttr:
     stop = None if end is None else (line if end[0] is None else end[0], end[1])
+    for number in line, column or 0, *(stop or ()):
+        if not 0 <= number < 2**32:
+            raise Invalid(f"{number} cannot be a line or a column")
+    stop = None if stop == (line, column) else stop
     return loc.FileLocation(name, line, column or 0, stop)
 
 

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple, cast
 from minimlir.ir import Block, Invalid, Op, Region, Type, Value, limits
 from minimlir.ir.constraints import Derived
 from minimlir.ir.declaration import unregistered
-from minimlir.ir.diagnostics import count, suggestion
+from minimlir.ir.diagnostics import LocatedError, count, suggestion
 from minimlir.ir.fields import REQUIRED, Typed
 from minimlir.ir.interned import Show
 from minimlir.ir.kinds import INT32_ARRAY
@@ -19,7 +19,7 @@ from minimlir.ir.tasks import Task, run_task
 from minimlir.ir.traits import GRAPH, TERMINATOR
 
 from . import resources, scanner
-from .draft import RESULTS, Argument, Draft
+from .draft import RESULTS, Argument, Draft, InvalidEnding
 from .formats import Format, format_of
 from .generic import ALL, GENERIC, SEGMENTS
 from .grammar import Grammar
@@ -61,7 +61,8 @@ class _Parser(Reader):
         self.resources: dict[str, str] = {}
         module_kind: Any = find_op("builtin.module")
         module = module_kind()
-        module.loc = FileLocation(self.source.name, 0, 0)
+        whole_file = FileLocation(self.source.name, 0, 0)
+        module.loc = Position(self.source, self.origin) if self.origin else whole_file
         top = module.regions[0].append(Block())
         run_task(self._top_level(top))
         if top.first is top.last and isinstance(top.first, module_kind):
@@ -174,8 +175,10 @@ class _Parser(Reader):
 
     def _unregistered(self, name: str, start: int) -> type[Op]:
         dialect = name.partition(".")[0]
+        if not name or "\0" in name:
+            raise self.error("the name of an op cannot be empty or hold a null character", start)
         # mlir-opt takes any op of its `test` dialect, and lit tests lean on that.
-        if not name or load_dialect(dialect) or not (self.allow_unregistered or dialect == "test"):
+        if load_dialect(dialect) or not (self.allow_unregistered or dialect == "test"):
             raise self.error(_unknown(name), start)
         return unregistered(name)
 
@@ -193,7 +196,7 @@ class _Parser(Reader):
                 return self._tail(block, names, start, format, draft, inner)
             self._finish(block, names, start, draft)
         except Invalid as fault:
-            raise self.error(str(fault), start) from None
+            raise self._located(fault, start) from None
         return None
 
     def _tail(
@@ -214,7 +217,11 @@ class _Parser(Reader):
             format.tail.read(draft, found)
             self._finish(block, names, start, draft)
         except Invalid as fault:
-            raise self.error(str(fault), start) from None
+            raise self._located(fault, start) from None
+
+    def _located(self, fault: Invalid, start: int) -> LocatedError:
+        offset = self.previous_end if isinstance(fault, InvalidEnding) else start
+        return self.error(str(fault), offset)
 
     def _finish(self, block: Block, names: Sequence[_Names], start: int, draft: Draft) -> None:
         declared = draft.kind.declaration

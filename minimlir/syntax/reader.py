@@ -14,7 +14,7 @@ from lark import UnexpectedToken
 from lark.parsers.lalr_interactive_parser import InteractiveParser
 
 from minimlir.ir import Attribute, Invalid, Region, Type, limits
-from minimlir.ir.attributes import UNIT, OpaqueAttr
+from minimlir.ir.attributes import UNIT, DistinctAttr, OpaqueAttr
 from minimlir.ir.diagnostics import LocatedError
 from minimlir.ir.location import LocationAttr, Source
 from minimlir.ir.registry import load_dialect
@@ -38,6 +38,7 @@ _ELEMENTS = re.compile(rf'<((?:[^">/]++|{STRING_PATTERN}|//[^\n]*+)*+)>')
 _BRACKET = re.compile(rf"->|{STRING_PATTERN}|[][(){{}}<>]")
 _CLOSERS = dict(zip("[({<", "])}>", strict=True))
 _SIMPLE_BODY = re.compile(r"[A-Za-z][\w.]*(<.*>)?", re.DOTALL | re.ASCII)
+_WITHOUT_SYMBOLS = ("affine", "builtin", "cf", "func", "math", "memref", "scf")
 _DESCRIPTIONS = {
     "VALUE": "a value such as %x",
     "BLOCK": "a block such as ^bb1",
@@ -66,6 +67,7 @@ class Reader(Scanner):
         self.aliases: dict[str, Attribute] = {}
         self.known_types: dict[str, Type] = {}
         self.known_attributes: dict[str, Attribute] = {}
+        self.distinct: dict[int, Attribute] = {}
         self.depth = 0
 
     def feed(self, parser: InteractiveParser, grammar: Grammar) -> Any:
@@ -153,11 +155,15 @@ class Reader(Scanner):
             return self._dialect_symbol()
         if self.kind in (scanner.WORD, scanner.PUNCTUATION) and self.text not in attributes.STARTS:
             return self.type()
-        return self._remembered(
-            _LIKELY_ATTRIBUTE,
-            self.known_attributes,
-            lambda: self.phrase(attributes.GRAMMAR, attributes.build),
-        )
+        return self._remembered(_LIKELY_ATTRIBUTE, self.known_attributes, self._new_attribute)
+
+    def _new_attribute(self) -> Any:
+        start, found = self.start, self.phrase(attributes.GRAMMAR, attributes.build)
+        if isinstance(found, DistinctAttr):
+            first = self.distinct.setdefault(found.number, found.wrapped)
+            if first is not found.wrapped:
+                raise self.error(f"distinct[{found.number}] already stands for {first}", start)
+        return found
 
     def _dialect_symbol(self) -> Any:
         """`!alias`, `!dialect.type<...>` or `!dialect<...>`, and the same with `#`."""
@@ -172,6 +178,8 @@ class Reader(Scanner):
         dialect, dot, _ = name.partition(".")
         if not load_dialect(dialect) and not self.allow_unregistered:
             raise self.error(unsupported(f"{sigil}{name}", dialect))
+        if dialect in _WITHOUT_SYMBOLS:
+            raise self.error(f"the {dialect} dialect has no {sigil}{name}")
         if sigil == "!" and dot and dialect in types.DIALECT_TYPES:
             self.seek(start + len(dialect) + 2)
             return self.phrase(*types.DIALECT_TYPES[dialect])

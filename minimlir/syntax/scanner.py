@@ -32,7 +32,7 @@ class Scanner:
     """Holds one token: its `kind`, its `text`, and where it starts and ends."""
 
     def __init__(self, source: Source, start: int, limit: int) -> None:
-        self.source, self.data, self.limit = source, source.text, limit
+        self.source, self.data, self.origin, self.limit = source, source.text, start, limit
         self.seek(start)
 
     def seek(self, offset: int) -> None:
@@ -64,7 +64,8 @@ class Scanner:
         if self.kind == STRAY:
             return self.error(f"unexpected character {self.text!a}")
         found = "the end of the input" if self.kind == END else f"'{self.text[:60]}'"
-        return self.error(f"expected {wanted}, but found {found}", self.previous_end)
+        offset = self.start if self.previous_end == self.origin else self.previous_end
+        return self.error(f"expected {wanted}, but found {found}", offset)
 
     def expect(self, text: str) -> None:
         if self.text != text:
