@@ -326,8 +326,9 @@ class Block(Chain["Op"], Link):
         """Move `before` and the ops after it to a new block that follows this one."""
         tail = self.region.insert(Block(), self.next)
         while before is not None:
-            before, op = before.next, before
-            tail.append(op)
+            following = before.next
+            tail.append(before)
+            before = following
         return tail
 
     def erase(self) -> None:

@@ -99,7 +99,7 @@ class Op(_Declared):
     from the fields' rules, from `infer`, or from the keyword `returns`.
     """
 
-    returns: Type | Iterable[Type] | None = f.option(default=None)
+    returns: Type | Iterable[Type] | None = f.option(default=None, kw_only=True)
 
     declaration: ClassVar[Declaration]
     syntax: ClassVar[Any] = None

@@ -173,6 +173,6 @@ def successors(*, kw_only: bool = False) -> Any:
     return field
 
 
-def option(*, default: Any, kw_only: Literal[True] = True) -> Any:
+def option(*, default: Any, kw_only: Literal[True]) -> Any:
     """A constructor keyword that every op takes."""
     return default

@@ -28,14 +28,17 @@ class Interned:
             values += tuple(named.pop(f) if f in named else getattr(cls, f) for f in rest)
             if named or len(values) != len(cls._fields):
                 raise TypeError(f"{cls.__name__} takes the fields {', '.join(cls._fields)}")
-        self: Self | None = cls._instances.get(values)
-        if self is None:
-            self = super().__new__(cls)
-            self.__dict__.update(zip(cls._fields, values, strict=True))
-            self.created()
-            with _creation:
-                self = cls._instances.setdefault(values, self)
+        known = cls._instances.get(values)
+        self: Self = cls._create(values) if known is None else known
         return self
+
+    @classmethod
+    def _create(cls, values: tuple[Any, ...]) -> Any:
+        self = object.__new__(cls)
+        self.__dict__.update(zip(cls._fields, values, strict=True))
+        self.created()
+        with _creation:
+            return cls._instances.setdefault(values, self)
 
     def created(self) -> None:
         """Runs once for each new value: the place to check it or to cache facts about it."""

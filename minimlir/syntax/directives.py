@@ -84,7 +84,9 @@ class FunctionSignature(Piece):
             raise InvalidEnding("name every argument or none, and put '...' last")
         draft.arguments = [Argument(*node) for node in parameters if node.rule == "argument"]
         inputs = [node[-3:] for node in parameters]
-        results = [[node, None] if isinstance(node, Type) else node for node in outcomes or ()]
+        results: list[Any] = [
+            [node, None] if isinstance(node, Type) else node for node in outcomes or ()
+        ]
         types = (tuple(node[0] for node in side) for side in (inputs, results))
         draft.props["function_type"] = self.make_type(next(types), next(types), variadic)
         for name, side in ("arg_attrs", inputs), ("res_attrs", results):

@@ -19,7 +19,6 @@ import json
 import re
 from collections.abc import Iterator, Sequence
 from copy import copy
-from functools import cache
 from typing import TYPE_CHECKING, Any
 
 from minimlir.ir import Op, fields
@@ -214,6 +213,10 @@ def _all_pieces(elements: Sequence[Element]) -> Iterator[Piece]:
             yield element
 
 
-@cache
+_FORMATS: dict[type[Op], Format] = {}
+
+
 def format_of(kind: type[Op]) -> Format | None:
-    return None if kind.syntax is None else Format(kind, kind.syntax)
+    if kind.syntax is not None and kind not in _FORMATS:
+        _FORMATS[kind] = Format(kind, kind.syntax)
+    return _FORMATS.get(kind)
