@@ -6,6 +6,8 @@ from minimlir.dialects import arith, memref, scf
 from minimlir.ir import Block, Layout, Mixed, Op, Value, mixed
 from minimlir.rewrite import Rewriter
 
+_HEAP_ALIGNMENT = 8  # Every malloc gives at least this.
+
 
 def expand_realloc(root: Op, *, emit_deallocs: bool = True) -> None:
     for op in root.find(memref.Realloc):
@@ -14,7 +16,7 @@ def expand_realloc(root: Op, *, emit_deallocs: bool = True) -> None:
 
 
 def _expanded(op: memref.Realloc, frees: bool, b: Rewriter) -> list[Value]:
-    """A buffer that grows moves to a new one. One that does not stays where it is."""
+    """A buffer that grows moves to a new one. Another stays, if it is aligned well enough."""
     source, type, dynamic = op.source, op.out.type, op.operands[1:]
     old: Mixed
     (new,) = mixed.join(type.shape, dynamic)
@@ -23,16 +25,18 @@ def _expanded(op: memref.Realloc, frees: bool, b: Rewriter) -> list[Value]:
     else:
         old = b.emit(memref.Dim(source, b.constant(0)))
     must_move = b.emit(arith.CmpI("ult", b.index(old), b.index(new)))
-    if op.alignment:
+    grows = isinstance(old, int) and isinstance(new, int) and old < new
+    alignment = 0 if grows or (op.alignment or 0) <= _HEAP_ALIGNMENT else op.alignment
+    if alignment:
         address = b.emit(memref.ExtractAlignedPointerAsIndex(source))
-        excess = b.emit(arith.RemUI(address, b.constant(op.alignment)))
+        excess = b.emit(arith.RemUI(address, b.constant(alignment)))
         must_move = b.emit(arith.OrI(must_move, b.emit(arith.CmpI("ne", excess, b.constant(0)))))
     choice = b.add(scf.If(must_move, returns=[type]))
     moved, kept = (region.append(Block()) for region in choice.regions)
     with b.at(moved):
         buffer = b.emit(memref.Alloc(dynamic, alignment=op.alignment, returns=type))
         prefix = source
-        if op.alignment:  # It may move although it shrinks.
+        if alignment:  # It may move although it shrinks.
             old = b.fold(arith.MinUI(b.index(old), b.index(new)))
             prefix = b.emit(memref.SubView.of(source, [0], [old]))
         b.add(memref.Copy(prefix, b.emit(memref.SubView.of(buffer, [0], [old]))))

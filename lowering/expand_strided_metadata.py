@@ -2,16 +2,17 @@
 
 from __future__ import annotations
 
+from functools import partial
 from typing import Any
 
 from minimlir.dialects import memref
 from minimlir.dialects.memref import ExtractStridedMetadata as Metadata
 from minimlir.dialects.memref.canonicalize import metadata
 from minimlir.ir import CHANGED, Layout, MemRefType, Op, Value
-from minimlir.ir.layout import row_major
+from minimlir.ir.layout import product
 from minimlir.rewrite import Patterns, Replacement, Rewriter, apply_greedily
 
-from .symbolic import Formula, Formulas
+from .symbolic import Formula, lift, lower
 
 expand = Patterns()
 expand.on(Metadata)(metadata.static_metadata)
@@ -22,18 +23,18 @@ def expand_strided_metadata(root: Op) -> None:
     apply_greedily(root, expand)
 
 
-def _lowered(layout: Layout[Formula], type: MemRefType, formulas: Formulas) -> Layout[Any]:
+def _lowered(layout: Layout[Formula], type: MemRefType) -> Layout[Any]:
     """The layout as constants and values. MLIR makes them in this order."""
     offset, sizes, strides = layout.refined(type.known)
-    lowered: list[Any] = [formulas.lower(number) for number in (*sizes, *strides, offset)]
+    lowered: list[Any] = [lower(number) for number in (*sizes, *strides, offset)]
     return Layout(lowered[-1], tuple(lowered[: type.rank]), tuple(lowered[type.rank : -1]))
 
 
 def _resolve(view: memref.View, b: Rewriter) -> tuple[Value, Layout[Any]]:
     """A view's base buffer and layout, in terms of its source's."""
-    meta, formulas = b.add(Metadata(view.source)), Formulas(b)
-    layout = view.apply(meta.layout.map(formulas.lift), formulas.lift)
-    return meta.base, _lowered(layout, view.out.type, formulas)
+    meta, lifted = b.add(Metadata(view.source)), partial(lift, b)
+    layout = view.apply(meta.layout.map(lifted), lifted)
+    return meta.base, _lowered(layout, view.out.type)
 
 
 def _results(base: Value, layout: Layout[Any], b: Rewriter) -> list[Value]:
@@ -61,9 +62,11 @@ def metadata_of_fresh_buffer(op: Metadata, b: Rewriter) -> Replacement:
         or type.layout
     ):
         return None
-    formulas = Formulas(b)
     sizes = type.static_shape if isinstance(buffer, memref.GetGlobal) else buffer.sizes
-    layout = _lowered(row_major([formulas.lift(size) for size in sizes]), type, formulas)
+    lifted = tuple(lift(b, size) for size in sizes)
+    # `row_major` multiplies from the innermost size out. MLIR's maps list them the other way.
+    strides = tuple(product(lifted[dim + 1 :]) for dim in range(type.rank))
+    layout = _lowered(Layout(0, lifted, strides), type)
     base = op.source
     if base.type is not op.base.type:
         base = b.emit(memref.ReinterpretCast.of(base, Layout(0, (), ()), op.base.type))

@@ -43,12 +43,12 @@ from minimlir.ir.traits import (
 )
 from minimlir.ir.verifier import require_types, types_of
 
-from .casts import fold_casts, require_same
+from .casts import fold_casts, has_identity_layout, require_same
 from .syntax import TypeAndInitialValue
 
 _ROW = Constraint(
     "a one-dimensional memref with the identity layout",
-    lambda type: isinstance(type, MemRefType) and type.rank == 1 and not type.layout,
+    lambda type: isinstance(type, MemRefType) and type.rank == 1 and has_identity_layout(type),
 )
 
 

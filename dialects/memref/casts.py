@@ -22,7 +22,7 @@ from minimlir.ir.constraints import ANY_MEMREF, MEMREF, same_as
 from minimlir.ir.kinds import Int
 from minimlir.ir.layout import Layout, first_fault
 from minimlir.ir.traits import PURE
-from minimlir.ir.types import AnyMemRefType
+from minimlir.ir.types import AnyMemRefType, StridedLayout
 from minimlir.ir.verifier import require_types, types_of
 
 
@@ -39,6 +39,11 @@ def require_same(op: Op, *parts: str) -> None:
         if old is not new:
             what = "element type" if part == "element" else "memory space"
             raise op.error(f"cannot change the {what} from {old or 0} to {new or 0}")
+
+
+def has_identity_layout(type: Type) -> bool:
+    """MLIR counts `strided<[1]>` as the identity too, since their affine maps are the same."""
+    return isinstance(type, MemRefType) and type.layout in (None, StridedLayout((1,)))
 
 
 def shape_mismatch(old: AnyMemRefType, new: AnyMemRefType) -> str:

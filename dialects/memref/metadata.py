@@ -30,13 +30,15 @@ from minimlir.ir.traits import NO_EFFECTS, PURE, READ
 from minimlir.ir.verifier import require_types
 
 from .allocation import Allocation
-from .casts import Alias, Cast, fold_casts, require_same
+from .casts import Alias, Cast, fold_casts, has_identity_layout, require_same
 from .syntax import ResultTypes
 from .views import OFFSETS, SIZES, STRIDES, Strided, SubView
 
 _BYTES = Constraint(
     "a one-dimensional memref of i8 with the identity layout",
-    lambda t: isinstance(t, MemRefType) and t.rank == 1 and t.element is I8 and not t.layout,
+    lambda t: (
+        isinstance(t, MemRefType) and (t.rank, t.element) == (1, I8) and has_identity_layout(t)
+    ),
 )
 _SHAPE = Constraint(
     "a one-dimensional memref of integers",
@@ -139,7 +141,7 @@ class ByteView(Alias, name="memref.view"):
 
     def verify(self) -> None:
         require_same(self, "space")
-        if self.out.type.layout:
+        if not has_identity_layout(self.out.type):
             raise self.error(f"result must have the identity layout, but is {self.out.type}")
         mixed.require_filled(self.out.type.shape, self.dynamic_sizes, "size")
 
@@ -158,7 +160,7 @@ class Reshape(Alias, name="memref.reshape"):
     def verify(self) -> None:
         require_same(self, "element")
         for type in self.source.type, self.out.type:
-            if isinstance(type, MemRefType) and type.layout:
+            if isinstance(type, MemRefType) and not has_identity_layout(type):
                 raise self.error(f"needs the identity layout on both sides, but has {type}")
         (length,) = self.shape.type.shape
         if isinstance(self.out.type, MemRefType) and length != self.out.type.rank:

@@ -32,7 +32,7 @@ from minimlir.ir.kinds import AFFINE_MAP, EXTENTS, INT64, ListOf
 from minimlir.ir.layout import Condition, Groups, N, equal, first_fault, product, row_major
 from minimlir.syntax.directives import MixedList
 
-from .casts import Alias, require_same
+from .casts import Alias, has_identity_layout, require_same
 from .syntax import Permutation
 
 Lift = Callable[[Mixed], N | int]
@@ -242,7 +242,11 @@ class Regroup(View):
 
     def typed(self, layout: Layout[Any]) -> MemRefType:
         source = self.source.type
-        return source.with_layout(layout) if source.layout else source.with_identity(layout.sizes)
+        return (
+            source.with_identity(layout.sizes)
+            if has_identity_layout(source)
+            else source.with_layout(layout)
+        )
 
     def verify_groups(self, narrow: Sequence[Extent], wide: Sequence[Extent]) -> None:
         groups = self.groups

@@ -12,7 +12,7 @@ from minimlir.ir.layout import product
 from minimlir.rewrite import Replacement, Rewriter
 from minimlir.rewrite.canonical import canonical
 
-from ..casts import Cast, cast_mismatch
+from ..casts import Cast, cast_mismatch, has_identity_layout
 from ..views import CollapseShape, ExpandShape, Regroup
 from .buffers import as_size, retyped
 
@@ -28,7 +28,7 @@ def _ends(groups: Groups) -> list[int]:
 
 
 def _is_plain(*ops: Regroup) -> bool:
-    return not any(value.type.layout for op in ops for value in (op.source, op.out))
+    return all(has_identity_layout(value.type) for op in ops for value in (op.source, op.out))
 
 
 def _if_valid(new: Regroup, old: Regroup, b: Rewriter) -> Replacement:
