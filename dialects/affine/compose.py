@@ -78,13 +78,13 @@ def _is_symbolic(variable: AffineExpr, value: Value) -> bool:
 
 def composed(applied: Applied) -> Applied:
     """The same function, simplified, of operands that no `affine.apply` makes."""
-    if any(value.producer(Apply) for value in applied.operands):
-        applied = _without_applies(applied)
-    map, operands = normalized(applied)
+    map, operands = normalized(without_applies(applied))
     return Applied(map.simplified(), operands)
 
 
-def _without_applies(applied: Applied) -> Applied:
+def without_applies(applied: Applied) -> Applied:
+    if not any(value.producer(Apply) for value in applied.operands):
+        return applied
     inputs = Inputs()
     results = inputs.absorb(applied)
     dim = symbol = 0

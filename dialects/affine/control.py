@@ -7,12 +7,14 @@ from typing import Any
 
 from minimlir.dialects import arith
 from minimlir.ir import (
+    CHANGED,
     I32,
     INDEX,
     AffineMap,
     Attribute,
     DenseAttr,
     FloatType,
+    Folded,
     IntegerSet,
     IntegerType,
     Invalid,
@@ -38,8 +40,11 @@ from minimlir.ir.traits import (
 from minimlir.ir.types import TensorType
 from minimlir.ir.verifier import require_types, types_of
 
+from .arithmetic import Apply
+from .compose import composed, normalized
 from .loop_syntax import ForHeader, ParallelHeader, ResultTypes
 from .mapped import Applied, Mapped
+from .ranges import without_dominated
 from .syntax import NamedMap, grouped
 
 _LOOP = LOOP | NESTED_EFFECTS | ALLOCATION_SCOPE
@@ -113,6 +118,31 @@ class For(Op, name="affine.for", traits=_LOOP):
                 bound.require_affine()
             except Invalid as fault:
                 raise self.error(str(fault)) from None
+
+    def fold(self) -> Folded:
+        lower = without_dominated(composed(self.lower), is_max=True)
+        upper = without_dominated(composed(self.upper), is_max=False)
+        if (lower, upper) != (self.lower, self.upper):
+            self.set_bounds(lower, upper)
+            return CHANGED
+        if self.trip_count == 0:
+            return self.inits or None
+        return self._fold_empty_body()
+
+    def _fold_empty_body(self) -> Folded:
+        """The results of a loop that only yields, if the number of trips settles them."""
+        block = self.body.entry
+        (variable, *carried), yielded = block.arguments, block.terminator.operands
+        if block.first is not block.last or variable in yielded:
+            return None
+        initial = dict(zip(carried, self.inits, strict=True))
+        is_steady = all(
+            new is old or (self.trip_count and new not in initial)
+            for new, old in zip(yielded, carried, strict=True)
+        )
+        if yielded and (is_steady or self.trip_count == 1):
+            return [initial.get(value, value) for value in yielded]
+        return None
 
 
 def _only_constant(map: AffineMap) -> int | None:
@@ -188,6 +218,13 @@ class Parallel(Op, name="affine.parallel", traits=_LOOP | SPECULATABLE):
             if not _reduces(kind, type):
                 raise self.error(f"cannot reduce {type} with '{kind}'")
 
+    def fold(self) -> Folded:
+        bounds = composed(self.lower), composed(self.upper)
+        if bounds == (self.lower, self.upper):
+            return None
+        self.set_bounds(*bounds)
+        return CHANGED
+
 
 def _reduces(kind: str, type: Type) -> bool:
     if kind.endswith("f"):
@@ -221,3 +258,11 @@ class If(Mapped, name="affine.if", traits=NESTED_EFFECTS | SPECULATABLE):
         if self.outs and self.otherwise.is_empty:
             raise self.error("needs an else region, because it has results")
         self.applied.require_affine()
+
+    def fold(self) -> Folded:
+        has_applies = any(value.producer(Apply) for value in self.inputs)
+        applied = (composed if has_applies else normalized)(self.applied)
+        if applied == self.applied:
+            return None
+        self.applied = applied
+        return CHANGED
