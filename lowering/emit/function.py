@@ -1,0 +1,99 @@
+"""A function's body: names for its values, and phis for its block arguments."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+
+from minimlir.ir import Block, Invalid, LocatedError, Op, Region, Value
+from minimlir.ir.dominance import reverse_postorder
+from minimlir.ir.traits import CONSTANT
+
+from .instructions import rule_for
+from .values import spell_constant, spell_type
+
+
+def untranslatable(op: Op) -> LocatedError:
+    if op.name.startswith("llvm."):
+        return op.error("cannot stand here in LLVM IR")
+    return op.error("is not in the llvm dialect: lower it first, as --lower-to-llvm does")
+
+
+def constant_text(op: Op) -> str:
+    """LLVM has no instruction for a constant. Each use spells it out."""
+    if not op.name.startswith("llvm."):
+        raise untranslatable(op)
+    try:
+        return spell_constant(op.constant(), op.result.type)
+    except Invalid as fault:
+        raise op.error(str(fault)) from None
+
+
+class Body:
+    """What an instruction's rule calls on to spell its operands and its edges."""
+
+    def __init__(self, region: Region) -> None:
+        # In this order each value is named before it is used. Unreachable blocks are left out.
+        self.blocks = reverse_postorder(region)
+        self.labels = {block: f"bb{number}" for number, block in enumerate(self.blocks)}
+        self.names: dict[Value, str] = {}
+        for argument in region.entry.arguments:
+            self.names[argument] = f"%arg{argument.index}"
+        self.incoming: dict[Block, dict[str, list[Value]]] = {block: {} for block in self.blocks}
+        """For each block, what it is passed from each label."""
+        self.detours: list[str] = []
+
+    def typed(self, value: Value) -> str:
+        return f"{spell_type(value.type)} {self.names[value]}"
+
+    def listed(self, values: Iterable[Value]) -> str:
+        return ", ".join([f"{spell_type(value.type)} {self.names[value]}" for value in values])
+
+    def edge(self, branch: Op, edge: int) -> str:
+        """A phi cannot tell apart two edges from one block, so each gets a block of its own."""
+        target = branch.successors[edge]
+        source, label = self.labels[branch.block], self.labels[target]
+        if target.arguments and target.users[branch] > 1:
+            source = f"{source}.{edge}"
+            self.detours.append(f"{source}:\n  br label %{label}")
+            label = source
+        self.incoming[target][source] = branch.passed(edge) or []
+        return f"label %{label}"
+
+    def _name(self, value: Value) -> str:
+        name = self.names[value] = f"%v{len(self.names)}"
+        return name
+
+    def _instructions(self, block: Block) -> list[str]:
+        lines = []
+        for op in block:
+            if op.traits & CONSTANT:
+                self.names[op.result] = constant_text(op)
+                continue
+            if (rule := rule_for(type(op))) is None:
+                raise untranslatable(op)
+            try:
+                text = rule(op, self)
+            except Invalid as fault:
+                raise op.error(str(fault)) from None
+            lines.append(f"  {self._name(op.results[0])} = {text}" if op.results else f"  {text}")
+        return lines
+
+    def _phi(self, argument: Value) -> str:
+        edges = self.incoming[argument.block].items()
+        sources = (f"[ {self.names[passed[argument.index]]}, %{label} ]" for label, passed in edges)
+        return f"  {self.names[argument]} = phi {spell_type(argument.type)} {', '.join(sources)}"
+
+    def text(self) -> str:
+        instructions = {}
+        for block in self.blocks:
+            if block is not self.blocks[0]:
+                for argument in block.arguments:
+                    self._name(argument)
+            instructions[block] = self._instructions(block)
+        lines = []
+        for block in self.blocks:
+            lines.append(f"{self.labels[block]}:")
+            if block is not self.blocks[0]:
+                lines += map(self._phi, block.arguments)
+            lines += instructions[block]
+        return "\n".join(lines + self.detours)

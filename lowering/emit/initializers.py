@@ -1,0 +1,101 @@
+"""The first value of a global."""
+
+from __future__ import annotations
+
+import math
+from typing import Any
+
+from minimlir.dialects import llvm
+from minimlir.dialects.llvm.constants import unnest
+from minimlir.dialects.llvm.types import member_type
+from minimlir.ir import (
+    BF16,
+    F16,
+    F32,
+    F64,
+    I8,
+    I16,
+    I32,
+    I64,
+    Block,
+    DenseAttr,
+    Type,
+    Value,
+    VectorType,
+)
+from minimlir.ir.traits import CONSTANT
+
+from .function import constant_text
+from .values import FILLERS, enclosed, member_types, spell_constant, spell_type
+
+_CHUNK = 4096
+_CHUNK_ALIGNMENT = 64
+_UNPADDED = (I8, I16, I32, I64, F16, BF16, F32, F64)
+_EXPRESSIONS = llvm.PtrToInt | llvm.IntToPtr | llvm.Bitcast | llvm.AddrSpaceCast | llvm.Trunc
+_Constant = str | list[Any]  # Its text, or its members.
+
+
+def initializer(op: llvm.Global) -> tuple[str, int | None]:
+    """The type and the value, and the alignment that they need."""
+    type, value = op.global_type, op.value
+    if isinstance(value, DenseAttr) and value.splat and value.values[0]:
+        sizes, element = unnest(type)
+        innermost: Any = type
+        while isinstance(innermost, llvm.ArrayType):
+            innermost = innermost.element
+        # LLVM IR can say "splat" of a vector only, so a huge array is laid out as vectors.
+        if innermost in _UNPADDED and math.prod(sizes) > _CHUNK:
+            chunk = VectorType((_CHUNK,), element)
+            type = llvm.ArrayType(-(-math.prod(sizes) // _CHUNK), chunk)
+            return _typed(spell_constant(value, type), type), op.alignment or _CHUNK_ALIGNMENT
+    if value is not None:
+        return _typed(spell_constant(value, type), type), op.alignment
+    return _typed("undef" if op.body.is_empty else _evaluate(op.body.entry), type), op.alignment
+
+
+def _typed(constant: _Constant, type: Type) -> str:
+    if isinstance(constant, list):
+        constant = enclosed(type, map(_typed, constant, member_types(type)))
+    return f"{spell_type(type)} {constant}"
+
+
+def _evaluate(block: Block) -> _Constant:
+    known: dict[Value, _Constant] = {}
+
+    def typed(value: Value) -> str:
+        return _typed(known[value], value.type)
+
+    for op in block:
+        if isinstance(op, llvm.Return):
+            return known[op.values[0]]
+        if op.traits & CONSTANT:
+            known[op.result] = constant_text(op)
+        elif isinstance(op, llvm.InsertValue):
+            known[op.out] = _inserted(op, known[op.container], known[op.value])
+        elif isinstance(op, _EXPRESSIONS):
+            known[op.out] = f"{op.name[5:]} ({typed(op.source)} to {spell_type(op.out.type)})"
+        elif isinstance(op, llvm.GetElementPtr):
+            indices = "".join(
+                f", i32 {i}" if isinstance(i, int) else f", {typed(i)}" for i in op.indices
+            )
+            known[op.out] = f"getelementptr ({spell_type(op.element)}, {typed(op.base)}{indices})"
+        else:
+            break
+    raise op.error("cannot be part of a global's first value, which must be a constant")
+
+
+def _inserted(op: llvm.InsertValue, container: _Constant, value: _Constant) -> _Constant:
+    root = members = [container]
+    index, type = 0, op.container.type
+    for following in op.position:
+        old = members[index]
+        if isinstance(old, list):
+            is_ours = members is root and op.container.has_one_use
+            members[index] = new = old if is_ours else old.copy()
+        elif old in FILLERS.values():
+            members[index] = new = [old] * len(member_types(type))
+        else:
+            raise op.error("in a global must start from undef, poison or zero")
+        members, index, type = new, following, member_type(type, [following])
+    members[index] = value
+    return root[0]

@@ -1,0 +1,249 @@
+"""The instruction for each op in a function's body."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable
+from functools import cache
+from typing import TYPE_CHECKING, Any, TypeVar
+
+from minimlir.dialects import llvm
+from minimlir.dialects.llvm.arithmetic import Binary
+from minimlir.dialects.llvm.calls import AnyCall
+from minimlir.dialects.llvm.casts import Cast
+from minimlir.dialects.llvm.intrinsics import Intrinsic, MaskedRead
+from minimlir.dialects.llvm.memory import Access
+from minimlir.dialects.llvm.types import FLOATS
+from minimlir.ir import Invalid, Op
+from minimlir.ir.diagnostics import suggestion
+from minimlir.ir.strings import quote
+
+from .attributes import parameter_attributes, switches
+from .values import spell_number, spell_symbol, spell_type
+
+if TYPE_CHECKING:
+    from .function import Body
+
+Rule = TypeVar("Rule", bound=Callable[[Any, Any], str])
+_RULES: dict[type, Callable[[Any, Any], str]] = {}
+_FLAG_WORDS = {"exact": "exact", "disjoint": "disjoint", "non_negative": "nneg"}
+_ROUNDING = {"roundingmode": "round", "fpExceptionBehavior": "fpexcept"}
+_NONTEMPORAL = ", !nontemporal !{i32 1}"
+
+
+def _on(*kinds: type[Op]) -> Callable[[Rule], Rule]:
+    def register(rule: Rule) -> Rule:
+        _RULES.update(dict.fromkeys(kinds, rule))
+        return rule
+
+    return register
+
+
+@cache
+def rule_for(kind: type[Op]) -> Callable[[Any, Body], str] | None:
+    return next((_RULES[base] for base in kind.__mro__ if base in _RULES), None)
+
+
+def _words(words: Iterable[str]) -> str:
+    return "".join([f" {word}" for word in words])
+
+
+def _fastmath(op: Op) -> str:
+    """LLVM takes the flags on a call or a select only if it gives floats."""
+    flags = op.props.get("fastmath")
+    if flags and (isinstance(op, llvm.FCmp) or (op.results and FLOATS.accepts(op.result.type))):
+        return _words(sorted(flags))
+    return ""
+
+
+def _opcode(op: Op) -> str:
+    """The instruction's name, with its flags."""
+    text = op.name[5:]
+    for name, value in op.props.items():
+        if value and name in _FLAG_WORDS:
+            text += f" {_FLAG_WORDS[name]}"
+        elif value and name in ("overflow", "flags"):
+            text += _words(sorted(value))
+    return text + _fastmath(op)
+
+
+@_on(Binary)
+def binary(op: Binary, body: Body) -> str:
+    return f"{_opcode(op)} {body.typed(op.lhs)}, {body.names[op.rhs]}"
+
+
+@_on(llvm.ICmp, llvm.FCmp)
+def compare(op: llvm.ICmp | llvm.FCmp, body: Body) -> str:
+    return f"{_opcode(op)} {op.predicate.lstrip('_')} {body.typed(op.lhs)}, {body.names[op.rhs]}"
+
+
+@_on(llvm.FNeg, llvm.Freeze, llvm.Select, llvm.InsertElement, llvm.ExtractElement, llvm.Unreachable)
+def plain(op: Op, body: Body) -> str:
+    return f"{_opcode(op)} {body.listed(op.operands)}".rstrip()
+
+
+@_on(Cast)
+def cast(op: Cast, body: Body) -> str:
+    # LLVM refuses an addrspacecast that stays in its space.
+    opcode = "bitcast" if op.source.type is op.out.type else _opcode(op)
+    return f"{opcode} {body.typed(op.source)} to {spell_type(op.out.type)}"
+
+
+@_on(llvm.InsertValue, llvm.ExtractValue)
+def member(op: llvm.InsertValue | llvm.ExtractValue, body: Body) -> str:
+    return f"{op.name[5:]} {body.listed(op.operands)}, {', '.join(map(str, op.position))}"
+
+
+@_on(llvm.ShuffleVector)
+def shuffle(op: llvm.ShuffleVector, body: Body) -> str:
+    lanes = ", ".join(f"i32 {lane if lane >= 0 else 'poison'}" for lane in op.mask)
+    mask = f"<{lanes}>" if any(op.mask) else "zeroinitializer"
+    length = f"{'vscale x ' * bool(op.out.type.scalable)}{len(op.mask)}"
+    return f"shufflevector {body.listed(op.operands)}, <{length} x i32> {mask}"
+
+
+def _aligned(alignment: int | None) -> str:
+    return f", align {alignment}" if alignment else ""
+
+
+@_on(llvm.Alloca)
+def alloca(op: llvm.Alloca, body: Body) -> str:
+    space = f", addrspace({op.out.type.space})" if op.out.type.space else ""
+    return f"alloca {spell_type(op.element)}, {body.typed(op.count)}{_aligned(op.alignment)}{space}"
+
+
+@_on(llvm.GetElementPtr)
+def address(op: llvm.GetElementPtr, body: Body) -> str:
+    indices = "".join(
+        [f", i32 {i}" if isinstance(i, int) else f", {body.typed(i)}" for i in op.indices]
+    )
+    return f"{_opcode(op)} {spell_type(op.element)}, {body.typed(op.base)}{indices}"
+
+
+def _ordered(op: Access | llvm.Fence, ordering: str) -> str:
+    scope = f" syncscope({quote(op.syncscope)})" if op.syncscope else ""
+    return f"{scope} {ordering}"
+
+
+@_on(llvm.Load, llvm.Store)
+def transfer(op: llvm.Load | llvm.Store, body: Body) -> str:
+    is_atomic = op.ordering != "not_atomic"
+    text = f"{op.name[5:]}{' atomic' * is_atomic}{' volatile' * op.volatile} "
+    notes = _NONTEMPORAL * op.nontemporal
+    if isinstance(op, llvm.Load):
+        text += f"{spell_type(op.out.type)}, "
+        notes += ", !invariant.load !{}" * op.invariant
+    ordering = _ordered(op, op.ordering) if is_atomic else ""
+    return f"{text}{body.listed(op.operands)}{ordering}{_aligned(op.alignment)}{notes}"
+
+
+@_on(llvm.AtomicRMW)
+def update(op: llvm.AtomicRMW, body: Body) -> str:
+    head = f"atomicrmw{' volatile' * op.volatile} {op.kind.lstrip('_')}"
+    return f"{head} {body.listed(op.operands)}{_ordered(op, op.ordering)}{_aligned(op.alignment)}"
+
+
+@_on(llvm.CmpXchg)
+def exchange(op: llvm.CmpXchg, body: Body) -> str:
+    head = f"cmpxchg{' weak' * op.weak}{' volatile' * op.volatile}"
+    orderings = _ordered(op, f"{op.success_ordering} {op.failure_ordering}")
+    return f"{head} {body.listed(op.operands)}{orderings}{_aligned(op.alignment)}"
+
+
+@_on(llvm.Fence)
+def fence(op: llvm.Fence, body: Body) -> str:
+    return f"fence{_ordered(op, op.ordering)}"
+
+
+@_on(llvm.Return)
+def leave(op: llvm.Return, body: Body) -> str:
+    return f"ret {body.listed(op.operands) or 'void'}"
+
+
+def _weights(op: llvm.CondBr | llvm.Switch) -> str:
+    weights = "".join(f", i32 {weight}" for weight in op.branch_weights or ())
+    return weights and f', !prof !{{!"branch_weights"{weights}}}'
+
+
+@_on(llvm.Br)
+def jump(op: llvm.Br, body: Body) -> str:
+    return f"br {body.edge(op, 0)}"
+
+
+@_on(llvm.CondBr)
+def branch(op: llvm.CondBr, body: Body) -> str:
+    return f"br {body.typed(op.condition)}, {body.edge(op, 0)}, {body.edge(op, 1)}{_weights(op)}"
+
+
+@_on(llvm.Switch)
+def switch(op: llvm.Switch, body: Body) -> str:
+    """LLVM refuses a repeated case. In MLIR the first one wins."""
+    edges: dict[int, int] = {}
+    for edge, number in enumerate(op.cases, 1):
+        edges.setdefault(number, edge)
+    type = op.flag.type
+    cases = "".join(
+        f"    {spell_type(type)} {spell_number(number, type)}, {body.edge(op, edge)}\n"
+        for number, edge in edges.items()
+    )
+    weights = _weights(op) if len(edges) == len(op.cases) else ""
+    return f"switch {body.typed(op.flag)}, {body.edge(op, 0)} [\n{cases}  ]{weights}"
+
+
+def _result_type(op: Op) -> str:
+    return spell_type(op.result.type) if op.results else "void"
+
+
+def require_intrinsic(name: str) -> None:
+    """The name may end in the types that it is used at, as `llvm.sqrt.f32` does."""
+    words = name.split(".")[1:]
+    if not any(".".join(words[:n]) in llvm.INTRINSICS for n in range(1, min(len(words), 4) + 1)):
+        near = suggestion(name, [f"llvm.{known}" for known in llvm.INTRINSICS])
+        raise Invalid(f"names {quote(name)}, which is not a supported intrinsic{near}")
+
+
+@_on(AnyCall)
+def call(op: llvm.Call | llvm.CallIntrinsic, body: Body) -> str:
+    head, type = f"call{_fastmath(op)}", _result_type(op)
+    if isinstance(op, llvm.CallIntrinsic):
+        require_intrinsic(op.intrinsic)
+        callee = spell_symbol(op.intrinsic)
+    else:
+        callee = body.names[op.pointer] if op.pointer else spell_symbol(op.callee or "")
+        head = f"{op.tail} {head}" if op.tail != "none" else head
+        head += f" {op.convention}" if op.convention != "ccc" else ""
+        type = spell_type(op.variadic_type) if op.variadic_type else type
+    arguments = ", ".join(
+        f"{spell_type(value.type)}{parameter_attributes(op.arg_attrs, i)} {body.names[value]}"
+        for i, value in enumerate(op.inputs)
+    )
+    head += parameter_attributes(op.res_attrs, 0)
+    return f"{head} {type} {callee}({arguments}){_words(switches(op))}"
+
+
+@_on(Intrinsic)
+def intrinsic(op: Intrinsic, body: Body) -> str:
+    """LLVM's parser declares the intrinsic, and works out its full name from the types."""
+    arguments = [body.typed(value) for value in op.operands]
+    if isinstance(op, MaskedRead) and op.pass_through is None:
+        arguments.append(f"{_result_type(op)} poison")
+    notes = ""
+    for name, value in op.props.items():
+        if name == "alignment":
+            at = 0 if isinstance(op, MaskedRead) else 1
+            pointer = op.operands[at]
+            arguments[at] = f"{spell_type(pointer.type)} align {value or 1} {body.names[pointer]}"
+        elif name == "nontemporal":
+            notes = _NONTEMPORAL * value
+        elif name in _ROUNDING:
+            arguments.append(f'metadata !"{_ROUNDING[name]}.{value}"')
+            notes = " strictfp"
+        elif isinstance(value, int):
+            arguments.append(f"{'i1' if isinstance(value, bool) else 'i32'} {int(value)}")
+    callee = op.name.replace("intr.", "", 1)
+    return f"call{_fastmath(op)} {_result_type(op)} @{callee}({', '.join(arguments)}){notes}"
+
+
+@_on(llvm.Assume)
+def assume(op: llvm.Assume, body: Body) -> str:
+    bundles = ", ".join(f"{quote(tag)}({body.listed(values)})" for tag, values in op.bundles)
+    return f"call void @llvm.assume({body.typed(op.condition)}){bundles and f' [{bundles}]'}"

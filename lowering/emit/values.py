@@ -1,0 +1,138 @@
+"""How LLVM IR spells types, symbols and constants."""
+
+from __future__ import annotations
+
+import struct
+from collections.abc import Iterable, Sequence
+from functools import lru_cache
+from typing import Any
+
+from minimlir.dialects.llvm import ArrayType, FuncType, PointerType, StructType
+from minimlir.dialects.llvm.constants import POISON, UNDEF, ZERO, unnest
+from minimlir.dialects.llvm.types import FLOAT_NAMES
+from minimlir.ir import (
+    Attribute,
+    DenseAttr,
+    FloatAttr,
+    FloatType,
+    IntegerAttr,
+    IntegerType,
+    Invalid,
+    StringAttr,
+    Type,
+    VectorType,
+)
+from minimlir.ir.attributes import ArrayAttr, SymbolRefAttr, raw_value, wrap
+from minimlir.ir.diagnostics import listed
+from minimlir.ir.strings import quote
+
+FILLERS: dict[Attribute, str] = {ZERO: "zeroinitializer", UNDEF: "undef", POISON: "poison"}
+
+
+@lru_cache(maxsize=4096)
+def spell_type(type: Type) -> str:
+    match type:
+        case IntegerType():
+            return f"i{type.width}"
+        case FloatType():
+            return FLOAT_NAMES[type.name]
+        case PointerType():
+            return f"ptr addrspace({type.space})" if type.space else "ptr"
+        case VectorType():
+            return f"<{'vscale x ' * bool(type.scalable)}{type.size} x {spell_type(type.element)}>"
+        case ArrayType():
+            return f"[{type.size} x {spell_type(type.element)}]"
+        case StructType():
+            return enclosed(type, map(spell_type, type.members))
+        case FuncType():
+            inputs = [*map(spell_type, type.inputs)] + ["..."] * type.variadic
+            return f"{spell_type(type.result)} ({listed(inputs)})"
+    return "void"
+
+
+def enclosed(type: Type, parts: Iterable[str]) -> str:
+    """The parts of a struct, an array or a vector, in its brackets."""
+    text = ", ".join(parts)
+    if isinstance(type, StructType):
+        return f"<{{ {text} }}>" if type.packed else f"{{ {text} }}"
+    return f"<{text}>" if isinstance(type, VectorType) else f"[{text}]"
+
+
+def member_types(type: Type) -> Sequence[Type]:
+    if isinstance(type, ArrayType):
+        return [type.element] * type.size
+    assert isinstance(type, StructType)
+    return type.members
+
+
+def spell_symbol(name: str) -> str:
+    text = quote(name)
+    return f"@{name}" if name.isidentifier() and name.isascii() else f"@{text}"
+
+
+def _float(bits: int, type: FloatType) -> str:
+    """Always the bits, so that nothing is rounded and a NaN keeps its payload."""
+    match type.name:
+        case "f16":
+            return f"0xH{bits:04X}"
+        case "bf16":
+            return f"0xR{bits:04X}"
+        case "f80":
+            return f"0xK{bits:020X}"
+        case "f128":
+            return f"0xL{bits % 2**64:016X}{bits >> 64:016X}"
+        case "f32" if type.format.is_finite(bits):  # It is written as the equal double.
+            (number,) = struct.unpack("<f", bits.to_bytes(4, "little"))
+            return f"0x{struct.pack('>d', number).hex().upper()}"
+        case "f32":
+            bits = bits >> 31 << 63 | 0x7FF << 52 | bits % 2**23 << 29
+    return f"0x{bits:016X}"
+
+
+def spell_number(raw: Any, type: Type) -> str:
+    """An integer's value, a float's bits, or the pair of a complex number."""
+    if isinstance(type, IntegerType):
+        return str(wrap(raw, type)) if type.width > 1 else "true" if raw & 1 else "false"
+    if isinstance(type, FloatType):
+        return _float(raw, type)
+    parts = zip(raw, member_types(type), strict=True)
+    return enclosed(type, (f"{spell_type(part)} {spell_number(n, part)}" for n, part in parts))
+
+
+def _dense(value: DenseAttr, type: Type) -> str:
+    if value.values in ((), (0,), ((0, 0),)):
+        return FILLERS[ZERO]
+    element = unnest(type)[1]
+    levels = []
+    while isinstance(type, ArrayType | VectorType):
+        levels.append(type)
+        type = type.element
+    spelled = {raw: spell_number(raw, element) for raw in set(value.values)}
+    texts = [spelled[raw] for raw in value.values]
+    for level in reversed(levels):
+        prefix, size = spell_type(level.element), level.size
+        texts = [f"{prefix} {text}" for text in texts]
+        if not value.is_splat:
+            texts = [enclosed(level, texts[i : i + size]) for i in range(0, len(texts), size)]
+        elif isinstance(level, VectorType):
+            texts = [f"splat ({texts[0]})"]
+        else:
+            texts = [enclosed(level, texts * size)]
+    return texts[0]
+
+
+def spell_constant(value: Attribute, type: Type) -> str:
+    if isinstance(value, IntegerAttr | FloatAttr):
+        return spell_number(raw_value(value), type)
+    if isinstance(value, SymbolRefAttr):
+        return spell_symbol(value.path[0])
+    if isinstance(value, StringAttr):
+        return f"c{quote(value.value)}"
+    if isinstance(value, DenseAttr):
+        return _dense(value, type)
+    if isinstance(value, ArrayAttr):
+        pairs = zip(value.items, member_types(type), strict=True)
+        return enclosed(type, (f"{spell_type(t)} {spell_constant(v, t)}" for v, t in pairs))
+    if value not in FILLERS:
+        raise Invalid("has a sparse or resource constant: LLVM IR needs it written as dense<...>")
+    return "null" if value is ZERO and isinstance(type, PointerType) else FILLERS[value]
