@@ -1,1 +1,82 @@
-"""A small MLIR compiler for buffers."""
+"""A small MLIR compiler for buffers.
+
+Each function imports what it needs when it is called, so that the tools start quickly.
+"""
+
+from __future__ import annotations
+
+from os import PathLike
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from .ir import Error, Op
+    from .jit.library import Library
+
+    __version__: str
+
+__all__ = ["Error", "__version__", "compile", "parse", "run_passes"]
+
+
+def parse(program: str | PathLike[str]) -> Op:
+    """The verified module in some text or in a file. `str(module)` prints it.
+
+    A string is text, unless it is one line that ends in `.mlir`.
+    """
+    from pathlib import Path
+
+    from .ir import Error, verify
+    from .ir.location import Source
+    from .syntax.parser import parse_source
+
+    if isinstance(program, str) and ("\n" in program or not program.endswith(".mlir")):
+        source = Source(program.removeprefix("\ufeff"))
+    else:
+        path = Path(program)
+        try:
+            source = Source.decode(path.read_bytes(), str(path))
+        except OSError as error:
+            raise Error(f"cannot read '{path}': {error.strerror}") from error
+    module = parse_source(source)
+    verify(module)
+    return module
+
+
+def run_passes(module: Op, pipeline: str) -> None:
+    """Transform `module` in place, by a pipeline such as `"canonicalize,func.func(cse)"`."""
+    from .ir import Op, verify
+    from .lowering.passes import PASSES
+    from .rewrite.passes import parse_pipeline, schedule
+
+    if not isinstance(module, Op):
+        raise TypeError(f"expected a module from minimlir.parse, got {type(module).__name__}")
+    for step, op in schedule(parse_pipeline(pipeline, PASSES), module):
+        step.function(op, **step.options)
+    verify(module)
+
+
+def compile(program: str | PathLike[str] | Op, opt_level: int = 3) -> Library:
+    """Compile text, a file or a module for this machine. A module is left as it was.
+
+    Each public function is `library.name` or `library["name"]`. It takes NumPy arrays, which are
+    not copied, and Python or NumPy scalars.
+    """
+    from .ir import Op, verify
+    from .jit.library import Library
+
+    if opt_level not in range(4):
+        raise ValueError(f"opt_level must be 0, 1, 2 or 3, not {opt_level!r}")
+    if isinstance(program, Op):
+        verify(program)
+    return Library(program.clone() if isinstance(program, Op) else parse(program), int(opt_level))
+
+
+def __getattr__(name: str) -> object:
+    if name == "Error":
+        from .ir import Error
+
+        return Error
+    if name == "__version__":
+        from importlib.metadata import version
+
+        return version(__name__)
+    raise AttributeError(f"module '{__name__}' has no attribute '{name}'")

@@ -1,1 +1,1 @@
-"""Compiles the llvm dialect for the host and calls it."""
+"""Compiles a module to machine code in this process, and calls it on NumPy arrays."""

@@ -1,0 +1,33 @@
+"""Which NumPy dtypes hold the elements of a memref."""
+
+from __future__ import annotations
+
+from importlib import import_module
+from importlib.util import find_spec
+from typing import Any
+
+import numpy as np
+
+from minimlir.ir import BF16, F16, F32, F64, I1, INDEX, IntegerType, Type
+from minimlir.ir.types import ComplexType
+
+_NAMES: dict[Type, tuple[str, ...]] = {
+    I1: ("bool",),
+    INDEX: ("int64", "uint64"),
+    F16: ("float16",),
+    F32: ("float32",),
+    F64: ("float64",),
+    ComplexType(F32): ("complex64",),
+    ComplexType(F64): ("complex128",),
+}
+for _width in 8, 16, 32, 64:
+    _NAMES[IntegerType(_width)] = (f"int{_width}", f"uint{_width}")
+    _NAMES[IntegerType(_width, "s")] = (f"int{_width}",)
+    _NAMES[IntegerType(_width, "u")] = (f"uint{_width}",)
+
+
+def dtypes_of(element: Type) -> tuple[np.dtype[Any], ...]:
+    """All that an argument may have, if any. A fresh result has the first."""
+    if element is BF16 and find_spec("ml_dtypes"):
+        return (np.dtype(import_module("ml_dtypes").bfloat16),)
+    return tuple(map(np.dtype, _NAMES.get(element, ())))

@@ -1,0 +1,39 @@
+"""What every type that can cross the boundary has in common."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+
+from minimlir.ir import Type
+from minimlir.jit.descriptor import WORD
+
+
+class Port(ABC):
+    """How values of one type are written to and read from the frame of a call."""
+
+    type: Type
+    llvm_type: str
+    """Its LLVM type as a result."""
+    size: int
+    """How many bytes of the frame it takes: a whole number of words."""
+
+    @property
+    def parameters(self) -> Sequence[str]:
+        """The LLVM parameters that it becomes. If there are several, each takes one word."""
+        return [self.llvm_type]
+
+    @abstractmethod
+    def pack(self, value: object, keep: list[object]) -> bytes:
+        """Check an argument. Memory that must last through the call goes in `keep`.
+
+        The message of a `TypeError` or `ValueError` is a clause to follow the argument's name.
+        """
+
+
+def whole_words(size: int) -> int:
+    return -(-size // WORD) * WORD
+
+
+def wrong_kind(expected: str, value: object) -> TypeError:
+    return TypeError(f"expected {expected}, got {type(value).__name__}")

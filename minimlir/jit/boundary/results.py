@@ -1,0 +1,69 @@
+"""Returned memrefs as arrays, each of which keeps alive whatever owns its memory."""
+
+from __future__ import annotations
+
+import weakref
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.lib.array_utils import byte_bounds
+
+from minimlir.ir import Error
+from minimlir.jit.descriptor import Array, Descriptor, unpack_unranked
+from minimlir.jit.runtime.streams import libc
+
+from .aliasing import CONSTANT, Summary, argument_bit
+from .arrays import BORROWED, MemRef
+
+_GLOBAL = 0xDEADBEEF  # The allocated pointer of a `memref.get_global`, in upstream's convention.
+
+
+class _HeapBuffer:
+    """Frees an allocation when the last array that views it is gone."""
+
+    def __init__(self, address: int) -> None:
+        weakref.finalize(self, libc.free, address).atexit = False
+
+
+class Returns:
+    """Makes the arrays that one call returns."""
+
+    def __init__(self, arguments: Sequence[object], summary: Summary, code: object) -> None:
+        self.arguments, self.summary, self.code = arguments, summary, code
+        self.buffers: dict[int, _HeapBuffer] = {}
+
+    def array(self, position: int, port: MemRef, data: bytes) -> Array:
+        memref, dtype = _read(port, data), port.dtypes[0]
+        origins = self.summary.results[position]
+        if min(memref.sizes, default=0) < 0:
+            raise Error(f"result {position} has the negative size {min(memref.sizes)}")
+        if not memref.aligned and 0 not in memref.sizes:
+            raise Error(f"result {position}, of shape {memref.sizes}, could not be allocated")
+        if memref.allocated == BORROWED:
+            bases = self._viewed(origins, memref.first_element(dtype))
+            # A view of unsigned integers stays unsigned.
+            dtype = next((base.dtype for base in bases if base.dtype in port.dtypes), dtype)
+            return memref.array(dtype, bases, all(base.flags.writeable for base in bases))
+        if memref.allocated == _GLOBAL or self.summary.uses_kept_buffers:
+            return memref.array(dtype, self.code, not origins & CONSTANT)
+        if memref.allocated not in self.buffers:
+            self.buffers[memref.allocated] = _HeapBuffer(memref.allocated)
+        return memref.array(dtype, self.buffers[memref.allocated])
+
+    def _viewed(self, origins: int, address: int) -> list[Array]:
+        """The arguments that a result may be a view of: more than one only if they overlap."""
+        arrays = [
+            array
+            for position, array in enumerate(self.arguments)
+            if isinstance(array, np.ndarray) and origins & argument_bit(position)
+        ]
+        return [array for array in arrays if address in range(*byte_bounds(array))] or arrays
+
+
+def _read(port: MemRef, data: bytes) -> Descriptor:
+    if port.ranked is not None:
+        return Descriptor.unpack(data, port.ranked.rank)
+    rank, address = unpack_unranked(data)
+    memref = Descriptor.at(rank, address)
+    libc.free(address)  # The callee moved the descriptor to the heap, for the caller to free.
+    return memref

@@ -1,0 +1,110 @@
+"""Python and NumPy numbers as arguments and results."""
+
+from __future__ import annotations
+
+import math
+import operator
+import sys
+from abc import abstractmethod
+from numbers import Complex, Integral, Real
+
+import numpy as np
+
+from minimlir.ir import FloatType, IntegerType, Type
+from minimlir.ir.types import ComplexType, IntegerLike
+
+from .port import Port, whole_words, wrong_kind
+
+_LLVM_FLOATS = {"f16": "half", "bf16": "bfloat", "f32": "float", "f64": "double"}
+
+
+class Scalar(Port):
+    def __init__(self, type: Type, llvm_type: str, width: int) -> None:
+        self.type, self.llvm_type, self.width = type, llvm_type, width
+        self.byte_count = -(-width // 8)
+        self.size = whole_words(self.byte_count)
+
+    def pack(self, value: object, keep: list[object]) -> bytes:
+        if isinstance(value, np.generic | np.ndarray) and value.ndim == 0:
+            value = value.item()
+        return self.encode(value).ljust(self.size, b"\0")
+
+    @abstractmethod
+    def encode(self, value: object) -> bytes: ...
+
+    @abstractmethod
+    def decode(self, data: bytes) -> complex: ...
+
+    def to_bytes(self, bits: int) -> bytes:
+        return (bits % (1 << self.width)).to_bytes(self.byte_count, sys.byteorder)
+
+    def to_bits(self, data: bytes) -> int:
+        return int.from_bytes(data[: self.byte_count], sys.byteorder) % (1 << self.width)
+
+
+class _Integer(Scalar):
+    """A signless type takes both signed and unsigned numbers, and gives signed ones."""
+
+    def __init__(self, type: IntegerLike) -> None:
+        super().__init__(type, f"i{type.width}", type.width)
+        sign = type.sign if isinstance(type, IntegerType) else "s"
+        self.half = 1 << (type.width - 1)
+        self.is_boolean = type.width == 1 and not sign
+        self.lowest = 0 if sign == "u" or self.is_boolean else -self.half
+        self.highest = (self.half if sign == "s" else 2 * self.half) - 1
+
+    def encode(self, value: object) -> bytes:
+        if not isinstance(value, int | Integral):
+            raise wrong_kind("an integer", value)
+        number = operator.index(value)
+        if not self.lowest <= number <= self.highest:
+            raise ValueError(f"{number} is outside the range {self.lowest} to {self.highest}")
+        return self.to_bytes(number)
+
+    def decode(self, data: bytes) -> int:
+        bits = self.to_bits(data)
+        if self.is_boolean:
+            return bool(bits)
+        return bits - 2 * self.half if self.lowest and bits >= self.half else bits
+
+
+class _Float(Scalar):
+    def __init__(self, type: FloatType) -> None:
+        super().__init__(type, _LLVM_FLOATS[type.name], type.width)
+        self.format = type.format
+
+    def encode(self, value: object) -> bytes:
+        if not isinstance(value, float | Real):
+            raise wrong_kind("a real number", value)
+        number = value if isinstance(value, int) else float(value)
+        bits = self.format.encode(number)
+        if not self.format.is_finite(bits) and abs(number) < math.inf:
+            raise ValueError(f"{value} is too large for {self.type}")
+        return self.to_bytes(bits)
+
+    def decode(self, data: bytes) -> float:
+        return self.format.decode(self.to_bits(data))
+
+
+class _Complex(Scalar):
+    def __init__(self, type: ComplexType, part: _Float) -> None:
+        super().__init__(type, f"{{ {part.llvm_type}, {part.llvm_type} }}", 2 * part.width)
+        self.part = part
+
+    def encode(self, value: object) -> bytes:
+        if not isinstance(value, Complex):
+            raise wrong_kind("a complex number", value)
+        return self.part.encode(value.real) + self.part.encode(value.imag)
+
+    def decode(self, data: bytes) -> complex:
+        return complex(self.part.decode(data), self.part.decode(data[self.part.byte_count :]))
+
+
+def scalar_port(type: Type) -> Scalar | None:
+    if isinstance(type, IntegerLike) and type.width:
+        return _Integer(type)
+    if isinstance(type, FloatType) and type.name in _LLVM_FLOATS:
+        return _Float(type)
+    if isinstance(type, ComplexType) and isinstance(part := scalar_port(type.part), _Float):
+        return _Complex(type, part)
+    return None

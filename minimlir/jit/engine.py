@@ -1,0 +1,112 @@
+"""LLVM IR to object code, and object code into this process."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from typing import Any, NamedTuple
+
+import llvmlite.binding as llvm
+from llvmlite.binding.newpassmanagers import NewPassManager
+
+from minimlir.ir import Error
+
+llvm.initialize_native_target()
+llvm.initialize_native_asmprinter()
+llvm.initialize_native_asmparser()
+if sys.platform == "linux":
+    # LLVM calls these for what the CPU lacks: math functions, f16, i128 division, powi.
+    llvm.load_library_permanently("libm.so.6")
+    llvm.load_library_permanently("libgcc_s.so.1")
+
+
+class ObjectCode(NamedTuple):
+    """Plain data that does not depend on the process that made it."""
+
+    image: bytes
+    exports: tuple[str, ...]
+    imports: tuple[str, ...]
+    """What the program uses but does not define. LLVM's own calls to the C library are left out."""
+
+
+def compile_object(units: Sequence[str], exports: Collection[str], opt_level: int) -> ObjectCode:
+    """Link modules of LLVM IR, and compile what `exports` need for the host's CPU."""
+    with (
+        _host_machine(opt_level) as machine,
+        llvm.create_context() as context,
+        _parse(units[0], machine, context) as module,
+        _pass_builder(machine, opt_level) as builder,
+    ):
+        for unit in units[1:]:
+            module.link_in(_parse(unit, machine, context))
+        _drop_unused(module, exports, builder)
+        imports = tuple(symbol.name for symbol in _symbols(module) if symbol.is_declaration)
+        _run(builder.getModulePassManager(), module, builder)
+        return ObjectCode(machine.emit_object(module), tuple(exports), imports)
+
+
+class LoadedCode:
+    """Object code in memory. Its addresses are valid for as long as it lives."""
+
+    def __init__(self, code: ObjectCode, imports: Mapping[str, int]) -> None:
+        builder = llvm.JITLibraryBuilder().add_object_img(code.image).add_current_process()
+        for name, address in imports.items():
+            builder.import_symbol(name, address)
+        for name in code.exports:
+            builder.export_symbol(name)
+        self._jit = llvm.create_lljit_compiler(suppress_errors=True)
+        try:
+            self._tracker = builder.link(self._jit, "module")
+        except RuntimeError as error:
+            raise Error(f"cannot link the compiled code: {error}") from None
+
+    def address(self, name: str) -> int:
+        return int(self._tracker[name])
+
+
+def _host_machine(opt_level: int) -> Any:
+    return llvm.Target.from_triple(llvm.get_process_triple()).create_target_machine(
+        llvm.get_host_cpu_name(), llvm.get_host_cpu_features().flatten(), opt_level, jit=True
+    )
+
+
+def _parse(text: str, machine: Any, context: Any) -> Any:
+    try:
+        module = llvm.parse_assembly(text, context)
+    except RuntimeError as error:
+        raise Error(f"LLVM cannot read the lowered program: {error}") from None
+    module.triple, module.data_layout = machine.triple, str(machine.target_data)
+    try:
+        module.verify()
+    except RuntimeError as error:
+        module.close()  # It must not outlive its context.
+        raise Error(f"LLVM refuses the lowered program: {error}") from None
+    return module
+
+
+def _symbols(module: Any) -> Iterable[Any]:
+    symbols = (*module.functions, *module.global_variables)
+    return (symbol for symbol in symbols if not symbol.name.startswith("llvm."))
+
+
+def _drop_unused(module: Any, exports: Collection[str], builder: Any) -> None:
+    """Hide all but `exports`, so that LLVM may inline the rest without keeping a copy."""
+    for symbol in _symbols(module):
+        if not symbol.is_declaration and symbol.name not in exports:
+            symbol.linkage = "internal"
+    passes = llvm.create_new_module_pass_manager()
+    passes.add_global_dead_code_eliminate_pass()
+    _run(passes, module, builder)
+
+
+def _pass_builder(machine: Any, opt_level: int) -> Any:
+    tuning = llvm.create_pipeline_tuning_options(opt_level)
+    tuning.loop_vectorization = tuning.slp_vectorization = opt_level >= 2
+    return llvm.create_pass_builder(machine, tuning)
+
+
+def _run(passes: Any, module: Any, builder: Any) -> None:
+    """Run a pass manager and free it: a second run would abort."""
+    passes.run(module, builder)
+    NewPassManager._dispose(passes)  # llvmlite's `close` finds a base's empty `_dispose` first.
+    passes.detach()

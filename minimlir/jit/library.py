@@ -1,0 +1,68 @@
+"""A compiled module: its public functions, by name."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import suppress
+
+from minimlir.ir import Error, LocatedError, Op, SymbolTable
+from minimlir.ir.diagnostics import listed, suggestion
+
+from .boundary.function import Function
+from .boundary.signature import Signature
+from .executable import Executable
+
+
+class _NoSuchFunction(Error, AttributeError, KeyError):
+    __str__ = Exception.__str__  # A KeyError would put its message in quotes.
+
+
+def defined_functions(module: Op) -> dict[str, Op]:
+    return {
+        name: op
+        for name, op in SymbolTable(module).items()
+        if op.name in ("func.func", "llvm.func") and not op.regions[0].is_empty
+    }
+
+
+class Library:
+    """`library.name` and `library["name"]` are functions. Iterating gives their names."""
+
+    def __init__(self, module: Op, opt_level: int) -> None:
+        self.__defined = defined_functions(module)
+        self.__signatures: dict[str, Signature] = {}
+        for name in self:
+            # Others may call a function that Python cannot. It is an error only to ask for it.
+            with suppress(LocatedError):
+                self.__signatures[name] = Signature(self.__defined[name])
+        self.__executable = Executable(module, [*self.__signatures.values()], opt_level)
+        self.__functions: dict[str, Function] = {}
+
+    def __iter__(self) -> Iterator[str]:
+        return (name for name, op in self.__defined.items() if _is_public(op))
+
+    def __getitem__(self, name: str) -> Function:
+        if name not in self.__functions:
+            if name not in self.__defined:
+                hint = suggestion(str(name), self) or f"; it has {listed(self) or 'none'}"
+                raise _NoSuchFunction(f"the library has no function '{name}'{hint}")
+            if not _is_public(self.__defined[name]):
+                raise _NoSuchFunction(f"the function '{name}' is private")
+            signature = self.__signatures.get(name) or Signature(self.__defined[name])
+            self.__functions[name] = Function(signature, self.__executable)
+        return self.__functions[name]
+
+    def __getattr__(self, name: str) -> Function:
+        if not vars(self):  # `copy` and `pickle` look for hooks on an instance with no state.
+            raise AttributeError(name)
+        return self[name]
+
+    def __dir__(self) -> list[str]:
+        return [*self]
+
+    def __repr__(self) -> str:
+        return f"<compiled library: {listed(self)}>"
+
+
+def _is_public(function: Op) -> bool:
+    return function.props.get("sym_visibility") in (None, "public")

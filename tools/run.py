@@ -1,0 +1,106 @@
+"""minimlir-run: compile a program at any level, and call its entry function."""
+
+from __future__ import annotations
+
+import ctypes
+import re
+import signal
+from pathlib import Path
+
+from minimlir.ir import FloatType, LocatedError, Op, Type, verify
+from minimlir.ir.attributes import spell_symbol
+from minimlir.ir.diagnostics import Error, count, listed, suggestion
+from minimlir.ir.location import Position, Source
+from minimlir.ir.types import ScalarType
+from minimlir.syntax.parser import parse_source
+
+from .common import CommandLine, program, read_source
+
+_BUILT_IN_LIBRARY = re.compile(r"(lib)?mlir_(c_runner|runner|float16)_utils\b")
+
+
+def _command_line() -> CommandLine:
+    line = CommandLine("minimlir-run", "Compile an MLIR program for this machine, and run it.")
+    line.add_argument("-e", default="main", metavar="NAME", help="the function to call (main)")
+    for level in range(4):
+        help = f"optimise at level {level}" + " (the default)" * (level == 3)
+        line.add_argument(
+            f"--O{level}", dest="level", action="store_const", const=level, default=3, help=help
+        )
+    line.add_argument(
+        "--shared-libs",
+        action="append",
+        default=[],
+        metavar="LIB,...",
+        help="libraries that define external functions; upstream's runner utilities are built in",
+    )
+    line.add_argument(
+        "--entry-point-result",
+        choices=["void", "i32", "i64", "f32"],
+        help="the result to print; by default, all that the function returns",
+    )
+    return line
+
+
+@program
+def main() -> int:
+    flags = _command_line().read()
+    source = read_source(flags.file)
+    module = parse_source(source)
+    verify(module)
+
+    # LLVM and NumPy are slow to import, so bad input is reported first.
+    from minimlir.jit.boundary.function import Function
+    from minimlir.jit.boundary.signature import Signature
+    from minimlir.jit.executable import Executable
+
+    entry = _find_entry(module, flags.e, source)
+    printed = _printed_types(entry, flags.entry_point_result)
+    paths = [path for paths in flags.shared_libs for path in paths.split(",") if path]
+    signature = Signature(entry)
+    function = Function(signature, Executable(module, [signature], flags.level, _load(paths)))
+    for number in signal.SIGINT, signal.SIGPIPE:  # Python's handlers wait for the call to end.
+        signal.signal(number, signal.SIG_DFL)
+    returned = function()
+    values = returned if isinstance(returned, tuple) else (returned,)
+    for type, value in zip(printed, values, strict=False):
+        print(f"{value:e}" if isinstance(type, FloatType) else int(value))
+    return 0
+
+
+def _find_entry(module: Op, name: str, source: Source) -> Op:
+    from minimlir.jit.library import defined_functions
+
+    functions = defined_functions(module)
+    if name not in functions:
+        hint = suggestion(name, functions) or "; name another with -e" * bool(functions)
+        message = f"the program defines no function {spell_symbol(name)} to run{hint}"
+        raise LocatedError(Position(source, 0), message)
+    return functions[name]
+
+
+def _printed_types(entry: Op, claimed: str | None) -> tuple[Type, ...]:
+    type = entry.props["function_type"]
+    results: tuple[Type, ...] = type.results
+    if type.inputs:
+        raise entry.error(f"is the entry point, but takes {count(len(type.inputs), 'argument')}")
+    if claimed == "void":
+        return ()
+    if claimed and listed(results) != claimed:
+        raise entry.error(f"returns ({listed(results)}), but --entry-point-result is {claimed}")
+    if not all(isinstance(result, ScalarType) for result in results):
+        raise entry.error(f"returns ({listed(results)}), but only numbers can be printed")
+    return results
+
+
+def _load(paths: list[str]) -> list[ctypes.CDLL]:
+    libraries = []
+    for path in map(Path, paths):
+        if path.exists() or not _BUILT_IN_LIBRARY.match(path.name):
+            try:
+                # The loader looks for a bare name on its search path, and not here.
+                name = path.absolute() if path.exists() else path
+                libraries.append(ctypes.CDLL(str(name), ctypes.RTLD_GLOBAL))
+            except OSError as fault:
+                raise Error(f"cannot load the shared library {fault}") from None
+    return libraries
