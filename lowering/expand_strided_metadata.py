@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
+import math
 from functools import partial
 from typing import Any
 
 from minimlir.dialects import memref
 from minimlir.dialects.memref import ExtractStridedMetadata as Metadata
 from minimlir.dialects.memref.canonicalize import metadata
-from minimlir.ir import CHANGED, Layout, MemRefType, Op, Value
-from minimlir.ir.layout import product
+from minimlir.ir import CHANGED, DYNAMIC, Layout, MemRefType, Op, Value
+from minimlir.ir.layout import from_numbers, product
+from minimlir.ir.mixed import resolved
 from minimlir.rewrite import Patterns, Replacement, Rewriter, apply_greedily
 
 from .symbolic import Formula, lift, lower
@@ -26,14 +28,33 @@ def expand_strided_metadata(root: Op) -> None:
 def _lowered(layout: Layout[Formula], type: MemRefType) -> Layout[Any]:
     """The layout as constants and values. MLIR makes them in this order."""
     offset, sizes, strides = layout.refined(type.known)
-    lowered: list[Any] = [lower(number) for number in (*sizes, *strides, offset)]
-    return Layout(lowered[-1], tuple(lowered[: type.rank]), tuple(lowered[type.rank : -1]))
+    numbers: list[Any] = [*map(lower, sizes), *(resolved(lower(n)) for n in (*strides, offset))]
+    return from_numbers([numbers[-1], *numbers[:-1]])
+
+
+def _by_division(
+    view: memref.ExpandShape, source: Layout[Formula], layout: Layout[Formula]
+) -> Layout[Formula]:
+    """Where a group has one unknown size, MLIR derives it from the source, not from an operand."""
+    sizes, strides = list(layout.sizes), list(layout.strides)
+    for group, whole, stride in zip(view.groups, source.sizes, source.strides, strict=True):
+        shape = [view.out.type.shape[dim] for dim in group]
+        known = [size if isinstance(size, int) else 1 for size in shape]
+        if shape.count(DYNAMIC) == 1 and all(known):
+            unknown = shape.index(DYNAMIC)
+            sizes[group[unknown]] = whole // math.prod(known)
+            for at in range(unknown):
+                strides[group[at]] = whole // math.prod(known[: at + 1]) * stride
+    return Layout(layout.offset, tuple(sizes), tuple(strides))
 
 
 def _resolve(view: memref.View, b: Rewriter) -> tuple[Value, Layout[Any]]:
     """A view's base buffer and layout, in terms of its source's."""
     meta, lifted = b.add(Metadata(view.source)), partial(lift, b)
-    layout = view.apply(meta.layout.map(lifted), lifted)
+    source = meta.layout.map(lifted)
+    layout = view.apply(source, lifted)
+    if isinstance(view, memref.ExpandShape):
+        layout = _by_division(view, source, layout)
     return meta.base, _lowered(layout, view.out.type)
 
 

@@ -21,11 +21,10 @@ class Formula:
         if isinstance(other, int):
             expr, values = how(self.expr, other), self.values
         else:
-            shifted = {Symbol(i): Symbol(len(self.values) + i) for i in range(len(other.values))}
-            expr, values = (
-                how(self.expr, other.expr.replace({**shifted})),
-                self.values + other.values,
-            )
+            shifted: dict[AffineExpr, AffineExpr] = {
+                Symbol(i): Symbol(len(self.values) + i) for i in range(len(other.values))
+            }
+            expr, values = (how(self.expr, other.expr.replace(shifted)), self.values + other.values)
         return expr.value if isinstance(expr, Constant) else Formula(expr, values, self.b)
 
     def __add__(self, other: Formula | int) -> Formula | int:
@@ -33,6 +32,9 @@ class Formula:
 
     def __mul__(self, other: Formula | int) -> Formula | int:
         return self._with(other, operator.mul)
+
+    def __floordiv__(self, other: int) -> Formula | int:
+        return self._with(other, operator.floordiv)
 
     __radd__ = __add__
     __rmul__ = __mul__

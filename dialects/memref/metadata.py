@@ -94,7 +94,7 @@ class ReinterpretCast(Strided, name="memref.reinterpret_cast"):
             type = scalar.with_layout(layout.map(mixed.extent))
         offset, sizes, strides = layout.refined(type.known)
         fields = cls.fields_for([offset], sizes, strides)
-        return cls(source, *fields, returns=type)  # type: ignore[misc]
+        return cls(source, *fields, returns=type)
 
     @property
     def layout(self) -> Layout[Any]:
@@ -114,7 +114,8 @@ class ReinterpretCast(Strided, name="memref.reinterpret_cast"):
 
     def fold(self) -> Folded:
         inner = self.source.op
-        if isinstance(inner, ReinterpretCast | Cast | SubView):
+        starts_alike = isinstance(inner, SubView) and all(offset == 0 for offset in inner.offsets)
+        if isinstance(inner, Alias) and (starts_alike or isinstance(inner, ReinterpretCast | Cast)):
             self.source = inner.source  # They all keep the base buffer.
             return CHANGED
         type = self.out.type

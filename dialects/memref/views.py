@@ -29,7 +29,7 @@ from minimlir.ir import (
 from minimlir.ir.constraints import STRIDED_MEMREF
 from minimlir.ir.diagnostics import count
 from minimlir.ir.kinds import AFFINE_MAP, EXTENTS, INT64, ListOf
-from minimlir.ir.layout import Condition, Groups, N, equal, first_fault, product, row_major
+from minimlir.ir.layout import Condition, Groups, N, equal, first_fault, product
 from minimlir.syntax.directives import MixedList
 
 from .casts import Alias, has_identity_layout, require_same
@@ -158,7 +158,7 @@ class SubView(Strided, View, name="memref.subview"):
         static = (tuple(map(mixed.extent, items)) for items in (offsets, sizes, strides))
         type = source.type.with_layout(source.type.known.subview(*static).drop({*dropping}))
         fields = cls.fields_for(offsets, sizes, strides)
-        return cls(source, *fields, returns=type)  # type: ignore[misc]
+        return cls(source, *fields, returns=type)
 
     @property
     def dropped(self) -> set[int]:
@@ -345,13 +345,7 @@ class CollapseShape(Regroup, name="memref.collapse_shape"):
     syntax = "$source $groups attr-dict `:` type($source) `into` type($out)"
 
     def apply(self, layout: Layout[N], lift: Lift[N]) -> Layout[N]:
-        if self.source.type.layout:
-            return layout.collapse(self.groups)
-        # Row-major data needs no run-time search for the stride that matters.
-        sizes = [product(layout.sizes[dim] for dim in group) for group in self.groups]
-        pairs = zip(self.groups, row_major(sizes).strides, strict=True)
-        strides = (stride if group[1:] else layout.strides[group[0]] for group, stride in pairs)
-        return Layout(layout.offset, tuple(sizes), tuple(strides))
+        return layout.collapse(self.groups, is_row_major=not self.source.type.layout)
 
     def conditions(self, layout: Layout[N], lift: Lift[N]) -> Iterable[Condition[N]]:
         return layout.collapse_conditions(self.groups) if self.source.type.layout else ()

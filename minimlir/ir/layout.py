@@ -143,17 +143,20 @@ class Layout(NamedTuple, Generic[N]):
                     stride = stride * sizes[dim]
         return Layout(self.offset, tuple(sizes), tuple(strides))
 
-    def collapse(self, groups: Groups) -> Layout[N]:
+    def collapse(self, groups: Groups, is_row_major: bool = False) -> Layout[N]:
         """Merge each group of dimensions into one."""
         sizes = tuple(product(self.sizes[dim] for dim in group) for group in groups)
-        return Layout(self.offset, sizes, tuple(map(self._group_stride, groups)))
+        strides = tuple(self._group_stride(group, is_row_major) for group in groups)
+        return Layout(self.offset, sizes, strides)
 
-    def _group_stride(self, group: Sequence[int]) -> N | int:
+    def _group_stride(self, group: Sequence[int], is_row_major: bool = False) -> N | int:
         """The stride of the innermost dimension whose size is not 1: no other one matters."""
         stride = self.strides[group[0]]
         for dim in group[1:]:
             size = self.sizes[dim]
-            if not isinstance(size, int):
+            if not isinstance(size, int) and is_row_major:
+                stride = product(self.sizes[dim + 1 :])  # Right even if the size is 1.
+            elif not isinstance(size, int):
                 stride = size.if_one(stride, self.strides[dim])
             elif size != 1:
                 stride = self.strides[dim]

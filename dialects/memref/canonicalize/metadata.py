@@ -47,12 +47,16 @@ def metadata_of_cast(op: ExtractStridedMetadata, b: Rewriter) -> Replacement:
 
 @canonical.on(ReinterpretCast)
 def reassembled_metadata(op: ReinterpretCast, b: Rewriter) -> Replacement:
-    """reinterpret_cast(metadata(x))  ->  x"""
+    """reinterpret_cast(metadata(x))  ->  x, or else reinterpret_cast(x)"""
     meta = op.source.producer(ExtractStridedMetadata)
-    if not meta or cast_mismatch(meta.source.type, op.out.type):
+    if not meta:
         return None
-    given = op.layout.map(mixed.resolved)
-    return retyped(meta.source, op, b) if given == meta.layout else None
+    is_same = tuple(map(mixed.resolved, op.layout.numbers)) == meta.layout.numbers
+    if is_same and not cast_mismatch(meta.source.type, op.out.type):
+        return retyped(meta.source, op, b)
+    op.source = meta.source
+    b.released([meta.base])
+    return CHANGED
 
 
 @canonical.on(ReinterpretCast)
