@@ -27,6 +27,10 @@ _TABLE = {
     ),
     # Loops and arithmetic.
     "lower-affine": ("lower_affine:lower_affine", "Rewrite affine ops as scf, arith and memref"),
+    "affine-expand-index-ops": (
+        "expand_affine:expand_index_ops",
+        "Rewrite linearize_index and delinearize_index as arith ops",
+    ),
     "convert-scf-to-cf": ("scf_to_cf:convert_scf_to_cf", "Rewrite loops and ifs as branches"),
     "arith-expand": (
         "arith_expand:arith_expand",

@@ -109,6 +109,8 @@ def program(main: Callable[[], int]) -> Callable[[], int]:
             _complain(str(error))
         except MemoryError:
             _complain("out of memory")
+        except RecursionError:  # Aliases can nest attributes deeper than the parser would.
+            _complain("types or attributes are nested too deeply")
         except KeyboardInterrupt:
             return _INTERRUPTED
         except OSError as fault:

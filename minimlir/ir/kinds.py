@@ -267,6 +267,8 @@ INTEGER_SET = Kind("an integer set", IntegerSet)
 INT32, INT64, INDEX_INT = Int(I32), Int(I64), Int(INDEX)
 ALIGNMENT = Int(I64, "a power of two", lambda value: value > 0 and value.bit_count() == 1)
 BOOL, OPTIONAL_BOOL, PRESENCE = Bool(TRUE, FALSE), Bool(TRUE, None), Bool(UNIT, None)
+KEYWORD_BOOL = Bool(TRUE, FALSE)
+"""Like PRESENCE in the custom form, where a keyword stands for true."""
 STRING = String("a string")
 SYMBOL_NAME = SymbolName("a string")
 SYMBOL_USE = SymbolUse("a symbol such as @name")

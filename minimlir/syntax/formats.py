@@ -22,7 +22,7 @@ from copy import copy
 from typing import TYPE_CHECKING, Any
 
 from minimlir.ir import Op, fields
-from minimlir.ir.kinds import PRESENCE
+from minimlir.ir.kinds import KEYWORD_BOOL, PRESENCE
 
 from . import pieces
 from .draft import Draft
@@ -168,7 +168,7 @@ class Format:
             elif word.startswith("`"):
                 elements.append(word[1:-1])
             else:
-                elements.append(self._piece(word, is_anchor))
+                elements.append(self._piece(word, opens_group=is_anchor and not elements))
             if is_anchor and isinstance(marked := elements[-1], Piece):
                 anchor = marked
                 del self._words[0]
@@ -184,7 +184,7 @@ class Format:
             raise TypeError(f"an optional group in the syntax of {self.kind.name} has no ^")
         return Group(anchor, taken, other)
 
-    def _piece(self, word: str, is_anchor: bool) -> Piece:
+    def _piece(self, word: str, opens_group: bool) -> Piece:
         declared = self.kind.declaration
         if word.startswith("attr-dict"):
             return pieces.AttrDict(keyword=word.endswith("keyword"))
@@ -193,11 +193,12 @@ class Format:
         directive, _, name = word.rstrip(")").partition("$")
         match declared.fields.get(name), directive:
             case fields.Typed() as typed, "type(":
-                return pieces.Types(typed, is_anchor)
+                return pieces.Types(typed, opens_group)
             case fields.OperandField() as operand, "":
-                return pieces.Operands(operand, is_anchor)
+                return pieces.Operands(operand, opens_group)
             case fields.PropField() as prop, "":
-                return pieces.Presence(prop) if prop.kind is PRESENCE else pieces.Property(prop)
+                is_keyword = prop.kind in (PRESENCE, KEYWORD_BOOL)
+                return pieces.Presence(prop) if is_keyword else pieces.Property(prop)
             case fields.RegionField() as region, "" | "bare(":
                 return pieces.Regions(region, shows_arguments=not directive)
             case fields.SuccessorField() as successor, "":

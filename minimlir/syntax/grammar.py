@@ -15,6 +15,7 @@ from typing import Any
 import lark
 
 from minimlir import cache as disk
+from minimlir.ir import limits
 
 
 class Lexeme:
@@ -33,13 +34,16 @@ class Node(list[Any]):
     rule: str
 
 
-def plain(item: Any) -> Any:
+def plain(item: Any, depth: int = 0) -> Any:
     """A piece of lark's tree, as values and nodes."""
     if type(item) is Lexeme:
         return item.value
     if item is None:
         return None
-    node = Node([c.value if type(c) is Lexeme else plain(c) for c in item.children])
+    limits.within(depth // 2, limits.NESTING, "the nesting of brackets")  # Two rules a bracket.
+    node = Node()
+    for child in item.children:
+        node.append(child.value if type(child) is Lexeme else plain(child, depth + 1))
     node.rule = item.data
     return node
 

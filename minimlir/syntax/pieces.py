@@ -38,14 +38,15 @@ class Piece:
         return True
 
 
-def _repeated(terminal: str, count: str, is_anchor: bool) -> str:
+def _repeated(terminal: str, count: str, opens_group: bool) -> str:
+    """Items may be absent, unless they are what shows that an optional group is there."""
     grammar = f"_list{{{terminal}}}" if count == "many" else terminal
-    return grammar if count == "one" or is_anchor else f"{grammar}?"
+    return grammar if count == "one" or opens_group else f"{grammar}?"
 
 
 class Operands(Piece):
-    def __init__(self, field: OperandField, is_anchor: bool) -> None:
-        self.field, self.grammar = field, _repeated("VALUE", field.count, is_anchor)
+    def __init__(self, field: OperandField, opens_group: bool) -> None:
+        self.field, self.grammar = field, _repeated("VALUE", field.count, opens_group)
 
     def read(self, draft: Draft, *items: Any) -> None:
         draft.uses[self.field.name] = items
@@ -58,8 +59,8 @@ class Operands(Piece):
 
 
 class Types(Piece):
-    def __init__(self, field: Typed, is_anchor: bool) -> None:
-        self.field, self.grammar = field, _repeated("TYPE", field.count, is_anchor)
+    def __init__(self, field: Typed, opens_group: bool) -> None:
+        self.field, self.grammar = field, _repeated("TYPE", field.count, opens_group)
 
     def read(self, draft: Draft, *items: Any) -> None:
         draft.types[self.field.name] = items

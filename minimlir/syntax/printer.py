@@ -107,7 +107,7 @@ class Printer:
         return f" loc({text})" if text.startswith("#") else f" {text}"
 
     def _op(self, op: Op, dialect: str) -> Task | None:
-        """Print an op, or if it has regions, return the task that does."""
+        """Print an op, or if it may have regions, return the task that does."""
         start, end = "", self._location(op) if self.style.debuginfo else ""
         if op.results:
             start = f"{self.names.definitions.get(op) or self.value(op.results[0])} = "
@@ -116,7 +116,7 @@ class Printer:
             return self._generic(op, start, end)
         prefix, _, short = op.name.partition(".")
         start += short if prefix == dialect and "." not in short else op.name
-        if op.regions:
+        if format.tail.elements:
             return self._custom(op, format, start, end)
         self._out.append(start + format.head.write(op, self) + end)
         return None

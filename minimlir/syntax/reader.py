@@ -75,14 +75,10 @@ class Reader(Scanner):
         literals = grammar.literals
         choices: Callable[[], Any] = parser.choices
         push: Callable[[Any], Any] = parser.feed_token
-        open_brackets = 0
         while True:
             accepted, start = choices(), self.start
             token = literals.get(self.text)
             if token is not None and token.type in accepted:
-                if self.text == "(" or self.text == ")":
-                    open_brackets += 1 if self.text == "(" else -1
-                    limits.within(open_brackets, limits.NESTING, "the nesting of brackets")
                 self.advance()
             else:
                 for terminal, read in _TERMINALS[self.kind]:
