@@ -21,3 +21,13 @@ def upstream():
         return path
 
     return find
+
+
+@pytest.fixture(scope="session")
+def upstream_runner(upstream):
+    """The command that runs a lowered `@main` from standard input in upstream's runner."""
+    runner = Path(upstream("mlir-runner")).resolve()
+    folder = runner.parents[1] / "lib"
+    names = "runner", "c_runner", "float16"
+    libraries = ",".join(str(min(folder.glob(f"libmlir_{name}_utils.*"))) for name in names)
+    return [runner, "--entry-point-result=void", f"--shared-libs={libraries}"]
