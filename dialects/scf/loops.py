@@ -12,6 +12,7 @@ from minimlir.ir import (
     Invalid,
     Op,
     Region,
+    Type,
     Value,
     operand,
     operands,
@@ -78,7 +79,7 @@ class For(Op, name="scf.for", traits=LOOP | NESTED_EFFECTS | ALLOCATION_SCOPE):
     def yielded(self) -> list[Value]:
         return self.body.entry.terminator.operands
 
-    def infer(self) -> list[Any]:
+    def infer(self) -> list[Type]:
         return types_of(self.inits)
 
     def is_speculatable(self) -> bool:
@@ -133,7 +134,8 @@ class While(Op, name="scf.while", traits=LOOP | NESTED_EFFECTS):
 
     @property
     def test(self) -> Condition:
-        assert isinstance(test := self.before.entry.last, Condition)
+        test = self.before.entry.last
+        assert isinstance(test, Condition)
         return test
 
     @property

@@ -12,6 +12,7 @@ from minimlir.ir import (
     Mixed,
     Op,
     Region,
+    Type,
     Value,
     mixed,
     operand,
@@ -85,10 +86,15 @@ class Parallel(Op, name="scf.parallel", traits=LOOP | NESTED_EFFECTS | ALLOCATIO
         return self.body.entry.arguments
 
     @property
-    def ranges(self) -> list[tuple[Value, Value, Value]]:
+    def ranges(self) -> list[Range]:
         return list(zip(self.lower, self.upper, self.step, strict=True))
 
-    def infer(self) -> list[Any]:
+    def set_ranges(self, ranges: Sequence[Range]) -> None:
+        """Every item must be a value."""
+        for part, name in enumerate(_BOUNDS):
+            setattr(self, name, [each[part] for each in ranges])
+
+    def infer(self) -> list[Type]:
         return types_of(self.inits)
 
     def verify(self) -> None:
@@ -206,7 +212,7 @@ class Forall(Op, name="scf.forall", traits=LOOP | NESTED_EFFECTS | ALLOCATION_SC
         resolved = mixed.resolved
         return all((resolved(lower), resolved(step)) == (0, 1) for lower, _, step in self.ranges)
 
-    def infer(self) -> list[Any]:
+    def infer(self) -> list[Type]:
         return types_of(self.inits)
 
     def verify(self) -> None:

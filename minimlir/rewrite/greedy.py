@@ -63,15 +63,18 @@ class _Driver(Rewriter):
         super().__init__()
         self.root, self.patterns = root, patterns
         self.worklist: dict[Op, None] = {}  # The last one goes first.
+        self.enclosing: dict[Op, None] = {}
+        """Ops with a change inside. They wait until the worklist is empty, or else a long loop
+        would be examined once for every change in its body."""
 
     def touched(self, op: Op) -> None:
-        worklist = self.worklist
-        each: Op | None = op
-        while each is not None and each is not self.root:
-            if each in worklist and each is not op:
-                break
-            worklist[each] = None
-            each = each.parent
+        if op is self.root:
+            return
+        self.worklist[op] = None
+        parent = op.parent
+        while parent is not None and parent is not self.root and parent not in self.enclosing:
+            self.enclosing[parent] = None
+            parent = parent.parent
 
     def released(self, values: Sequence[Value]) -> None:
         for value in values:
@@ -103,7 +106,9 @@ class _Driver(Rewriter):
 
     def drain(self) -> bool:
         changed = False
-        while self.worklist:
+        while self.worklist or self.enclosing:
+            if not self.worklist:
+                self.worklist, self.enclosing = dict.fromkeys(reversed(self.enclosing)), {}
             op, _ = self.worklist.popitem()
             if op.chain is None:
                 continue

@@ -31,6 +31,13 @@ class Rewriter(Builder):
         for user in reversed(users):
             self.touched(user)
 
+    def substitute(self, ops: Sequence[Op], old: Value, new: Value) -> None:
+        """Replace a value in these ops only. Its other users cost nothing, however many."""
+        for op in ops:
+            if op in old.users:
+                op.set_operands([new if each is old else each for each in op.operands])
+                self.touched(op)
+
     def replace(self, op: Op, values: Sequence[Value]) -> None:
         for old, new in zip(op.results, values, strict=True):
             new.name = new.name or old.name
@@ -50,6 +57,7 @@ class Rewriter(Builder):
             self.replace_uses(argument, value)
         yielded = block.terminator.operands
         block.terminator.erase()
+        self.released(yielded)
         for op in block:
             self.add(op)
         return yielded

@@ -1,0 +1,152 @@
+"""The cf dialect's patterns."""
+
+from __future__ import annotations
+
+from minimlir.dialects import arith, ub
+from minimlir.ir import CHANGED, I1, Block, Op
+from minimlir.rewrite import Replacement, Rewriter
+from minimlir.rewrite.canonical import canonical
+
+from .ops import Assert, Br, CondBr, Edge, Switch
+
+
+def _only_way_in(block: Block) -> Op | None:
+    """The branch to the block, if there is just one edge to it."""
+    if len(block.users) != 1:
+        return None
+    ((branch, edges),) = block.users.items()
+    return branch if edges == 1 else None
+
+
+def _forwarder(block: Block) -> Br | None:
+    """The block's branch, if all that the block does is to hand its arguments on."""
+    branch = block.first
+    if not isinstance(branch, Br):
+        return None
+    is_private = all(user is branch for each in block.arguments for user in each.users)
+    return branch if is_private else None
+
+
+def _branches_for_ever(block: Block) -> bool:
+    seen = set()
+    while block not in seen and isinstance(block.last, Br):
+        seen.add(block)
+        block = block.last.target
+    return block in seen
+
+
+def _shortened(edge: Edge) -> Edge:
+    """The edge, taken on past the blocks that only forward it."""
+    if _forwarder(edge.target) and not _branches_for_ever(edge.target):
+        while branch := _forwarder(edge.target):
+            values = [edge.values[v.index] if v.owner is edge.target else v for v in branch.values]
+            edge = Edge(branch.target, values)
+    return edge
+
+
+@canonical.on(Assert)
+def drop_true_assertion(op: Assert, b: Rewriter) -> Replacement:
+    """Asserting true does nothing."""
+    return [] if op.condition.as_int else None
+
+
+@canonical.on(Br)
+def merge_blocks(op: Br, b: Rewriter) -> Replacement:
+    """A block that is reached only from here continues this one."""
+    block, target = op.block, op.target
+    if target is block or not _only_way_in(target) or any(v.owner is target for v in op.values):
+        return None
+    for argument, value in zip(target.arguments, op.values, strict=True):
+        b.replace_uses(argument, value)
+    b.erase(op)
+    b.move_to(block)
+    for moved in target:
+        b.add(moved)
+    target.detach()
+    return CHANGED
+
+
+@canonical.on(Br)
+def skip_forwarder(op: Br, b: Rewriter) -> Replacement:
+    """br A, where A is just br B, is br B."""
+    edge = _shortened(Edge.of(op, 0))
+    return None if edge.target is op.target else Br(*edge)
+
+
+@canonical.on(CondBr)
+def take_known_edge(op: CondBr, b: Rewriter) -> Replacement:
+    """cond_br true, A, B = br A"""
+    truth = op.condition.as_int
+    return None if truth is None else Br(*Edge.of(op, 0 if truth else 1))
+
+
+@canonical.on(CondBr)
+def skip_forwarders(op: CondBr, b: Rewriter) -> Replacement:
+    """cond_br c, A, C, where A is just br B, is cond_br c, B, C."""
+    yes, no = (_shortened(Edge.of(op, number)) for number in (0, 1))
+    if (yes.target, no.target) == op.successors:
+        return None
+    return CondBr(op.condition, yes.target, no.target, yes.values, no.values, op.weights)
+
+
+@canonical.on(CondBr)
+def merge_edges(op: CondBr, b: Rewriter) -> Replacement:
+    """cond_br c, A(x), A(y) = br A(select(c, x, y))"""
+    target = op.if_true
+    if target is not op.if_false or (op.true_values != op.false_values and len(target.users) > 1):
+        return None
+    pairs = zip(op.true_values, op.false_values, strict=True)
+    return Br(target, [x if x is y else b.emit(arith.Select(op.condition, x, y)) for x, y in pairs])
+
+
+@canonical.on(CondBr)
+def repeat_decision(op: CondBr, b: Rewriter) -> Replacement:
+    """A branch on the condition that led here goes the same way again."""
+    earlier = _only_way_in(op.block)
+    if not isinstance(earlier, CondBr) or earlier.condition is not op.condition:
+        return None
+    return Br(*Edge.of(op, earlier.successors.index(op.block)))
+
+
+@canonical.on(CondBr)
+def propagate_condition(op: CondBr, b: Rewriter) -> Replacement:
+    """The condition is known in a block that is reached only by one of its edges."""
+    condition = op.condition
+    changed: Replacement = None
+    for target, truth in (op.if_true, True), (op.if_false, False):
+        if _only_way_in(target) and (users := [each for each in target if each in condition.users]):
+            b.substitute(users, condition, b.constant(truth, I1))
+            changed = CHANGED
+    return changed
+
+
+@canonical.on(CondBr)
+def avoid_unreachable(op: CondBr, b: Rewriter) -> Replacement:
+    """An edge to a block that is just `ub.unreachable` is never taken."""
+    for number, target in enumerate(op.successors):
+        if isinstance(target.first, ub.Unreachable):
+            return Br(*Edge.of(op, 1 - number))
+    return None
+
+
+@canonical.on(Switch)
+def take_known_case(op: Switch, b: Rewriter) -> Replacement:
+    """A switch is a branch if it has no cases, or its flag is constant or was just matched."""
+    number, earlier = op.flag.as_int, _only_way_in(op.block)
+    if isinstance(earlier, Switch) and earlier.flag is op.flag and earlier.default is not op.block:
+        number = earlier.numbers[earlier.targets.index(op.block)]
+    default = Edge.of(op, 0)
+    if number is None:
+        return None if op.targets else Br(*default)
+    return Br(*op.cases.get(number, default))
+
+
+@canonical.on(Switch)
+def prune_cases(op: Switch, b: Rewriter) -> Replacement:
+    """Skip forwarders. Drop the cases that do as the default does, or that have just failed."""
+    earlier = _only_way_in(op.block)
+    failed = earlier.cases if isinstance(earlier, Switch) and earlier.flag is op.flag else {}
+    default = _shortened(Edge.of(op, 0))
+    cases = {number: _shortened(edge) for number, edge in op.cases.items() if number not in failed}
+    cases = {number: edge for number, edge in cases.items() if edge != default}
+    return None if [default, *cases.values()] == op.edges else Switch.of(op.flag, default, cases)

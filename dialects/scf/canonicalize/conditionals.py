@@ -1,0 +1,148 @@
+"""Patterns for `if`, `index_switch` and `execute_region`."""
+
+from __future__ import annotations
+
+from minimlir.dialects import arith
+from minimlir.dialects.func import Func
+from minimlir.dialects.scf import ExecuteRegion, If, IndexSwitch, Yield
+from minimlir.dialects.scf.inlining import branch_through
+from minimlir.ir import CHANGED, I1, TRUE, Region, Value
+from minimlir.rewrite import Replacement, Rewriter
+from minimlir.rewrite.canonical import canonical
+
+
+def only_yields(region: Region) -> bool:
+    return region.is_empty or region.entry.first is region.entry.last
+
+
+def yielded(region: Region) -> list[Value]:
+    return [] if region.is_empty else region.entry.terminator.operands
+
+
+def _negated(condition: Value) -> Value | None:
+    """c, if the condition is `not c`."""
+    flip = condition.producer(arith.XOrI)
+    return flip.lhs if flip and flip.rhs.constant is TRUE else None
+
+
+@canonical.on(If)
+def swap_negated(op: If, b: Rewriter) -> Replacement:
+    """if not c {A} else {B} = if c {B} else {A}"""
+    if op.otherwise.is_empty or not (condition := _negated(op.condition)):
+        return None
+    negation, op.condition, op.regions = op.condition, condition, op.regions[::-1]
+    b.released([negation])
+    return CHANGED
+
+
+@canonical.on(If)
+def merge_with_previous(op: If, b: Rewriter) -> Replacement:
+    """if c {A} else {B}; if c {C} else {D} = if c {A; C} else {B; D}, and likewise for `not c`"""
+    if not isinstance(first := op.prev, If):
+        return None
+    if op.condition is first.condition:
+        regions = op.regions
+    elif _negated(op.condition) is first.condition or _negated(first.condition) is op.condition:
+        regions = op.regions[::-1]
+    else:
+        return None
+    for into, region in zip(first.regions, regions, strict=True):
+        if region.is_empty:
+            continue
+        users = region.walk()
+        for result, value in zip(first.results, yielded(into), strict=True):
+            b.substitute(users, result, value)
+        if into.is_empty:
+            into.take(region)
+        else:
+            end = into.entry.terminator
+            with b.at(into.entry, end):
+                end.set_operands(end.operands + b.inline(region.entry))
+    kept = len(first.results)
+    first.results += [Value(each.type, first, kept + each.index) for each in op.results]
+    b.touched(first)
+    return first.results[kept:]
+
+
+@canonical.on(If)
+def merge_nested(op: If, b: Rewriter) -> Replacement:
+    """if c { if d {A} } = if c and d {A}"""
+    inner = op.then.entry.first
+    if not isinstance(inner, If) or inner.next is not op.then.entry.last:
+        return None
+    if not (only_yields(op.otherwise) and only_yields(inner.otherwise)):
+        return None
+    pairs = list(zip(yielded(op.then), yielded(op.otherwise), strict=True))
+    # A value from the inner `if` must be the same whichever of the conditions fails.
+    if any(x.owner is inner and yielded(inner.otherwise)[x.index] is not y for x, y in pairs):
+        return None
+    outer, op.condition = op.condition, b.emit(arith.AndI(op.condition, inner.condition))
+    for result, (x, y) in zip(op.results, pairs, strict=True):
+        if x.owner is not inner:
+            b.replace_uses(result, b.emit(arith.Select(outer, x, y)))
+    b.replace(inner, b.move_before(inner).inline(inner.then.entry))
+    return CHANGED
+
+
+@canonical.on(If)
+def propagate_condition(op: If, b: Rewriter) -> Replacement:
+    """The condition is true inside `then`, and false inside `otherwise`."""
+    condition = op.condition
+    if condition.constant is not None or len(condition.users) == 1:
+        return None
+    changed: Replacement = None
+    for region, truth in (op.otherwise, False), (op.then, True):
+        if users := [inner for inner in region.walk() if inner in condition.users]:
+            b.substitute(users, condition, b.constant(truth, I1))
+            changed = CHANGED
+    return changed
+
+
+@canonical.on(If)
+def select_outer_values(op: If, b: Rewriter) -> Replacement:
+    """if c {...; yield x} else {...; yield y} gives select(c, x, y), for x and y from outside."""
+    changed: Replacement = None
+    for result, x, y in zip(op.results, yielded(op.then), yielded(op.otherwise), strict=True):
+        if result.users and x.block.parent is not op and y.block.parent is not op:
+            b.replace_uses(result, x if x is y else b.emit(arith.Select(op.condition, x, y)))
+            changed = CHANGED
+    return changed
+
+
+@canonical.on(If)
+def drop_empty_else(op: If, b: Rewriter) -> Replacement:
+    """if c {A} else {} = if c {A}"""
+    if op.results or op.otherwise.is_empty or not only_yields(op.otherwise):
+        return None
+    op.otherwise.entry.erase()
+    return CHANGED
+
+
+@canonical.on(If)
+def take_known_branch(op: If, b: Rewriter) -> Replacement:
+    """if true {A} else {B} = A"""
+    if (truth := op.condition.as_int) is None:
+        return None
+    taken = op.then if truth else op.otherwise
+    return [] if taken.is_empty else b.inline(taken.entry)
+
+
+@canonical.on(IndexSwitch)
+def take_known_case(op: IndexSwitch, b: Rewriter) -> Replacement:
+    """A switch on a constant is the region that it chooses."""
+    if (number := op.flag.as_int) is None:
+        return None
+    return b.inline(dict(zip(op.cases, op.bodies, strict=True)).get(number, op.default).entry)
+
+
+@canonical.on(ExecuteRegion)
+def inline_region(op: ExecuteRegion, b: Rewriter) -> Replacement:
+    """execute_region {A} = A, wherever A's blocks are allowed"""
+    if op.no_inline:
+        return None
+    if op.body.has_one_block and isinstance(op.body.entry.last, Yield):
+        return b.inline(op.body.entry)
+    if not isinstance(op.parent, Func | ExecuteRegion):
+        return None
+    branch_through(op, b)
+    return []

@@ -1,0 +1,67 @@
+"""Patterns for `parallel` and `forall`."""
+
+from __future__ import annotations
+
+from minimlir.dialects.scf import Forall, Parallel
+from minimlir.dialects.scf.inlining import inline_iteration
+from minimlir.ir import CHANGED, mixed
+from minimlir.rewrite import Replacement, Rewriter
+from minimlir.rewrite.canonical import canonical
+
+from .loops import trip_count
+
+
+@canonical.on(Forall)
+def absorb_constant_bounds(op: Forall, b: Rewriter) -> Replacement:
+    """A bound or a step that is constant is written in place."""
+    known, used = mixed.resolved, op.operands
+    ranges = [(known(lower), known(upper), known(step)) for lower, upper, step in op.ranges]
+    if ranges == op.ranges:
+        return None
+    op.set_ranges(ranges)
+    b.released(used)
+    return CHANGED
+
+
+@canonical.on(Parallel, Forall)
+def drop_trivial_dimensions(op: Parallel | Forall, b: Rewriter) -> Replacement:
+    """With an empty dimension nothing runs. A dimension of one iteration is its lower bound."""
+    ranges, inductions, used = op.ranges, op.inductions, op.operands
+    trips = [trip_count(*each) for each in ranges]
+    changed: Replacement = None
+    # Each dimension of a mapped loop stands for some processors, so it has to stay.
+    is_mapped = isinstance(op, Forall) and op.mapping and op.mapping.items
+    if 0 in trips and not is_mapped:
+        return op.inits
+    for induction, (lower, _, _), count in zip(inductions, ranges, trips, strict=True):
+        if count == 1 and induction.users:
+            b.replace_uses(induction, b.index(lower))
+            changed = CHANGED
+    kept = [dimension for dimension, count in enumerate(trips) if count != 1]
+    if is_mapped:
+        return changed
+    if not kept and (isinstance(op, Parallel) or not op.inits):
+        return inline_iteration(op, inductions, op.inits, b)
+    if len(kept) == len(trips):
+        return None
+    body = op.body.entry
+    body.set_arguments([*(inductions[each] for each in kept), *body.arguments[len(trips) :]])
+    op.set_ranges([ranges[each] for each in kept])
+    b.released(used)
+    return CHANGED
+
+
+@canonical.on(Parallel)
+def merge_nested(op: Parallel, b: Rewriter) -> Replacement:
+    """parallel (i) { parallel (j) {A} } = parallel (i, j) {A}, if j's range does not depend on i"""
+    body = op.body.entry
+    inner = body.first
+    if not isinstance(inner, Parallel) or inner.next is not body.last or op.inits or inner.inits:
+        return None
+    if any(bound.owner is body for bound in inner.operands):
+        return None
+    op.set_ranges(op.ranges + inner.ranges)
+    point = [body.add_argument(each.type) for each in inner.inductions]
+    b.move_before(inner).inline(inner.body.entry, point)
+    b.erase(inner)
+    return CHANGED
