@@ -5,6 +5,7 @@ from __future__ import annotations
 from minimlir.ir import LocatedError, Op
 from minimlir.rewrite import apply_greedily
 from minimlir.rewrite.canonical import canonical
+from minimlir.rewrite.passes import PipelineError
 
 
 def canonicalize(
@@ -15,6 +16,10 @@ def canonicalize(
     max_iterations: int = 10,
     test_convergence: bool = False,
 ) -> None:
+    if region_simplify not in ("disabled", "normal", "aggressive"):
+        raise PipelineError(
+            f"'region-simplify' must be disabled, normal or aggressive, not '{region_simplify}'"
+        )
     settled = apply_greedily(
         root,
         canonical,

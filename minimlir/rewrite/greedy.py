@@ -1,11 +1,12 @@
 """Applies folds and patterns until nothing changes.
 
-The order of work is MLIR's, because it shows in the output.
+The order of work follows MLIR's, because it shows in the output.
 """
 
 from __future__ import annotations
 
 from collections.abc import Sequence
+from itertools import count
 from typing import Any
 
 from minimlir.ir import CHANGED, Block, Op, Value
@@ -13,8 +14,9 @@ from minimlir.ir.effects import is_dead
 from minimlir.ir.tasks import Task, run_task
 from minimlir.ir.traits import COMMUTATIVE, CONSTANT, ISOLATED, UNREGISTERED
 
+from .merging import forward_uniform_arguments, merge_identical_blocks
 from .patterns import Patterns
-from .regions import simplify_regions
+from .regions import branching_regions, erase_dead_code, erase_unreachable_blocks
 from .rewriter import Rewriter
 
 
@@ -26,16 +28,27 @@ def apply_greedily(
     max_iterations: int = 10,
     region_simplify: str = "aggressive",
 ) -> bool:
-    """Rewrite the ops inside `root`. The result is whether they settled within the iterations."""
+    """Rewrite the ops inside `root`. The result is whether they settled within the iterations,
+    of which a negative number allows any."""
     driver = _Driver(root, patterns)
-    for _ in range(max_iterations):
+    for _ in count() if max_iterations < 0 else range(max_iterations):
         driver.fill(top_down)
         changed = driver.drain()
         if region_simplify != "disabled":
-            changed |= simplify_regions(root, merge_blocks=region_simplify == "aggressive")
+            changed |= _simplify_regions(root, region_simplify == "aggressive")
         if not changed:
             return True
     return False
+
+
+def _simplify_regions(root: Op, merge_blocks: bool) -> bool:
+    changed = False
+    for region in branching_regions(root):
+        changed |= erase_unreachable_blocks(region)
+    changed |= erase_dead_code(root)
+    for region in branching_regions(root) if merge_blocks else ():
+        changed |= merge_identical_blocks(region) | forward_uniform_arguments(region)
+    return changed
 
 
 def fold(op: Op, b: Rewriter) -> bool:

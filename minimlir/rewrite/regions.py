@@ -2,18 +2,18 @@
 
 from __future__ import annotations
 
+from collections import Counter
+
 from minimlir.ir import Block, Op, Region, Value
 from minimlir.ir.dominance import reverse_postorder
 from minimlir.ir.effects import is_removable
 
+Edges = dict[Block, list[tuple[Op, int]]]
+"""For each block: the branches to it, each with the number of that successor."""
 
-def simplify_regions(root: Op, merge_blocks: bool = False) -> bool:
-    changed = False
-    for op in root.walk():
-        for region in op.regions:
-            if region.first is not region.last:
-                changed |= erase_unreachable_blocks(region)
-    return erase_dead_code(root) or changed
+
+def branching_regions(root: Op) -> list[Region]:
+    return [each for op in root.walk() for each in op.regions if each.first is not each.last]
 
 
 def erase_unreachable_blocks(region: Region) -> bool:
@@ -24,23 +24,46 @@ def erase_unreachable_blocks(region: Region) -> bool:
     return bool(lost)
 
 
-def _incoming(block: Block) -> list[tuple[Op, int, list[Value]]] | None:
-    """Each edge into the block with what it passes; None if the arguments must stay as they are."""
-    edges = []
-    for branch in block.users:
-        for edge, target in enumerate(branch.successors):
-            if target is block:
-                if (passed := branch.passed(edge)) is None:
-                    return None
-                edges.append((branch, edge, passed))
-    return edges if block is not block.region.first else None
+def incoming_edges(region: Region) -> Edges:
+    """Only for the blocks whose arguments may change: those reached by known branches alone."""
+    incoming: Edges = {block: [] for block in region if block.users}
+    for block in region:
+        for edge, target in enumerate(block.successors):
+            if block.terminator.passed(edge) is None:
+                incoming.pop(target, None)
+            elif target in incoming:
+                incoming[target].append((block.terminator, edge))
+    return incoming
 
 
 def erase_dead_code(root: Op) -> bool:
     """Everything is dead until an op with effects needs it, so dead cycles go too."""
     ops = root.walk()[1:]
-    blocks = (b for op in (root, *ops) for region in op.regions for b in region if b.arguments)
-    incoming = {block: edges for block in blocks if block.users and (edges := _incoming(block))}
+    incoming: Edges = {}
+    for region in branching_regions(root):
+        incoming |= incoming_edges(region)
+    live = _live(ops, incoming)
+    dead = [op for op in ops if op not in live]
+    changed = bool(dead)
+    for block, edges in incoming.items():
+        kept = [argument for argument in block.arguments if argument in live]
+        if len(kept) < len(block.arguments):
+            for branch, edge in edges:
+                passed = branch.passed(edge) or []
+                branch.set_passed(edge, [passed[argument.index] for argument in kept])
+            block.set_arguments(kept)
+            changed = True
+    for op in dead:
+        op.erase()
+    return changed
+
+
+def _live(ops: list[Op], incoming: Edges) -> set[Op | Value]:
+    """The ops and the block arguments that are needed."""
+    sources = {
+        block: [branch.passed(edge) or [] for branch, edge in edges]
+        for block, edges in incoming.items()
+    }
     live: set[Op | Value] = {op for op in ops if not is_removable(op)}
     pending: list[Value] = []
     for op in ops:
@@ -55,27 +78,14 @@ def erase_dead_code(root: Op) -> bool:
                 pending += owner.operands
         elif value not in live:
             live.add(value)
-            pending += [passed[value.index] for _, _, passed in incoming.get(owner, ())]
-
-    dead = [op for op in ops if op not in live]
-    changed = bool(dead)
-    for block, edges in incoming.items():
-        kept = [argument for argument in block.arguments if argument in live]
-        if len(kept) < len(block.arguments):
-            for branch, edge, passed in edges:
-                branch.set_passed(edge, [passed[argument.index] for argument in kept])
-            block.set_arguments(kept)
-            changed = True
-    for op in dead:
-        op.erase()
-    return changed
+            pending += [passed[value.index] for passed in sources.get(owner, ())]
+    return live
 
 
-def _needs(branch: Op, incoming: dict[Block, list[tuple[Op, int, list[Value]]]]) -> list[Value]:
+def _needs(branch: Op, incoming: Edges) -> list[Value]:
     """The operands of a branch, less those that it only passes to a removable argument."""
-    needed = branch.operands.copy()
+    needed = Counter(branch.operands)
     for edge, target in enumerate(branch.successors):
         if target in incoming:
-            for value in branch.passed(edge) or ():
-                needed.remove(value)
-    return needed
+            needed.subtract(branch.passed(edge) or ())
+    return list(+needed)

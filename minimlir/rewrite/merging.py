@@ -1,0 +1,73 @@
+"""Merges blocks that do the same thing, and drops the arguments that are always the same."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable
+
+from minimlir.ir import Block, Region, Value
+
+from .regions import incoming_edges
+
+
+def merge_identical_blocks(region: Region) -> bool:
+    """Values from outside may differ between the blocks: those become new arguments."""
+    groups: dict[Hashable, list[Block]] = {}
+    for block in incoming_edges(region):
+        if shape := _shape(block):
+            groups.setdefault(shape, []).append(block)
+    # Merging one group changes branches, and so perhaps the shapes of the next.
+    for shape, blocks in groups.items():
+        if len(blocks := [block for block in blocks if _shape(block) == shape]) > 1:
+            _merge(blocks)
+    return any(block.chain is None for blocks in groups.values() for block in blocks)
+
+
+def _shape(block: Block) -> Hashable:
+    """Equal for blocks that can merge. None for one that cannot merge with any."""
+    values = [*block.arguments, *(result for op in block for result in op.results)]
+    if any(op.regions for op in block) or block in block.successors:
+        return None
+    if any(user.block is not block for value in values for user in value.users):
+        return None
+    numbers = {value: number for number, value in enumerate(values)}
+    return tuple(value.type for value in values), *(
+        (
+            (type(op), len(op.results), op.segments, op.successors),
+            (frozenset(op.encoded_props().items()), frozenset(op.attrs.items())),
+            tuple(numbers.get(value, value.type) for value in op.operands),
+        )
+        for op in block
+    )
+
+
+def _merge(blocks: list[Block]) -> None:
+    leader = blocks[0]
+    added: dict[tuple[Value, ...], Value] = {}  # An argument, by what each block has in its place.
+    for ops in zip(*blocks, strict=True):
+        operands = []
+        for values in zip(*(op.operands for op in ops), strict=True):
+            if values[0].block is not leader and len(set(values)) > 1 and values not in added:
+                added[values] = leader.add_argument(values[0].type)
+            operands.append(added.get(values, values[0]))
+        ops[0].set_operands(operands)
+    for number, block in enumerate(blocks):
+        for branch in list(block.users):
+            for edge, target in enumerate(branch.successors):
+                if target is block:
+                    extra = [values[number] for values in added]
+                    branch.set_passed(edge, [*(branch.passed(edge) or ()), *extra])
+            branch.set_successors(leader if each is block else each for each in branch.successors)
+    for block in blocks[1:]:
+        block.erase()
+
+
+def forward_uniform_arguments(region: Region) -> bool:
+    """An argument that every edge gives the same value is that value."""
+    changed = False
+    for block, edges in incoming_edges(region).items():
+        passed = [branch.passed(edge) or () for branch, edge in edges]
+        for argument, *values in zip(block.arguments, *passed, strict=True):
+            if argument.users and len(set(values)) == 1 and values[0] is not argument:
+                argument.replace_uses(values[0])
+                changed = True
+    return changed
