@@ -24,6 +24,8 @@ from .types import (
 class Constraint(NamedTuple):
     description: str
     accepts: Callable[[Type], bool]
+    family: Any = Type
+    """The class of the types that it accepts. The parser refuses any other on sight."""
 
     def __or__(self, other: Constraint) -> Constraint:
         description = f"{self.description} or {other.description}"
@@ -53,7 +55,7 @@ def bools_like(source: str) -> Derived:
 
 
 def instance_of(kind: Any, description: str) -> Constraint:
-    return Constraint(description, lambda type: isinstance(type, kind))
+    return Constraint(description, lambda type: isinstance(type, kind), kind)
 
 
 def elementwise(scalar: Constraint) -> Constraint:
@@ -74,5 +76,7 @@ VECTOR = instance_of(VectorType, "a vector")
 MEMREF = instance_of(MemRefType, "a ranked memref")
 ANY_MEMREF = instance_of(AnyMemRefType, "a memref")
 STRIDED_MEMREF = Constraint(
-    "a strided memref", lambda type: isinstance(type, MemRefType) and type.strided is not None
+    "a strided memref",
+    lambda type: isinstance(type, MemRefType) and type.strided is not None,
+    MemRefType,
 )

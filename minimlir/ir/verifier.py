@@ -153,11 +153,11 @@ def _verify_blocks(op: Op) -> None:
             for block in region:
                 if block.last is None:
                     raise op.error("has an empty block: a block needs at least a terminator")
+                if not block.last.traits & (TERMINATOR | UNREGISTERED):
+                    raise block.last.error("ends its block, but is not a terminator")
                 if field.terminator and block.last.name != field.terminator:
                     wanted, found = field.terminator, block.last.name
                     raise op.error(f"region must end with '{wanted}', not '{found}'")
-                if not block.last.traits & (TERMINATOR | UNREGISTERED):
-                    raise block.last.error("ends its block, but is not a terminator")
 
 
 def _verify_edges(op: Op) -> None:

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from minimlir.ir import Attribute, FunctionType, Invalid, Op, Type
 from minimlir.ir.attributes import in_name_order, spell_entries
+from minimlir.ir.constraints import Constraint
 from minimlir.ir.fields import OperandField, PropField, RegionField, SuccessorField, Typed
 from minimlir.ir.types import spell_signature
 
@@ -63,6 +64,12 @@ class Types(Piece):
         self.field, self.grammar = field, _repeated("TYPE", field.count, opens_group)
 
     def read(self, draft: Draft, *items: Any) -> None:
+        rule = self.field.rule
+        for type in items:
+            if isinstance(rule, Constraint) and not isinstance(type, rule.family):
+                problem = f"'{self.field.name}' must be {rule.description}, but is {type}"
+                role = "operand" if isinstance(self.field, OperandField) else "result"
+                raise Invalid(f"'{draft.kind.name}' op {role} {problem}")
         draft.types[self.field.name] = items
 
     def write(self, op: Op, printer: Printer) -> str:

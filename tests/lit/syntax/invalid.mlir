@@ -130,3 +130,13 @@ tensor.empty() : tensor<2xf32>
 
 // expected-error @below {{a power of two}}
 {-# dialect_resources: { builtin: { a: "0x03000000" } } #-}
+
+// -----
+
+// The fault is named where it is, not at the use that it would spoil.
+func.func @f() {
+  // expected-error @below {{result 'out' must be a function, but is i32}}
+  %f = func.constant @f : i32
+  func.call_indirect %f() : () -> ()
+  return
+}
