@@ -1,0 +1,5 @@
+"""The vector dialect."""
+
+from .printing import Print
+
+__all__ = ["Print"]

@@ -1,0 +1,33 @@
+"""`vector.print`."""
+
+from __future__ import annotations
+
+from minimlir.ir import Op, Value, optional_operand, prop
+from minimlir.ir.interned import Show
+from minimlir.ir.kinds import STRING, Enum
+
+
+class _Punctuation(Enum):
+    grammar = '"<" WORD ">"'
+
+    def write(self, value: str, show: Show) -> str:
+        return f"<{value}>"
+
+
+PUNCTUATION = _Punctuation("no_punctuation newline comma open close", "vector.punctuation")
+
+
+class Print(Op, name="vector.print"):
+    """Writes a value and then a punctuation mark, or else a string as it is, to standard output."""
+
+    source: Value | None = optional_operand(default=None)
+    punctuation: str = prop(PUNCTUATION, default="newline")
+    text: str | None = prop(STRING, key="stringLiteral", default=None)
+    syntax = (
+        "($source^ `:` type($source))? (`str` $text^)?",
+        "(`punctuation` ` ` $punctuation^)? attr-dict",
+    )
+
+    def verify(self) -> None:
+        if self.text is not None and (self.source or self.punctuation != "newline"):
+            raise self.error("prints a string, so it takes neither a value nor punctuation")

@@ -1,0 +1,1 @@
+"""Lowering to the llvm dialect, with upstream's descriptors and calling convention."""

@@ -1,0 +1,127 @@
+"""The memref ops that read and write elements."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+from minimlir.dialects import llvm, memref
+from minimlir.ir import Block, FloatType, IntegerType, Type, Value
+from minimlir.ir.layout import product
+from minimlir.ir.types import bit_width
+from minimlir.lowering.expand_copy import is_one_run
+from minimlir.rewrite import Patterns
+
+from .context import Lowered, Lowering
+from .descriptors import Descriptor, Unranked
+from .sizes import size_of
+
+rules = Patterns()
+_ATOMIC_WIDTHS = (8, 16, 32, 64, 128)
+_ATOMIC_KINDS = {
+    "addf": "fadd",
+    "addi": "add",
+    "andi": "_and",
+    "assign": "xchg",
+    "maximumf": "fmaximum",
+    "maxnumf": "fmax",
+    "maxs": "max",
+    "maxu": "umax",
+    "minimumf": "fminimum",
+    "minnumf": "fmin",
+    "mins": "min",
+    "minu": "umin",
+    "ori": "_or",
+    "xori": "_xor",
+}
+
+
+def _address(op: memref.Access, c: Lowering) -> Value:
+    return c.ranked(op.memref).address(c, [*map(c.lift, op.indices)])
+
+
+@rules.on(memref.Load)
+def lower_load(op: memref.Load, c: Lowering) -> Lowered:
+    return llvm.Load(_address(op, c), returns=c.type(op.out.type), **op.props)
+
+
+@rules.on(memref.Store)
+def lower_store(op: memref.Store, c: Lowering) -> Lowered:
+    return llvm.Store(c.lasting(op.value), _address(op, c), **op.props)
+
+
+@rules.on(memref.Prefetch)
+def lower_prefetch(op: memref.Prefetch, c: Lowering) -> Lowered:
+    """The element need not exist."""
+    source = c.ranked(op.memref)
+    position = source.layout.linearize([*map(c.lift, op.indices)])
+    address = c.advance(source.aligned, c.type(source.type.element), position)
+    c.intrinsic("prefetch", address, int(op.is_write), op.locality, int(op.is_data))
+    return []
+
+
+@rules.on(memref.Copy)
+def lower_copy(op: memref.Copy, c: Lowering) -> Lowered:
+    """One `memmove` if that will do. `expand_copies` makes loops of the other ranked ones."""
+    source, target = both = c.memref(op.source), c.memref(op.target)
+    size = size_of(source.type.element, c)
+    if isinstance(source, Descriptor) and isinstance(target, Descriptor) and is_one_run(op):
+        sizes = source.layout.refined(target.type.known).sizes
+        c.move_bytes(target.start(c), source.start(c), product(sizes) * size)
+    else:
+        unranked = [
+            each if isinstance(each, Unranked) else Unranked.erasing(c, each) for each in both
+        ]
+        c.call("memrefCopy", c.i64(size), *(c.spill(each.pack(c)) for each in unranked))
+    return []
+
+
+@rules.on(memref.AtomicRMW)
+def lower_atomic(op: memref.AtomicRMW, c: Lowering) -> Lowered:
+    type, value = op.out.type, c[op.value]
+    if bit_width(type) not in _ATOMIC_WIDTHS or (op.kind != "assign" and value.type is not type):
+        return None
+    if op.kind in _ATOMIC_KINDS:
+        return llvm.AtomicRMW(_ATOMIC_KINDS[op.kind], _address(op, c), value, "acq_rel")
+    multiply = llvm.FMul if isinstance(type, FloatType) else llvm.Mul
+    return _retry_until_atomic(op, type, lambda old: c.emit(multiply(old, value)), c)
+
+
+@rules.on(memref.GenericAtomicRMW)
+def lower_generic_atomic(op: memref.GenericAtomicRMW, c: Lowering) -> Lowered:
+    def run_body(old: Value) -> Value:
+        """The body moves into the loop as it is. The walk comes to its ops next."""
+        blocks, place = [*op.body], c.block
+        end = next(block.last for block in blocks if isinstance(block.last, memref.AtomicYield))
+        blocks[0].arguments[0].replace_uses(old)
+        blocks[0].set_arguments(())
+        place.region.take(op.body, place.next)
+        c.add(llvm.Br(blocks[0]))
+        c.move_to(end.block)
+        new = end.value
+        end.erase()
+        return new
+
+    type = op.out.type
+    if bit_width(type) not in _ATOMIC_WIDTHS or c.type(type) is not type:
+        return None
+    return _retry_until_atomic(op, type, run_body, c)
+
+
+def _retry_until_atomic(
+    op: memref.Access, type: Type, update: Callable[[Value], Value], c: Lowering
+) -> Value | None:
+    """Compare and swap, by bits so that a NaN equals itself. Gives the old element."""
+    if not c.can_branch:
+        return None
+    address, bits = _address(op, c), IntegerType(bit_width(type))
+    first = llvm.Load(address, ordering="monotonic", alignment=bits.width // 8, returns=bits)
+    c.add(first)
+    rest = c.split()
+    attempt = rest.region.insert(Block([bits]), rest)
+    c.add(llvm.Br(attempt, first.results))
+    (expected,) = attempt.arguments
+    old = c.move_to(attempt).bitcast(expected, type)
+    new = c.bitcast(update(old), bits)
+    outcome = c.emit(llvm.CmpXchg(address, expected, new, "acq_rel", "monotonic"))
+    c.add(llvm.CondBr(c.extract(outcome, 1), rest, (), attempt, [c.extract(outcome, 0)]))
+    return old

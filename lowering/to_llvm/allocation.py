@@ -1,0 +1,171 @@
+"""The memref ops that make and free buffers."""
+
+from __future__ import annotations
+
+from minimlir.dialects import llvm, memref
+from minimlir.ir import (
+    I8,
+    UNIT,
+    AffineMap,
+    Attribute,
+    Block,
+    DenseAttr,
+    Layout,
+    MemRefType,
+    Op,
+    Value,
+    mixed,
+)
+from minimlir.ir.attributes import ArrayAttr, scalar_attr
+from minimlir.ir.layout import row_major
+from minimlir.ir.types import ComplexType
+from minimlir.rewrite import Patterns, Rewriter
+
+from .context import Lowered, Lowering
+from .descriptors import Descriptor
+from .emitter import Index, Number
+from .sizes import capped_product, capped_sum, element_count, natural_alignment, size_of, span
+from .types import lower_constant, nested_arrays, pointer_type
+
+rules = Patterns()
+_MALLOC_ALIGNMENT = 16
+_SMALL_BUFFER = 1024
+"""In elements."""
+_NOT_FREEABLE = 0xDEADBEEF
+
+
+def _extent(op: memref.Allocation, c: Lowering) -> tuple[Layout[Number], Index] | None:
+    """The new buffer's layout, and how many elements it takes."""
+    type = op.out.type
+    sizes = tuple(map(c.lift, op.sizes))
+    if not type.layout:
+        return row_major(sizes), element_count(sizes, c)
+    if isinstance(type.layout, AffineMap) and op.symbols:
+        return None
+    offset, *strides = map(c.lift, mixed.join((type.known.offset, *type.known.strides), op.symbols))
+    layout = Layout(offset, sizes, tuple(strides))
+    return layout, span(layout, c)
+
+
+@rules.on(memref.Alloc)
+def lower_alloc(op: memref.Alloc, c: Lowering) -> Lowered:
+    extent = _extent(op, c)
+    return extent and _on_heap(op.out.type, *extent, op.alignment, c)
+
+
+def _on_heap(
+    type: MemRefType, layout: Layout[Number], count: Index, alignment: int | None, c: Lowering
+) -> Descriptor:
+    size = capped_product(count, size_of(type.element, c), c)
+    alignment = max(alignment or 1, natural_alignment(type.element))
+    if c.aligned_alloc:
+        alignment = max(alignment, _MALLOC_ALIGNMENT)
+        size = _masked(capped_sum(size, alignment - 1, c), -alignment, c)
+        allocated = aligned = c.allocate(size, alignment)
+    else:
+        size = capped_sum(size, alignment - 1, c)
+        allocated = aligned = c.allocate(size)
+        if alignment > 1:
+            gap = _masked(c.address_number(allocated) * -1, alignment - 1, c)
+            aligned = c.advance(allocated, I8, gap)
+    if c.can_branch and not (isinstance(size, int) and size < 2**32):
+        is_given = c.compare("ne", c.address_number(allocated), 0)
+        is_empty = c.compare("eq", size, 0)
+        c.require(c.emit(llvm.Or(is_given, is_empty)), f"out of memory for {type}")
+    pointer = pointer_type(type)
+    return Descriptor(type, c.in_space(allocated, pointer), c.in_space(aligned, pointer), layout)
+
+
+def _masked(number: Index, mask: int, c: Lowering) -> Index:
+    if isinstance(number, int):
+        return number & mask
+    return Number(c.emit(llvm.And(number.value, c.i64(mask))), c)
+
+
+@rules.on(memref.Alloca)
+def lower_alloca(op: memref.Alloca, c: Lowering) -> Lowered:
+    if not (extent := _extent(op, c)):
+        return None
+    (layout, count), type = extent, op.out.type
+    is_small = isinstance(count, int) and count <= _SMALL_BUFFER
+    if isinstance(count, int) and is_small and op.block is c.scope:
+        # An assert may have split the first block, and only there can LLVM use registers instead.
+        buffer = c.slot(c.type(type.element), count, op.alignment)
+    else:
+        if c.can_branch and not is_small:
+            size = capped_product(count, size_of(type.element, c), c)
+            c.require(c.compare("sge", size, 0), f"out of memory for {type}")
+        buffer = c.emit(llvm.Alloca(c.i64(count), c.type(type.element), op.alignment))
+    buffer = c.in_space(buffer, pointer_type(type))
+    return Descriptor(type, buffer, buffer, layout)
+
+
+@rules.on(memref.Realloc)
+def lower_realloc(op: memref.Realloc, c: Lowering) -> Lowered:
+    old, type = c.ranked(op.source), op.out.type
+    (size,) = map(c.lift, mixed.join(type.shape, op.operands[1:]))
+    new = _on_heap(type, row_major([size]), size, op.alignment, c)
+    common = Number(c.intrinsic("umin", c.i64(size), c.i64(old.layout.sizes[0])), c)
+    c.move_bytes(new.aligned, old.aligned, common * size_of(type.element, c))
+    c.free(old.allocated)
+    return new
+
+
+@rules.on(memref.Dealloc)
+def lower_dealloc(op: memref.Dealloc, c: Lowering) -> Lowered:
+    c.free(c.base(op.memref).allocated)
+    return []
+
+
+def inline_alloca_scopes(root: Op) -> None:
+    """Put each scope's body between a save and a restore of the stack pointer."""
+    for op in root.find(memref.AllocaScope):
+        b = Rewriter().move_before(op)
+        saved = b.emit(llvm.INTRINSICS["stacksave"](returns=llvm.PTR))
+        results = b.inline(op.body.entry)
+        b.add(llvm.INTRINSICS["stackrestore"](saved))
+        b.replace(op, results)
+
+
+@rules.on(memref.Global)
+def lower_global(op: memref.Global, c: Lowering) -> Lowered:
+    if not c.convert_type(op.type) or not op.type.is_row_major:
+        return None
+    c.symbols[op.sym_name] = op  # The table must be read before the name is there twice.
+    type = nested_arrays([*op.type.static_shape], c.type(op.type.element))
+    is_private = op.sym_visibility not in (None, "public") and op.initial_value is not None
+    new = llvm.Global(
+        op.sym_name,
+        type,
+        _initial_value(op),
+        op.is_constant,
+        addr_space=pointer_type(op.type).space,
+        linkage="private" if is_private else "external",
+        alignment=op.alignment,
+    )
+    if op.initial_value is UNIT:
+        with c.at(new.body.append(Block())):
+            c.add(llvm.Return([c.emit(llvm.Undef(returns=type))]))
+    return new
+
+
+def _initial_value(op: memref.Global) -> Attribute | None:
+    value, element = op.initial_value, op.type.element
+    if value is None or value is UNIT:
+        return None
+    if isinstance(value, DenseAttr) and not op.type.rank:
+        (raw,) = value.values
+        if isinstance(element, ComplexType):
+            return ArrayAttr(tuple(lower_constant(scalar_attr(part, element.part)) for part in raw))
+        value = value.splat or value
+    return lower_constant(value)
+
+
+@rules.on(memref.GetGlobal)
+def lower_get_global(op: memref.GetGlobal, c: Lowering) -> Lowered:
+    type = op.out.type
+    if not type.is_row_major:
+        return None
+    buffer: Value = c.emit(llvm.AddressOf(op.symbol, returns=pointer_type(type)))
+    allocated = c.emit(llvm.IntToPtr(c.i64(_NOT_FREEABLE), returns=buffer.type))
+    return Descriptor(type, allocated, buffer, row_major(type.static_shape))

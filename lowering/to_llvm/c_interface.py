@@ -1,0 +1,67 @@
+"""`llvm.emit_c_interface`: a twin `_mlir_ciface_<name>` that C can call, or can implement.
+
+The twin takes each memref as a pointer to its descriptor. A result that is a struct is written
+through an extra first argument.
+"""
+
+from __future__ import annotations
+
+from minimlir.dialects import llvm
+from minimlir.ir import Block, Value
+from minimlir.ir.attributes import DictAttr, spell_symbol
+from minimlir.ir.types import AnyMemRefType
+
+from .context import Lowering
+from .convention import Convention
+
+
+def add_c_interface(function: llvm.Func, convention: Convention, c: Lowering) -> None:
+    name = f"_mlir_ciface_{function.sym_name}"
+    if name in c.symbols:
+        error = function.error(f"needs the name {spell_symbol(name)} for its C interface")
+        raise error.note(c.symbols[name].loc, "but the name is taken here")
+    result, old_inputs = function.function_type.result, convention.signature.inputs
+    hidden = [llvm.PTR] * isinstance(result, llvm.StructType)
+    inputs = [llvm.PTR if isinstance(type, AnyMemRefType) else c.type(type) for type in old_inputs]
+    type = llvm.FuncType(llvm.VOID if hidden else result, (*hidden, *inputs))
+    twin = c.add(llvm.Func(name, type, sym_visibility=function.sym_visibility))
+    twin.attrs = function.attrs
+    twin.res_attrs = None if hidden else function.res_attrs
+    if function.arg_attrs:
+        attrs, position = [DictAttr(())] * len(hidden), 0
+        for old in old_inputs:
+            attrs.append(function.arg_attrs[position])
+            position += len(convention.argument_types(old))
+        twin.arg_attrs = tuple(attrs)
+    if function.body.is_empty:
+        function.linkage = "private"
+        with c.inside(function.body.append(Block(function.function_type.inputs))):
+            _call_c(function, twin, convention, c)
+    else:
+        with c.inside(twin.body.append(Block(type.inputs))):
+            _call_from_c(function, convention, c)
+
+
+def _call_c(function: llvm.Func, twin: llvm.Func, convention: Convention, c: Lowering) -> None:
+    result = function.function_type.result
+    hidden = [c.slot(result)] if isinstance(result, llvm.StructType) else []
+    arguments = [
+        held if isinstance(held, Value) else c.spill(held.pack(c))
+        for held in convention.receive(c, c.scope.arguments)
+    ]
+    call = c.add(llvm.Call(twin.sym_name, hidden + arguments, returns=twin.function_type.results))
+    c.add(llvm.Return([c.load(hidden[0], result)] if hidden else call.results))
+
+
+def _call_from_c(function: llvm.Func, convention: Convention, c: Lowering) -> None:
+    inputs, values = convention.signature.inputs, c.scope.arguments
+    hidden = len(values) - len(inputs)
+    held = [
+        c.unpack(c.load(value, c.type(type)), type) if isinstance(type, AnyMemRefType) else value
+        for value, type in zip(values[hidden:], inputs, strict=True)
+    ]
+    arguments = [*convention.send(c, held)]
+    call = c.add(llvm.Call(function.sym_name, arguments, returns=function.function_type.results))
+    if hidden:
+        c.add(llvm.Store(call.result, values[0]))
+    c.add(llvm.Return(() if hidden else call.results))

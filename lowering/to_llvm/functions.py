@@ -1,0 +1,141 @@
+"""The func dialect."""
+
+from __future__ import annotations
+
+from minimlir.dialects import func, llvm
+from minimlir.ir import Attribute, Invalid, MemRefType, Op, Type, Value
+from minimlir.ir.attributes import DictAttr
+from minimlir.ir.types import AnyMemRefType
+from minimlir.rewrite import Patterns
+
+from .branches import lower_arguments
+from .c_interface import add_c_interface
+from .context import Lowered, Lowering
+from .convention import Convention, Held, around
+from .descriptors import Unranked
+from .types import lower_type
+
+rules = Patterns()
+_NO_ATTRIBUTES = DictAttr(())
+
+
+@rules.on(func.Func)
+def lower_function(op: func.Func, c: Lowering) -> Lowered:
+    convention = c.convention(op)
+    if not convention.is_possible:
+        return None
+    c.symbols[op.sym_name] = op  # The table must be read before the name is there twice.
+    new = c.add(llvm.Func(op.sym_name, convention.type, sym_visibility=op.sym_visibility))
+    _carry_attributes(op, new, convention)
+    new.body.take(op.body)
+    if not new.body.is_empty:
+        entry = new.body.entry
+        old, entry.arguments = entry.arguments, []
+        values = [*map(entry.add_argument, new.function_type.inputs)]
+        with c.inside(entry):
+            for argument, held in zip(old, convention.receive(c, values), strict=True):
+                c.replace(argument, held)
+            for block in new.body:
+                if not block.users:  # Otherwise the first branch to it sees to that.
+                    lower_arguments(block, c)
+    if "llvm.emit_c_interface" in op.attrs and not convention.is_bare:
+        if convention.is_variadic:
+            raise op.error("is variadic, so it cannot have a C interface")
+        add_c_interface(new, convention, c)
+    return []
+
+
+def _carry_attributes(old: func.Func, new: llvm.Func, convention: Convention) -> None:
+    """Those that name a property of `llvm.func` become it, with or without the prefix."""
+    attrs = {key: value for key, value in old.attrs.items() if key != "func.varargs"}
+    for key, field in new.declaration.props.items():
+        if attribute := attrs.pop(f"llvm.{key}", attrs.pop(key, None)):
+            try:
+                new.props[field.name] = new.decode_prop(key, attribute)
+            except Invalid as fault:
+                raise old.error(f"cannot be lowered: {fault}") from None
+    new.attrs = attrs
+    new.no_inline |= old.no_inline
+
+    def lowered(attributes: DictAttr, type: Type) -> DictAttr:
+        if isinstance(type, AnyMemRefType) and not convention.is_bare:
+            return _NO_ATTRIBUTES
+        return DictAttr(tuple((key, _lower_if_type(value)) for key, value in attributes.entries))
+
+    signature = old.function_type
+    if old.arg_attrs:
+        new.arg_attrs = tuple(
+            lowered(attributes, type)
+            for attributes, type in zip(old.arg_attrs, signature.inputs, strict=True)
+            for _ in convention.argument_types(type)
+        )
+    if old.res_attrs and len(signature.results) == 1:
+        new.res_attrs = (lowered(old.res_attrs[0], signature.results[0]),)
+
+
+def _lower_if_type(value: Attribute) -> Attribute:
+    return (lower_type(value) or value) if isinstance(value, Type) else value
+
+
+@rules.on(func.Return)
+def lower_return(op: func.Return, c: Lowering) -> Lowered:
+    function = op.parent
+    if not isinstance(function, llvm.Func):
+        return None
+    is_bare = c.bare_pointers or "llvm.bareptr" in function.attrs
+    values = [
+        c.ranked(value).aligned
+        if is_bare and isinstance(value.type, MemRefType)
+        else c.lasting(value)
+        for value in op.values
+    ]
+    return llvm.Return(
+        [c.aggregate(function.function_type.result, values)] if values[1:] else values
+    )
+
+
+@rules.on(func.Call)
+def lower_call(op: func.Call, c: Lowering) -> Lowered:
+    callee = c.symbols[op.callee]
+    assert isinstance(callee, func.Func)
+    convention = c.convention(callee)
+    if not convention.is_possible:
+        return None
+    type = convention.type
+    arguments = [*convention.send(c, [*map(c.lowered, op.arguments)])]
+    call = llvm.Call(op.callee, arguments, no_inline=op.no_inline, returns=type.results)
+    call.variadic_type = type if type.variadic else None
+    return _results(op, c.add(call), convention, c)
+
+
+@rules.on(func.CallIndirect)
+def lower_indirect_call(op: func.CallIndirect, c: Lowering) -> Lowered:
+    convention = Convention(op.callee.type, c.bare_pointers)
+    if not convention.is_possible:
+        return None
+    arguments = [c[op.callee], *convention.send(c, [*map(c.lowered, op.arguments)])]
+    call = c.add(llvm.Call(None, arguments, returns=convention.type.results))
+    return _results(op, call, convention, c)
+
+
+def _results(op: Op, call: llvm.Call, convention: Convention, c: Lowering) -> list[Held]:
+    def take(value: Value, type: Type) -> Held:
+        if convention.is_bare and isinstance(type, MemRefType):
+            return around(type, value)
+        held = c.unpack(value, type)
+        if not isinstance(held, Unranked):
+            return held
+        ours = held.copied(c)  # The callee put the descriptor on the heap.
+        c.free(held.pointer)
+        return ours
+
+    values = call.results
+    if op.results[1:]:
+        values = [c.extract(call.result, index) for index in range(len(op.results))]
+    return [*map(take, values, op.result_types)]
+
+
+@rules.on(func.Constant)
+def lower_function_value(op: func.Constant, c: Lowering) -> Lowered:
+    is_lowered = Convention(op.out.type, c.bare_pointers).is_possible
+    return llvm.AddressOf(op.value) if is_lowered else None
