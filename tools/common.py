@@ -5,6 +5,7 @@ from __future__ import annotations
 import argparse
 import gc
 import os
+import re
 import sys
 from collections.abc import Callable, Sequence
 from functools import wraps
@@ -58,6 +59,9 @@ class CommandLine(argparse.ArgumentParser):
         if f"-{word.partition('=')[0]}" in self._takes_optional_value:
             word = f"-{word}"
         return f"{word}=" if word[:1] == "-" and self._takes_optional_value.get(word) else word
+
+    def format_help(self) -> str:
+        return re.sub(r"(  --[\w-]+) \[", r"\1[=", super().format_help())
 
     def error(self, message: str) -> NoReturn:
         raise Error(message)
