@@ -127,7 +127,7 @@ def _key(op: Op) -> tuple[Hashable, ...]:
     return *_signature(op), *operands
 
 
-def _signature(op: Op) -> tuple[Hashable, ...]:
+def _signature(op: Op) -> tuple[Any, ...]:
     props = tuple([tuple(p) if isinstance(p, list) else p for p in op.props.values()])
     attrs = frozenset(op.attrs.items()) if op.attrs else None
     return type(op), props, attrs, op.segments, tuple(op.result_types)

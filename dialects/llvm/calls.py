@@ -17,7 +17,7 @@ from minimlir.syntax.printer import Printer
 from .parameters import verify_parameters
 from .properties import CONVENTION, DICTIONARIES, Keyword, WithFastMath
 from .symbols import Func
-from .types import POINTER, VALUE, FuncType
+from .types import PTR, VALUE, FuncType
 
 _TAIL = Enum("none tail musttail notail", "llvm.tailcallkind")
 
@@ -132,8 +132,8 @@ class Call(AnyCall, _Callee, name="llvm.call"):
 
     def verify(self) -> None:
         super().verify()
-        if self.callee is None and not (self.pointer and POINTER.accepts(self.pointer.type)):
-            raise self.error("has no callee, so its first operand must be a pointer")
+        if self.callee is None and not (self.pointer and self.pointer.type is PTR):
+            raise self.error("has no callee, so its first operand must be an !llvm.ptr")
         if self.variadic_type:
             if not self.variadic_type.variadic:
                 raise self.error(f"has the vararg type {self.variadic_type}, which is not variadic")

@@ -35,6 +35,7 @@ from minimlir.syntax.pieces import Piece
 from minimlir.syntax.printer import Printer
 
 from . import types as t
+from .memory import Alloca
 from .properties import FASTMATH, NO_FLAGS, is_alignment
 
 INTRINSICS: dict[str, Any] = {}
@@ -116,20 +117,25 @@ def _up_to(most: int) -> Int:
     return Int(I32, f"a number from 0 to {most}", lambda value: 0 <= value <= most)
 
 
-class _Rounding(Intrinsic):
+class _Narrowing(Intrinsic):
     def verify(self) -> None:
-        super().verify()
         source, out = self.operands[0].type, self.result.type
-        if isinstance(source, VectorType) != isinstance(out, VectorType):
-            raise self.error(f"cannot change the shape, as from {source} to {out}")
+        if out is not with_element(source, element_type(out)) or bit_width(out) >= bit_width(
+            source
+        ):
+            raise self.error(f"result must be a narrower form of {source}, but is {out}")
 
 
-class _Narrowing(_Rounding):
+class _Lifetime(Intrinsic):
     def verify(self) -> None:
-        super().verify()
-        source, out = self.operands[0].type, self.result.type
-        if bit_width(out) >= bit_width(source):
-            raise self.error(f"result must be narrower than {source}, but is {out}")
+        if not self.operands[0].producer(Alloca):
+            raise self.error("needs the result of an 'llvm.alloca'")
+
+
+class _Steps(Intrinsic):
+    def verify(self) -> None:
+        if bit_width(self.result.type) < 8:
+            raise self.error(f"needs lanes of at least 8 bits, not {self.result.type}")
 
 
 # Floats.
@@ -144,7 +150,6 @@ _rows("fma fmuladd", "fff->f", fastmath=FASTMATH)
 _rows("powi", "fn->f", fastmath=FASTMATH)
 _rows("ldexp", "fx->f", fastmath=FASTMATH)
 _rows("sincos", "f->2", fastmath=FASTMATH)
-_rows("lround llround lrint llrint", "f->i", base=_Rounding)
 _rows("is.fpclass", "f->m", None, bit=_up_to(1023))
 _rows(
     "experimental.constrained.fptrunc",
@@ -172,7 +177,9 @@ _rows("memcpy memmove", "pqn", None, traits=0, isVolatile=BOOL)
 _rows("memset", "p8n", None, traits=0, isVolatile=BOOL)
 _rows("prefetch", "p", None, traits=0, rw=_up_to(1), hint=_up_to(3), cache=_up_to(1))
 _rows("stacksave", "->p", "attr-dict `:` type($out)", traits=0)
-_rows("stackrestore lifetime.start lifetime.end", "p", "$a attr-dict `:` type($a)", traits=0)
+_POINTER_ONLY = "$a attr-dict `:` type($a)"
+_rows("stackrestore", "p", _POINTER_ONLY, traits=0)
+_rows("lifetime.start lifetime.end", "p", _POINTER_ONLY, traits=0, base=_Lifetime)
 _rows("trap debugtrap", "", "attr-dict", traits=0)
 
 # Vectors.
@@ -185,8 +192,7 @@ _rows(
     "F->e",
     fastmath=FASTMATH,
 )
-_rows("stepvector", "->I", "attr-dict `:` type($out)")
-_rows("vscale", "->n", None)
+_rows("stepvector", "->I", "attr-dict `:` type($out)", base=_Steps)
 _MASKED_STORE = "{operands} attr-dict `:` type($a) `,` type($c) `into` type($b)"
 _rows("masked.store", "vpm", _MASKED_STORE, traits=0, alignment=_ALIGNED)
 _rows("masked.scatter", "vPm", _MASKED_STORE, traits=0, alignment=_ALIGNED)

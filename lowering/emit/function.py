@@ -9,7 +9,7 @@ from minimlir.ir.dominance import reverse_postorder
 from minimlir.ir.traits import CONSTANT
 
 from .instructions import rule_for
-from .values import spell_constant, spell_type
+from .values import densified, spell_constant, spell_type
 
 
 def untranslatable(op: Op) -> LocatedError:
@@ -23,7 +23,7 @@ def constant_text(op: Op) -> str:
     if not op.name.startswith("llvm."):
         raise untranslatable(op)
     try:
-        return spell_constant(op.constant(), op.result.type)
+        return spell_constant(densified(op.constant(), op), op.result.type)
     except Invalid as fault:
         raise op.error(str(fault)) from None
 
@@ -69,7 +69,7 @@ class Body:
             if op.traits & CONSTANT:
                 self.names[op.result] = constant_text(op)
                 continue
-            if (rule := rule_for(type(op))) is None:
+            if (rule := rule_for(op)) is None:
                 raise untranslatable(op)
             try:
                 text = rule(op, self)

@@ -26,7 +26,7 @@ from minimlir.ir import (
 from minimlir.ir.traits import CONSTANT
 
 from .function import constant_text
-from .values import FILLERS, enclosed, member_types, spell_constant, spell_type
+from .values import FILLERS, densified, enclosed, member_types, spell_constant, spell_type
 
 _CHUNK = 4096
 _CHUNK_ALIGNMENT = 64
@@ -37,7 +37,7 @@ _Constant = str | list[Any]  # Its text, or its members.
 
 def initializer(op: llvm.Global) -> tuple[str, int | None]:
     """The type and the value, and the alignment that they need."""
-    type, value = op.global_type, op.value
+    type, value = op.global_type, op.value and densified(op.value, op)
     if isinstance(value, DenseAttr) and value.splat and value.values[0]:
         sizes, element = unnest(type)
         innermost: Any = type

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable
-from functools import cache
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from minimlir.dialects import llvm
@@ -13,11 +12,11 @@ from minimlir.dialects.llvm.casts import Cast
 from minimlir.dialects.llvm.intrinsics import Intrinsic, MaskedRead
 from minimlir.dialects.llvm.memory import Access
 from minimlir.dialects.llvm.types import FLOATS
-from minimlir.ir import Invalid, Op
-from minimlir.ir.diagnostics import suggestion
+from minimlir.ir import Op
 from minimlir.ir.strings import quote
 
 from .attributes import parameter_attributes, switches
+from .support import require_compilable
 from .values import spell_number, spell_symbol, spell_type
 
 if TYPE_CHECKING:
@@ -38,9 +37,11 @@ def _on(*kinds: type[Op]) -> Callable[[Rule], Rule]:
     return register
 
 
-@cache
-def rule_for(kind: type[Op]) -> Callable[[Any, Body], str] | None:
-    return next((_RULES[base] for base in kind.__mro__ if base in _RULES), None)
+def rule_for(op: Op) -> Callable[[Any, Body], str] | None:
+    for kind in type(op).__mro__:
+        if kind in _RULES:
+            return _RULES[kind]
+    return None
 
 
 def _words(words: Iterable[str]) -> str:
@@ -96,9 +97,7 @@ def member(op: llvm.InsertValue | llvm.ExtractValue, body: Body) -> str:
 @_on(llvm.ShuffleVector)
 def shuffle(op: llvm.ShuffleVector, body: Body) -> str:
     lanes = ", ".join(f"i32 {lane if lane >= 0 else 'poison'}" for lane in op.mask)
-    mask = f"<{lanes}>" if any(op.mask) else "zeroinitializer"
-    length = f"{'vscale x ' * bool(op.out.type.scalable)}{len(op.mask)}"
-    return f"shufflevector {body.listed(op.operands)}, <{length} x i32> {mask}"
+    return f"shufflevector {body.listed(op.operands)}, <{len(op.mask)} x i32> <{lanes}>"
 
 
 def _aligned(alignment: int | None) -> str:
@@ -193,22 +192,16 @@ def _result_type(op: Op) -> str:
     return spell_type(op.result.type) if op.results else "void"
 
 
-def require_intrinsic(name: str) -> None:
-    """The name may end in the types that it is used at, as `llvm.sqrt.f32` does."""
-    words = name.split(".")[1:]
-    if not any(".".join(words[:n]) in llvm.INTRINSICS for n in range(1, min(len(words), 4) + 1)):
-        near = suggestion(name, [f"llvm.{known}" for known in llvm.INTRINSICS])
-        raise Invalid(f"names {quote(name)}, which is not a supported intrinsic{near}")
-
-
 @_on(AnyCall)
 def call(op: llvm.Call | llvm.CallIntrinsic, body: Body) -> str:
     head, type = f"call{_fastmath(op)}", _result_type(op)
     if isinstance(op, llvm.CallIntrinsic):
-        require_intrinsic(op.intrinsic)
+        require_compilable(op.intrinsic, op.inputs)
         callee = spell_symbol(op.intrinsic)
     else:
         callee = body.names[op.pointer] if op.pointer else spell_symbol(op.callee or "")
+        if op.callee and op.callee.startswith("llvm."):
+            require_compilable(op.callee, op.inputs)
         head = f"{op.tail} {head}" if op.tail != "none" else head
         head += f" {op.convention}" if op.convention != "ccc" else ""
         type = spell_type(op.variadic_type) if op.variadic_type else type
@@ -240,10 +233,14 @@ def intrinsic(op: Intrinsic, body: Body) -> str:
         elif isinstance(value, int):
             arguments.append(f"{'i1' if isinstance(value, bool) else 'i32'} {int(value)}")
     callee = op.name.replace("intr.", "", 1)
+    require_compilable(callee, op.operands)
     return f"call{_fastmath(op)} {_result_type(op)} @{callee}({', '.join(arguments)}){notes}"
 
 
 @_on(llvm.Assume)
 def assume(op: llvm.Assume, body: Body) -> str:
+    """LLVM takes bundles only with the condition `true`, so they may need a call of their own."""
     bundles = ", ".join(f"{quote(tag)}({body.listed(values)})" for tag, values in op.bundles)
-    return f"call void @llvm.assume({body.typed(op.condition)}){bundles and f' [{bundles}]'}"
+    calls = [] if op.condition.as_int and bundles else [f"({body.typed(op.condition)})"]
+    calls += [f"(i1 true) [{bundles}]"] if bundles else []
+    return "\n  ".join(f"call void @llvm.assume{arguments}" for arguments in calls)

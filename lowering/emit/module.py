@@ -10,7 +10,7 @@ from minimlir.ir.strings import quote
 from .attributes import function_attributes, parameter_attributes
 from .function import Body, untranslatable
 from .initializers import initializer
-from .instructions import require_intrinsic
+from .support import intrinsic_named
 from .values import spell_symbol, spell_type
 
 _TARGET = {"llvm.data_layout": "datalayout", "llvm.target_triple": "triple"}
@@ -42,7 +42,7 @@ def _check_reserved(op: Symbol) -> None:
     """An intrinsic needs no declaration in LLVM IR, and nothing else may have such a name."""
     if not (isinstance(op, llvm.Func) and op.body.is_empty):
         raise Invalid("cannot be defined: LLVM keeps the names that start with 'llvm.' for itself")
-    require_intrinsic(op.sym_name)
+    intrinsic_named(op.sym_name)
 
 
 def _joined(*words: str) -> str:

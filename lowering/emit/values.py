@@ -5,12 +5,15 @@ from __future__ import annotations
 import struct
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
+from itertools import islice, product
 from typing import Any
 
 from minimlir.dialects.llvm import ArrayType, FuncType, PointerType, StructType
 from minimlir.dialects.llvm.constants import POISON, UNDEF, ZERO, unnest
 from minimlir.dialects.llvm.types import FLOAT_NAMES
 from minimlir.ir import (
+    I1,
+    I8,
     Attribute,
     DenseAttr,
     FloatAttr,
@@ -18,13 +21,17 @@ from minimlir.ir import (
     IntegerAttr,
     IntegerType,
     Invalid,
+    Op,
     StringAttr,
     Type,
     VectorType,
 )
 from minimlir.ir.attributes import ArrayAttr, SymbolRefAttr, raw_value, wrap
+from minimlir.ir.dense import ResourceAttr, SparseAttr
 from minimlir.ir.diagnostics import listed
 from minimlir.ir.strings import quote
+from minimlir.ir.types import ComplexType
+from minimlir.syntax.elements import ElementsLiteral
 
 FILLERS: dict[Attribute, str] = {ZERO: "zeroinitializer", UNDEF: "undef", POISON: "poison"}
 
@@ -38,8 +45,10 @@ def spell_type(type: Type) -> str:
             return FLOAT_NAMES[type.name]
         case PointerType():
             return f"ptr addrspace({type.space})" if type.space else "ptr"
+        case VectorType() if type.scalable:
+            raise Invalid(f"uses {type}, but scalable vectors are unsupported")
         case VectorType():
-            return f"<{'vscale x ' * bool(type.scalable)}{type.size} x {spell_type(type.element)}>"
+            return f"<{type.size} x {spell_type(type.element)}>"
         case ArrayType():
             return f"[{type.size} x {spell_type(type.element)}]"
         case StructType():
@@ -121,6 +130,25 @@ def _dense(value: DenseAttr, type: Type) -> str:
     return texts[0]
 
 
+def densified(value: Attribute, user: Op) -> Attribute:
+    """Sparse elements, and those in a blob at the end of the file, as dense ones."""
+    if isinstance(value, ResourceAttr):
+        blob = getattr([user, *user.ancestors()][-1], "resources", {}).get(value.key)
+        if blob is None:
+            raise Invalid(f"uses the resource {value.key}, which the file does not hold")
+        digits = blob[len("0x") + 8 :]  # The first four bytes are an alignment.
+        if value.type.element is I1:  # A blob gives each boolean a byte.
+            as_bytes = ElementsLiteral(f'"0x{digits}"').dense(value.type.with_element(I8))
+            return DenseAttr.of(value.type, (wrap(bool(byte), I1) for byte in as_bytes.values))
+        return ElementsLiteral(f'"0x{digits}"').dense(value.type)
+    if isinstance(value, SparseAttr):
+        shape, indices = value.type.static_shape, iter(value.indices.expanded())
+        given = {tuple(islice(indices, len(shape))): raw for raw in value.values.expanded()}
+        zero = (0, 0) if isinstance(value.type.element, ComplexType) else 0
+        return DenseAttr.of(value.type, (given.get(at, zero) for at in product(*map(range, shape))))
+    return value
+
+
 def spell_constant(value: Attribute, type: Type) -> str:
     if isinstance(value, IntegerAttr | FloatAttr):
         return spell_number(raw_value(value), type)
@@ -134,5 +162,5 @@ def spell_constant(value: Attribute, type: Type) -> str:
         pairs = zip(value.items, member_types(type), strict=True)
         return enclosed(type, (f"{spell_type(t)} {spell_constant(v, t)}" for v, t in pairs))
     if value not in FILLERS:
-        raise Invalid("has a sparse or resource constant: LLVM IR needs it written as dense<...>")
+        raise Invalid("has a sparse or resource constant inside a list: write it as dense<...>")
     return "null" if value is ZERO and isinstance(type, PointerType) else FILLERS[value]

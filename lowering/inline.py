@@ -1,0 +1,168 @@
+"""`--inline`: replaces calls with the bodies of the functions that they call, callees first."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+
+from minimlir.dialects import cf, func
+from minimlir.ir import Block, Error, Op
+from minimlir.ir.tasks import Task, run_task
+from minimlir.ir.traits import LOOP, SYMBOL_TABLE, UNREGISTERED
+
+from .canonicalize import canonicalize
+from .symbol_dce import Resolver
+
+_ALLOCAS = ("memref.alloca", "llvm.alloca")
+
+
+def inline(root: Op, *, default_pipeline: str = "canonicalize", max_iterations: int = 4) -> None:
+    """`default_pipeline` runs on each function before and after. It may be empty."""
+    if not root.traits & SYMBOL_TABLE:
+        raise root.error("has no symbol table, so --inline cannot run on it")
+    if default_pipeline not in ("canonicalize", ""):
+        raise Error(f"inline's default-pipeline is 'canonicalize' or '', not '{default_pipeline}'")
+    resolver = Resolver()
+    uses: dict[Op, list[Op]] = {op: [] for op in root.find(func.Func) if not op.body.is_empty}
+    for function, used in uses.items():
+        used += (op for op in _used_by(function, resolver) if op in uses)
+    order, recursive = _callees_first(uses)
+    for function in order:
+        for _ in range(max_iterations):
+            if default_pipeline:
+                canonicalize(function)
+            # Last first, so that splitting a block at each call moves an op only once.
+            calls = [(call, _callee(call, resolver)) for call in function.find(func.Call)[::-1]]
+            if not sum(_inline(call, callee) for call, callee in calls if callee not in recursive):
+                break
+    _erase_unused(root, order, resolver)
+
+
+def _used_by(op: Op, resolver: Resolver) -> list[Op]:
+    return [*resolver.used_by(op, op.parent)] if op.parent else []
+
+
+def _callee(call: func.Call, resolver: Resolver) -> func.Func:
+    table = next(op for op in call.ancestors() if op.traits & SYMBOL_TABLE)
+    (callee,) = resolver.along(table, (call.callee,))
+    assert isinstance(callee, func.Func)
+    return callee
+
+
+def _callees_first(uses: Mapping[Op, Sequence[Op]]) -> tuple[list[Op], set[Op]]:
+    """That order, and the functions that can reach themselves: Tarjan's components."""
+    order: dict[Op, None] = {}
+    recursive: set[Op] = set()
+    stack: list[Op] = []
+    lowest: dict[Op, int] = {}  # The lowest place on the stack that each can reach.
+
+    def visit(function: Op) -> Task:
+        lowest[function] = place = len(stack)
+        stack.append(function)
+        for used in uses[function]:
+            if used not in lowest:
+                yield visit(used)
+            if used not in order:
+                recursive.add(function)
+                lowest[function] = min(lowest[function], lowest[used])
+        if lowest[function] == place:
+            order.update(dict.fromkeys(stack[place:]))
+            del stack[place:]
+
+    for function in uses:
+        if function not in lowest:
+            run_task(visit(function))
+    return list(order), recursive
+
+
+def _may_repeat(op: Op) -> bool:
+    """Whether the op might run twice in one call of its function."""
+    for inner in op, *op.ancestors():
+        if isinstance(inner, func.Func):
+            break
+        if inner.block.users or inner.traits & (LOOP | UNREGISTERED):
+            return True
+    return False
+
+
+def _may_inline(call: func.Call, callee: func.Func) -> bool:
+    if call.no_inline or callee.no_inline or callee.body.is_empty:
+        return False
+    ops = callee.body.walk()
+    if any(op.traits & UNREGISTERED and not op.name.startswith("test.") for op in ops):
+        return False
+    # Returning gives the stack back. Without the return, each turn of a loop would take more.
+    if any(op.name in _ALLOCAS for op in ops) and _may_repeat(call):
+        return False
+    if callee.body.has_one_block and isinstance(callee.body.entry.last, func.Return):
+        return True
+    parent = call.parent
+    assert parent is not None
+    takes_blocks = all(field.blocks == "many" for field in parent.declaration.regions)
+    return takes_blocks and not parent.traits & UNREGISTERED
+
+
+def _inline(call: func.Call, callee: func.Func) -> bool:
+    if not _may_inline(call, callee):
+        return False
+    blocks = list(callee.clone().body)
+    entry, home = blocks[0], call.block
+    for argument, value in zip(entry.arguments, call.arguments, strict=True):
+        argument.replace_uses(value)
+    ops = [op for block in blocks for op in block]
+    last = entry.terminator
+    home.take(entry, call)
+    following = home.next
+    for block in blocks[1:]:
+        home.region.insert(block, following)
+    if not isinstance(call.parent, func.Func) and not _keeps_affine_valid(ops):
+        for op in ops:
+            op.erase()
+        for block in blocks:
+            block.detach()
+        return False
+    if len(blocks) == 1 and isinstance(last, func.Return):
+        returned = last.operands
+        last.erase()
+    else:
+        returned = _join_returns(call, ops, following).arguments
+    for result, value in zip(call.results, returned, strict=True):
+        result.replace_uses(value)
+    call.erase()
+    return True
+
+
+def _keeps_affine_valid(ops: Sequence[Op]) -> bool:
+    """What was a symbol at the top of the callee may be none inside a loop or an if."""
+    try:
+        for inner in (inner for op in ops for inner in op.walk()):
+            if inner.name.startswith("affine."):
+                inner.verify()
+                inner.verify_regions()
+    except Error:
+        return False
+    return True
+
+
+def _join_returns(call: func.Call, ops: Sequence[Op], following: Block | None) -> Block:
+    """The block that takes up from the call, with each return made a branch to it."""
+    rest = call.block.split(call)
+    rest.region.insert(rest, following)
+    for type in call.result_types:
+        rest.add_argument(type)
+    for op in ops:
+        if isinstance(op, func.Return):
+            op.block.append(cf.Br(rest, op.operands)).loc = op.loc
+            op.erase()
+    return rest
+
+
+def _erase_unused(root: Op, order: Sequence[Op], resolver: Resolver) -> None:
+    members = (
+        op for table in root.walk() if table.traits & SYMBOL_TABLE for op in table.children()
+    )
+    counts = Counter(used for op in members for used in _used_by(op, resolver))
+    for function in reversed(order):
+        if function.props["sym_visibility"] == "private" and not counts[function]:
+            counts.subtract(_used_by(function, resolver))
+            function.erase()

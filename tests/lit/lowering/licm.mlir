@@ -1,0 +1,32 @@
+// RUN: minimlir-opt %s --loop-invariant-code-motion | filecheck %s
+
+// CHECK-LABEL: @each_op_leaves_the_loops_it_can
+// CHECK-NEXT: arith.muli
+// CHECK-NEXT: affine.for
+// CHECK-NEXT: arith.addi
+// CHECK-NEXT: affine.for
+// CHECK-NEXT: memref.store
+func.func @each_op_leaves_the_loops_it_can(%m: memref<8xindex>, %n: index) {
+  affine.for %i = 0 to 8 {
+    affine.for %j = 0 to 8 {
+      %0 = arith.muli %n, %n : index
+      %1 = arith.addi %0, %i : index
+      memref.store %1, %m[%j] : memref<8xindex>
+    }
+  }
+  return
+}
+
+// The loop may not run at all, and memory may change while it does.
+// CHECK-LABEL: @traps_and_reads_stay
+// CHECK-NEXT: scf.for
+// CHECK-NEXT: arith.divui
+// CHECK-NEXT: memref.load
+func.func @traps_and_reads_stay(%m: memref<?xindex>, %a: index, %b: index) {
+  scf.for %i = %a to %b step %b {
+    %0 = arith.divui %a, %b : index
+    %1 = memref.load %m[%a] : memref<?xindex>
+    memref.store %0, %m[%1] : memref<?xindex>
+  }
+  return
+}
