@@ -50,6 +50,7 @@ def test_any_strides_are_read_and_written_in_place(copy, view):
         ("memref<2x2xf32, strided<[4, 1], offset: 5>>", MATRIX[1:, 1:3]),
         ("memref<4xf32, strided<[-1], offset: 3>>", MATRIX[0, ::-1]),
         ("memref<3x4xf32, affine_map<(i, j) -> (i * 4 + j)>>", MATRIX),
+        ("memref<3x4xf32, 1>", MATRIX),
         ("memref<f32>", MATRIX[1, 2, ...]),
         ("memref<*xf32>", MATRIX.T[::-1]),
         ("memref<*xf32>", MATRIX[1, 2, ...]),

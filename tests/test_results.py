@@ -134,9 +134,9 @@ def test_empty_result(library, freed):
     assert len(freed) == 1
 
 
-@pytest.mark.parametrize(("size", "message"), [(2**58, "could not be allocated"), (-1, "negative")])
-def test_impossible_result_is_an_error(library, size, message):
-    with pytest.raises(minimlir.Error, match=message):
+@pytest.mark.parametrize("size", [2**58, -1])
+def test_failed_allocation_is_an_error(library, size):
+    with pytest.raises(minimlir.Error, match=r":\d+:\d+: error: out of memory for memref<\?xi32>"):
         library.make(size)
 
 

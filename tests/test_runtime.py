@@ -166,7 +166,10 @@ def test_llvms_helper_functions(opt_level):
         %f = arith.sitofp %a : i128 to f64
         return %q, %r, %f : i128, i128, f64
       }
-      func.func @power(%x: f32, %n: i32) -> f32 { %y = math.fpowi %x, %n : f32, i32  return %y : f32 }
+      func.func @power(%x: f32, %n: i32) -> f32 {
+        %y = math.fpowi %x, %n : f32, i32
+        return %y : f32
+      }
       func.func @narrow(%x: f64) -> (f16, bf16) {
         %h = arith.truncf %x : f64 to f16
         %b = arith.truncf %x : f64 to bf16
@@ -204,3 +207,12 @@ def test_failed_assertion_is_an_exception(opt_level):
     for call in calls[::2]:
         with pytest.raises(minimlir.Error, match=":1:36: error: assertion failed: 100% wrong"):
             call.result()
+
+
+def test_assertion_that_upstream_lowered_is_an_exception(upstream, capfd):
+    program = 'func.func @f(%c: i1) { cf.assert %c, "untrue"  return }'
+    command = [upstream("mlir-opt"), "--convert-to-llvm"]
+    f = minimlir.compile(subprocess.check_output(command, input=program, text=True)).f
+    with pytest.raises(minimlir.Error, match="error: untrue"):
+        f(False)
+    assert not capfd.readouterr().out

@@ -40,7 +40,7 @@ def compile_object(units: Sequence[str], exports: Collection[str], opt_level: in
         for unit in units[1:]:
             module.link_in(_parse(unit, machine, context))
         _drop_unused(module, exports, builder)
-        imports = tuple(symbol.name for symbol in _symbols(module) if symbol.is_declaration)
+        imports = tuple(name for name, symbol in _symbols(module) if symbol.is_declaration)
         _run(builder.getModulePassManager(), module, builder)
         return ObjectCode(machine.emit_object(module), tuple(exports), imports)
 
@@ -84,15 +84,21 @@ def _parse(text: str, machine: Any, context: Any) -> Any:
     return module
 
 
-def _symbols(module: Any) -> Iterable[Any]:
-    symbols = (*module.functions, *module.global_variables)
-    return (symbol for symbol in symbols if not symbol.name.startswith("llvm."))
+def _symbols(module: Any) -> Iterable[tuple[str, Any]]:
+    """The functions and globals with their names, but not LLVM's own."""
+    for symbol in (*module.functions, *module.global_variables):
+        try:
+            name = symbol.name
+        except UnicodeDecodeError as fault:  # A name may hold any bytes, but llvmlite wants UTF-8.
+            name = fault.object.decode(errors="surrogateescape")
+        if not name.startswith("llvm."):
+            yield name, symbol
 
 
 def _drop_unused(module: Any, exports: Collection[str], builder: Any) -> None:
     """Hide all but `exports`, so that LLVM may inline the rest without keeping a copy."""
-    for symbol in _symbols(module):
-        if not symbol.is_declaration and symbol.name not in exports:
+    for name, symbol in _symbols(module):
+        if not symbol.is_declaration and name not in exports:
             symbol.linkage = "internal"
     passes = llvm.create_new_module_pass_manager()
     passes.add_global_dead_code_eliminate_pass()

@@ -5,6 +5,7 @@ from __future__ import annotations
 import ctypes
 from collections.abc import Sequence
 
+from minimlir.dialects import cf
 from minimlir.ir import LocatedError, Op, SymbolTable
 from minimlir.ir.attributes import spell_symbol
 from minimlir.ir.diagnostics import suggestion
@@ -31,45 +32,49 @@ class Executable:
         opt_level: int,
         libraries: Sequence[ctypes.CDLL] = (),
     ) -> None:
-        lowered = module.clone()
-        self._fault_sites = faults.replace_asserts(lowered)
-        symbols = SymbolTable(lowered)
-        entries = {}
-        for number, signature in enumerate(signatures):
-            entries[symbols.unused_name(f"minimlir.entry.{number}")] = signature
-            symbols[signature.name].props["sym_visibility"] = None  # So that no pass drops it.
-        lower_to_llvm(lowered)
-        code = self._compile(emit_llvm_ir(lowered), entries, opt_level)
+        lowered = _lower(module)
+        sites = faults.replace_aborts(lowered)
+        unused_name = SymbolTable(lowered).unused_name
+        entries = {unused_name(f"minimlir.entry.{i}"): each for i, each in enumerate(signatures)}
+        code = _compile(emit_llvm_ir(lowered), entries, bool(sites), opt_level)
         imports = {name: _resolve(name, module, libraries) for name in code.imports}
         self._code = LoadedCode(code, imports)
+        self._guard = faults.Guard(self._code.address(faults.GUARD), sites) if sites else None
         self._may_print = not _SILENT.issuperset(imports)
-        self._addresses = {each.name: self._code.address(name) for name, each in entries.items()}
-        self._entries = {name: _Entry(address) for name, address in self._addresses.items()}
-
-    def _compile(self, text: str, entries: dict[str, Signature], opt_level: int) -> ObjectCode:
-        # Entry points join the program's own unit, which alone sees its internal functions.
-        points = (signature.entry_point(name) for name, signature in entries.items())
-        units, exports = ["\n".join([text, *points])], {*entries}
-        if self._fault_sites:
-            units.append(support_code("faults"))
-            exports.add(faults.GUARD)
-        if "bfloat" in text:
-            units.append(support_code("bf16"))
-            exports.update(_BF16_HELPERS)
-        return compile_object(units, exports, opt_level)
+        self._entries = {each.name: _Entry(self._code.address(at)) for at, each in entries.items()}
 
     def call(self, name: str, frame: object) -> None:
         if self._may_print:
             streams.flush_python()
         try:
-            if self._fault_sites:
-                guard = self._code.address(faults.GUARD)
-                faults.call_guarded(guard, self._addresses[name], frame, self._fault_sites)
+            if self._guard:
+                self._guard.call(self._entries[name], frame)
             else:
                 self._entries[name](frame)
         finally:
             if self._may_print:
                 streams.flush_c()
+
+
+def _lower(module: Op) -> Op:
+    lowered = module.clone()
+    for assertion in lowered.find(cf.Assert):
+        assertion.message = f"assertion failed: {assertion.message}"
+    lower_to_llvm(lowered)
+    return lowered
+
+
+def _compile(text: str, entries: dict[str, Signature], guarded: bool, opt_level: int) -> ObjectCode:
+    # Entry points join the program's own unit, which alone sees its internal functions.
+    points = (signature.entry_point(name) for name, signature in entries.items())
+    units, exports = ["\n".join([text, *points])], {*entries}
+    if guarded:
+        units.append(support_code("faults"))
+        exports.add(faults.GUARD)
+    if "bfloat" in text:
+        units.append(support_code("bf16"))
+        exports.update(_BF16_HELPERS)
+    return compile_object(units, exports, opt_level)
 
 
 def _resolve(name: str, module: Op, libraries: Sequence[ctypes.CDLL]) -> int:

@@ -21,7 +21,8 @@ from minimlir.ir.types import ComplexType, ScalarType, element_type
 from minimlir.jit.runtime.functions import C_INTERFACE, READERS
 
 # ELSEWHERE is what comes out of memory or from an integer: it may be anything that has escaped.
-ELSEWHERE, CONSTANT, GLOBAL, HEAP, STACK = (1 << bit for bit in range(5))
+# CONSTANT and VARIABLE are the two kinds of global.
+ELSEWHERE, CONSTANT, VARIABLE, HEAP, STACK = (1 << bit for bit in range(5))
 _FIRST_ARGUMENT = 1 << 5
 
 
@@ -166,7 +167,7 @@ class _Flow:
             self._add(op.results, self.origins[op.source])
         elif isinstance(op, memref.GetGlobal):
             is_constant = self.symbols[op.symbol].props["is_constant"]
-            self._add(op.results, CONSTANT if is_constant else GLOBAL)
+            self._add(op.results, CONSTANT if is_constant else VARIABLE)
             self.summary.uses_kept_buffers |= _refers(element_type(op.result.type))
         elif effects is None:
             if inputs or not op.name.startswith(("vector.", "cf.")):  # Those print or assert.

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import ctypes
 import struct
-from collections.abc import Sequence
 from functools import lru_cache
 
 import numpy as np
@@ -27,18 +26,7 @@ class MemRef(Port):
         self.type = type
         self.dtypes = dtypes_of(type.element)
         self.ranked = type if isinstance(type, MemRefType) else None
-        if self.ranked is None:
-            self.llvm_type, self.size = "{ i64, ptr }", 2 * WORD
-        else:
-            rank = self.ranked.rank
-            lists = f", [{rank} x i64]" * 2 if rank else ""
-            self.llvm_type, self.size = f"{{ ptr, ptr, i64{lists} }}", descriptor_size(rank)
-
-    @property
-    def parameters(self) -> Sequence[str]:
-        if self.ranked is None:
-            return ["i64", "ptr"]
-        return ["ptr", "ptr", *["i64"] * (1 + 2 * self.ranked.rank)]
+        self.size = 2 * WORD if self.ranked is None else descriptor_size(self.ranked.rank)
 
     def pack(self, value: object, keep: list[object]) -> bytes:
         if not isinstance(value, np.ndarray):

@@ -13,13 +13,14 @@ from minimlir.dialects.func import Func
 from minimlir.ir import LocatedError
 from minimlir.ir.attributes import spell_symbol
 from minimlir.ir.diagnostics import count, listed
+from minimlir.jit.descriptor import WORD
 from minimlir.jit.executable import Executable
 
 from .aliasing import STACK, Summary, argument_bit, summarize
 from .arrays import MemRef
 from .results import Returns
 from .scalars import Scalar
-from .signature import Signature, function_type
+from .signature import Signature
 
 
 class Function:
@@ -29,15 +30,14 @@ class Function:
         self.__name__ = signature.name
         self._signature = signature
         self._executable = executable
-        self._frame_type = ctypes.c_uint64 * (signature.frame_size // 8)
+        self._frame_type = ctypes.c_uint64 * (signature.frame_size // WORD)
         self._returns_arrays = any(isinstance(port, MemRef) for port in signature.results)
         if self._returns_arrays and STACK in self._summary.results:
             message = f"{spell_symbol(signature.name)} returns stack memory, which ends with it"
             raise LocatedError(signature.function.loc, message)
 
     def __repr__(self) -> str:
-        type = function_type(self._signature.function)
-        return f"<compiled function {spell_symbol(self.__name__)} : {type}>"
+        return f"<compiled function {spell_symbol(self.__name__)} : {self._signature.type}>"
 
     def __call__(self, *arguments: object) -> Any:
         keep: list[object] = []

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
 
 from minimlir.ir import Type
 from minimlir.jit.descriptor import WORD
@@ -13,15 +12,8 @@ class Port(ABC):
     """How values of one type are written to and read from the frame of a call."""
 
     type: Type
-    llvm_type: str
-    """Its LLVM type as a result."""
     size: int
     """How many bytes of the frame it takes: a whole number of words."""
-
-    @property
-    def parameters(self) -> Sequence[str]:
-        """The LLVM parameters that it becomes. If there are several, each takes one word."""
-        return [self.llvm_type]
 
     @abstractmethod
     def pack(self, value: object, keep: list[object]) -> bytes:

@@ -12,7 +12,7 @@ from minimlir.ir import Error
 from minimlir.jit.descriptor import Array, Descriptor, unpack_unranked
 from minimlir.jit.runtime.streams import libc
 
-from .aliasing import CONSTANT, Summary, argument_bit
+from .aliasing import CONSTANT, VARIABLE, Summary, argument_bit
 from .arrays import BORROWED, MemRef
 
 _GLOBAL = 0xDEADBEEF  # The allocated pointer of a `memref.get_global`, in upstream's convention.
@@ -44,8 +44,11 @@ class Returns:
             # A view of unsigned integers stays unsigned.
             dtype = next((base.dtype for base in bases if base.dtype in port.dtypes), dtype)
             return memref.array(dtype, bases, all(base.flags.writeable for base in bases))
-        if memref.allocated == _GLOBAL or self.summary.uses_kept_buffers:
-            return memref.array(dtype, self.code, not origins & CONSTANT)
+        if memref.allocated == _GLOBAL:
+            # Writing to a constant would crash, so the global must be known not to be one.
+            return memref.array(dtype, self.code, origins & (CONSTANT | VARIABLE) == VARIABLE)
+        if self.summary.uses_kept_buffers:
+            return memref.array(dtype)
         if memref.allocated not in self.buffers:
             self.buffers[memref.allocated] = _HeapBuffer(memref.allocated)
         return memref.array(dtype, self.buffers[memref.allocated])

@@ -10,17 +10,15 @@ from numbers import Complex, Integral, Real
 
 import numpy as np
 
-from minimlir.ir import FloatType, IntegerType, Type
+from minimlir.ir import BF16, F16, F32, F64, FloatType, IntegerType, Type
 from minimlir.ir.types import ComplexType, IntegerLike
 
 from .port import Port, whole_words, wrong_kind
 
-_LLVM_FLOATS = {"f16": "half", "bf16": "bfloat", "f32": "float", "f64": "double"}
-
 
 class Scalar(Port):
-    def __init__(self, type: Type, llvm_type: str, width: int) -> None:
-        self.type, self.llvm_type, self.width = type, llvm_type, width
+    def __init__(self, type: Type, width: int) -> None:
+        self.type, self.width = type, width
         self.byte_count = -(-width // 8)
         self.size = whole_words(self.byte_count)
 
@@ -46,7 +44,7 @@ class _Integer(Scalar):
     """A signless type takes both signed and unsigned numbers, and gives signed ones."""
 
     def __init__(self, type: IntegerLike) -> None:
-        super().__init__(type, f"i{type.width}", type.width)
+        super().__init__(type, type.width)
         sign = type.sign if isinstance(type, IntegerType) else "s"
         self.half = 1 << (type.width - 1)
         self.is_boolean = type.width == 1 and not sign
@@ -70,7 +68,7 @@ class _Integer(Scalar):
 
 class _Float(Scalar):
     def __init__(self, type: FloatType) -> None:
-        super().__init__(type, _LLVM_FLOATS[type.name], type.width)
+        super().__init__(type, type.width)
         self.format = type.format
 
     def encode(self, value: object) -> bytes:
@@ -88,7 +86,7 @@ class _Float(Scalar):
 
 class _Complex(Scalar):
     def __init__(self, type: ComplexType, part: _Float) -> None:
-        super().__init__(type, f"{{ {part.llvm_type}, {part.llvm_type} }}", 2 * part.width)
+        super().__init__(type, 2 * part.width)
         self.part = part
 
     def encode(self, value: object) -> bytes:
@@ -103,7 +101,7 @@ class _Complex(Scalar):
 def scalar_port(type: Type) -> Scalar | None:
     if isinstance(type, IntegerLike) and type.width:
         return _Integer(type)
-    if isinstance(type, FloatType) and type.name in _LLVM_FLOATS:
+    if isinstance(type, FloatType) and type in (F16, BF16, F32, F64):
         return _Float(type)
     if isinstance(type, ComplexType) and isinstance(part := scalar_port(type.part), _Float):
         return _Complex(type, part)

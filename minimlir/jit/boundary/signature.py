@@ -5,7 +5,6 @@ One pointer is all that Python passes, so no platform's way with f16, i128 or st
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from itertools import accumulate
 
 from minimlir.ir import FunctionType, LocatedError, Op, Type
@@ -13,10 +12,14 @@ from minimlir.ir.attributes import spell_symbol
 from minimlir.ir.diagnostics import listed
 from minimlir.ir.strings import quote
 from minimlir.jit.descriptor import WORD
+from minimlir.lowering.emit.values import member_types, spell_type
+from minimlir.lowering.to_llvm.convention import Convention
 
 from .arrays import memref_port
 from .port import Port
 from .scalars import scalar_port
+
+_OTHER_CONVENTIONS = {"llvm.bareptr", "func.varargs"}
 
 
 class Signature:
@@ -26,7 +29,10 @@ class Signature:
         """Raises a `LocatedError` if Python has no value for one of the types."""
         self.function = function
         self.name: str = function.props["sym_name"]
-        type = function_type(function)
+        type = function.props["function_type"]  # Of a `func.func` or of an `llvm.func`.
+        self.type = FunctionType(type.inputs, type.results)
+        if getattr(type, "variadic", False) or function.attrs.keys() & _OTHER_CONVENTIONS:
+            raise self._refusal("because it takes bare pointers or variable arguments")
         self.arguments = [*map(self._port, type.inputs)]
         self.results = [*map(self._port, type.results)]
         sizes = (port.size for port in (*self.arguments, *self.results))
@@ -37,11 +43,15 @@ class Signature:
     def _port(self, type: Type) -> Port:
         if port := scalar_port(type) or memref_port(type):
             return port
-        message = f"{spell_symbol(self.name)} cannot be called from Python, which has no {type}"
-        raise LocatedError(self.function.loc, message)
+        raise self._refusal(f"which has no value for {type}")
+
+    def _refusal(self, reason: str) -> LocatedError:
+        message = f"{spell_symbol(self.name)} cannot be called from Python, {reason}"
+        return LocatedError(self.function.loc, message)
 
     def entry_point(self, name: str) -> str:
         """LLVM IR for `void name(ptr frame)`."""
+        convention = Convention(self.type)
         lines, passed = [], []
 
         def slot(offset: int) -> str:
@@ -49,29 +59,18 @@ class Signature:
             return f"ptr %at{offset}, align {WORD}"
 
         for port, start in zip(self.arguments, self.argument_offsets, strict=True):
-            for word, type in enumerate(port.parameters):
+            for word, type in enumerate(map(spell_type, convention.argument_types(port.type))):
                 offset = start + word * WORD
                 lines.append(f"%in{offset} = load {type}, {slot(offset)}")
                 passed.append(f"{type} %in{offset}")
-        returned = _returned_type([port.llvm_type for port in self.results])
-        convention = self.function.props.get("convention", "ccc")
-        call = f"call {convention} {returned} @{quote(self.name)}({listed(passed)})"
+        returned = convention.type.result
+        kind = self.function.props.get("convention", "ccc")
+        call = f"call {kind} {spell_type(returned)} @{quote(self.name)}({listed(passed)})"
         lines.append(f"%out = {call}" if self.results else call)
-        for i, (port, offset) in enumerate(zip(self.results, self.result_offsets, strict=True)):
-            value = "%out"
-            if len(self.results) > 1:
-                lines.append(f"{(value := f'%out{i}')} = extractvalue {returned} %out, {i}")
-            lines.append(f"store {port.llvm_type} {value}, {slot(offset)}")
+        if len(self.results) == 1:
+            lines.append(f"store {spell_type(returned)} %out, {slot(self.result_offsets[0])}")
+        elif self.results:
+            for i, type in enumerate(map(spell_type, member_types(returned))):
+                lines.append(f"%out{i} = extractvalue {spell_type(returned)} %out, {i}")
+                lines.append(f"store {type} %out{i}, {slot(self.result_offsets[i])}")
         return "\n  ".join([f"define void @{name}(ptr %frame) {{", *lines, "ret void\n}"])
-
-
-def _returned_type(results: Sequence[str]) -> str:
-    if len(results) > 1:
-        return f"{{ {listed(results)} }}"
-    return results[0] if results else "void"
-
-
-def function_type(function: Op) -> FunctionType:
-    """The type of a `func.func` or an `llvm.func`."""
-    type = function.props["function_type"]
-    return FunctionType(tuple(type.inputs), tuple(type.results))

@@ -28,6 +28,6 @@ def find_symbol(name: str, libraries: Sequence[ctypes.CDLL]) -> int | None:
     for library in (*libraries, libc):
         try:
             return ctypes.cast(library[_ALIASES.get(name, name)], ctypes.c_void_p).value
-        except AttributeError:
+        except (AttributeError, UnicodeError):
             continue
     return None

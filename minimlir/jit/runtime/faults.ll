@@ -1,8 +1,8 @@
-; Abandons a call when a check fails. See faults.py.
+; Abandons a call at a fault. See faults.py.
 
 declare i32 @_setjmp(ptr) returns_twice
 declare void @_longjmp(ptr, i32) noreturn
-declare ptr @minimlir.record_fault(i64) cold
+declare ptr @minimlir.record_fault(i64)
 
 define void @minimlir.guard(ptr %entry, ptr %frame, ptr %landing) {
   %jumped = call i32 @_setjmp(ptr %landing)
@@ -15,12 +15,8 @@ done:
   ret void
 }
 
-define void @minimlir.check(i1 %holds, i64 %site) alwaysinline {
-  br i1 %holds, label %done, label %fail
-fail:
+define void @minimlir.fail(i64 %site) cold noreturn {
   %landing = call ptr @minimlir.record_fault(i64 %site)
   call void @_longjmp(ptr %landing, i32 1)
   unreachable
-done:
-  ret void
 }

@@ -75,7 +75,7 @@ def _nested(items: list[str], sizes: tuple[int, ...]) -> str:
 
 
 def print_shape(memref: Descriptor) -> None:
-    write(f"Unranked Memref {_metadata(memref)}")
+    write(f"Unranked Memref {_metadata(memref)}\n")
 
 
 def print_memref(element: Element, memref: Descriptor, title: str = "Unranked Memref") -> None:
