@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable
-from fractions import Fraction
 from typing import ClassVar
 
 from minimlir.ir import F32, F64, FloatAttr, IntegerAttr, Value, operand, result
@@ -147,7 +146,7 @@ class AbsF(FloatUnary, name="math.absf"):
 class Rounding(FloatUnary):
     """Gives a whole number, with the operand's sign even if it is zero."""
 
-    to_integer: ClassVar[Callable[[Fraction], int]]
+    to_integer: ClassVar[Callable[..., int]]
 
     def compute(self, a: FloatAttr) -> int:
         format, number = a.type.format, exact(a)
@@ -268,7 +267,7 @@ class IsInf(Classification, name="math.isinf"):
     """Whether a float is infinite."""
 
     def compute(self, a: FloatAttr) -> bool:
-        return abs(exact(a)) == math.inf
+        return exact(a) in (math.inf, -math.inf)
 
 
 class IsNaN(Classification, name="math.isnan"):

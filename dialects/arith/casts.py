@@ -25,7 +25,7 @@ from minimlir.ir import (
 from minimlir.ir.attributes import raw_value
 from minimlir.ir.constraints import FLOAT, INTEGER, SIGNLESS, Constraint, elementwise
 from minimlir.ir.floats import FloatFormat
-from minimlir.ir.kinds import Enum, Flags
+from minimlir.ir.kinds import Enum, Kind
 from minimlir.ir.types import TensorType, bit_width, element_type, with_element
 
 from .families import (
@@ -82,7 +82,7 @@ class Cast(Elementwise):
     @property
     def format(self) -> FloatFormat:
         """Of a float result."""
-        return format_of(self.out)
+        return float_type(self.out).format
 
     def take_from(self, source: Value) -> Folded:
         """Cast an earlier value instead, or fold to it if it has the result's type."""
@@ -92,10 +92,10 @@ class Cast(Elementwise):
         return CHANGED
 
 
-def format_of(value: Value) -> FloatFormat:
+def float_type(value: Value) -> FloatType:
     element = element_type(value.type)
     assert isinstance(element, FloatType)
-    return element.format
+    return element
 
 
 class FromInteger(Cast):
@@ -192,8 +192,7 @@ class IntToFloat(FromInteger):
     @property
     def is_exact(self) -> bool:
         """Whether the result's type holds every integer that the operand can be."""
-        element = element_type(self.out.type)
-        assert isinstance(element, FloatType)
+        element = float_type(self.out)
         return all(exact(FloatAttr.of(bound, element)) == bound for bound in self.bounds)
 
 
@@ -233,29 +232,28 @@ class FPToSI(FloatToInt, name="arith.fptosi"):
     signed = True
 
 
-class _OmittedIfEmpty(Flags):
-    def __init__(self, flags: Flags) -> None:
-        vars(self).update(vars(flags))
+class _OptionalFastMath(Kind):
+    """On a cast, the generic form leaves the flags out when there are none."""
 
-    def encode(self, value: frozenset[str]) -> Attribute | None:  # type: ignore[override]
-        return super().encode(value) if value else None
+    grammar = FASTMATH.grammar
+    decode, read, write = FASTMATH.decode, FASTMATH.read, FASTMATH.write
+
+    def encode(self, value: frozenset[str]) -> Attribute | None:
+        return FASTMATH.encode(value) if value else None
 
 
 class FloatConversion(Cast, Fast):
     source: Value = operand(FLOATS)
     out: Value = result(FLOATS)
-    fastmath: frozenset[str] = prop(_OmittedIfEmpty(FASTMATH), default=NO_FLAGS, kw_only=True)
+    fastmath: frozenset[str] = prop(_OptionalFastMath(), default=NO_FLAGS, kw_only=True)
 
 
 class FloatResize(FloatConversion):
     def compute(self, a: FloatAttr) -> int | None:
         """Only a conversion that loses nothing folds, so the rounding mode has no say."""
-        if not a.type.format.is_finite(a.bits) or exact(a) == 0:
-            bits = self.format.encode(a.value)
-        else:
-            bits = self.format.encode_ratio(*abs(exact(a)).as_integer_ratio(), exact(a) < 0)
-        converted = FloatAttr(bits, element_type(self.out.type))
-        return bits if exact(converted) == exact(a) or (is_nan(a) and is_nan(converted)) else None
+        converted = FloatAttr(self.format.encode(exact(a) or a.value), float_type(self.out))
+        is_same = exact(converted) == exact(a) or (is_nan(a) and is_nan(converted))
+        return converted.bits if is_same else None
 
 
 class ExtF(FloatResize, name="arith.extf"):
@@ -282,7 +280,7 @@ class TruncF(FloatResize, name="arith.truncf"):
     def simplify(self) -> Folded:
         """trunc(ext(x)) = trunc(x), if the extension is exact"""
         inner = self.source.producer(ExtF)
-        if inner is None or not format_of(self.source).holds(format_of(inner.source)):
+        if inner is None or not inner.format.holds(float_type(inner.source).format):
             return None
         source = inner.source
         if source.type is self.out.type or bit_width(source.type) > bit_width(self.out.type):

@@ -64,14 +64,17 @@ class CmpI(Elementwise, name="arith.cmpi"):
         return holds(self.predicate, a.value, b.value)
 
     def simplify(self) -> Folded:
-        """x compares with x as 0 with 0;  ext(flag) != 0 is flag;  a constant goes last"""
+        """x < x is 0 < 0;  flag == 1 and ext(flag) != 0 are flag;  a constant goes last"""
         lhs, rhs, predicate = self.lhs, self.rhs, self.predicate
         if lhs is rhs:
             return filled(holds(predicate, 0, 0), self.out.type)
         extension = lhs.producer(Extension)
-        is_flag = extension and extension.source.type is self.out.type
-        if extension and is_flag and predicate == "ne" and equals(rhs, 0):
-            return extension.source
+        flag = extension.source if extension else lhs
+        if flag.type is self.out.type:
+            if predicate == "ne" and equals(rhs, 0):
+                return flag
+            if predicate == "eq" and flag is lhs and equals(rhs, 1):
+                return flag
         if lhs.constant and not rhs.constant:
             self.predicate = predicate[:-2] + _MIRRORED[predicate[-2:]]
             self.set_operands([rhs, lhs])

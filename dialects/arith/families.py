@@ -12,6 +12,7 @@ from minimlir.ir import (
     Folded,
     IntegerAttr,
     Op,
+    Type,
     Value,
     operand,
     prop,
@@ -21,6 +22,7 @@ from minimlir.ir.attributes import raw_value, scalar_attr
 from minimlir.ir.constraints import FLOAT, INTEGER, elementwise, same_as
 from minimlir.ir.kinds import PRESENCE, Flags
 from minimlir.ir.traits import ELEMENTWISE, PURE
+from minimlir.ir.types import ScalarType, ShapedType
 
 _FAST = "reassoc nnan ninf nsz arcp contract afn"
 FASTMATH = Flags(_FAST, "arith.fastmath", groups={"fast": _FAST})
@@ -56,7 +58,7 @@ class Elementwise(Op, traits=PURE | ELEMENTWISE):
         for constant in constants:
             if isinstance(constant, IntegerAttr | FloatAttr):
                 columns.append([constant])
-            elif isinstance(constant, DenseAttr) and constant.values:
+            elif isinstance(constant, DenseAttr) and _has_numbers(constant):
                 columns.append([constant.splat] if constant.splat else constant.scalars())
             else:
                 return None
@@ -69,8 +71,12 @@ class Elementwise(Op, traits=PURE | ELEMENTWISE):
         return [*map(_constant, self.result_types, zip(*rows, strict=True))]
 
 
-def _constant(type: Any, raws: tuple[int, ...]) -> Attribute:
-    if not hasattr(type, "element"):
+def _has_numbers(dense: DenseAttr) -> bool:
+    return bool(dense.values) and isinstance(dense.type.element, ScalarType)
+
+
+def _constant(type: Type, raws: tuple[int, ...]) -> Attribute:
+    if not isinstance(type, ShapedType):
         return scalar_attr(raws[0], type)
     return DenseAttr.of(type, (raw_value(scalar_attr(raw, type.element)) for raw in raws))
 

@@ -25,18 +25,25 @@ def is_nan(number: object) -> bool:
     return isinstance(number, FloatAttr) and math.isnan(number.value)
 
 
+def magnitude(number: FloatAttr) -> Fraction | float:
+    value = exact(number)
+    return -value if value < 0 else value
+
+
+def _stand_in(number: FloatAttr) -> float:
+    """Where the result is a zero, an infinity or a NaN, any ordinary number acts as 1 does."""
+    if number.type.format.is_finite(number.bits):
+        return math.copysign(exact(number) != 0, number.value)
+    return number.value
+
+
 def _rounded(function: Callable[[Any, Any], Any], a: FloatAttr, b: FloatAttr) -> int:
     format, x, y = a.type.format, exact(a), exact(b)
     if nan := next(filter(is_nan, (a, b)), None):
         return format.quieted(nan.bits)
     if isinstance(x, Fraction) and isinstance(y, Fraction) and (value := function(x, y)):
-        return format.encode_ratio(*abs(value).as_integer_ratio(), value < 0)
-    # The result is a zero, an infinity or a NaN, for which 1 stands in for any ordinary number.
-    x, y = (
-        math.copysign(bool(n) if isinstance(n, Fraction) else n, of.value)
-        for n, of in ((x, a), (y, b))
-    )
-    value = function(x, y)
+        return format.encode(value)
+    value = function(_stand_in(a), _stand_in(b))
     return format.encode(math.nan if math.isnan(value) else value)
 
 
@@ -91,7 +98,7 @@ class DivF(FloatBinary, name="arith.divf"):
     def compute(self, a: FloatAttr, b: FloatAttr) -> int:
         if exact(b) == 0:  # Python will not divide by zero.
             sign = math.copysign(1, a.value) * math.copysign(1, b.value)
-            return a.type.format.encode(sign * math.inf if abs(exact(a)) > 0 else math.nan)
+            return a.type.format.encode(sign * math.inf if magnitude(a) > 0 else math.nan)
         return _rounded(operator.truediv, a, b)
 
     def simplify(self) -> Folded:
@@ -102,11 +109,11 @@ class RemF(FloatBinary, name="arith.remf"):
     """The remainder, which has the sign of the dividend, like C's `fmod`."""
 
     def compute(self, a: FloatAttr, b: FloatAttr) -> int | None:
-        format, x, y = a.type.format, exact(a), abs(exact(b))
+        format, x, y = a.type.format, magnitude(a), magnitude(b)
         if not (isinstance(x, Fraction) and y > 0):
             return format.encode(math.nan)
-        rest = abs(x) % y if isinstance(y, Fraction) else abs(x)
-        return format.encode_ratio(*rest.as_integer_ratio(), bool(a.bits & format.sign_bit))
+        rest = x % y if isinstance(y, Fraction) else x
+        return format.with_sign(format.encode(rest), bool(a.bits & format.sign_bit))
 
 
 class Extremum(FloatBinary, traits=COMMUTATIVE):

@@ -4,7 +4,10 @@ from __future__ import annotations
 
 import math
 import struct
-from typing import Literal, NamedTuple
+from typing import TYPE_CHECKING, Literal, NamedTuple
+
+if TYPE_CHECKING:
+    from fractions import Fraction
 
 Specials = Literal["ieee", "all-ones-nan", "negative-zero-nan", "none"]
 _NATIVE = {(5, 10): "<e", (8, 23): "<f", (11, 52): "<d"}
@@ -60,7 +63,8 @@ class FloatFormat(NamedTuple):
 
     def holds(self, other: FloatFormat) -> bool:
         """Whether every value of the other format is also one of this."""
-        has_range = self.exponent_bits > other.exponent_bits or self.bias == other.bias
+        extremes = other.decode(other._largest), other.decode(1)
+        has_range = all(self.decode(self.encode(number)) == number for number in extremes)
         has_specials = self.specials == "ieee" or other.specials == "none"
         return has_range and has_specials and self.fraction_bits >= other.fraction_bits
 
@@ -103,10 +107,12 @@ class FloatFormat(NamedTuple):
                 value = math.inf
         return -value if bits & self.sign_bit else value
 
-    def encode(self, value: float) -> int:
-        """The bits of the nearest number, ties to even. An int is rounded once, exactly."""
-        if isinstance(value, int):
-            return self.encode_ratio(abs(value), 1, value < 0)
+    def encode(self, value: float | Fraction) -> int:
+        """The bits of the nearest number, ties to even. An int or a fraction is rounded once."""
+        if not isinstance(value, float):
+            if value < 0 and not self.signed:
+                return self._nan
+            return self.encode_ratio(abs(value.numerator), value.denominator, value < 0)
         negative = math.copysign(1, value) < 0
         if math.isnan(value):
             return self._nan | (self.sign_bit if negative else 0)

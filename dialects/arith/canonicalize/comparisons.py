@@ -8,7 +8,7 @@ from minimlir.dialects import arith
 from minimlir.dialects.arith import CmpI, Select
 from minimlir.dialects.arith.comparisons import holds, negated
 from minimlir.dialects.arith.constants import equals
-from minimlir.dialects.arith.floats import exact
+from minimlir.dialects.arith.floats import exact, magnitude
 from minimlir.dialects.arith.integers import inverted
 from minimlir.ir import I1, FloatAttr, IntegerType
 from minimlir.rewrite import Replacement, Rewriter
@@ -33,8 +33,10 @@ def compare_before_conversion(op: arith.CmpF, b: Rewriter) -> Replacement:
     if op.predicate in ("true", "false", "ord", "uno"):
         return b.constant(op.predicate in ("true", "ord"), I1)
     bound, (lowest, highest) = exact(constant), cast.bounds
-    is_small = abs(bound) < 2 << cast.format.fraction_bits
-    is_beyond = cast.format.is_finite(cast.format.encode(highest + 1)) and abs(bound) > highest + 1
+    is_small = magnitude(constant) < 2 << cast.format.fraction_bits
+    is_beyond = (
+        cast.format.is_finite(cast.format.encode(highest + 1)) and magnitude(constant) > highest + 1
+    )
     if not (cast.is_exact or is_small or is_beyond):
         return None
     relation = op.predicate[1:]

@@ -8,7 +8,6 @@ from typing import NamedTuple
 from minimlir.dialects import arith
 from minimlir.dialects.arith import AddI, MulI, SubI
 from minimlir.dialects.arith.constants import equals, filled
-from minimlir.dialects.arith.families import OverflowingBinary
 from minimlir.ir import INDEX, IntegerAttr, Op, Value
 from minimlir.ir.types import bit_width, element_type
 from minimlir.rewrite import Replacement, Rewriter
@@ -52,24 +51,29 @@ def gather_offsets(op: AddI | SubI, b: Rewriter) -> Replacement:
     """(x + c) + d = x + (c + d), and likewise with any of the terms subtracted"""
     if not (outer := _as_offset(op)) or not (inner := _as_offset(outer.variable.op)):
         return None
+    if inner.op is op:  # In a graph region, an op can be its own operand.
+        return None
     first, second = outer.sign * inner.constant_sign, outer.constant_sign
-    if first == second == -1:  # (x - c) - d stays a subtraction.
-        kind: type[OverflowingBinary] = SubI
-        first = second = 1
-    else:
-        kind = AddI if outer.sign == inner.sign else SubI
-    flags = op.overflow & inner.op.overflow
-    merged, flags = _merge(
-        lambda c, d: first * c + second * d, inner.constant, outer.constant, flags
-    )
-    operands = inner.variable, b.constant(merged)
-    return kind(*operands[:: outer.sign * inner.sign], overflow=flags)
+    is_negated = outer.sign != inner.sign
+    subtracts_both = first == second == -1 and not is_negated
+
+    def combine(c: int, d: int) -> int:
+        return c + d if subtracts_both else first * c + second * d
+
+    promised = op.overflow & inner.op.overflow
+    merged, flags = _merge(combine, inner.constant, outer.constant, promised)
+    if not is_negated:
+        kind = SubI if subtracts_both else AddI
+        return kind(inner.variable, b.constant(merged), overflow=flags)
+    if combine(inner.constant.unsigned, outer.constant.unsigned) < 0:
+        flags |= promised & {"nuw"}  # No x kept that promise, so it cannot be made more false.
+    return SubI(b.constant(merged), inner.variable, overflow=flags)
 
 
 @canonical.on(MulI)
 def gather_factors(op: MulI, b: Rewriter) -> Replacement:
     """(x * c) * d = x * (c * d)"""
-    if (inner := op.lhs.producer(MulI)) is None:
+    if (inner := op.lhs.producer(MulI)) is None or inner is op:
         return None
     first, second = inner.rhs.constant, op.rhs.constant
     if not (isinstance(first, IntegerAttr) and isinstance(second, IntegerAttr)):
