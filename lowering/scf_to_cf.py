@@ -37,7 +37,8 @@ def _as_nest(op: scf.Parallel | scf.Forall, b: Rewriter) -> list[Value]:
         raise op.error("has shared tensors, so it must be bufferized before it can be lowered")
     loops: list[scf.For] = []
     totals = list(op.inits)
-    for lower, upper, step in [[*map(b.index, bounds)] for bounds in op.ranges]:
+    bounds = [[b.index(each[part]) for each in op.ranges] for part in range(3)]
+    for lower, upper, step in zip(*bounds, strict=True):
         loops.append(loop := b.add(scf.For(lower, upper, step, totals)))
         b.move_to(loop.body.append(Block([INDEX, *op.result_types])))
         totals = loop.carried
@@ -81,7 +82,7 @@ def _may_wrap(op: scf.For) -> bool:
     upper, step, type = op.upper.as_int, op.step.as_int, op.step.type
     if upper is None or step is None:
         return step != 1 and type is not INDEX  # A run-time index is taken to be far below 2**63.
-    size = 1 << type.width
+    size: int = 1 << type.width
     return upper % size + step % size > size if op.unsigned else upper + step > size // 2
 
 

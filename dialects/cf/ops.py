@@ -96,7 +96,7 @@ class _Cases(Piece):
         if not isinstance(type, IntegerType):
             raise Invalid(f"a switch needs an integer to choose by, not {type}")
         for side, edges in ("default", [default]), ("case", [edge for _, edge in cases]):
-            passed = [values or ([], []) for _, values in edges]
+            passed: list[Any] = [values or ([], []) for _, values in edges]
             if any(len(uses) != len(types) for uses, types in passed):
                 raise Invalid("each value passed to a block needs one type")
             draft.successors["targets" if side == "case" else side] = [edge[0] for edge in edges]

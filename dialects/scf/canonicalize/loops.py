@@ -72,7 +72,7 @@ def comparison_holds_in_body(op: While, b: Rewriter) -> Replacement:
         if value not in test.operands:
             continue
         restated = [argument if each is value else each for each in test.operands]
-        for user in list(argument.users):
+        for user in [*reversed(argument.users)]:
             if (
                 isinstance(user, arith.CmpI)
                 and user.operands == restated
