@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
+from functools import cached_property
 from typing import Any
 
-from minimlir.ir import FloatType, IntegerType, Invalid, Type, VectorType
+from minimlir.ir import FloatType, IntegerType, Invalid, Type, VectorType, limits
 from minimlir.ir.constraints import Constraint, instance_of
 from minimlir.ir.diagnostics import listed
 from minimlir.ir.interned import Show
@@ -51,24 +52,40 @@ class PointerType(Type):
         return f"!llvm.ptr<{self.space}>" if self.space else "!llvm.ptr"
 
 
-class ArrayType(Type):
+class _Aggregate(Type):
+    @property
+    def parts(self) -> tuple[Type, ...]:
+        raise NotImplementedError
+
+    @cached_property
+    def depth(self) -> int:
+        return 1 + max((p.depth for p in self.parts if isinstance(p, _Aggregate)), default=0)
+
+    def created(self) -> None:
+        _require_values(self.parts, "a member of an array or a struct")
+        limits.within(self.depth, limits.NESTING, "the nesting of arrays and structs")
+
+
+class ArrayType(_Aggregate):
     size: int
     element: Type
 
-    def created(self) -> None:
-        _require_values([self.element], "an array's elements")
+    @property
+    def parts(self) -> tuple[Type, ...]:
+        return (self.element,)
 
     def spell(self, show: Show) -> str:
         return f"!llvm.array<{self.size} x {_inner(self.element, show)}>"
 
 
-class StructType(Type):
+class StructType(_Aggregate):
     members: tuple[Type, ...]
     packed: bool = False
     name: str | None = None
 
-    def created(self) -> None:
-        _require_values(self.members, "a struct's member")
+    @property
+    def parts(self) -> tuple[Type, ...]:
+        return self.members
 
     def spell(self, show: Show) -> str:
         name = "" if self.name is None else f"{quote(self.name)}, "
@@ -112,7 +129,7 @@ def _is_vector(type: Type) -> bool:
 
 def is_value_type(type: Type) -> bool:
     """Arrays and structs check their parts when they are made."""
-    return isinstance(type, ArrayType | StructType) or SCALAR.accepts(type) or _is_vector(type)
+    return isinstance(type, _Aggregate) or SCALAR.accepts(type) or _is_vector(type)
 
 
 def vector_of(scalar: Constraint) -> Constraint:

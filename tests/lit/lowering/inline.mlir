@@ -40,9 +40,9 @@ func.func @many_blocks(%c: i1, %a: i32, %b: i32) -> i32 {
 
 // -----
 
-// CHECK-LABEL: @ping
+// CHECK-LABEL: func @ping
 // CHECK-NEXT: call @pong
-// CHECK-LABEL: @pong
+// CHECK-LABEL: func @pong
 // CHECK-NEXT: call @ping
 func.func @ping() {
   call @pong() : () -> ()
