@@ -13,6 +13,8 @@ from .values import densified, spell_constant, spell_type
 
 
 def untranslatable(op: Op) -> LocatedError:
+    if op.name == "builtin.module":
+        return op.error("is nested in another, but LLVM IR has only one module")
     if op.name.startswith("llvm."):
         return op.error("cannot stand here in LLVM IR")
     return op.error("is not in the llvm dialect: lower it first, as --lower-to-llvm does")
