@@ -1,11 +1,11 @@
 """Whole programs under minimlir-run, alone and with upstream's tools on either side of it."""
 
-import re
 import subprocess
 import sys
 from pathlib import Path
 
 import pytest
+from outputs import anonymous
 
 import minimlir
 
@@ -29,10 +29,6 @@ Unranked Memref base@ = ADDRESS rank = 2 offset = 9 sizes = [3, 2] strides = [-4
  [5,   7],\x20
  [1,   3]]
 """
-
-
-def anonymous(text):
-    return re.sub(r"0x[0-9a-f]+", "ADDRESS", text)
 
 
 def output(*command, input=None):

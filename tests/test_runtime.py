@@ -1,5 +1,6 @@
 """What programs call: printing, the C library, LLVM's helper functions, and assertions."""
 
+import io
 import re
 import subprocess
 import sys
@@ -9,14 +10,11 @@ from concurrent.futures import ThreadPoolExecutor
 import ml_dtypes
 import numpy as np
 import pytest
+from outputs import anonymous
 
 import minimlir
 
 C_INTERFACE = "attributes {llvm.emit_c_interface}"
-
-
-def anonymous(text):
-    return re.sub(r"0x[0-9a-f]+", "ADDRESS", text)
 
 
 def printing_program():
@@ -109,6 +107,16 @@ def utilities():
 def test_print_memref(utilities, capsys, array, data):
     utilities.show(array.astype(np.float32))
     assert capsys.readouterr().out.partition(" data = \n")[2] == data + "\n"
+
+
+def test_failed_write_is_raised_after_the_call(utilities, monkeypatch):
+    class Full(io.StringIO):
+        def write(self, text):
+            raise OSError("no room")
+
+    monkeypatch.setattr(sys, "stdout", Full())
+    with pytest.raises(OSError, match="no room"):
+        utilities.show(np.ones(1, np.float32))
 
 
 def test_verify_memref(utilities, capsys):

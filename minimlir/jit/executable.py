@@ -45,7 +45,7 @@ class Executable:
 
     def call(self, name: str, frame: object) -> None:
         if self._may_print:
-            streams.flush_python()
+            streams.before_call()
         try:
             if self._guard:
                 self._guard.call(self._entries[name], frame)
@@ -53,7 +53,7 @@ class Executable:
                 self._entries[name](frame)
         finally:
             if self._may_print:
-                streams.flush_c()
+                streams.after_call()
 
 
 def _lower(module: Op) -> Op:

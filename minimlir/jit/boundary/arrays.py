@@ -31,9 +31,10 @@ class MemRef(Port):
     def pack(self, value: object, keep: list[object]) -> bytes:
         if not isinstance(value, np.ndarray):
             raise wrong_kind("a NumPy array", value)
-        self._check_elements(value)
+        address = value.ctypes.data
+        self._check_elements(value, address)
         offset, numbers = _fit(self.ranked, value.shape, value.strides, value.itemsize)
-        start = value.ctypes.data - offset * value.itemsize
+        start = address - offset * value.itemsize
         if offset and value.size:
             _check_offset(value, offset)
         descriptor = struct.pack("PP", BORROWED, start) + numbers
@@ -42,14 +43,14 @@ class MemRef(Port):
         keep.append(copy := ctypes.create_string_buffer(descriptor))
         return struct.pack("qP", value.ndim, ctypes.addressof(copy))
 
-    def _check_elements(self, array: Array) -> None:
+    def _check_elements(self, array: Array, address: int) -> None:
         dtype = array.dtype
         if dtype not in self.dtypes:
             expected = " or ".join(map(str, self.dtypes))
             if not dtype.isnative and dtype.newbyteorder("=") in self.dtypes:
                 raise TypeError(f"expected {expected} in native byte order, got {dtype.str}")
             raise TypeError(f"expected dtype {expected}, got {dtype}")
-        if (address := array.ctypes.data) % dtype.alignment and array.size:
+        if address % dtype.alignment and array.size:
             raise ValueError(
                 f"expected an alignment of {dtype.alignment} bytes, "
                 f"got the misaligned address {address:#x}"

@@ -4,31 +4,38 @@ from __future__ import annotations
 
 import ctypes
 import sys
-from contextlib import suppress
+import threading
 from typing import TextIO
 
 libc = ctypes.CDLL(None)
 libc.free.argtypes, libc.free.restype = [ctypes.c_void_p], None
 
 
-def flush_c() -> None:
-    libc.fflush(None)
+_failed = threading.local()  # An exception cannot pass through compiled code, so it waits here.
 
 
-def flush_python() -> None:
+def before_call() -> None:
     for stream in filter(None, (sys.stdout, sys.stderr)):
         stream.flush()
 
 
+def after_call() -> None:
+    libc.fflush(None)
+    if fault := vars(_failed).pop("write", None):
+        raise fault
+
+
 def write(text: str, stream: TextIO | None = None) -> None:
     """Write at once, so that a crash loses nothing. Each character of `text` stands for a byte."""
-    flush_c()
+    libc.fflush(None)
     stream, data = stream or sys.stdout, text.encode("latin-1")
     if stream is None:
         return
-    with suppress(OSError):  # It cannot pass through compiled code. The next flush raises it again.
+    try:
         if binary := getattr(stream, "buffer", None):
             binary.write(data)
         else:
             stream.write(data.decode(errors="replace"))
         stream.flush()
+    except OSError as fault:
+        _failed.write = fault
