@@ -331,10 +331,10 @@ class MulExtended(Elementwise, traits=COMMUTATIVE):
 
     def simplify(self) -> Folded:
         """x * 0 = (0, 0);  unsigned, x * 1 = (x, 0)"""
-        if equals(self.rhs, 0):
-            return [self.rhs, self.rhs]
-        zero = not self.signed and equals(self.rhs, 1) and filled(0, self.high.type)
-        return [self.lhs, zero] if zero else None
+        zero = filled(0, self.high.type)
+        if zero and equals(self.rhs, 0):
+            return [zero, zero]
+        return [self.lhs, zero] if zero and not self.signed and equals(self.rhs, 1) else None
 
 
 class MulSIExtended(MulExtended, name="arith.mulsi_extended"):
