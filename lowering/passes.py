@@ -25,6 +25,37 @@ _TABLE = {
         "stride_report:report_strides",
         "Print the offset and strides of each allocation",
     ),
+    "fold-memref-alias-ops": (
+        "views.fold_aliases:fold_memref_alias_ops",
+        "Fold views into the accesses through them",
+    ),
+    "flatten-memref": ("views.flatten:flatten_memref", "Access every memref through one dimension"),
+    "normalize-memrefs": (
+        "views.normalize:normalize_memrefs",
+        "Move layout maps into the accesses",
+    ),
+    "mem2reg": ("mem2reg:mem2reg", "Turn one-element stack buffers into values"),
+    # Linalg and vectors.
+    "linalg-generalize-named-ops": (
+        "linalg_generalize:generalize_named_ops",
+        "Rewrite named ops as linalg.generic",
+    ),
+    "convert-linalg-to-loops": (
+        "linalg_to_loops:convert_linalg_to_loops",
+        "Rewrite linalg ops as scf.for nests",
+    ),
+    "convert-linalg-to-affine-loops": (
+        "linalg_to_loops:convert_linalg_to_affine_loops",
+        "Rewrite linalg ops as affine.for nests",
+    ),
+    "convert-linalg-to-parallel-loops": (
+        "linalg_to_loops:convert_linalg_to_parallel_loops",
+        "Rewrite linalg ops as scf.parallel nests",
+    ),
+    "convert-vector-to-scf": (
+        "vector.passes:convert_vector_to_scf",
+        "Rewrite transfers as simpler accesses",
+    ),
     # Loops and arithmetic.
     "lower-affine": ("lower_affine:lower_affine", "Rewrite affine ops as scf, arith and memref"),
     "affine-expand-index-ops": (

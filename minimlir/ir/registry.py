@@ -9,7 +9,7 @@ if TYPE_CHECKING:
     from .declaration import Op
 
 OPS: dict[str, type[Op]] = {}
-_BUILT_IN = "affine arith builtin cf func llvm math memref scf ub vector"
+_BUILT_IN = "affine arith builtin cf func linalg llvm math memref scf ub vector"
 DIALECTS = {name: f"minimlir.dialects.{name}" for name in _BUILT_IN.split()}
 
 
