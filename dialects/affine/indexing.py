@@ -22,7 +22,7 @@ from minimlir.ir import (
     results,
 )
 from minimlir.ir.diagnostics import count, listed
-from minimlir.ir.kinds import EXTENTS, PRESENCE
+from minimlir.ir.kinds import EXTENTS, KEYWORD_BOOL
 from minimlir.ir.traits import PURE
 from minimlir.syntax.directives import MixedList
 
@@ -120,7 +120,7 @@ class LinearizeIndex(_MixedRadix, name="affine.linearize_index"):
     digits: Sequence[Value] = operands(INDEX)
     static_basis: tuple[Extent, ...] = prop(EXTENTS)
     dynamic_basis: Sequence[Value] = operands(INDEX)
-    disjoint: bool = prop(PRESENCE, default=False)
+    disjoint: bool = prop(KEYWORD_BOOL, default=False)
     out: Value = result(INDEX)
     syntax = (
         "(`disjoint` $disjoint^)? ` ` `[` $digits `]` `by`",

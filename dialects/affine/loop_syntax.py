@@ -70,7 +70,7 @@ class ForHeader(Piece):
         ):
             map, draft.uses[f"{side}_inputs"] = self._read_bound(*bound)
             if len(map.results) > 1 and marker is None:
-                raise Invalid(f"write '{word}' before a {side} bound with several results")
+                raise Invalid(f"write '{word}' before the {side} bound, which has several results")
             draft.props[f"{side}_map"] = map
         kind = draft.kind.declaration.props["step"].kind
         draft.props["step"] = 1 if step is None else kind.read(step)

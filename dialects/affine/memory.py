@@ -127,7 +127,7 @@ class Prefetch(Access, name="affine.prefetch"):
 class _Transfer(Piece):
     """`%source[%i], %target[%j], %tag[0], %length : memref<...>, memref<...>, memref<...>`"""
 
-    grammar = '_list{place} ":" some_types'
+    grammar = 'place ("," place)* ","? ":" some_types'
     rules = INLINE_RULES + 'place: VALUE ["[" sums "]"]'
 
     def read(self, draft: Draft, *items: Any) -> None:

@@ -95,7 +95,7 @@ def _merge_digits(b: Rewriter, split: DelinearizeIndex, run: slice, size: Bound)
     bounds = split.bounds
     bounds[run] = [size]
     digits = list(b.add(DelinearizeIndex.of(split.index, bounds)).digits)
-    merged = digits[run.start]
+    merged: Value = digits[run.start]
     digits[run.start : run.start + 1] = b.add(DelinearizeIndex.of(merged, split.bounds[run])).digits
     b.replace(split, digits)
     return merged
