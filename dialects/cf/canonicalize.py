@@ -50,19 +50,29 @@ def drop_true_assertion(op: Assert, b: Rewriter) -> Replacement:
     return [] if op.condition.as_int else None
 
 
+def _falls_through(branch: Br) -> bool:
+    target = branch.target
+    is_own_source = target is branch.block or any(each.owner is target for each in branch.values)
+    return _only_way_in(target) is branch and not is_own_source
+
+
 @canonical.on(Br)
 def merge_blocks(op: Br, b: Rewriter) -> Replacement:
     """A block that is reached only from here continues this one."""
-    block, target = op.block, op.target
-    if target is block or not _only_way_in(target) or any(v.owner is target for v in op.values):
+    if not _falls_through(op):
         return None
-    for argument, value in zip(target.arguments, op.values, strict=True):
-        b.replace_uses(argument, value)
-    b.erase(op)
-    b.move_to(block)
-    for moved in target:
-        b.add(moved)
-    target.detach()
+    run = [op]  # Merging from the start of a run moves each op only once.
+    while isinstance(earlier := _only_way_in(run[-1].block), Br) and earlier is not op:
+        run.append(earlier)
+    for branch in filter(_falls_through, reversed(run)):
+        block, target = branch.block, branch.target
+        for argument in target.arguments:
+            b.replace_uses(argument, branch.values[argument.index])
+        b.erase(branch)
+        b.move_to(block)
+        for moved in target:
+            b.add(moved)
+        target.detach()
     return CHANGED
 
 

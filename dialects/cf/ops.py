@@ -165,19 +165,19 @@ class Switch(Op, name="cf.switch", traits=PURE | TERMINATOR):
             cases.setdefault(number, edge)
         return cases
 
+    def _span(self, edge: int) -> slice:
+        sizes = (self.segments[1], *self.case_sizes[:edge])
+        end = 1 + sum(sizes)
+        return slice(end - sizes[-1], end)
+
     def passed(self, edge: int) -> list[Value]:
-        if edge == 0:
-            return list(self.default_operands)
-        size = self.case_sizes[edge - 1]
-        start = 1 + self.segments[1] + sum(self.case_sizes[: edge - 1]) if size else 0
-        return self.operands[start : start + size]
+        return self.operands[self._span(edge)] if len(self.operands) > 1 else []
 
     def set_passed(self, edge: int, values: Sequence[Value]) -> None:
-        groups = [each.values for each in self.edges]
-        groups[edge] = values
-        self.default_operands = groups[0]
-        self.case_operands = [value for group in groups[1:] for value in group]
-        self.case_sizes = tuple(map(len, groups[1:]))
+        operands, sizes = self.operands.copy(), [self.segments[1], *self.case_sizes]
+        operands[self._span(edge)], sizes[edge] = values, len(values)
+        self.set_operands(operands)
+        self.segments, self.case_sizes = (1, sizes[0], sum(sizes[1:])), tuple(sizes[1:])
 
     def verify(self) -> None:
         sizes, values, cases = self.case_sizes, self.case_values, len(self.targets)

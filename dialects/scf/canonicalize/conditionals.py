@@ -6,7 +6,7 @@ from minimlir.dialects import arith
 from minimlir.dialects.func import Func
 from minimlir.dialects.scf import ExecuteRegion, If, IndexSwitch, Yield
 from minimlir.dialects.scf.inlining import branch_through
-from minimlir.ir import CHANGED, I1, TRUE, Region, Value
+from minimlir.ir import CHANGED, I1, TRUE, Block, Region, Value
 from minimlir.rewrite import Replacement, Rewriter
 from minimlir.rewrite.canonical import canonical
 
@@ -35,33 +35,40 @@ def swap_negated(op: If, b: Rewriter) -> Replacement:
     return CHANGED
 
 
-@canonical.on(If)
-def merge_with_previous(op: If, b: Rewriter) -> Replacement:
-    """if c {A} else {B}; if c {C} else {D} = if c {A; C} else {B; D}, and likewise for `not c`"""
-    if not isinstance(first := op.prev, If):
-        return None
-    if op.condition is first.condition:
-        regions = op.regions
-    elif _negated(op.condition) is first.condition or _negated(first.condition) is op.condition:
-        regions = op.regions[::-1]
-    else:
-        return None
+def _decide_alike(first: If, second: If) -> bool:
+    c, d = first.condition, second.condition
+    return c is d or _negated(c) is d or _negated(d) is c
+
+
+def _absorb(first: If, second: If, b: Rewriter) -> None:
+    regions = second.regions if first.condition is second.condition else second.regions[::-1]
     for into, region in zip(first.regions, regions, strict=True):
         if region.is_empty:
             continue
-        users = region.walk()
-        for result, value in zip(first.results, yielded(into), strict=True):
-            b.substitute(users, result, value)
         if into.is_empty:
-            into.take(region)
-        else:
-            end = into.entry.terminator
-            with b.at(into.entry, end):
-                end.set_operands(end.operands + b.inline(region.entry))
+            into.append(Block()).append(Yield()).loc = first.loc
+        end, users = into.entry.terminator, region.walk()
+        for result in {v: None for user in users for v in user.operands if v.owner is first}:
+            b.substitute(users, result, end.operands[result.index])
+        end.set_operands(end.operands + b.move_before(end).inline(region.entry))
+        b.touched(end)
     kept = len(first.results)
-    first.results += [Value(each.type, first, kept + each.index) for each in op.results]
-    b.touched(first)
-    return first.results[kept:]
+    first.results += [Value(each.type, first, kept + each.index) for each in second.results]
+    b.replace(second, first.results[kept:])
+
+
+@canonical.on(If)
+def merge_with_previous(op: If, b: Rewriter) -> Replacement:
+    """if c {A} else {B}; if c {C} else {D} = if c {A; C} else {B; D}, and likewise for `not c`"""
+    run = [op]  # Merging from the start of a run moves each op only once.
+    while isinstance(earlier := run[-1].prev, If) and _decide_alike(earlier, run[-1]):
+        run.append(earlier)
+    first = run.pop()
+    if first is op:
+        return None
+    while run and _decide_alike(first, run[-1]):
+        _absorb(first, run.pop(), b)
+    return CHANGED
 
 
 @canonical.on(If)

@@ -30,7 +30,7 @@ def trip_count(lower: Mixed, upper: Mixed, step: Mixed, unsigned: bool = False) 
         span = number(total.rhs)
     else:
         span = 0 if lower is upper else None
-    if span is not None and span <= 0:
+    if stride == 0 or (span is not None and span <= 0):  # A zero step is undefined.
         return 0
     return -(-span // stride) if span and stride and stride > 0 else None
 
