@@ -102,7 +102,8 @@ class Bool(Kind):
         return self.yes if value else self.no
 
     def decode(self, attribute: Any) -> bool:
-        self.require(attribute is self.yes or (attribute, self.yes) == (FALSE, TRUE), attribute)
+        no = FALSE if self.yes is TRUE else self.no
+        self.require(attribute in (self.yes, no), attribute)
         return attribute is self.yes
 
 
@@ -267,7 +268,7 @@ INTEGER_SET = Kind("an integer set", IntegerSet)
 INT32, INT64, INDEX_INT = Int(I32), Int(I64), Int(INDEX)
 ALIGNMENT = Int(I64, "a power of two", lambda value: value > 0 and value.bit_count() == 1)
 BOOL, OPTIONAL_BOOL, PRESENCE = Bool(TRUE, FALSE), Bool(TRUE, None), Bool(UNIT, None)
-KEYWORD_BOOL = Bool(TRUE, FALSE)
+KEYWORD_BOOL = Bool(UNIT, FALSE)
 """Like PRESENCE in the custom form, where a keyword stands for true."""
 STRING = String("a string")
 SYMBOL_NAME = SymbolName("a string")
