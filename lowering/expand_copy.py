@@ -129,7 +129,7 @@ class _Loops:
             for size, strides in zip(self.sizes[:-1], self.strides, strict=False):
                 index = self._loop(size)
                 offsets = [
-                    b.fold(arith.AddI(b.index(offset), b.index(self._times(index, stride))))
+                    b.fold(arith.AddI(b.index(self._times(index, stride)), b.index(offset)))
                     for offset, stride in zip(offsets, strides, strict=True)
                 ]
             copy(offsets)

@@ -30,6 +30,12 @@ def convert_to_llvm(root: Op) -> None:
     convert(root, *RULES)
 
 
+def convert_atomic_bodies(root: Op) -> None:
+    if any(op.name.startswith("scf.") for op in root.walk()):
+        convert_scf_to_cf(root)
+        convert_to_llvm(root)
+
+
 def require_lowered(root: Op) -> None:
     """Name the first op that is left. A cast is only to blame if no other op is."""
     left = [op for op in root.walk() if not op.name.startswith("llvm.")]
@@ -48,7 +54,8 @@ STEPS: tuple[Callable[[Op], None], ...] = (
     inline_alloca_scopes,  # A scope has one block, so it must go before branches come.
     convert_scf_to_cf,  # After it any op may add blocks, as an assert does.
     convert_to_llvm,  # One walk for all dialects, so no casts. Views need no expansion.
-    reconcile_casts,  # For those that an input which was partly lowered came with.
+    convert_atomic_bodies,  # Only now may the scf ops of a `generic_atomic_rmw` add blocks.
+    reconcile_casts,  # For those from the last step, and from an input that was partly lowered.
     require_lowered,
 )
 
@@ -68,8 +75,8 @@ def _obstacles(op: Op) -> Iterator[str]:
     dialect = op.name.partition(".")[0]
     if dialect not in (*RULES, "affine", "builtin", "scf"):
         yield f"the {dialect} dialect is unsupported"
-    if isinstance(op, memref.Global | memref.GetGlobal | memref.Allocation):
-        yield f"the layout of {types[-1]} is unsupported here"
+    if isinstance(op, memref.Allocation):
+        yield "symbols in an affine layout are unsupported; give it a strided<> layout"
     for element in map(element_type, types):
         if isinstance(element, FloatType) and element.name not in FLOAT_NAMES:
             yield f"computing with {element} is unsupported"

@@ -3,35 +3,20 @@
 from __future__ import annotations
 
 from minimlir.dialects import llvm, memref
-from minimlir.ir import (
-    I8,
-    UNIT,
-    AffineMap,
-    Attribute,
-    Block,
-    DenseAttr,
-    Layout,
-    MemRefType,
-    Op,
-    Value,
-    mixed,
-)
-from minimlir.ir.attributes import ArrayAttr, scalar_attr
+from minimlir.ir import I8, AffineMap, Layout, MemRefType, Op, mixed
 from minimlir.ir.layout import row_major
-from minimlir.ir.types import ComplexType
 from minimlir.rewrite import Patterns, Rewriter
 
 from .context import Lowered, Lowering
 from .descriptors import Descriptor
 from .emitter import Index, Number
 from .sizes import capped_product, capped_sum, element_count, natural_alignment, size_of, span
-from .types import lower_constant, nested_arrays, pointer_type
+from .types import pointer_type
 
 rules = Patterns()
 _MALLOC_ALIGNMENT = 16
 _SMALL_BUFFER = 1024
 """In elements."""
-_NOT_FREEABLE = 0xDEADBEEF
 
 
 def _extent(op: memref.Allocation, c: Lowering) -> tuple[Layout[Number], Index] | None:
@@ -125,47 +110,3 @@ def inline_alloca_scopes(root: Op) -> None:
         results = b.inline(op.body.entry)
         b.add(llvm.INTRINSICS["stackrestore"](saved))
         b.replace(op, results)
-
-
-@rules.on(memref.Global)
-def lower_global(op: memref.Global, c: Lowering) -> Lowered:
-    if not c.convert_type(op.type) or not op.type.is_row_major:
-        return None
-    c.symbols[op.sym_name] = op  # The table must be read before the name is there twice.
-    type = nested_arrays([*op.type.static_shape], c.type(op.type.element))
-    is_private = op.sym_visibility not in (None, "public") and op.initial_value is not None
-    new = llvm.Global(
-        op.sym_name,
-        type,
-        _initial_value(op),
-        op.is_constant,
-        addr_space=pointer_type(op.type).space,
-        linkage="private" if is_private else "external",
-        alignment=op.alignment,
-    )
-    if op.initial_value is UNIT:
-        with c.at(new.body.append(Block())):
-            c.add(llvm.Return([c.emit(llvm.Undef(returns=type))]))
-    return new
-
-
-def _initial_value(op: memref.Global) -> Attribute | None:
-    value, element = op.initial_value, op.type.element
-    if value is None or value is UNIT:
-        return None
-    if isinstance(value, DenseAttr) and not op.type.rank:
-        (raw,) = value.values
-        if isinstance(element, ComplexType):
-            return ArrayAttr(tuple(lower_constant(scalar_attr(part, element.part)) for part in raw))
-        value = value.splat or value
-    return lower_constant(value)
-
-
-@rules.on(memref.GetGlobal)
-def lower_get_global(op: memref.GetGlobal, c: Lowering) -> Lowered:
-    type = op.out.type
-    if not type.is_row_major:
-        return None
-    buffer: Value = c.emit(llvm.AddressOf(op.symbol, returns=pointer_type(type)))
-    allocated = c.emit(llvm.IntToPtr(c.i64(_NOT_FREEABLE), returns=buffer.type))
-    return Descriptor(type, allocated, buffer, row_major(type.static_shape))

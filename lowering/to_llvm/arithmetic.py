@@ -53,7 +53,6 @@ _CASTS: dict[type[Op], Any] = {
     arith.SIToFP: llvm.SIToFP,
     arith.UIToFP: llvm.UIToFP,
     arith.FPToSI: llvm.FPToSI,
-    arith.FPToUI: llvm.FPToUI,
 }
 
 
@@ -80,6 +79,13 @@ def lower_float_binary(op: Op, c: Lowering, lhs: Value, rhs: Value) -> Value:
 @elementwise(rules, *_CASTS)
 def lower_cast(op: Op, c: Lowering, source: Value) -> Any:
     return _CASTS[type(op)](source, returns=row_type(op, source, c), **op.props)
+
+
+@elementwise(rules, arith.FPToUI)
+def lower_to_unsigned(op: arith.FPToUI, c: Lowering, source: Value) -> Value:
+    """At an odd width LLVM aborts on merging it with a later `umin`. A freeze keeps them apart."""
+    whole = c.emit(llvm.FPToUI(source, returns=row_type(op, source, c)))
+    return whole if bit_width(whole.type) in (8, 16, 32, 64) else c.emit(llvm.Freeze(whole))
 
 
 @elementwise(rules, arith.IndexConversion)

@@ -6,6 +6,7 @@ from minimlir.dialects import func, llvm
 from minimlir.ir import (
     I8,
     I32,
+    TRUE,
     Block,
     LocatedError,
     MemRefType,
@@ -88,7 +89,8 @@ class Lowering(Emitter[Memref]):
 
     def convention(self, function: func.Func) -> Convention:
         is_bare = self.bare_pointers or "llvm.bareptr" in function.attrs
-        return Convention(function.function_type, is_bare, "func.varargs" in function.attrs)
+        is_variadic = function.attrs.get("func.varargs") is TRUE
+        return Convention(function.function_type, is_bare, is_variadic)
 
     def call(self, name: str, *arguments: Value, returns: Type = llvm.VOID) -> list[Value]:
         """Call a function of the C library or the runtime, declaring it if need be."""

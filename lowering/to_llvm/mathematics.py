@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from minimlir.dialects import llvm, math
-from minimlir.ir import F32, F64, I1, I32, Op, Type, Value
+from minimlir.ir import BF16, F32, F64, I1, I16, I32, Op, Type, Value
 from minimlir.ir.registry import OPS
 from minimlir.ir.types import bit_width, element_type, with_element
 from minimlir.rewrite import Patterns
@@ -16,7 +16,7 @@ from .rounding import narrow, widen
 
 rules = Patterns()
 _SAME_NAME = """
-    acos asin atan atan2 ceil copysign cos cosh ctpop exp exp2 floor fma log log10 log2 round
+    acos asin atan atan2 ceil cos cosh ctpop exp exp2 floor fma log log10 log2 round
     roundeven sin sinh sqrt tan tanh trunc
 """
 _INTRINSICS = {OPS[f"math.{name}"]: name for name in _SAME_NAME.split()}
@@ -60,6 +60,17 @@ def lower_to_library(op: Op, c: Lowering, source: Value) -> Value:
     name = op.name.removeprefix("math.") + _LIBRARY_SUFFIXES[bit_width(wide.type)]
     answer = each_lane(c, lambda x: c.call(name, x, returns=x.type)[0], wide)
     return narrow(answer, element_type(source.type), c)
+
+
+@elementwise(rules, math.CopySign)
+def lower_copysign(op: math.CopySign, c: Lowering, lhs: Value, rhs: Value) -> Any:
+    """bf16 goes by its bits: LLVM aborts on the intrinsic at -O0 if `lhs` is constant."""
+    if element_type(lhs.type) is not BF16:
+        return c.intrinsic("copysign", lhs, rhs, fastmath=op.fastmath)
+    bits = with_element(lhs.type, I16)
+    magnitude = c.emit(llvm.And(c.bitcast(lhs, bits), c.constant(0x7FFF, bits)))
+    sign = c.emit(llvm.And(c.bitcast(rhs, bits), c.constant(0x8000, bits)))
+    return c.bitcast(c.emit(llvm.Or(magnitude, sign)), lhs.type)
 
 
 @elementwise(rules, math.Rsqrt)

@@ -16,6 +16,7 @@ from . import (
     arithmetic,
     branches,
     functions,
+    global_buffers,
     mathematics,
     printing,
     undefined,
@@ -28,7 +29,7 @@ RULES = {
     "cf": branches.rules,
     "func": functions.rules,
     "math": mathematics.rules,
-    "memref": access.rules + allocation.rules + views.rules,
+    "memref": access.rules + allocation.rules + global_buffers.rules + views.rules,
     "ub": undefined.rules,
     "vector": printing.rules,
 }

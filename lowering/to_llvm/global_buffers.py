@@ -1,0 +1,91 @@
+"""`memref.global` and `memref.get_global`."""
+
+from __future__ import annotations
+
+from itertools import product
+from typing import Any
+
+from minimlir.dialects import llvm, memref
+from minimlir.ir import UNIT, Attribute, Block, DenseAttr, Layout, MemRefType
+from minimlir.ir.attributes import ArrayAttr, scalar_attr
+from minimlir.ir.layout import row_major
+from minimlir.ir.types import ComplexType
+from minimlir.rewrite import Patterns
+
+from .context import Lowered, Lowering
+from .descriptors import Descriptor
+from .sizes import span
+from .types import lower_constant, nested_arrays, pointer_type
+
+rules = Patterns()
+_NOT_FREEABLE = 0xDEADBEEF
+
+
+def _layout(type: MemRefType) -> Layout[Any]:
+    """All ints: row-major in whatever the type leaves open."""
+    return row_major(type.static_shape).refined(type.known)
+
+
+@rules.on(memref.Global)
+def lower_global(op: memref.Global, c: Lowering) -> Lowered:
+    if not c.convert_type(op.type):
+        return None
+    shape, value = op.type.static_shape, op.initial_value
+    if (layout := _layout(op.type)) != row_major(shape) and op.type.size:
+        length = span(layout, c)
+        assert isinstance(length, int)
+        shape, value = (length,), _scattered(op, layout, length)
+    c.symbols[op.sym_name] = op  # The table must be read before the name is there twice.
+    type = nested_arrays([*shape], c.type(op.type.element))
+    is_private = op.sym_visibility not in (None, "public") and value is not None
+    new = llvm.Global(
+        op.sym_name,
+        type,
+        None if value is None or value is UNIT else _initializer(value),
+        op.is_constant,
+        addr_space=pointer_type(op.type).space,
+        linkage="private" if is_private else "external",
+        alignment=op.alignment,
+    )
+    if value is UNIT:
+        with c.at(new.body.append(Block())):
+            c.add(llvm.Return([c.emit(llvm.Undef(returns=type))]))
+    return new
+
+
+def _scattered(op: memref.Global, layout: Layout[Any], length: int) -> Attribute | None:
+    """The base buffer, with each element where the layout puts it."""
+    value = op.initial_value
+    reach = (
+        min(0, (n - 1) * stride) for n, stride in zip(layout.sizes, layout.strides, strict=True)
+    )
+    if layout.offset + sum(reach) < 0:
+        raise op.error(f"cannot be lowered: {op.type} reaches before the start of its buffer")
+    if value is None or value is UNIT:
+        return value
+    if not isinstance(value, DenseAttr):
+        raise op.error(f"cannot be lowered: the layout of {op.type} needs a dense initial value")
+    elements = [value.values[0]] * (1 if value.is_splat else length)
+    if not value.is_splat:
+        indices = product(*map(range, op.type.static_shape))
+        for index, element in zip(indices, value.values, strict=True):
+            elements[layout.linearize(index)] = element
+    return DenseAttr.of(value.type.with_shape([length]), elements)
+
+
+def _initializer(value: Attribute) -> Attribute:
+    """A global of rank 0 is its one element, not an array."""
+    if isinstance(value, DenseAttr) and not value.type.rank:
+        if isinstance(element := value.type.element, ComplexType):
+            parts = (scalar_attr(part, element.part) for part in value.values[0])
+            return ArrayAttr(tuple(map(lower_constant, parts)))
+        value = value.splat or value
+    return lower_constant(value)
+
+
+@rules.on(memref.GetGlobal)
+def lower_get_global(op: memref.GetGlobal, c: Lowering) -> Lowered:
+    type = op.out.type
+    buffer = c.emit(llvm.AddressOf(op.symbol, returns=pointer_type(type)))
+    allocated = c.emit(llvm.IntToPtr(c.i64(_NOT_FREEABLE), returns=buffer.type))
+    return Descriptor(type, allocated, buffer, _layout(type))

@@ -1,0 +1,47 @@
+// RUN: minimlir-opt %s --lower-to-llvm --split-input-file --verify-diagnostics --allow-unregistered-dialect
+
+// expected-error @+1 {{'func.func' op cannot be lowered to LLVM: tensors are unsupported}}
+func.func private @tensor(tensor<4xf32>)
+
+// -----
+
+func.func @scalable() {
+  // expected-error @+1 {{scalable vectors are unsupported}}
+  %v = arith.constant dense<0.0> : vector<[4]xf32>
+  return
+}
+
+// -----
+
+func.func @tiled() {
+  // expected-error @+1 {{is not strided}}
+  %m = memref.alloc() : memref<8xf32, affine_map<(i) -> (i floordiv 2, i mod 2)>>
+  return
+}
+
+// -----
+
+func.func @foreign(%i: index) {
+  // expected-error @+1 {{'other.op' op cannot be lowered to LLVM: the other dialect is unsupported}}
+  "other.op"(%i) : (index) -> ()
+  return
+}
+
+// -----
+
+func.func @tiny(%x: f8E5M2) -> f8E5M2 {
+  // expected-error @+1 {{computing with f8E5M2 is unsupported}}
+  %y = arith.addf %x, %x : f8E5M2
+  return %y : f8E5M2
+}
+
+// -----
+
+// expected-note @+1 {{the name is taken here}}
+func.func private @free(f32)
+
+func.func @clash(%m: memref<f32>) {
+  // expected-error @+1 {{this needs @free to be an llvm.func of type}}
+  memref.dealloc %m : memref<f32>
+  return
+}
