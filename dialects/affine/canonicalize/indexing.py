@@ -14,16 +14,6 @@ from minimlir.rewrite.canonical import canonical
 
 
 @canonical.on(DelinearizeIndex)
-def delinearize_unit_digits(op: DelinearizeIndex, b: Rewriter) -> Replacement:
-    """A digit that is less than 1 is 0."""
-    if 1 not in op.bounds:
-        return None
-    zero, bounds = b.constant(0), [bound for bound in op.bounds if bound != 1]
-    digits = iter(b.add(DelinearizeIndex.of(op.index, bounds)).digits if bounds else ())
-    return [zero if bound == 1 else next(digits) for bound in op.bounds]
-
-
-@canonical.on(DelinearizeIndex)
 def delinearize_last_digit(op: DelinearizeIndex, b: Rewriter) -> Replacement:
     """delinearize(linearize disjoint [..., x] by (..., m * n), (..., m, n)) ends in x's digits."""
     joined = op.index.producer(LinearizeIndex)
@@ -48,6 +38,16 @@ def _tail_with_product(radices: Sequence[Mixed], wanted: Mixed) -> int:
         if (product := product * radix) == wanted:
             return length
     return 0
+
+
+@canonical.on(DelinearizeIndex)
+def delinearize_unit_digits(op: DelinearizeIndex, b: Rewriter) -> Replacement:
+    """A digit that is less than 1 is 0."""
+    if 1 not in op.bounds:
+        return None
+    zero, bounds = b.constant(0), [bound for bound in op.bounds if bound != 1]
+    digits = iter(b.add(DelinearizeIndex.of(op.index, bounds)).digits if bounds else ())
+    return [zero if bound == 1 else next(digits) for bound in op.bounds]
 
 
 @canonical.on(LinearizeIndex)
@@ -75,18 +75,18 @@ def _common_run(op: LinearizeIndex, start: int, split: DelinearizeIndex) -> list
     """The bounds of the two or more digits from `start` on that `split` has in the same order."""
     first = op.digits[start].index
     run, own = [op.bounds[start]], split.bounds[first]
-    if run[0] != own:
-        is_implied = first == 0 and (start == 0 or (op.disjoint and own is None))
-        if not is_implied or (start and isinstance(run[0], Value)):
-            return []
-        if isinstance(run[0], Value):
-            run = [None]  # It may be defined after `split`, and the outermost bound is optional.
+    is_implied = first == 0 and (start == 0 or (op.disjoint and own is None))
+    if run[0] != own and not is_implied:
+        return []
     ours = list(zip(op.digits, op.bounds, strict=True))[start + 1 :]
     theirs = list(zip(split.digits, split.bounds, strict=True))[first + 1 :]
     for (digit, bound), other in zip(ours, theirs, strict=False):
         if (digit, bound) != other:
             break
         run.append(bound)
+    if run[0] != own and isinstance(run[0], Value) and len(run) < len(split.digits):
+        # That bound may be defined after `split`. Only the outermost can be left out.
+        run = [] if start else [None, *run[1:]]
     return run if len(run) > 1 else []
 
 
