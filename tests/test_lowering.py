@@ -170,7 +170,8 @@ def test_what_would_abort_llvm_when_unoptimised():
         func.func @sign(%x: f32) -> f32 {
           %two = arith.constant 2.0 : bf16
           %short = arith.truncf %x : f32 to bf16
-          %signed = math.copysign %two, %short : bf16
+          %flipped = arith.negf %short : bf16
+          %signed = math.copysign %two, %flipped : bf16
           %r = arith.extf %signed : bf16 to f32
           return %r : f32
         }
@@ -183,4 +184,4 @@ def test_what_would_abort_llvm_when_unoptimised():
         }""",
         opt_level=0,
     )
-    assert (compiled.sign(-5.0), compiled.least(5.0)) == (-2, 0)
+    assert (compiled.sign(5.0), compiled.least(5.0)) == (-2, 0)

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from minimlir.dialects import llvm
-from minimlir.ir import I64, Attribute, Block, IntegerAttr, Type, Value
+from minimlir.ir import BF16, F32, I16, I32, I64, Attribute, Block, IntegerAttr, Type, Value
 from minimlir.ir.builder import number_attr
 from minimlir.ir.types import bit_width
 from minimlir.rewrite import Patterns
@@ -111,7 +111,19 @@ class Emitter(Conversion[Parts]):
         return self.emit((llvm.SExt if signed else llvm.ZExt)(value, returns=type))
 
     def bitcast(self, value: Value, type: Type) -> Value:
-        return value if value.type is type else self.emit(llvm.Bitcast(value, returns=type))
+        if value.type is type:
+            return value
+        if value.type is BF16:
+            return self.bitcast(self._bf16_bits(value), type)
+        return self.emit(llvm.Bitcast(value, returns=type))
+
+    def _bf16_bits(self, value: Value) -> Value:
+        """The sign comes by way of f32: LLVM aborts if it alone is used of a plain cast."""
+        wide = self.bitcast(self.emit(llvm.FPExt(value, returns=F32)), I32)
+        high = self.resize(self.emit(llvm.LShr(wide, self.constant(16, I32))), I16, signed=False)
+        sign = self.emit(llvm.And(high, self.constant(0x8000, I16)))
+        plain = self.emit(llvm.Bitcast(value, returns=I16))
+        return self.emit(llvm.Or(sign, self.emit(llvm.And(plain, self.constant(0x7FFF, I16)))))
 
     def in_space(self, pointer: Value, type: Type) -> Value:
         if pointer.type is type:

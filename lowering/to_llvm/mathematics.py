@@ -64,7 +64,7 @@ def lower_to_library(op: Op, c: Lowering, source: Value) -> Value:
 
 @elementwise(rules, math.CopySign)
 def lower_copysign(op: math.CopySign, c: Lowering, lhs: Value, rhs: Value) -> Any:
-    """bf16 goes by its bits: LLVM aborts on the intrinsic at -O0 if `lhs` is constant."""
+    """bf16 goes by its bits, since LLVM may abort on the intrinsic as on a plain cast."""
     if element_type(lhs.type) is not BF16:
         return c.intrinsic("copysign", lhs, rhs, fastmath=op.fastmath)
     bits = with_element(lhs.type, I16)
