@@ -16,8 +16,11 @@ from .symbol_dce import Resolver
 _ALLOCAS = ("memref.alloca", "llvm.alloca")
 
 
-def inline(root: Op, *, default_pipeline: str = "canonicalize", max_iterations: int = 4) -> None:
-    """`default_pipeline` runs on each function before and after. It may be empty."""
+def inline(root: Op, *, default_pipeline: str = "canonicalize", max_iterations: int = 4, largest_callee: int = 0) -> None:
+    """`default_pipeline` runs on each function before and after. It may be empty.
+
+    A callee with more ops than `largest_callee` stays a call, unless that is 0.
+    """
     if not root.traits & SYMBOL_TABLE:
         raise root.error("has no symbol table, so --inline cannot run on it")
     if default_pipeline not in ("canonicalize", ""):
@@ -26,15 +29,17 @@ def inline(root: Op, *, default_pipeline: str = "canonicalize", max_iterations: 
     uses: dict[Op, list[Op]] = {op: [] for op in root.find(func.Func) if not op.body.is_empty}
     for function, used in uses.items():
         used += (op for op in _used_by(function, resolver) if op in uses)
-    order, recursive = _callees_first(uses)
+    order, kept = _callees_first(uses)
     for function in order:
         for _ in range(max_iterations):
             if default_pipeline:
                 canonicalize(function)
             # Last first, so that splitting a block at each call moves an op only once.
             calls = [(call, _callee(call, resolver)) for call in function.find(func.Call)[::-1]]
-            if not sum(_inline(call, callee) for call, callee in calls if callee not in recursive):
+            if not sum(_inline(call, callee) for call, callee in calls if callee not in kept):
                 break
+        if 0 < largest_callee < len(function.walk()):
+            kept.add(function)
     _erase_unused(root, order, resolver)
 
 
