@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, ClassVar
 
-from minimlir.dialects.memref.syntax import PrefetchHints
 from minimlir.ir import (
     I32,
     INDEX,
@@ -24,6 +23,7 @@ from minimlir.ir.constraints import MEMREF, VECTOR, element_of
 from minimlir.ir.diagnostics import count, listed
 from minimlir.ir.kinds import AFFINE_MAP, BOOL, Int
 from minimlir.ir.traits import READ, WRITE
+from minimlir.syntax.directives import PrefetchHints
 from minimlir.syntax.draft import Draft
 from minimlir.syntax.pieces import Piece
 from minimlir.syntax.printer import Printer

@@ -29,9 +29,9 @@ from minimlir.ir.effects import has_no_effects
 from minimlir.ir.kinds import ALIGNMENT, BOOL, OPTIONAL_BOOL, Int
 from minimlir.ir.traits import PURE, READ, TERMINATOR, WRITE
 from minimlir.ir.verifier import require_types
+from minimlir.syntax.directives import PrefetchHints
 
 from .casts import Cast, fold_casts, shape_mismatch
-from .syntax import PrefetchHints
 
 
 def require_indices(memref: Value[MemRefType], indices: Sequence[Value]) -> None:

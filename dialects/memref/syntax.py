@@ -41,25 +41,6 @@ class Permutation(Piece):
         return str(op.permutation.body)
 
 
-class PrefetchHints(Piece):
-    """`read, locality<3>, data`"""
-
-    grammar = 'direction "," "locality" "<" INTEGER ">" "," cache'
-    rules = '!direction: "read" | "write"\n!cache: "data" | "instr"'
-    props = ("is_write", "locality", "is_data")
-
-    def read(self, draft: Draft, *items: Any) -> None:
-        direction, locality, cache = items
-        locality = draft.kind.declaration.props["localityHint"].kind.read(locality)
-        draft.props.update(
-            is_write=direction == ["write"], locality=locality, is_data=cache == ["data"]
-        )
-
-    def write(self, op: Any, printer: Printer) -> str:
-        direction, cache = "write" if op.is_write else "read", "data" if op.is_data else "instr"
-        return f"{direction}, locality<{op.locality}>, {cache}"
-
-
 class TypeAndInitialValue(Piece):
     """`memref<2xi32> = dense<[1, 2]>`: the elements take their type from the memref's."""
 

@@ -52,6 +52,25 @@ def write_assignments(targets: Iterable[Value], sources: Iterable[Value], printe
     return listed(f"{printer.value(target)} = {printer.value(source)}" for target, source in pairs)
 
 
+class PrefetchHints(Piece):
+    """`read, locality<3>, data`"""
+
+    grammar = 'direction "," "locality" "<" INTEGER ">" "," cache'
+    rules = '!direction: "read" | "write"\n!cache: "data" | "instr"'
+    props = ("is_write", "locality", "is_data")
+
+    def read(self, draft: Draft, *items: Any) -> None:
+        direction, locality, cache = items
+        locality = draft.kind.declaration.props["localityHint"].kind.read(locality)
+        draft.props.update(
+            is_write=direction == ["write"], locality=locality, is_data=cache == ["data"]
+        )
+
+    def write(self, op: Any, printer: Printer) -> str:
+        direction, cache = "write" if op.is_write else "read", "data" if op.is_data else "instr"
+        return f"{direction}, locality<{op.locality}>, {cache}"
+
+
 class FunctionSignature(Piece):
     """`(%x: T {attrs}, ...) -> (U {attrs})`, for an op with `function_type`, `arg_attrs`,
     `res_attrs` and a `body`. A dialect with its own function type overrides the two conversions."""
