@@ -1,0 +1,128 @@
+"""One notion of an access, whether a memref, an affine or a vector op makes it."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Mapping, Sequence
+from typing import Any
+
+from minimlir.dialects import affine, memref, vector
+from minimlir.dialects.affine.compose import composed, composed_apply
+from minimlir.dialects.vector.memory import has_contiguous_rows
+from minimlir.ir import AffineMap, Builder, MemRefType, Op, Value, VectorType
+
+AccessOp = memref.Access | affine.Access | vector.Access
+ACCESS_OPS = (memref.Access, affine.Access, vector.Access)
+Tracks = Mapping[int, int]
+"""For a dimension of one buffer, that of another along which a step of 1 is the same move."""
+
+
+def at(indices: Sequence[Value]) -> affine.Applied:
+    return affine.Applied(AffineMap.identity(len(indices)), list(indices))
+
+
+def _evaluate(b: Builder, place: affine.Applied) -> list[Value]:
+    if place.map.is_identity:
+        return place.dims
+    map, operands = place
+    return [b.index(composed_apply(b, expr, operands, map.dims)) for expr in map.results]
+
+
+class Access:
+    """An op on the one element of `buffer` at `place`. Subclasses reach further from there."""
+
+    def __init__(self, op: AccessOp) -> None:
+        self.op = op
+        self.buffer: Value[MemRefType] = op.base if isinstance(op, vector.Access) else op.memref
+
+    @staticmethod
+    def of(op: Op) -> Access | None:
+        """None also for an access that no pass here moves, such as a gather."""
+        if not isinstance(op, AccessOp) or isinstance(op, vector.Gather | vector.Scatter):
+            return None
+        if isinstance(op, vector.Transfer):
+            # A `vector.mask` has no room for the arithmetic, and a mask of its own to keep valid.
+            is_free = isinstance(op.base.type, MemRefType) and not isinstance(
+                op.parent, vector.Mask
+            )
+            return _Transfer(op) if is_free else None
+        if isinstance(op, vector.Access):
+            return _Rows(op, op.vector_type)
+        if isinstance(op, affine.VectorLoad):
+            return _Rows(op, op.out.type)
+        return _Rows(op, op.value.type) if isinstance(op, affine.VectorStore) else Access(op)
+
+    @property
+    def is_scalar(self) -> bool:
+        return type(self) is Access
+
+    @property
+    def starts_inside(self) -> bool:
+        """Whether the program is undefined unless `place` is in bounds."""
+        return self.is_scalar and not isinstance(self.op, memref.Prefetch | affine.Prefetch)
+
+    @property
+    def is_affine(self) -> bool:
+        """If so, a new place may be computed from affine dimensions and symbols only."""
+        return isinstance(self.op, affine.Access)
+
+    @property
+    def place(self) -> affine.Applied:
+        return self.op.applied if isinstance(self.op, affine.Access) else at(self.op.indices)
+
+    def indices(self, b: Builder) -> list[Value]:
+        return _evaluate(b, self.place)
+
+    def can_move(self, target: MemRefType, tracks: Tracks, whole: Collection[int] = ()) -> bool:
+        """Whether it would reach the same elements from the same first one in `target`.
+
+        The dimensions in `whole` also begin and end where their tracks do.
+        """
+        return True
+
+    def move(self, b: Builder, target: Value, place: affine.Applied, tracks: Tracks) -> None:
+        op: Any = self.op
+        setattr(op, "base" if isinstance(op, vector.Access) else "memref", target)
+        if isinstance(op, affine.Access):
+            op.applied = composed(place)
+        else:
+            op.indices = _evaluate(b, place)
+
+
+class _Rows(Access):
+    """Each row of the vector is a run of memory. Rows follow the dimensions before the last."""
+
+    def __init__(self, op: AccessOp, type: VectorType) -> None:
+        super().__init__(op)
+        self.rank = 0 if isinstance(self.buffer.type.element, VectorType) else type.rank
+
+    def can_move(self, target: MemRefType, tracks: Tracks, whole: Collection[int] = ()) -> bool:
+        own = self.buffer.type
+        return (
+            has_contiguous_rows(own)
+            and has_contiguous_rows(target)
+            and self.rank <= target.rank
+            and all(tracks.get(own.rank - n) == target.rank - n for n in range(2, self.rank + 1))
+        )
+
+
+class _Transfer(Access):
+    """Each dimension of the vector follows one of the buffer, and may stop at its end."""
+
+    op: vector.Transfer
+
+    def can_move(self, target: MemRefType, tracks: Tracks, whole: Collection[int] = ()) -> bool:
+        op = self.op
+        pairs = zip(op.dimensions, op.in_bounds, strict=True)
+        promised = {dim: is_inside for dim, is_inside in pairs if dim is not None}
+        if not all(dim in (tracks if inside else whole) for dim, inside in promised.items()):
+            return False
+        moved = [tracks[dim] for dim in sorted(promised)]
+        # A mask is laid out in the order of the buffer's dimensions.
+        return len(set(moved)) == len(moved) and (not op.mask or moved == sorted(moved))
+
+    def move(self, b: Builder, target: Value, place: affine.Applied, tracks: Tracks) -> None:
+        super().move(b, target, place, tracks)
+        dims = AffineMap.identity(target.type.rank)
+        self.op.permutation_map = dims.with_results(
+            0 if dim is None else dims.results[tracks[dim]] for dim in self.op.dimensions
+        )

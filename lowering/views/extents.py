@@ -1,0 +1,75 @@
+"""How much room the elements of a layout take."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from minimlir.dialects import affine
+from minimlir.dialects.affine.compose import Inputs, composed
+from minimlir.ir import AffineExpr, AffineMap, Builder, Extent, Layout, Mixed
+from minimlir.ir.affine import Constant, Dim, Operator, Symbol, apply, expression
+from minimlir.ir.layout import from_numbers
+from minimlir.lowering.symbolic import Formula, lower
+
+Interval = tuple[AffineExpr, AffineExpr] | None
+"""A number's least and greatest values; None if they are not known."""
+
+
+def lowered(layout: Layout[Formula]) -> Layout[Any]:
+    """Of `Mixed`."""
+    numbers: list[Any] = [lower(number) for number in layout.numbers]
+    return from_numbers(numbers)
+
+
+def greatest(b: Builder, numbers: Iterable[Formula | int]) -> Mixed:
+    inputs, results = Inputs(), []
+    for number in numbers:
+        if isinstance(number, int):
+            results.append(expression(number))
+        else:
+            map = AffineMap.of(0, len(number.values), [number.expr])
+            results += inputs.absorb(affine.Applied(map, list(number.values)))
+    applied = composed(inputs.applied(results))
+    constants = applied.map.constants
+    return max(constants) if constants else b.emit(affine.Max(*applied))
+
+
+def enclosing_shape(layout: AffineMap, shape: Sequence[Extent]) -> list[AffineExpr] | None:
+    """The sizes of a box from the origin that holds every place where `layout` puts an element.
+
+    Symbol `d` stands for an unknown size `d` of `shape`. None if a place may be negative, or
+    depends on a symbol of the layout.
+    """
+
+    def leaf(node: AffineExpr) -> Interval:
+        if isinstance(node, Dim):
+            size = shape[node.position]
+            end = Constant(size) if isinstance(size, int) else Symbol(node.position)
+            return Constant(0), end - 1
+        return (node, node) if isinstance(node, Constant) else None
+
+    sizes = []
+    for result in layout.results:
+        interval = result.reduce(leaf, _combine)
+        if not interval or not isinstance(interval[0], Constant) or interval[0].value < 0:
+            return None
+        size = interval[1] + 1
+        if not isinstance(size, Constant) and not size.variables():
+            return None  # It overflows.
+        sizes.append(Constant(max(size.value, 0)) if isinstance(size, Constant) else size)
+    return sizes
+
+
+def _combine(operator: Operator, lhs: Interval, rhs: Interval) -> Interval:
+    if not lhs or not rhs:
+        return None
+    if operator == "+":
+        return lhs[0] + rhs[0], lhs[1] + rhs[1]
+    by = rhs[0]
+    if by is not rhs[1] or not isinstance(by, Constant) or (operator != "*" and by.value <= 0):
+        return None
+    if operator == "mod":
+        return Constant(0), by - 1
+    low, high = (apply(operator, end, by) for end in lhs)
+    return (low, high) if by.value >= 0 else (high, low)

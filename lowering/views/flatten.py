@@ -1,0 +1,75 @@
+"""`--flatten-memref`: buffers are allocated and accessed as one row."""
+
+from __future__ import annotations
+
+from functools import partial
+from typing import Any
+
+from minimlir.dialects import memref
+from minimlir.ir import CHANGED, DYNAMIC, Builder, Layout, MemRefType, Mixed, Op, mixed
+from minimlir.ir.layout import row_major
+from minimlir.lowering.symbolic import Formula, lift, lower
+from minimlir.rewrite import Patterns, Replacement, Rewriter, apply_greedily
+
+from .access import ACCESS_OPS, Access, AccessOp, at
+from .extents import greatest, lowered
+
+_flatten = Patterns()
+
+
+def flatten_memref(root: Op) -> None:
+    apply_greedily(root, _flatten)
+
+
+def _is_flattenable(type: MemRefType) -> bool:
+    """A row that starts at the first element cannot hold those before it."""
+    if type.rank < 2 or not type.strided or 0 in type.shape:
+        return False
+    return not any(isinstance(stride, int) and stride < 0 for stride in type.known.strides)
+
+
+def _length(b: Builder, layout: Layout[Formula], type: MemRefType) -> Mixed:
+    """Of the row. It includes the padding after the last element."""
+    spans = [stride * size for stride, size in zip(layout.strides, layout.sizes, strict=True)]
+    if type.layout and DYNAMIC not in type.known.strides:
+        # Dimensions that overlap or interleave reach further than any one of them does.
+        spans.append(layout._replace(offset=1).linearize([size + -1 for size in layout.sizes]))
+    return greatest(b, spans)
+
+
+def _row_type(type: MemRefType, length: Mixed = 0) -> MemRefType:
+    return type.with_layout(Layout(type.known.offset, (mixed.extent(length),), (1,)))
+
+
+@_flatten.on(*ACCESS_OPS)
+def flatten_access(op: AccessOp, b: Rewriter) -> Replacement:
+    """m[i] = row(m)[sum(i * strides)]"""
+    access = Access.of(op)
+    if not access or not _is_flattenable(type := access.buffer.type):
+        return None
+    tracks = {dim: 0 for dim, stride in enumerate(type.known.strides) if stride == 1}
+    if access.is_affine and DYNAMIC in type.known.strides:
+        return None
+    if not access.can_move(_row_type(type), tracks):
+        return None
+    whole = b.add(memref.ExtractStridedMetadata(access.buffer)).layout
+    layout = whole._replace(offset=0).map(partial(lift, b))
+    index = b.index(lower(layout.linearize([lift(b, index) for index in access.indices(b)])))
+    row: Layout[Any] = Layout(whole.offset, (_length(b, layout, type),), (1,))
+    before = op.operands
+    access.move(b, b.emit(memref.ReinterpretCast.of(access.buffer, row)), at([index]), tracks)
+    b.released(before)
+    return CHANGED
+
+
+@_flatten.on(memref.Allocation)
+def flatten_allocation(op: memref.Allocation, b: Rewriter) -> Replacement:
+    """A fresh buffer is a fresh row, reinterpreted."""
+    type = op.out.type
+    if not _is_flattenable(type) or op.symbols:
+        return None
+    layout = row_major([lift(b, size) for size in op.sizes]).refined(type.known)
+    length = _length(b, layout, type)
+    row = op.clone()
+    row.dynamic_sizes, row.out.type = mixed.split([length])[1], _row_type(type, length)
+    return memref.ReinterpretCast.of(b.emit(row), lowered(layout), type)
