@@ -11,6 +11,7 @@ from .elements import (
     InsertStridedSlice,
     Step,
     ToElements,
+    VScale,
 )
 from .masks import ConstantMask, CreateMask, Mask, Maskable, Yield
 from .memory import (
@@ -71,6 +72,7 @@ __all__ = [
     "TransferWrite",
     "Transpose",
     "TypeCast",
+    "VScale",
     "Yield",
     "combiner",
     "minor_identity",

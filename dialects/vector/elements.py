@@ -57,6 +57,13 @@ class Step(Op, name="vector.step", traits=PURE):
     syntax = "attr-dict `:` type($out)"
 
 
+class VScale(Op, name="vector.vscale", traits=PURE):
+    """The factor by which the machine multiplies each scalable dimension."""
+
+    out: Value = result(INDEX, hint="vscale")
+    syntax = "attr-dict"
+
+
 class Broadcast(Op, name="vector.broadcast", traits=PURE):
     """Repeats a scalar or a vector along new leading dimensions, and along those of size 1."""
 

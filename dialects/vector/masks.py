@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, ClassVar
 from minimlir.ir import (
     INDEX,
     Block,
+    DenseAttr,
     Op,
     Region,
     Value,
@@ -33,6 +34,14 @@ from .shapes import ANY_MASK, MASK, UNIT_AXIS, axes, require_type
 
 if TYPE_CHECKING:
     from minimlir.syntax.printer import Printer
+
+
+def uniform_value(mask: Value) -> bool | None:
+    """What every lane of the mask is, if it is a constant splat."""
+    constant = mask.constant
+    return (
+        bool(constant.values[0]) if isinstance(constant, DenseAttr) and constant.is_splat else None
+    )
 
 
 def _require_sizes(op: Op, found: int) -> None:

@@ -5,9 +5,12 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
+from minimlir.dialects import memref
 from minimlir.ir import (
+    CHANGED,
     I1,
     INDEX,
+    Folded,
     MemRefType,
     Op,
     Type,
@@ -57,6 +60,16 @@ class Access(Op):
             wanted = count(base.rank, "index", "indices")
             raise self.error(f"needs {wanted} for {base}, but has {len(self.indices)}")
 
+    def fold(self) -> Folded:
+        """Uses a memref rather than its cast, unless only the cast shows contiguous rows."""
+        cast = self.base.producer(memref.Cast)
+        if not (cast and isinstance(cast.source.type, MemRefType)) or cast.source is self.base:
+            return None
+        if has_contiguous_rows(self.base.type) and not has_contiguous_rows(cast.source.type):
+            return None
+        self.set_operands(cast.source if value is self.base else value for value in self.operands)
+        return CHANGED
+
     def verify_elements(self) -> None:
         if self.base.type.element is not self.vector_type.element:
             raise self.error(f"needs the same elements in {self.vector_type} and {self.base.type}")
@@ -86,8 +99,8 @@ class Contiguous(Access):
             require_type("vector", vector, base.element)
             return
         self.verify_elements()
-        if vector.rank > base.rank and not isinstance(self, Store):
-            raise self.error(f"cannot load {vector} from {base}, which has fewer dimensions")
+        if vector.rank > base.rank:
+            raise self.error(f"needs as many dimensions in {base} as in {vector}, or more")
 
 
 def has_contiguous_rows(type: MemRefType) -> bool:

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
-from minimlir.ir import Op, Value, optional_operand, prop
+from minimlir.ir import Op, Value, VectorType, optional_operand, prop
+from minimlir.ir.constraints import instance_of
 from minimlir.ir.interned import Show
 from minimlir.ir.kinds import STRING, Enum
+from minimlir.ir.types import ScalarType
 
 
 class _Punctuation(Enum):
@@ -15,12 +17,13 @@ class _Punctuation(Enum):
 
 
 PUNCTUATION = _Punctuation("no_punctuation newline comma open close", "vector.punctuation")
+_PRINTABLE = instance_of(ScalarType | VectorType, "an integer, a float or a vector")
 
 
 class Print(Op, name="vector.print"):
     """Writes a value and then a punctuation mark, or else a string as it is, to standard output."""
 
-    source: Value | None = optional_operand(default=None)
+    source: Value | None = optional_operand(_PRINTABLE, default=None)
     punctuation: str = prop(PUNCTUATION, default="newline")
     text: str | None = prop(STRING, key="stringLiteral", default=None)
     syntax = (

@@ -34,7 +34,6 @@ class Shuffle(Op, name="vector.shuffle", traits=PURE):
     syntax = "$lhs `,` $rhs $mask attr-dict `:` type($lhs) `,` type($rhs)"
 
     def infer(self) -> VectorType:
-        self.mask = tuple(self.mask)
         return self.lhs.type.with_shape((len(self.mask) or 1, *self.lhs.type.shape[1:]))
 
     def verify(self) -> None:

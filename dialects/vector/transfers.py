@@ -6,10 +6,12 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 from minimlir.ir import (
+    CHANGED,
     I1,
     INDEX,
     AffineMap,
     Attribute,
+    Folded,
     Invalid,
     MemRefType,
     Type,
@@ -33,7 +35,7 @@ from minimlir.ir.verifier import require_types
 from minimlir.syntax.draft import Draft
 from minimlir.syntax.pieces import AttrDict, Piece
 
-from .masks import Maskable
+from .masks import Maskable, uniform_value
 from .memory import MEMREF_OR_TENSOR, Access
 from .rearranging import row_bits
 from .shapes import MASK, UNIT_AXIS, axes, lane_type, require_type, vector_of
@@ -125,6 +127,8 @@ class Transfer(Maskable, Access):
 
         @property
         def mask(self) -> Value[VectorType] | None: ...
+        @mask.setter
+        def mask(self, mask: Value[VectorType] | None) -> None: ...
 
     @property
     def dimensions(self) -> list[int | None]:
@@ -138,6 +142,30 @@ class Transfer(Maskable, Access):
 
     def mask_type(self) -> VectorType:
         return _mask_type(self.permutation_map, self.vector_type)
+
+    def fold(self) -> Folded:
+        """Notes the dimensions that are provably in bounds, and drops a mask that is all true."""
+        if (in_bounds := self._known_in_bounds()) != self.in_bounds:
+            self.in_bounds = in_bounds
+        elif self.mask and uniform_value(self.mask):
+            self.mask = None
+        else:
+            return super().fold()
+        return CHANGED
+
+    def _known_in_bounds(self) -> tuple[bool, ...]:
+        base, vector, dims = self.base.type, self.vector_type, self.dimensions
+        if lane_type(base.element) is not vector.element:
+            return self.in_bounds  # Lanes and elements differ in size.
+        known = list(self.in_bounds)
+        for number, (dim, axis) in enumerate(zip(dims, axes(vector), strict=False)):
+            if dim is not None and not axis.scalable:
+                start, size = self.indices[dim].as_int, base.shape[dim]
+                if start is not None and isinstance(size, int):
+                    known[number] |= 0 <= start <= size - axis.size
+        if all(fits or dim is None for fits, dim in zip(known, dims, strict=True)):
+            return (True,) * len(known)
+        return tuple(known)
 
     def verify(self) -> None:
         super().verify()
