@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from minimlir.ir import Attribute, Invalid, Op, Region, Type
@@ -31,7 +31,17 @@ class Argument(NamedTuple):
 class Draft:
     """The pieces of a format fill this in. Each mapping is keyed by the name of a field."""
 
-    __slots__ = ("arguments", "attrs", "kind", "props", "regions", "successors", "types", "uses")
+    __slots__ = (
+        "arguments",
+        "attrs",
+        "implied",
+        "kind",
+        "props",
+        "regions",
+        "successors",
+        "types",
+        "uses",
+    )
 
     def __init__(self, kind: type[Op]) -> None:
         self.kind = kind
@@ -44,6 +54,8 @@ class Draft:
         self.successors: dict[str, Sequence[Use]] = {}
         self.arguments: Sequence[Argument] = ()
         """Of the entry block of the op's first region, where the syntax names them before it."""
+        self.implied: Iterable[Op] = ()
+        """Ops that the syntax builds without spelling them. They take the op's location."""
 
     def set_attributes(self, entries: Mapping[str, Attribute]) -> None:
         """Take an attribute dictionary, in which some entries may be the op's properties."""

@@ -280,6 +280,8 @@ class _Parser(Reader):
                 types = [_implied_type(field, draft)] * len(uses) if uses else ()
             operands += self._operands(uses, types)
             segments.append(len(uses))
+        for implied in draft.implied:
+            implied.loc = location
         regions: list[Region] = []
         for part in declared.regions:
             for region in draft.regions.get(part.name, ()):

@@ -148,12 +148,14 @@ class _Flow:
         ends = [block.last for region in op.regions for block in region if block.last]
         sources = [op.operands, *(end.operands for end in ends if not end.successors)]
         targets = [op.results, *(r.entry.arguments for r in op.regions if not r.is_empty)]
-        if op.traits & TERMINATOR or op.effects():
+        if (effects := op.effects()) and not any(map(_references, targets)):
+            self._access(op, effects)  # Its body sees numbers only.
+        elif op.traits & TERMINATOR or effects:
             # It reduces or it accesses memory, so its values do not simply pass through.
             self.summary.escaped |= self._of(value for values in sources for value in values)
             self._add([value for values in targets for value in values], ELSEWHERE)
             self._add(op.parent.results if op.parent and op.traits & TERMINATOR else (), ELSEWHERE)
-            self.summary.written |= self._of(v for e, v in op.effects() or () if e & WRITE)
+            self.summary.written |= self._of(v for e, v in effects or () if e & WRITE)
         elif any(map(_references, targets)):
             for source in sources:
                 for target in targets:
