@@ -11,11 +11,14 @@ from itertools import groupby
 from minimlir.dialects import affine, linalg, memref, scf
 from minimlir.dialects.affine.compose import composed_apply
 from minimlir.dialects.affine.scope import is_symbol
-from minimlir.ir import INDEX, AffineExpr, AffineMap, Block, MemRefType, Op, Value
+from minimlir.ir import INDEX, AffineExpr, AffineMap, Block, MemRefType, Mixed, Op, Value
 from minimlir.ir.affine import Dim, Symbol
 from minimlir.ir.types import TensorType
 from minimlir.rewrite import Patterns, Replacement, Rewriter, apply_greedily
 from minimlir.rewrite.canonical import canonical
+
+Range = tuple[Value, Value, Value]
+"""A loop's lower bound of 0, its upper bound and its step of 1."""
 
 
 class Loops:
@@ -27,10 +30,9 @@ class Loops:
     def can_count_to(self, size: Value) -> bool:
         return True
 
-    def nest(self, sizes: Sequence[Value], iterators: Sequence[str]) -> list[Value]:
+    def nest(self, ranges: Sequence[Range], iterators: Sequence[str]) -> list[Value]:
         """Add the loops, and give their indices."""
-        zero, one = self.b.index(0), self.b.index(1)
-        return [self.enter(scf.For(zero, size, one, ()), scf.Yield())[0] for size in sizes]
+        return [self.enter(scf.For(*bounds, ()), scf.Yield())[0] for bounds in ranges]
 
     def enter(self, loop: Op, terminator: Op, rank: int = 1) -> list[Value]:
         block = self.b.add(loop).regions[0].append(Block([INDEX] * rank))
@@ -48,14 +50,14 @@ class Loops:
 class ParallelLoops(Loops):
     """Neighbouring parallel loops make one `scf.parallel`."""
 
-    def nest(self, sizes: Sequence[Value], iterators: Sequence[str]) -> list[Value]:
+    def nest(self, ranges: Sequence[Range], iterators: Sequence[str]) -> list[Value]:
         indices: list[Value] = []
         for iterator, run in groupby(iterators):
             rank = len([*run])
-            bounds = sizes[len(indices) : len(indices) + rank]
+            bounds = ranges[len(indices) : len(indices) + rank]
             if iterator == linalg.PARALLEL:
-                loop = scf.Parallel([self.b.index(0)] * rank, bounds, [self.b.index(1)] * rank)
-                indices += self.enter(loop, scf.Reduce(), rank)
+                lower, upper, step = zip(*bounds, strict=True)
+                indices += self.enter(scf.Parallel(lower, upper, step), scf.Reduce(), rank)
             else:
                 indices += super().nest(bounds, [iterator] * rank)
         return indices
@@ -65,9 +67,9 @@ class AffineLoops(Loops):
     def can_count_to(self, size: Value) -> bool:
         return is_symbol(size)
 
-    def nest(self, sizes: Sequence[Value], iterators: Sequence[str]) -> list[Value]:
+    def nest(self, ranges: Sequence[Range], iterators: Sequence[str]) -> list[Value]:
         zero, symbol = AffineMap.of(0, 0, [0]), AffineMap.of(0, 1, [Symbol(0)])
-        loops = (affine.For(zero, (), symbol, [size], 1, returns=()) for size in sizes)
+        loops = (affine.For(zero, (), symbol, [size], 1, returns=()) for _, size, _ in ranges)
         return [self.enter(loop, affine.Yield())[0] for loop in loops]
 
     def load(self, buffer: Value, indices: Sequence[Value]) -> Op:
@@ -77,20 +79,23 @@ class AffineLoops(Loops):
         return affine.Store(value, buffer, AffineMap.identity(len(indices)), indices)
 
 
-def _loop_sizes(op: linalg.Structured, b: Rewriter) -> list[Value]:
+def _ranges(op: linalg.Structured, b: Rewriter) -> list[Range]:
     """Each loop runs over the first dimension that it indexes."""
-    sizes: dict[AffineExpr, Value] = {}
-    for number, dim, index, _ in op.axes():
+    sizes: dict[AffineExpr, Mixed] = {}
+    for number, dim, index, size in op.axes():
         if isinstance(index, Dim) and index not in sizes:
-            sizes[index] = b.fold(memref.Dim(op.operands[number], b.index(dim)))
-    return [sizes[Dim(loop)] for loop in range(len(sizes))]
+            value = op.operands[number]
+            sizes[index] = (
+                size if isinstance(size, int) else b.fold(memref.Dim(value, b.index(dim)))
+            )
+    return [(b.index(0), b.index(sizes[Dim(loop)]), b.index(1)) for loop in range(len(sizes))]
 
 
 def _expand(op: linalg.Structured, b: Rewriter, loops: Loops) -> Replacement:
-    sizes = _loop_sizes(op, b)
-    if not all(map(loops.can_count_to, sizes)):
+    ranges = _ranges(op, b)
+    if not all(loops.can_count_to(size) for _, size, _ in ranges):
         loops = Loops(b)
-    point = loops.nest(sizes, op.iterators)
+    point = loops.nest(ranges, op.iterators)
     elements, places = [], []
     for value, indexing in zip(op.operands, op.maps, strict=True):
         indices = [b.index(composed_apply(b, i, point, len(point))) for i in indexing.results]

@@ -31,7 +31,7 @@ from .named import CAST, MEMOIZED, Named, Props, Remappable
 from .scalars import apply, convert
 from .structured import MAPS
 
-_WINDOWS = {"D": "dz", "H": "hy", "W": "wx"}
+_WINDOWS = {"D": ("d", "z"), "H": ("h", "y"), "W": ("w", "x")}
 _STEPS = Kind("dense integers", DenseAttr)
 
 

@@ -107,7 +107,7 @@ class Structured(Op, traits=NESTED_EFFECTS):
     def fold(self) -> Folded:
         before = self.operands
         folded = memref.fold_casts(self)
-        if folded and next(self._shape_faults(), None):
+        if folded and any(self._shape_faults()):
             self.set_operands(before)  # The op may never run, so the program must stay valid.
             return None
         return folded
