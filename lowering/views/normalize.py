@@ -50,13 +50,20 @@ def normalize_memrefs(root: Op) -> None:
 
 
 def normalize_unstrided(root: Op) -> None:
-    """For the layouts that no descriptor can hold. What foreign code sees keeps its signature."""
+    """For the layouts that no descriptor can hold. It refuses an op that needs strides.
+
+    A function that foreign code defines or calls keeps its signature.
+    """
 
     def is_foreign(function: func.Func) -> bool:
         return (
             function is root or function.body.is_empty or "llvm.emit_c_interface" in function.attrs
         )
 
+    for op in root.walk():
+        for type in (value.type for value in op.operands + op.results):
+            if isinstance(type, MemRefType) and not type.strided and not _can_follow(op, type):
+                raise op.error(f"cannot be lowered to LLVM: the layout of {type} is not strided")
     _normalize(root, lambda type: type.strided is None, is_foreign)
 
 

@@ -13,9 +13,9 @@ func.func @scalable() {
 
 // -----
 
-func.func @tiled() {
+func.func @tiles_before_the_start() {
   // expected-error @+1 {{is not strided}}
-  %m = memref.alloc() : memref<8xf32, affine_map<(i) -> (i floordiv 2, i mod 2)>>
+  %m = memref.alloc() : memref<8xf32, affine_map<(i) -> (i floordiv 2 - 1, i mod 2)>>
   return
 }
 
