@@ -67,6 +67,26 @@ _TABLE = {
         "arith_expand:arith_expand",
         "Rewrite arith ops that LLVM lacks as simpler ones",
     ),
+    # Speed.
+    "optimize": ("optimize:optimize", "Run all of the passes for speed, as the JIT does"),
+    "specialize": ("specialize:specialize", "Give a function what a caller knows of its arrays"),
+    "optimize-loops": ("loops.passes:optimize_loops", "Run the loop passes in their order"),
+    "prepare-loops": ("loops.passes:prepare_loops", "Make loops count by 1, and unroll tiny ones"),
+    "distribute-loops": (
+        "loops.passes:distribute_loops",
+        "Split loops so that they can be reordered",
+    ),
+    "interchange-loops": ("loops.passes:interchange_loops", "Put the shortest strides innermost"),
+    "promote-accumulators": (
+        "loops.passes:promote_accumulators",
+        "Keep reused elements in registers",
+    ),
+    "tile-loops": ("loops.passes:tile_loops", "Tile for the cache, and pack what a tile reuses"),
+    "vectorize-loops": ("loops.passes:vectorize_loops", "Vectorise loops, and unroll and jam them"),
+    "parallelize-loops": ("loops.passes:parallelize_loops", "Make independent loops scf.parallel"),
+    "approximate-math": ("approximate:approximate_math", "Compute math on vectors without libm"),
+    "optimize-copies": ("copies:optimize_copies", "Rewrite copies as tuned vector loops"),
+    "outline-parallel-loops": ("threads:outline_parallel", "Hand parallel loops to threads"),
     # To the llvm dialect.
     "finalize-memref-to-llvm": (
         "to_llvm.passes:finalize_memref",

@@ -1,0 +1,1 @@
+"""Loop optimisation: passes on `scf.for` nests that share one dependence analysis."""

@@ -1,0 +1,43 @@
+"""An index as a sum of multiples of values, which is how the analyses compare indices."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from minimlir.dialects import arith
+from minimlir.ir import Builder, Value
+
+_MOST_STEPS = 200  # Shared operands can make a short chain stand for an enormous sum.
+
+
+class Linear(NamedTuple):
+    terms: dict[Value, int]
+    constant: int
+
+    @classmethod
+    def of(cls, value: Value) -> Linear:
+        """Looks through sums, differences and products with constants."""
+        terms: dict[Value, int] = {}
+        constant, pending = 0, [(value, 1)]
+        for step, (part, times) in enumerate(pending):
+            op = part.op if step < _MOST_STEPS else None
+            if (known := part.as_int) is not None:
+                constant += known * times
+            elif isinstance(op, arith.AddI | arith.SubI):
+                pending += (
+                    (op.lhs, times),
+                    (op.rhs, times if isinstance(op, arith.AddI) else -times),
+                )
+            elif isinstance(op, arith.MulI) and (factor := op.rhs.as_int) is not None:
+                pending.append((op.lhs, times * factor))
+            else:
+                terms[part] = terms.get(part, 0) + times
+        return cls({part: times for part, times in terms.items() if times}, constant)
+
+    def emit(self, b: Builder, substitutes: Mapping[Value, Value]) -> Value:
+        total = b.constant(self.constant)
+        for part, times in self.terms.items():
+            term = b.fold(arith.MulI(substitutes.get(part, part), b.constant(times)))
+            total = b.fold(arith.AddI(term, total))
+        return total

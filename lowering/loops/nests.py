@@ -1,0 +1,151 @@
+"""Finds loop nests, and answers questions about their shape."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+
+from minimlir.dialects import arith
+from minimlir.dialects.scf import For, Yield
+from minimlir.ir import INDEX, UNIT, Block, Builder, Op, Value
+from minimlir.ir.effects import is_pure
+
+MAX_DEPTH, MAX_OPS = 12, 1_000
+"""The analyses compare pairs, so in a larger nest only the parts that are smaller are optimised."""
+_INDEPENDENT = "minimlir.independent"
+
+
+def nests(root: Op) -> list[For]:
+    """The outermost loops that are small enough to analyse."""
+    sizes: dict[Op, tuple[int, int]] = {}
+    for op in root.walk_inside_out():
+        inner = [sizes.get(child, (1, 0)) for child in op.children()]
+        if inner:
+            sizes[op] = 1 + sum(ops for ops, _ in inner), 1 + max(depth for _, depth in inner)
+    found, pending = [], [root]
+    while pending:
+        op = pending.pop()
+        if isinstance(op, For) and sizes[op][0] <= MAX_OPS and sizes[op][1] <= MAX_DEPTH:
+            found.append(op)
+        else:
+            pending += [child for child in op.children() if child.regions][::-1]
+    return found
+
+
+def all_loops(root: Op) -> list[For]:
+    """Every loop of `nests`, each before those inside it."""
+    return [loop for nest in nests(root) for loop in nest.find(For)]
+
+
+def inner_loops(op: Op) -> list[For]:
+    """The loops inside `op` that are in no other loop inside it."""
+    return [
+        loop
+        for child in op.children()
+        for loop in ([child] if isinstance(child, For) else inner_loops(child))
+    ]
+
+
+def loops_between(outer: Op, op: Op) -> list[For]:
+    """The loops around `op`, from `outer` inwards."""
+    found = []
+    for around in op.ancestors():
+        if isinstance(around, For):
+            found.append(around)
+        if around is outer:
+            break
+    return found[::-1]
+
+
+def counts_by_one(loop: For) -> bool:
+    return loop.lower.type is INDEX and not loop.unsigned and loop.step.as_int == 1
+
+
+def trip_count(loop: For) -> int | None:
+    lower, upper = loop.lower.as_int, loop.upper.as_int
+    if lower is None or upper is None or not counts_by_one(loop):
+        return None
+    return max(0, upper - lower)
+
+
+def emit_trip_count(loop: For, b: Builder) -> Value:
+    return b.fold(arith.MaxSI(b.fold(arith.SubI(loop.upper, loop.lower)), b.constant(0)))
+
+
+def is_rectangular(outer: For, inner: Iterable[For]) -> bool:
+    """Whether the bounds of the `inner` loops are settled before `outer` starts."""
+    return not any(outer.contains(bound) for loop in inner for bound in loop.operands[:3])
+
+
+def band(top: For) -> list[For]:
+    """The loops from `top` down that could be in any order, dependences aside.
+
+    Each holds only the next, and arithmetic. The last may hold anything.
+    """
+    loops: list[For] = []
+    loop: Op = top
+    while isinstance(loop, For) and not loop.inits and counts_by_one(loop):
+        if not is_rectangular(top, [loop]):
+            break
+        loops.append(loop)
+        others = [op for op in loop.body.entry.body if op.regions or not is_pure(op)]
+        if len(others) != 1:
+            break
+        (loop,) = others
+    return loops
+
+
+def bands(root: Op) -> Iterator[list[For]]:
+    """Every band, outermost first. The caller may change the one in hand, and keep its loops."""
+    pending = nests(root)[::-1]
+    while pending:
+        top = pending.pop()
+        loops = band(top)
+        if loops:
+            yield loops
+        pending += inner_loops(loops[-1] if loops else top)[::-1]
+
+
+def is_marked(loop: For) -> bool:
+    """Whether the iterations are known to touch no memory in common, but to read it."""
+    return _INDEPENDENT in loop.attrs
+
+
+def mark(loop: For, independent: bool = True) -> None:
+    others = {key: value for key, value in loop.attrs.items() if key != _INDEPENDENT}
+    loop.attrs = {**others, _INDEPENDENT: UNIT} if independent else others
+
+
+def permute(loops: list[For], order: list[For]) -> None:
+    """Make each loop of a band do the counting of its counterpart in `order`."""
+    innermost = loops[-1].body.entry
+    start = innermost.first
+    for loop in loops[:-1]:  # Arithmetic sinks to the middle, where every index is in scope.
+        for op in loop.body.entry:
+            if not isinstance(op, For | Yield):
+                innermost.insert(op, start)
+    roles = [(each.operands, each.attrs, each.induction) for each in order]
+    for loop, (bounds, attrs, induction) in zip(loops, roles, strict=True):
+        loop.set_operands(bounds)
+        loop.attrs = attrs
+        loop.body.entry.set_arguments([induction])
+
+
+def strip_mine(loop: For, size: int, around: For | None = None) -> For:
+    """Limit `loop` to one tile, and put a loop over the tiles around it, or `around` another."""
+    b = Builder().move_before(around or loop)
+    tiles = b.add(For(loop.lower, loop.upper, b.constant(size)))
+    tiles.attrs = loop.attrs
+    body = tiles.body.append(Block([INDEX]))
+    b.move_to(body)
+    loop.lower = tiles.induction
+    loop.upper = b.emit(arith.MinSI(b.emit(arith.AddI(loop.lower, tiles.step)), loop.upper))
+    b.add(around or loop)
+    b.add(Yield())
+    return tiles
+
+
+def at_most(loop: For) -> int | None:
+    """A limit on the trip count: the count itself, or the size of the tile that the loop covers."""
+    limit = loop.upper.producer(arith.MinSI)
+    end = limit and limit.lhs.producer(arith.AddI)
+    return end.rhs.as_int if end and end.lhs is loop.lower else trip_count(loop)

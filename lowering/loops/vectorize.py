@@ -1,0 +1,211 @@
+"""Chooses which loop of each nest to run as vectors, and which to unroll and jam."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from minimlir.dialects import arith, math, scf, vector
+from minimlir.dialects.scf import For
+from minimlir.ir import I1, Builder, Op, Value, VectorType
+
+from .accesses import accesses, other_effect, varying_in
+from .dependence import obstacle
+from .jam import jam
+from .nests import at_most, inner_loops, mark, nests
+from .reductions import Reduction, reductions
+from .tuning import Tuning
+from .widen import Widener, divergence, lane_bits, refusal
+
+_CHAINS = 8
+"""Independent chains of dependent float ops that keep a core busy: about latency times ports."""
+_MOST_JAMMED_OPS = 600
+
+
+def vectorize(root: Op, tuning: Tuning) -> None:
+    for nest in nests(root):
+        _visit(nest, tuning)
+
+
+def _visit(loop: For, tuning: Tuning) -> None:
+    inner = inner_loops(loop)
+    if not inner:
+        if reason := _innermost_refusal(loop):
+            tuning.remark(
+                loop, f"left the loop over {loop.induction.name or '?'} to LLVM: {reason}"
+            )
+        else:
+            _vectorize_innermost(loop, tuning)
+    elif len(inner) == 1 and _suits_outer(inner[0]) and _is_register_tile(loop, inner[0]):
+        width = _vectorize_outer(inner[0], tuning.tile_vectors, tuning)
+        _jam(loop, tuning.tile_rows, tuning, f", for a register tile of {tuning.tile_rows}x{width}")
+    elif _suits_outer(loop):
+        _vectorize_outer(loop, _vectors_for(loop, tuning), tuning)
+    else:
+        # Judge before the inner loops change: vector accesses hide from the analysis.
+        is_waiting = (
+            _can_jam(loop)
+            and all(not inner_loops(each) for each in inner)
+            and any(map(_is_serial, inner))
+        )
+        is_heavy = _is_costly(loop)
+        for each in inner:
+            _visit(each, tuning)
+        if is_waiting:
+            _jam(loop, _CHAINS // 2 if is_heavy else _CHAINS, tuning)
+
+
+def _is_costly(loop: For) -> bool:
+    """Whether arithmetic outweighs the price of gathering its operands, or of summing in order."""
+    return any(isinstance(op, math.Function | arith.DivF) for op in loop.walk())
+
+
+def _is_serial(loop: For) -> bool:
+    found = reductions(loop)
+    return found is None or any(reduction.is_ordered for reduction in found)
+
+
+def _scattered(loop: For, within: Sequence[For]) -> bool:
+    """Whether an access in the loops `within` would need a gather or a scatter."""
+    varying = varying_in(loop)
+    return any(a.stride(loop, varying) not in (0, 1) for op in within for a in accesses(op))
+
+
+def _innermost_refusal(loop: For) -> str:
+    if reason := obstacle(loop) or refusal(loop):
+        return reason
+    if reductions(loop) is None:
+        return "each iteration needs a value from the one before"
+    if _is_serial(loop) and not _is_costly(loop):
+        return "its floating-point reduction must keep its order"
+    if _scattered(loop, [loop]) and not _is_costly(loop):
+        return "its accesses are not contiguous"
+    return ""
+
+
+def _suits_outer(loop: For) -> bool:
+    """Whether vectors serve `loop` better than they would the loops inside it."""
+    inner = inner_loops(loop)
+    if not inner or loop.inits or obstacle(loop) or refusal(loop) or _scattered(loop, inner):
+        return False
+    innermost = [each for each in loop.find(For) if not inner_loops(each)]
+    return _is_tile(loop) or any(map(_innermost_refusal, innermost))
+
+
+def _is_tile(loop: For) -> bool:
+    return loop.upper.producer(arith.MinSI) is not None and at_most(loop) is not None
+
+
+def _can_jam(loop: For) -> bool:
+    is_plain = not (loop.inits or other_effect(loop) or divergence(loop, varying_in(loop)))
+    return is_plain and not obstacle(loop)
+
+
+def _is_register_tile(rows: For, columns: For) -> bool:
+    """Whether the rows share a vector that is loaded in a loop further in."""
+    across, along = varying_in(rows), varying_in(columns)
+    loads = [load for inner in inner_loops(columns) for load in accesses(inner)]
+    is_shared = any(a.stride(rows, across) == 0 and a.stride(columns, along) == 1 for a in loads)
+    return is_shared and _can_jam(rows)
+
+
+def _vectors_for(loop: For, tuning: Tuning) -> int:
+    carried = max(len(inner.inits) for inner in loop.find(For))
+    return 2 if _is_costly(loop) else max(1, min(_CHAINS, tuning.registers // 4 // (carried or 1)))
+
+
+def _lanes(loop: For, vectors: int, tuning: Tuning) -> int:
+    """Enough for `vectors` registers, but no more than a short loop can fill."""
+    lanes, trips = vectors * tuning.lanes(lane_bits(loop)), at_most(loop)
+    return lanes if trips is None else min(lanes, 1 << max(trips - 1, 1).bit_length())
+
+
+def _jam(loop: For, copies: int, tuning: Tuning, purpose: str = "") -> None:
+    copies = min(copies, at_most(loop) or copies, _MOST_JAMMED_OPS * 2 // len(loop.walk()))
+    if copies > 1:
+        tuning.remark(
+            loop, f"jammed {copies} iterations over {loop.induction.name or '?'}{purpose}"
+        )
+        jam(loop, copies)
+
+
+def _mask(start: Value, upper: Value, lanes: int, b: Builder) -> Value:
+    return b.emit(
+        vector.CreateMask([b.fold(arith.SubI(upper, start))], returns=VectorType((lanes,), I1))
+    )
+
+
+def _vectorize_outer(loop: For, vectors: int, tuning: Tuning) -> int:
+    """Every step is masked: made outside the inner loops, the mask costs next to nothing."""
+    lanes, b = _lanes(loop, vectors, tuning), Builder().move_before(loop)
+    tuning.remark(loop, f"vectorised the outer loop over {loop.induction.name or '?'} by {lanes}")
+
+    def body(start: Value) -> None:
+        Widener(loop, lanes, start, _mask(start, loop.upper, lanes, b), b).emit(
+            loop.body.entry.body
+        )
+
+    if _is_tile(loop) and (at_most(loop) or 0) <= lanes:
+        runs = b.fold(arith.CmpI("slt", loop.lower, loop.upper))
+        scf.build_if(b, runs, lambda: body(loop.lower))
+    else:
+        mark(scf.build_for(b, loop.lower, loop.upper, b.constant(lanes), (), body))
+    loop.erase()
+    return lanes
+
+
+def _vectorize_innermost(loop: For, tuning: Tuning) -> None:
+    """Whole vectors, then one masked step for the rest."""
+    found = reductions(loop) or []
+    overlaps_chains = found and not _is_serial(loop) and not _is_costly(loop)
+    lanes = _lanes(loop, _CHAINS // 2 if overlaps_chains else 1, tuning)
+    tuning.remark(loop, f"vectorised the loop over {loop.induction.name or '?'} by {lanes}")
+    b = Builder().move_before(loop)
+    ops = [op for op in loop.body.entry.body if all(op is not each.op for each in found)]
+
+    def identity(reduction: Reduction) -> Value:
+        return b.constant(reduction.identity(VectorType((lanes,), reduction.term.type)))
+
+    def step(start: Value, totals: Sequence[Value], mask: Value | None) -> list[Value]:
+        widener = Widener(loop, lanes, start, mask, b)
+        widener.emit(ops)
+        terms = [widener.wide(each.term) for each in found]
+        if mask:
+            terms = [
+                b.emit(arith.Select(mask, t, identity(r)))
+                for r, t in zip(found, terms, strict=True)
+            ]
+        return [_combine(*each, b) for each in zip(found, totals, terms, strict=True)]
+
+    length = b.fold(arith.MaxSI(b.fold(arith.SubI(loop.upper, loop.lower)), b.constant(0)))
+    end = b.fold(arith.AddI(b.fold(arith.AndI(length, b.constant(-lanes))), loop.lower))
+    inits = [
+        init if each.is_ordered else identity(each)
+        for each, init in zip(found, loop.inits, strict=True)
+    ]
+    main = scf.build_for(
+        b, loop.lower, end, b.constant(lanes), inits, lambda i, *totals: step(i, totals, None)
+    )
+    mark(main)
+    rest = scf.build_if(
+        b,
+        b.fold(arith.CmpI("slt", end, loop.upper)),
+        lambda: step(end, main.results, _mask(end, loop.upper, lanes, b)),
+        (lambda: main.results) if found else None,
+    )
+    for each, init, total, result in zip(
+        found, loop.inits, rest.results, loop.results, strict=True
+    ):
+        result.replace_uses(total if each.is_ordered else _reduce(each, init, total, b))
+    loop.erase()
+
+
+def _reduce(reduction: Reduction, total: Value, terms: Value, b: Builder) -> Value:
+    flags = reduction.op.fastmath if isinstance(reduction.op, arith.Fast) else frozenset[str]()
+    return b.emit(vector.Reduction(reduction.kind, terms, total, fastmath=flags))
+
+
+def _combine(reduction: Reduction, total: Value, terms: Value, b: Builder) -> Value:
+    if reduction.is_ordered:
+        return _reduce(reduction, total, terms, b)
+    # Partial results may overflow, or be infinite, where the whole does not: promise nothing.
+    return b.emit(type(reduction.op)(total, terms))

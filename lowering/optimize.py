@@ -1,0 +1,31 @@
+"""`--optimize`: all that minimlir does for speed before it lowers a program."""
+
+from __future__ import annotations
+
+from minimlir.ir import Op
+from minimlir.ir.traits import LOOP
+
+from .inline import inline
+from .linalg_to_loops import convert_linalg_to_loops
+from .loops.passes import optimize_loops
+from .lower_affine import lower_affine
+from .views.fold_aliases import fold_strided_views
+
+_LARGEST_CALLEE = 300
+
+
+def optimize(
+    root: Op,
+    *,
+    vector_bits: int = 256,
+    registers: int = 16,
+    threads: bool = True,
+    remarks: bool = False,
+) -> None:
+    # Inlining shows a callee's loops what the caller knows of its buffers.
+    inline(root, default_pipeline="", largest_callee=_LARGEST_CALLEE)
+    convert_linalg_to_loops(root)
+    lower_affine(root)
+    fold_strided_views(root)
+    lower_affine(root)
+    optimize_loops(root, vector_bits=vector_bits, registers=registers, remarks=remarks)
