@@ -111,6 +111,30 @@ def _store(op: affine.Store, b: Rewriter) -> Replacement:
     return memref.Store(op.value, op.memref, expand_map(b, op.applied))
 
 
+@_lower.on(affine.VectorLoad, affine.VectorStore)
+def _vector_access(op: affine.VectorLoad | affine.VectorStore, b: Rewriter) -> Replacement:
+    """Only a transfer takes rows whose elements are not next to each other."""
+    from minimlir.dialects import vector  # Most affine programs have no vectors.
+
+    base, indices = op.memref, expand_map(b, op.applied)
+    type = op.value.type if isinstance(op, affine.VectorStore) else op.out.type
+    if type.rank > base.type.rank:
+        raise Invalid(f"cannot be lowered: {type} has more dimensions than {base.type}")
+    if vector.memory.has_contiguous_rows(base.type):
+        if isinstance(op, affine.VectorStore):
+            return vector.Store(op.value, base, indices)
+        return vector.Load(base, indices, returns=type)
+    map, in_bounds = vector.minor_identity(base.type.rank, type.rank), (True,) * type.rank
+    if isinstance(op, affine.VectorStore):
+        return vector.TransferWrite(
+            op.value, base, indices, permutation_map=map, in_bounds=in_bounds
+        )
+    unused = b.constant(0, type.element)
+    return vector.TransferRead(
+        base, indices, unused, permutation_map=map, in_bounds=in_bounds, returns=type
+    )
+
+
 @_lower.on(affine.Prefetch)
 def _prefetch(op: affine.Prefetch, b: Rewriter) -> Replacement:
     indices = expand_map(b, op.applied)

@@ -2,38 +2,64 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
+from pkgutil import resolve_name
 
 from minimlir.dialects import func, llvm, memref
 from minimlir.dialects.builtin import Module, UnrealizedCast
 from minimlir.dialects.llvm.types import FLOAT_NAMES
-from minimlir.ir import FloatType, MemRefType, Op, Type, VectorType
-from minimlir.ir.types import AnyMemRefType, TensorType, UnrankedTensorType, element_type
+from minimlir.ir import FloatType, MemRefType, Op
+from minimlir.ir.types import element_type
 
 from . import arith_expand
-from .expand_copy import expand_copies
-from .expand_realloc import expand_realloc
-from .lower_affine import lower_affine
-from .reconcile_casts import reconcile_casts
-from .scf_to_cf import convert_scf_to_cf
-from .to_llvm.allocation import inline_alloca_scopes
-from .to_llvm.passes import RULES, convert
-from .to_llvm.types import lower_type
+from .to_llvm.passes import DIALECTS, rules_of
+from .to_llvm.types import lower_type, why_not_lowered
+
+_EVERY_OP = ""
+STEPS: tuple[tuple[str, str | tuple[str, ...]], ...] = (
+    # A step is imported, and runs, only if the name of some op starts as it says.
+    ("linalg_to_loops:convert_linalg_to_loops", "linalg."),  # Its bodies may hold any op.
+    ("pipeline:normalize_layouts", _EVERY_OP),  # It gives affine and scf ops.
+    ("lower_affine:lower_affine", "affine."),  # It gives scf, arith, memref and vector ops.
+    ("vector.passes:reduce_vectors", "vector."),  # It gives scf ops and the primitive vector ops.
+    ("expand_realloc:expand_realloc", "memref.realloc"),  # It gives a copy and an `scf.if`.
+    ("expand_copy:expand_copies", "memref.copy"),  # It gives `scf.for` loops.
+    # LLVM has no such types, so their casts become integer arithmetic.
+    ("pipeline:expand_tiny_floats", ("arith.extf", "arith.truncf", "arith.scaling")),
+    # A scope has one block, so it must go before branches come.
+    ("to_llvm.allocation:inline_alloca_scopes", "memref.alloca_scope"),
+    ("scf_to_cf:convert_scf_to_cf", "scf."),  # After it any op may add blocks, as an assert does.
+    # One walk for all dialects, so no casts. Views need no expansion.
+    ("to_llvm.passes:convert_present", _EVERY_OP),
+    # Only now may the scf ops of a `generic_atomic_rmw` add blocks.
+    ("scf_to_cf:convert_scf_to_cf", "scf."),
+    ("to_llvm.passes:convert_present", "cf."),
+    # For those from the last step, and from an input that was partly lowered.
+    ("reconcile_casts:reconcile_casts", UnrealizedCast.name),
+)
+
+
+def lower_to_llvm(root: Op) -> None:
+    names = {op.name for op in root.walk()}
+    for step, prefixes in STEPS:
+        if any(name.startswith(prefixes) for name in names):
+            resolve_name(f"{__package__}.{step}")(root)
+            names = {op.name for op in root.walk()}
+    if any(not name.startswith("llvm.") for name in names - {Module.name}):
+        require_lowered(root)
+
+
+def normalize_layouts(root: Op) -> None:
+    """Few programs have a layout that is not strided, so the pass is imported only for them."""
+    types = {value.type for op in root.walk() for value in op.operands + op.results}
+    types |= {type for op in root.find(func.Func) for type in op.function_type.inputs}
+    if any(isinstance(type, MemRefType) and not type.strided for type in types):
+        resolve_name(f"{__package__}.views.normalize:normalize_unstrided")(root)
 
 
 def expand_tiny_floats(root: Op) -> None:
     arith_expand.expand(root, arith_expand.scalings)
     arith_expand.expand(root, arith_expand.f8e8m0_casts + arith_expand.f4e2m1_casts)
-
-
-def convert_to_llvm(root: Op) -> None:
-    convert(root, *RULES)
-
-
-def convert_atomic_bodies(root: Op) -> None:
-    if any(op.name.startswith("scf.") for op in root.walk()):
-        convert_scf_to_cf(root)
-        convert_to_llvm(root)
 
 
 def require_lowered(root: Op) -> None:
@@ -46,53 +72,20 @@ def require_lowered(root: Op) -> None:
         raise op.error(f"cannot be lowered to LLVM: {reason}")
 
 
-STEPS: tuple[Callable[[Op], None], ...] = (
-    lower_affine,  # It gives scf, arith and memref ops, so it precedes all that lowers those.
-    expand_realloc,  # It gives a copy and an `scf.if`.
-    expand_copies,  # It gives `scf.for` loops.
-    expand_tiny_floats,  # LLVM has no such types, so their casts become integer arithmetic.
-    inline_alloca_scopes,  # A scope has one block, so it must go before branches come.
-    convert_scf_to_cf,  # After it any op may add blocks, as an assert does.
-    convert_to_llvm,  # One walk for all dialects, so no casts. Views need no expansion.
-    convert_atomic_bodies,  # Only now may the scf ops of a `generic_atomic_rmw` add blocks.
-    reconcile_casts,  # For those from the last step, and from an input that was partly lowered.
-    require_lowered,
-)
-
-
-def lower_to_llvm(root: Op) -> None:
-    for step in STEPS:
-        step(root)
-
-
 def _obstacles(op: Op) -> Iterator[str]:
     types = [value.type for value in op.operands + op.results]
     if isinstance(op, func.Func | llvm.Func):
         types += [*op.function_type.inputs, *op.function_type.results]
     if isinstance(op, memref.Global):
         types.append(op.type)
-    yield from (_why_not(type) for type in types if not lower_type(type))
+    yield from (why_not_lowered(type) for type in types if not lower_type(type))
     dialect = op.name.partition(".")[0]
-    if dialect not in (*RULES, "affine", "builtin", "scf"):
+    if dialect not in (*DIALECTS, "affine", "builtin", "scf"):
         yield f"the {dialect} dialect is unsupported"
     if isinstance(op, memref.Allocation):
         yield "symbols in an affine layout are unsupported; give it a strided<> layout"
     for element in map(element_type, types):
         if isinstance(element, FloatType) and element.name not in FLOAT_NAMES:
             yield f"computing with {element} is unsupported"
-    if types and RULES.get(dialect) and RULES[dialect][type(op)]:
+    if types and rules_of(dialect)[type(op)]:
         yield f"it is unsupported for {types[0]}"
-
-
-def _why_not(type: Type) -> str:
-    if isinstance(type, TensorType | UnrankedTensorType):
-        return f"tensors are unsupported, and it has {type}; bufferize the program first"
-    if isinstance(type, VectorType) and type.scalable:
-        return f"scalable vectors are unsupported, and it has {type}"
-    if isinstance(type, MemRefType) and not type.strided:
-        return f"the layout of {type} is not strided"
-    if isinstance(type, AnyMemRefType):
-        if lower_type(type.element):
-            return f"the memory space of {type} is not one of LLVM's numbered address spaces"
-        return _why_not(type.element)
-    return f"the type {type} is unsupported"

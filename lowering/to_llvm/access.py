@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from typing import Any
 
 from minimlir.dialects import llvm, memref
-from minimlir.ir import Block, FloatType, IntegerType, Type, Value
+from minimlir.ir import Block, FloatType, IntegerType, Type, Value, VectorType
 from minimlir.ir.layout import product
 from minimlir.ir.types import bit_width
 from minimlir.lowering.expand_copy import is_one_run
@@ -13,7 +14,7 @@ from minimlir.rewrite import Patterns
 
 from .context import Lowered, Lowering
 from .descriptors import Descriptor, Unranked
-from .sizes import size_of
+from .sizes import element_alignment, size_of
 
 rules = Patterns()
 _ATOMIC_WIDTHS = (8, 16, 32, 64, 128)
@@ -39,14 +40,22 @@ def _address(op: memref.Access, c: Lowering) -> Value:
     return c.ranked(op.memref).address(c, [*map(c.lift, op.indices)])
 
 
+def _hints(op: memref.Load | memref.Store) -> dict[str, Any]:
+    """LLVM would take a vector to be aligned to its size, which one from a cast need not be."""
+    element = op.memref.type.element
+    if isinstance(element, VectorType) and not op.alignment:
+        return op.props | {"alignment": element_alignment(element)}
+    return op.props
+
+
 @rules.on(memref.Load)
 def lower_load(op: memref.Load, c: Lowering) -> Lowered:
-    return llvm.Load(_address(op, c), returns=c.type(op.out.type), **op.props)
+    return llvm.Load(_address(op, c), returns=c.type(op.out.type), **_hints(op))
 
 
 @rules.on(memref.Store)
 def lower_store(op: memref.Store, c: Lowering) -> Lowered:
-    return llvm.Store(c.lasting(op.value), _address(op, c), **op.props)
+    return llvm.Store(c.lasting(op.value), _address(op, c), **_hints(op))
 
 
 @rules.on(memref.Prefetch)

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from importlib import import_module
+
 from minimlir.ir import Op
 from minimlir.ir.diagnostics import listed
 from minimlir.lowering import arith_expand
@@ -10,39 +12,44 @@ from minimlir.lowering.scf_to_cf import convert_scf_to_cf
 from minimlir.rewrite import Patterns
 from minimlir.rewrite.passes import PipelineError
 
-from . import (
-    access,
-    allocation,
-    arithmetic,
-    branches,
-    functions,
-    global_buffers,
-    mathematics,
-    printing,
-    undefined,
-    views,
-)
+from .allocation import inline_alloca_scopes
 from .context import Lowering
 
-RULES = {
-    "arith": arithmetic.rules,
-    "cf": branches.rules,
-    "func": functions.rules,
-    "math": mathematics.rules,
-    "memref": access.rules + allocation.rules + global_buffers.rules + views.rules,
-    "ub": undefined.rules,
-    "vector": printing.rules,
+DIALECTS = {
+    # The modules that hold each dialect's rules.
+    "arith": ("arithmetic",),
+    "cf": ("branches",),
+    "func": ("functions",),
+    "math": ("mathematics",),
+    "memref": ("access", "allocation", "global_buffers", "views"),
+    "ub": ("undefined",),
+    "vector": ("printing", "vectors", "vectors_in_memory"),
 }
 
 
+def rules_of(*dialects: str) -> Patterns:
+    names = (name for dialect in dialects for name in DIALECTS.get(dialect, ()))
+    return sum((import_module(f".{name}", __package__).rules for name in names), Patterns())
+
+
+def dialects_in(root: Op) -> set[str]:
+    return {name.partition(".")[0] for name in {op.name for op in root.walk()}}
+
+
 def convert(root: Op, *dialects: str, index_bitwidth: int = 0, **options: bool) -> None:
+    """Of the vector ops, it takes only the primitive ones."""
     if index_bitwidth not in (0, 64):
         raise PipelineError(f"an index has 64 bits, so index-bitwidth cannot be {index_bitwidth}")
     if "arith" in dialects:
         arith_expand.expand(root, arith_expand.divisions)
     if "memref" in dialects:
-        allocation.inline_alloca_scopes(root)
-    Lowering(sum((RULES[name] for name in dialects), Patterns()), **options).run(root)
+        inline_alloca_scopes(root)
+    Lowering(rules_of(*dialects), **options).run(root)
+
+
+def convert_present(root: Op) -> None:
+    """Lower each dialect that is there. The rules of the others are not even imported."""
+    convert(root, *sorted(dialects_in(root)))
 
 
 def convert_all(
@@ -53,16 +60,18 @@ def convert_all(
     dynamic: bool = False,
 ) -> None:
     """The last two options steer upstream's driver, and make no difference here."""
-    dialects = filter_dialects.split(",") if filter_dialects else [*RULES]
-    if unknown := [name for name in dialects if name not in RULES]:
-        raise PipelineError(f"cannot lower the dialect '{unknown[0]}'; it knows {listed(RULES)}")
-    present = {op.name.partition(".")[0] for op in root.walk()}
+    dialects = filter_dialects.split(",") if filter_dialects else [*DIALECTS]
+    if unknown := [name for name in dialects if name not in DIALECTS]:
+        raise PipelineError(f"cannot lower the dialect '{unknown[0]}'; it knows {listed(DIALECTS)}")
+    present = dialects_in(root)
+    if "vector" in dialects and "vector" in present:
+        convert_vector(root)
     if present <= {*dialects, "builtin", "llvm"} and not filter_dialects:
         # No structured op is left, so the copies' loops can become branches too.
-        allocation.inline_alloca_scopes(root)
+        inline_alloca_scopes(root)
         expand_copies(root)
         convert_scf_to_cf(root)
-    convert(root, *dialects)
+    convert(root, *sorted(dialects_in(root) & {*dialects}))
 
 
 def finalize_memref(
@@ -106,5 +115,29 @@ def convert_ub(root: Op, *, index_bitwidth: int = 0) -> None:
     convert(root, "ub", index_bitwidth=index_bitwidth)
 
 
-def convert_vector(root: Op) -> None:
-    convert(root, "vector")
+def convert_vector(
+    root: Op,
+    *,
+    reassociate_fp_reductions: bool = False,
+    force_32bit_vector_indices: bool = True,
+    use_vector_alignment: bool = False,
+    vector_contract_lowering: str = "dot",
+    vector_transpose_lowering: str = "eltwise",
+    enable_amx: bool = False,
+    enable_arm_bf16: bool = False,
+    enable_arm_i8mm: bool = False,
+    enable_arm_neon: bool = False,
+    enable_arm_sve: bool = False,
+    enable_x86vector: bool = False,
+) -> None:
+    """All options but the first choose among upstream's ways to the same values, and are ignored.
+
+    What the vector ops are reduced to is lowered with them, so that no other pass need follow.
+    """
+    from minimlir.lowering.vector.passes import reduce_vectors
+
+    spared = {op for op in root.walk() if not op.name.startswith(("vector.", "ub."))}
+    reduce_vectors(root, reassociate=reassociate_fp_reductions)
+    if not any(op.name.startswith("scf.") for op in spared):
+        convert_scf_to_cf(root)
+    Lowering(rules_of("arith", "memref", "ub", "vector")).run(root, spared)

@@ -6,7 +6,7 @@ from functools import reduce
 
 from minimlir.dialects import llvm
 from minimlir.ir import Layout, Type, VectorType
-from minimlir.ir.types import ScalarType, bit_width
+from minimlir.ir.types import ScalarType, bit_width, element_type
 
 from .context import Lowering
 from .emitter import Index, Number
@@ -28,6 +28,12 @@ def natural_alignment(element: Type) -> int:
         return 1
     row = bit_width(element) * (element.static_shape or (1,))[-1]
     return 1 << ((row - 1) // 8).bit_length()
+
+
+def element_alignment(element: Type) -> int:
+    """What can be assumed of an element's address. A vector may start at any of its scalars."""
+    scalar = element_type(element)
+    return _BYTES.get(scalar.width, 1) if isinstance(scalar, ScalarType) else 1
 
 
 def capped_sum(a: Index, b: Index, c: Lowering) -> Index:

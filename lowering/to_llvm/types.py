@@ -20,7 +20,7 @@ from minimlir.ir import (
     VectorType,
 )
 from minimlir.ir.attributes import raw_value, wrap
-from minimlir.ir.types import AnyMemRefType, ComplexType, ScalarType
+from minimlir.ir.types import AnyMemRefType, ComplexType, ScalarType, TensorType, UnrankedTensorType
 
 UNRANKED = StructType((I64, PTR))
 """The rank, and the address of a descriptor of that rank."""
@@ -61,6 +61,20 @@ def _lower_memref(type: AnyMemRefType) -> Type | None:
     if isinstance(type, UnrankedMemRefType):
         return UNRANKED
     return descriptor_type(type) if type.strided else None
+
+
+def why_not_lowered(type: Type) -> str:
+    if isinstance(type, TensorType | UnrankedTensorType):
+        return f"tensors are unsupported, and it has {type}; bufferize the program first"
+    if isinstance(type, VectorType) and type.scalable:
+        return f"scalable vectors are unsupported, and it has {type}"
+    if isinstance(type, MemRefType) and not type.strided:
+        return f"the layout of {type} is not strided"
+    if isinstance(type, AnyMemRefType):
+        if lower_type(type.element):
+            return f"the memory space of {type} is not one of LLVM's numbered address spaces"
+        return why_not_lowered(type.element)
+    return f"the type {type} is unsupported"
 
 
 def nested_arrays(shape: list[int], element: Type) -> Type:

@@ -8,7 +8,7 @@ not, and a full conversion makes none.
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any, Generic, TypeVar
 
@@ -112,9 +112,9 @@ class Conversion(Builder, Generic[Parts]):
         self.move_to(head)
         return rest
 
-    def run(self, root: Op) -> None:
+    def run(self, root: Op, spared: Container[Op] = ()) -> None:
         for op, self.scope in _definitions_first(root):
-            if op.chain is not None and (rules := self.patterns[type(op)]):
+            if op.chain is not None and (rules := self.patterns[type(op)]) and op not in spared:
                 self._convert(op, rules[0])
         self._finish()
 

@@ -1,0 +1,142 @@
+"""A transfer accesses rows in the order of the memref's dimensions. Shuffles do the permuting."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from minimlir.dialects import arith, memref, vector
+from minimlir.dialects.scf.build import build_if
+from minimlir.ir import I1, AffineMap, Invalid, Type, Value, VectorType
+from minimlir.rewrite import Patterns, Replacement
+
+from .memory import moved
+from .rows import Position, Rows, positions, row_type
+
+rules = Patterns()
+
+
+def axes_in_memory_order(op: vector.Transfer) -> list[int]:
+    """The vector's dimensions that move through the memref, in the order of the memref's."""
+    pairs = sorted((dim, axis) for axis, dim in enumerate(op.dimensions) if dim is not None)
+    return [axis for _, axis in pairs]
+
+
+class _Window:
+    """The part of the memref that a transfer covers. It has no broadcast dimension."""
+
+    def __init__(self, op: vector.Transfer, b: Rows) -> None:
+        self.b, self.base, self.indices = b, op.base, op.indices
+        type, element = op.vector_type, op.base.type.element
+        self.dims = sorted(dim for dim in op.dimensions if dim is not None)
+        self.axes = axes_in_memory_order(op)
+        """For each of those dimensions of the memref, the vector's that runs along it."""
+        found = [*zip(self.dims, self.axes, strict=True)]
+        self.axes += range(len(op.dimensions), type.rank)  # Those of the memref's elements.
+        self.type = type.with_shape(type.shape[axis] for axis in self.axes)
+        self.has_rows = bool(found) and not isinstance(element, VectorType)
+        """If not, it is accessed one element of the memref at a time."""
+        self.outer = self.type.static_shape[: len(found) - self.has_rows]
+        if element is not self._element_type(element):
+            raise Invalid(
+                f"cannot be lowered: {type} is not made of the elements of {op.base.type}"
+            )
+        self.room = [
+            None if op.in_bounds[axis] else self._room(dim, axis, type) for dim, axis in found
+        ]
+        """How many elements exist from the start on, where that may be too few."""
+        self.mask = b.both(op.mask, b.masks.get(op))
+
+    def _element_type(self, element: Type) -> Type:
+        if isinstance(element, VectorType):
+            return self.type.with_shape(self.type.shape[len(self.dims) :])
+        return self.type.element
+
+    def _room(self, dim: int, axis: int, type: VectorType) -> Value | None:
+        b = self.b
+        size = b.fold(memref.Dim(self.base, b.constant(dim)))
+        room = b.fold(arith.SubI(size, self.indices[dim]))
+        return None if (room.as_int or 0) >= type.static_shape[axis] else room
+
+    def _exists(self, at: Position) -> Value | None:
+        """Whether a position in the outer dimensions is inside the memref. None is true."""
+        b, exists = self.b, None
+        for index, room in zip(at, self.room, strict=False):
+            if room:
+                exists = b.both(exists, b.fold(arith.CmpI("slt", b.constant(index), room)))
+        return exists
+
+    def elements(self) -> Iterator[tuple[Position, list[Value], Value | None]]:
+        """Each element's position in the window, its indices, and whether to access it."""
+        b = self.b
+        for at in positions(self.outer):
+            wanted = self.mask and (b.extract(self.mask, at) if at else b.scalar(self.mask))
+            yield at, moved(b, self.indices, self.dims, at), b.both(self._exists(at), wanted)
+
+    def rows(self) -> Iterator[tuple[Value, list[Value], Value | None]]:
+        """A view with the rows along its last dimension, and each row's indices and mask."""
+        b, view, rank = self.b, self.base, len(self.indices)
+        order = sorted(range(rank), key=lambda dim: dim == self.dims[-1])
+        if order[-1] != rank - 1:
+            view = b.emit(memref.Transpose(view, AffineMap.selecting(rank, order)))
+        type = row_type(self.type).with_element(I1)
+        within = self.room[-1] and b.emit(vector.CreateMask([self.room[-1]], returns=type))
+        if not within and view.type.known.strides[-1] != 1:
+            within = b.constant(True, type)  # `vector.load` takes only a stride of one.
+        given = self.mask and b.rows(self.mask)
+        for index, at in enumerate(positions(self.outer)):
+            indices, exists = moved(b, self.indices, self.dims, at), self._exists(at)
+            mask = b.both(within, exists and b.splat(exists, type.size))
+            yield (
+                view,
+                [indices[dim] for dim in order],
+                b.both(mask, given[index] if given else None),
+            )
+
+
+@rules.on(vector.TransferRead)
+def read(op: vector.TransferRead, b: Rows) -> Replacement:
+    window = _Window(op, b)
+    rows: list[Value] = []
+    if window.has_rows:
+        type = row_type(window.type)
+        padding = b.splat(op.padding, type.size)
+        for view, indices, mask in window.rows():
+            load = vector.MaskedLoad(view, indices, mask, padding) if mask else None
+            rows.append(b.emit(load or vector.Load(view, indices, returns=type)))
+    else:
+        for _, indices, wanted in window.elements():
+            rows += b.rows(_load_if(b, wanted, memref.Load(op.base, indices), op.padding))
+    whole = b.assemble(window.type, rows)
+    return b.mapped(op.out.type, whole, lambda at: (at[axis] for axis in window.axes))
+
+
+def _load_if(b: Rows, wanted: Value | None, load: memref.Load, padding: Value) -> Value:
+    if wanted is None:
+        return b.emit(load)
+    return build_if(b, wanted, lambda: [b.emit(load)], lambda: [padding]).result
+
+
+@rules.on(vector.TransferWrite)
+def write(op: vector.TransferWrite, b: Rows) -> Replacement:
+    window = _Window(op, b)
+    inverse = sorted(range(window.type.rank), key=window.axes.__getitem__)
+    whole = b.mapped(window.type, op.value, lambda at: (at[dim] for dim in inverse))
+    if window.has_rows:
+        for row, (view, indices, mask) in zip(b.rows(whole), window.rows(), strict=True):
+            b.add(
+                vector.MaskedStore(view, indices, mask, row)
+                if mask
+                else vector.Store(row, view, indices)
+            )
+    else:
+        for at, indices, wanted in window.elements():
+            element = whole if whole.type is op.base.type.element else b.extract(whole, at)
+            _store_if(b, wanted, memref.Store(element, op.base, indices))
+    return []
+
+
+def _store_if(b: Rows, wanted: Value | None, store: memref.Store) -> None:
+    if wanted is None:
+        b.add(store)
+    else:
+        build_if(b, wanted, lambda: b.add(store).results)
