@@ -11,6 +11,7 @@ PROGRAM = """func.func @main() -> (i32, f32) {
   return %i, %f : i32, f32
 }
 func.func private @single() -> f32 { %f = arith.constant 0.25 : f32  return %f : f32 }
+func.func @chatty() -> i32 { %i = arith.constant 4 : i32  vector.print str "hi"  return %i : i32 }
 func.func @needy(%x: i32) { return }
 func.func @failing() {
   %no = arith.constant false
@@ -33,6 +34,7 @@ def run(*flags):
     ("flags", "printed"),
     [
         ("", "-3\n1.500000e+00\n"),
+        ("-e chatty", "4\nhi"),  # The order in which mlir-runner writes to a pipe.
         ("-e single -O0 -entry-point-result=f32", "2.500000e-01\n"),
         ("--entry-point-result void --O1 -shared-libs=/absent/libmlir_c_runner_utils.so", ""),
     ],
@@ -48,8 +50,8 @@ def test_results(flags, printed):
         ("-e mian", "", "<stdin>:1:1: error: the program defines no function @mian to run; did"),
         ("-e needy", "", "is the entry point, but takes 1 argument"),
         ("--entry-point-result=i64", "", "returns (i32, f32), but --entry-point-result is i64"),
-        ("-e failing", "before", "<stdin>:11:3: error: assertion failed: it broke"),
-        ("-e external", "", "<stdin>:14:1: error: @answer is not defined"),
+        ("-e failing", "before", "<stdin>:12:3: error: assertion failed: it broke"),
+        ("-e external", "", "<stdin>:15:1: error: @answer is not defined"),
         ("--shared-libs=libabsent.so", "", "cannot load the shared library libabsent.so"),
     ],
 )

@@ -5,6 +5,7 @@ from __future__ import annotations
 import ctypes
 import re
 import signal
+from contextlib import nullcontext
 from pathlib import Path
 
 from minimlir.ir import FloatType, LocatedError, Op, Type, verify
@@ -53,6 +54,7 @@ def main() -> int:
     from minimlir.jit.boundary.function import Function
     from minimlir.jit.boundary.signature import Signature
     from minimlir.jit.executable import Executable
+    from minimlir.jit.runtime import streams
 
     entry = _find_entry(module, flags.e, source)
     printed = _printed_types(entry, flags.entry_point_result)
@@ -61,10 +63,12 @@ def main() -> int:
     function = Function(signature, Executable(module, [signature], flags.level, _load(paths)))
     for number in signal.SIGINT, signal.SIGPIPE:  # Python's handlers wait for the call to end.
         signal.signal(number, signal.SIG_DFL)
-    returned = function()
-    values = returned if isinstance(returned, tuple) else (returned,)
-    for type, value in zip(printed, values, strict=False):
-        print(f"{value:e}" if isinstance(type, FloatType) else int(value))
+    # In a pipe or a file, mlir-runner's result overtakes the scalars that are still buffered.
+    with streams.buffered() if printed else nullcontext():
+        returned = function()
+        values = returned if isinstance(returned, tuple) else (returned,)
+        for type, value in zip(printed, values, strict=False):
+            print(f"{value:e}" if isinstance(type, FloatType) else int(value))
     return 0
 
 

@@ -83,8 +83,7 @@ def lower_bitcast(op: vector.BitCast, c: Lowering) -> Lowered:
 
 @elementwise(rules, vector.FMA)
 def lower_fma(op: vector.FMA, c: Lowering, *operands: Value) -> Value:
-    fused: Value = c.intrinsic("fma", *operands)
-    return fused
+    return c.emit(llvm.INTRINSICS["fma"](*operands))
 
 
 @elementwise(rules, vector.Reduction)
@@ -93,12 +92,10 @@ def lower_reduction(op: vector.Reduction, c: Lowering, source: Value, *acc: Valu
     element = source.type.element
     flags = {"fastmath": op.fastmath} if isinstance(element, FloatType) else {}
     name, combine = _REDUCTIONS[op.kind]
-    total: Value
     if flags and name in ("add", "mul"):
         start = acc[0] if acc else c.constant(name == "mul", element)
-        total = c.intrinsic(f"vector.reduce.f{name}", start, source, **flags)
-        return total
-    total = c.intrinsic(f"vector.reduce.{name}", source, **flags)
+        return c.emit(llvm.INTRINSICS[f"vector.reduce.f{name}"](start, source, **flags))
+    total = c.emit(llvm.INTRINSICS[f"vector.reduce.{name}"](source, **flags))
     return c.emit(combine(*acc, total, **flags)) if acc else total
 
 

@@ -14,7 +14,7 @@ from minimlir.jit.descriptor import Descriptor
 from . import memrefs
 from .faults import record_fault
 from .memrefs import spell_float
-from .streams import write
+from .streams import put, write
 
 C_INTERFACE = "_mlir_ciface_"
 _at, _unranked = Descriptor.at, Descriptor.at_unranked
@@ -29,17 +29,17 @@ class Callback(NamedTuple):
 
 
 _SCALAR = {
-    "printI64": Callback(lambda x: write(str(x)), (c_int64,)),
-    "printU64": Callback(lambda x: write(str(x)), (c_uint64,)),
-    "printF16": Callback(lambda bits: write(spell_float(F16.format.decode(bits))), (c_uint16,)),
-    "printBF16": Callback(lambda bits: write(spell_float(BF16.format.decode(bits))), (c_uint16,)),
-    "printF32": Callback(lambda x: write(spell_float(x)), (c_float,)),
-    "printF64": Callback(lambda x: write(spell_float(x)), (c_double,)),
-    "printString": Callback(lambda text: write(text.decode("latin-1")), (c_char_p,)),
-    "printOpen": Callback(lambda: write("( ")),
-    "printClose": Callback(lambda: write(" )")),
-    "printComma": Callback(lambda: write(", ")),
-    "printNewline": Callback(lambda: write("\n")),
+    "printI64": Callback(lambda x: put(str(x)), (c_int64,)),
+    "printU64": Callback(lambda x: put(str(x)), (c_uint64,)),
+    "printF16": Callback(lambda bits: put(spell_float(F16.format.decode(bits))), (c_uint16,)),
+    "printBF16": Callback(lambda bits: put(spell_float(BF16.format.decode(bits))), (c_uint16,)),
+    "printF32": Callback(lambda x: put(spell_float(x)), (c_float,)),
+    "printF64": Callback(lambda x: put(spell_float(x)), (c_double,)),
+    "printString": Callback(lambda text: put(text.decode("latin-1")), (c_char_p,)),
+    "printOpen": Callback(lambda: put("( ")),
+    "printClose": Callback(lambda: put(" )")),
+    "printComma": Callback(lambda: put(", ")),
+    "printNewline": Callback(lambda: put("\n")),
     "printFlops": Callback(lambda x: write(f"{x / 1e9:f} GFLOPS\n", sys.stderr), (c_double,)),
     "rtclock": Callback(time.time, (), c_double),
     "nanoTime": Callback(time.time_ns, (), c_int64),

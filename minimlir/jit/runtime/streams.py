@@ -5,13 +5,34 @@ from __future__ import annotations
 import ctypes
 import sys
 import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import TextIO
 
 libc = ctypes.CDLL(None)
 libc.free.argtypes, libc.free.restype = [ctypes.c_void_p], None
+libc.malloc.argtypes, libc.malloc.restype = [ctypes.c_size_t], ctypes.c_void_p
+libc.setvbuf.argtypes = [ctypes.c_void_p, ctypes.c_void_p, ctypes.c_int, ctypes.c_size_t]
+_BUFFER_SIZE, _FULLY_BUFFERED = 4096, 0
 
 
 _failed = threading.local()  # An exception cannot pass through compiled code, so it waits here.
+_buffering = threading.Event()
+
+
+@contextmanager
+def buffered() -> Iterator[None]:
+    """Scalars wait in the C library's buffer, so what Python prints meanwhile may come first."""
+    if not sys.stdout.isatty():  # PYTHONUNBUFFERED takes the C library's buffer away.
+        stdout = ctypes.c_void_p.in_dll(libc, "__stdoutp" if sys.platform == "darwin" else "stdout")
+        libc.setvbuf(stdout, libc.malloc(_BUFFER_SIZE), _FULLY_BUFFERED, _BUFFER_SIZE)
+    _buffering.set()
+    try:
+        yield
+        sys.stdout.flush()
+    finally:
+        _buffering.clear()
+        libc.fflush(None)
 
 
 def before_call() -> None:
@@ -20,14 +41,25 @@ def before_call() -> None:
 
 
 def after_call() -> None:
-    libc.fflush(None)
+    if not _buffering.is_set():
+        libc.fflush(None)
     if fault := vars(_failed).pop("write", None):
         raise fault
 
 
+def put(text: str) -> None:
+    """Write a scalar or its punctuation."""
+    if _buffering.is_set():
+        for byte in text.encode("latin-1"):
+            libc.putchar(byte)
+    else:
+        write(text)
+
+
 def write(text: str, stream: TextIO | None = None) -> None:
     """Write at once, so that a crash loses nothing. Each character of `text` stands for a byte."""
-    libc.fflush(None)
+    if stream is None or not _buffering.is_set():
+        libc.fflush(None)
     stream, data = stream or sys.stdout, text.encode("latin-1")
     if stream is None:
         return
