@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from minimlir.ir import Op
-from minimlir.ir.traits import LOOP
 
 from .inline import inline
 from .linalg_to_loops import convert_linalg_to_loops
