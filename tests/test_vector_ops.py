@@ -268,6 +268,19 @@ def vector_element_cases():
     case(text, Memory(np.vstack([a[0], v[:2]])), v=v, **given)
 
 
+def rank_zero_cases():
+    a, x, p = floats(2, 3), np.array(11, np.float32), np.float32(77)
+    case("transfer_read %m[%i, %i], %p : $m, $r", np.asarray(a[1, 1]), m=Memory(a), i=1, p=p)
+    case("transfer_read %m[], %p : $m, $r", x.reshape(1), m=Memory(x), p=p)
+    stored = Memory(updated(a, (1, 1), x))
+    case("vector.transfer_write %x, %m[%i, %i] : $x, $m", stored, m=Memory(a), i=1, x=x)
+    case("reduction <add>, %x, %p : $x into f32", x[()] + p, x=x, p=p)
+    case("shuffle %x, %y [1, 0] : $x, $x", np.stack([p, x]), x=x, y=np.asarray(p))
+    case("bitcast %x : $x to $r", x.view(np.int32), x=x)
+    case("create_mask %i : $r", np.array(False), i=0)
+
+
+rank_zero_cases()
 movement_cases()
 arithmetic_cases()
 vector_element_cases()
