@@ -147,6 +147,9 @@ class AssumeAlignment(Alias, name="memref.assume_alignment"):
     out: Value[MemRefType] = result(same_as("source"), hint="assume_align")
     syntax = "$source `,` $alignment attr-dict `:` type($source)"
 
+    def is_speculatable(self) -> bool:
+        return False  # The promise holds only where the program makes it.
+
     def fold(self) -> Folded:
         inner = self.source.producer(AssumeAlignment)
         return self.source if inner and inner.alignment == self.alignment else None

@@ -158,6 +158,9 @@ class Reshape(Alias, name="memref.reshape"):
     out: Value = result(ANY_MEMREF, hint="reshape")
     syntax = "$source `(` $shape `)` attr-dict `:` functional-type"
 
+    def is_speculatable(self) -> bool:
+        return False  # Unlike the other aliases, it reads memory.
+
     def verify(self) -> None:
         require_same(self, "element")
         for type in self.source.type, self.out.type:

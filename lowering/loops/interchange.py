@@ -7,7 +7,7 @@ from minimlir.ir import Op
 
 from .accesses import accesses, innermost_cost, other_effect
 from .dependence import dependences, may_permute
-from .nests import bands, is_marked, mark, permute
+from .nests import bands, is_marked, mark, name_of, permute
 from .reuse import find_contraction
 from .tuning import Tuning
 
@@ -37,7 +37,7 @@ def interchange(root: Op, tuning: Tuning) -> None:
     for loops in bands(root):
         if len(loops) < 2 or (order := best_order(loops)) == loops:
             continue
-        names = ", ".join(loop.induction.name or "?" for loop in order)
+        names = ", ".join(name_of(loop) for loop in order)
         if not may_permute(loops, order):
             tuning.remark(loops[0], f"a dependence forbids the better loop order {names}")
             continue

@@ -56,6 +56,11 @@ def loops_between(outer: Op, op: Op) -> list[For]:
     return found[::-1]
 
 
+def name_of(loop: For) -> str:
+    """For remarks: its index as the source has it, or else its depth, as linalg numbers loops."""
+    return loop.induction.name or f"d{sum(isinstance(op, For) for op in loop.ancestors())}"
+
+
 def counts_by_one(loop: For) -> bool:
     return loop.lower.type is INDEX and not loop.unsigned and loop.step.as_int == 1
 

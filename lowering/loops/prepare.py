@@ -9,7 +9,7 @@ from minimlir.dialects.scf import For
 from minimlir.ir import INDEX, Op, Value
 from minimlir.rewrite import Rewriter
 
-from .nests import all_loops, inner_loops, mark, trip_count
+from .nests import all_loops, inner_loops, mark, name_of, trip_count
 from .tuning import Tuning
 
 _MOST_TRIPS, _MOST_UNROLLED_OPS = 5, 160
@@ -20,6 +20,7 @@ def prepare(root: Op, tuning: Tuning) -> None:
         if isinstance(op, scf.Parallel | scf.Forall) and not op.results:
             _as_marked_loops(op)
     for loop in reversed(all_loops(root)):
+        loop.induction.name = name_of(loop)  # It keeps the name wherever it moves.
         _normalise(loop)
         trips, size = trip_count(loop), len(loop.walk())
         is_tiny = trips is not None and trips <= _MOST_TRIPS and trips * size <= _MOST_UNROLLED_OPS

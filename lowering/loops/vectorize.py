@@ -11,7 +11,7 @@ from minimlir.ir import I1, Builder, Op, Value, VectorType
 from .accesses import accesses, other_effect, varying_in
 from .dependence import obstacle
 from .jam import jam
-from .nests import at_most, inner_loops, mark, nests
+from .nests import at_most, inner_loops, mark, name_of, nests
 from .reductions import Reduction, reductions
 from .tuning import Tuning
 from .widen import Widener, divergence, lane_bits, refusal
@@ -30,9 +30,7 @@ def _visit(loop: For, tuning: Tuning) -> None:
     inner = inner_loops(loop)
     if not inner:
         if reason := _innermost_refusal(loop):
-            tuning.remark(
-                loop, f"left the loop over {loop.induction.name or '?'} to LLVM: {reason}"
-            )
+            tuning.remark(loop, f"left the loop over {name_of(loop)} to LLVM: {reason}")
         else:
             _vectorize_innermost(loop, tuning)
     elif len(inner) == 1 and _suits_outer(inner[0]) and _is_register_tile(loop, inner[0]):
@@ -122,9 +120,7 @@ def _lanes(loop: For, vectors: int, tuning: Tuning) -> int:
 def _jam(loop: For, copies: int, tuning: Tuning, purpose: str = "") -> None:
     copies = min(copies, at_most(loop) or copies, _MOST_JAMMED_OPS * 2 // len(loop.walk()))
     if copies > 1:
-        tuning.remark(
-            loop, f"jammed {copies} iterations over {loop.induction.name or '?'}{purpose}"
-        )
+        tuning.remark(loop, f"jammed {copies} iterations over {name_of(loop)}{purpose}")
         jam(loop, copies)
 
 
@@ -137,7 +133,7 @@ def _mask(start: Value, upper: Value, lanes: int, b: Builder) -> Value:
 def _vectorize_outer(loop: For, vectors: int, tuning: Tuning) -> int:
     """Every step is masked: made outside the inner loops, the mask costs next to nothing."""
     lanes, b = _lanes(loop, vectors, tuning), Builder().move_before(loop)
-    tuning.remark(loop, f"vectorised the outer loop over {loop.induction.name or '?'} by {lanes}")
+    tuning.remark(loop, f"vectorised the outer loop over {name_of(loop)} by {lanes}")
 
     def body(start: Value) -> None:
         Widener(loop, lanes, start, _mask(start, loop.upper, lanes, b), b).emit(
@@ -158,7 +154,7 @@ def _vectorize_innermost(loop: For, tuning: Tuning) -> None:
     found = reductions(loop) or []
     overlaps_chains = found and not _is_serial(loop) and not _is_costly(loop)
     lanes = _lanes(loop, _CHAINS // 2 if overlaps_chains else 1, tuning)
-    tuning.remark(loop, f"vectorised the loop over {loop.induction.name or '?'} by {lanes}")
+    tuning.remark(loop, f"vectorised the loop over {name_of(loop)} by {lanes}")
     b = Builder().move_before(loop)
     ops = [op for op in loop.body.entry.body if all(op is not each.op for each in found)]
 
