@@ -54,20 +54,29 @@ def run_passes(module: Op, pipeline: str) -> None:
     verify(module)
 
 
-def compile(program: str | PathLike[str] | Op, opt_level: int = 3) -> Library:
+def compile(
+    program: str | PathLike[str] | Op, opt_level: int = 3, *, threads: int | None = None
+) -> Library:
     """Compile text, a file or a module for this machine. A module is left as it was.
 
     Each public function is `library.name` or `library["name"]`. It takes NumPy arrays, which are
-    not copied, and Python or NumPy scalars.
+    not copied, and Python or NumPy scalars. Machine code is made at the first call that needs it.
+    `threads` is the most that a call may use.
     """
+    from numbers import Integral
+
     from .ir import Op, verify
     from .jit.library import Library
+    from .jit.program import Options
 
     if opt_level not in range(4):
         raise ValueError(f"opt_level must be 0, 1, 2 or 3, not {opt_level!r}")
+    if threads is not None and not (isinstance(threads, Integral) and int(threads) >= 1):
+        raise ValueError(f"threads must be None or an integer of at least 1, not {threads!r}")
     if isinstance(program, Op):
         verify(program)
-    return Library(program.clone() if isinstance(program, Op) else parse(program), int(opt_level))
+    module = program.clone() if isinstance(program, Op) else parse(program)
+    return Library(module, Options(int(opt_level), threads and int(threads)))
 
 
 def __getattr__(name: str) -> object:

@@ -45,3 +45,15 @@ def store(section: str, key: bytes, data: bytes) -> None:
     except OSError:
         with suppress(OSError):
             draft.unlink()
+
+
+def trim(section: str, size: int) -> None:
+    """Cut a section of more than `size` bytes to half that. The least recently used go first."""
+    with suppress(OSError):  # Another process may be trimming too.
+        entries = [(path.stat(), path) for path in os.scandir(_path(section, b"").parent)]
+        total = sum(status.st_size for status, _ in entries)
+        if total > size:
+            for status, path in sorted(entries, key=lambda entry: entry[0].st_atime):
+                if total > size // 2:
+                    os.unlink(path)
+                    total -= status.st_size

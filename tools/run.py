@@ -40,6 +40,7 @@ def _command_line() -> CommandLine:
         choices=["void", "i32", "i64", "f32"],
         help="the result to print; by default, all that the function returns",
     )
+    line.add_argument("--remarks", action="store_true", help="say what was done to each loop nest")
     return line
 
 
@@ -53,14 +54,17 @@ def main() -> int:
     # LLVM and NumPy are slow to import, so bad input is reported first.
     from minimlir.jit.boundary.function import Function
     from minimlir.jit.boundary.signature import Signature
-    from minimlir.jit.executable import Executable
+    from minimlir.jit.program import Options, Program
     from minimlir.jit.runtime import streams
 
     entry = _find_entry(module, flags.e, source)
     printed = _printed_types(entry, flags.entry_point_result)
     paths = [path for paths in flags.shared_libs for path in paths.split(",") if path]
     signature = Signature(entry)
-    function = Function(signature, Executable(module, [signature], flags.level, _load(paths)))
+    compiled = Program(module, Options(flags.level), _load(paths))
+    function = Function(signature, compiled)
+    if flags.remarks:  # Code that comes from the disk has none.
+        compiled.optimized(signature, {}, remarks=True)
     for number in signal.SIGINT, signal.SIGPIPE:  # Python's handlers wait for the call to end.
         signal.signal(number, signal.SIG_DFL)
     # In a pipe or a file, mlir-runner's result overtakes the scalars that are still buffered.

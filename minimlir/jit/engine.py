@@ -3,9 +3,12 @@
 from __future__ import annotations
 
 import sys
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from functools import cache
 from typing import Any, NamedTuple
 
+import llvmlite
 import llvmlite.binding as llvm
 from llvmlite.binding.newpassmanagers import NewPassManager
 
@@ -20,6 +23,13 @@ if sys.platform == "linux":
     llvm.load_library_permanently("libgcc_s.so.1")
 
 
+class Units(NamedTuple):
+    """Modules of LLVM IR to link. What `exports` do not need is dropped."""
+
+    texts: list[str]
+    exports: list[str]
+
+
 class ObjectCode(NamedTuple):
     """Plain data that does not depend on the process that made it."""
 
@@ -29,20 +39,41 @@ class ObjectCode(NamedTuple):
     """What the program uses but does not define. LLVM's own calls to the C library are left out."""
 
 
-def compile_object(units: Sequence[str], exports: Collection[str], opt_level: int) -> ObjectCode:
-    """Link modules of LLVM IR, and compile what `exports` need for the host's CPU."""
-    with (
-        _host_machine(opt_level) as machine,
-        llvm.create_context() as context,
-        _parse(units[0], machine, context) as module,
-        _pass_builder(machine, opt_level) as builder,
-    ):
-        for unit in units[1:]:
-            module.link_in(_parse(unit, machine, context))
-        _drop_unused(module, exports, builder)
-        imports = tuple(name for name, symbol in _symbols(module) if symbol.is_declaration)
+def compile_object(units: Units, opt_level: int) -> ObjectCode:
+    """For the host's CPU."""
+    with _linked(units, opt_level) as (module, machine, builder):
+        imports = _imports(module)
         _run(builder.getModulePassManager(), module, builder)
-        return ObjectCode(machine.emit_object(module), tuple(exports), imports)
+        return ObjectCode(machine.emit_object(module), tuple(units.exports), imports)
+
+
+def find_imports(units: Units) -> tuple[str, ...]:
+    with _linked(units, opt_level=0) as (module, _, _):
+        return _imports(module)
+
+
+def listings(units: Units, opt_level: int) -> tuple[str, str]:
+    """The optimised LLVM IR and the assembly of what `compile_object` makes."""
+    with _linked(units, opt_level) as (module, machine, builder):
+        _run(builder.getModulePassManager(), module, builder)
+        return str(module), machine.emit_assembly(module)
+
+
+def host_description() -> str:
+    """All that decides which object code comes of some LLVM IR."""
+    return repr(
+        (llvmlite.__version__, llvm.llvm_version_info, llvm.get_process_triple(), _host_cpu())
+    )
+
+
+def host_vectors() -> tuple[int, int]:
+    """How many bits a vector register has, and how many such registers there are."""
+    features = _host_cpu()[1].split(",")
+    if "+avx512f" in features:
+        return 512, 32
+    if "+avx" in features:
+        return 256, 16
+    return (128, 32) if llvm.get_process_triple().startswith(("aarch64", "arm64")) else (128, 16)
 
 
 class LoadedCode:
@@ -64,10 +95,32 @@ class LoadedCode:
         return int(self._tracker[name])
 
 
+@cache
+def _host_cpu() -> tuple[str, str]:
+    return llvm.get_host_cpu_name(), llvm.get_host_cpu_features().flatten()
+
+
 def _host_machine(opt_level: int) -> Any:
-    return llvm.Target.from_triple(llvm.get_process_triple()).create_target_machine(
-        llvm.get_host_cpu_name(), llvm.get_host_cpu_features().flatten(), opt_level, jit=True
-    )
+    target = llvm.Target.from_triple(llvm.get_process_triple())
+    return target.create_target_machine(*_host_cpu(), opt_level, jit=True)
+
+
+@contextmanager
+def _linked(units: Units, opt_level: int) -> Iterator[tuple[Any, Any, Any]]:
+    with (
+        _host_machine(opt_level) as machine,
+        llvm.create_context() as context,
+        _parse(units.texts[0], machine, context) as module,
+        _pass_builder(machine, opt_level) as builder,
+    ):
+        for text in units.texts[1:]:
+            module.link_in(_parse(text, machine, context))
+        _drop_unused(module, {*units.exports}, builder)
+        yield module, machine, builder
+
+
+def _imports(module: Any) -> tuple[str, ...]:
+    return tuple(name for name, symbol in _symbols(module) if symbol.is_declaration)
 
 
 def _parse(text: str, machine: Any, context: Any) -> Any:

@@ -10,7 +10,7 @@ from minimlir.ir.diagnostics import listed, suggestion
 
 from .boundary.function import Function
 from .boundary.signature import Signature
-from .executable import Executable
+from .program import Options, Program
 
 
 class _NoSuchFunction(Error, AttributeError, KeyError):
@@ -28,14 +28,15 @@ def defined_functions(module: Op) -> dict[str, Op]:
 class Library:
     """`library.name` and `library["name"]` are functions. Iterating gives their names."""
 
-    def __init__(self, module: Op, opt_level: int) -> None:
+    def __init__(self, module: Op, options: Options) -> None:
         self.__defined = defined_functions(module)
         self.__signatures: dict[str, Signature] = {}
         for name in self:
             # Others may call a function that Python cannot. It is an error only to ask for it.
             with suppress(LocatedError):
                 self.__signatures[name] = Signature(self.__defined[name])
-        self.__executable = Executable(module, [*self.__signatures.values()], opt_level)
+        self.__program = Program(module, options)
+        self.__program.check([*self.__signatures])
         self.__functions: dict[str, Function] = {}
 
     def __iter__(self) -> Iterator[str]:
@@ -49,7 +50,7 @@ class Library:
             if not _is_public(self.__defined[name]):
                 raise _NoSuchFunction(f"the function '{name}' is private")
             signature = self.__signatures.get(name) or Signature(self.__defined[name])
-            self.__functions[name] = Function(signature, self.__executable)
+            self.__functions.setdefault(name, Function(signature, self.__program))
         return self.__functions[name]
 
     def __getattr__(self, name: str) -> Function:

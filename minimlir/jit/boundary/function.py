@@ -4,35 +4,34 @@ from __future__ import annotations
 
 import ctypes
 from collections.abc import Sequence
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from minimlir.dialects.func import Func
 from minimlir.ir import LocatedError
 from minimlir.ir.attributes import spell_symbol
 from minimlir.ir.diagnostics import count, listed
 from minimlir.jit.descriptor import WORD
-from minimlir.jit.executable import Executable
+from minimlir.jit.program import Inspection, Program
 
-from .aliasing import STACK, Summary, argument_bit, summarize
+from .aliasing import STACK
 from .arrays import MemRef
 from .results import Returns
 from .scalars import Scalar
 from .signature import Signature
+from .variants import Variants
 
 
 class Function:
     """Gives None, the one result, or a tuple of results. The GIL is released while it runs."""
 
-    def __init__(self, signature: Signature, executable: Executable) -> None:
+    def __init__(self, signature: Signature, program: Program) -> None:
         self.__name__ = signature.name
         self._signature = signature
-        self._executable = executable
+        self._variants = Variants(signature, program)
         self._frame_type = ctypes.c_uint64 * (signature.frame_size // WORD)
         self._returns_arrays = any(isinstance(port, MemRef) for port in signature.results)
-        if self._returns_arrays and STACK in self._summary.results:
+        if self._returns_arrays and STACK in self._variants.summary.results:
             message = f"{spell_symbol(signature.name)} returns stack memory, which ends with it"
             raise LocatedError(signature.function.loc, message)
 
@@ -41,18 +40,19 @@ class Function:
 
     def __call__(self, *arguments: object) -> Any:
         keep: list[object] = []
-        packed = self._pack(arguments, keep).ljust(self._signature.frame_size, b"\0")
+        packed = self._pack(arguments, keep)
         frame = self._frame_type.from_buffer_copy(packed)
-        self._executable.call(self.__name__, frame)
+        self._variants.executable(packed)[1].call(frame)
         if not self._signature.results:
             return None
         results = self._unpack(bytes(frame), arguments)
         return results[0] if len(results) == 1 else tuple(results)
 
-    @cached_property
-    def _summary(self) -> Summary:
-        assert isinstance(self._signature.function, Func)  # No other function has memrefs.
-        return summarize(self._signature.function)
+    def inspect(self, *arguments: object) -> Inspection:
+        """The code that a call with these arguments would run. Nothing is called."""
+        keep: list[object] = []
+        key = self._variants.select(self._pack(arguments, keep))
+        return self._variants.program.inspect(self._signature, dict(key))
 
     def _pack(self, arguments: Sequence[object], keep: list[object]) -> bytes:
         ports = self._signature.arguments
@@ -71,11 +71,11 @@ class Function:
             except (TypeError, ValueError) as error:
                 message = f"{self.__name__}() argument {self._describe(position)}: {error}"
                 raise type(error)(message) from None
-        return b"".join(parts)
+        return b"".join(parts).ljust(self._signature.frame_size, b"\0")
 
     def _check_writable(self, position: int, array: object) -> None:
         assert isinstance(array, np.ndarray)
-        if not array.flags.writeable and self._summary.written & argument_bit(position):
+        if not array.flags.writeable and self._variants.may_write(position):
             raise ValueError("expected a writable array, got a read-only one: it may be written to")
 
     def _describe(self, position: int) -> str:
@@ -87,7 +87,7 @@ class Function:
         signature = self._signature
         results: list[object] = []
         if self._returns_arrays:
-            returns = Returns(arguments, self._summary, self._executable)
+            returns = Returns(arguments, self._variants.summary, self._variants.program)
         for position, port in enumerate(signature.results):
             data = frame[signature.result_offsets[position] :]
             if isinstance(port, MemRef):

@@ -19,6 +19,7 @@ from .arrays import memref_port
 from .port import Port
 from .scalars import scalar_port
 
+ENTRY = "minimlir.entry"
 _OTHER_CONVENTIONS = {"llvm.bareptr", "func.varargs"}
 
 
@@ -49,8 +50,8 @@ class Signature:
         message = f"{spell_symbol(self.name)} cannot be called from Python, {reason}"
         return LocatedError(self.function.loc, message)
 
-    def entry_point(self, name: str) -> str:
-        """LLVM IR for `void name(ptr frame)`."""
+    def entry_point(self) -> str:
+        """LLVM IR for `void ENTRY(ptr frame)`."""
         convention = Convention(self.type)
         lines, passed = [], []
 
@@ -66,6 +67,7 @@ class Signature:
         returned = convention.type.result
         kind = self.function.props.get("convention", "ccc")
         call = f"call {kind} {spell_type(returned)} @{quote(self.name)}({listed(passed)})"
+        call += " noinline"  # Or LLVM would optimise the body twice.
         lines.append(f"%out = {call}" if self.results else call)
         if len(self.results) == 1:
             lines.append(f"store {spell_type(returned)} %out, {slot(self.result_offsets[0])}")
@@ -73,4 +75,4 @@ class Signature:
             for i, type in enumerate(map(spell_type, member_types(returned))):
                 lines.append(f"%out{i} = extractvalue {spell_type(returned)} %out, {i}")
                 lines.append(f"store {type} %out{i}, {slot(self.result_offsets[i])}")
-        return "\n  ".join([f"define void @{name}(ptr %frame) {{", *lines, "ret void\n}"])
+        return "\n  ".join([f"define void @{ENTRY}(ptr %frame) {{", *lines, "ret void\n}"])

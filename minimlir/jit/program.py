@@ -1,0 +1,136 @@
+"""A module from which machine code is made as calls need it, one variant at a time."""
+
+from __future__ import annotations
+
+import ctypes
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from threading import RLock
+from typing import NamedTuple, NoReturn
+
+from minimlir.ir import LocatedError, Op
+from minimlir.ir.attributes import spell_symbol
+from minimlir.ir.diagnostics import Diagnostic, reporting_to, suggestion
+from minimlir.lowering.specialize import Facts
+
+from . import stages
+from .boundary.signature import Signature
+from .engine import LoadedCode, ObjectCode, compile_object, find_imports, listings
+from .executable import Executable
+from .extract import Parts, defines_variable
+from .runtime import find_symbol
+from .runtime.faults import Site
+from .runtime.functions import C_INTERFACE, FUNCTIONS
+from .stored import Compiled, cached, fingerprint
+
+
+class Options(NamedTuple):
+    opt_level: int = 3
+    threads: int | None = None
+
+    @property
+    def optimizes(self) -> bool:
+        return self.opt_level >= 2
+
+
+@dataclass(frozen=True)
+class Inspection:
+    """What the compiler made of a function, for some arguments."""
+
+    mlir: str = field(repr=False)
+    """After minimlir's optimisations, and before the lowering."""
+    llvm: str = field(repr=False)
+    """After LLVM's optimisations."""
+    assembly: str = field(repr=False)
+    remarks: tuple[str, ...]
+    """What was done to each loop nest, or what prevented it."""
+
+
+class Program:
+    """`module` must not change. Code lasts as long as this, since a variable may point to it."""
+
+    def __init__(self, module: Op, options: Options, libraries: Sequence[ctypes.CDLL] = ()) -> None:
+        self.parts, self.options, self._libraries = Parts(module), options, libraries
+        self.lock = RLock()
+        self._fingerprint = fingerprint(module)
+        self._loaded: list[LoadedCode] = []
+        symbols = self.parts.symbols
+        defined = [name for name, op in symbols.items() if defines_variable(op)]
+        self._variables = {
+            name: symbols.unused_name(f"minimlir.variable.{number}")
+            for number, name in enumerate(defined)
+        }
+
+    def check(self, functions: list[str]) -> None:
+        """Raise now if the module cannot be lowered, or if `functions` cannot be linked."""
+
+        def make() -> Compiled:
+            imports = find_imports(stages.lower_whole(self.parts.module, functions))
+            return Compiled(ObjectCode(b"", (), imports))
+
+        self._resolve(cached((self._fingerprint, "imports", functions), make).code.imports)
+
+    def compile(self, signature: Signature, facts: Mapping[int, Facts]) -> Executable:
+        def make() -> Compiled:
+            part = self.optimized(signature, facts)
+            units, sites = stages.lower_variant(part, signature, self._variables)
+            return Compiled(compile_object(units, self.options.opt_level), self._numbered(sites))
+
+        key = self._fingerprint, self.options, signature.name, [*facts.items()]
+        code, numbered = cached(key, make)
+        ops = self.parts.module.walk() if numbered else []
+        sites = [(ops[number].loc, message) for number, message in numbered]
+        with self.lock:
+            shared = self._storage if {*self._variables.values()} & {*code.imports} else {}
+            imports = self._resolve(name for name in code.imports if name not in shared)
+            return Executable(self._load(code, imports | shared), imports, sites)
+
+    def optimized(
+        self, signature: Signature, facts: Mapping[int, Facts], remarks: bool = False
+    ) -> Op:
+        part = self.parts.extract(signature.name)
+        if self.options.optimizes:
+            stages.optimize_variant(part, signature.name, facts, self.options.threads, remarks)
+        return part
+
+    def inspect(self, signature: Signature, facts: Mapping[int, Facts]) -> Inspection:
+        remarks: list[Diagnostic] = []
+        with reporting_to(remarks.append):
+            part = self.optimized(signature, facts, remarks=True)
+        mlir = str(part)
+        units = stages.lower_variant(part, signature, self._variables).units
+        return Inspection(mlir, *listings(units, self.options.opt_level), tuple(map(str, remarks)))
+
+    @cached_property
+    def _storage(self) -> dict[str, int]:
+        """The address of the one copy of each variable, which all variants share."""
+
+        def make() -> Compiled:
+            units = stages.lower_variables(self.parts.extract(*self._variables), self._variables)
+            return Compiled(compile_object(units, opt_level=0))
+
+        code = cached((self._fingerprint, "variables"), make).code
+        loaded = self._load(code, self._resolve(code.imports))
+        return {name: loaded.address(name) for name in self._variables.values()}
+
+    def _load(self, code: ObjectCode, imports: Mapping[str, int]) -> LoadedCode:
+        self._loaded.append(loaded := LoadedCode(code, imports))
+        return loaded
+
+    def _numbered(self, sites: Sequence[Site]) -> tuple[tuple[int, str], ...]:
+        ops = self.parts.module.walk() if sites else []
+        numbers = {op.loc.place: number for number, op in enumerate(ops)}
+        return tuple((numbers.get(location.place, 0), message) for location, message in sites)
+
+    def _resolve(self, names: Iterable[str]) -> dict[str, int]:
+        return {name: find_symbol(name, self._libraries) or self._missing(name) for name in names}
+
+    def _missing(self, name: str) -> NoReturn:
+        symbols = self.parts.symbols
+        declaration = symbols.get(name) or symbols.get(name.removeprefix(C_INTERFACE))
+        hint = suggestion(name, FUNCTIONS)
+        if C_INTERFACE + name in FUNCTIONS:
+            hint = "; declare it with 'attributes {llvm.emit_c_interface}'"
+        message = f"{spell_symbol(name)} is not defined here, in the runtime or in a loaded library"
+        raise LocatedError((declaration or self.parts.module).loc, message + hint)

@@ -1,0 +1,120 @@
+"""The way from a module to the LLVM IR of one variant, or of its variables."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from minimlir.dialects import cf, func, llvm
+from minimlir.ir import UNIT, Block, Builder, MemRefType, Op, SymbolTable
+from minimlir.ir.attributes import DictAttr
+from minimlir.lowering.emit import emit_llvm_ir
+from minimlir.lowering.loops.buffers import NO_ALIAS
+from minimlir.lowering.optimize import optimize
+from minimlir.lowering.pipeline import lower_to_llvm
+from minimlir.lowering.specialize import Facts, assume
+from minimlir.lowering.to_llvm.convention import Convention
+
+from .boundary.signature import ENTRY, Signature
+from .engine import Units, host_vectors
+from .runtime import faults, support_code
+
+_BF16_HELPERS = ("__truncsfbf2", "__truncdfbf2")
+_ALIGNED_POINTER = 1  # Its place among the arguments that a memref becomes.
+
+
+class Lowered(NamedTuple):
+    units: Units
+    sites: list[faults.Site]
+
+
+def optimize_variant(
+    part: Op, name: str, facts: Mapping[int, Facts], threads: int | None, remarks: bool = False
+) -> None:
+    if facts:
+        function = SymbolTable(part)[name]
+        assert isinstance(function, func.Func)  # No other function has memrefs.
+        assume(function, facts)
+    bits, registers = host_vectors()
+    optimize(part, vector_bits=bits, registers=registers, threads=threads != 1, remarks=remarks)
+
+
+def lower_variant(part: Op, signature: Signature, variables: Mapping[str, str]) -> Lowered:
+    """`variables` are defined elsewhere, under the names that it maps them to."""
+    exclusive = _exclusive_pointers(SymbolTable(part)[signature.name])
+    for assertion in part.find(cf.Assert):
+        assertion.message = f"assertion failed: {assertion.message}"
+    lower_to_llvm(part)
+    _mark_no_alias(SymbolTable(part)[signature.name], exclusive)
+    for variable in _rename(part, variables):
+        variable.value = None
+        for block in [*variable.body]:
+            block.erase()
+    sites = faults.replace_aborts(part)
+    # The entry point joins the program's own unit, which alone sees its internal functions.
+    units = _with_support(f"{emit_llvm_ir(part)}\n{signature.entry_point()}", [ENTRY])
+    if sites:
+        units.texts.append(support_code("faults"))
+        units.exports.append(faults.GUARD)
+    return Lowered(units, sites)
+
+
+def lower_variables(part: Op, variables: Mapping[str, str]) -> Units:
+    lower_to_llvm(part)
+    _rename(part, variables)
+    return _with_support(emit_llvm_ir(part), [*variables.values()])
+
+
+def lower_whole(module: Op, exports: list[str]) -> Units:
+    lowered = module.clone()
+    lower_to_llvm(lowered)
+    return Units([emit_llvm_ir(lowered)], exports)
+
+
+def _with_support(text: str, exports: list[str]) -> Units:
+    if "bfloat" in text:
+        return Units([text, support_code("bf16")], [*exports, *_BF16_HELPERS])
+    return Units([text], exports)
+
+
+def _rename(lowered: Op, variables: Mapping[str, str]) -> list[llvm.Global]:
+    """Give the variables names that any linker takes, and let other code see them."""
+    if not variables:
+        return []
+    for address in lowered.find(llvm.AddressOf):
+        address.global_name = variables.get(address.global_name, address.global_name)
+    found = [op for op in lowered.find(llvm.Global) if op.sym_name in variables]
+    for op in found:
+        if op.value is None and op.body.is_empty:
+            _leave_undefined(op)
+        op.sym_name, op.linkage = variables[op.sym_name], "external"
+        op.dso_local, op.visibility = False, "default"
+    return found
+
+
+def _leave_undefined(variable: llvm.Global) -> None:
+    """With external linkage, no initial value would make it a declaration."""
+    b = Builder()
+    with b.at(variable.body.append(Block())):
+        b.add(llvm.Return([b.emit(llvm.Undef(returns=variable.global_type))]))
+
+
+def _exclusive_pointers(function: Op) -> list[int]:
+    """Which arguments it will have that are `noalias`. The lowering, as upstream's, forgets."""
+    if not isinstance(function, func.Func) or not function.arg_attrs:
+        return []
+    convention, found, position = Convention(function.function_type), [], 0
+    for type, attributes in zip(function.function_type.inputs, function.arg_attrs, strict=True):
+        if isinstance(type, MemRefType) and NO_ALIAS in dict(attributes.entries):
+            found.append(position + _ALIGNED_POINTER)
+        position += len([*convention.argument_types(type)])
+    return found
+
+
+def _mark_no_alias(function: Op, positions: list[int]) -> None:
+    if positions:
+        assert isinstance(function, llvm.Func) and function.arg_attrs
+        function.arg_attrs = tuple(
+            DictAttr.of({NO_ALIAS: UNIT}) if position in positions else attributes
+            for position, attributes in enumerate(function.arg_attrs)
+        )

@@ -1,0 +1,62 @@
+"""Object code on disk, under a key that covers everything it was made from."""
+
+from __future__ import annotations
+
+import json
+import os
+from collections.abc import Callable
+from functools import cache
+from hashlib import blake2b
+from pathlib import Path
+from typing import NamedTuple
+
+import minimlir
+from minimlir import cache as disk
+from minimlir.ir import Op
+from minimlir.ir.location import Position
+
+from .engine import ObjectCode, host_description
+
+_SECTION = "code"
+_LARGEST_SECTION = 64 << 20  # In bytes.
+
+
+class Compiled(NamedTuple):
+    code: ObjectCode
+    sites: tuple[tuple[int, str], ...] = ()
+    """For each fault, which op of the module to blame, counted in a walk, and the message."""
+
+
+def cached(key: object, make: Callable[[], Compiled]) -> Compiled:
+    """The `repr` of `key` must tell apart all that `make` depends on, but for the toolchain."""
+    full_key = _toolchain() + ascii(key).encode()
+    if data := disk.load(_SECTION, full_key):
+        header, _, image = data.partition(b"\n")
+        exports, imports, sites = json.loads(header)
+        return Compiled(ObjectCode(image, tuple(exports), tuple(imports)), tuple(map(tuple, sites)))
+    code, sites = compiled = make()
+    header = json.dumps([code.exports, code.imports, sites]).encode()
+    disk.store(_SECTION, full_key, header + b"\n" + code.image)
+    disk.trim(_SECTION, _LARGEST_SECTION)
+    return compiled
+
+
+def fingerprint(module: Op) -> bytes:
+    """Of the IR, and of the text that it came from, which messages quote."""
+    locations = [op.loc for op in module.walk()]
+    sources = dict.fromkeys(at.source for at in locations if isinstance(at, Position))
+    places = [at.offset if isinstance(at, Position) else str(at) for at in locations]
+    facts = str(module), places, [(source.name, source.text) for source in sources]
+    return blake2b(ascii(facts).encode()).digest()
+
+
+@cache
+def _toolchain() -> bytes:
+    """A digest of LLVM's version, the CPU, and every file of this package."""
+    digest = blake2b(host_description().encode())
+    for folder, inner, names in os.walk(minimlir.__path__[0], followlinks=True):
+        inner[:] = sorted({*inner} - {"__pycache__"})
+        for name in sorted(names):
+            if name.endswith((".py", ".ll", ".mlir", ".lark")):
+                digest.update(name.encode() + Path(folder, name).read_bytes())
+    return digest.digest()
