@@ -40,11 +40,18 @@ STEPS: tuple[tuple[str, str | tuple[str, ...]], ...] = (
 
 
 def lower_to_llvm(root: Op) -> None:
+    for _ in run_steps(root):
+        pass
+
+
+def run_steps(root: Op) -> Iterator[str]:
+    """Lower `root`, pausing with the name of each step that has run."""
     names = {op.name for op in root.walk()}
     for step, prefixes in STEPS:
         if any(name.startswith(prefixes) for name in names):
             resolve_name(f"{__package__}.{step}")(root)
             names = {op.name for op in root.walk()}
+            yield step.partition(":")[2]
     if any(not name.startswith("llvm.") for name in names - {Module.name}):
         require_lowered(root)
 
