@@ -79,7 +79,8 @@ def remez(points, terms):
         sizes = [*map(abs, errors)]
         if max(sizes) < 1.001 * abs(level):
             return coefficients, max(sizes)
-        runs = groupby(range(len(points)), lambda i: errors[i] > 0)
+        signs = [error > 0 for error in errors]
+        runs = groupby(range(len(points)), signs.__getitem__)
         chosen = [max(run, key=sizes.__getitem__) for _, run in runs]
         while len(chosen) > terms + 1:
             chosen.pop(0 if sizes[chosen[0]] < sizes[chosen[-1]] else -1)

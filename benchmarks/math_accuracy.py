@@ -2,6 +2,7 @@
 
 import argparse
 import timeit
+from functools import partial
 
 import numpy as np
 
@@ -123,11 +124,11 @@ def speed(name, type, function):
     x = np.random.default_rng(0).uniform(0.01 if name == "log" else -5, 5, 1 << 15)
     x = x.astype(TYPES[type])
     out, peer = np.empty_like(x), getattr(np, name, None) or kernel(name, type, passes=None)
-    rounds = [
-        [timeit.timeit(lambda f=f: f(x, out), number=3) / 3 for f in (function, peer)]
-        for _ in range(50)
-    ]
-    ours, theirs = np.min(rounds, axis=0)
+    # The cost of the call itself, as a call on empty arrays shows it, is left out on both sides.
+    calls = [partial(f, x[:size], out[:size]) for size in (len(x), 0) for f in (function, peer)]
+    rounds = [[timeit.timeit(call, number=3) / 3 for call in calls] for _ in range(100)]
+    full, empty = np.min(rounds, axis=0).reshape(2, 2)
+    ours, theirs = full - empty
     return ours / len(x) * 1e9, theirs / ours
 
 
@@ -135,8 +136,8 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("functions", nargs="*", default=FUNCTIONS)
     parser.add_argument("--types", nargs="+", choices=TYPES, default=TYPES)
-    parser.add_argument("--stride", type=int, default=61, help="1 tries every f32")
-    parser.add_argument("--samples", type=int, default=1 << 23, help="how many f64 to try")
+    parser.add_argument("--stride", type=int, default=127, help="1 tries every f32")
+    parser.add_argument("--samples", type=int, default=4_000_000, help="how many f64 to try")
     options = parser.parse_args()
     print("function    ulp  worst input               no FMA     ns  speed-up")
     for name in options.functions:

@@ -41,7 +41,7 @@ def approximate_math(root: Op, *, fma: bool = True) -> None:
 def _fall_back(op: Op, lanes: Value, answer: Value, b: Rewriter) -> Value:
     """`answer`, but `op`'s own result in `lanes`. It runs only if there are any."""
     assert isinstance(lanes.type, VectorType)
-    row = b.fold(vector.ShapeCast(lanes, returns=VectorType((prod(lanes.type.shape),), I1)))
+    row = b.emit(vector.ShapeCast(lanes, returns=VectorType((prod(lanes.type.shape),), I1)))
     choice = b.add(scf.If(b.emit(vector.Reduction("or", row)), returns=[answer.type]))
     with b.at(choice.then.append(Block())):
         b.add(scf.Yield([b.emit(arith.Select(lanes, b.emit(op.clone()), answer))]))
