@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from typing import ClassVar
+from typing import Any, ClassVar, Self
 
 from minimlir.ir import Folded, Op, Region, Value, operands, prop, region, results
 from minimlir.ir.kinds import STRING, SYMBOL_NAME
@@ -22,6 +22,11 @@ class Module(
     default_dialect = "builtin"
     resources: ClassVar[Mapping[str, str]] = {}
     """The blob of each `dense_resource` in its file, by key, as "0x..." text."""
+
+    def clone(self, mapping: dict[Any, Any] | None = None) -> Self:
+        copy = super().clone(mapping)
+        vars(copy)["resources"] = self.resources
+        return copy
 
     def verify(self) -> None:
         if self.body.entry.arguments:

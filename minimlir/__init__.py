@@ -9,12 +9,15 @@ from os import PathLike
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from collections.abc import Sequence
+
+    from .explainer import Explanation
     from .ir import Error, Op
     from .jit.library import Library
 
     __version__: str
 
-__all__ = ["Error", "__version__", "compile", "parse", "run_passes"]
+__all__ = ["Error", "__version__", "compile", "explain", "parse", "run_passes"]
 
 
 def parse(program: str | PathLike[str]) -> Op:
@@ -77,6 +80,17 @@ def compile(
         verify(program)
     module = program.clone() if isinstance(program, Op) else parse(program)
     return Library(module, Options(int(opt_level), threads and int(threads)))
+
+
+def explain(program: str | PathLike[str] | Op, /, **bindings: int | Sequence[int]) -> Explanation:
+    """Which elements each view selects. Print the result, or let Jupyter draw it.
+
+    A keyword gives a number to a value, as in `i=2`, or a shape to a memref, as in `A=(4, 6)`.
+    """
+    from .explainer import Explanation
+    from .ir import Op
+
+    return Explanation(parse(f"{program}\n" if isinstance(program, Op) else program), bindings)
 
 
 def __getattr__(name: str) -> object:

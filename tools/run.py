@@ -52,7 +52,7 @@ def main() -> int:
     verify(module)
 
     # LLVM and NumPy are slow to import, so bad input is reported first.
-    from minimlir.jit.boundary.function import Function
+    from minimlir.jit.boundary.caller import Caller
     from minimlir.jit.boundary.signature import Signature
     from minimlir.jit.program import Options, Program
     from minimlir.jit.runtime import streams
@@ -62,7 +62,7 @@ def main() -> int:
     paths = [path for paths in flags.shared_libs for path in paths.split(",") if path]
     signature = Signature(entry)
     compiled = Program(module, Options(flags.level), _load(paths))
-    function = Function(signature, compiled)
+    function = Caller(signature, compiled)
     if flags.remarks:  # Code that comes from the disk has none.
         compiled.optimized(signature, {}, remarks=True)
     for number in signal.SIGINT, signal.SIGPIPE:  # Python's handlers wait for the call to end.

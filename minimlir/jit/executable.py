@@ -22,6 +22,7 @@ class Executable:
         self._entry = _Entry(self.address)
         self._guard = faults.Guard(code.address(faults.GUARD), sites) if sites else None
         self._may_print = not ALLOCATORS.issuperset(imports)
+        self.needs_python = self._may_print or bool(sites)
 
     def call(self, frame: object) -> None:
         if self._may_print:

@@ -38,6 +38,7 @@ class Parts:
         """A new module, in which the functions that are only there to be called are private."""
         part = type(self.module)()
         part.attrs, part.loc = self.module.attrs, self.module.loc
+        vars(part).update(vars(self.module))  # Its resources.
         block = part.regions[0].first or part.regions[0].append(Block())
         for op in self.reached_from(names):
             copy = block.append(op.clone())

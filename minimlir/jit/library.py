@@ -8,6 +8,7 @@ from contextlib import suppress
 from minimlir.ir import Error, LocatedError, Op, SymbolTable
 from minimlir.ir.diagnostics import listed, suggestion
 
+from .boundary.caller import Caller
 from .boundary.function import Function
 from .boundary.signature import Signature
 from .program import Options, Program
@@ -50,13 +51,14 @@ class Library:
             if not _is_public(self.__defined[name]):
                 raise _NoSuchFunction(f"the function '{name}' is private")
             signature = self.__signatures.get(name) or Signature(self.__defined[name])
-            self.__functions.setdefault(name, Function(signature, self.__program))
+            self.__functions.setdefault(name, Function(Caller(signature, self.__program)))
         return self.__functions[name]
 
     def __getattr__(self, name: str) -> Function:
         if not vars(self):  # `copy` and `pickle` look for hooks on an instance with no state.
             raise AttributeError(name)
-        return self[name]
+        vars(self)[name] = function = self[name]  # So that the next look-up runs no Python.
+        return function
 
     def __dir__(self) -> list[str]:
         return [*self]

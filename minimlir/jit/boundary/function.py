@@ -2,97 +2,39 @@
 
 from __future__ import annotations
 
-import ctypes
-from collections.abc import Sequence
-from typing import Any
+from functools import partial
+from typing import Any, NoReturn, Self
 
-import numpy as np
-
-from minimlir.ir import LocatedError
 from minimlir.ir.attributes import spell_symbol
-from minimlir.ir.diagnostics import count, listed
-from minimlir.jit.descriptor import WORD
-from minimlir.jit.program import Inspection, Program
+from minimlir.jit.program import Inspection
 
-from .aliasing import STACK
-from .arrays import MemRef
-from .results import Returns
-from .scalars import Scalar
-from .signature import Signature
-from .variants import Variants
+from .caller import Caller
 
 
-class Function:
+class Function(partial[Any]):
     """Gives None, the one result, or a tuple of results. The GIL is released while it runs."""
 
-    def __init__(self, signature: Signature, program: Program) -> None:
-        self.__name__ = signature.name
-        self._signature = signature
-        self._variants = Variants(signature, program)
-        self._frame_type = ctypes.c_uint64 * (signature.frame_size // WORD)
-        self._returns_arrays = any(isinstance(port, MemRef) for port in signature.results)
-        if self._returns_arrays and STACK in self._variants.summary.results:
-            message = f"{spell_symbol(signature.name)} returns stack memory, which ends with it"
-            raise LocatedError(signature.function.loc, message)
+    # Through a `partial`, and through no `__call__` of our own, a call runs no Python.
+    __name__: str
+    _caller: Caller
 
-    def __repr__(self) -> str:
-        return f"<compiled function {spell_symbol(self.__name__)} : {self._signature.type}>"
-
-    def __call__(self, *arguments: object) -> Any:
-        keep: list[object] = []
-        packed = self._pack(arguments, keep)
-        frame = self._frame_type.from_buffer_copy(packed)
-        self._variants.executable(packed)[1].call(frame)
-        if not self._signature.results:
-            return None
-        results = self._unpack(bytes(frame), arguments)
-        return results[0] if len(results) == 1 else tuple(results)
+    def __new__(cls, caller: Caller) -> Self:
+        self = super().__new__(cls, caller.dispatcher.in_front_of(caller))
+        self.__name__, self._caller = caller.signature.name, caller
+        return self
 
     def inspect(self, *arguments: object) -> Inspection:
         """The code that a call with these arguments would run. Nothing is called."""
-        keep: list[object] = []
-        key = self._variants.select(self._pack(arguments, keep))
-        return self._variants.program.inspect(self._signature, dict(key))
+        return self._caller.inspect(arguments)
 
-    def _pack(self, arguments: Sequence[object], keep: list[object]) -> bytes:
-        ports = self._signature.arguments
-        if len(arguments) != len(ports):
-            expected = listed(map(self._describe, range(len(ports))))
-            raise TypeError(
-                f"{self.__name__}() takes {count(len(ports), 'argument')}, got {len(arguments)}"
-                + (expected and f"; expected {expected}")
-            )
-        parts = []
-        for position, (port, value) in enumerate(zip(ports, arguments, strict=True)):
-            try:
-                parts.append(port.pack(value, keep))
-                if isinstance(port, MemRef):
-                    self._check_writable(position, value)
-            except (TypeError, ValueError) as error:
-                message = f"{self.__name__}() argument {self._describe(position)}: {error}"
-                raise type(error)(message) from None
-        return b"".join(parts).ljust(self._signature.frame_size, b"\0")
+    def __repr__(self) -> str:
+        return f"<compiled function {spell_symbol(self.__name__)} : {self._caller.signature.type}>"
 
-    def _check_writable(self, position: int, array: object) -> None:
-        assert isinstance(array, np.ndarray)
-        if not array.flags.writeable and self._variants.may_write(position):
-            raise ValueError("expected a writable array, got a read-only one: it may be written to")
+    def __copy__(self) -> Self:
+        return self
 
-    def _describe(self, position: int) -> str:
-        name = self._signature.function.regions[0].entry.arguments[position].name
-        type = self._signature.arguments[position].type
-        return f"{position} ({name or f'%arg{position}'}: {type})"
+    def __deepcopy__(self, memo: object) -> Self:
+        return self
 
-    def _unpack(self, frame: bytes, arguments: Sequence[object]) -> list[object]:
-        signature = self._signature
-        results: list[object] = []
-        if self._returns_arrays:
-            returns = Returns(arguments, self._variants.summary, self._variants.program)
-        for position, port in enumerate(signature.results):
-            data = frame[signature.result_offsets[position] :]
-            if isinstance(port, MemRef):
-                results.append(returns.array(position, port, data))
-            else:
-                assert isinstance(port, Scalar)
-                results.append(port.decode(data))
-        return results
+    def __reduce__(self) -> NoReturn:
+        raise TypeError(f"cannot pickle {self!r}; compile its program in the other process")

@@ -40,7 +40,7 @@ class Scalar(Port):
         return int.from_bytes(data[: self.byte_count], sys.byteorder) % (1 << self.width)
 
 
-class _Integer(Scalar):
+class Integer(Scalar):
     """A signless type takes both signed and unsigned numbers, and gives signed ones."""
 
     def __init__(self, type: IntegerLike) -> None:
@@ -100,7 +100,7 @@ class _Complex(Scalar):
 
 def scalar_port(type: Type) -> Scalar | None:
     if isinstance(type, IntegerLike) and type.width:
-        return _Integer(type)
+        return Integer(type)
     if isinstance(type, FloatType) and type in (F16, BF16, F32, F64):
         return _Float(type)
     if isinstance(type, ComplexType) and isinstance(part := scalar_port(type.part), _Float):

@@ -1,0 +1,100 @@
+"""The Python path of a call: it checks the arguments, and compiles the variant that they need."""
+
+from __future__ import annotations
+
+import ctypes
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from minimlir.ir import LocatedError
+from minimlir.ir.attributes import spell_symbol
+from minimlir.ir.diagnostics import count, listed
+from minimlir.jit.descriptor import WORD
+from minimlir.jit.program import Inspection, Program
+
+from .aliasing import STACK
+from .arrays import MemRef
+from .dispatch import Dispatcher
+from .results import Returns
+from .scalars import Scalar
+from .signature import Signature
+from .variants import Variants
+
+
+class Caller:
+    def __init__(self, signature: Signature, program: Program) -> None:
+        self.signature = signature
+        self._variants = Variants(signature, program)
+        self.dispatcher = Dispatcher(self._variants)
+        self._frame_type = ctypes.c_uint64 * (signature.frame_size // WORD)
+        self._returns_arrays = any(isinstance(port, MemRef) for port in signature.results)
+        if self._returns_arrays and STACK in self._variants.summary.results:
+            message = f"{spell_symbol(signature.name)} returns stack memory, which ends with it"
+            raise LocatedError(signature.function.loc, message)
+
+    def __call__(self, /, *arguments: object, **keywords: object) -> Any:
+        if keywords:
+            raise TypeError(
+                f"{self.signature.name}() takes no keyword arguments, got {listed(keywords)}"
+            )
+        keep: list[object] = []
+        packed = self._pack(arguments, keep)
+        frame = self._frame_type.from_buffer_copy(packed)
+        key, executable = self._variants.executable(packed)
+        self.dispatcher.add(key, executable)
+        executable.call(frame)
+        if not self.signature.results:
+            return None
+        results = self._unpack(bytes(frame), arguments)
+        return results[0] if len(results) == 1 else tuple(results)
+
+    def inspect(self, arguments: Sequence[object]) -> Inspection:
+        keep: list[object] = []
+        key = self._variants.select(self._pack(arguments, keep))
+        return self._variants.program.inspect(self.signature, dict(key))
+
+    def _pack(self, arguments: Sequence[object], keep: list[object]) -> bytes:
+        ports = self.signature.arguments
+        if len(arguments) != len(ports):
+            expected = listed(map(self._describe, range(len(ports))))
+            raise TypeError(
+                f"{self.signature.name}() takes {count(len(ports), 'argument')}, "
+                f"got {len(arguments)}"
+                + (expected and f"; expected {expected}")
+            )
+        parts = []
+        for position, (port, value) in enumerate(zip(ports, arguments, strict=True)):
+            try:
+                parts.append(port.pack(value, keep))
+                if isinstance(port, MemRef):
+                    self._check_writable(position, value)
+            except (TypeError, ValueError) as error:
+                message = f"{self.signature.name}() argument {self._describe(position)}: {error}"
+                raise type(error)(message) from None
+        return b"".join(parts).ljust(self.signature.frame_size, b"\0")
+
+    def _check_writable(self, position: int, array: object) -> None:
+        assert isinstance(array, np.ndarray)
+        if not array.flags.writeable and self._variants.may_write(position):
+            raise ValueError("expected a writable array, got a read-only one: it may be written to")
+
+    def _describe(self, position: int) -> str:
+        name = self.signature.function.regions[0].entry.arguments[position].name
+        type = self.signature.arguments[position].type
+        return f"{position} ({name or f'%arg{position}'}: {type})"
+
+    def _unpack(self, frame: bytes, arguments: Sequence[object]) -> list[object]:
+        signature = self.signature
+        results: list[object] = []
+        if self._returns_arrays:
+            returns = Returns(arguments, self._variants.summary, self._variants.program)
+        for position, port in enumerate(signature.results):
+            data = frame[signature.result_offsets[position] :]
+            if isinstance(port, MemRef):
+                results.append(returns.array(position, port, data))
+            else:
+                assert isinstance(port, Scalar)
+                results.append(port.decode(data))
+        return results

@@ -1,0 +1,414 @@
+; Calls a variant without running any Python. One copy serves every function, from the tables
+; that dispatch.py makes. Whatever it is unsure of goes to the Python path, which has the errors.
+
+%Table = type { i64, i64, i64, i64, i64, i64, [0 x %Port] }
+%Port = type { i64, i64, i64, ptr, ptr, ptr, i64, i64, i64, ptr }
+%Dim = type { i64, i64, i64 }
+%Variant = type { ptr, i64, [0 x i64] }
+%Span = type { i64, i64, i1 }  ; From the lowest byte to past the highest, and whether it is written.
+%NumPyArray = type { i64, i32, ptr, ptr, ptr, ptr, i32 }  ; PyArrayObject, after its head.
+
+@PyFloat_Type = external global i8
+@PyLong_Type = external global i8
+@PyBool_Type = external global i8
+@_Py_NoneStruct = external global i8
+declare ptr @PyTuple_GetItem(ptr, i64)
+declare ptr @PyByteArray_AsString(ptr)
+declare i64 @PyByteArray_Size(ptr)
+declare double @PyFloat_AsDouble(ptr)
+declare ptr @PyFloat_FromDouble(double)
+declare i64 @PyLong_AsLongLongAndOverflow(ptr, ptr)
+declare ptr @PyLong_FromLongLong(i64)
+declare ptr @PyObject_Vectorcall(ptr, ptr, i64, ptr)
+declare ptr @PyEval_SaveThread()
+declare void @PyEval_RestoreThread(ptr)
+declare void @Py_IncRef(ptr)
+
+; METH_FASTCALL | METH_KEYWORDS. `self` is (table, variants, the Python path, ...).
+define ptr @minimlir.dispatch(ptr %self, ptr %objects, i64 %given, ptr %keywords) {
+start:
+  %table.object = call ptr @PyTuple_GetItem(ptr %self, i64 0)
+  %table.at = call ptr @PyByteArray_AsString(ptr %table.object)
+  %table = load %Table, ptr %table.at
+  %head = extractvalue %Table %table, 0
+  %count = extractvalue %Table %table, 1
+  %words = extractvalue %Table %table, 2
+  %result.kind = extractvalue %Table %table, 3
+  %result.slot = extractvalue %Table %table, 4
+  %result.size = extractvalue %Table %table, 5
+  %frame = alloca i64, i64 %words, align 16
+  %key = alloca i64, i64 %count
+  %spans = alloca %Span, i64 %count
+  %is_complete = icmp eq i64 %given, %count
+  %is_positional = icmp eq ptr %keywords, null
+  %is_plain = and i1 %is_complete, %is_positional
+  br i1 %is_plain, label %each, label %python
+each:
+  %i = phi i64 [0, %start], [%next, %array], [%next, %scalar]
+  %next = add i64 %i, 1
+  %more = icmp slt i64 %i, %count
+  br i1 %more, label %argument, label %select
+argument:
+  %port.at = getelementptr %Table, ptr %table.at, i64 0, i32 6, i64 %i
+  %port = load %Port, ptr %port.at
+  %kind = extractvalue %Port %port, 0
+  %offset = extractvalue %Port %port, 1
+  %slot = getelementptr i8, ptr %frame, i64 %offset
+  %word = getelementptr i64, ptr %key, i64 %i
+  %span = getelementptr %Span, ptr %spans, i64 %i
+  store i64 0, ptr %word
+  store %Span zeroinitializer, ptr %span
+  %object.at = getelementptr ptr, ptr %objects, i64 %i
+  %object = load ptr, ptr %object.at
+  %fields = getelementptr i8, ptr %object, i64 %head
+  %type.at = getelementptr ptr, ptr %fields, i64 -1  ; The last field of the head.
+  %type = load ptr, ptr %type.at
+  %numpy_type = extractvalue %Port %port, 3
+  %is_numpy = icmp eq ptr %type, %numpy_type
+  %wants_array = icmp eq i64 %kind, ${ARRAY}
+  br i1 %wants_array, label %maybe_array, label %scalar
+maybe_array:
+  br i1 %is_numpy, label %array, label %python
+array:
+  %array_fits = call i1 @read_array(%Port %port, ptr %fields, ptr %slot, ptr %span, ptr %word)
+  br i1 %array_fits, label %each, label %python
+scalar:
+  %scalar_fits = call i1 @read_scalar(%Port %port, ptr %object, ptr %type, ptr %fields, ptr %slot)
+  br i1 %scalar_fits, label %each, label %python
+select:
+  call void @mark_overlaps(ptr %spans, ptr %key, i64 %count)
+  %variants = call ptr @PyTuple_GetItem(ptr %self, i64 1)
+  %entry = call ptr @find_variant(ptr %variants, ptr %key, i64 %count)
+  %is_missing = icmp eq ptr %entry, null
+  br i1 %is_missing, label %python, label %run
+run:
+  %thread = call ptr @PyEval_SaveThread()
+  call void %entry(ptr %frame)
+  call void @PyEval_RestoreThread(ptr %thread)
+  %result.at = getelementptr i8, ptr %frame, i64 %result.slot
+  %result = call ptr @box(i64 %result.kind, i64 %result.size, ptr %result.at)
+  ret ptr %result
+python:
+  %path = call ptr @PyTuple_GetItem(ptr %self, i64 2)
+  %outcome = call ptr @PyObject_Vectorcall(ptr %path, ptr %objects, i64 %given, ptr %keywords)
+  ret ptr %outcome
+}
+
+; Takes the NumPy scalar of this very type, a Python float that stays finite, or an int in range.
+define i1 @read_scalar(%Port %port, ptr %object, ptr %type, ptr %fields, ptr %slot) {
+  %overflow.at = alloca i32
+  %kind = extractvalue %Port %port, 0
+  %size = extractvalue %Port %port, 2
+  %numpy_type = extractvalue %Port %port, 3
+  %is_numpy = icmp eq ptr %type, %numpy_type
+  br i1 %is_numpy, label %numpy, label %builtin
+numpy:
+  call void @llvm.memcpy.p0.p0.i64(ptr %slot, ptr %fields, i64 %size, i1 false)
+  ret i1 true
+builtin:
+  %wants_integer = icmp eq i64 %kind, ${INTEGER}
+  br i1 %wants_integer, label %maybe_integer, label %maybe_float
+maybe_integer:
+  %is_int = icmp eq ptr %type, @PyLong_Type
+  %is_bool = icmp eq ptr %type, @PyBool_Type
+  %is_integer = or i1 %is_int, %is_bool
+  br i1 %is_integer, label %integer, label %unsure
+integer:
+  %number = call i64 @PyLong_AsLongLongAndOverflow(ptr %object, ptr %overflow.at)
+  store i64 %number, ptr %slot  ; Every target of llvmlite is little-endian.
+  %overflow = load i32, ptr %overflow.at
+  %lowest = extractvalue %Port %port, 6
+  %highest = extractvalue %Port %port, 7
+  %is_exact = icmp eq i32 %overflow, 0
+  %is_above = icmp sge i64 %number, %lowest
+  %is_below = icmp sle i64 %number, %highest
+  %is_between = and i1 %is_above, %is_below
+  %fits = and i1 %is_exact, %is_between
+  ret i1 %fits
+maybe_float:
+  %is_float = icmp eq ptr %type, @PyFloat_Type
+  br i1 %is_float, label %real, label %unsure
+real:
+  %wide = call double @PyFloat_AsDouble(ptr %object)
+  switch i64 %kind, label %unsure [i64 ${F32}, label %f32  i64 ${F64}, label %f64]
+f32:
+  %narrow = fptrunc double %wide to float
+  store float %narrow, ptr %slot
+  %magnitude = call float @llvm.fabs.f32(float %narrow)
+  %is_finite = fcmp olt float %magnitude, 0x7FF0000000000000
+  ret i1 %is_finite
+f64:
+  store double %wide, ptr %slot
+  ret i1 true
+unsure:
+  ret i1 false
+}
+
+; Fills in the descriptor, the span and the word of the key, for an array that is not empty.
+define i1 @read_array(%Port %port, ptr %fields, ptr %descriptor, ptr %span, ptr %word) {
+start:
+  %itemsize = extractvalue %Port %port, 2
+  %dtype = extractvalue %Port %port, 4
+  %other_dtype = extractvalue %Port %port, 5
+  %rank = extractvalue %Port %port, 6
+  %needed_flags = extractvalue %Port %port, 7
+  %writes = extractvalue %Port %port, 8
+  %is_written = icmp ne i64 %writes, 0
+  %dims = extractvalue %Port %port, 9
+  %array = load %NumPyArray, ptr %fields
+  %data = extractvalue %NumPyArray %array, 0
+  %ndim.narrow = extractvalue %NumPyArray %array, 1
+  %shape = extractvalue %NumPyArray %array, 2
+  %steps = extractvalue %NumPyArray %array, 3
+  %descr = extractvalue %NumPyArray %array, 5
+  %flags.narrow = extractvalue %NumPyArray %array, 6
+  %ndim = zext i32 %ndim.narrow to i64
+  %flags = zext i32 %flags.narrow to i64
+  %has_rank = icmp eq i64 %ndim, %rank
+  %is_dtype = icmp eq ptr %descr, %dtype
+  %is_other_dtype = icmp eq ptr %descr, %other_dtype
+  %has_dtype = or i1 %is_dtype, %is_other_dtype
+  %found_flags = and i64 %flags, %needed_flags
+  %has_flags = icmp eq i64 %found_flags, %needed_flags
+  %has_type = and i1 %has_rank, %has_dtype
+  %is_usable = and i1 %has_type, %has_flags
+  %pointers = insertelement <3 x i64> zeroinitializer, i64 %data, i32 1  ; Borrowed, at offset 0.
+  store <3 x i64> %pointers, ptr %descriptor, align 8
+  %sizes = getelementptr i64, ptr %descriptor, i64 3
+  %strides = getelementptr i64, ptr %sizes, i64 %rank
+  %shift = call i64 @llvm.cttz.i64(i64 %itemsize, i1 true)
+  %first_end = add i64 %data, %itemsize
+  br i1 %is_usable, label %each, label %unsure
+each:  ; From the last dimension, so that `fresh` is the stride in a row-major buffer.
+  %left = phi i64 [%rank, %start], [%d, %dimension]
+  %fresh = phi i64 [1, %start], [%next_fresh, %dimension]
+  %low = phi i64 [%data, %start], [%next_low, %dimension]
+  %high = phi i64 [%first_end, %start], [%next_high, %dimension]
+  %d = sub i64 %left, 1
+  %more = icmp sgt i64 %left, 0
+  br i1 %more, label %dimension, label %done
+dimension:
+  %dim.at = getelementptr %Dim, ptr %dims, i64 %d
+  %dim = load %Dim, ptr %dim.at
+  %stated_size = extractvalue %Dim %dim, 0
+  %rule = extractvalue %Dim %dim, 1
+  %stated_stride = extractvalue %Dim %dim, 2
+  %size = call i64 @item(ptr %shape, i64 %d)
+  %bytes = call i64 @item(ptr %steps, i64 %d)
+  %is_any_size = icmp slt i64 %stated_size, 0
+  %is_that_size = icmp eq i64 %size, %stated_size
+  %is_allowed = or i1 %is_any_size, %is_that_size
+  %has_elements = icmp ne i64 %size, 0
+  %size_fits = and i1 %is_allowed, %has_elements
+  ; The stride to pass is the one that the type demands. In a dimension of size 1, any will do.
+  %is_single = icmp eq i64 %size, 1
+  %seen = ashr i64 %bytes, %shift
+  %own = select i1 %is_single, i64 %fresh, i64 %seen
+  %is_free = icmp eq i64 %rule, ${FREE}
+  %is_stated = icmp eq i64 %rule, ${STATED}
+  %demanded = select i1 %is_stated, i64 %stated_stride, i64 %fresh
+  %stride = select i1 %is_free, i64 %own, i64 %demanded
+  %seen_bytes = shl i64 %seen, %shift
+  %is_whole = icmp eq i64 %seen_bytes, %bytes
+  %is_demanded = icmp eq i64 %seen, %stride
+  %is_that_stride = and i1 %is_whole, %is_demanded
+  %stride_fits = or i1 %is_that_stride, %is_single
+  %size.at = getelementptr i64, ptr %sizes, i64 %d
+  %stride.at = getelementptr i64, ptr %strides, i64 %d
+  store i64 %size, ptr %size.at
+  store i64 %stride, ptr %stride.at
+  %last = sub i64 %size, 1
+  %reach = mul i64 %last, %bytes
+  %down = call i64 @llvm.smin.i64(i64 %reach, i64 0)
+  %up = call i64 @llvm.smax.i64(i64 %reach, i64 0)
+  %next_low = add i64 %low, %down
+  %next_high = add i64 %high, %up
+  %next_fresh = mul i64 %fresh, %size
+  %fits = and i1 %size_fits, %stride_fits
+  br i1 %fits, label %each, label %unsure
+done:
+  %from = insertvalue %Span poison, i64 %low, 0
+  %range = insertvalue %Span %from, i64 %high, 1
+  %whole = insertvalue %Span %range, i1 %is_written, 2
+  store %Span %whole, ptr %span
+  %facts = call i64 @layout_facts(ptr %dims, ptr %sizes, ptr %strides, i64 %rank)
+  store i64 %facts, ptr %word
+  ret i1 true
+unsure:
+  ret i1 false
+}
+
+; A word of the key, as `_encode` in dispatch.py spells it. `mark_overlaps` may clear NO_ALIAS.
+define i64 @layout_facts(ptr %dims, ptr %sizes, ptr %strides, i64 %rank) {
+start:
+  %best = or i64 ${NO_ALIAS}, ${DISTINCT}
+  br label %each
+each:
+  %d = phi i64 [0, %start], [%next_d, %describe]
+  %word = phi i64 [%best, %start], [%next_word, %describe]
+  %more = icmp slt i64 %d, %rank
+  br i1 %more, label %dimension, label %done
+dimension:
+  %size = call i64 @item(ptr %sizes, i64 %d)
+  %stride = call i64 @item(ptr %strides, i64 %d)
+  %step = call i64 @llvm.abs.i64(i64 %stride, i1 false)
+  br label %compare
+compare:  ; Counts the dimensions that come after this one in the order, and how far they reach.
+  %j = phi i64 [0, %dimension], [%next_j, %compare]
+  %counted = phi i64 [0, %dimension], [%later, %compare]
+  %reached = phi i64 [0, %dimension], [%reach, %compare]
+  %j.size = call i64 @item(ptr %sizes, i64 %j)
+  %j.stride = call i64 @item(ptr %strides, i64 %j)
+  %j.step = call i64 @llvm.abs.i64(i64 %j.stride, i1 false)
+  %is_shorter = icmp ult i64 %j.step, %step
+  %is_not_longer = icmp ule i64 %j.step, %step
+  %wins_ties = icmp sgt i64 %j, %d
+  %is_later = select i1 %wins_ties, i1 %is_not_longer, i1 %is_shorter
+  %j.last = sub i64 %j.size, 1
+  %j.reach = mul i64 %j.last, %j.step
+  %further = select i1 %is_later, i64 %j.reach, i64 0
+  %reach = add i64 %reached, %further
+  %one = zext i1 %is_later to i64
+  %later = add i64 %counted, %one
+  %next_j = add i64 %j, 1
+  %more_j = icmp slt i64 %next_j, %rank
+  br i1 %more_j, label %compare, label %describe
+describe:
+  %rule.at = getelementptr %Dim, ptr %dims, i64 %d, i32 1
+  %rule = load i64, ptr %rule.at
+  %is_free = icmp eq i64 %rule, ${FREE}
+  %is_0_or_1 = icmp ule i64 %stride, 1
+  %is_told = and i1 %is_free, %is_0_or_1
+  %told = select i1 %is_told, i64 %stride, i64 ${OTHER_STRIDE}
+  %place = shl i64 %later, 2
+  %digit = or i64 %place, %told
+  %position = mul i64 %d, ${DIMENSION_BITS}
+  %placed = shl i64 %digit, %position
+  %with_digit = or i64 %word, %placed
+  %is_single = icmp eq i64 %size, 1
+  %steps_over = icmp ugt i64 %step, %reach
+  %is_distinct = or i1 %is_single, %steps_over
+  %not_distinct = xor i64 ${DISTINCT}, -1
+  %kept = select i1 %is_distinct, i64 -1, i64 %not_distinct
+  %next_word = and i64 %with_digit, %kept
+  %next_d = add i64 %d, 1
+  br label %each
+done:
+  ret i64 %word
+}
+
+; Clears NO_ALIAS in both of any two arrays that overlap, if one of them may be written.
+define void @mark_overlaps(ptr %spans, ptr %key, i64 %count) {
+start:
+  br label %each
+each:
+  %i = phi i64 [1, %start], [%next_i, %others]
+  %next_i = add i64 %i, 1
+  %more_i = icmp slt i64 %i, %count
+  br i1 %more_i, label %others, label %done
+others:
+  %j = phi i64 [0, %each], [%next_j, %compare], [%next_j, %mark]
+  %next_j = add i64 %j, 1
+  %more_j = icmp slt i64 %j, %i
+  br i1 %more_j, label %compare, label %each
+compare:
+  %a.at = getelementptr %Span, ptr %spans, i64 %i
+  %b.at = getelementptr %Span, ptr %spans, i64 %j
+  %a = load %Span, ptr %a.at
+  %b = load %Span, ptr %b.at
+  %a.low = extractvalue %Span %a, 0
+  %b.low = extractvalue %Span %b, 0
+  %a.high = extractvalue %Span %a, 1
+  %b.high = extractvalue %Span %b, 1
+  %a.is_written = extractvalue %Span %a, 2
+  %b.is_written = extractvalue %Span %b, 2
+  %low = call i64 @llvm.umax.i64(i64 %a.low, i64 %b.low)
+  %high = call i64 @llvm.umin.i64(i64 %a.high, i64 %b.high)
+  %overlap = icmp ult i64 %low, %high
+  %matters = or i1 %a.is_written, %b.is_written
+  %conflict = and i1 %overlap, %matters
+  br i1 %conflict, label %mark, label %others
+mark:
+  call void @clear(ptr %key, i64 %i, i64 ${NO_ALIAS})
+  call void @clear(ptr %key, i64 %j, i64 ${NO_ALIAS})
+  br label %others
+done:
+  ret void
+}
+
+; The entry point of the first variant whose key is this one, in the bits of its mask; or null.
+define ptr @find_variant(ptr %variants, ptr %key, i64 %count) {
+start:
+  %first = call ptr @PyByteArray_AsString(ptr %variants)
+  %length = call i64 @PyByteArray_Size(ptr %variants)
+  %end = getelementptr i8, ptr %first, i64 %length
+  br label %each
+each:
+  %at = phi ptr [%first, %start], [%following, %compare]
+  %following = getelementptr %Variant, ptr %at, i64 0, i32 2, i64 %count
+  %more = icmp ne ptr %at, %end
+  br i1 %more, label %variant, label %missing
+variant:
+  %header = load %Variant, ptr %at
+  %entry = extractvalue %Variant %header, 0
+  %mask = extractvalue %Variant %header, 1
+  %words = getelementptr %Variant, ptr %at, i64 0, i32 2
+  br label %word
+word:
+  %i = phi i64 [0, %variant], [%next, %compare]
+  %next = add i64 %i, 1
+  %more_words = icmp slt i64 %i, %count
+  br i1 %more_words, label %compare, label %found
+compare:
+  %wanted = call i64 @item(ptr %words, i64 %i)
+  %seen = call i64 @item(ptr %key, i64 %i)
+  %difference = xor i64 %wanted, %seen
+  %that_matters = and i64 %difference, %mask
+  %agrees = icmp eq i64 %that_matters, 0
+  br i1 %agrees, label %word, label %each
+found:
+  ret ptr %entry
+missing:
+  ret ptr null
+}
+
+define ptr @box(i64 %kind, i64 %size, ptr %slot) {
+  switch i64 %kind, label %none [
+    i64 ${F32}, label %f32  i64 ${F64}, label %f64  i64 ${INTEGER}, label %integer
+  ]
+f32:
+  %narrow = load float, ptr %slot
+  %widened = fpext float %narrow to double
+  %single = call ptr @PyFloat_FromDouble(double %widened)
+  ret ptr %single
+f64:
+  %wide = load double, ptr %slot
+  %real = call ptr @PyFloat_FromDouble(double %wide)
+  ret ptr %real
+integer:
+  %bits = load i64, ptr %slot
+  %width = mul i64 %size, 8
+  %spare = sub i64 64, %width
+  %raised = shl i64 %bits, %spare
+  %signed = ashr i64 %raised, %spare
+  %number = call ptr @PyLong_FromLongLong(i64 %signed)
+  ret ptr %number
+none:
+  call void @Py_IncRef(ptr @_Py_NoneStruct)
+  ret ptr @_Py_NoneStruct
+}
+
+define i64 @item(ptr %words, i64 %i) {
+  %at = getelementptr i64, ptr %words, i64 %i
+  %word = load i64, ptr %at
+  ret i64 %word
+}
+
+define void @clear(ptr %words, i64 %i, i64 %bits) {
+  %at = getelementptr i64, ptr %words, i64 %i
+  %old = load i64, ptr %at
+  %others = xor i64 %bits, -1
+  %new = and i64 %old, %others
+  store i64 %new, ptr %at
+  ret void
+}

@@ -1,0 +1,200 @@
+"""The tables from which dispatch.ll calls a function, and the Python callable that runs it."""
+
+from __future__ import annotations
+
+import ctypes
+import struct
+from collections.abc import Callable, Iterable
+from functools import cache
+from importlib.resources import files
+from string import Template
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from minimlir import ir
+from minimlir.ir import DYNAMIC, MemRefType
+from minimlir.jit.descriptor import WORD
+from minimlir.jit.engine import LoadedCode, Units, compile_object
+from minimlir.jit.executable import Executable
+from minimlir.jit.stored import Compiled, cached
+from minimlir.lowering.specialize import Facts
+
+from .arrays import MemRef
+from .dtypes import dtypes_of
+from .port import Port
+from .scalars import Integer
+from .variants import GENERAL, Key, Variants, has_free_stride
+
+# dispatch.ll has these by name.
+NOTHING, ARRAY, INTEGER, F32, F64 = range(5)  # Kinds of argument and result.
+FREE, STATED, ROW_MAJOR = range(3)  # What a type demands of a stride.
+OTHER_STRIDE, DIMENSION_BITS, NO_ALIAS, DISTINCT = 2, 5, 1 << 61, 1 << 62  # See `_encode`.
+
+_HIGHEST_RANK = 8
+_LARGEST = (1 << 63) - 1
+_FLOATS: dict[ir.Type, int] = {ir.F32: F32, ir.F64: F64}
+_ALIGNED, _WRITEABLE = 0x100, 0x400  # NumPy's flags.
+_FASTCALL_WITH_KEYWORDS = 0x82
+_DISPATCH = "minimlir.dispatch"
+_new_builtin = ctypes.PYFUNCTYPE(
+    ctypes.py_object, ctypes.c_char_p, ctypes.py_object, ctypes.c_void_p
+)(("PyCFunction_NewEx", ctypes.pythonapi))
+
+
+class _Table(NamedTuple):
+    """`%Table`. A `_Port` for each argument follows."""
+
+    object_head: int
+    arguments: int
+    frame_words: int
+    result_kind: int
+    result_offset: int
+    result_size: int
+
+
+class _Port(NamedTuple):
+    """`%Port`."""
+
+    kind: int
+    offset: int
+    size: int
+    numpy_type: int
+    dtype: int = 0
+    other_dtype: int = 0
+    rank_or_lowest: int = 0
+    flags_or_highest: int = 0
+    is_written: int = 0
+    dims: int = 0
+    """The address of a `%Dim` for each dimension: its size or -1, a rule, and the stated stride."""
+
+
+class _MethodDefinition(ctypes.Structure):
+    _fields_ = (
+        ("name", ctypes.c_char_p),
+        ("function", ctypes.c_void_p),
+        ("flags", ctypes.c_int),
+        ("doc", ctypes.c_char_p),
+    )
+
+
+class Dispatcher:
+    """The native way into one function. It has the variants that Python has called once."""
+
+    def __init__(self, variants: Variants) -> None:
+        self._variants = variants
+        self._dims: list[object] = []  # The table holds their addresses.
+        self._table = self._make_table()
+        self._records = bytearray()
+        self._known: set[Key] = set()
+
+    def in_front_of(self, python_path: Callable[..., Any]) -> Callable[..., Any]:
+        if self._table is None:
+            return python_path
+        state = self._table, self._records, python_path, self
+        builtin: Callable[..., Any] = _new_builtin(_definition(), state, None)
+        return builtin
+
+    def add(self, key: Key, executable: Executable) -> None:
+        if self._table is None or key in self._known or executable.needs_python:
+            return
+        self._known.add(key)
+        words = [0] * len(self._variants.signature.arguments)
+        for position, facts in key:
+            words[position] = _encode(facts)
+        mask = 0 if key == GENERAL else -1 if self._variants.is_self_contained else ~NO_ALIAS
+        self._records.extend(_packed([executable.address, mask, *words]))  # A `%Variant`.
+
+    def _make_table(self) -> bytearray | None:
+        """None if some type is too rare to be worth native code."""
+        signature = self._variants.signature
+        ports = [*map(self._port, range(len(signature.arguments)))]
+        if None in ports or (result := _result(signature.results)) is None:
+            return None
+        kind, size = result
+        offset, words = sum(signature.result_offsets), signature.frame_size // WORD
+        table = _Table(object.__basicsize__, len(ports), words, kind, offset, size)
+        return bytearray(b"".join(map(_packed, filter(None, [table, *ports]))))
+
+    def _port(self, position: int) -> _Port | None:
+        signature = self._variants.signature
+        port, offset = signature.arguments[position], signature.argument_offsets[position]
+        if not isinstance(port, MemRef):
+            return _scalar(port, offset)
+        type, is_written = port.ranked, self._variants.may_write(position)
+        if type is None or type.rank > _HIGHEST_RANK or type.known.offset not in (0, DYNAMIC):
+            return None
+        numbers = [number for dim in range(type.rank) for number in _dim(type, dim)]
+        self._dims.append(dims := (ctypes.c_int64 * len(numbers))(*numbers))
+        return _Port(
+            ARRAY,
+            offset,
+            port.dtypes[0].itemsize,
+            id(np.ndarray),
+            id(port.dtypes[0]),
+            id(port.dtypes[-1]),
+            type.rank,
+            _ALIGNED | _WRITEABLE * is_written,
+            is_written,
+            ctypes.addressof(dims),
+        )
+
+
+def _dim(type: MemRefType, dim: int) -> tuple[int, int, int]:
+    size, stride = type.shape[dim], type.known.strides[dim]
+    rule = ROW_MAJOR if type.layout is None else FREE if has_free_stride(type, dim) else STATED
+    return size if isinstance(size, int) else -1, rule, stride if isinstance(stride, int) else 0
+
+
+def _scalar(port: Port, offset: int) -> _Port | None:
+    dtype = next(iter(dtypes_of(port.type)), None)
+    if dtype is not None and isinstance(port, Integer):
+        limits = port.lowest, min(port.highest, _LARGEST)
+        return _Port(INTEGER, offset, dtype.itemsize, id(dtype.type), 0, 0, *limits)
+    if dtype is not None and port.type in _FLOATS:
+        return _Port(_FLOATS[port.type], offset, dtype.itemsize, id(dtype.type))
+    return None
+
+
+def _result(ports: list[Port]) -> tuple[int, int] | None:
+    """The kind and the size of nothing, or of one float or signed integer."""
+    if not ports:
+        return NOTHING, 0
+    scalar = _scalar(ports[0], 0) if len(ports) == 1 and not isinstance(ports[0], MemRef) else None
+    if scalar is None or (isinstance(ports[0], Integer) and not ports[0].lowest):
+        return None
+    return scalar.kind, scalar.size
+
+
+def _encode(facts: Facts) -> int:
+    """Each dimension has 2 bits for its stride, and 3 for how many come after it in the order."""
+    word = NO_ALIAS * facts.no_alias | DISTINCT * facts.no_self_overlap
+    for later, dim in enumerate(reversed(facts.order)):
+        stride = facts.strides[dim]
+        digit = later << 2 | (stride if isinstance(stride, int) else OTHER_STRIDE)
+        word |= digit << dim * DIMENSION_BITS
+    return word
+
+
+def _packed(words: Iterable[int]) -> bytes:
+    return b"".join(struct.pack("q", word) for word in words)
+
+
+@cache
+def _definition() -> ctypes.c_char_p:
+    """The address of the `PyMethodDef` of dispatch.ll."""
+
+    def make() -> Compiled:
+        text = (files(__package__) / "dispatch.ll").read_text(encoding="utf-8")
+        return Compiled(
+            compile_object(Units([Template(text).substitute(globals())], [_DISPATCH]), 2)
+        )
+
+    code = cached(_DISPATCH, make).code
+    api = {name: ctypes.c_char.in_dll(ctypes.pythonapi, name) for name in code.imports}
+    loaded = LoadedCode(code, {name: ctypes.addressof(symbol) for name, symbol in api.items()})
+    doc = b"call(*arguments)\n--\n\n"
+    method = _MethodDefinition(b"call", loaded.address(_DISPATCH), _FASTCALL_WITH_KEYWORDS, doc)
+    # A callable needs both until the interpreter's last moment, so they are never freed.
+    ctypes.pythonapi.Py_IncRef(ctypes.py_object(forever := (loaded, method)))
+    return ctypes.c_char_p(ctypes.addressof(forever[1]))
