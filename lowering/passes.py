@@ -21,6 +21,10 @@ _TABLE = {
         "Rewrite realloc as alloc, copy and dealloc",
     ),
     "memref-expand": ("memref_expand:memref_expand", "Rewrite reshape as reinterpret_cast"),
+    "generate-runtime-verification": (
+        "checks.passes:generate_runtime_verification",
+        "Assert the bounds and shapes that ops rely on",
+    ),
     "test-memref-stride-calculation": (
         "stride_report:report_strides",
         "Print the offset and strides of each allocation",

@@ -22,7 +22,7 @@ def convert_scf_to_cf(root: Op) -> None:
     b = Rewriter()
     for op in root.walk():
         if isinstance(op, scf.Parallel | scf.Forall):
-            b.replace(op, _as_nest(op, b.move_before(op)))
+            b.replace(op, as_nest(op, b.move_before(op)))
     # Outermost first and last first, so that no op or block has to move twice.
     for op in reversed(root.walk_inside_out()):
         for rule in to_branches[type(op)]:
@@ -31,7 +31,7 @@ def convert_scf_to_cf(root: Op) -> None:
                 op.erase()
 
 
-def _as_nest(op: scf.Parallel | scf.Forall, b: Rewriter) -> list[Value]:
+def as_nest(op: scf.Parallel | scf.Forall, b: Rewriter) -> list[Value]:
     """One `scf.for` for each dimension, carrying the reductions."""
     if isinstance(op, scf.Forall) and op.inits:
         raise op.error("has shared tensors, so it must be bufferized before it can be lowered")

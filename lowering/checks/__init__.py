@@ -1,0 +1,1 @@
+"""Run-time checks: what each op requires, and how that is tested cheaply."""

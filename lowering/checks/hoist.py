@@ -1,0 +1,60 @@
+"""Takes checks out of loops, by versioning.
+
+One test before a nest chooses between a copy without the checks that the test covers, and the nest
+as it was. So a fault is still met in its own iteration, after all that comes before it.
+"""
+
+from __future__ import annotations
+
+from minimlir.dialects import scf
+from minimlir.ir import Op, Value
+
+from ..loops.nests import inner_loops, nests
+from .intervals import Prover
+from .ops import Require
+
+
+def hoist_checks(root: Op) -> None:
+    pending = nests(root)
+    while pending:
+        loop = pending.pop()
+        fast = _version(loop)
+        pending += inner_loops(fast)
+        if fast is not loop:  # Where the test is too coarse, narrower ones may still pass.
+            for inner in loop.find(scf.For)[1:]:
+                if not inner_loops(inner):
+                    _version(inner)
+
+
+def _is_conditional(check: Op, loop: Op) -> bool:
+    around = check.parent
+    while isinstance(around, scf.For) and around is not loop:
+        around = around.parent
+    return around is not loop
+
+
+def _version(loop: scf.For) -> scf.For:
+    """Gives the loop that usually runs."""
+    prover = Prover(loop)
+    covered: dict[Require, Value] = {}
+    for check in loop.find(Require):
+        proof = prover.prove(check.holds)
+        if proof and proof.as_int:
+            check.erase()
+        # A branch is often there to avoid the very iterations in which its checks would fail.
+        elif proof and proof.as_int is None and not _is_conditional(check, loop):
+            covered[check] = proof
+    if not covered:
+        return loop
+    b, results = prover.b, loop.results
+    users = [set(result.users) for result in results]
+    fast = loop.clone()
+    for original, copy in zip(loop.find(Require), fast.find(Require), strict=True):
+        if original in covered:
+            copy.erase()
+    test = b.all_of(dict.fromkeys(covered.values()))
+    choice = scf.build_if(b, test, lambda: b.add(fast).results, lambda: results)
+    choice.otherwise.entry.insert(loop, choice.otherwise.entry.first)
+    for old, new, its_users in zip(results, choice.results, users, strict=True):
+        old.replace_uses(new, its_users.__contains__)
+    return fast

@@ -1,0 +1,130 @@
+"""Checks that an access falls in memory that is there, and has not been freed."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from minimlir.dialects import arith, func, llvm, memref, scf, vector
+from minimlir.dialects.builtin import UnrealizedCast
+from minimlir.ir import MemRefType, Op, Value
+from minimlir.ir.layout import Condition
+from minimlir.ir.types import AnyMemRefType
+
+from .accesses import Box
+from .elements import element_size
+from .numbers import Checker, Index, Number
+from .ops import Lookup
+
+_UNBOUNDED = (
+    memref.ReinterpretCast | memref.ByteView | memref.ExtractStridedMetadata | vector.TypeCast
+)
+"""Views that the checks on their operands do not keep inside their source."""
+_FREEING = memref.Dealloc | memref.AllocaScope | func.Call | func.CallIndirect | llvm.Call
+FREED = "use of a buffer after its end"
+"""The runtime knows how the buffer ended, and says so instead."""
+
+
+def lineage(buffer: Value) -> Iterator[Value]:
+    """The memref, what it is a view of, and so on as far as can be seen."""
+    yield buffer
+    while isinstance(op := buffer.op, memref.Alias | vector.TypeCast | memref.DistinctObjects):
+        yield (buffer := op.operands[buffer.index])
+
+
+def escapes(buffer: Value) -> bool:
+    """Whether the memref may be freed, or used other than in plain sight and within its bounds."""
+    pending = [buffer]
+    for value in pending:
+        for user in value.users:
+            if isinstance(user, _UNBOUNDED):
+                if any(r.users for r in user.results if isinstance(r.type, MemRefType)):
+                    return True
+            elif isinstance(user, memref.Alias):
+                pending += user.results
+            elif not _only_accesses(user, value):
+                return True
+    return False
+
+
+def _only_accesses(op: Op, buffer: Value) -> bool:
+    if isinstance(op, memref.Access | vector.Access):
+        return getattr(op, "value", None) is not buffer
+    return isinstance(op, memref.Dim | memref.Rank | memref.Copy) or op.name.startswith("linalg.")
+
+
+class Memory:
+    """Knows which faults the program could have at all, so that most accesses need no lookup."""
+
+    def __init__(self, root: Op) -> None:
+        ops = root.walk()
+        self.stack = {op for op in ops if isinstance(op, memref.Alloca) and escapes(op.out)}
+        """The allocas that the runtime must know of."""
+        self.globals = {op for op in ops if isinstance(op, memref.GetGlobal) and escapes(op.out)}
+        self._may_free = bool(self.stack) or any(isinstance(op, memref.Dealloc) for op in ops)
+        self._may_stray = any(isinstance(op, _UNBOUNDED) for op in ops)
+        self.has_foreign_buffers = any(map(_gives_foreign_buffer, ops))
+        self._freeing: set[Op | None] = set()
+        for op in root.walk_inside_out():
+            if op in self._freeing or isinstance(op, _FREEING):
+                self._freeing.add(op.parent)
+
+    def require_present(self, buffer: Value, box: Box | None, b: Checker) -> None:
+        """With no `box`, which elements are touched is unknown."""
+        *views, origin = lineage(buffer)
+        maker = origin.op
+        is_lasting = isinstance(maker, memref.GetGlobal | memref.Alloca) and maker not in self.stack
+        is_fresh = isinstance(maker, memref.GetGlobal | memref.Allocation)
+        may_stray = any(isinstance(view.op, _UNBOUNDED) for view in views)
+        may_stray |= self._may_stray and not is_fresh
+        if not may_stray and (is_lasting or not self._may_free):
+            return
+        start, end = map(b.lift, self._look_up(origin, b).results)
+        unless = box.unless if box else ()
+        b.require_all([Condition(0, "<", end, FREED, ())], origin, unless=unless)
+        if box and may_stray and box.buffer.type.strided:
+            b.require_all(_inside(box, start, end, b), origin, unless=unless)
+
+    def _look_up(self, origin: Value, b: Checker) -> Lookup:
+        """Before as many of the loops around as cannot change the answer."""
+        assert b.before
+        place = b.before
+        for around in b.before.ancestors():
+            if around in self._freeing or not isinstance(around, scf.For | scf.If | scf.While):
+                break
+            if around.contains(origin):
+                break
+            place = around
+        with b.at(place.block, place):
+            return b.add(Lookup(b.base_address(origin)))
+
+
+def _gives_foreign_buffer(op: Op) -> bool:
+    if isinstance(op, func.Func) and op.body.is_empty:
+        return any(isinstance(type, AnyMemRefType) for type in op.function_type.results)
+    is_cast = isinstance(op, UnrealizedCast)
+    return is_cast and any(isinstance(type, AnyMemRefType) for type in op.result_types)
+
+
+def byte_range(box: Box, b: Checker) -> tuple[Index, Index]:
+    """From the base buffer's address, to the box's lowest byte and to just past its highest."""
+    layout, size = b.layout(box.buffer), element_size(box.buffer.type.element, b)
+    if box.first is box.last:
+        low = layout.linearize(box.first) * size
+        return low, low + size
+    low = high = layout.offset
+    for first, last, stride in zip(box.first, box.last, layout.strides, strict=True):
+        ends = first * stride, last * stride
+        low, high = low + b.combine(arith.MinSI, *ends), high + b.combine(arith.MaxSI, *ends)
+    return low * size, (high + 1) * size
+
+
+def _inside(box: Box, start: Index, end: Index, b: Checker) -> list[Condition[Number]]:
+    origin = start * -1
+    shift = b.lift(b.base_address(box.buffer)) + origin
+    low, high = (shift + each for each in byte_range(box, b))
+    message = "access to bytes {0} to {1} is outside the buffer's memory, which has {2} bytes"
+    values = low, high + -1, end + origin
+    return [
+        Condition(0, "<=", low, message, values),
+        Condition(high, "<=", end + origin, message, values),
+    ]

@@ -1,0 +1,152 @@
+"""Puts the checks into a program: `--generate-runtime-verification`, and all of checked mode."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from minimlir.dialects import cf, func, linalg, llvm, memref, scf, vector
+from minimlir.ir import MemRefType, Op, SymbolTable, Value, VectorType
+from minimlir.ir.types import AnyMemRefType
+from minimlir.rewrite import Patterns
+
+from ..cse import cse
+from ..licm import hoist_invariants
+from ..linalg_to_loops import convert_linalg_to_loops
+from ..loops.nests import is_marked, mark
+from ..lower_affine import lower_affine
+from ..scf_to_cf import as_nest
+from . import accesses, scalars, shapes
+from .calls import Runtime, Site
+from .hoist import hoist_checks
+from .lifetimes import move_on_realloc, track_lifetimes
+from .memory import Memory
+from .numbers import Checker, sweep
+from .ops import Lookup, Require
+
+_CONDITIONS = shapes.rules + scalars.steps
+_BOXES = accesses.scalar_boxes + accesses.vector_boxes
+
+
+def generate_runtime_verification(root: Op, *, verbose_level: int = 1) -> None:
+    """The checks on memref, linalg and scf ops that need no runtime, as `cf.assert`s."""
+    b, ops = Checker(), root.walk()
+    for op in ops[1:]:
+        _apply(_CONDITIONS, op, b.move_before(op))
+        for rule in accesses.scalar_boxes[type(op)]:
+            rule(op, b).require_in_bounds(b)
+        if isinstance(op, linalg.Structured):
+            shapes.corners_are_in_bounds(op, b)
+    for check in root.find(Require):
+        values = [(v.name or "?") if v.as_int is None else v.as_int for v in check.values]
+        place = check.loc.place
+        where = f"{place.file}:{place.line}:{place.column}: " if place else ""
+        message = f"{where}error: {check.message.format(*values)}"
+        b.move_before(check).add(cf.Assert(check.holds, message))
+        check.erase()
+    sweep(root, keep={*ops})
+
+
+class Instrumented(NamedTuple):
+    sites: list[Site]
+    has_foreign_buffers: bool
+    """Whether code that the checks cannot see may give the program buffers of its own."""
+
+
+def instrument(module: Op) -> Instrumented:
+    """Make `module` check itself, and call the runtime that runtime.mlir declares."""
+    b = Checker()
+    lower_affine(module)
+    for realloc in module.find(memref.Realloc):
+        move_on_realloc(realloc, b.move_before(realloc))
+    memory, symbols, ops = Memory(module), SymbolTable(module), [*_code(module)]
+    for op in ops:
+        _check(op, memory, symbols, b)
+    # Expanding linalg ops drops dead code, so the rest had to be checked first.
+    runtime = Runtime(module)
+    track_lifetimes(ops, memory, runtime)
+    _expand_linalg(module, b)
+    _settle(module, b)
+    hoist_checks(module)
+    _keep_checks_on_one_thread(module)
+    for op in module.walk():
+        runtime.lower(op, b)
+    sweep(module, keep=set())
+    return Instrumented(runtime.sites, memory.has_foreign_buffers)
+
+
+def _code(module: Op) -> Iterator[Op]:
+    for function in module.children():
+        if isinstance(function, func.Func | llvm.Func):
+            yield from function.walk()[1:]
+
+
+def _apply(rules: Patterns, op: Op, b: Checker) -> None:
+    for rule in rules[type(op)]:
+        rule(op, b)
+
+
+def _check(op: Op, memory: Memory, symbols: SymbolTable, b: Checker) -> None:
+    b.move_before(op.parent if isinstance(op.parent, vector.Mask) else op).loc = op.loc
+    if any(isinstance(v.type, VectorType) and v.type.scalable for v in op.operands + op.results):
+        return  # The lowering refuses it.
+    if isinstance(op, memref.Reshape):
+        memory.require_present(op.shape, accesses.whole(op.shape, b), b)
+    _apply(_CONDITIONS, op, b)
+    _apply(scalars.divisions, op, b)
+    if not any(isinstance(value.type, AnyMemRefType) for value in op.operands):
+        return
+    for rule in _BOXES[type(op)]:
+        box = rule(op, b)
+        box.require_in_bounds(b)
+        memory.require_present(box.buffer, box, b)
+    if isinstance(op, memref.Copy | linalg.Structured) or _is_external_call(op, symbols):
+        for buffer in op.operands:
+            if isinstance(buffer.type, AnyMemRefType):
+                memory.require_present(buffer, _all_of(buffer, b), b)
+
+
+def _is_external_call(op: Op, symbols: SymbolTable) -> bool:
+    return isinstance(op, func.Call) and symbols[op.callee].regions[0].is_empty
+
+
+def _all_of(buffer: Value, b: Checker) -> accesses.Box | None:
+    cast = buffer.producer(memref.Cast)
+    if cast and not isinstance(buffer.type, MemRefType):
+        buffer = cast.source
+    return accesses.whole(buffer, b) if isinstance(buffer.type, MemRefType) else None
+
+
+def _expand_linalg(module: Op, b: Checker) -> None:
+    """The memory of whole operands has been checked, which leaves the indices."""
+    checked = set(module.find(memref.Access))
+    convert_linalg_to_loops(module)
+    lower_affine(module)
+    for op in _code(module):
+        if isinstance(op, memref.Load | memref.Store) and op not in checked:
+            accesses.one_element(op, b.move_before(op)).require_in_bounds(b)
+
+
+def _settle(module: Op, b: Checker) -> None:
+    """Leave only `scf.for` loops, with all that does not change moved out of them."""
+    for op in [*_code(module)]:
+        if isinstance(op, memref.AssumeAlignment):  # It could be moved ahead of its check.
+            b.replace(op, [op.source])
+        elif isinstance(op, scf.Parallel | scf.Forall):
+            results, depth = as_nest(op, b.move_before(op)), len(op.ranges)
+            if not results and op.prev:
+                for loop in op.prev.find(scf.For)[:depth]:
+                    mark(loop)
+            b.replace(op, results)
+    hoist_invariants(module)
+    cse(module)
+
+
+def _keep_checks_on_one_thread(module: Op) -> None:
+    """The fault that is reported is then the first, and the same on every run."""
+    calling: set[Op | None] = set()
+    for op in module.walk_inside_out():
+        if op in calling or isinstance(op, Require | Lookup | func.Call | func.CallIndirect):
+            calling.add(op.parent)
+            if isinstance(op, scf.For) and is_marked(op):
+                mark(op, independent=False)
