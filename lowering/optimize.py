@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from minimlir.ir import Op
 
+from .approximate import approximate_math
 from .inline import inline
 from .linalg_to_loops import convert_linalg_to_loops
 from .loops.passes import optimize_loops
@@ -18,6 +19,7 @@ def optimize(
     *,
     vector_bits: int = 256,
     registers: int = 16,
+    fma: bool = True,
     threads: bool = True,
     remarks: bool = False,
 ) -> None:
@@ -26,5 +28,6 @@ def optimize(
     convert_linalg_to_loops(root)
     lower_affine(root)
     fold_strided_views(root)
-    lower_affine(root)
+    lower_affine(root)  # Folding a view gives affine ops again.
     optimize_loops(root, vector_bits=vector_bits, registers=registers, remarks=remarks)
+    approximate_math(root, fma=fma)
