@@ -316,9 +316,12 @@ def test_damaged_code_is_made_again(builds, tmp_path):
     assert identity("i32")(7) == 7 and len(builds) == 2
 
 
-def test_a_read_only_cache_is_no_obstacle(builds, tmp_path):
-    (tmp_path / "code").mkdir(mode=0o500)
-    assert identity("i32")(7) == 7
+def test_a_read_only_cache_is_no_obstacle(builds, monkeypatch):
+    def refuse(path, data):  # The superuser would write to a folder whatever its mode.
+        raise PermissionError(path)
+
+    monkeypatch.setattr("pathlib.Path.write_bytes", refuse)
+    assert identity("i32")(7) == identity("i32")(7) == 7 and len(builds) == 2
 
 
 def test_the_cache_drops_what_was_least_recently_used(builds):

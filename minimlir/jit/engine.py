@@ -76,6 +76,11 @@ def host_vectors() -> tuple[int, int]:
     return (128, 32) if llvm.get_process_triple().startswith(("aarch64", "arm64")) else (128, 16)
 
 
+def host_has_fma() -> bool:
+    """Only x86 has processors without it, and only there is it a feature."""
+    return "-fma" not in _host_cpu()[1].split(",")
+
+
 class LoadedCode:
     """Object code in memory. Its addresses are valid for as long as it lives."""
 

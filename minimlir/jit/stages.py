@@ -16,7 +16,7 @@ from minimlir.lowering.specialize import Facts, assume
 from minimlir.lowering.to_llvm.convention import Convention
 
 from .boundary.signature import ENTRY, Signature
-from .engine import Units, host_vectors
+from .engine import Units, host_has_fma, host_vectors
 from .runtime import faults, support_code
 
 _BF16_HELPERS = ("__truncsfbf2", "__truncdfbf2")
@@ -36,7 +36,14 @@ def optimize_variant(
         assert isinstance(function, func.Func)  # No other function has memrefs.
         assume(function, facts)
     bits, registers = host_vectors()
-    optimize(part, vector_bits=bits, registers=registers, threads=threads != 1, remarks=remarks)
+    optimize(
+        part,
+        vector_bits=bits,
+        registers=registers,
+        fma=host_has_fma(),
+        threads=threads != 1,
+        remarks=remarks,
+    )
 
 
 def lower_variant(part: Op, signature: Signature, variables: Mapping[str, str]) -> Lowered:

@@ -10,7 +10,6 @@ from hashlib import blake2b
 from pathlib import Path
 from typing import NamedTuple
 
-import minimlir
 from minimlir import cache as disk
 from minimlir.ir import Op
 from minimlir.ir.location import Position
@@ -54,7 +53,7 @@ def fingerprint(module: Op) -> bytes:
 def _toolchain() -> bytes:
     """A digest of LLVM's version, the CPU, and every file of this package."""
     digest = blake2b(host_description().encode())
-    for folder, inner, names in os.walk(minimlir.__path__[0], followlinks=True):
+    for folder, inner, names in os.walk(Path(__file__).parents[1], followlinks=True):
         inner[:] = sorted({*inner} - {"__pycache__"})
         for name in sorted(names):
             if name.endswith((".py", ".ll", ".mlir", ".lark")):
