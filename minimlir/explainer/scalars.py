@@ -1,0 +1,123 @@
+"""What is known of a function's integers: each is a number, or a formula in its unknowns."""
+
+from __future__ import annotations
+
+import keyword
+import operator
+import re
+from collections.abc import Callable, Mapping, Sequence
+from itertools import count
+
+from minimlir.dialects import affine, arith
+from minimlir.ir import INDEX, AffineExpr, Block, Builder, Error, Mixed, Op, Value
+from minimlir.ir.affine import Constant, Operator
+from minimlir.ir.types import IndexType, IntegerType
+
+from .polynomial import Atom, Number, Polynomial
+
+_LONGEST_FORMULA = 160  # Characters. Products of sums would grow without bound.
+_ARITHMETIC: dict[type[Op], Callable[[Number, Number], Number]] = {
+    arith.AddI: operator.add,
+    arith.SubI: operator.sub,
+    arith.MulI: operator.mul,
+}
+
+
+def is_integer(value: Value) -> bool:
+    return isinstance(value.type, IndexType | IntegerType)
+
+
+class Scalars:
+    def __init__(self, bindings: Mapping[str, int]) -> None:
+        self.bindings = bindings
+        self.bindable: set[str] = set()
+        self.fixed: dict[str, int] = {}
+        """What types state. A whole shape may be bound, if it agrees with them."""
+        self.known: dict[Value, Number] = {}
+        self._serials = count()
+        self._identifiers: dict[str, str] = {}
+        self._taken = {"np", "as_strided", "max", *keyword.kwlist}
+
+    def __call__(self, item: Mixed) -> Number:
+        """Lift an op's operand or constant."""
+        if isinstance(item, int):
+            return item
+        if item not in self.known:
+            self.known[item] = number = self.unknown(item.name)
+            limit = 2**item.type.width
+            if isinstance(number, int) and not -limit // 2 <= number < limit:
+                raise Error(f"cannot bind {item.name} to {number}: its type is {item.type}")
+        return self.known[item]
+
+    def identifier(self, name: str) -> str:
+        """What Python code calls it."""
+        if name not in self._identifiers:
+            word = re.sub(r"^(?=\d)", "v", re.sub(r"\W", "_", name.removeprefix("%")))
+            while word in self._taken:
+                word += "_"
+            self._taken.add(word)
+            self._identifiers[name] = word
+        return self._identifiers[name]
+
+    def unknown(self, name: str, python: str = "", is_natural: bool = False) -> Number:
+        """A new unknown, or the number that it is bound to."""
+        self.bindable.add(name)
+        if name not in self.bindings:
+            names = ((name, next(self._serials)),)
+            return Polynomial.of(Atom(name, python or self.identifier(name), names, is_natural))
+        if is_natural and self.bindings[name] < 0:
+            raise Error(f"cannot bind {name} to {self.bindings[name]}: a size is never negative")
+        return self.bindings[name]
+
+    def stated(self, name: str, number: int) -> int:
+        self.fixed[name] = number
+        return number
+
+    def tamed(self, number: Number, name: str, python: str = "") -> Number:
+        """An index as the machine wraps it; a formula that is too long to read goes by `name`."""
+        if isinstance(number, int):
+            return (number + 2**63) % 2**64 - 2**63
+        if len(str(number)) <= _LONGEST_FORMULA:
+            return number
+        return self.unknown(name, python)
+
+    def evaluate(self, op: Op) -> None:
+        """Work out the result of an op that computes one integer from others."""
+        if not op.name.startswith(("arith.", "affine.")) or op.regions or len(op.results) != 1:
+            return
+        if not all(map(is_integer, [*op.operands, op.result])):
+            return
+        inputs = [self(operand) for operand in op.operands]
+        numbers = [number for number in inputs if isinstance(number, int)]
+        if len(numbers) == len(inputs):
+            if (folded := _fold(op, numbers)) is not None:
+                self.known[op.result] = folded
+        elif (formula := _formula(op, inputs)) is not None:
+            self.known[op.result] = self.tamed(formula, op.result.name)
+
+
+def _fold(op: Op, inputs: Sequence[int]) -> int | None:
+    """By the op's own folder, on a copy."""
+    if not inputs and op.result.constant:
+        return op.result.as_int
+    b = Builder(Block())
+    constants = {v: b.constant(n, v.type) for v, n in zip(op.operands, inputs, strict=True)}
+    return b.fold(op.clone(constants)).as_int
+
+
+def _formula(op: Op, inputs: Sequence[Number]) -> Number | None:
+    if type(op) in _ARITHMETIC and op.result.type is INDEX:
+        return _ARITHMETIC[type(op)](*inputs)
+    if not isinstance(op, affine.Apply):
+        return None
+    leaves = dict(zip(op.map.inputs, inputs, strict=True))
+
+    def leaf(node: AffineExpr) -> Number | None:
+        return node.value if isinstance(node, Constant) else leaves[node]
+
+    def combine(name: Operator, lhs: Number | None, rhs: Number | None) -> Number | None:
+        if lhs is None or rhs is None or len(f"{lhs}{rhs}") > _LONGEST_FORMULA:
+            return None
+        return lhs + rhs if name == "+" else lhs * rhs if name == "*" else None
+
+    return op.map.results[0].reduce(leaf, combine)

@@ -1,0 +1,51 @@
+"""The IR after each step of the lowering, with what the step changed."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from difflib import SequenceMatcher
+from typing import Literal, NamedTuple
+
+from minimlir.ir import Error, Op
+from minimlir.lowering.pipeline import run_steps
+
+MOST_LINES = 2000
+_TITLES = {"convert_present": "convert-to-llvm"}
+Change = Literal["kept", "added", "removed"]
+
+
+class Stage(NamedTuple):
+    name: str
+    lines: list[tuple[Change, str]]
+    remark: str = ""
+
+
+def stages(module: Op) -> Iterator[Stage]:
+    """Steps that change nothing are left out. If lowering fails, the last stage says why."""
+    module = module.clone()
+    before = str(module).splitlines()
+    yield _stage("input", before, before)
+    try:
+        for step in run_steps(module):
+            after = str(module).splitlines()
+            if after != before:
+                yield _stage(_TITLES.get(step, step.replace("_", "-")), before, after)
+            before = after
+    except Error as error:
+        yield Stage(
+            "error", [("kept", line) for line in str(error).splitlines()], "Lowering stops."
+        )
+
+
+def _stage(name: str, before: list[str], after: list[str]) -> Stage:
+    is_cut = max(len(before), len(after)) > MOST_LINES
+    before, after = before[:MOST_LINES], after[:MOST_LINES]
+    # A new op renumbers the values after it, which is no change to their lines.
+    old, new = ([re.sub(r"[%^][\w#]+|^ +", "", line) for line in text] for text in (before, after))
+    lines: list[tuple[Change, str]] = []
+    for tag, i, i_end, j, j_end in SequenceMatcher(None, old, new).get_opcodes():
+        if tag != "equal":
+            lines += [("removed", line) for line in before[i:i_end]]
+        lines += [("kept" if tag == "equal" else "added", line) for line in after[j:j_end]]
+    return Stage(name, lines, f"Only the first {MOST_LINES} lines are shown." if is_cut else "")

@@ -1,0 +1,156 @@
+"""What the explainer says of views is what NumPy finds."""
+
+import itertools
+import random
+
+import numpy as np
+import pytest
+from numpy.lib.stride_tricks import as_strided
+from view_chains import Chain
+
+import minimlir
+from minimlir.explainer import Explanation
+from minimlir.explainer.equations import Equation, Term, is_solvable
+from minimlir.explainer.places import is_contiguous, overlap, overlaps_itself
+
+
+def explain(text, **bindings):
+    return Explanation(minimlir.parse(text), bindings)
+
+
+def evaluate(explanation, **names):
+    """Run the printed NumPy lines, and give each view's array."""
+    scope = {"np": np, "as_strided": as_strided, **names}
+    for card in explanation._cards:
+        exec(dict(card.facts)["numpy"], scope)
+    return [scope[card.view.array] for card in explanation._cards]
+
+
+def marked(card):
+    cells = (cell for _, row in card.picture.rows for cell in row) if card.picture else ()
+    return [cell for cell in cells if cell.kind not in ("free", "void", "gap")]
+
+
+def check_claims(cards, arrays, is_exact):
+    """Each array holds its elements' positions. "May" is allowed only if something is unknown."""
+    unsure = set() if is_exact else {None}
+    for card, array in zip(cards, arrays, strict=True):
+        assert card.view.is_sound
+        assert is_contiguous(card.view.layout) in {array.flags.c_contiguous, *unsure}
+        assert overlaps_itself(card.view) in {len(np.unique(array)) < array.size, *unsure}
+    for (a, ours), (b, theirs) in itertools.combinations(zip(cards, arrays, strict=True), 2):
+        assert overlap(a.view, b.view) in {np.intersect1d(ours, theirs).size > 0, *unsure}
+
+
+@pytest.mark.parametrize("first_seed", range(0, 300, 100))
+def test_chains_match_numpy(first_seed):
+    for seed in range(first_seed, first_seed + 100):
+        chain = Chain(seed)
+        numbers = {f"arg{k}": number for k, number in enumerate(chain.numbers, 1)}
+        bound = explain(str(chain.function), arg0=chain.base.shape, **numbers)
+        if not bound._cards:
+            continue
+        arrays = evaluate(bound, arg0=chain.base)
+        np.testing.assert_array_equal(arrays[-1], chain.expected, str(bound), strict=True)
+        check_claims(bound._cards, arrays, is_exact=True)
+        for card, array in zip(bound._cards, arrays, strict=True):
+            offset, sizes, strides = card.view.layout
+            positions = offset + np.tensordot(strides, np.indices(sizes), 1)
+            np.testing.assert_array_equal(positions, array)
+            assert not array.size or np.shares_memory(array, chain.base)
+            for cell in marked(card):
+                assert array[tuple(cell.indices)] == cell.position
+                assert array.flat[int(cell.text.rstrip("+"))] == cell.position
+                assert (cell.kind == "shared") == ((array == cell.position).sum() > 1)
+            if card.picture and "~" not in "".join(card.picture.legend):
+                assert {cell.position for cell in marked(card)} == set(array.flat)
+
+        formal = explain(str(chain.function))
+        unbound = evaluate(formal, arg0=chain.base, **numbers)
+        for ours, theirs in zip(unbound, arrays, strict=True):
+            np.testing.assert_array_equal(ours, theirs, str(formal), strict=True)
+        check_claims(formal._cards, arrays, is_exact=False)
+
+
+def test_equations_match_brute_force():
+    rng = random.Random(0)
+    for _ in range(500):
+        lows = [rng.randint(-2, 2) for _ in range(rng.randint(0, 4))]
+        terms = [Term(rng.randint(-9, 9), low, low + rng.randint(0, 3)) for low in lows]
+        target = rng.randint(-15, 15)
+        every = itertools.product(*(range(low, high + 1) for _, low, high in terms))
+        wanted = [[*x] for x in every if np.dot(x, [term.stride for term in terms]) == target]
+        assert sorted(Equation(terms).solutions(target, steps=10_000)) == wanted
+        assert is_solvable(terms, target) == bool(wanted)
+
+
+def test_a_hard_equation_is_left_undecided():
+    rng = random.Random(0)
+    terms = [Term(rng.randrange(2**50), 0, 1) for _ in range(40)]
+    assert is_solvable(terms, sum(term.stride for term in terms) // 2) is None
+
+
+def test_views_of_bytes_match_numpy():
+    explanation = explain(
+        """func.func @f(%bytes: memref<32xi8>, %shift: index, %n: index) {
+          %words = memref.view %bytes[%shift][%n] : memref<32xi8> to memref<?x2xi16>
+          %back = memref.reinterpret_cast %words to offset: [4], sizes: [3], strides: [-2]
+              : memref<?x2xi16> to memref<3xi16, strided<[-2], offset: 4>>
+          return
+        }""",
+        shift=6,
+        n=3,
+    )
+    data = np.arange(32, dtype=np.int8)
+    words, back = evaluate(explanation, bytes=data)
+    np.testing.assert_array_equal(words, data[6:18].view(np.int16).reshape(3, 2), strict=True)
+    np.testing.assert_array_equal(back, words[::-1, 0], strict=True)
+    cells = {cell.position: cell.text for cell in marked(explanation._cards[1])}
+    assert cells == {6: "2", 7: "2", 10: "1", 11: "1", 14: "0", 15: "0"}
+
+
+def test_bound_values_fold_through_arithmetic():
+    text = """func.func @f(%A: memref<?xf32>) {
+      %0 = arith.constant 0 : index
+      %2 = arith.constant 2 : index
+      %n = memref.dim %A, %0 : memref<?xf32>
+      %half = arith.divsi %n, %2 : index
+      %few = affine.min affine_map<()[s] -> (s, 3)>()[%half]
+      %v = memref.subview %A[%half] [%few] [1]
+          : memref<?xf32> to memref<?xf32, strided<[1], offset: ?>>
+      return
+    }"""
+    assert "v = A[4:7]" in str(explain(text, A=(9,)))
+
+
+def test_a_constant_global_gives_a_reshape_its_sizes():
+    text = """memref.global constant @shape : memref<2xi32> = dense<[2, 3]>
+    func.func @f(%A: memref<6xf32>) {
+      %shape = memref.get_global @shape : memref<2xi32>
+      %v = memref.reshape %A(%shape) : (memref<6xf32>, memref<2xi32>) -> memref<?x?xf32>
+      return
+    }"""
+    assert "v = A.reshape(2, 3)" in str(explain(text))
+
+
+def test_a_long_chain_of_formulas_stays_short():
+    type = "memref<?xf32, strided<[?], offset: ?>>"
+    views = "".join(
+        f"%v{k + 1} = memref.subview %v{k}[%i] [%i] [%i] : {type} to {type}\n" for k in range(300)
+    )
+    text = f"func.func @f(%v0: {type}, %i: index) {{\n{views}return\n}}"
+    assert max(map(len, str(explain(text)).splitlines())) < 500
+
+
+def test_a_notebook_gets_the_picture_of_a_module():
+    module = minimlir.parse(
+        """func.func @f(%A: memref<8xf32>, %i: index) {
+          %v = memref.subview %A[%i] [3] [2]
+              : memref<8xf32> to memref<3xf32, strided<[2], offset: ?>>
+          return
+        }"""
+    )
+    html = minimlir.explain(module, arg1=1)._repr_html_()
+    assert html.count('<td class="chosen"') == 3
+    assert 'title="element [2] is at position 5">2<' in html
+    assert "<script" not in html
