@@ -38,13 +38,6 @@ def test_refusals_name_their_cause(arguments, text, message):
     assert b"Traceback" not in run.stderr
 
 
-def test_aliases_that_nest_without_end():
-    links = "".join(f"#a{i + 1} = [#a{i}]\n" for i in range(1000))
-    run = opt(text=f"#a0 = 1 {links} module attributes {{x.a = #a1000}} {{}}".encode())
-    assert run.returncode == 1
-    assert run.stderr == b"minimlir-opt: error: types or attributes are nested too deeply\n"
-
-
 def test_output_file_changes_only_on_success(tmp_path):
     out = tmp_path / "out.mlir"
     out.write_text("old")

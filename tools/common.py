@@ -12,7 +12,7 @@ from functools import wraps
 from pathlib import Path
 from typing import Any, NoReturn
 
-from minimlir.ir import Error, LocatedError
+from minimlir.ir import Error, LocatedError, limits
 from minimlir.ir.diagnostics import suggestion
 from minimlir.ir.location import Source
 from minimlir.ir.strings import to_bytes
@@ -113,8 +113,8 @@ def program(main: Callable[[], int]) -> Callable[[], int]:
             _complain(str(error))
         except MemoryError:
             _complain("out of memory")
-        except RecursionError:  # Aliases can nest attributes deeper than the parser would.
-            _complain("types or attributes are nested too deeply")
+        except RecursionError:  # A deep alias may be used deep inside another attribute.
+            _complain(f"the nesting of types and attributes is over the limit of {limits.NESTING}")
         except KeyboardInterrupt:
             return _INTERRUPTED
         except OSError as fault:
@@ -123,6 +123,8 @@ def program(main: Callable[[], int]) -> Callable[[], int]:
             if isinstance(fault, BrokenPipeError):
                 return _PIPE_CLOSED
             _complain(f"{fault.filename}: {fault.strerror}" if fault.filename else str(fault))
+        finally:
+            gc.freeze()  # Or Python would free the IR, op by op, as it exits.
         return 1
 
     return guarded

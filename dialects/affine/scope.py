@@ -10,6 +10,7 @@ from typing import Any
 
 from minimlir.ir import INDEX, MemRefType, Value
 from minimlir.ir.effects import is_pure
+from minimlir.ir.memo import proven
 from minimlir.ir.traits import AFFINE_SCOPE
 
 _AFFINE_FUNCTIONS = ("affine.apply", "affine.linearize_index", "affine.delinearize_index")
@@ -35,16 +36,18 @@ def is_induction_variable(value: Value) -> bool:
 
 def _holds(value: Value, premises: Callable[[Value], Premises]) -> bool:
     pending, seen = [value], {value}
+    known = proven(premises)
     while pending:
         value = pending.pop()
         if value.type is not INDEX:
             return False
-        if _is_top_level(value):
+        if value in known or _is_top_level(value):
             continue
         if (needed := premises(value)) is None:
             return False
         pending += (each for each in needed if each not in seen)
         seen.update(needed)
+    known |= seen
     return True
 
 

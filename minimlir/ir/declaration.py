@@ -55,9 +55,11 @@ class Declaration:
 
     def _numbered(self, sort: type[F]) -> tuple[F, ...]:
         peers = tuple(field for field in self.fields.values() if isinstance(field, sort))
+        varies = [field.count != "one" for field in peers]
         for position, field in enumerate(peers):
             field.position, field.peers = position, peers
-            field.fixed = all(earlier.count == "one" for earlier in peers[:position])
+            field.varying, field.varying_before = sum(varies), sum(varies[:position])
+            field.fixed = not field.varying_before
         return peers
 
 
@@ -185,11 +187,11 @@ class Op(_Declared):
 
     def result_hints(self) -> Mapping[int, str]:
         """The printed name of the group of results that starts at each index."""
-        return {
-            items[0].index: field.hint
-            for field in self.declaration.results
-            if field.hint and (items := field.items(self))
-        }
+        hints = {}
+        for field in self.declaration.results:
+            if field.hint and (items := field.items(self)):
+                hints[items[0].index] = field.hint
+        return hints
 
     def argument_hints(self, block: Block) -> Sequence[str]:
         """The printed names of the arguments of one of its regions' entry blocks."""

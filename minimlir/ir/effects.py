@@ -45,6 +45,8 @@ def is_removable(op: Op) -> bool:
     """Whether nothing would be lost with the op, if its results were unused."""
     if op.traits & (TERMINATOR | SYMBOL):
         return False
+    if op.traits & PURE == PURE and not op.regions:
+        return True
     return all(effect in (READ, ALLOCATE) for effect, _ in all_effects(op))
 
 

@@ -23,17 +23,19 @@ class Field:
     position = 0
     """Its place among the op's fields of the same sort."""
     peers: tuple[Field, ...] = ()
+    varying = varying_before = 0
+    """How many of its peers vary in length: in all, and before it."""
     fixed = True
     """No field before it varies in length, so `position` is also its first item's index."""
 
     def span(self, total: int, segments: tuple[int, ...] = ()) -> slice:
         """Where its items are. With no `segments`, the varying fields share what is left over."""
-        if not segments:
-            varying = sum(peer.count != "one" for peer in self.peers)
-            share = (total - len(self.peers) + varying) // (varying or 1)
-            segments = tuple(1 if peer.count == "one" else share for peer in self.peers)
-        start = sum(segments[: self.position])
-        return slice(start, start + segments[self.position])
+        if segments:
+            start = sum(segments[: self.position])
+            return slice(start, start + segments[self.position])
+        share = (total - len(self.peers) + self.varying) // (self.varying or 1)
+        start = self.position + self.varying_before * (share - 1)
+        return slice(start, start + (1 if self.count == "one" else share))
 
     def items(self, op: Op) -> Any:
         """Its items as a sequence, whatever its count."""

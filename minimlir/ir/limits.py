@@ -1,4 +1,4 @@
-"""The sizes past which input is refused. docs/limits.md gives each with its reason."""
+"""The sizes past which input is refused. docs/limits.md lists them."""
 
 from .diagnostics import Invalid
 
@@ -8,6 +8,7 @@ RANK = 256
 INTEGER_WIDTH = 8_192
 LITERAL_LENGTH = 4_000
 RESULTS = 65_536
+EXPANSION = 200_000_000
 
 
 def within(amount: int, limit: int, what: str) -> None:

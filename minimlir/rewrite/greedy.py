@@ -11,6 +11,7 @@ from typing import Any
 
 from minimlir.ir import CHANGED, Block, Op, Value
 from minimlir.ir.effects import is_dead
+from minimlir.ir.memo import keeping_proofs
 from minimlir.ir.tasks import Task, run_task
 from minimlir.ir.traits import COMMUTATIVE, CONSTANT, ISOLATED, UNREGISTERED
 
@@ -20,6 +21,7 @@ from .regions import branching_regions, erase_dead_code, erase_unreachable_block
 from .rewriter import Rewriter
 
 
+@keeping_proofs()
 def apply_greedily(
     root: Op,
     patterns: Patterns,

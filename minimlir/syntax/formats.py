@@ -81,7 +81,10 @@ class Run:
                 piece.read(draft, *map(plain, item.children))
 
     def write(self, op: Op, printer: Printer) -> str:
-        return "".join([text + p.write(op, printer) if p else text for text, p in self.script])
+        text = ""
+        for fixed, piece in self.script:
+            text += fixed + piece.write(op, printer) if piece else fixed
+        return text
 
 
 class Group(Piece):
@@ -218,6 +221,6 @@ _FORMATS: dict[type[Op], Format] = {}
 
 
 def format_of(kind: type[Op]) -> Format | None:
-    if kind.syntax is not None and kind not in _FORMATS:
+    if kind not in _FORMATS and kind.syntax is not None:
         _FORMATS[kind] = Format(kind, kind.syntax)
     return _FORMATS.get(kind)

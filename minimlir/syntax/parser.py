@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Sequence
-from typing import Any, NamedTuple, cast
+from typing import Any, cast
 
 from minimlir.ir import Block, Invalid, Op, Region, Type, Value, limits
 from minimlir.ir.constraints import Derived
@@ -20,9 +20,11 @@ from minimlir.ir.traits import GRAPH, TERMINATOR
 
 from . import resources, scanner
 from .draft import RESULTS, Argument, Draft, InvalidEnding
+from .expansion import Expansion
 from .formats import Format, format_of
 from .generic import ALL, GENERIC, SEGMENTS
 from .grammar import Grammar
+from .precedents import Head, Precedents
 from .reader import Reader, Use, unsupported
 from .scanner import SUFFIX
 from .scopes import Scopes
@@ -49,14 +51,15 @@ class _LaterAlias(LocationAttr):
         return self.use.name
 
 
-class _Names(NamedTuple):
-    use: Use
-    size: int
+_Names = tuple[Use, int]
+"""A name for some results, and how many they are."""
 
 
 class _Parser(Reader):
     def module(self) -> Op:
         self.scopes = Scopes(self.source)
+        self.precedents = Precedents(self, self.scopes)
+        self.expansion = Expansion(self.data, self.origin, self.limit)
         self.has_later_aliases = False
         self.resources: dict[str, str] = {}
         module_kind: Any = find_op("builtin.module")
@@ -85,7 +88,7 @@ class _Parser(Reader):
         self.scopes.leave()
 
     def _define_alias(self) -> None:
-        name = self.text
+        name, start = self.text, self.start
         if name in self.aliases:
             raise self.error(f"redefinition of the alias {name}")
         if "." in name:
@@ -94,6 +97,10 @@ class _Parser(Reader):
         self.expect("=")
         read, wanted = (self.type, "a type") if name[0] == "!" else (self.attribute, "an attribute")
         self.aliases[name] = self.require(read(), wanted)
+        try:
+            self.expansion.define(name, self.aliases[name])
+        except Invalid as fault:
+            raise self._located(fault, start) from None
 
     def location(self) -> LocationAttr | None:
         match = self.match(_LOCATION_ALIAS) if self.text == "loc" else None
@@ -146,10 +153,10 @@ class _Parser(Reader):
         if self.kind != scanner.VALUE:
             return ()
         if match := self.match(_ONE_RESULT):
-            names = _Names(Use(self.text, self.start), 1)
+            names = Use(self.text, self.start), 1
             self.seek(match.end())
             return (names,)
-        groups = [_Names(u, 1 if n is None else n) for u, n in self.phrase(_RESULTS, list)]
+        groups = [(u, 1 if n is None else n) for u, n in self.phrase(_RESULTS, list)]
         for use, size in groups:
             if not 0 < size <= limits.RESULTS:
                 raise self.error(
@@ -184,20 +191,30 @@ class _Parser(Reader):
 
     def _op(self, block: Block, dialect: str) -> Task | None:
         """Parse an op into `block`. If it may have regions, return the task that finishes it."""
-        names = self._result_names()
-        start = self.start
-        kind, format = self._op_name(dialect)
-        draft = Draft(kind)
+        names, start = self._result_names(), self.start
+        recalled = self.precedents.recall(dialect)
+        if isinstance(recalled, Op):
+            self._add(recalled, block, names)
+            return None
         try:
-            parser = format.grammar.parser.parse_interactive(start="head")
-            format.head.read(draft, self.feed(parser, format.grammar))
+            kind, format, tree = recalled or self._head(dialect)
+            format.head.read(draft := Draft(kind), tree)
             if format.tail.elements:
                 inner = dialect if format is GENERIC else kind.default_dialect
                 return self._tail(block, names, start, format, draft, inner)
-            self._finish(block, names, start, draft)
+            self._add(op := self._build(draft, start), block, names)
         except Invalid as fault:
             raise self._located(fault, start) from None
+        self.precedents.record_op(op)
         return None
+
+    def _head(self, dialect: str) -> Head:
+        kind, format = self._op_name(dialect)
+        parser = format.grammar.parser.parse_interactive(start="head")
+        head = Head(kind, format, self.feed(parser, format.grammar))
+        if format.tail.elements:
+            self.precedents.record_head(head)
+        return head
 
     def _tail(
         self,
@@ -215,7 +232,7 @@ class _Parser(Reader):
                 yield self._region(found, arguments, dialect)
                 arguments = ()
             format.tail.read(draft, found)
-            self._finish(block, names, start, draft)
+            self._add(self._build(draft, start), block, names)
         except Invalid as fault:
             raise self._located(fault, start) from None
 
@@ -223,7 +240,7 @@ class _Parser(Reader):
         offset = self.previous_end if isinstance(fault, InvalidEnding) else start
         return self.error(str(fault), offset)
 
-    def _finish(self, block: Block, names: Sequence[_Names], start: int, draft: Draft) -> None:
+    def _build(self, draft: Draft, start: int) -> Op:
         declared = draft.kind.declaration
         for key in declared.required:
             if draft.props[declared.props[key].name] is REQUIRED:
@@ -237,13 +254,16 @@ class _Parser(Reader):
         op.loc = location
         if draft.attrs:
             op.attrs = draft.attrs
+        return op
+
+    def _add(self, op: Op, block: Block, names: Sequence[_Names]) -> None:
         block.append(op)
-        if len(names) == 1 and names[0].size == len(op.results):
-            self.scopes.define(names[0].use, op.results)
+        if len(names) == 1 and names[0][1] == len(op.results):
+            self.scopes.define(names[0][0], op.results)
         elif names:
             if (named := sum(size for _, size in names)) != len(op.results):
                 message = f"the op has {count(len(op.results), 'result')}, but {named} are named"
-                raise self.error(message, names[0].use.offset)
+                raise self.error(message, names[0][0].offset)
             first = 0
             for use, size in names:
                 self.scopes.define(use, op.results[first : first + size])

@@ -53,6 +53,8 @@ class Operands(Piece):
         draft.uses[self.field.name] = items
 
     def write(self, op: Op, printer: Printer) -> str:
+        if self.field.count == "one":
+            return printer.value(getattr(op, self.field.name))
         return printer.values(self.field.items(op))
 
     def is_present(self, op: Op) -> bool:
@@ -73,6 +75,8 @@ class Types(Piece):
         draft.types[self.field.name] = items
 
     def write(self, op: Op, printer: Printer) -> str:
+        if self.field.count == "one":
+            return printer.show(getattr(op, self.field.name).type)
         return printer.types_of(self.field.items(op))
 
     def is_present(self, op: Op) -> bool:

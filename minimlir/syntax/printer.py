@@ -162,6 +162,7 @@ class Printer:
     ) -> Task:
         out, outer = self._out, self.newline
         dialect = region.op.default_dialect if region.op else ""
+        inner = outer + "  "
         out.append("{")
         for block in region:
             is_entry = block is region.first
@@ -174,8 +175,8 @@ class Printer:
             for op in block:
                 if op.name == implied and not (op.operands or op.attrs or any(op.children())):
                     continue
-                self.newline = outer + "  "
-                out.append(self.newline)
+                self.newline = inner
+                out.append(inner)
                 if task := self._op(op, dialect):
                     yield task
         self.newline = outer

@@ -69,12 +69,14 @@ class Reader(Scanner):
         self.known_attributes: dict[str, Attribute] = {}
         self.distinct: dict[int, Attribute] = {}
         self.depth = 0
+        self.used: dict[int, Lexeme] = {}
+        """The token for each value name that the op in hand has read, by its offset."""
 
     def feed(self, parser: InteractiveParser, grammar: Grammar) -> Any:
         """The finished tree; or an empty `Region`, to be filled before feeding goes on."""
         literals = grammar.literals
         choices: Callable[[], Any] = parser.choices
-        push: Callable[[Any], Any] = parser.feed_token
+        push: Callable[[Any, bool], Any] = parser.parser_state.feed_token
         while True:
             accepted, start = choices(), self.start
             token = literals.get(self.text)
@@ -84,11 +86,13 @@ class Reader(Scanner):
                 for terminal, read in _TERMINALS[self.kind]:
                     if terminal in accepted and (value := read(self)) is not None:
                         token = Lexeme(terminal, value)
+                        if terminal == "VALUE":
+                            self.used[start] = token
                         break
                 else:
                     token = _END
             try:
-                tree = push(token)
+                tree = push(token, token is _END)
             except UnexpectedToken:
                 if token is _END:
                     raise self._stuck(accepted, grammar) from None

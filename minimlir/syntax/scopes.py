@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from sys import intern
 
 from minimlir.ir import Block, Region, Type, Value
 from minimlir.ir.diagnostics import LocatedError, count
@@ -48,8 +49,11 @@ class Scopes:
             raise error.note(Position(self.source, self.offsets[name]), "it was first defined here")
         self.values[name], self.offsets[name] = values, use.offset
         self.open[-1][0].append(name)
-        for number, value in enumerate(values):
-            value.name = name if len(values) == 1 else f"{name}#{number}"
+        if len(values) == 1:
+            values[0].name = intern(name)  # Every function has a %0.
+        else:
+            for number, value in enumerate(values):
+                value.name = f"{name}#{number}"
         if name in self.awaited:
             for stand_in, earlier in self.awaited.pop(name).values():
                 value = self.resolve(earlier, None)
@@ -58,6 +62,12 @@ class Scopes:
                     position = Position(self.source, earlier.offset)
                     raise self.error(use, message).note(position, "it was used here")
                 stand_in.replace_uses(value)
+
+    def find(self, name: str) -> Value | None:
+        """The value, if it is defined by now."""
+        name, _, digits = name.partition("#")
+        values, number = self.values.get(name, ()), int(digits[:20]) if digits else 0
+        return values[number] if number < len(values) else None
 
     def resolve(self, use: Use, type: Type | None) -> Value:
         """The value that `use` names. The syntax says that it has `type`, unless that is None."""

@@ -1,0 +1,125 @@
+"""Remembers ops by their line, since most lines repeat an earlier one with other value names.
+
+A line is remembered only after its grammar has read it. Whatever might turn out otherwise the next
+time, such as a value of another type or one not yet defined, goes to the grammar again.
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Hashable
+from typing import Any, NamedTuple
+
+from minimlir.ir import Op, Type
+from minimlir.ir.location import Position
+from minimlir.ir.traits import SYMBOL
+
+from .formats import Format
+from .grammar import Lexeme
+from .reader import Reader, Use
+from .scanner import SUFFIX, VALUE
+from .scopes import Scopes
+
+_VALUE = re.compile(rf"(%{SUFFIX}(?:#\d+)?)", re.ASCII)
+_LONGEST_LINE = 1_000  # Or a file with no line breaks would take quadratic time.
+_MOST_PRECEDENTS = 4_096
+
+
+class Head(NamedTuple):
+    """An op up to its first region, as its grammar has matched it."""
+
+    kind: type[Op]
+    format: Format
+    tree: Any
+
+
+class _WholeOp(NamedTuple):
+    op: Op
+    operands: list[tuple[int, Type]]
+    """For each: which of the line's names it has, and its type."""
+    result_types: list[Type]
+
+
+class _Opening(NamedTuple):
+    """A line that opens an op's regions."""
+
+    head: Head
+    tokens: list[Lexeme]
+    """The leaves of the tree that hold the line's names."""
+    rest: int
+    """The length of the line after the head."""
+
+
+class Precedents:
+    def __init__(self, reader: Reader, scopes: Scopes) -> None:
+        self._reader, self._scopes = reader, scopes
+        self._known: dict[Hashable, _WholeOp | _Opening] = {}
+
+    def recall(self, dialect: str) -> Op | Head | None:
+        """Read the next op, or its head, if its line has a precedent."""
+        reader = self._reader
+        start, previous_end = reader.start, reader.previous_end
+        end = reader.data.find("\n", start, start + _LONGEST_LINE)
+        line = reader.data[start:end].rstrip(" \t\r") if 0 < end <= reader.limit else ""
+        self._end = start + len(line)
+        self._parts = parts = _VALUE.split(line)
+        self._names = names = parts[1::2]
+        reader.seek(self._end)
+        # An op ends at the first token that its grammar refuses, so that token counts too. So
+        # does which names are equal: an affine subscript has one operand for each distinct name.
+        following = reader.kind == VALUE or reader.text
+        self._key = dialect, following, *parts[::2], *map(names.index, names)
+        precedent = self._known.get(self._key)
+        if type(precedent) is _WholeOp and (op := self._copy(precedent, start)):
+            return op
+        if type(precedent) is _Opening:
+            return self._rename(precedent, start)
+        reader.seek(start)
+        reader.previous_end = previous_end
+        reader.used.clear()
+        return None
+
+    def _copy(self, precedent: _WholeOp, start: int) -> Op | None:
+        model, wanted, result_types = precedent
+        operands = []
+        for place, type in wanted:
+            value = self._scopes.find(self._names[place])
+            if value is None or value.type is not type:
+                return None
+            operands.append(value)
+        op = object.__new__(model.__class__)
+        op.assemble(operands, result_types, model.props.copy(), model.segments)
+        op.attrs, op.loc = model.attrs, Position(self._reader.source, start)
+        return op
+
+    def _rename(self, precedent: _Opening, offset: int) -> Head:
+        for token, gap, name in zip(precedent.tokens, self._parts[::2], self._names, strict=False):
+            token.value = Use(name, offset + len(gap))
+            offset += len(gap) + len(name)
+        self._reader.seek(self._end - precedent.rest)
+        return precedent.head
+
+    def record_op(self, op: Op) -> None:
+        """Take the op that `recall` has just missed."""
+        names = self._names
+        is_plain = not (op.regions or op.successors) and isinstance(op.loc, Position)
+        # A value may go by another name than its own, as in `%x#0`.
+        if is_plain and set(names) == {value.name for value in op.operands}:
+            operands = [(names.index(value.name), value.type) for value in op.operands]
+            if self._reader.previous_end == self._end and len(self._tokens()) == len(names):
+                self._keep(_WholeOp(op, operands, op.result_types))
+
+    def record_head(self, head: Head) -> None:
+        """Take the head that `recall` has just missed."""
+        tokens, rest = self._tokens(), self._end - self._reader.previous_end
+        if rest > 0 and len(tokens) == len(self._names) and not head.kind.traits & SYMBOL:
+            self._keep(_Opening(head, tokens, rest))
+
+    def _tokens(self) -> list[Lexeme]:
+        """The names that the grammar has read. They are too few if a `%x` is part of a string."""
+        return [token for at, token in self._reader.used.items() if at < self._reader.start]
+
+    def _keep(self, precedent: _WholeOp | _Opening) -> None:
+        if len(self._known) == _MOST_PRECEDENTS:
+            self._known.clear()
+        self._known[self._key] = precedent
