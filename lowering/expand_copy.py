@@ -9,7 +9,7 @@ from typing import NamedTuple
 from minimlir.dialects import arith, memref, scf
 from minimlir.ir import DYNAMIC, Block, Builder, Extent, Layout, MemRefType, Mixed, Op, Value
 
-_SHORT_ROW = 16
+SHORT_ROW = 16
 """Fewer elements than this do not repay a call to `memmove`."""
 
 
@@ -64,7 +64,7 @@ def expand_copies(root: Op) -> None:
         b = Builder().move_before(op)
         op.set_operands([_with_shape(value, ranked[0].shape, b) for value in op.operands])
         if not is_one_run(op):
-            _Loops(op, b).build()
+            _Loops(op.source, op.target, b).build()
             op.erase()
 
 
@@ -76,21 +76,23 @@ def _with_shape(value: Value, shape: tuple[Extent, ...], b: Builder) -> Value:
     return b.emit(memref.Cast(value, returns=type))
 
 
-class _Loops:
-    def __init__(self, op: memref.Copy, b: Builder) -> None:
+class Walk:
+    """The numbers that take a ranked copy along its `axes`. Pairs are of source and target."""
+
+    def __init__(self, source: Value[MemRefType], target: Value[MemRefType], b: Builder) -> None:
         self.b = b
-        axes = copy_axes(op.source.type, op.target.type)
-        self.sides = [b.add(memref.ExtractStridedMetadata(value)) for value in op.operands]
+        self.axes = copy_axes(source.type, target.type)
+        self.sides = [b.add(memref.ExtractStridedMetadata(value)) for value in (source, target)]
         layouts = [side.layout for side in self.sides]
-        sizes = layouts[0].refined(op.target.type.known).sizes
-        self.sizes = [reduce(self._times, (sizes[dim] for dim in axis.dims)) for axis in axes]
+        sizes = layouts[0].refined(target.type.known).sizes
+        self.sizes = [reduce(self._times, (sizes[dim] for dim in axis.dims)) for axis in self.axes]
         self.offsets: list[Mixed] = [layout.offset for layout in layouts]
         self.strides: list[list[Mixed]] = [
             [
                 known if isinstance(known, int) else layout.strides[axis.dims[-1]]
                 for known, layout in zip(axis.strides, layouts, strict=True)
             ]
-            for axis in axes
+            for axis in self.axes
         ]
 
     def _times(self, a: Mixed, b: Mixed) -> Mixed:
@@ -98,6 +100,8 @@ class _Loops:
             return a * b
         return self.b.fold(arith.MulI(self.b.index(a), self.b.index(b)))
 
+
+class _Loops(Walk):
     def build(self) -> None:
         """Rows go whole if they are dense. One test before the loops settles what types do not."""
         b, length, steps = self.b, self.sizes[-1], self.strides[-1]
@@ -106,7 +110,7 @@ class _Loops:
             return
         tests = [arith.CmpI("eq", s, b.constant(1)) for s in steps if isinstance(s, Value)]
         if isinstance(length, Value):  # A row of known length needs no call, however short.
-            tests.append(arith.CmpI("sge", length, b.constant(_SHORT_ROW)))
+            tests.append(arith.CmpI("sge", length, b.constant(SHORT_ROW)))
         if not tests:
             self._nest(self._copy_row)
             return

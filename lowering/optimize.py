@@ -5,6 +5,7 @@ from __future__ import annotations
 from minimlir.ir import Op
 
 from .approximate import approximate_math
+from .copies import optimize_copies
 from .inline import inline
 from .linalg_to_loops import convert_linalg_to_loops
 from .loops.passes import optimize_loops
@@ -31,3 +32,4 @@ def optimize(
     lower_affine(root)  # Folding a view gives affine ops again.
     optimize_loops(root, vector_bits=vector_bits, registers=registers, remarks=remarks)
     approximate_math(root, fma=fma)
+    optimize_copies(root, vector_bits=vector_bits)  # Tiling packs its panels with copies.

@@ -1,0 +1,108 @@
+"""Copies whose source and target run the same way."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import partial
+
+from minimlir.dialects import memref, vector
+from minimlir.ir import Value
+
+from ..expand_copy import SHORT_ROW
+from .code import Number
+from .plan import Axis, Ends, Pieces, Plan
+
+_TASK_BYTES = 1 << 18
+_STREAMED_BYTES = 1 << 23
+"""While the last cache holds both sides, `memmove` is faster."""
+_STREAMED_ROW_BYTES = 1 << 10
+
+
+def copy_rows(plan: Plan) -> None:
+    code, rows, columns = plan.code, plan.rows, plan.columns
+    task = _TASK_BYTES // plan.element_bytes
+    across = Pieces(plan, columns.size, task, plan.lanes)
+    down = Pieces(plan, rows.size, task // code.max(columns.size, 1) + 1 if plan.is_large else 1)
+
+    fills_line = code.equal(columns.target, 1)
+    fills_vectors = code.all(fills_line, code.at_least(columns.size, plan.lanes))
+    is_dense = code.all(fills_line, code.equal(columns.source, 1))
+    # A row of known length needs no call, however short.
+    repays_call = isinstance(columns.size, int) or code.at_least(columns.size, SHORT_ROW)
+    is_long = code.at_least(columns.size, _STREAMED_ROW_BYTES // plan.element_bytes)
+    streams = plan.streams(_STREAMED_BYTES, is_dense, is_long)
+    ways = (
+        (streams, stream_row),
+        (code.all(is_dense, repays_call), _move_row),
+        (code.all(fills_vectors, columns.source == 0), _fill_row),
+        (code.all(fills_vectors, code.equal(columns.source, -1)), _reverse_row),
+        (True, lambda plan, start, length: copy_elements(plan, start, columns, length)),
+    )
+
+    with plan.tasks(down, across, streams) as (corner, band, piece):
+        left, top, bottom = across.start(piece), down.start(band), down.end(band)
+        length, corner = across.end(piece) - left, corner.along(columns, left)
+
+        def each_row(copy: Callable[[Plan, Ends, Number], None]) -> None:
+            with code.loop(top, bottom) as row:
+                copy(plan, corner.along(rows, row), length)
+
+        code.choose(*((test, partial(each_row, copy)) for test, copy in ways))
+
+
+def copy_elements(plan: Plan, start: Ends, axis: Axis, count: Number) -> None:
+    code = plan.code
+    source = start.source.row(code, count, axis.source)
+    target = start.target.row(code, count, axis.target)
+    with code.loop(0, count) as index:
+        at = [code.value(index)]
+        code.add(memref.Store(code.emit(memref.Load(source, at)), target, at))
+
+
+def _move_row(plan: Plan, start: Ends, length: Number) -> None:
+    plan.code.add(memref.Copy(*(place.row(plan.code, length) for place in start)))
+
+
+def stream_row(plan: Plan, start: Ends, length: Number) -> None:
+    """Whole cache lines go straight to memory, without being read first. There must be room to
+    reach the start of one."""
+    code, type = plan.code, plan.vector(plan.lanes)
+    first = plan.to_next_line(start.target)
+    tail = (length - first) % plan.line
+    last = length - tail
+    source, target = (place.row(code, length) for place in start)
+    code.choose((code.at_least(first, 1), lambda: _move_row(plan, start, first)))
+    with code.loop(first, last, plan.lanes) as index:
+        at, alignment = [code.value(index)], plan.lanes * plan.element_bytes
+        loaded = code.emit(vector.Load(source, at, returns=type))
+        code.add(vector.Store(loaded, target, at, nontemporal=True, alignment=alignment))
+    rest = start.along(Axis(length, 1, 1), last)
+    code.choose((code.at_least(tail, 1), lambda: _move_row(plan, rest, tail)))
+
+
+def _write_vectors(
+    plan: Plan, start: Ends, length: Number, make: Callable[[Number], Value]
+) -> None:
+    code = plan.code
+    target = start.target.row(code, length)
+    with code.blocks(0, length, plan.lanes) as index:
+        code.add(vector.Store(make(index), target, [code.value(index)]))
+
+
+def _fill_row(plan: Plan, start: Ends, length: Number) -> None:
+    code = plan.code
+    element = code.emit(memref.Load(start.source.row(code, 1), [code.value(0)]))
+    splat = code.emit(vector.Broadcast(element, returns=plan.vector(plan.lanes)))
+    _write_vectors(plan, start, length, lambda _: splat)
+
+
+def _reverse_row(plan: Plan, start: Ends, length: Number) -> None:
+    code, lanes = plan.code, plan.lanes
+    source, last = start.source.plus(1 - length).row(code, length), length - lanes
+
+    def mirrored(index: Number) -> Value:
+        at = [code.value(last - index)]
+        loaded = code.emit(vector.Load(source, at, returns=plan.vector(lanes)))
+        return code.emit(vector.Shuffle(loaded, loaded, tuple(reversed(range(lanes)))))
+
+    _write_vectors(plan, start, length, mirrored)
