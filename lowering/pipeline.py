@@ -18,6 +18,7 @@ from .to_llvm.types import lower_type, why_not_lowered
 _EVERY_OP = ""
 STEPS: tuple[tuple[str, str | tuple[str, ...]], ...] = (
     # A step is imported, and runs, only if the name of some op starts as it says.
+    ("plugin_ops:lower_plugin_ops", _EVERY_OP),  # It may give any op.
     ("linalg_to_loops:convert_linalg_to_loops", "linalg."),  # Its bodies may hold any op.
     ("pipeline:normalize_layouts", _EVERY_OP),  # It gives affine and scf ops.
     ("lower_affine:lower_affine", "affine."),  # It gives scf, arith, memref and vector ops.

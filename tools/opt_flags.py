@@ -2,16 +2,20 @@
 
 from __future__ import annotations
 
-from argparse import Namespace
+import sys
+from argparse import ArgumentError, Namespace
 from functools import partial
+from itertools import pairwise
 
 from minimlir.ir import Error
 from minimlir.lowering.passes import PASSES
+from minimlir.plugins import load_file, load_installed
 from minimlir.rewrite.passes import Nested, Step, find_pass, make_step, parse_pipeline
 
 from .common import CommandLine
 
 _MARKER = "// -----"
+_LISTINGS = {"h", "help", "list-passes", "show-dialects"}
 _SWITCHES = {
     "--allow-unregistered-dialect": "pass through ops, types and attributes of unknown dialects",
     "--mlir-print-op-generic": "print every op in the generic form",
@@ -36,8 +40,34 @@ def _pass_names(text: str) -> list[str]:
     return names
 
 
+class _Line(CommandLine):
+    """Each pass is a flag, so plug-ins must load before the flags are read."""
+
+    def load_plugins(self) -> None:
+        named = set()
+        for word, following in pairwise([*sys.argv[1:], ""]):
+            name, _, value = word.lstrip("-").partition("=")
+            if word.startswith("-") and name:
+                named.add(name)
+                if name == "load" and (file := value or following):
+                    load_file(file)
+        known = {flag.lstrip("-") for flag in self._option_string_actions} | {*PASSES}
+        if named - known or named & _LISTINGS:
+            load_installed()
+
+    def add_passes(self) -> None:
+        for name, entry in PASSES.items():
+            step = partial(make_step, name, passes=PASSES)
+            help = entry.summary.replace("%", "%%")
+            settings = {"action": "append", "dest": "steps", "type": step, "metavar": "OPTIONS"}
+            try:
+                self.add_argument(f"--{name}", nargs="?", help=help, **settings)
+            except ArgumentError:
+                raise Error(f"a plug-in's pass has the name of the flag --{name}") from None
+
+
 def read_flags() -> Namespace:
-    line = CommandLine("minimlir-opt", "Parse MLIR, run passes on it, and print it.")
+    line = _Line("minimlir-opt", "Parse MLIR, run passes on it, and print it.")
     add = line.add_argument
     add("-o", "--o", dest="output", default="-", metavar="FILE", help="where to write the result")
     add("--pass-pipeline", "-p", metavar="TEXT", help="as in builtin.module(func.func(cse),inline)")
@@ -63,10 +93,8 @@ def read_flags() -> Namespace:
         help = f"print the IR {when} these passes"
         settings = {"action": "extend", "default": [], "type": _pass_names, "metavar": "PASS,..."}
         add(f"--mlir-print-ir-{when}", help=help, **settings)
-    for name, entry in PASSES.items():
-        step = partial(make_step, name, passes=PASSES)
-        settings = {"action": "append", "dest": "steps", "type": step, "metavar": "OPTIONS"}
-        add(f"--{name}", nargs="?", help=entry.summary, **settings)
+    line.load_plugins()
+    line.add_passes()
     return line.read()
 
 

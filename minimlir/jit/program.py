@@ -12,6 +12,7 @@ from typing import NamedTuple, NoReturn
 from minimlir.ir import LocatedError, Op
 from minimlir.ir.attributes import spell_symbol
 from minimlir.ir.diagnostics import Diagnostic, reporting_to, suggestion
+from minimlir.lowering.plugin_ops import lower_plugin_ops
 from minimlir.lowering.specialize import Facts
 
 from . import stages
@@ -19,7 +20,7 @@ from .boundary.signature import Signature
 from .engine import LoadedCode, ObjectCode, compile_object, find_imports, listings
 from .executable import Executable
 from .extract import Parts, defines_variable
-from .runtime import find_symbol
+from .runtime import find_symbol, threads
 from .runtime.faults import Site
 from .runtime.functions import C_INTERFACE, FUNCTIONS
 from .stored import Compiled, cached, fingerprint
@@ -51,6 +52,7 @@ class Program:
     """`module` must not change. Code lasts as long as this, since a variable may point to it."""
 
     def __init__(self, module: Op, options: Options, libraries: Sequence[ctypes.CDLL] = ()) -> None:
+        lower_plugin_ops(module)  # First, so that the fingerprint covers what plug-ins build.
         self.parts, self.options, self._libraries = Parts(module), options, libraries
         self.lock = RLock()
         self._fingerprint = fingerprint(module)
@@ -124,7 +126,12 @@ class Program:
         return tuple((numbers.get(location.place, 0), message) for location, message in sites)
 
     def _resolve(self, names: Iterable[str]) -> dict[str, int]:
-        return {name: find_symbol(name, self._libraries) or self._missing(name) for name in names}
+        return {
+            name: threads.find_symbol(name, self.options.threads)
+            or find_symbol(name, self._libraries)
+            or self._missing(name)
+            for name in names
+        }
 
     def _missing(self, name: str) -> NoReturn:
         symbols = self.parts.symbols

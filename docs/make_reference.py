@@ -1,0 +1,82 @@
+"""Writes reference.md from the declarations of the ops and the passes. With --check, it only
+says whether that file is current."""
+
+import inspect
+import re
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+
+from minimlir.ir import Op
+from minimlir.ir.registry import DIALECTS, all_ops
+from minimlir.lowering.passes import PASSES
+from minimlir.syntax.directives import MixedList
+from minimlir.syntax.pieces import AttrDict, Piece
+
+REFERENCE = Path(__file__).with_name("reference.md")
+INTRODUCTION = """\
+# Reference of passes and ops
+
+`python docs/make_reference.py` writes this file from the declarations.
+
+Syntax is given as it is declared: see [Extending](extending.md#declaring-an-op). A part that
+a format cannot express stands between ⟨ and ⟩, as an example or as its grammar. Each op's class is
+in `minimlir.dialects.<dialect>`.
+"""
+
+
+def row(*cells: str) -> str:
+    return "| " + " | ".join(cell.replace("|", r"\|") for cell in cells) + " |"
+
+
+def passes() -> Iterator[str]:
+    yield "\n## Passes\n\n| Pass | Summary | Options and their defaults |\n|---|---|---|"
+    for name, entry in PASSES.items():
+        options = (
+            f"`{key.replace('_', '-')}={str(value).lower() if isinstance(value, bool) else value}`"
+            for key, value in (entry.load().__kwdefaults__ or {}).items()
+        )
+        yield row(f"`--{name}`", entry.summary, " ".join(options))
+
+
+def part_of_syntax(part: str | Piece) -> str:
+    if isinstance(part, str):  # Without the marks that only add or remove a space.
+        return re.sub(r"`([^`]*)`", lambda mark: mark[0] if mark[1].strip() else "", part)
+    if isinstance(part, AttrDict):
+        return "attr-dict" + "-with-keyword" * ("attributes" in part.grammar)
+    if isinstance(part, MixedList):
+        opener, closer = part.brackets
+        return f"⟨{opener}{part.static.removeprefix('static_')}{closer}⟩"
+    example = re.match(r"`([^`]+)`", inspect.getdoc(part) or "")
+    return f"⟨{example[1] if example else part.grammar}⟩" if part.grammar else ""
+
+
+def syntax(kind: type[Op]) -> str:
+    if kind.syntax is None:
+        return "generic form only"
+    parts = [kind.syntax] if isinstance(kind.syntax, str) else kind.syntax
+    words = " ".join(map(part_of_syntax, parts)).split()
+    return f"`` {' '.join(words)} ``" if words else ""
+
+
+def ops(dialect: str) -> Iterator[str]:
+    yield f"\n## {dialect}\n\n| Op | Summary | Syntax |\n|---|---|---|"
+    for name, kind in sorted(all_ops().items()):
+        if name.startswith(f"{dialect}."):
+            if not kind.__doc__:
+                sys.exit(f"{name} has no docstring")
+            summary = " ".join(kind.__doc__.partition("\n\n")[0].split())
+            yield row(f"`{name}`", summary, syntax(kind))
+
+
+def main() -> None:
+    lines = [INTRODUCTION.rstrip(), *passes(), *(line for name in DIALECTS for line in ops(name))]
+    text = "\n".join(lines) + "\n"
+    if "--check" not in sys.argv:
+        REFERENCE.write_text(text, encoding="utf-8")
+    elif REFERENCE.read_text(encoding="utf-8") != text:
+        sys.exit("docs/reference.md is out of date: run python docs/make_reference.py")
+
+
+if __name__ == "__main__":
+    main()

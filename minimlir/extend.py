@@ -1,0 +1,162 @@
+"""What a plug-in needs: to build and walk IR, to rewrite it, and to declare ops and passes.
+
+These are the objects that the built-in dialects are made with. Their op classes, in
+`minimlir.dialects.<name>`, are public too. See docs/extending.md.
+"""
+
+from __future__ import annotations
+
+import inspect
+import re
+from collections.abc import Callable
+from typing import TypeVar
+
+from .ir import (
+    CHANGED,
+    DYNAMIC,
+    F32,
+    F64,
+    I1,
+    I32,
+    I64,
+    INDEX,
+    Attribute,
+    Block,
+    Builder,
+    Error,
+    FloatType,
+    Folded,
+    FunctionType,
+    IntegerType,
+    MemRefType,
+    Op,
+    Region,
+    Type,
+    Value,
+    VectorType,
+    operand,
+    operands,
+    prop,
+    region,
+    result,
+    results,
+    verify,
+)
+from .ir.constraints import FLOAT, INTEGER, MEMREF, Constraint, element_of, same_as
+from .ir.kinds import INT64, STRING
+from .ir.registry import is_built_in, is_redefinition
+from .ir.traits import PURE, READ, TERMINATOR, WRITE
+from .lowering import plugin_ops as _plugin_ops
+from .lowering.passes import PASSES as _PASSES
+from .rewrite import Patterns, Replacement, Rewriter, apply_greedily
+from .rewrite.canonical import canonical as _canonical
+from .rewrite.passes import Pass as _Pass
+from .rewrite.patterns import Rule as _Rule
+
+__all__ = [  # noqa: RUF022
+    # The IR.
+    "Attribute",
+    "Block",
+    "Builder",
+    "Op",
+    "Region",
+    "Value",
+    "verify",
+    # Types.
+    "DYNAMIC",
+    "F32",
+    "F64",
+    "I1",
+    "I32",
+    "I64",
+    "INDEX",
+    "FloatType",
+    "FunctionType",
+    "IntegerType",
+    "MemRefType",
+    "Type",
+    "VectorType",
+    # An op's fields.
+    "operand",
+    "operands",
+    "prop",
+    "region",
+    "result",
+    "results",
+    # Rules for the types of operands and results, and kinds of property.
+    "FLOAT",
+    "INTEGER",
+    "MEMREF",
+    "Constraint",
+    "element_of",
+    "same_as",
+    "INT64",
+    "STRING",
+    # Traits and effects.
+    "PURE",
+    "TERMINATOR",
+    "READ",
+    "WRITE",
+    # Rewriting.
+    "CHANGED",
+    "Folded",
+    "Patterns",
+    "Replacement",
+    "Rewriter",
+    "apply_greedily",
+    "canonical",
+    "lowering",
+    "register_pass",
+]
+
+_Function = TypeVar("_Function", bound=Callable[..., None])
+
+
+class _SharedPatterns:
+    """One of minimlir's own sets of patterns, open to the ops of plug-ins only.
+
+    So a program of built-in ops compiles the same whichever plug-ins happen to be loaded, and
+    cached machine code does not depend on them.
+    """
+
+    def __init__(self, patterns: Patterns) -> None:
+        self._patterns = patterns
+
+    def on(self, *kinds: type[Op]) -> Callable[[_Rule], _Rule]:
+        """Register a pattern for these classes and their subclasses. Earlier ones go first."""
+        for kind in filter(is_built_in, kinds):
+            raise Error(f"{kind.__name__} is built in; to rewrite it, register a pass")
+        return self._patterns.on(*kinds)
+
+
+canonical = _SharedPatterns(_canonical)
+"""What `--canonicalize` applies."""
+lowering = _SharedPatterns(_plugin_ops.lowering)
+"""What turns a plug-in's ops into built-in ones, first thing in `--lower-to-llvm`, `--optimize`
+and the JIT."""
+
+
+def register_pass(name: str) -> Callable[[_Function], _Function]:
+    """Make a function `f(root: Op, *, option=default)` the pass `name`.
+
+    The first line of its docstring is its summary. Each default is a bool, int, float or str.
+    """
+    if not (isinstance(name, str) and re.fullmatch(r"[a-z][a-z0-9-]*", name)):
+        raise Error(f"a pass needs a name such as 'my-pass', not {name!r}")
+
+    def register(function: _Function) -> _Function:
+        old = _PASSES.get(name)
+        if old and not (callable(old.function) and is_redefinition(old.function, function)):
+            raise Error(f"there is already a pass '{name}'")
+        for option in [*inspect.signature(function).parameters.values()][1:]:
+            is_plain = type(option.default) in (bool, int, float, str)
+            if option.kind is not option.KEYWORD_ONLY or not is_plain:
+                raise Error(
+                    f"the option '{option.name}' of the pass '{name}' must be keyword-only, "
+                    "with a default that is a bool, int, float or str"
+                )
+        summary = (inspect.getdoc(function) or "").partition("\n")[0]
+        _PASSES[name] = _Pass(function, summary.removesuffix("."))
+        return function
+
+    return register
