@@ -9,7 +9,7 @@ from typing import NamedTuple
 from minimlir.dialects import arith, memref, scf
 from minimlir.ir import DYNAMIC, Block, Builder, Extent, Layout, MemRefType, Mixed, Op, Value
 
-SHORT_ROW = 16
+_SHORT_ROW = 16
 """Fewer elements than this do not repay a call to `memmove`."""
 
 
@@ -110,7 +110,7 @@ class _Loops(Walk):
             return
         tests = [arith.CmpI("eq", s, b.constant(1)) for s in steps if isinstance(s, Value)]
         if isinstance(length, Value):  # A row of known length needs no call, however short.
-            tests.append(arith.CmpI("sge", length, b.constant(SHORT_ROW)))
+            tests.append(arith.CmpI("sge", length, b.constant(_SHORT_ROW)))
         if not tests:
             self._nest(self._copy_row)
             return

@@ -101,7 +101,7 @@ def test_random_layouts(seed):
 @pytest.mark.parametrize("element", WIDTHS)
 def test_streamed_transposes(element, bits):
     """Rows that are aligned alike, rows that are not, rows that make one run, and thin shapes."""
-    count = 2_200_000 // np.dtype(ELEMENTS[element]).itemsize
+    count = 1_200_000 // np.dtype(ELEMENTS[element]).itemsize
     shapes = [(count // n, n) for n in (1024, 1001, 64, 95, 96, 255, 256, 3, count // 17)]
     check(Side([1, 0]), Side([0, 1]), element, shapes, bits)
 

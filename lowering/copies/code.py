@@ -140,13 +140,16 @@ class Code(Builder):
 
     @contextmanager
     def parallel(self, counts: Sequence[Number]) -> Iterator[list[Number]]:
-        ends = [self.value(count) for count in counts if count != 1]
-        if not ends:
+        """One loop for the whole nest, since LLVM's time grows quickly with depth."""
+        if (total := reduce(operator.mul, counts)) == 1:
             yield [0] * len(counts)
             return
-        zeros, ones = ([self.value(n)] * len(ends) for n in (0, 1))
-        body = self.add(scf.Parallel(zeros, ends, ones)).body.append(Block([INDEX] * len(ends)))
-        indices = iter(body.arguments)
-        with self.at(body):
-            yield [0 if count == 1 else Index(next(indices), self) for count in counts]
+        loop = self.add(scf.Parallel([self.value(0)], [self.value(total)], [self.value(1)]))
+        with self.at(loop.body.append(Block([INDEX]))):
+            rest, indices = self.lift(loop.inductions[0]), []
+            for count in counts[:0:-1]:
+                outer = rest // count
+                indices.append(0 if count == 1 else rest - outer * count)
+                rest = outer
+            yield [0 if counts[0] == 1 else rest, *indices[::-1]]
             self.add(scf.Reduce())

@@ -8,7 +8,6 @@ from functools import partial
 from minimlir.dialects import memref, vector
 from minimlir.ir import Value
 
-from ..expand_copy import SHORT_ROW
 from .code import Number
 from .plan import Axis, Ends, Pieces, Plan
 
@@ -27,13 +26,11 @@ def copy_rows(plan: Plan) -> None:
     fills_line = code.equal(columns.target, 1)
     fills_vectors = code.all(fills_line, code.at_least(columns.size, plan.lanes))
     is_dense = code.all(fills_line, code.equal(columns.source, 1))
-    # A row of known length needs no call, however short.
-    repays_call = isinstance(columns.size, int) or code.at_least(columns.size, SHORT_ROW)
     is_long = code.at_least(columns.size, _STREAMED_ROW_BYTES // plan.element_bytes)
     streams = plan.streams(_STREAMED_BYTES, is_dense, is_long)
     ways = (
         (streams, stream_row),
-        (code.all(is_dense, repays_call), _move_row),
+        (is_dense, _move_row),
         (code.all(fills_vectors, columns.source == 0), _fill_row),
         (code.all(fills_vectors, code.equal(columns.source, -1)), _reverse_row),
         (True, lambda plan, start, length: copy_elements(plan, start, columns, length)),

@@ -1,7 +1,7 @@
 """Copies whose source runs down the rows of the target.
 
 The target is written a strip of columns at a time, from top to bottom. That reads a few of the
-source's rows from end to end, which the processor sees coming, and writes whole cache lines.
+source's rows from end to end, and writes whole cache lines.
 """
 
 from __future__ import annotations
@@ -21,7 +21,9 @@ _LARGEST_SQUARE = 16
 """More rows than this would not stay in registers."""
 _STRIP_COLUMNS = 64
 _TASK_ROWS = 1024
-_STREAMED_BYTES = 1 << 21
+_PREFETCHED_LINES = 2
+"""A strip reads more rows at once than the processor follows by itself."""
+_STREAMED_BYTES = 1 << 20
 """Beyond the second cache, fetching the scattered lines of the target takes most of the time."""
 
 
@@ -52,12 +54,13 @@ class _Strips:
         code, rows, columns = plan.code, plan.rows, plan.columns
         width, slack = max(_STRIP_COLUMNS, 2 * plan.line), 2 * plan.line
         self.widest = width + slack
-        self.strips = Pieces(plan, columns.size, width, slack)
+        is_tall = code.at_least(rows.size, side)
+        self.strips = Pieces(plan, columns.size, code.select(is_tall, width, _TASK_ROWS), slack)
         self.bands = Pieces(plan, rows.size, _TASK_ROWS, side)
         self.has_squares = code.all(
             code.equal(rows.source, 1),
             code.equal(columns.target, 1),
-            code.at_least(rows.size, side),
+            is_tall,
             code.at_least(columns.size, side),
         )
         fills_lines = code.at_least(columns.size, plan.line)
@@ -133,6 +136,11 @@ class _Strips:
         target = corner.target.square(code, side, target_pitch)
         starts: list[list[Value]] = [[code.value(row), code.value(0)] for row in range(side)]
         loaded = [code.emit(vector.Load(source, at, returns=type)) for at in starts]
+        if self.streams is not False:
+            ahead = code.value(_PREFETCHED_LINES * self.plan.line)
+            with code.loop(0, side) as index:
+                at = [code.value(index), ahead]
+                code.add(memref.Prefetch(source, at, is_write=False, locality=2, is_data=True))
         for row, at in zip(transpose_square(loaded, code), starts, strict=True):
             code.add(vector.Store(row, target, at))
 
