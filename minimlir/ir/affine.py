@@ -26,6 +26,7 @@ class AffineExpr(Interned):
         symbolic: ClassVar[bool]  # It has no dimension in it.
         pure: ClassVar[bool]  # It multiplies and divides by constants only.
         divisor: ClassVar[int]  # Its value is always a multiple of this.
+    depth: ClassVar[int] = 0  # How deeply operators other than `+` nest in it.
 
     def __add__(self, other: AffineExpr | int) -> AffineExpr:
         other = expression(other)
@@ -174,6 +175,7 @@ class Binary(AffineExpr):
             symbolic=lhs.symbolic and rhs.symbolic,
             pure=lhs.pure and rhs.pure and (self.operator == "+" or isinstance(rhs, Constant)),
             divisor=divisor if fits_index(divisor) else 1,
+            depth=max(lhs.depth, rhs.depth) + (self.operator != "+"),
         )
 
     def pieces(self) -> list[str | AffineExpr]:

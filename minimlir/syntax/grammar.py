@@ -15,7 +15,6 @@ from typing import Any
 import lark
 
 from minimlir import cache as disk
-from minimlir.ir import limits
 
 
 class Lexeme:
@@ -34,18 +33,25 @@ class Node(list[Any]):
     rule: str
 
 
-def plain(item: Any, depth: int = 0) -> Any:
+def plain(item: Any) -> Any:
     """A piece of lark's tree, as values and nodes."""
     if type(item) is Lexeme:
         return item.value
     if item is None:
         return None
-    limits.within(depth // 2, limits.NESTING, "the nesting of brackets")  # Two rules a bracket.
-    node = Node()
-    for child in item.children:
-        node.append(child.value if type(child) is Lexeme else plain(child, depth + 1))
-    node.rule = item.data
-    return node
+    root = Node()
+    pending = [(root, item)]
+    for node, tree in pending:
+        node.rule = tree.data
+        for child in tree.children:
+            if type(child) is Lexeme:
+                node.append(child.value)
+            elif child is None:
+                node.append(None)
+            else:
+                node.append(inner := Node())
+                pending.append((inner, child))
+    return root
 
 
 @cache

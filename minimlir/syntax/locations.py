@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
-from minimlir.ir import Attribute, Invalid
+from minimlir.ir import Attribute, Invalid, limits
 from minimlir.ir import location as loc
 
 from .grammar import Grammar, Node, grammar_file
@@ -23,7 +23,7 @@ def _file(name: str, line: int, column: int | None, end: Node | None) -> loc.Loc
 
 def _fused(metadata: Attribute | None, *nodes: Node) -> loc.LocationAttr:
     parts: list[loc.LocationAttr] = []
-    for part in map(build, nodes):
+    for part in map(_build, nodes):
         is_alike = isinstance(part, loc.FusedLocation) and part.metadata is metadata
         parts += part.parts if isinstance(part, loc.FusedLocation) and is_alike else [part]
     known = tuple(part for part in dict.fromkeys(parts) if part is not loc.UNKNOWN)
@@ -39,17 +39,25 @@ def _alias(attribute: Attribute) -> loc.LocationAttr:
 
 
 _BUILDERS: dict[str, Callable[..., loc.LocationAttr]] = {
-    "start": lambda node: build(node),
+    "start": lambda node: _build(node),
     "unknown": lambda: loc.UNKNOWN,
     "file": _file,
     "name": lambda name, child: loc.NameLocation(
-        name, loc.UNKNOWN if child is None else build(child)
+        name, loc.UNKNOWN if child is None else _build(child)
     ),
-    "callsite": lambda callee, caller: loc.CallSiteLocation(build(callee), build(caller)),
+    "callsite": lambda callee, caller: loc.CallSiteLocation(_build(callee), _build(caller)),
     "fused": _fused,
     "alias": _alias,
 }
 
 
-def build(node: Node) -> loc.LocationAttr:
+def _build(node: Node) -> loc.LocationAttr:
     return _BUILDERS[node.rule](*node)
+
+
+def build(node: Node) -> loc.LocationAttr:
+    level, depth = [node], 0
+    while level := [child for each in level for child in each if isinstance(child, Node)]:
+        limits.within(depth, limits.NESTING, "the nesting of locations")
+        depth += 1
+    return _build(node)

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from sys import intern
+
 from minimlir.ir import Block, Op, Region, Value
 
 
@@ -34,13 +36,13 @@ class Names:
     def _fresh(self, hint: str = "") -> str:
         if not hint:
             self._value += 1
-            return f"%{self._value - 1}"
+            return intern(f"%{self._value - 1}")  # Every function has a %0.
         name = hint
         while name in self._taken:
             name = f"{hint}_{self._conflict}"
             self._conflict += 1
         self._taken[name] = None
-        return f"%{name}"
+        return intern(f"%{name}")
 
     def _name_region(self, region: Region) -> list[Region]:
         nested: list[Region] = []

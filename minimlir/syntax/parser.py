@@ -68,6 +68,7 @@ class _Parser(Reader):
         module.loc = Position(self.source, self.origin) if self.origin else whole_file
         top = module.regions[0].append(Block())
         run_task(self._top_level(top))
+        del self.precedents  # It is in a cycle, and the tools turn the collector off.
         if top.first is top.last and isinstance(top.first, module_kind):
             module = top.terminator
             module.detach()

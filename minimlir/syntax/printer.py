@@ -13,7 +13,7 @@ from minimlir.ir.kinds import INT32_ARRAY
 from minimlir.ir.location import UNKNOWN, as_attribute
 from minimlir.ir.strings import quote
 from minimlir.ir.tasks import Task, run_task
-from minimlir.ir.traits import ISOLATED, UNREGISTERED
+from minimlir.ir.traits import ISOLATED, SYMBOL, SYMBOL_TABLE, UNREGISTERED
 from minimlir.ir.types import spell_signature
 
 from . import resources
@@ -122,6 +122,7 @@ class Printer:
         return None
 
     def _custom(self, op: Op, format: Format, start: str, end: str) -> Task:
+        begin = len(self._out)
         self._out.append(start + format.head.write(op, self))
         for fixed, piece in format.tail.script:
             first, *rest = (fixed + (piece.write(op, self) if piece else "")).split(_REGION)
@@ -131,6 +132,8 @@ class Printer:
                 yield region
                 self._out.append(text)
         self._out.append(end)
+        if op.traits & (SYMBOL | SYMBOL_TABLE) == SYMBOL:  # As one string, a function is smaller.
+            self._out[begin:] = ["".join(self._out[begin:])]
 
     def _generic(self, op: Op, start: str, end: str) -> Task:
         out = self._out

@@ -1,0 +1,100 @@
+"""Each limit of docs/limits.md, from both sides."""
+
+from pathlib import Path
+
+import pytest
+
+from minimlir.ir import LocatedError, limits, verify
+from minimlir.ir.location import Source
+from minimlir.syntax.parser import parse_source
+
+
+def parse(text):
+    module = parse_source(Source(text))
+    verify(module)
+    return module
+
+
+def holding(attribute):
+    return f"module attributes {{x.a = {attribute}}} {{}}"
+
+
+def nested(opening, core, closing, depth):
+    return opening * depth + core + closing * depth
+
+
+def alias_chain(depth):
+    return "#a0 = unit\n" + "".join(f"#a{i + 1} = [#a{i}]\n" for i in range(depth))
+
+
+def affine(expression):
+    return holding(f"affine_map<(d0) -> ({expression})>")
+
+
+TEXTS = {
+    "regions": (limits.REGION_DEPTH, lambda n: nested("module {", "", "}", n)),
+    "types": (limits.NESTING, lambda n: "!t = " + nested("tuple<", "i1", ">", n)),
+    "attributes": (limits.NESTING, lambda n: "#a = " + nested("[", "", "]", n)),
+    "locations": (
+        limits.NESTING,
+        lambda n: "module {} loc(" + nested('"n"(', "unknown", ")", n) + ")",
+    ),
+    "aliases": (limits.NESTING, alias_chain),
+    "expression": (limits.EXPRESSION_DEPTH, lambda n: affine("d0" + " floordiv 2" * n)),
+    "rank": (limits.RANK, lambda n: holding(f"memref<{'1x' * n}f32>")),
+    "lists": (
+        limits.RANK,
+        lambda n: holding(f"dense<{nested('[', '1', ']', n)}> : tensor<{'1x' * limits.RANK}i8>"),
+    ),
+    "width": (limits.INTEGER_WIDTH, lambda n: holding(f"-1 : i{n}")),
+    "number": (limits.LITERAL_LENGTH, lambda n: holding("1".zfill(n))),
+    "element": (limits.LITERAL_LENGTH, lambda n: holding(f"dense<{'1'.zfill(n)}> : tensor<i8>")),
+    "results": (limits.RESULTS, lambda n: f'%r:{n} = "test.op"() : () -> ({",".join(["i1"] * n)})'),
+}
+
+
+@pytest.mark.parametrize("name", TEXTS)
+def test_input_at_the_limit_is_read_and_printed(name):
+    limit, text = TEXTS[name]
+    printed = str(parse(text(limit)))
+    assert str(parse(printed)) == printed
+
+
+@pytest.mark.parametrize("name", TEXTS)
+def test_input_past_the_limit_is_refused(name):
+    limit, text = TEXTS[name]
+    with pytest.raises(LocatedError, match=f"limit of {limit}"):
+        parse(text(limit + 1))
+
+
+def test_brackets_and_signs_that_add_no_depth_have_no_limit():
+    assert "(d0) -> (d0)" in str(parse(affine(nested("-(", "d0", ")", 3_000))))
+
+
+def test_the_text_that_aliases_expand_to():
+    def copies(extra):
+        return f'#a = "{"x" * (10**5 - 2)}"\n' + holding(f"[#a{', #a' * extra}]")
+
+    most = limits.EXPANSION // 10**5
+    assert len(parse(copies(most)).attrs["x.a"].items) == most + 1
+    with pytest.raises(LocatedError, match=f"limit of {limits.EXPANSION}"):
+        parse(copies(most + 1))
+
+
+@pytest.mark.parametrize(
+    ("first", "doubled"),
+    [
+        ("#a0 = 1", "#a{1} = [#a{0}, #a{0}]"),
+        ("!a0 = i1", "!a{1} = tuple<!a{0}, !a{0}>"),
+        ('#a0 = loc("f":1:1)', "#a{1} = loc(callsite(#a{0} at #a{0}))"),
+    ],
+)
+def test_aliases_that_double_are_refused(first, doubled):
+    with pytest.raises(LocatedError, match="aliases expand to"):
+        parse("\n".join([first, *(doubled.format(i, i + 1) for i in range(60))]))
+
+
+def test_the_docs_give_every_limit():
+    docs = (Path(__file__).parents[1] / "docs" / "limits.md").read_text()
+    for name in filter(str.isupper, vars(limits)):
+        assert f"| {getattr(limits, name):,}" in docs
