@@ -10,6 +10,7 @@ from .inline import inline
 from .linalg_to_loops import convert_linalg_to_loops
 from .loops.passes import optimize_loops
 from .lower_affine import lower_affine
+from .threads import outline_parallel
 from .views.fold_aliases import fold_strided_views
 
 _LARGEST_CALLEE = 300
@@ -33,3 +34,5 @@ def optimize(
     optimize_loops(root, vector_bits=vector_bits, registers=registers, remarks=remarks)
     approximate_math(root, fma=fma)
     optimize_copies(root, vector_bits=vector_bits)  # Tiling packs its panels with copies.
+    if threads:
+        outline_parallel(root)

@@ -4,13 +4,17 @@ from __future__ import annotations
 
 import ctypes
 from collections.abc import Collection, Sequence
+from typing import NoReturn
+
+from minimlir.ir import LocatedError
 
 from .boundary.signature import ENTRY
 from .engine import LoadedCode
 from .extract import ALLOCATORS
-from .runtime import faults, streams
+from .runtime import faults, streams, threads
 
 _Entry = ctypes.CFUNCTYPE(None, ctypes.c_void_p)
+_Guard = ctypes.CFUNCTYPE(ctypes.c_int64, ctypes.c_void_p, ctypes.c_void_p)
 
 
 class Executable:
@@ -20,18 +24,23 @@ class Executable:
         self._code = code
         self.address = code.address(ENTRY)
         self._entry = _Entry(self.address)
-        self._guard = faults.Guard(code.address(faults.GUARD), sites) if sites else None
-        self._may_print = not ALLOCATORS.issuperset(imports)
-        self.needs_python = self._may_print or bool(sites)
+        self._sites = sites
+        self.guard = faults.runtime().address(faults.GUARD) if sites else 0
+        """The address of the function to call it through, if it can fail."""
+        self.needs_python = not (ALLOCATORS | threads.SYMBOLS).issuperset(imports)
+        """Whether it may print, so that the streams must be flushed around it."""
 
     def call(self, frame: object) -> None:
-        if self._may_print:
+        if self.needs_python:
             streams.before_call()
         try:
-            if self._guard:
-                self._guard.call(self._entry, frame)
-            else:
+            if not self.guard:
                 self._entry(frame)
+            elif (site := _Guard(self.guard)(self.address, frame)) >= 0:
+                self.raise_fault(site)
         finally:
-            if self._may_print:
+            if self.needs_python:
                 streams.after_call()
+
+    def raise_fault(self, site: int) -> NoReturn:
+        raise LocatedError(*self._sites[site])

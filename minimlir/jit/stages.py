@@ -48,28 +48,26 @@ def optimize_variant(
 
 def lower_variant(part: Op, signature: Signature, variables: Mapping[str, str]) -> Lowered:
     """`variables` are defined elsewhere, under the names that it maps them to."""
-    exclusive = _exclusive_pointers(SymbolTable(part)[signature.name])
+    exclusive = {name: _exclusive_pointers(op) for name, op in SymbolTable(part).items()}
     for assertion in part.find(cf.Assert):
         assertion.message = f"assertion failed: {assertion.message}"
     lower_to_llvm(part)
-    _mark_no_alias(SymbolTable(part)[signature.name], exclusive)
+    for name, op in SymbolTable(part).items():
+        _mark_no_alias(op, exclusive.get(name, []))
     for variable in _rename(part, variables):
         variable.value = None
         for block in [*variable.body]:
             block.erase()
     sites = faults.replace_aborts(part)
     # The entry point joins the program's own unit, which alone sees its internal functions.
-    units = _with_support(f"{emit_llvm_ir(part)}\n{signature.entry_point()}", [ENTRY])
-    if sites:
-        units.texts.append(support_code("faults"))
-        units.exports.append(faults.GUARD)
+    units = with_support(f"{emit_llvm_ir(part)}\n{signature.entry_point()}", [ENTRY])
     return Lowered(units, sites)
 
 
 def lower_variables(part: Op, variables: Mapping[str, str]) -> Units:
     lower_to_llvm(part)
     _rename(part, variables)
-    return _with_support(emit_llvm_ir(part), [*variables.values()])
+    return with_support(emit_llvm_ir(part), [*variables.values()])
 
 
 def lower_whole(module: Op, exports: list[str]) -> Units:
@@ -78,7 +76,7 @@ def lower_whole(module: Op, exports: list[str]) -> Units:
     return Units([emit_llvm_ir(lowered)], exports)
 
 
-def _with_support(text: str, exports: list[str]) -> Units:
+def with_support(text: str, exports: list[str]) -> Units:
     if "bfloat" in text:
         return Units([text, support_code("bf16")], [*exports, *_BF16_HELPERS])
     return Units([text], exports)

@@ -4,7 +4,7 @@
 %Table = type { i64, i64, i64, i64, i64, i64, [0 x %Port] }
 %Port = type { i64, i64, i64, ptr, ptr, ptr, i64, i64, i64, ptr }
 %Dim = type { i64, i64, i64 }
-%Variant = type { ptr, i64, [0 x i64] }
+%Variant = type { ptr, ptr, ptr, i64, [0 x i64] }  ; Entry, guard or null, Executable, mask, key.
 %Span = type { i64, i64, i1 }  ; From the lowest byte to past the highest, and whether it is written.
 %NumPyArray = type { i64, i32, ptr, ptr, ptr, ptr, i32 }  ; PyArrayObject, after its head.
 
@@ -12,6 +12,8 @@
 @PyLong_Type = external global i8
 @PyBool_Type = external global i8
 @_Py_NoneStruct = external global i8
+@raise_fault = private constant [12 x i8] c"raise_fault\00"
+@one_integer = private constant [2 x i8] c"L\00"
 declare ptr @PyTuple_GetItem(ptr, i64)
 declare ptr @PyByteArray_AsString(ptr)
 declare i64 @PyByteArray_Size(ptr)
@@ -20,6 +22,7 @@ declare ptr @PyFloat_FromDouble(double)
 declare i64 @PyLong_AsLongLongAndOverflow(ptr, ptr)
 declare ptr @PyLong_FromLongLong(i64)
 declare ptr @PyObject_Vectorcall(ptr, ptr, i64, ptr)
+declare ptr @PyObject_CallMethod(ptr, ptr, ptr, ...)
 declare ptr @PyEval_SaveThread()
 declare void @PyEval_RestoreThread(ptr)
 declare void @Py_IncRef(ptr)
@@ -78,13 +81,22 @@ scalar:
 select:
   call void @mark_overlaps(ptr %spans, ptr %key, i64 %count)
   %variants = call ptr @PyTuple_GetItem(ptr %self, i64 1)
-  %entry = call ptr @find_variant(ptr %variants, ptr %key, i64 %count)
-  %is_missing = icmp eq ptr %entry, null
+  %variant.at = call ptr @find_variant(ptr %variants, ptr %key, i64 %count)
+  %is_missing = icmp eq ptr %variant.at, null
   br i1 %is_missing, label %python, label %run
 run:
+  %variant = load %Variant, ptr %variant.at  ; Without the GIL, the records may move.
   %thread = call ptr @PyEval_SaveThread()
-  call void %entry(ptr %frame)
+  %site = call i64 @run_variant(%Variant %variant, ptr %frame)
   call void @PyEval_RestoreThread(ptr %thread)
+  %is_fine = icmp slt i64 %site, 0
+  br i1 %is_fine, label %returned, label %failed
+failed:
+  %executable = extractvalue %Variant %variant, 2
+  %raised = call ptr (ptr, ptr, ptr, ...)
+      @PyObject_CallMethod(ptr %executable, ptr @raise_fault, ptr @one_integer, i64 %site)
+  ret ptr %raised
+returned:
   %result.at = getelementptr i8, ptr %frame, i64 %result.slot
   %result = call ptr @box(i64 %result.kind, i64 %result.size, ptr %result.at)
   ret ptr %result
@@ -92,6 +104,20 @@ python:
   %path = call ptr @PyTuple_GetItem(ptr %self, i64 2)
   %outcome = call ptr @PyObject_Vectorcall(ptr %path, ptr %objects, i64 %given, ptr %keywords)
   ret ptr %outcome
+}
+
+; Gives the site of a fault, or -1.
+define i64 @run_variant(%Variant %variant, ptr %frame) {
+  %entry = extractvalue %Variant %variant, 0
+  %guard = extractvalue %Variant %variant, 1
+  %can_fail = icmp ne ptr %guard, null
+  br i1 %can_fail, label %guarded, label %plain
+guarded:
+  %site = call i64 %guard(ptr %entry, ptr %frame)
+  ret i64 %site
+plain:
+  call void %entry(ptr %frame)
+  ret i64 -1
 }
 
 ; Takes the NumPy scalar of this very type, a Python float that stays finite, or an int in range.
@@ -336,7 +362,7 @@ done:
   ret void
 }
 
-; The entry point of the first variant whose key is this one, in the bits of its mask; or null.
+; The first variant whose key is this one, in the bits of its mask; or null.
 define ptr @find_variant(ptr %variants, ptr %key, i64 %count) {
 start:
   %first = call ptr @PyByteArray_AsString(ptr %variants)
@@ -345,14 +371,13 @@ start:
   br label %each
 each:
   %at = phi ptr [%first, %start], [%following, %compare]
-  %following = getelementptr %Variant, ptr %at, i64 0, i32 2, i64 %count
+  %following = getelementptr %Variant, ptr %at, i64 0, i32 4, i64 %count
   %more = icmp ne ptr %at, %end
   br i1 %more, label %variant, label %missing
 variant:
   %header = load %Variant, ptr %at
-  %entry = extractvalue %Variant %header, 0
-  %mask = extractvalue %Variant %header, 1
-  %words = getelementptr %Variant, ptr %at, i64 0, i32 2
+  %mask = extractvalue %Variant %header, 3
+  %words = getelementptr %Variant, ptr %at, i64 0, i32 4
   br label %word
 word:
   %i = phi i64 [0, %variant], [%next, %compare]
@@ -367,7 +392,7 @@ compare:
   %agrees = icmp eq i64 %that_matters, 0
   br i1 %agrees, label %word, label %each
 found:
-  ret ptr %entry
+  ret ptr %at
 missing:
   ret ptr null
 }

@@ -86,7 +86,7 @@ class Dispatcher:
         self._dims: list[object] = []  # The table holds their addresses.
         self._table = self._make_table()
         self._records = bytearray()
-        self._known: set[Key] = set()
+        self._known: dict[Key, Executable] = {}  # The records hold their addresses.
 
     def in_front_of(self, python_path: Callable[..., Any]) -> Callable[..., Any]:
         if self._table is None:
@@ -98,12 +98,13 @@ class Dispatcher:
     def add(self, key: Key, executable: Executable) -> None:
         if self._table is None or key in self._known or executable.needs_python:
             return
-        self._known.add(key)
+        self._known[key] = executable
         words = [0] * len(self._variants.signature.arguments)
         for position, facts in key:
             words[position] = _encode(facts)
         mask = 0 if key == GENERAL else -1 if self._variants.is_self_contained else ~NO_ALIAS
-        self._records.extend(_packed([executable.address, mask, *words]))  # A `%Variant`.
+        header = executable.address, executable.guard, id(executable), mask
+        self._records.extend(_packed([*header, *words]))  # A `%Variant`.
 
     def _make_table(self) -> bytearray | None:
         """None if some type is too rare to be worth native code."""

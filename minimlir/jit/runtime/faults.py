@@ -1,44 +1,32 @@
 """Turns an abort, as after a failed assertion or allocation, into an exception.
 
 A guarded call first marks a landing place with `setjmp`. A fault records which one it is, and
-jumps there. Buffers that the call had allocated by then are not freed.
+jumps there. Buffers that the call had allocated by then are not freed. In a loop that runs on
+threads, the pool guards each thread's share, and repeats a fault in the caller after the join.
 """
 
 from __future__ import annotations
 
 import ctypes
-import threading
-from collections.abc import Sequence
+from functools import cache
 
 from minimlir.dialects import llvm
-from minimlir.ir import (
-    I8,
-    I64,
-    Builder,
-    DenseAttr,
-    IntegerAttr,
-    LocatedError,
-    Op,
-    StringAttr,
-    SymbolTable,
-)
+from minimlir.ir import I8, I64, Builder, DenseAttr, IntegerAttr, Op, StringAttr, SymbolTable
+from minimlir.ir.attributes import ArrayAttr
 from minimlir.ir.location import Location
+from minimlir.jit.engine import LoadedCode, Units
 
-GUARD = "minimlir.guard"
-_FAIL = "minimlir.fail"
-_JumpBuffer = ctypes.c_longdouble * 128  # Larger than any platform's `jmp_buf`.
+from . import support_code
+from .resident import resident
+
+GUARD, FAIL, _OPEN = "minimlir.guard", "minimlir.fail", "minimlir.open_faults"
 Site = tuple[Location, str]
 
 
-class _Call(threading.local):
-    """The guarded call that this thread is in."""
-
-    def __init__(self) -> None:
-        self.landing = _JumpBuffer()
-        self.failed_site: int | None = None
-
-
-_call = _Call()
+@cache
+def runtime() -> LoadedCode:
+    units = Units([support_code("faults")], [GUARD, FAIL, _OPEN])
+    return resident(units, {}, lambda code: ctypes.CFUNCTYPE(None)(code.address(_OPEN))())
 
 
 def replace_aborts(lowered: Op) -> list[Site]:
@@ -47,7 +35,8 @@ def replace_aborts(lowered: Op) -> list[Site]:
     abort = symbols.get("abort")
     if not isinstance(abort, llvm.Func) or not abort.body.is_empty:
         return []
-    fail = llvm.Func(_FAIL, llvm.FuncType(llvm.VOID, (I64,)))
+    fail = llvm.Func(FAIL, llvm.FuncType(llvm.VOID, (I64,)))
+    fail.passthrough = ArrayAttr((StringAttr("cold"), StringAttr("noreturn")))
     symbols.add(fail)
     sites: list[Site] = []
     for call in lowered.find(llvm.Call):
@@ -55,7 +44,7 @@ def replace_aborts(lowered: Op) -> list[Site]:
             b = Builder().move_before(call)
             number = b.emit(llvm.Constant(IntegerAttr.of(len(sites), I64), returns=I64))
             sites.append((call.loc, _take_message(call, symbols) or "the program called abort"))
-            b.add(llvm.Call(_FAIL, [number], returns=()))
+            b.add(llvm.Call(FAIL, [number], returns=()))
             call.erase()
     return sites
 
@@ -74,23 +63,8 @@ def _take_message(abort: Op, symbols: SymbolTable) -> str | None:
     if not call or not isinstance(text, StringAttr):
         return None
     call.erase()
+    for flush in abort.block:  # It was there for the message. A call that prints flushes anyway.
+        is_flush = isinstance(flush, llvm.Call) and flush.callee == "fflush"
+        if is_flush and not any(result.users for result in flush.results):
+            flush.erase()
     return text.value.removesuffix("\0")
-
-
-def record_fault(site: int) -> int:
-    _call.failed_site = site
-    return ctypes.addressof(_call.landing)
-
-
-class Guard:
-    """Calls entry points through the compiled `minimlir.guard` at `address`."""
-
-    def __init__(self, address: int, sites: Sequence[Site]) -> None:
-        self._guard = ctypes.CFUNCTYPE(None, *[ctypes.c_void_p] * 3)(address)
-        self._sites = sites
-
-    def call(self, entry: object, frame: object) -> None:
-        self._guard(entry, frame, _call.landing)
-        site, _call.failed_site = _call.failed_site, None
-        if site is not None:
-            raise LocatedError(*self._sites[site])

@@ -12,7 +12,6 @@ from minimlir.ir import BF16, F16
 from minimlir.jit.descriptor import Descriptor
 
 from . import memrefs
-from .faults import record_fault
 from .memrefs import spell_float
 from .streams import put, write
 
@@ -85,6 +84,5 @@ FUNCTIONS = READERS | {
     "memrefCopy": Callback(
         lambda size, p, q: memrefs.copy(size, _unranked(p), _unranked(q)),
         (c_int64, c_void_p, c_void_p),
-    ),
-    "minimlir.record_fault": Callback(record_fault, (c_int64,), c_void_p),
+    )
 }

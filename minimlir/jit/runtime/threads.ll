@@ -1,0 +1,269 @@
+; The process's pool of threads. See threads.py, and lowering/threads/interface.py.
+;
+; The pool has one job at a time. Its caller offers some seats and starts on the chunks itself.
+; When none is left it takes back the empty seats, so it never waits for a thread to wake up.
+
+; Room for any platform's mutex, condition, thread attributes or floating-point environment.
+%Opaque = type [16 x i64]
+; A number that threads wait on: the number, how many of them sleep, a mutex and a condition.
+%Signal = type { i64, i64, %Opaque, %Opaque }
+
+@attributes = internal global %Opaque zeroinitializer, align 16
+@workers = internal global i64 0
+@busy = internal global i64 0, align 128
+@seats = internal global %Signal zeroinitializer, align 128
+@joined = internal global %Signal zeroinitializer, align 128
+
+; The job. Only a thread with a seat reads it.
+@task = internal global ptr null, align 128
+@context = internal global ptr null
+@count = internal global i64 0
+@chunks = internal global i64 0
+@environment = internal global %Opaque zeroinitializer, align 16
+@next = internal global i64 0, align 128
+@fault = internal global i64 0, align 128 ; The chunk above the site, or all ones.
+
+declare i32 @pthread_attr_init(ptr)
+declare i32 @pthread_attr_setstacksize(ptr, i64)
+declare i32 @pthread_create(ptr, ptr, ptr, ptr)
+declare i32 @pthread_mutex_init(ptr, ptr)
+declare i32 @pthread_mutex_lock(ptr)
+declare i32 @pthread_mutex_unlock(ptr)
+declare i32 @pthread_cond_init(ptr, ptr)
+declare i32 @pthread_cond_wait(ptr, ptr)
+declare i32 @pthread_cond_signal(ptr)
+declare i32 @sched_yield()
+declare i32 @fegetenv(ptr)
+declare i32 @fesetenv(ptr)
+declare i64 @minimlir.guard(ptr, ptr)
+declare void @minimlir.fail(i64) noreturn
+
+define void @minimlir.open_pool(i64 %stack_size) {
+  call i32 @pthread_attr_init(ptr @attributes)
+  call i32 @pthread_attr_setstacksize(ptr @attributes, i64 %stack_size)
+  call void @minimlir.reset_pool()
+  ret void
+}
+
+; The child of a fork has no workers, and its locks may be held by threads that it lacks.
+define void @minimlir.reset_pool() {
+  store i64 0, ptr @workers
+  store i64 0, ptr @busy
+  call void @reset(ptr @seats)
+  call void @reset(ptr @joined)
+  ret void
+}
+
+define internal void @reset(ptr %signal) {
+  %mutex = getelementptr %Signal, ptr %signal, i32 0, i32 2
+  %condition = getelementptr %Signal, ptr %signal, i32 0, i32 3
+  store [2 x i64] zeroinitializer, ptr %signal
+  call i32 @pthread_mutex_init(ptr %mutex, ptr null)
+  call i32 @pthread_cond_init(ptr %condition, ptr null)
+  ret void
+}
+
+; Returns once the number has been seen above 0. It spins for some tens of microseconds first,
+; since one loop often follows another; by yielding, so that a thread with work gets the CPU.
+define internal void @await(ptr %signal) noinline {
+start:
+  %sleepers = getelementptr %Signal, ptr %signal, i32 0, i32 1
+  %mutex = getelementptr %Signal, ptr %signal, i32 0, i32 2
+  %condition = getelementptr %Signal, ptr %signal, i32 0, i32 3
+  br label %look
+look:
+  %spins = phi i64 [ 200, %start ], [ %spins_left, %spin ]
+  %number = load atomic i64, ptr %signal acquire, align 8
+  %is_up = icmp sgt i64 %number, 0
+  br i1 %is_up, label %done, label %spin
+spin:
+  call i32 @sched_yield()
+  %spins_left = sub i64 %spins, 1
+  %is_tired = icmp eq i64 %spins_left, 0
+  br i1 %is_tired, label %lie_down, label %look
+lie_down:
+  call i32 @pthread_mutex_lock(ptr %mutex)
+  atomicrmw add ptr %sleepers, i64 1 seq_cst
+  br label %look_again
+look_again:
+  %number_now = load atomic i64, ptr %signal seq_cst, align 8
+  %is_up_now = icmp sgt i64 %number_now, 0
+  br i1 %is_up_now, label %get_up, label %sleep
+sleep:
+  call i32 @pthread_cond_wait(ptr %condition, ptr %mutex)
+  br label %look_again
+get_up:
+  atomicrmw sub ptr %sleepers, i64 1 seq_cst
+  call i32 @pthread_mutex_unlock(ptr %mutex)
+  br label %done
+done:
+  ret void
+}
+
+; Adds to the number, and wakes as many sleepers.
+define internal void @raise(ptr %signal, i64 %amount) noinline {
+start:
+  %sleepers = getelementptr %Signal, ptr %signal, i32 0, i32 1
+  %mutex = getelementptr %Signal, ptr %signal, i32 0, i32 2
+  %condition = getelementptr %Signal, ptr %signal, i32 0, i32 3
+  atomicrmw add ptr %signal, i64 %amount seq_cst
+  %asleep = load atomic i64, ptr %sleepers seq_cst, align 8
+  %wanted = call i64 @llvm.umin.i64(i64 %asleep, i64 %amount)
+  %is_quiet = icmp eq i64 %wanted, 0
+  br i1 %is_quiet, label %done, label %settle
+settle: ; Whoever is lying down holds the mutex until it sleeps.
+  call i32 @pthread_mutex_lock(ptr %mutex)
+  call i32 @pthread_mutex_unlock(ptr %mutex)
+  br label %wake
+wake:
+  %woken = phi i64 [ 0, %settle ], [ %woken_now, %wake ]
+  call i32 @pthread_cond_signal(ptr %condition)
+  %woken_now = add i64 %woken, 1
+  %is_all = icmp eq i64 %woken_now, %wanted
+  br i1 %is_all, label %done, label %wake
+done:
+  ret void
+}
+
+; The first `count % chunks` chunks have one iteration more than the others.
+define internal void @run_chunk(ptr %task, ptr %context, i64 %count, i64 %chunks, i64 %chunk) {
+  %size = udiv i64 %count, %chunks
+  %longer = urem i64 %count, %chunks
+  %even = mul i64 %chunk, %size
+  %extra = call i64 @llvm.umin.i64(i64 %chunk, i64 %longer)
+  %begin = add i64 %even, %extra
+  %is_longer = icmp ult i64 %chunk, %longer
+  %one_more = zext i1 %is_longer to i64
+  %length = add i64 %size, %one_more
+  %end = add i64 %begin, %length
+  call void %task(ptr %context, i64 %begin, i64 %end, i64 %chunk)
+  ret void
+}
+
+define internal void @take_chunks(ptr %in_hand) {
+  %task = load ptr, ptr @task
+  %context = load ptr, ptr @context
+  %count = load i64, ptr @count
+  %chunks = load i64, ptr @chunks
+  br label %take
+take:
+  %chunk = atomicrmw add ptr @next, i64 1 monotonic
+  %exists = icmp ult i64 %chunk, %chunks
+  br i1 %exists, label %run, label %done
+run:
+  store i64 %chunk, ptr %in_hand
+  call void @run_chunk(ptr %task, ptr %context, i64 %count, i64 %chunks, i64 %chunk)
+  br label %take
+done:
+  ret void
+}
+
+; One thread's part in the job. After a fault no more chunks start, but the earlier ones all have.
+; The earliest chunk's fault wins, so it is the one that a serial run would meet.
+define internal void @take_part() noinline {
+  %in_hand = alloca i64
+  %site = call i64 @minimlir.guard(ptr @take_chunks, ptr %in_hand)
+  %is_fine = icmp slt i64 %site, 0
+  br i1 %is_fine, label %done, label %failed
+failed:
+  store atomic i64 $MAX_CHUNKS, ptr @next monotonic, align 8
+  %chunk = load i64, ptr %in_hand
+  %high = shl i64 %chunk, 32
+  %fault = or i64 %high, %site
+  atomicrmw umin ptr @fault, i64 %fault monotonic
+  br label %done
+done:
+  fence seq_cst ; A release alone would not order non-temporal stores.
+  ret void
+}
+
+define internal ptr @worker(ptr %unused) {
+  br label %wait
+wait:
+  call void @await(ptr @seats)
+  %free = load atomic i64, ptr @seats monotonic, align 8
+  %is_any = icmp sgt i64 %free, 0
+  br i1 %is_any, label %claim, label %wait
+claim:
+  %fewer = sub i64 %free, 1
+  %outcome = cmpxchg ptr @seats, i64 %free, i64 %fewer acquire monotonic
+  %is_seated = extractvalue { i64, i1 } %outcome, 1
+  br i1 %is_seated, label %work, label %wait
+work:
+  call i32 @fesetenv(ptr @environment)
+  call void @take_part()
+  call void @raise(ptr @joined, i64 1)
+  br label %wait
+}
+
+; Starts workers until there are enough. If the system refuses one, the job makes do with fewer.
+define internal void @hire(i64 %wanted) {
+  %thread = alloca ptr
+  br label %count
+count:
+  %workers = load i64, ptr @workers
+  %is_enough = icmp uge i64 %workers, %wanted
+  br i1 %is_enough, label %done, label %start
+start:
+  %error = call i32 @pthread_create(ptr %thread, ptr @attributes, ptr @worker, ptr null)
+  %is_refused = icmp ne i32 %error, 0
+  br i1 %is_refused, label %done, label %started
+started:
+  %more = add i64 %workers, 1
+  store i64 %more, ptr @workers
+  br label %count
+done:
+  ret void
+}
+
+; The chunks depend on the loop alone, not on the threads, and so do a reduction's partial results.
+define i64 @minimlir.parallel_for(ptr %task, ptr %context, i64 %count, double %work, i64 %threads) {
+start:
+  %ops = call i64 @llvm.fptoui.sat.i64.f64(double %work)
+  %repaid = udiv i64 %ops, 32768 ; The least work that is worth a chunk.
+  %some = call i64 @llvm.umax.i64(i64 %repaid, i64 2)
+  %limit = call i64 @llvm.umin.i64(i64 %some, i64 $MAX_CHUNKS)
+  %chunks = call i64 @llvm.umin.i64(i64 %limit, i64 %count)
+  %team = call i64 @llvm.umin.i64(i64 %chunks, i64 %threads)
+  %is_team = icmp ugt i64 %team, 1
+  br i1 %is_team, label %ask, label %alone
+ask: ; The pool is taken if this is a nested loop, or if another thread was first.
+  %was_busy = atomicrmw xchg ptr @busy, i64 1 acquire
+  %is_ours = icmp eq i64 %was_busy, 0
+  br i1 %is_ours, label %share, label %alone
+alone:
+  %chunk = phi i64 [ 0, %start ], [ 0, %ask ], [ %following, %run ]
+  %exists = icmp ult i64 %chunk, %chunks
+  br i1 %exists, label %run, label %done
+run:
+  call void @run_chunk(ptr %task, ptr %context, i64 %count, i64 %chunks, i64 %chunk)
+  %following = add i64 %chunk, 1
+  br label %alone
+share:
+  store ptr %task, ptr @task
+  store ptr %context, ptr @context
+  store i64 %count, ptr @count
+  store i64 %chunks, ptr @chunks
+  store i64 0, ptr @next
+  store i64 -1, ptr @fault
+  store atomic i64 1, ptr @joined monotonic, align 8
+  call i32 @fegetenv(ptr @environment)
+  %offered = sub i64 %team, 1
+  call void @hire(i64 %offered)
+  call void @raise(ptr @seats, i64 %offered)
+  call void @take_part()
+  %empty = atomicrmw xchg ptr @seats, i64 0 seq_cst
+  %taken = sub i64 %offered, %empty
+  atomicrmw sub ptr @joined, i64 %taken seq_cst ; It is 1 again once each has left its seat.
+  call void @await(ptr @joined)
+  %fault = load i64, ptr @fault
+  store atomic i64 0, ptr @busy release, align 8
+  %is_fine = icmp eq i64 %fault, -1
+  br i1 %is_fine, label %done, label %failed
+failed:
+  %site = and i64 %fault, u0xFFFFFFFF
+  call void @minimlir.fail(i64 %site)
+  unreachable
+done:
+  ret i64 %chunks
+}

@@ -1,0 +1,62 @@
+"""Loads the pool of threads that outlined loops run on. The pool itself is threads.ll."""
+
+from __future__ import annotations
+
+import ctypes
+import mmap
+import os
+import resource
+from functools import cache
+from string import Template
+
+from minimlir.ir import Error
+from minimlir.jit.engine import LoadedCode, Units
+from minimlir.lowering.threads.interface import MAX_CHUNKS, PARALLEL_FOR, THREAD_COUNT
+
+from . import faults, support_code
+from .resident import resident
+
+SYMBOLS = frozenset({PARALLEL_FOR, THREAD_COUNT, faults.FAIL})
+"""None of them prints or needs Python."""
+_OPEN, _RESET = "minimlir.open_pool", "minimlir.reset_pool"
+_VARIABLE = "MINIMLIR_THREADS"
+_UNLIMITED_STACK = 256 << 20  # What stands for a stack with no limit, in bytes.
+_COUNTS = (ctypes.c_int64 * (MAX_CHUNKS + 1))(*range(MAX_CHUNKS + 1))
+"""Each library's `THREAD_COUNT` is one of these. No job has more threads than chunks."""
+
+
+def find_symbol(name: str, threads: int | None) -> int | None:
+    """The address of one of `SYMBOLS`, for a library that was compiled with `threads`."""
+    if name == THREAD_COUNT:
+        count = min(threads or _default_count(), MAX_CHUNKS)
+        return ctypes.addressof(_COUNTS) + count * ctypes.sizeof(ctypes.c_int64)
+    if name == faults.FAIL:
+        return faults.runtime().address(name)
+    return _pool().address(name) if name == PARALLEL_FOR else None
+
+
+def _default_count() -> int:
+    if text := os.environ.get(_VARIABLE, "").strip():
+        if not (text.isdecimal() and int(text) >= 1):
+            raise Error(f"{_VARIABLE} must be an integer of at least 1, not {text!r}")
+        return int(text)
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+@cache
+def _pool() -> LoadedCode:
+    """No thread starts until a loop needs one."""
+    text = Template(support_code("threads")).substitute(MAX_CHUNKS=MAX_CHUNKS)
+    imports = {name: faults.runtime().address(name) for name in (faults.GUARD, faults.FAIL)}
+    return resident(Units([text], [PARALLEL_FOR, _OPEN, _RESET]), imports, _open)
+
+
+def _open(pool: LoadedCode) -> None:
+    ctypes.CFUNCTYPE(None, ctypes.c_int64)(pool.address(_OPEN))(_stack_size())
+    os.register_at_fork(after_in_child=ctypes.CFUNCTYPE(None)(pool.address(_RESET)))
+
+
+def _stack_size() -> int:
+    """As the main thread's, in whole pages."""
+    limit = resource.getrlimit(resource.RLIMIT_STACK)[0]
+    return _UNLIMITED_STACK if limit == resource.RLIM_INFINITY else limit + -limit % mmap.PAGESIZE
