@@ -104,5 +104,5 @@ class Checker(Rewriter):
 def sweep(root: Op, keep: set[Op]) -> None:
     """Erase what was computed for checks that turned out to be needless."""
     for op in reversed(root.walk()):
-        if op not in keep and is_dead(op):
+        if op not in keep and not op.regions and is_dead(op):
             op.erase()

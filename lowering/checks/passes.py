@@ -9,6 +9,7 @@ from minimlir.dialects import cf, func, linalg, llvm, memref, scf, vector
 from minimlir.ir import MemRefType, Op, SymbolTable, Value, VectorType
 from minimlir.ir.types import AnyMemRefType
 from minimlir.rewrite import Patterns
+from minimlir.rewrite.regions import branching_regions, erase_unreachable_blocks
 
 from ..cse import cse
 from ..licm import hoist_invariants
@@ -56,6 +57,8 @@ class Instrumented(NamedTuple):
 def instrument(module: Op) -> Instrumented:
     """Make `module` check itself, and call the runtime that runtime.mlir declares."""
     b = Checker()
+    for region in branching_regions(module):  # Only there can a view be a view of itself.
+        erase_unreachable_blocks(region)
     lower_affine(module)
     for realloc in module.find(memref.Realloc):
         move_on_realloc(realloc, b.move_before(realloc))

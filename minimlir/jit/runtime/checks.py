@@ -1,0 +1,210 @@
+"""The runtime of checked code: it follows each buffer's life, and words the reports.
+
+Checks run only on the thread that made the call, so each thread has its own call in hand.
+"""
+
+from __future__ import annotations
+
+import ctypes
+import threading
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+
+from minimlir.dialects import llvm, memref
+from minimlir.ir import LocatedError, Op
+from minimlir.ir.diagnostics import Diagnostic, count, report
+from minimlir.ir.location import Location
+from minimlir.ir.types import AnyMemRefType
+from minimlir.lowering.checks.calls import FOREIGN, GLOBAL, HEAP, PREFIX, REFUSED, RELEASED, STACK
+from minimlir.lowering.checks.memory import FREED
+from minimlir.lowering.checks.passes import instrument
+
+from .checks_table import Buffer, Table
+
+_ARRAY = "array"
+_MADE = {
+    HEAP: "the buffer was allocated here",
+    STACK: "the buffer was allocated here, on the stack",
+    GLOBAL: "the buffer is this global",
+    _ARRAY: "the buffer is an array that Python passed to this function",
+}
+_NOT_FROM_ALLOC = "freeing memory that memref.alloc did not return"
+
+
+class _Integer(int):
+    """A message has `{0:u}` for a value that is unsigned."""
+
+    def __format__(self, spec: str) -> str:
+        return str(self % 2**64 if spec == "u" else int(self))
+
+
+@dataclass
+class _Call:
+    location: Location
+    heap: dict[Buffer, None] = field(default_factory=dict)
+    """What it has allocated, and has neither freed nor returned."""
+    stack: list[Buffer] = field(default_factory=list)
+    fault: LocatedError | None = None
+
+
+class Checks:
+    """`module` is a copy of the program with checks, which needs `symbols` to be linked."""
+
+    def __init__(self, module: Op) -> None:
+        self.module = module.clone()
+        self._sites, self._has_foreign_buffers = instrument(self.module)
+        self._keeps_buffers = any(map(_can_hold_buffers, module.children()))
+        self._table, self._lock, self._thread = Table(), threading.Lock(), threading.local()
+        self._running = 0
+        word = ctypes.c_int64
+        self._callbacks = {
+            name: ctypes.CFUNCTYPE(result, *[word] * arguments)(getattr(self, f"_{name}"))
+            for name, arguments, result in (
+                ("record_fault", 5, None),
+                ("track", 5, None),
+                ("release", 3, word),
+                ("enter", 0, word),
+                ("leave", 2, None),
+                ("find", 1, word),
+            )
+        }
+        self.symbols = {
+            PREFIX + name: ctypes.cast(each, ctypes.c_void_p).value or 0
+            for name, each in (*self._callbacks.items(), ("recent", self._table.recent))
+        }
+
+    @contextmanager
+    def watching(self, function: Op, arrays: Iterable[range]) -> Iterator[None]:
+        """Around a call of `function`, whose arguments take up the addresses in `arrays`."""
+        borrowed = [Buffer(_ARRAY, each.start, each.stop, function.loc) for each in arrays]
+        outer = getattr(self._thread, "call", None)
+        self._thread.call = call = _Call(function.loc)
+        with self._lock:
+            self._running += 1
+            for buffer in borrowed:
+                self._table.borrow(buffer)
+        try:
+            yield
+        except LocatedError as stopped:
+            raise call.fault or stopped from None
+        else:
+            if not self._keeps_buffers:
+                _report_leaks(call.heap)
+        finally:
+            self._thread.call = outer
+            self._finish(call, borrowed)
+
+    def hand_over(self, address: int, is_kept: bool) -> None:
+        """A buffer is being returned to Python, which will free it unless it `is_kept`."""
+        with self._lock:
+            buffer = self._table.find(address)
+            if buffer and buffer.ended_at:
+                raise _error(self._call.location, "returning a buffer that has been freed", buffer)
+            if buffer and buffer.kind == HEAP:
+                self._call.heap.pop(buffer, None)
+                if not is_kept:
+                    self._table.forget(buffer)
+
+    def _finish(self, call: _Call, borrowed: list[Buffer]) -> None:
+        with self._lock:
+            self._running -= 1
+            for buffer in call.stack:
+                self._table.end(buffer, call.location)
+            for buffer in borrowed:
+                self._table.forget(buffer)
+            if not self._keeps_buffers:
+                for buffer in call.heap:
+                    self._table.forget(buffer)
+                if not self._running:
+                    self._table.drain()
+
+    @property
+    def _call(self) -> _Call:
+        call: _Call = self._thread.call
+        return call
+
+    # What follows is called by compiled code.
+
+    def _record_fault(self, number: int, address: int, *values: int) -> None:
+        location, text, origin = self._sites[number]
+        with self._lock:
+            buffer = self._table.find(address)
+        if origin:
+            buffer = Buffer(origin.text, address, address, origin.location)
+        if text == FREED and buffer:
+            is_stack = buffer.kind == STACK
+            text = "use of an alloca after its scope has ended" if is_stack else "use after free"
+        self._call.fault = _error(location, text.format(*map(_Integer, values)), buffer)
+
+    def _track(self, number: int, allocated: int, start: int, size: int, offset: int) -> None:
+        location, kind, _ = self._sites[number]
+        buffer = Buffer(kind, start, start + size, location, allocated, offset)
+        with self._lock:
+            self._table.add(buffer)
+        if kind == HEAP:
+            self._call.heap[buffer] = None
+        elif kind == STACK:
+            self._call.stack.append(buffer)
+
+    def _release(self, number: int, start: int, offset: int) -> int:
+        location = self._sites[number].location
+        with self._lock:
+            buffer = self._table.find(start)
+            if not buffer and self._has_foreign_buffers:
+                return FOREIGN
+            if not buffer or buffer.kind != HEAP:
+                message = _NOT_FROM_ALLOC
+            elif buffer.ended_at:
+                message = "double free"
+            elif start != buffer.start or offset not in (0, buffer.offset):
+                message = f"{_NOT_FROM_ALLOC}: this is a view into the middle of a buffer"
+            else:
+                self._table.end(buffer, location)
+                self._call.heap.pop(buffer, None)
+                return RELEASED
+        self._call.fault = _error(location, message, buffer)
+        return REFUSED
+
+    def _enter(self) -> int:
+        return len(self._call.stack)
+
+    def _leave(self, number: int, mark: int) -> None:
+        with self._lock:
+            while len(self._call.stack) > mark:
+                self._table.end(self._call.stack.pop(), self._sites[number].location)
+
+    def _find(self, address: int) -> int:
+        with self._lock:
+            return self._table.record_of(address)
+
+
+def _can_hold_buffers(symbol: Op) -> bool:
+    """Whether it is a global in which a buffer could last from one call to the next."""
+    if isinstance(symbol, memref.Global):
+        return isinstance(symbol.type.element, AnyMemRefType)
+    return isinstance(symbol, llvm.Global) and not symbol.is_constant
+
+
+def _error(location: Location, message: str, buffer: Buffer | None) -> LocatedError:
+    error = LocatedError(location, message)
+    if buffer and buffer.made_at:
+        error.note(buffer.made_at, _MADE[buffer.kind])
+    if buffer and buffer.ended_at:
+        error.note(
+            buffer.ended_at, "it was freed here" if buffer.kind == HEAP else "its scope ended here"
+        )
+    return error
+
+
+def _report_leaks(buffers: Iterable[Buffer]) -> None:
+    sizes: dict[Location, list[int]] = defaultdict(list)
+    for buffer in buffers:
+        if buffer.made_at:
+            sizes[buffer.made_at].append(buffer.end - buffer.start)
+    for location, each in sizes.items():
+        leaked = f"{count(sum(each), 'byte')} in {count(len(each), 'buffer')}"
+        report(
+            Diagnostic("warning", location, f"memory leak: {leaked} allocated here and never freed")
+        )

@@ -1,0 +1,114 @@
+"""The table of the memory that checked code may use, by address."""
+
+from __future__ import annotations
+
+import ctypes
+from bisect import bisect_left, bisect_right, insort
+from collections import deque
+from dataclasses import dataclass
+from operator import attrgetter
+
+from minimlir.ir.location import Location
+
+from .streams import libc
+
+_Record = ctypes.c_int64 * 3  # As lowering/checks/runtime.mlir reads it.
+_RECENT_SLOTS = 4096
+_QUARANTINE_BYTES, _QUARANTINE_BUFFERS = 256 << 20, 100_000
+_RESTING_RECORDS = 1024
+_start = attrgetter("start")
+
+
+@dataclass(eq=False, slots=True)
+class Buffer:
+    kind: str
+    start: int
+    end: int
+    made_at: Location | None = None
+    allocated: int = 0
+    """What `free` takes."""
+    offset: int = 0
+    ended_at: Location | None = None
+    record: ctypes.Array[ctypes.c_int64] | None = None
+
+    def publish(self) -> None:
+        if self.record:
+            self.record[:] = [self.start, self.end, 0 if self.ended_at else self.end]
+
+
+class Table:
+    """The caller does the locking. Compiled code reads `recent` and the records at any time."""
+
+    def __init__(self) -> None:
+        self._unknown = _Record(0, 0, 2**63 - 1)
+        self.recent = (ctypes.c_int64 * _RECENT_SLOTS)()
+        self.recent[:] = [ctypes.addressof(self._unknown)] * _RECENT_SLOTS
+        self._own: list[Buffer] = []
+        self._borrowed: list[Buffer] = []
+        self._quarantine: deque[Buffer] = deque()
+        self._quarantined_bytes = 0
+        self._spare: deque[ctypes.Array[ctypes.c_int64]] = deque()
+
+    def find(self, address: int) -> Buffer | None:
+        """An empty view may point just past the end of its buffer."""
+        position = bisect_right(self._own, address, key=_start)
+        near = [*self._borrowed, *self._own[max(0, position - 1) : position]]
+        around = (each for each in near if each.start <= address <= each.end)
+        return min(around, key=lambda each: address == each.end, default=None)
+
+    def record_of(self, address: int) -> int:
+        if not (buffer := self.find(address)):
+            return ctypes.addressof(self._unknown)
+        if not buffer.record:
+            # `recent` may point to a record for ever, so none is freed, and each rests a while.
+            is_spare = len(self._spare) > _RESTING_RECORDS
+            buffer.record = self._spare.popleft() if is_spare else _Record()
+            buffer.publish()
+        return ctypes.addressof(buffer.record)
+
+    def add(self, buffer: Buffer) -> None:
+        # What it overlaps has been freed by code that has no checks.
+        first = max(0, bisect_left(self._own, buffer.start, key=_start) - 1)
+        for old in self._own[first : bisect_right(self._own, buffer.end, key=_start)]:
+            if old.start == buffer.start or _overlap(old, buffer):
+                self.forget(old)
+        insort(self._own, buffer, key=_start)
+
+    def borrow(self, buffer: Buffer) -> None:
+        """An address cannot tell overlapping arrays apart, so each gets the memory of all."""
+        group = [buffer, *(each for each in self._borrowed if _overlap(each, buffer))]
+        start, end = min(map(_start, group)), max(each.end for each in group)
+        for each in group:
+            each.start, each.end = start, end
+            each.publish()
+        self._borrowed.append(buffer)
+
+    def forget(self, buffer: Buffer) -> None:
+        position = bisect_left(self._own, buffer.start, key=_start)
+        if buffer in self._own[position : position + 1]:
+            del self._own[position]
+        elif buffer in self._borrowed:
+            self._borrowed.remove(buffer)
+        if buffer.record:
+            buffer.record[1] = 0
+            self._spare.append(buffer.record)
+            buffer.record = None
+
+    def end(self, buffer: Buffer, location: Location) -> None:
+        """Its memory is kept for a while, so that no new buffer takes its address."""
+        self.drain(_QUARANTINE_BYTES, _QUARANTINE_BUFFERS)
+        buffer.ended_at = location
+        buffer.publish()
+        self._quarantine.append(buffer)
+        self._quarantined_bytes += buffer.end - buffer.start
+
+    def drain(self, most_bytes: int = 0, most_buffers: int = 0) -> None:
+        while self._quarantined_bytes > most_bytes or len(self._quarantine) > most_buffers:
+            oldest = self._quarantine.popleft()
+            self._quarantined_bytes -= oldest.end - oldest.start
+            self.forget(oldest)
+            libc.free(oldest.allocated)
+
+
+def _overlap(a: Buffer, b: Buffer) -> bool:
+    return max(a.start, b.start) < min(a.end, b.end)
