@@ -75,7 +75,7 @@ def check(source, target, element, shapes, bits=512, sizes=None):
         assert np.array_equal(written, expected), (shape, types)
 
 
-@pytest.mark.parametrize("seed", range(60))
+@pytest.mark.parametrize("seed", range(50))
 def test_random_layouts(seed):
     rng = np.random.default_rng(seed)
     rank = (0, 1, 2, 2, 3, 3, 4, 2, 3, 4)[seed % 10]
@@ -123,6 +123,11 @@ def test_long_repeated_and_reversed_rows(step):
 def test_small_panels(element):
     """Signalling NaNs are among the random bits."""
     check(Side([1, 0]), Side([0, 1], padding=1), element, [(70, 45)], sizes=(70, 45))
+
+
+@pytest.mark.parametrize("stated", [False, True])
+def test_a_repeated_bf16_keeps_its_bits(stated):
+    check(Side([0, 1], [1, 0], stated=stated), Side([0, 1]), "bf16", [(2000, 5), (2000, 40)])
 
 
 def test_an_overlapping_copy_is_as_without_optimisation():

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from functools import partial
 
 from minimlir.dialects import memref, vector
-from minimlir.ir import Value
+from minimlir.ir import BF16, Value
 
 from .code import Number
 from .plan import Axis, Ends, Pieces, Plan
@@ -31,7 +31,7 @@ def copy_rows(plan: Plan) -> None:
     ways = (
         (streams, stream_row),
         (is_dense, _move_row),
-        (code.all(fills_vectors, columns.source == 0), _fill_row),
+        (code.all(fills_vectors, columns.source == 0, plan.element is not BF16), _fill_row),
         (code.all(fills_vectors, code.equal(columns.source, -1)), _reverse_row),
         (True, lambda plan, start, length: copy_elements(plan, start, columns, length)),
     )
@@ -49,6 +49,10 @@ def copy_rows(plan: Plan) -> None:
 
 def copy_elements(plan: Plan, start: Ends, axis: Axis, count: Number) -> None:
     code = plan.code
+    if plan.element is BF16:  # LLVM may keep a lone one as an f32, which changes some NaNs.
+        with code.loop(0, count) as index:
+            _move_row(plan, start.along(axis, index), 1)
+        return
     source = start.source.row(code, count, axis.source)
     target = start.target.row(code, count, axis.target)
     with code.loop(0, count) as index:
