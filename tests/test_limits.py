@@ -6,6 +6,7 @@ import pytest
 
 from minimlir.ir import LocatedError, limits, verify
 from minimlir.ir.location import Source
+from minimlir.lowering.pipeline import lower_to_llvm
 from minimlir.syntax.parser import parse_source
 
 
@@ -34,6 +35,7 @@ def affine(expression):
 TEXTS = {
     "regions": (limits.REGION_DEPTH, lambda n: nested("module {", "", "}", n)),
     "types": (limits.NESTING, lambda n: "!t = " + nested("tuple<", "i1", ">", n)),
+    "llvm types": (limits.NESTING, lambda n: "!t = !llvm." + nested("array<1 x ", "ptr", ">", n)),
     "attributes": (limits.NESTING, lambda n: "#a = " + nested("[", "", "]", n)),
     "locations": (
         limits.NESTING,
@@ -92,6 +94,27 @@ def test_the_text_that_aliases_expand_to():
 def test_aliases_that_double_are_refused(first, doubled):
     with pytest.raises(LocatedError, match="aliases expand to"):
         parse("\n".join([first, *(doubled.format(i, i + 1) for i in range(60))]))
+
+
+@pytest.mark.parametrize("op", ["arith.addi %a, %a : {}", "vector.broadcast %x : i8 to {}"])
+def test_the_rows_to_unroll(op, monkeypatch):
+    def lower(rows):
+        type = f"vector<{rows}x2xi8>"
+        body = f"%b = {op.format(type)} return %b : {type}"
+        lower_to_llvm(module := parse(f"func.func @f(%a: {type}, %x: i8) -> {type} {{ {body} }}"))
+        return str(module)
+
+    with pytest.raises(LocatedError, match=f"limit of {limits.VECTOR_ROWS}"):
+        lower(limits.VECTOR_ROWS + 1)
+    monkeypatch.setattr(limits, "VECTOR_ROWS", 100)  # The real number of rows takes seconds.
+    assert lower(100).count("llvm.insertvalue") == 100
+
+
+def test_the_size_of_a_global():
+    text = "memref.global @g : memref<{}xi8> = uninitialized"
+    lower_to_llvm(parse(text.format(2**61 - 1)))
+    with pytest.raises(LocatedError, match="too large"):
+        lower_to_llvm(parse(text.format(2**61)))
 
 
 def test_the_docs_give_every_limit():

@@ -1,7 +1,9 @@
 """minimlir-opt as a program: its flags, its files, and how it fails."""
 
+import signal
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
@@ -25,6 +27,7 @@ def opt(*arguments, text=b"", program="minimlir-opt"):
         (["--mlir-print-ir-after=cze"], b"", "did you mean 'cse'?"),
         (["a", "b"], b"", "only one input"),
         (["missing.mlir"], b"", "missing.mlir: No such file"),
+        (["."], b"", ".: Is a directory"),
         (["-o", "missing/out.mlir"], b"", "cannot write missing/out.mlir"),
         ([], b"ML\xefR\x06", "MLIR bytecode"),
         ([], "module {}".encode("utf-16"), "UTF-16"),
@@ -63,6 +66,44 @@ def test_a_closed_pipe_is_quiet():
         run.stdout.close()
         run.stdin.close()
         assert (run.stderr.read(), run.wait()) == (b"", 141)
+
+
+@pytest.mark.skipif(not Path("/dev/full").exists(), reason="there is no /dev/full")
+@pytest.mark.parametrize("output", ["-", "/dev/full"])
+def test_a_full_disk_is_one_line(output):
+    with open("/dev/full", "wb") as full:
+        command = ["minimlir-opt", "-o", output]
+        run = subprocess.run(command, input=b"", stdout=full, stderr=subprocess.PIPE)
+    (line,) = run.stderr.splitlines()
+    assert run.returncode == 1
+    assert b"No space left" in line
+
+
+def test_an_interrupt_is_quiet():
+    pipe = subprocess.PIPE
+    with subprocess.Popen(["minimlir-opt"], stdin=pipe, stdout=pipe, stderr=pipe) as run:
+        run.stdin.write(b" " * 2**21)  # More than a pipe holds, so the program is now reading.
+        run.stdin.flush()
+        run.send_signal(signal.SIGINT)
+        assert (*run.communicate(), run.returncode) == (b"", b"", 130)
+
+
+def test_the_state_of_the_cache_changes_nothing(tmp_path, monkeypatch):
+    monkeypatch.setenv("MINIMLIR_CACHE", str(tmp_path))
+
+    def outcome(_=None):
+        run = opt(text=b"module {}")
+        return run.stdout, run.stderr
+
+    with ThreadPoolExecutor(3) as racing:
+        assert set(racing.map(outcome, range(3))) == {(EMPTY, b"")}
+    entries = list((tmp_path / "grammars").iterdir())
+    assert entries
+    for entry in entries:
+        entry.write_bytes(entry.read_bytes()[::-1])
+    (tmp_path / "grammars").chmod(0o500)
+    assert outcome() == (EMPTY, b"")
+    (tmp_path / "grammars").chmod(0o700)
 
 
 def test_help_lists_the_passes():

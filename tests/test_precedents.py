@@ -9,6 +9,7 @@ from minimlir.syntax.precedents import Precedents
 from minimlir.syntax.printer import Style, print_op
 
 LOOP = "scf.for {} = {} to %b step %b {{"
+SIGNATURE = "(index, index, memref<?x?xf32>) -> ()"
 BODIES = {
     "equal names": [
         "%0 = affine.load %m[%a, %a] : memref<?x?xf32>",
@@ -48,6 +49,10 @@ BODIES = {
         LOOP.format("%j", "%long"),
     ]
     + ["}"] * 3,
+    "blocks": ["cf.br ^a", "^a:", "cf.br ^long", "^long:", "cf.br ^c", "^c:"],
+    "an undefined block": ["cf.br ^a", "^a:", "cf.br ^missing", "^b:"],
+    "symbols": [f"func.call @{name}(%a, %b, %m) : {SIGNATURE}" for name in ("f", "f", "missing")],
+    "symbols in attributes": [f"%{x} = arith.addi %a, %b {{x.s = @{x}}} : index" for x in "xyz"],
     "an undefined bound": [LOOP.format("%i", "%a"), "}", LOOP.format("%long", "%missing"), "}"],
 }
 

@@ -18,11 +18,11 @@ from minimlir.ir import (
     prop,
     result,
 )
-from minimlir.ir.attributes import raw_value, scalar_attr
+from minimlir.ir.attributes import scalar_attr, wrap
 from minimlir.ir.constraints import FLOAT, INTEGER, elementwise, same_as
 from minimlir.ir.kinds import PRESENCE, Flags
 from minimlir.ir.traits import ELEMENTWISE, PURE
-from minimlir.ir.types import ScalarType, ShapedType
+from minimlir.ir.types import IntegerLike, ScalarType, ShapedType
 
 _FAST = "reassoc nnan ninf nsz arcp contract afn"
 FASTMATH = Flags(_FAST, "arith.fastmath", groups={"fast": _FAST})
@@ -78,7 +78,9 @@ def _has_numbers(dense: DenseAttr) -> bool:
 def _constant(type: Type, raws: tuple[int, ...]) -> Attribute:
     if not isinstance(type, ShapedType):
         return scalar_attr(raws[0], type)
-    return DenseAttr.of(type, (raw_value(scalar_attr(raw, type.element)) for raw in raws))
+    if not isinstance(element := type.element, IntegerLike):
+        return DenseAttr.of(type, raws)
+    return DenseAttr.of(type, (wrap(raw, element) for raw in raws))
 
 
 class Fast(Elementwise):

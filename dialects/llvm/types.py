@@ -203,4 +203,9 @@ def _build(node: Node | Type) -> Type:
     return VOID
 
 
-DIALECT_TYPES["llvm"] = Grammar(_GRAMMAR), _build
+def _build_shallow(node: Node) -> Type:
+    limits.within(node.depth, limits.NESTING, "the nesting of types")
+    return _build(node)
+
+
+DIALECT_TYPES["llvm"] = Grammar(_GRAMMAR), _build_shallow

@@ -4,15 +4,17 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from itertools import product
+from math import prod
 from typing import Any, TypeVar
 
 from minimlir.dialects import llvm
 from minimlir.dialects.llvm.types import FLOAT_NAMES
-from minimlir.ir import FloatType, MemRefType, Op, Type, Value, VectorType
+from minimlir.ir import FloatType, MemRefType, Op, Type, Value, VectorType, limits
 from minimlir.ir.types import element_type, with_element
 from minimlir.rewrite import Patterns
 
 from .context import Lowered, Lowering
+from .types import require_unrollable
 
 RowRule = TypeVar("RowRule", bound=Callable[..., Op | Value | list[Value]])
 """`rule(op, c, *operands)`: one row of each result, from one lowered row of each operand."""
@@ -44,6 +46,8 @@ def unroll(op: Op, c: Lowering, rule: Callable[..., Any]) -> Lowered:
     if not isinstance(type, VectorType) or type.rank < 2:
         whole: Lowered = rule(op, c, *operands)
         return whole
+    require_unrollable(op)
+    limits.within(prod(type.static_shape[:-1]), limits.VECTOR_ROWS, "the number of rows to unroll")
     positions = [*product(*map(range, type.static_shape[:-1]))]
     rows = []
     for position in positions:

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from itertools import product
+from math import prod
 from typing import Any
 
 from minimlir.dialects import llvm, memref
-from minimlir.ir import UNIT, Attribute, Block, DenseAttr, Layout, MemRefType
+from minimlir.ir import UNIT, Attribute, Block, DenseAttr, Layout, MemRefType, Type, VectorType
 from minimlir.ir.attributes import ArrayAttr, scalar_attr
 from minimlir.ir.layout import row_major
-from minimlir.ir.types import ComplexType
+from minimlir.ir.types import ComplexType, ScalarType
 from minimlir.rewrite import Patterns
 
 from .context import Lowered, Lowering
@@ -35,6 +36,8 @@ def lower_global(op: memref.Global, c: Lowering) -> Lowered:
         length = span(layout, c)
         assert isinstance(length, int)
         shape, value = (length,), _scattered(op, layout, length)
+    if prod(shape) * _least_bits(op.type.element) >= 2**64:  # LLVM counts a type's size in bits.
+        raise op.error(f"cannot be lowered: {op.type} is too large for a 64-bit size")
     c.symbols[op.sym_name] = op  # The table must be read before the name is there twice.
     type = nested_arrays([*shape], c.type(op.type.element))
     is_private = op.sym_visibility not in (None, "public") and value is not None
@@ -51,6 +54,15 @@ def lower_global(op: memref.Global, c: Lowering) -> Lowered:
         with c.at(new.body.append(Block())):
             c.add(llvm.Return([c.emit(llvm.Undef(returns=type))]))
     return new
+
+
+def _least_bits(element: Type) -> int:
+    """What an element takes at the least. The target may pad it."""
+    if isinstance(element, VectorType):
+        return element.size * _least_bits(element.element)
+    if isinstance(element, ComplexType):
+        return 2 * _least_bits(element.part)
+    return max(8, element.width) if isinstance(element, ScalarType) else 64
 
 
 def _scattered(op: memref.Global, layout: Layout[Any], length: int) -> Attribute | None:

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Sequence
 from itertools import chain, product
+from math import prod
 from typing import NamedTuple
 
 from minimlir.dialects import arith, ub, vector
-from minimlir.ir import Op, Type, Value, VectorType
+from minimlir.ir import Op, Type, Value, VectorType, limits
 from minimlir.ir.traits import PURE, TERMINATOR
 from minimlir.rewrite import Rewriter
 
@@ -21,6 +22,8 @@ class Lane(NamedTuple):
 
 def positions(shape: Iterable[int]) -> list[Position]:
     """All the positions in a shape, in row-major order."""
+    shape = tuple(shape)
+    limits.within(prod(shape), limits.VECTOR_ROWS, "the number of rows or lanes to unroll")
     return [*product(*map(range, shape))]
 
 

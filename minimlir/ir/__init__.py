@@ -40,6 +40,7 @@ from .types import (
     IndexType,
     IntegerType,
     MemRefType,
+    TensorType,
     UnrankedMemRefType,
     VectorType,
 )
@@ -88,6 +89,7 @@ __all__ = [
     "Region",
     "StringAttr",
     "SymbolTable",
+    "TensorType",
     "Type",
     "UnrankedMemRefType",
     "Value",

@@ -150,7 +150,8 @@ class FloatFormat(NamedTuple):
 
     def spell(self, bits: int) -> str:
         """Six digits if they read back exactly, else all that the format needs, else hex."""
-        if not self.is_finite(bits):
+        # A decimal literal is read as an f64, so it cannot give every f80 or f128.
+        if not self.is_finite(bits) or (self.width > 64 and self.encode(self.decode(bits)) != bits):
             return f"0x{bits:X}"
         sign = "-" if bits & self.sign_bit else ""
         significand, power = self._magnitude(bits)

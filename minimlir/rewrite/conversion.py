@@ -12,7 +12,7 @@ from collections.abc import Container, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any, Generic, TypeVar
 
-from minimlir.ir import Block, Builder, Op, Region, Type, Value
+from minimlir.ir import Block, Builder, Invalid, Op, Region, Type, Value
 from minimlir.ir.builder import AnyOp
 from minimlir.ir.dominance import reverse_postorder
 from minimlir.ir.registry import find_op
@@ -122,7 +122,10 @@ class Conversion(Builder, Generic[Parts]):
         for value in op.operands + op.results:
             if self.convert_type(value.type) is None:
                 return
-        new = rule(op, self.move_before(op))
+        try:
+            new = rule(op, self.move_before(op))
+        except Invalid as fault:
+            raise op.error(f"cannot be lowered: {fault}") from None
         if new is None:
             return
         if isinstance(new, Op):

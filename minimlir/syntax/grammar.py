@@ -32,6 +32,14 @@ class Node(list[Any]):
 
     rule: str
 
+    @property
+    def depth(self) -> int:
+        """How many levels of nodes it holds. A builder that recurses must mind this."""
+        level, depth = [self], 0
+        while level := [child for node in level for child in node if isinstance(child, Node)]:
+            depth += 1
+        return depth
+
 
 def plain(item: Any) -> Any:
     """A piece of lark's tree, as values and nodes."""

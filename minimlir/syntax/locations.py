@@ -56,8 +56,5 @@ def _build(node: Node) -> loc.LocationAttr:
 
 
 def build(node: Node) -> loc.LocationAttr:
-    level, depth = [node], 0
-    while level := [child for each in level for child in each if isinstance(child, Node)]:
-        limits.within(depth, limits.NESTING, "the nesting of locations")
-        depth += 1
+    limits.within(node.depth - 1, limits.NESTING, "the nesting of locations")
     return _build(node)

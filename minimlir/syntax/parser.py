@@ -213,8 +213,7 @@ class _Parser(Reader):
         kind, format = self._op_name(dialect)
         parser = format.grammar.parser.parse_interactive(start="head")
         head = Head(kind, format, self.feed(parser, format.grammar))
-        if format.tail.elements:
-            self.precedents.record_head(head)
+        self.precedents.record_head(head)
         return head
 
     def _tail(

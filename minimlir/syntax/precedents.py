@@ -1,4 +1,4 @@
-"""Remembers ops by their line, since most lines repeat an earlier one with other value names.
+"""Remembers ops by their line, since most lines repeat an earlier one with other names.
 
 A line is remembered only after its grammar has read it. Whatever might turn out otherwise the next
 time, such as a value of another type or one not yet defined, goes to the grammar again.
@@ -12,7 +12,6 @@ from typing import Any, NamedTuple
 
 from minimlir.ir import Op, Type
 from minimlir.ir.location import Position
-from minimlir.ir.traits import SYMBOL
 
 from .formats import Format
 from .grammar import Lexeme
@@ -20,7 +19,8 @@ from .reader import Reader, Use
 from .scanner import SUFFIX, VALUE
 from .scopes import Scopes
 
-_VALUE = re.compile(rf"(%{SUFFIX}(?:#\d+)?)", re.ASCII)
+# The sigils of blocks and symbols stay with the rest of the line, to tell the three sorts apart.
+_NAME = re.compile(rf"(%{SUFFIX}(?:#\d+)?|(?<=\^){SUFFIX}|(?<=@)[A-Za-z_][\w$.]*)", re.ASCII)
 _LONGEST_LINE = 1_000  # Or a file with no line breaks would take quadratic time.
 _MOST_PRECEDENTS = 4_096
 
@@ -41,7 +41,7 @@ class _WholeOp(NamedTuple):
 
 
 class _Opening(NamedTuple):
-    """A line that opens an op's regions."""
+    """For an op that cannot simply be copied: one with regions, successors or symbols."""
 
     head: Head
     tokens: list[Lexeme]
@@ -62,7 +62,7 @@ class Precedents:
         end = reader.data.find("\n", start, start + _LONGEST_LINE)
         line = reader.data[start:end].rstrip(" \t\r") if 0 < end <= reader.limit else ""
         self._end = start + len(line)
-        self._parts = parts = _VALUE.split(line)
+        self._parts = parts = _NAME.split(line)
         self._names = names = parts[1::2]
         reader.seek(self._end)
         # An op ends at the first token that its grammar refuses, so that token counts too. So
@@ -94,32 +94,33 @@ class Precedents:
 
     def _rename(self, precedent: _Opening, offset: int) -> Head:
         for token, gap, name in zip(precedent.tokens, self._parts[::2], self._names, strict=False):
-            token.value = Use(name, offset + len(gap))
-            offset += len(gap) + len(name)
+            offset += len(gap)
+            if token.type == "BLOCK":
+                token.value = Use(f"^{name}", offset - 1)
+            else:
+                token.value = Use(name, offset) if token.type == "VALUE" else name
+            offset += len(name)
         self._reader.seek(self._end - precedent.rest)
         return precedent.head
 
-    def record_op(self, op: Op) -> None:
-        """Take the op that `recall` has just missed."""
-        names = self._names
-        is_plain = not (op.regions or op.successors) and isinstance(op.loc, Position)
-        # A value may go by another name than its own, as in `%x#0`.
-        if is_plain and set(names) == {value.name for value in op.operands}:
-            operands = [(names.index(value.name), value.type) for value in op.operands]
-            if self._reader.previous_end == self._end and len(self._tokens()) == len(names):
-                self._keep(_WholeOp(op, operands, op.result_types))
-
     def record_head(self, head: Head) -> None:
         """Take the head that `recall` has just missed."""
-        tokens, rest = self._tokens(), self._end - self._reader.previous_end
-        if rest > 0 and len(tokens) == len(self._names) and not head.kind.traits & SYMBOL:
-            self._keep(_Opening(head, tokens, rest))
+        tokens, rest = self._reader.used, self._end - self._reader.previous_end
+        # There are too few tokens if what looks like a name is part of a string or an attribute.
+        if rest >= 0 and len(tokens) == len(self._names):
+            self._keep(_Opening(head, tokens.copy(), rest))
 
-    def _tokens(self) -> list[Lexeme]:
-        """The names that the grammar has read. They are too few if a `%x` is part of a string."""
-        return [token for at, token in self._reader.used.items() if at < self._reader.start]
+    def record_op(self, op: Op) -> None:
+        """Take the whole op, once it is built."""
+        names = self._names
+        is_plain = not (op.regions or op.successors) and isinstance(op.loc, Position)
+        is_whole_line = self._key in self._known and self._reader.previous_end == self._end
+        # A value may go by another name than its own, as in `%x#0`.
+        if is_plain and is_whole_line and set(names) == {value.name for value in op.operands}:
+            operands = [(names.index(value.name), value.type) for value in op.operands]
+            self._keep(_WholeOp(op, operands, op.result_types))
 
     def _keep(self, precedent: _WholeOp | _Opening) -> None:
-        if len(self._known) == _MOST_PRECEDENTS:
+        if len(self._known) >= _MOST_PRECEDENTS:
             self._known.clear()
         self._known[self._key] = precedent

@@ -27,6 +27,7 @@ from .grammar import Grammar, Lexeme, plain
 from .scanner import STRING_PATTERN, Scanner
 
 _END = Lexeme("$END", "")
+_NAMES = frozenset(["VALUE", "BLOCK", "SYMBOL"])
 _DICTIONARY = Grammar('start: "{" _list{entry}? "}"\nentry: (WORD | STRING) ["=" ATTRIBUTE]')
 _ANGLES = r"<(?:[^<>\n-]++|->?|<(?:[^<>\n-]++|->?|<[^<>\n]*+>)*+>)*+>"
 _ONE_TYPE = rf"!?[\w$.-]++(?:{_ANGLES})?+"
@@ -69,8 +70,8 @@ class Reader(Scanner):
         self.known_attributes: dict[str, Attribute] = {}
         self.distinct: dict[int, Attribute] = {}
         self.depth = 0
-        self.used: dict[int, Lexeme] = {}
-        """The token for each value name that the op in hand has read, by its offset."""
+        self.used: list[Lexeme] = []
+        """The names that the grammar of the op in hand has taken, apart from any in attributes."""
 
     def feed(self, parser: InteractiveParser, grammar: Grammar) -> Any:
         """The finished tree; or an empty `Region`, to be filled before feeding goes on."""
@@ -86,8 +87,6 @@ class Reader(Scanner):
                 for terminal, read in _TERMINALS[self.kind]:
                     if terminal in accepted and (value := read(self)) is not None:
                         token = Lexeme(terminal, value)
-                        if terminal == "VALUE":
-                            self.used[start] = token
                         break
                 else:
                     token = _END
@@ -100,7 +99,9 @@ class Reader(Scanner):
                 continue
             if token is _END:
                 return tree
-            if token.type == "REGION":
+            if token.type in _NAMES and not self.depth:
+                self.used.append(token)
+            elif token.type == "REGION":
                 return token.value
 
     def _stuck(self, accepted: Any, grammar: Grammar) -> LocatedError:
