@@ -10,6 +10,7 @@ from .inline import inline
 from .linalg_to_loops import convert_linalg_to_loops
 from .loops.passes import optimize_loops
 from .lower_affine import lower_affine
+from .plugin_ops import lower_plugin_ops
 from .threads import outline_parallel
 from .views.fold_aliases import fold_strided_views
 
@@ -25,6 +26,7 @@ def optimize(
     threads: bool = True,
     remarks: bool = False,
 ) -> None:
+    lower_plugin_ops(root, partial=True)
     # Inlining shows a callee's loops what the caller knows of its buffers.
     inline(root, default_pipeline="", largest_callee=_LARGEST_CALLEE)
     convert_linalg_to_loops(root)

@@ -71,6 +71,7 @@ _TABLE = {
         "arith_expand:arith_expand",
         "Rewrite arith ops that LLVM lacks as simpler ones",
     ),
+    "lower-plugin-ops": ("plugin_ops:lower_plugin_ops", "Rewrite plug-ins' ops as built-in ops"),
     # Speed.
     "optimize": ("optimize:optimize", "Run all of the passes for speed, as the JIT does"),
     "specialize": ("specialize:specialize", "Give a function what a caller knows of its arrays"),
