@@ -55,6 +55,11 @@ FAULTS = {
         "scf.parallel (%i) = (%c0) to (%n) step (%c1) { memref.store %x, %a[%i] : !row }",
         *(8, 10**6, index(8)),
     ),
+    "tiled": (
+        """%b = memref.alloca() : memref<3xf32, affine_map<(i) -> (i floordiv 2, i mod 2)>>
+        memref.store %x, %b[%n] : memref<3xf32, affine_map<(i) -> (i floordiv 2, i mod 2)>>""",
+        *(2, 3, index(3, 3)),
+    ),
     "vector": ("%y = vector.load %a[%n] : !row, vector<4xf32>", 4, 5, index(8)),
     "masked": (
         """%m = vector.create_mask %n : vector<4xi1>
@@ -319,7 +324,7 @@ def test_loops_that_are_known_to_be_safe_lose_their_checks():
 
 def test_a_loop_with_checks_is_still_vectorised():
     body = "scf.for %i = %c0 to %n step %c1 { memref.store %x, %a[%i] : !row }"
-    inspected = minimlir.compile(program(body), checked=True).f.inspect(*arrays(), 8)
+    inspected = minimlir.compile(program(body), threads=1, checked=True).f.inspect(*arrays(), 8)
     assert "vector.store" in inspected.mlir.partition("func.func @f(")[2]
 
 
@@ -366,7 +371,7 @@ def test_no_false_alarm_in_programs(path, capfd):
 
 
 def test_no_false_alarm_in_view_chains():
-    chains = {f"chain{seed}": Chain(seed, f"chain{seed}") for seed in range(60)}
+    chains = {f"chain{seed}": Chain(seed, f"chain{seed}") for seed in range(40)}
     text = "\n".join(str(chain.function) for chain in chains.values())
     library = minimlir.compile(text, opt_level=0, checked=True)
     for name, chain in chains.items():

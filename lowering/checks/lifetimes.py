@@ -29,16 +29,16 @@ def track_lifetimes(ops: list[Op], memory: Memory, runtime: Runtime) -> None:
     b = Checker()
     scopes: dict[Op, None] = {}
     for op in ops:
-        if isinstance(op, memref.Alloc) and op.out.type.strided:
+        if isinstance(op, memref.Alloc):
             _track(op.out, HEAP, runtime, b.move_after(op))
-        elif isinstance(op, memref.Alloca) and op in memory.stack and op.out.type.strided:
+        elif isinstance(op, memref.Alloca) and op in memory.stack:
             # On the heap its address can stay unused for a while after its scope has ended.
             kinds = memref.AllocaScope | func.Func | llvm.Func
             scopes[next(each for each in op.ancestors() if isinstance(each, kinds))] = None
             moved = memref.Alloc(op.dynamic_sizes, op.symbols, op.alignment, returns=op.out.type)
             _track(b.move_before(op).emit(moved), STACK, runtime, b)
             b.replace(op, moved.results)
-        elif isinstance(op, memref.GetGlobal) and op in memory.globals and op.out.type.strided:
+        elif isinstance(op, memref.GetGlobal) and op in memory.globals:
             _track_once(op.out, runtime, b.move_after(op))
         elif isinstance(op, memref.Dealloc):
             _release(op, runtime, b.move_before(op))

@@ -16,6 +16,7 @@ from ..licm import hoist_invariants
 from ..linalg_to_loops import convert_linalg_to_loops
 from ..loops.nests import is_marked, mark
 from ..lower_affine import lower_affine
+from ..pipeline import normalize_layouts
 from ..scf_to_cf import as_nest
 from . import accesses, scalars, shapes
 from .calls import Runtime, Site
@@ -60,6 +61,7 @@ def instrument(module: Op) -> Instrumented:
     for region in branching_regions(module):  # Only there can a view be a view of itself.
         erase_unreachable_blocks(region)
     lower_affine(module)
+    _make_strided(module, b)
     for realloc in module.find(memref.Realloc):
         move_on_realloc(realloc, b.move_before(realloc))
     memory, symbols, ops = Memory(module), SymbolTable(module), [*_code(module)]
@@ -87,6 +89,20 @@ def _code(module: Op) -> Iterator[Op]:
 def _apply(rules: Patterns, op: Op, b: Checker) -> None:
     for rule in rules[type(op)]:
         rule(op, b)
+
+
+def _make_strided(module: Op, b: Checker) -> None:
+    """A tiled buffer takes another shape, so its own sizes must be checked first."""
+    for op in [*_code(module)]:
+        types = (value.type for value in op.operands + op.results)
+        if any(isinstance(type, MemRefType) and not type.strided for type in types):
+            b.move_before(op)
+            if isinstance(op, memref.Allocation | memref.Copy | memref.Dim):
+                _apply(shapes.rules, op, b)
+            elif isinstance(op, memref.Access) and _BOXES[type(op)]:
+                b.require_all(b.shape(op.memref).access_conditions([*map(b.lift, op.indices)]))
+    normalize_layouts(module)
+    lower_affine(module)
 
 
 def _check(op: Op, memory: Memory, symbols: SymbolTable, b: Checker) -> None:
