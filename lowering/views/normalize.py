@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 from minimlir.dialects import affine, arith, func, memref, scf
@@ -79,6 +80,7 @@ class _Plan(NamedTuple):
     as one more dimension, whose stride is 0."""
 
     @classmethod
+    @lru_cache(maxsize=256)
     def of(cls, type: MemRefType) -> _Plan | None:
         map = type.layout
         if not isinstance(map, AffineMap):
@@ -134,6 +136,9 @@ def _can_follow(op: Op, type: MemRefType) -> bool:
         return access.is_scalar and access.buffer.type is type
     if isinstance(op, memref.ReinterpretCast):
         return op.source.type is not type
+    if isinstance(op, memref.Cast):
+        layouts = {getattr(value.type, "layout", None) for value in (op.source, op.out)}
+        return layouts == {type.layout} and not type.strided
     # These are better served by a strided layout than by what would replace it.
     is_ranked = all(isinstance(each.type, MemRefType) or each.type is INDEX for each in op.operands)
     return isinstance(op, memref.Dim | memref.Rank | memref.Copy) and is_ranked and not type.strided
@@ -166,8 +171,11 @@ def _plans(
             if not isinstance(type, MemRefType) or not wanted(type):
                 continue
             found.add(family := (name, type))
-            if not _can_follow(op, type):
+            if not _can_follow(op, type) or not _Plan.of(type):
                 stuck.add(family)
+            elif isinstance(op, memref.Cast):
+                measured.add(family)
+                ties[family] += (name, op.source.type), (name, op.out.type)
             elif isinstance(op, memref.Dim | memref.Copy):
                 measured.add(family)
             elif isinstance(op, func.Call):
@@ -204,6 +212,8 @@ def _normalize(
     for op, name in _scoped(root):
         if isinstance(op, memref.Copy) and any((name, v.type) in plans for v in op.operands):
             _copy_by_elements(op, b.move_before(op))
+        elif isinstance(op, memref.Cast) and (name, op.out.type) in plans:
+            _cast_by_sizes(op, b.move_before(op))
     ops = list(_scoped(root))
     changing = {
         v: plan for op, name in ops for v in _values(op) if (plan := plans.get((name, v.type)))
@@ -229,9 +239,18 @@ def _normalize(
             b.move_before(maker).replace(maker, [_remake(maker, plan, b)])
 
 
+def _dims(buffer: Value[MemRefType], b: Rewriter) -> list[Value]:
+    return [b.fold(memref.Dim(buffer, b.constant(dim))) for dim in range(buffer.type.rank)]
+
+
+def _cast_by_sizes(op: memref.Cast, b: Rewriter) -> None:
+    """The result only holds the sizes until `_remake` gives it a layout."""
+    fields = memref.ReinterpretCast.fields_for([], _dims(op.source, b), [])
+    b.commit(op, memref.ReinterpretCast(op.source, *fields, returns=op.out.type))
+
+
 def _copy_by_elements(op: memref.Copy, b: Rewriter) -> None:
-    zero, one = b.constant(0), b.constant(1)
-    sizes = [b.fold(memref.Dim(op.source, b.constant(dim))) for dim in range(op.source.type.rank)]
+    zero, one, sizes = b.constant(0), b.constant(1), _dims(op.source, b)
     indices = []
     for size in sizes:
         body = b.add(scf.For(zero, size, one, ())).body.append(Block([INDEX]))
