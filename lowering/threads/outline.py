@@ -46,7 +46,7 @@ _TASK = FunctionType((llvm.PTR, INDEX, INDEX, INDEX), ())
 _PARALLEL_FOR = FunctionType((_TASK, llvm.PTR, INDEX, F64, I64), (INDEX,))
 
 
-def outline_parallel(root: Op, *, threshold: int = 1 << 17) -> None:
+def outline_parallel(root: Op, *, threshold: int = 1 << 18) -> None:
     """`threshold` is the work, in simple ops, that repays waking the threads."""
     if not any(isinstance(op, ParallelLoop) for op in root.walk()):
         return

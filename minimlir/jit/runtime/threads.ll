@@ -32,7 +32,6 @@ declare i32 @pthread_mutex_unlock(ptr)
 declare i32 @pthread_cond_init(ptr, ptr)
 declare i32 @pthread_cond_wait(ptr, ptr)
 declare i32 @pthread_cond_signal(ptr)
-declare i32 @sched_yield()
 declare i32 @fegetenv(ptr)
 declare i32 @fesetenv(ptr)
 declare i64 @minimlir.guard(ptr, ptr)
@@ -64,7 +63,7 @@ define internal void @reset(ptr %signal) {
 }
 
 ; Returns once the number has been seen above 0. It spins for some tens of microseconds first,
-; since one loop often follows another; by yielding, so that a thread with work gets the CPU.
+; since one loop often follows another. It does not yield: on a busy CPU that costs a time slice.
 define internal void @await(ptr %signal) noinline {
 start:
   %sleepers = getelementptr %Signal, ptr %signal, i32 0, i32 1
@@ -72,12 +71,11 @@ start:
   %condition = getelementptr %Signal, ptr %signal, i32 0, i32 3
   br label %look
 look:
-  %spins = phi i64 [ 200, %start ], [ %spins_left, %spin ]
+  %spins = phi i64 [ 150000, %start ], [ %spins_left, %spin ]
   %number = load atomic i64, ptr %signal acquire, align 8
   %is_up = icmp sgt i64 %number, 0
   br i1 %is_up, label %done, label %spin
 spin:
-  call i32 @sched_yield()
   %spins_left = sub i64 %spins, 1
   %is_tired = icmp eq i64 %spins_left, 0
   br i1 %is_tired, label %lie_down, label %look
