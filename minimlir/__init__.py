@@ -9,7 +9,8 @@ from os import PathLike
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from collections.abc import Sequence
+    from collections.abc import Callable, Iterable, Mapping, Sequence
+    from typing import Any
 
     from .explainer import Explanation
     from .ir import Error, Op
@@ -58,28 +59,43 @@ def run_passes(module: Op, pipeline: str) -> None:
 
 
 def compile(
-    program: str | PathLike[str] | Op, opt_level: int = 3, *, threads: int | None = None
+    program: str | PathLike[str] | Op,
+    opt_level: int = 3,
+    *,
+    threads: int | None = None,
+    checked: bool = False,
+    externals: Mapping[str, Callable[..., Any]] | None = None,
+    libraries: Iterable[str | PathLike[str]] = (),
 ) -> Library:
     """Compile text, a file or a module for this machine. A module is left as it was.
 
-    Each public function is `library.name` or `library["name"]`. It takes NumPy arrays, which are
+    Each public function is `library.name` or `library["name"]`. It takes arrays, which are
     not copied, and Python or NumPy scalars. Machine code is made at the first call that needs it.
-    `threads` is the most that a call may use.
+    `threads` is the most that a call may use: by default MINIMLIR_THREADS, or one for each CPU.
+    With `checked`, a fault such as an access out of bounds raises an `Error` that says where it is.
+    A function with no body is a callable in `externals`, or is in one of the shared `libraries`.
     """
     from numbers import Integral
+    from pathlib import Path
 
     from .ir import Op, verify
     from .jit.library import Library
     from .jit.program import Options
+    from .jit.recipe import Recipe
+    from .jit.runtime import library_name
 
     if opt_level not in range(4):
         raise ValueError(f"opt_level must be 0, 1, 2 or 3, not {opt_level!r}")
     if threads is not None and not (isinstance(threads, Integral) and int(threads) >= 1):
         raise ValueError(f"threads must be None or an integer of at least 1, not {threads!r}")
+    if isinstance(libraries, str | PathLike):
+        raise TypeError(f"libraries must be a list of paths, not the one path {libraries!r}")
     if isinstance(program, Op):
         verify(program)
     module = program.clone() if isinstance(program, Op) else parse(program)
-    return Library(module, Options(int(opt_level), threads and int(threads)))
+    options = Options(int(opt_level), threads and int(threads), bool(checked))
+    names = [library_name(Path(path)) for path in libraries]
+    return Library(Recipe(module, options, dict(externals or {}), names))
 
 
 def explain(program: str | PathLike[str] | Op, /, **bindings: int | Sequence[int]) -> Explanation:

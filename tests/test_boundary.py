@@ -73,7 +73,7 @@ def test_fitting_array_comes_back_as_itself(type, array):
 @pytest.mark.parametrize(
     ("type", "value", "error", "message"),
     [
-        (ANY, [[1.0]], TypeError, "expected a NumPy array, got list"),
+        (ANY, [[1.0]], TypeError, "expected an array .* got list"),
         (ANY, np.zeros((1, 1)), TypeError, "expected dtype float32, got float64"),
         ("memref<?xi8>", np.zeros(1, bool), TypeError, "expected dtype int8 or uint8, got bool"),
         (ANY, MATRIX.astype(MATRIX.dtype.newbyteorder()), TypeError, "native byte order"),

@@ -185,8 +185,8 @@ def test_arguments_that_do_not_fit_are_refused_after_a_good_call():
             function(grid(), bad)
     with pytest.raises(TypeError, match="takes 2 arguments"):
         function(grid())
-    with pytest.raises(TypeError, match="no keyword"):
-        function(grid(), grid(), out=1)
+    with pytest.raises(TypeError, match="keyword argument 'extra'"):
+        function(grid(), grid(), extra=1)
 
 
 @pytest.mark.parametrize(

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from minimlir.ir import FloatType, LocatedError, Op, Type, verify
 from minimlir.ir.attributes import spell_symbol
-from minimlir.ir.diagnostics import Error, count, listed, suggestion
+from minimlir.ir.diagnostics import count, listed, suggestion
 from minimlir.ir.location import Position, Source
 from minimlir.ir.types import ScalarType
 from minimlir.syntax.parser import parse_source
@@ -40,6 +40,7 @@ def _command_line() -> CommandLine:
         choices=["void", "i32", "i64", "f32"],
         help="the result to print; by default, all that the function returns",
     )
+    line.add_argument("--check", action="store_true", help="stop at a fault, and say where it is")
     line.add_argument("--remarks", action="store_true", help="say what was done to each loop nest")
     return line
 
@@ -56,19 +57,20 @@ def main() -> int:
     from minimlir.jit.boundary.signature import Signature
     from minimlir.jit.program import Options, Program
     from minimlir.jit.runtime import streams
+    from minimlir.jit.runtime.checks_advice import explaining_crashes
 
     entry = _find_entry(module, flags.e, source)
     printed = _printed_types(entry, flags.entry_point_result)
     paths = [path for paths in flags.shared_libs for path in paths.split(",") if path]
     signature = Signature(entry)
-    compiled = Program(module, Options(flags.level), _load(paths))
+    compiled = Program(module, Options(flags.level, checked=flags.check), _load(paths))
     function = Caller(signature, compiled)
     if flags.remarks:  # Code that comes from the disk has none.
         compiled.optimized(signature, {}, remarks=True)
     for number in signal.SIGINT, signal.SIGPIPE:  # Python's handlers wait for the call to end.
         signal.signal(number, signal.SIG_DFL)
     # In a pipe or a file, mlir-runner's result overtakes the scalars that are still buffered.
-    with streams.buffered() if printed else nullcontext():
+    with explaining_crashes(flags.check), streams.buffered() if printed else nullcontext():
         returned = function()
         values = returned if isinstance(returned, tuple) else (returned,)
         for type, value in zip(printed, values, strict=False):
@@ -102,13 +104,10 @@ def _printed_types(entry: Op, claimed: str | None) -> tuple[Type, ...]:
 
 
 def _load(paths: list[str]) -> list[ctypes.CDLL]:
-    libraries = []
-    for path in map(Path, paths):
-        if path.exists() or not _BUILT_IN_LIBRARY.match(path.name):
-            try:
-                # The loader looks for a bare name on its search path, and not here.
-                name = path.absolute() if path.exists() else path
-                libraries.append(ctypes.CDLL(str(name), ctypes.RTLD_GLOBAL))
-            except OSError as fault:
-                raise Error(f"cannot load the shared library {fault}") from None
-    return libraries
+    from minimlir.jit.runtime import library_name, load_library
+
+    return [
+        load_library(library_name(path), ctypes.RTLD_GLOBAL)  # One may need another's symbols.
+        for path in map(Path, paths)
+        if path.exists() or not _BUILT_IN_LIBRARY.match(path.name)
+    ]

@@ -6,7 +6,7 @@ import sys
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from functools import cache
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import llvmlite
 import llvmlite.binding as llvm
@@ -37,6 +37,29 @@ class ObjectCode(NamedTuple):
     exports: tuple[str, ...]
     imports: tuple[str, ...]
     """What the program uses but does not define. LLVM's own calls to the C library are left out."""
+
+
+class Machine(NamedTuple):
+    triple: str
+    cpu: str
+    features: str
+    abi: str = ""
+
+
+Form = Literal["llvm", "asm", "obj"]
+
+
+def generate(units: Units, machine: Machine, form: Form) -> bytes:
+    """Optimised, position-independent code for an ordinary linker."""
+    with _linked(units, 3, machine) as (module, target, builder):
+        _run(builder.getModulePassManager(), module, builder)
+        if form == "obj":
+            return bytes(target.emit_object(module))
+        return str(target.emit_assembly(module) if form == "asm" else module).encode()
+
+
+def host() -> Machine:
+    return Machine(llvm.get_process_triple(), *_host_cpu())
 
 
 def compile_object(units: Units, opt_level: int) -> ObjectCode:
@@ -105,15 +128,20 @@ def _host_cpu() -> tuple[str, str]:
     return llvm.get_host_cpu_name(), llvm.get_host_cpu_features().flatten()
 
 
-def _host_machine(opt_level: int) -> Any:
-    target = llvm.Target.from_triple(llvm.get_process_triple())
-    return target.create_target_machine(*_host_cpu(), opt_level, jit=True)
+def _target_machine(opt_level: int, ahead: Machine | None) -> Any:
+    triple, cpu, features, abi = ahead or host()
+    model = {"reloc": "pic", "codemodel": "default"} if ahead else {"jit": True}
+    target = llvm.Target.from_triple(triple)
+    return target.create_target_machine(cpu, features, opt_level, abiname=abi, **model)
 
 
 @contextmanager
-def _linked(units: Units, opt_level: int) -> Iterator[tuple[Any, Any, Any]]:
+def _linked(
+    units: Units, opt_level: int, ahead: Machine | None = None
+) -> Iterator[tuple[Any, Any, Any]]:
+    """For this process, unless it is made `ahead` of time for some machine."""
     with (
-        _host_machine(opt_level) as machine,
+        _target_machine(opt_level, ahead) as machine,
         llvm.create_context() as context,
         _parse(units.texts[0], machine, context) as module,
         _pass_builder(machine, opt_level) as builder,
@@ -164,6 +192,7 @@ def _drop_unused(module: Any, exports: Collection[str], builder: Any) -> None:
 
 
 def _pass_builder(machine: Any, opt_level: int) -> Any:
+    """llvmlite never frees 1.5 KB of each."""
     tuning = llvm.create_pipeline_tuning_options(opt_level)
     tuning.loop_vectorization = tuning.slp_vectorization = opt_level >= 2
     return llvm.create_pass_builder(machine, tuning)

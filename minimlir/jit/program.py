@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-import ctypes
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from threading import RLock
-from typing import NamedTuple, NoReturn
+from typing import TYPE_CHECKING, NamedTuple, NoReturn
 
 from minimlir.ir import LocatedError, Op
 from minimlir.ir.attributes import spell_symbol
@@ -20,15 +19,19 @@ from .boundary.signature import Signature
 from .engine import LoadedCode, ObjectCode, compile_object, find_imports, listings
 from .executable import Executable
 from .extract import Parts, defines_variable
-from .runtime import find_symbol, threads
+from .runtime import Symbols, find_symbol, threads
 from .runtime.faults import Site
 from .runtime.functions import C_INTERFACE, FUNCTIONS
 from .stored import Compiled, cached, fingerprint
+
+if TYPE_CHECKING:
+    from .runtime.checks import Checks
 
 
 class Options(NamedTuple):
     opt_level: int = 3
     threads: int | None = None
+    checked: bool = False
 
     @property
     def optimizes(self) -> bool:
@@ -48,12 +51,20 @@ class Inspection:
     """What was done to each loop nest, or what prevented it."""
 
 
+def _checks(module: Op) -> Checks:
+    from .runtime.checks import Checks  # Unchecked programs need not wait for its passes to load.
+
+    return Checks(module)
+
+
 class Program:
     """`module` must not change. Code lasts as long as this, since a variable may point to it."""
 
-    def __init__(self, module: Op, options: Options, libraries: Sequence[ctypes.CDLL] = ()) -> None:
+    def __init__(self, module: Op, options: Options, libraries: Sequence[Symbols] = ()) -> None:
         lower_plugin_ops(module)  # First, so that the fingerprint covers what plug-ins build.
         self.parts, self.options, self._libraries = Parts(module), options, libraries
+        self.checks = _checks(module) if options.checked else None
+        self._compiled_parts = Parts(self.checks.module) if self.checks else self.parts
         self.lock = RLock()
         self._fingerprint = fingerprint(module)
         self._loaded: list[LoadedCode] = []
@@ -91,7 +102,7 @@ class Program:
     def optimized(
         self, signature: Signature, facts: Mapping[int, Facts], remarks: bool = False
     ) -> Op:
-        part = self.parts.extract(signature.name)
+        part = self._compiled_parts.extract(signature.name)
         if self.options.optimizes:
             stages.optimize_variant(part, signature.name, facts, self.options.threads, remarks)
         return part
@@ -126,8 +137,10 @@ class Program:
         return tuple((numbers.get(location.place, 0), message) for location, message in sites)
 
     def _resolve(self, names: Iterable[str]) -> dict[str, int]:
+        of_checks = self.checks.symbols if self.checks else {}
         return {
-            name: threads.find_symbol(name, self.options.threads)
+            name: of_checks.get(name)
+            or threads.find_symbol(name, self.options.threads)
             or find_symbol(name, self._libraries)
             or self._missing(name)
             for name in names

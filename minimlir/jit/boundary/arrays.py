@@ -15,7 +15,7 @@ from minimlir.ir.types import AnyMemRefType
 from minimlir.jit.descriptor import WORD, Array, Memory, descriptor_size
 
 from .dtypes import dtypes_of
-from .port import Port, wrong_kind
+from .port import Port
 
 BORROWED = 0
 """The allocated pointer of an argument. Null, so that `dealloc` leaves NumPy's memory alone."""
@@ -29,8 +29,7 @@ class MemRef(Port):
         self.size = 2 * WORD if self.ranked is None else descriptor_size(self.ranked.rank)
 
     def pack(self, value: object, keep: list[object]) -> bytes:
-        if not isinstance(value, np.ndarray):
-            raise wrong_kind("a NumPy array", value)
+        assert isinstance(value, np.ndarray)  # See `as_array`.
         address = value.ctypes.data
         self._check_elements(value, address)
         offset, numbers = _fit(self.ranked, value.shape, value.strides, value.itemsize)

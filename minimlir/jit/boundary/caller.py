@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import ctypes
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -12,11 +12,14 @@ from minimlir.ir import LocatedError
 from minimlir.ir.attributes import spell_symbol
 from minimlir.ir.diagnostics import count, listed
 from minimlir.jit.descriptor import WORD
+from minimlir.jit.executable import Executable
 from minimlir.jit.program import Inspection, Program
 
 from .aliasing import STACK
 from .arrays import MemRef
 from .dispatch import Dispatcher
+from .externals import call_passing_exceptions
+from .foreign import as_array
 from .results import Returns
 from .scalars import Scalar
 from .signature import Signature
@@ -35,45 +38,56 @@ class Caller:
             raise LocatedError(signature.function.loc, message)
 
     def __call__(self, /, *arguments: object, **keywords: object) -> Any:
-        if keywords:
-            raise TypeError(
-                f"{self.signature.name}() takes no keyword arguments, got {listed(keywords)}"
-            )
         keep: list[object] = []
-        packed = self._pack(arguments, keep)
-        frame = self._frame_type.from_buffer_copy(packed)
+        arguments, packed = self._pack(arguments, keywords, keep)
         key, executable = self._variants.executable(packed)
+        if checks := self._variants.program.checks:  # They need Python around every call.
+            with checks.watching(self.signature.function, self._variants.spans(packed)):
+                return self._run(executable, packed, arguments)
         self.dispatcher.add(key, executable)
-        executable.call(frame)
+        return self._run(executable, packed, arguments)
+
+    def _run(self, executable: Executable, packed: bytes, arguments: Sequence[object]) -> Any:
+        frame = self._frame_type.from_buffer_copy(packed)
+        call_passing_exceptions(executable, frame)
         if not self.signature.results:
             return None
         results = self._unpack(bytes(frame), arguments)
         return results[0] if len(results) == 1 else tuple(results)
 
-    def inspect(self, arguments: Sequence[object]) -> Inspection:
+    def inspect(self, arguments: Sequence[object], keywords: Mapping[str, object]) -> Inspection:
         keep: list[object] = []
-        key = self._variants.select(self._pack(arguments, keep))
+        key = self._variants.select(self._pack(arguments, keywords, keep)[1])
         return self._variants.program.inspect(self.signature, dict(key))
 
-    def _pack(self, arguments: Sequence[object], keep: list[object]) -> bytes:
+    def _pack(
+        self, arguments: Sequence[object], keywords: Mapping[str, object], keep: list[object]
+    ) -> tuple[tuple[object, ...], bytes]:
+        """The arguments in order, with every array as NumPy's, and the frame that holds them."""
+        if keywords:
+            try:
+                arguments = self.signature.in_python.bind(*arguments, **keywords).args
+            except TypeError as error:
+                raise TypeError(f"{self.signature}: {error}") from None
         ports = self.signature.arguments
         if len(arguments) != len(ports):
             expected = listed(map(self._describe, range(len(ports))))
             raise TypeError(
                 f"{self.signature.name}() takes {count(len(ports), 'argument')}, "
-                f"got {len(arguments)}"
-                + (expected and f"; expected {expected}")
+                f"got {len(arguments)}" + (expected and f"; expected {expected}")
             )
-        parts = []
+        values, parts = [*arguments], []
         for position, (port, value) in enumerate(zip(ports, arguments, strict=True)):
             try:
+                if isinstance(port, MemRef):
+                    values[position] = value = as_array(value)
                 parts.append(port.pack(value, keep))
                 if isinstance(port, MemRef):
                     self._check_writable(position, value)
             except (TypeError, ValueError) as error:
                 message = f"{self.signature.name}() argument {self._describe(position)}: {error}"
                 raise type(error)(message) from None
-        return b"".join(parts).ljust(self.signature.frame_size, b"\0")
+        return tuple(values), b"".join(parts).ljust(self.signature.frame_size, b"\0")
 
     def _check_writable(self, position: int, array: object) -> None:
         assert isinstance(array, np.ndarray)

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from minimlir.ir import BF16, F16, F32, F64, I1, INDEX, IntegerType, Type
+from minimlir.ir import BF16, F16, F32, F64, I1, INDEX, FloatType, IntegerType, Type
 from minimlir.ir.types import ComplexType
 
 _NAMES: dict[Type, tuple[str, ...]] = {
@@ -20,6 +20,10 @@ _NAMES: dict[Type, tuple[str, ...]] = {
     ComplexType(F32): ("complex64",),
     ComplexType(F64): ("complex128",),
 }
+# C's `long double` is x86's extended format, or IEEE's quadruple, or just a `double`.
+LONG_DOUBLE = {63: FloatType("f80"), 112: FloatType("f128")}.get(np.finfo(np.longdouble).nmant)
+if LONG_DOUBLE:
+    _NAMES |= {LONG_DOUBLE: ("longdouble",), ComplexType(LONG_DOUBLE): ("clongdouble",)}
 for _width in 8, 16, 32, 64:
     _NAMES[IntegerType(_width)] = (f"int{_width}", f"uint{_width}")
     _NAMES[IntegerType(_width, "s")] = (f"int{_width}",)

@@ -10,6 +10,7 @@ from numpy.lib.array_utils import byte_bounds
 
 from minimlir.ir import Error
 from minimlir.jit.descriptor import Array, Descriptor, unpack_unranked
+from minimlir.jit.program import Program
 from minimlir.jit.runtime.streams import libc
 
 from .aliasing import CONSTANT, VARIABLE, Summary, argument_bit
@@ -28,7 +29,7 @@ class _HeapBuffer:
 class Returns:
     """Makes the arrays that one call returns."""
 
-    def __init__(self, arguments: Sequence[object], summary: Summary, code: object) -> None:
+    def __init__(self, arguments: Sequence[object], summary: Summary, code: Program) -> None:
         self.arguments, self.summary, self.code = arguments, summary, code
         self.buffers: dict[int, _HeapBuffer] = {}
 
@@ -39,6 +40,8 @@ class Returns:
             raise Error(f"result {position} has the negative size {min(memref.sizes)}")
         if not memref.aligned and 0 not in memref.sizes:
             raise Error(f"result {position}, of shape {memref.sizes}, could not be allocated")
+        if self.code.checks:
+            self.code.checks.hand_over(memref.aligned, self.summary.uses_kept_buffers)
         if memref.allocated == BORROWED:
             bases = self._viewed(origins, memref.first_element(dtype))
             # A view of unsigned integers stays unsigned.

@@ -7,12 +7,14 @@ import operator
 import sys
 from abc import abstractmethod
 from numbers import Complex, Integral, Real
+from typing import Any
 
 import numpy as np
 
 from minimlir.ir import BF16, F16, F32, F64, FloatType, IntegerType, Type
 from minimlir.ir.types import ComplexType, IntegerLike
 
+from .dtypes import LONG_DOUBLE, dtypes_of
 from .port import Port, whole_words, wrong_kind
 
 
@@ -84,6 +86,23 @@ class _Float(Scalar):
         return self.format.decode(self.to_bits(data))
 
 
+class _LongDouble(Scalar):
+    """A Python number would lose digits, so this is a `longdouble` or a `clongdouble`."""
+
+    def __init__(self, type: Type) -> None:
+        (self.dtype,) = dtypes_of(type)
+        super().__init__(type, 8 * self.dtype.itemsize)
+
+    def encode(self, value: object) -> bytes:
+        kind = Complex if self.dtype.kind == "c" else Real
+        if not isinstance(value, kind):
+            raise wrong_kind(f"a {kind.__name__.lower()} number", value)
+        return np.array(value, self.dtype).tobytes()
+
+    def decode(self, data: bytes) -> Any:
+        return np.frombuffer(data, self.dtype, 1)[0]
+
+
 class _Complex(Scalar):
     def __init__(self, type: ComplexType, part: _Float) -> None:
         super().__init__(type, 2 * part.width)
@@ -103,6 +122,8 @@ def scalar_port(type: Type) -> Scalar | None:
         return Integer(type)
     if isinstance(type, FloatType) and type in (F16, BF16, F32, F64):
         return _Float(type)
+    if (type.part if isinstance(type, ComplexType) else type) is LONG_DOUBLE:
+        return _LongDouble(type)
     if isinstance(type, ComplexType) and isinstance(part := scalar_port(type.part), _Float):
         return _Complex(type, part)
     return None

@@ -71,6 +71,12 @@ class Variants:
                     self.compiled[key] = self.program.compile(self.signature, dict(key))
         return key, self.compiled[key]
 
+    def spans(self, frame: bytes) -> Iterator[range]:
+        """The addresses that each array takes up."""
+        for at, port in self.arrays.items():
+            memref = _read(port, frame[self.signature.argument_offsets[at] :])
+            yield _span(memref, port.dtypes[0].itemsize) or range(memref.aligned, memref.aligned)
+
     def _observe(self, frame: bytes) -> Iterator[tuple[int, Facts]]:
         offsets = self.signature.argument_offsets
         memrefs = {at: _read(port, frame[offsets[at] :]) for at, port in self.arrays.items()}

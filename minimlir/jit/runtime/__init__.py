@@ -3,13 +3,18 @@
 from __future__ import annotations
 
 import ctypes
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from importlib.resources import files
+from pathlib import Path
 from typing import Any
+
+from minimlir.ir import Error
 
 from .functions import FUNCTIONS
 from .streams import libc
 
+Symbols = ctypes.CDLL | Mapping[str, Any]
+"""Gives a function pointer for a name."""
 _ALIASES = {"mlirAlloc": "malloc", "mlirFree": "free", "mlirAlignedFree": "free"}
 _ALIASES["mlirAlignedAlloc"] = "aligned_alloc"
 _callbacks: dict[str, Any] = {}  # Compiled code holds their addresses, so they are never dropped.
@@ -20,7 +25,19 @@ def support_code(name: str) -> str:
     return (files(__name__) / f"{name}.ll").read_text(encoding="utf-8")
 
 
-def find_symbol(name: str, libraries: Sequence[ctypes.CDLL]) -> int | None:
+def library_name(path: Path) -> str:
+    """The loader looks for a bare name on its search path, and not in the current folder."""
+    return str(path.absolute() if path.exists() else path)
+
+
+def load_library(name: str, mode: int = ctypes.RTLD_LOCAL) -> ctypes.CDLL:
+    try:
+        return ctypes.CDLL(name, mode)
+    except OSError as fault:
+        raise Error(f"cannot load the shared library {fault}") from None
+
+
+def find_symbol(name: str, libraries: Sequence[Symbols]) -> int | None:
     """The address of `name`: in the runtime, else in `libraries`, else in this process."""
     if callback := FUNCTIONS.get(name):
         pointer = ctypes.CFUNCTYPE(callback.result, *callback.arguments)(callback.function)
@@ -28,6 +45,6 @@ def find_symbol(name: str, libraries: Sequence[ctypes.CDLL]) -> int | None:
     for library in (*libraries, libc):
         try:
             return ctypes.cast(library[_ALIASES.get(name, name)], ctypes.c_void_p).value
-        except (AttributeError, UnicodeError):
+        except (AttributeError, KeyError, UnicodeError):
             continue
     return None

@@ -1,0 +1,147 @@
+"""Python callables as the bodies of functions that a program only declares.
+
+The declaration is given a body. That calls a stub, which hands Python a frame, and then asserts
+that the callable succeeded: an exception leaves compiled code as any other fault does.
+"""
+
+from __future__ import annotations
+
+import ctypes
+import struct
+import threading
+from collections.abc import Callable, Iterator, Mapping
+from typing import Any
+
+import numpy as np
+
+from minimlir.dialects import cf, func
+from minimlir.ir import I1, Block, Builder, Error, FunctionType, LocatedError, Op, SymbolTable
+from minimlir.ir.attributes import spell_symbol
+from minimlir.ir.diagnostics import count, suggestion
+from minimlir.jit.descriptor import WORD, Descriptor
+from minimlir.jit.engine import LoadedCode, compile_object
+from minimlir.jit.executable import Executable
+from minimlir.jit.runtime.streams import libc
+from minimlir.jit.stages import with_support
+from minimlir.jit.stored import Compiled, cached
+
+from .arrays import MemRef
+from .foreign import as_array
+from .port import Port
+from .scalars import Scalar
+from .signature import CALLBACK, Signature
+
+Externals = Mapping[str, Callable[..., Any]]
+_Callback = ctypes.CFUNCTYPE(None, ctypes.c_void_p)
+_raised = threading.local()
+
+
+def define_externals(module: Op, externals: Externals) -> dict[str, Any]:
+    """Change `module` to call them. Gives the function pointers that it then needs, by name."""
+    symbols, pointers = SymbolTable(module), {}
+    declared = {
+        name: op for name, op in symbols.items() if isinstance(op, func.Func) and op.body.is_empty
+    }
+    for number, (name, function) in enumerate(externals.items()):
+        if name not in declared:
+            hint = suggestion(str(name), declared)
+            raise Error(f"the external '{name}' is not a func.func without a body{hint}")
+        if not callable(function):
+            raise TypeError(f"the external '{name}' is {type(function).__name__}, not a callable")
+        _require_python_types(declared[name])
+        stub = _add_body(declared[name], symbols.unused_name(f"minimlir.external.{number}"))
+        symbols.add(stub)
+        pointers[stub.sym_name] = _link(_External(name, function, Signature(stub)))
+    return pointers
+
+
+def call_passing_exceptions(executable: Executable, frame: object) -> None:
+    """Raise what a callable raised, in place of the fault that it became."""
+    try:
+        return executable.call(frame)
+    except LocatedError:
+        if not vars(_raised):
+            raise
+    raise vars(_raised).pop("exception")
+
+
+def _require_python_types(declaration: func.Func) -> None:
+    for port in Signature(declaration, "implemented in").results:
+        if isinstance(port, MemRef) and port.ranked is None:
+            raise declaration.error("cannot be implemented in Python: its result is unranked")
+
+
+def _add_body(declaration: func.Func, stub_name: str) -> func.Func:
+    """Gives the stub that the body calls, whose last result says whether all went well."""
+    type = declaration.function_type
+    stub = func.Func(stub_name, FunctionType(type.inputs, (*type.results, I1)))
+    stub.sym_visibility, stub.loc = "private", declaration.loc
+    declaration.attrs = {}
+    b = Builder()
+    with b.at(block := declaration.body.append(Block(type.inputs))):
+        call = b.add(func.Call(stub_name, block.arguments, returns=stub.function_type.results))
+        *results, succeeded = call.results
+        b.add(cf.Assert(succeeded, "a Python callable raised an exception"))
+        b.add(func.Return(results))
+    for op in block:
+        op.loc = declaration.loc
+    return stub
+
+
+def _link(external: _External) -> Any:
+    text, name = external.signature.exit_point(), external.signature.name
+    code = cached(text, lambda: Compiled(compile_object(with_support(text, [name]), 0))).code
+    callback = _Callback(external)
+    loaded = LoadedCode(code, {CALLBACK: ctypes.cast(callback, ctypes.c_void_p).value or 0})
+    pointer: Any = ctypes.c_void_p(loaded.address(name))
+    pointer.owners = loaded, callback
+    return pointer
+
+
+class _External:
+    def __init__(self, name: str, function: Callable[..., Any], signature: Signature) -> None:
+        self.name, self.function, self.signature = spell_symbol(name), function, signature
+
+    def __call__(self, frame: int) -> None:
+        """The frame's results start as zeros, which stand for failure."""
+        signature = self.signature
+        try:
+            places = zip(signature.arguments, signature.argument_offsets, strict=True)
+            returned = self.function(*(_receive(port, frame + at) for port, at in places))
+            packed = b"".join(self._pack(returned))
+            ctypes.memmove(frame + signature.result_offsets[0], packed, len(packed))
+        except BaseException as exception:
+            _raised.exception = exception
+
+    def _pack(self, returned: Any) -> Iterator[bytes]:
+        *ports, succeeded = self.signature.results
+        values = () if not ports else (returned,) if len(ports) == 1 else returned
+        if not isinstance(values, tuple | list) or len(values) != len(ports):
+            expected = count(len(ports), "result")
+            raise TypeError(f"the external {self.name} must return {expected}, got {returned!r}")
+        for position, (port, value) in enumerate(zip(ports, values, strict=True)):
+            try:
+                yield _on_heap(port, value) if isinstance(port, MemRef) else port.pack(value, [])
+            except (TypeError, ValueError) as error:
+                message = f"result {position} of the external {self.name} ({port.type}): {error}"
+                raise type(error)(message) from None
+        yield succeeded.pack(True, [])
+
+
+def _receive(port: Port, address: int) -> object:
+    if isinstance(port, Scalar):
+        return port.decode(ctypes.string_at(address, port.size))
+    assert isinstance(port, MemRef)
+    if port.ranked is None:
+        return Descriptor.at_unranked(address).array(port.dtypes[0])
+    return Descriptor.at(port.ranked.rank, address).array(port.dtypes[0])
+
+
+def _on_heap(port: MemRef, value: object) -> bytes:
+    """A row-major copy, which the program owns and may free."""
+    array = np.require(as_array(value), requirements="CAO")
+    numbers = port.pack(array, [])[2 * WORD :]
+    if not (address := libc.malloc(array.nbytes or 1)):
+        raise MemoryError(f"cannot allocate {array.nbytes} bytes")
+    ctypes.memmove(address, array.ctypes.data, array.nbytes)
+    return struct.pack("PP", address, address) + numbers
