@@ -1,23 +1,62 @@
-"""minimlir-translate: from the llvm dialect to LLVM IR."""
+"""minimlir-translate: from MLIR to LLVM IR, assembly, an object file or a C header."""
 
 from __future__ import annotations
 
-from minimlir.ir import Error, verify
+import argparse
+import os
+import stat
+import sys
+
+from minimlir.ir import Error, Op, verify
 from minimlir.lowering.emit import emit_llvm_ir
 from minimlir.syntax.parser import parse_source
 
 from .common import CommandLine, program, read_source, write_output
 
 
+def _command_line() -> CommandLine:
+    line = CommandLine("minimlir-translate", "Translates MLIR for other compilers and for linkers.")
+    line.add_switch("--mlir-to-llvmir", "write the llvm dialect as LLVM IR, op for op")
+    line.add_argument(
+        "--emit",
+        choices=["llvm", "asm", "obj", "header"],
+        help="compile a program at any level, or write the C header for its object",
+    )
+    line.add_argument("--target", metavar="TRIPLE", help="the machine to compile for (this one)")
+    line.add_argument("--cpu", metavar="NAME", help="its CPU (this one, or a --target's oldest)")
+    line.add_argument("-o", default="-", metavar="FILE", dest="output", help="where to write")
+    return line
+
+
 @program
 def main() -> int:
-    line = CommandLine("minimlir-translate", "Translates the llvm dialect to LLVM IR.")
-    line.add_switch("--mlir-to-llvmir", "write LLVM IR as text")
-    line.add_argument("-o", default="-", metavar="FILE", dest="output", help="where to write")
-    flags = line.read()
-    if not flags.mlir_to_llvmir:
-        raise Error("name the translation to make: --mlir-to-llvmir")
+    flags = _command_line().read()
+    if flags.mlir_to_llvmir == bool(flags.emit):
+        raise Error("name the translation to make: --mlir-to-llvmir or --emit, but not both")
+    if (flags.target or flags.cpu) and not flags.emit:
+        raise Error("--target and --cpu go with --emit")
+    if flags.emit == "obj" and _is_terminal(flags.output):
+        raise Error("an object file is binary, and is not written to a terminal; use -o FILE")
     module = parse_source(read_source(flags.file))
     verify(module)
-    write_output(flags.output, emit_llvm_ir(module))
+    write_output(flags.output, _compile(module, flags) if flags.emit else emit_llvm_ir(module))
     return 0
+
+
+def _is_terminal(path: str) -> bool:
+    if path == "-":
+        return sys.stdout.isatty()
+    if not os.path.exists(path) or not stat.S_ISCHR(os.stat(path).st_mode):
+        return False
+    with open(path, "wb") as device:
+        return device.isatty()
+
+
+def _compile(module: Op, flags: argparse.Namespace) -> str | bytes:
+    # LLVM is slow to import, so bad input is reported first.
+    from minimlir.jit.ahead import compile_ahead
+    from minimlir.jit.header import c_header
+    from minimlir.jit.targets import Target
+
+    target = Target(flags.target, flags.cpu)
+    return c_header(module) if flags.emit == "header" else compile_ahead(module, target, flags.emit)

@@ -1,0 +1,43 @@
+"""Compilation ahead of time: code that a C program links, with no Python and no threads."""
+
+from __future__ import annotations
+
+from minimlir.dialects import llvm
+from minimlir.ir import I1, UNIT, IntegerType, Op, SymbolTable
+from minimlir.ir.attributes import DictAttr
+from minimlir.lowering.emit import emit_llvm_ir
+from minimlir.lowering.optimize import optimize
+from minimlir.lowering.pipeline import lower_to_llvm
+
+from .engine import Form
+from .extract import is_public
+from .header import WANTS_C_INTERFACE, c_names, entry_points
+from .runtime.functions import C_INTERFACE
+from .stages import with_support
+from .targets import Target
+
+_EXTENSIONS = {False: "llvm.zeroext", True: "llvm.signext"}
+
+
+def compile_ahead(module: Op, target: Target, form: Form) -> bytes:
+    """Lowers `module` in place. Each public function gains the twin that the header declares."""
+    names = c_names(module)
+    for function in entry_points(module):
+        function.attrs = {**function.attrs, WANTS_C_INTERFACE: UNIT}
+        match function.function_type.results:
+            case [IntegerType() as type] if type.width <= 32:  # C expects a full register.
+                is_signed = type is not I1 and (type.sign != "u" or type.width == 32)
+                function.res_attrs = (DictAttr.of({_EXTENSIONS[is_signed]: UNIT}),)
+    bits, registers, fma = target.abilities()
+    optimize(module, vector_bits=bits, registers=registers, fma=fma, threads=False)
+    lower_to_llvm(module)
+    symbols = SymbolTable(module)
+    exports = [name for name, op in symbols.items() if is_public(op)]
+    for name, c_name in names.items():
+        twin = symbols[C_INTERFACE + name]
+        assert isinstance(twin, llvm.Func)
+        twin.sym_name = c_name
+    units = with_support(emit_llvm_ir(module), [*exports, *names.values()])
+    # Several objects in one program may each bring the same support code.
+    units.texts[1:] = [text.replace("\ndefine ", "\ndefine weak ") for text in units.texts[1:]]
+    return target.generate(units, form)

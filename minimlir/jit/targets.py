@@ -1,0 +1,94 @@
+"""The machines that code can be made for ahead of time.
+
+LLVM ends the process when a CPU is unknown or lacks what a program needs, so the code for a
+named machine is made by a child: this file, run as a program.
+"""
+
+from __future__ import annotations
+
+import pickle
+import re
+import subprocess
+import sys
+from typing import NamedTuple
+
+import llvmlite.binding as llvm
+
+from minimlir.ir import Error
+
+from .engine import Form, Machine, Units, generate, host, host_has_fma, host_vectors
+
+# Descriptors are made of 64-bit words, and constants are laid out little-endian.
+_ARCHITECTURES = {
+    "x86_64": Machine("", "x86-64", ""),
+    "aarch64": Machine("", "generic", ""),
+    "arm64": Machine("", "generic", ""),
+    "riscv64": Machine("", "generic-rv64", "+m,+a,+f,+d,+c", abi="lp64d"),
+}
+_PROBE = """
+define void @probe(ptr %p) {
+  %x = load <16 x float>, ptr %p
+  %y = call <16 x float> @llvm.fmuladd(<16 x float> %x, <16 x float> %x, <16 x float> %x)
+  store <16 x float> %y, ptr %p
+  ret void
+}
+"""
+
+
+class Abilities(NamedTuple):
+    vector_bits: int
+    registers: int
+    fma: bool
+
+
+class Target:
+    """The host's own CPU, unless a triple or a CPU is named."""
+
+    def __init__(self, triple: str | None = None, cpu: str | None = None) -> None:
+        self.is_host = not triple and not cpu
+        self.machine = host() if self.is_host else _named(triple or host().triple, cpu)
+
+    def abilities(self) -> Abilities:
+        if self.is_host:
+            return Abilities(*host_vectors(), host_has_fma())
+        if not self.machine.triple.startswith("x86_64"):
+            return Abilities(128, 32, fma=True)
+        # llvmlite does not tell a CPU's features, but its code shows them.
+        code = self.generate(Units([_PROBE], ["probe"]), "asm")
+        bits = 512 if b"zmm" in code else 256 if b"ymm" in code else 128
+        return Abilities(bits, 32 if bits == 512 else 16, b"vfmadd" in code)
+
+    def generate(self, units: Units, form: Form) -> bytes:
+        if self.is_host:
+            return generate(units, self.machine, form)
+        request = pickle.dumps((units, self.machine, form))
+        child = subprocess.run(
+            [sys.executable, "-P", "-m", __name__], input=request, capture_output=True
+        )
+        complaint = child.stderr.decode(errors="replace").partition("\n")[0]
+        triple, cpu, *_ = self.machine
+        if "not a recognized processor" in complaint or cpu == "help":
+            raise Error(f"LLVM knows no CPU '{cpu}' for {triple}")
+        if child.returncode:
+            reason = complaint.removeprefix("LLVM ERROR: ") or "its code generator failed"
+            raise Error(f"LLVM cannot compile this for {triple} ({cpu}): {reason}")
+        return child.stdout
+
+
+def _named(triple: str, cpu: str | None) -> Machine:
+    architecture = triple.partition("-")[0]
+    if architecture not in _ARCHITECTURES:
+        raise Error(f"the target '{triple}' does not start with {' or '.join(_ARCHITECTURES)}")
+    # A triple often leaves its vendor out, and LLVM would take the system for it.
+    triple = re.sub(r"^(\w+)-(?=linux|windows|freebsd|darwin|macos)", r"\1-unknown-", triple)
+    baseline = _ARCHITECTURES[architecture]
+    return baseline._replace(triple=triple, cpu=cpu or baseline.cpu)
+
+
+if __name__ == "__main__":
+    llvm.initialize_all_targets()
+    llvm.initialize_all_asmprinters()
+    try:
+        sys.stdout.buffer.write(generate(*pickle.load(sys.stdin.buffer)))
+    except (Error, RuntimeError) as error:
+        sys.exit(str(error))
