@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+
 from minimlir.dialects import memref
 from minimlir.dialects.scf import For
 from minimlir.ir import DYNAMIC, Extent, MemRefType, Op, Value
@@ -49,14 +51,17 @@ def accesses(op: Op) -> list[Access]:
     return [Access(inner) for inner in op.walk() if isinstance(inner, memref.Load | memref.Store)]
 
 
-def other_effect(op: Op) -> Op | None:
-    """An op inside `op` that may touch memory in some way that is not an `Access`."""
+def other_effects(op: Op) -> Iterator[Op]:
+    """The ops inside `op` that may touch memory in some way that is not an `Access`."""
     for inner in op.walk():
         effects = inner.effects()
         is_plain = not effects if inner.traits & NESTED_EFFECTS else effects == ()
         if not is_plain and not isinstance(inner, memref.Load | memref.Store):
-            return inner
-    return None
+            yield inner
+
+
+def other_effect(op: Op) -> Op | None:
+    return next(other_effects(op), None)
 
 
 def varying_in(loop: For) -> set[Value]:

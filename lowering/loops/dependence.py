@@ -5,12 +5,12 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import combinations_with_replacement, permutations
 
-from minimlir.dialects import arith
+from minimlir.dialects import arith, memref
 from minimlir.dialects.scf import For
 from minimlir.ir import Value
 
-from .accesses import Access, accesses, other_effect
-from .buffers import has_distinct_elements, may_alias
+from .accesses import Access, accesses, other_effect, other_effects
+from .buffers import has_distinct_elements, may_alias, origin
 from .linear import Linear
 from .nests import counts_by_one, is_marked, trip_count
 
@@ -69,8 +69,8 @@ def distances(first: Access, second: Access, scope: For) -> Distances | None:
     if not (first.writes or second.writes) or not may_alias(first.memref, second.memref):
         return None
     found: Distances = {}
-    memref = first.memref
-    if memref is second.memref and not scope.contains(memref) and has_distinct_elements(memref):
+    shared = first.memref
+    if shared is second.memref and not scope.contains(shared) and has_distinct_elements(shared):
         for pair in zip(first.subscripts, second.subscripts, strict=True):
             (n, ours), (m, theirs) = (_rows_and_columns(each, scope) for each in pair)
             equations = zip(ours, theirs, strict=True) if n is m else ()
@@ -90,10 +90,17 @@ def obstacle(loop: For) -> str:
     """Why the iterations may not touch memory in any order; empty if they may."""
     if is_marked(loop):
         return ""
-    if other := other_effect(loop):
-        return f"it holds a '{other.name}'"
+
+    def is_private(buffer: Value) -> bool:
+        """Each iteration has its own of what the loop allocates."""
+        return bool(origin(buffer).producer(memref.Allocation)) and loop.contains(origin(buffer))
+
+    for other in other_effects(loop):
+        effects = other.effects()
+        if effects is None or not all(is_private(buffer) for _, buffer in effects):
+            return f"it holds a '{other.name}'"
     for first, second, found in dependences(loop):
-        if found.get(loop) != 0:
+        if found.get(loop) != 0 and not (is_private(first.memref) and is_private(second.memref)):
             a, b = (access.memref.name or "a memref" for access in (first, second))
             if first.memref is not second.memref:
                 return f"{a} and {b} may overlap"

@@ -7,11 +7,10 @@ from typing import Any
 
 from minimlir.dialects.scf import For
 from minimlir.ir import Builder, Op
-from minimlir.ir.effects import is_pure
 
 from .accesses import accesses, innermost_cost, other_effect
 from .dependence import may_run_ahead
-from .nests import all_loops, band, counts_by_one, inner_loops, is_rectangular
+from .nests import all_loops, band, counts_by_one, inner_loops, is_rectangular, steps
 from .reuse import find_contraction
 from .tuning import Tuning
 
@@ -20,15 +19,15 @@ def distribute(root: Op, tuning: Tuning) -> None:
     for loop in reversed(all_loops(root)):
         if loop.inits or not counts_by_one(loop) or other_effect(loop):
             continue
-        steps = [op for op in loop.body.entry.body if op.regions or not is_pure(op)]
-        nest = next((n for n, op in enumerate(steps) if _gains_from_joining(loop, op)), None)
-        if nest is None or len(steps) == 1:
+        ops = steps(loop)
+        nest = next((n for n, op in enumerate(ops) if _gains_from_joining(loop, op)), None)
+        if nest is None or len(ops) == 1:
             continue
-        parts = [part for part in (steps[:nest], [steps[nest]], steps[nest + 1 :]) if part]
+        parts = [part for part in (ops[:nest], [ops[nest]], ops[nest + 1 :]) if part]
         if _can_separate(loop, parts):
             tuning.remark(loop, f"distributed a loop into {len(parts)}")
             for part in parts:
-                _copy_with_only(loop, [op for op in steps if op not in part])
+                _copy_with_only(loop, [op for op in ops if op not in part])
             loop.erase()
 
 

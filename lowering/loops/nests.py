@@ -81,6 +81,11 @@ def is_rectangular(outer: For, inner: Iterable[For]) -> bool:
     return not any(outer.contains(bound) for loop in inner for bound in loop.operands[:3])
 
 
+def steps(loop: For) -> list[Op]:
+    """The ops of the body, but for its arithmetic."""
+    return [op for op in loop.body.entry.body if op.regions or not is_pure(op)]
+
+
 def band(top: For) -> list[For]:
     """The loops from `top` down that could be in any order, dependences aside.
 
@@ -92,8 +97,7 @@ def band(top: For) -> list[For]:
         if not is_rectangular(top, [loop]):
             break
         loops.append(loop)
-        others = [op for op in loop.body.entry.body if op.regions or not is_pure(op)]
-        if len(others) != 1:
+        if len(others := steps(loop)) != 1:
             break
         (loop,) = others
     return loops

@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+from typing import TypeGuard
+
 from minimlir.dialects import scf
 from minimlir.dialects.scf import For
-from minimlir.ir import INDEX, Builder, Op
+from minimlir.ir import INDEX, Block, Op
+from minimlir.rewrite import Rewriter
 
 from .dependence import obstacle
-from .nests import all_loops, inner_loops, mark, nests
+from .nests import all_loops, inner_loops, is_rectangular, mark, nests, steps
 from .tuning import Tuning
 
 
@@ -21,20 +24,41 @@ def parallelize(root: Op, tuning: Tuning) -> None:
     pending = nests(root)
     while pending:
         loop = pending.pop()
-        is_plain = loop.lower.type is INDEX and not loop.unsigned and (loop.step.as_int or 0) > 0
-        if is_plain and not loop.inits and not obstacle(loop):
+        if _is_free(loop):
             tuning.remark(loop, "runs on several threads when there is enough work")
-            _as_parallel(loop)
+            _as_parallel(_shareable(loop))
         else:
             pending += inner_loops(loop)
     for loop in root.find(For):
         mark(loop, False)
 
 
-def _as_parallel(loop: For) -> None:
-    b = Builder().move_before(loop)
-    parallel = b.add(scf.Parallel([loop.lower], [loop.upper], [loop.step]))
-    parallel.body.take(loop.body)
-    parallel.body.entry.terminator.erase()
-    b.move_to(parallel.body.entry).add(scf.Reduce())
-    loop.erase()
+def _is_free(op: Op) -> TypeGuard[For]:
+    if not isinstance(op, For) or op.inits or op.unsigned or op.lower.type is not INDEX:
+        return False
+    return (op.step.as_int or 0) > 0 and not obstacle(op)
+
+
+def _shareable(top: For) -> list[For]:
+    """`top`, and the loops inside that can share out the work too, in case it is short.
+
+    The innermost loop of all stays whole, for the sake of its vectors.
+    """
+    loops = [top]
+    while len(inside := steps(loops[-1])) == 1 and _is_free(inner := inside[0]):
+        if not inner_loops(inner) or not is_rectangular(top, [inner]):
+            break
+        loops.append(inner)
+    return loops
+
+
+def _as_parallel(loops: list[For]) -> None:
+    b = Rewriter().move_before(loops[0])
+    lower, upper, step = zip(*(loop.operands for loop in loops), strict=True)
+    body = b.add(scf.Parallel(lower, upper, step)).body.append(Block([INDEX] * len(loops)))
+    b.move_to(body).add(scf.Reduce())
+    b.move_to(body, body.last)
+    for loop, index in zip(loops, body.arguments, strict=True):
+        index.name = loop.induction.name
+        b.inline(loop.body.entry, [index])
+        loop.erase()

@@ -46,3 +46,17 @@ func.func @ordered_sums(%x: memref<99x99xf32>, %y: memref<99xf32> {llvm.noalias}
   }
   return
 }
+
+func.func @scratch_is_private(%x: memref<99xf32>) {
+  // expected-remark @below {{runs on several threads}}
+  affine.for %i = 0 to 99 {
+    %scratch = memref.alloc() : memref<f32>
+    %v = affine.load %x[%i] : memref<99xf32>
+    affine.store %v, %scratch[] : memref<f32>
+    %w = affine.load %scratch[] : memref<f32>
+    %sum = arith.addf %v, %w : f32
+    affine.store %sum, %x[%i] : memref<99xf32>
+    memref.dealloc %scratch : memref<f32>
+  }
+  return
+}
