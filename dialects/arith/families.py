@@ -54,6 +54,8 @@ class Elementwise(Op, traits=PURE | ELEMENTWISE):
         constants = [operand.constant for operand in self.operands]
         if POISON in constants:
             return [POISON] * len(self.results)
+        if None in constants:
+            return None
         columns = []
         for constant in constants:
             if isinstance(constant, IntegerAttr | FloatAttr):

@@ -39,7 +39,7 @@ class Builder:
         self.loc = loc
 
     def move_before(self, op: Op) -> Self:
-        self.block, self.before, self.loc = op.block, op, op.loc
+        self.block, self.before, self.loc = op.chain, op, op.loc
         return self
 
     def move_after(self, op: Op) -> Self:

@@ -71,6 +71,8 @@ def _accessor(field: f.Field) -> Any:
             return property(lambda op: op.operands[position], field.__set__)
         if isinstance(field, f.ResultField):
             return property(lambda op: op.results[position])
+        if isinstance(field, f.RegionField):
+            return property(lambda op: op.regions[position])
     return field
 
 

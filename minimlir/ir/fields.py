@@ -86,6 +86,8 @@ class ResultField(Typed):
     def items(self, op: Op) -> list[Value]:
         if self.fixed and self.count == "one":
             return [op.results[self.position]]
+        if self.fixed and self is self.peers[-1]:
+            return op.results[self.position :]
         return op.results[self.span(len(op.results))]
 
 
@@ -94,6 +96,8 @@ class RegionField(Field):
         self.count, self.blocks, self.terminator = count, blocks, terminator
 
     def items(self, op: Op) -> tuple[Region, ...]:
+        if self.fixed and self.count == "one":
+            return op.regions[self.position : self.position + 1]
         return op.regions[self.span(len(op.regions))]
 
 

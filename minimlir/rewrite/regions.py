@@ -13,7 +13,14 @@ Edges = dict[Block, list[tuple[Op, int]]]
 
 
 def branching_regions(root: Op) -> list[Region]:
-    return [each for op in root.walk() for each in op.regions if each.first is not each.last]
+    found, pending = [], [root]
+    while pending:
+        regions = pending.pop().regions
+        found += [region for region in regions if region.first is not region.last]
+        pending += [op for region in regions for block in region for op in block if op.regions][
+            ::-1
+        ]
+    return found
 
 
 def erase_unreachable_blocks(region: Region) -> bool:

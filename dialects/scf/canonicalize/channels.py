@@ -56,6 +56,8 @@ class Channel(NamedTuple):
 
 def _channels(op: Op) -> list[Channel]:
     width = len(op.results)
+    if not width and not isinstance(op, While):
+        return []
     if isinstance(op, For):
         return [Channel(width, [op, op.body.entry.terminator], [op.body.entry, op])]
     if isinstance(op, While):
