@@ -8,6 +8,7 @@ from minimlir.ir.attributes import DictAttr
 from minimlir.lowering.emit import emit_llvm_ir
 from minimlir.lowering.optimize import optimize
 from minimlir.lowering.pipeline import lower_to_llvm
+from minimlir.lowering.plugin_ops import lower_plugin_ops
 
 from .engine import Form
 from .extract import is_public
@@ -21,6 +22,7 @@ _EXTENSIONS = {False: "llvm.zeroext", True: "llvm.signext"}
 
 def compile_ahead(module: Op, target: Target, form: Form) -> bytes:
     """Lowers `module` in place. Each public function gains the twin that the header declares."""
+    lower_plugin_ops(module)
     names = c_names(module)
     for function in entry_points(module):
         function.attrs = {**function.attrs, WANTS_C_INTERFACE: UNIT}

@@ -22,6 +22,7 @@ from minimlir.ir import (
 from minimlir.ir.attributes import spell_symbol
 from minimlir.ir.diagnostics import Diagnostic, listed, report
 from minimlir.ir.types import AnyMemRefType, ComplexType
+from minimlir.lowering.to_llvm.convention import Convention
 
 from .extract import OTHER_CONVENTIONS, is_public
 from .runtime.functions import C_INTERFACE
@@ -66,13 +67,14 @@ def entry_points(module: Op) -> list[func.Func]:
         for op in module.children()
         if isinstance(op, func.Func) and not op.body.is_empty and is_public(op)
         if not op.attrs.keys() & OTHER_CONVENTIONS and C_INTERFACE + op.sym_name not in symbols
+        if Convention(op.function_type).is_possible
     ]
 
 
 def c_names(module: Op) -> dict[str, str]:
     """The name of each entry point's twin. What C cannot spell becomes `_`."""
     taken = {each for name, _ in SymbolTable(module).items() for each in (name, C_INTERFACE + name)}
-    names = {}
+    names: dict[str, str] = {}
     for op in entry_points(module):
         name = C_INTERFACE + _NOT_IN_C_NAMES.sub("_", op.sym_name)
         while name in taken and name != C_INTERFACE + op.sym_name:
@@ -123,7 +125,7 @@ class _Header:
         elif results:
             returned = self._type(results[0])
         for position, type in enumerate(inputs):
-            label = "" if op.body.is_empty else op.body.entry.arguments[position].name or ""
+            label = "" if op.body.is_empty else op.body.entry.arguments[position].name
             # In a comment, a name is safe from C's keywords and macros.
             comment = label and f" /* {_NOT_IN_C_NAMES.sub('_', label.lstrip('%'))} */"
             parameters += (each + comment for each in self._parameters(type))

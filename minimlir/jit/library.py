@@ -16,7 +16,7 @@ from .boundary.signature import Signature
 from .extract import is_public
 from .program import Program
 from .recipe import Recipe
-from .runtime import load_library
+from .runtime import Symbols, load_library
 
 
 class _NoSuchFunction(Error, AttributeError, KeyError):
@@ -43,7 +43,8 @@ class Library:
             # Others may call a function that Python cannot. It is an error only to ask for it.
             with suppress(LocatedError):
                 self.__signatures[name] = Signature(self.__defined[name])
-        symbols = define_externals(module, recipe.externals), *map(load_library, recipe.libraries)
+        symbols: list[Symbols] = [define_externals(module, recipe.externals)]
+        symbols += map(load_library, recipe.libraries)
         self.__program = Program(module, recipe.options, symbols)
         self.__program.check([*self.__signatures])
         self.__functions: dict[str, Function] = {}

@@ -29,7 +29,7 @@ class _Printed(NamedTuple):
 
     text: str
     locations: list[Location]
-    names: list[str | None]
+    names: list[str]
 
     @classmethod
     def of(cls, module: Op) -> _Printed:

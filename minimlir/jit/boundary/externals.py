@@ -139,7 +139,7 @@ def _receive(port: Port, address: int) -> object:
 
 def _on_heap(port: MemRef, value: object) -> bytes:
     """A row-major copy, which the program owns and may free."""
-    array = np.require(as_array(value), requirements="CAO")
+    array = np.array(as_array(value), order="C")
     numbers = port.pack(array, [])[2 * WORD :]
     if not (address := libc.malloc(array.nbytes or 1)):
         raise MemoryError(f"cannot allocate {array.nbytes} bytes")

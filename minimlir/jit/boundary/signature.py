@@ -81,7 +81,8 @@ class Signature:
 
     def entry_point(self) -> str:
         """LLVM IR for `void ENTRY(ptr frame)`."""
-        lines, passed = [], []
+        lines: list[str] = []
+        passed = []
         slot = partial(_slot, lines)
         for offset, type in self._fields():
             lines.append(f"%in{offset} = load {type}, {slot(offset)}")
