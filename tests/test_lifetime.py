@@ -1,0 +1,87 @@
+"""What is dropped is freed, and what is still in use is not."""
+
+import gc
+import sys
+import weakref
+from collections import Counter
+
+import numpy as np
+import pytest
+
+import minimlir
+from minimlir.ir import Op
+from minimlir.jit.engine import LoadedCode
+from minimlir.jit.runtime.streams import libc
+
+TEXT = """
+memref.global "private" constant @table : memref<2xi32> = dense<[{0}, 2]>
+memref.global "private" @state : memref<2xi32> = dense<[{0}, 3]>
+func.func @arrays(%x: memref<2xi32>)
+    -> (memref<2xi32>, memref<2xi32>, memref<2xi32>, memref<2xi32>) {{
+  %fresh = memref.alloc() : memref<2xi32>
+  memref.copy %x, %fresh : memref<2xi32> to memref<2xi32>
+  %table = memref.get_global @table : memref<2xi32>
+  %state = memref.get_global @state : memref<2xi32>
+  return %x, %fresh, %table, %state : memref<2xi32>, memref<2xi32>, memref<2xi32>, memref<2xi32>
+}}
+func.func @first(%x: memref<2xi32>) -> i32 {{
+  %c0 = arith.constant 0 : index
+  %first = memref.load %x[%c0] : memref<2xi32>
+  return %first : i32
+}}
+"""
+
+
+def use(number):
+    library = minimlir.compile(TEXT.format(number))
+    assert library.first(np.int32([4, 5])) == 4
+    return weakref.ref(library), library.arrays(np.int32([4, 5]))
+
+
+def census():
+    gc.collect()
+    return Counter(
+        type(each) for each in gc.get_objects() if issubclass(type(each), Op | LoadedCode)
+    )
+
+
+def test_dropped_libraries_leave_no_ir_and_no_code():
+    use(0)
+    before = census()
+    for number in range(1, 4):
+        use(number)
+    assert not census() - before
+
+
+def test_arrays_outlive_their_library():
+    library, arrays = use(7)
+    gc.collect()
+    assert library() is None
+    use(8)  # It would take over any memory that had been freed.
+    assert [each.tolist() for each in arrays] == [[4, 5], [4, 5], [7, 2], [7, 3]]
+
+
+@pytest.mark.parametrize("name", ["first", "arrays"])
+def test_calls_keep_nothing(name):
+    function, data = minimlir.compile(TEXT.format(0))[name], np.int32([1000, 5])
+
+    def counts():
+        for _ in range(500):
+            function(data)
+        gc.collect()
+        return sys.getrefcount(data), sys.getallocatedblocks()
+
+    (references, blocks), (later_references, later_blocks) = counts(), counts()
+    assert later_references == references
+    assert later_blocks - blocks < 100
+
+
+def test_a_fresh_buffer_is_freed_with_its_last_view(monkeypatch):
+    freed = []
+    monkeypatch.setattr(libc, "free", freed.append)
+    view = use(0)[1][1][::-1]
+    address = view[::-1].ctypes.data
+    gc.collect()
+    assert freed == []
+    del view
+    assert freed == [address]
