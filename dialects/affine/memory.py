@@ -179,7 +179,8 @@ class Dma(Op):
         if len(amounts) not in self.amounts or any(each.type is not INDEX for each in amounts):
             wanted = " or ".join(map(str, self.amounts))
             raise self.error(f"needs {wanted} index operands after its tag, but has {len(amounts)}")
-        for _, applied in elements:
+        for memref, applied in elements:
+            _require_rank(memref, applied.map)
             require_dims(applied.operands)
 
 

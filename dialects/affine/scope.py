@@ -15,6 +15,7 @@ from minimlir.ir.traits import AFFINE_SCOPE
 
 _AFFINE_FUNCTIONS = ("affine.apply", "affine.linearize_index", "affine.delinearize_index")
 _SIZED = ("memref.alloc", "memref.view", "memref.subview")
+_CAST = "builtin.unrealized_conversion_cast"
 Premises = Sequence[Value] | None
 """The values that must qualify for a value to; None if it cannot."""
 
@@ -39,7 +40,7 @@ def _holds(value: Value, premises: Callable[[Value], Premises]) -> bool:
     known = proven(premises)
     while pending:
         value = pending.pop()
-        if value.type is not INDEX:
+        if value.type is not INDEX and not _is_lowered(value):
             return False
         if value in known or _is_top_level(value):
             continue
@@ -49,6 +50,13 @@ def _holds(value: Value, premises: Callable[[Value], Premises]) -> bool:
         seen.update(needed)
     known |= seen
     return True
+
+
+def _is_lowered(value: Value) -> bool:
+    """A partial lowering computes an index in the llvm dialect, and casts it back."""
+    maker = value.op or value.block.parent
+    is_cast = any(user.name == _CAST for user in value.users)
+    return is_cast or (maker is not None and maker.name.startswith(("llvm.", _CAST)))
 
 
 def _is_top_level(value: Value) -> bool:

@@ -163,7 +163,7 @@ class _ShortForm(_Operands):
             return super().write(op, printer)
         entries = payload.encoded_props() | dict(payload.attrs)
         if not payload.props.get("fastmath", True):
-            del entries["fastmath"]
+            entries.pop("fastmath", None)  # An llvm op has another key for it.
         attributes = f" {printer.show(DictAttr.of(entries))}" if entries else ""
         return f" {{ {payload.name}{attributes} }}{super().write(op, printer)}"
 

@@ -24,7 +24,15 @@ from minimlir.ir import (
 from minimlir.ir.attributes import DictAttr, SymbolRefAttr, spell_symbol
 from minimlir.ir.kinds import PRESENCE, STRING, SYMBOL_NAME, SYMBOL_USE, TYPE, Int, Kind
 from minimlir.ir.strings import to_bytes
-from minimlir.ir.traits import ALLOCATION_SCOPE, CONSTANT, ISOLATED, PURE, SYMBOL, TERMINATOR
+from minimlir.ir.traits import (
+    AFFINE_SCOPE,
+    ALLOCATION_SCOPE,
+    CONSTANT,
+    ISOLATED,
+    PURE,
+    SYMBOL,
+    TERMINATOR,
+)
 from minimlir.ir.verifier import require_types, types_of
 from minimlir.syntax.directives import FunctionSignature
 from minimlir.syntax.draft import Draft
@@ -74,7 +82,7 @@ class _Signature(FunctionSignature):
         return type.inputs, type.results, type.variadic
 
 
-class Func(Symbol, name="llvm.func", traits=ALLOCATION_SCOPE):
+class Func(Symbol, name="llvm.func", traits=ALLOCATION_SCOPE | AFFINE_SCOPE):
     """A function. With an empty body, it declares one that is defined elsewhere."""
 
     function_type: FuncType = prop(Kind("an !llvm.func type", FuncType))

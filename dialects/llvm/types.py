@@ -190,8 +190,8 @@ def _build(node: Node | Type) -> Type:
             return PointerType(*node)
         case "array":
             size = node[0].rstrip()[:-1].rstrip()
-            if not size.isdigit() or len(size) > 18:
-                raise Invalid(f"an array needs one size below 10^18, not '{size[:40]}'")
+            if not size.isdigit() or len(size) > 19 or int(size) >> 63:
+                raise Invalid(f"an array needs one size below 2^63, not '{size[:40]}'")
             return ArrayType(int(size), _build(node[1]))
         case "struct":
             name, packed, *members = node

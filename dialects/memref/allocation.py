@@ -41,6 +41,7 @@ from minimlir.ir.traits import (
     TERMINATOR,
     UNREGISTERED,
 )
+from minimlir.ir.types import TensorType
 from minimlir.ir.verifier import require_types, types_of
 
 from .casts import fold_casts, has_identity_layout, require_same
@@ -163,7 +164,8 @@ class Global(Op, name="memref.global", traits=SYMBOL):
             return
         if not isinstance(value, ElementsAttr):
             raise self.error(f"initial value must be a list of elements, not {value}")
-        if (value.type.shape, value.type.element) != (type.shape, type.element):
+        is_encoded = isinstance(value.type, TensorType) and value.type.encoding
+        if is_encoded or (value.type.shape, value.type.element) != (type.shape, type.element):
             raise self.error(f"initial value of type {value.type} does not fit {type}")
 
 

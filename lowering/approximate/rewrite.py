@@ -30,6 +30,8 @@ def approximate_math(root: Op, *, fma: bool = True) -> None:
         real = source.type.element if isinstance(source.type, VectorType) else None
         if not isinstance(real, FloatType) or real not in (F32, F64) or (is_periodic and not fma):
             continue
+        if is_periodic and isinstance(source.type, VectorType) and source.type.scalable:
+            continue  # `_fall_back` counts the lanes.
         x = Lanes(b.move_before(op), source, real, fma)
         answer = _FORMULAS[type(op)](x).value
         if is_periodic:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import struct
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
@@ -33,6 +34,8 @@ from minimlir.ir.strings import quote
 from minimlir.ir.types import ComplexType
 from minimlir.syntax.elements import ElementsLiteral
 
+_LONGEST_VECTOR = 1 << 15  # The code generator aborts on a longer one.
+_MOST_MEMBERS = 1 << 24  # Of a constant that is short in MLIR, and spelled out in LLVM IR.
 FILLERS: dict[Attribute, str] = {ZERO: "zeroinitializer", UNDEF: "undef", POISON: "poison"}
 
 
@@ -47,6 +50,8 @@ def spell_type(type: Type) -> str:
             return f"ptr addrspace({type.space})" if type.space else "ptr"
         case VectorType() if type.scalable:
             raise Invalid(f"uses {type}, but scalable vectors are unsupported")
+        case VectorType() if type.size > _LONGEST_VECTOR:
+            raise Invalid(f"uses {type}, whose length is over LLVM's limit of {_LONGEST_VECTOR}")
         case VectorType():
             return f"<{type.size} x {spell_type(type.element)}>"
         case ArrayType():
@@ -67,8 +72,14 @@ def enclosed(type: Type, parts: Iterable[str]) -> str:
     return f"<{text}>" if isinstance(type, VectorType) else f"[{text}]"
 
 
+def _require_listable(members: int) -> None:
+    if members > _MOST_MEMBERS:
+        raise Invalid(f"needs a list of {members} members, over the limit of {_MOST_MEMBERS}")
+
+
 def member_types(type: Type) -> Sequence[Type]:
     if isinstance(type, ArrayType):
+        _require_listable(type.size)
         return [type.element] * type.size
     assert isinstance(type, StructType)
     return type.members
@@ -116,6 +127,8 @@ def _dense(value: DenseAttr, type: Type) -> str:
     while isinstance(type, ArrayType | VectorType):
         levels.append(type)
         type = type.element
+    if value.is_splat:
+        _require_listable(math.prod(t.size for t in levels if isinstance(t, ArrayType)))
     spelled = {raw: spell_number(raw, element) for raw in set(value.values)}
     texts = [spelled[raw] for raw in value.values]
     for level in reversed(levels):
@@ -142,6 +155,7 @@ def densified(value: Attribute, user: Op) -> Attribute:
             return DenseAttr.of(value.type, (wrap(bool(byte), I1) for byte in as_bytes.values))
         return ElementsLiteral(f'"0x{digits}"').dense(value.type)
     if isinstance(value, SparseAttr):
+        _require_listable(value.type.size)
         shape, indices = value.type.static_shape, iter(value.indices.expanded())
         given = {tuple(islice(indices, len(shape))): raw for raw in value.values.expanded()}
         zero = (0, 0) if isinstance(value.type.element, ComplexType) else 0

@@ -58,6 +58,8 @@ _CASTS: dict[type[Op], Any] = {
 
 @rules.on(arith.Constant)
 def lower_number(op: arith.Constant, c: Lowering) -> Lowered:
+    if isinstance(op.out.type, MemRefType):
+        raise op.error("cannot be lowered: a constant buffer must be a 'memref.global'")
     return llvm.Constant(lower_constant(op.value), returns=c.type(op.out.type))
 
 

@@ -14,7 +14,6 @@ from minimlir.ir.types import element_type, with_element
 from minimlir.rewrite import Patterns
 
 from .context import Lowered, Lowering
-from .types import require_unrollable
 
 RowRule = TypeVar("RowRule", bound=Callable[..., Op | Value | list[Value]])
 """`rule(op, c, *operands)`: one row of each result, from one lowered row of each operand."""
@@ -46,7 +45,6 @@ def unroll(op: Op, c: Lowering, rule: Callable[..., Any]) -> Lowered:
     if not isinstance(type, VectorType) or type.rank < 2:
         whole: Lowered = rule(op, c, *operands)
         return whole
-    require_unrollable(op)
     limits.within(prod(type.static_shape[:-1]), limits.VECTOR_ROWS, "the number of rows to unroll")
     positions = [*product(*map(range, type.static_shape[:-1]))]
     rows = []
@@ -73,6 +71,7 @@ def each_lane(c: Lowering, scalar: Callable[..., Value], *operands: Value) -> Va
     type = operands[0].type
     if not isinstance(type, VectorType):
         return scalar(*operands)
+    limits.within(type.size, limits.VECTOR_ROWS, "the number of lanes to unroll")
     whole = c.emit(llvm.Poison(returns=type))
     for lane in map(c.constant, range(type.size)):
         lanes: Sequence[Value] = [c.emit(llvm.ExtractElement(each, lane)) for each in operands]

@@ -7,7 +7,17 @@ from math import prod
 from typing import Any
 
 from minimlir.dialects import llvm, memref
-from minimlir.ir import UNIT, Attribute, Block, DenseAttr, Layout, MemRefType, Type, VectorType
+from minimlir.ir import (
+    UNIT,
+    Attribute,
+    Block,
+    DenseAttr,
+    Layout,
+    MemRefType,
+    Type,
+    VectorType,
+    limits,
+)
 from minimlir.ir.attributes import ArrayAttr, scalar_attr
 from minimlir.ir.layout import row_major
 from minimlir.ir.types import ComplexType, ScalarType
@@ -20,6 +30,7 @@ from .types import lower_constant, nested_arrays, pointer_type
 
 rules = Patterns()
 _NOT_FREEABLE = 0xDEADBEEF
+_MOST_PADDING = 1 << 24
 
 
 def _layout(type: MemRefType) -> Layout[Any]:
@@ -77,8 +88,10 @@ def _scattered(op: memref.Global, layout: Layout[Any], length: int) -> Attribute
         return value
     if not isinstance(value, DenseAttr):
         raise op.error(f"cannot be lowered: the layout of {op.type} needs a dense initial value")
-    elements = [value.values[0]] * (1 if value.is_splat else length)
+    elements = [value.values[0]]
     if not value.is_splat:
+        limits.within(length - op.type.size, _MOST_PADDING, "the padding of an initial value")
+        elements *= length
         indices = product(*map(range, op.type.static_shape))
         for index, element in zip(indices, value.values, strict=True):
             elements[layout.linearize(index)] = element

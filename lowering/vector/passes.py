@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from minimlir.dialects import vector
-from minimlir.ir import Invalid, Op
+from minimlir.ir import Invalid, Op, limits
 from minimlir.lowering.to_llvm.types import lower_type, why_not_lowered
 from minimlir.rewrite import Patterns
 
 from . import memory, movement, printing, reductions, transfers
-from .rows import Rows
+from .rows import Rows, shape_of
 
 
 def convert_vector_to_scf(
@@ -51,3 +51,5 @@ def _require_supported(op: Op) -> None:
     for value in op.operands + op.results:
         if not lower_type(value.type):
             raise Invalid(f"cannot be lowered: {why_not_lowered(value.type)}")
+        longest = max(shape_of(value), default=1)  # A mask or a shuffle lists each lane.
+        limits.within(longest, limits.VECTOR_ROWS, "the number of rows or lanes to unroll")

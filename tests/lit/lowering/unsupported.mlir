@@ -45,3 +45,24 @@ func.func @clash(%m: memref<f32>) {
   memref.dealloc %m : memref<f32>
   return
 }
+
+// -----
+
+func.func @constant_buffer() -> memref<2xi8> {
+  // expected-error @+1 {{a constant buffer must be a 'memref.global'}}
+  %m = arith.constant dense<8> : memref<2xi8>
+  return %m : memref<2xi8>
+}
+
+// -----
+
+func.func @too_many_lanes() {
+  // expected-error @+1 {{lanes to unroll is over the limit}}
+  %v = vector.step : vector<4000000000xindex>
+  return
+}
+
+// -----
+
+// expected-error @+1 {{the padding of an initial value is over the limit of 16777216}}
+memref.global @far_apart : memref<2xi8, strided<[4000000000]>> = dense<[1, 2]>

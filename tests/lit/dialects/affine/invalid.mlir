@@ -50,3 +50,11 @@ func.func @digits(%x: index) {
   %r = affine.delinearize_index %x into (2, 3) : index
   return
 }
+
+// -----
+
+func.func @tag_rank(%tag: memref<1x1xi32>, %n: index) {
+  // expected-error @+1 {{needs 2 indices for memref<1x1xi32>, but has 1}}
+  affine.dma_wait %tag[0], %n : memref<1x1xi32>
+  return
+}

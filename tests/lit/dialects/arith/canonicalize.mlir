@@ -92,7 +92,7 @@ func.func @poison_spreads(%c: i1, %x: i8) -> (i16, i8) {
 }
 
 // CHECK-LABEL: @every_format
-// CHECK-DAG: 0.333333333333333333333333333333333317 : f128
+// CHECK-DAG: 0x3FFD5555555555555555555555555555 : f128
 // CHECK-DAG: 0x7F : f8E4M3FN
 // CHECK-DAG: dense<4> : tensor<1000000x1000000xi128>
 func.func @every_format() -> (f128, f8E4M3FN, tensor<1000000x1000000xi128>) {

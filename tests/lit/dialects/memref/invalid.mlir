@@ -82,3 +82,8 @@ func.func @global_of_another_type() {
   %v = memref.get_global @g : memref<3xi8>
   return
 }
+
+// -----
+
+// expected-error @+1 {{initial value of type tensor<2xi8, "packed"> does not fit memref<2xi8>}}
+"memref.global"() <{sym_name = "g", type = memref<2xi8>, initial_value = dense<1> : tensor<2xi8, "packed">}> : () -> ()

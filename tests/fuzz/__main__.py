@@ -1,0 +1,67 @@
+"""Mutate the project's inputs for a while, and keep the shortest example of each kind of fault."""
+
+import re
+import resource
+import sys
+import time
+import traceback
+from argparse import ArgumentParser
+from collections import Counter
+from contextlib import closing
+from pathlib import Path
+from random import Random
+
+from .compiler import Compiler
+from .mutator import Mutator
+from .oracle import Case, check, kind_of
+from .seeds import FOLDERS, ROOT, files_in, seeds_of
+
+MEMORY = 4 << 30
+
+
+def main():
+    line = ArgumentParser("python -m fuzz", description=__doc__)
+    line.add_argument("folders", nargs="*", default=FOLDERS, help="where the seeds are")
+    line.add_argument("--minutes", type=float, default=20)
+    line.add_argument("--seed", type=int, default=0)
+    line.add_argument("--faults", type=Path, default=ROOT / "build/faults", help="where to write")
+    line.add_argument("--replay", nargs="+", type=Path, help="check these saved cases instead")
+    flags = line.parse_args()
+    resource.setrlimit(resource.RLIMIT_AS, (MEMORY, MEMORY))
+    if flags.replay:
+        return hunt([Case.of(path.read_text()) for path in flags.replay], flags.faults)
+    seeds = [seed for path in files_in(flags.folders) for seed in seeds_of(path)]
+    mutator = Mutator(seeds, Random(flags.seed))
+    return hunt(mutants(mutator, flags.minutes), flags.faults, mutator.keep)
+
+
+def mutants(mutator, minutes):
+    end = time.monotonic() + minutes * 60
+    while time.monotonic() < end:
+        yield mutator.case()
+
+
+def hunt(cases, folder, keep=lambda case: None):
+    folder.mkdir(parents=True, exist_ok=True)
+    outcomes, shortest = Counter(), {}
+    with closing(Compiler()) as compiler:
+        for case in cases:
+            try:
+                outcomes[outcome := check(case, compiler)] += 1
+                if outcome == "compiled":
+                    keep(case)
+            except Exception as error:
+                outcomes["faults"] += 1
+                kind = kind_of(error)
+                path = folder / (re.sub(r"\W+", "-", kind)[:100] + ".mlir")
+                if kind not in shortest:
+                    print(f"{time.strftime('%X')} case {outcomes.total()}: {kind}", flush=True)
+                if len(case.text) < shortest.get(kind, sys.maxsize):
+                    shortest[kind] = len(case.text)
+                    path.write_text(str(case))
+                    path.with_suffix(".txt").write_text(traceback.format_exc(), errors="replace")
+    print(dict(outcomes))
+    return int(bool(shortest))
+
+
+sys.exit(main())

@@ -1,0 +1,161 @@
+"""What must hold of any input. Mutants are compiled, and never run.
+
+Each stage gives either a diagnostic with a place, or IR that verifies, prints and parses back to
+the same text in both forms. LLVM compiles whatever comes out of the last stage.
+"""
+
+import re
+import signal
+import traceback
+from contextlib import contextmanager
+from difflib import unified_diff
+from pathlib import Path
+from typing import NamedTuple
+
+from minimlir.dialects import llvm
+from minimlir.ir import LocatedError, VectorType, verify
+from minimlir.ir.diagnostics import reporting_to
+from minimlir.ir.location import Source
+from minimlir.lowering.emit import emit_llvm_ir
+from minimlir.lowering.passes import PASSES
+from minimlir.syntax.parser import parse_source
+from minimlir.syntax.printer import Style, print_op
+
+CPU_SECONDS = 5
+_MOST_OPS = 2_000
+_GENERIC = Style(generic=True)
+
+
+class Case(NamedTuple):
+    text: str
+    passes: tuple[str, ...]
+
+    def __str__(self):
+        flags = "".join(f" --{name}" for name in self.passes)
+        return f"// minimlir-opt --allow-unregistered-dialect{flags}\n{self.text}"
+
+    @classmethod
+    def of(cls, text):
+        first, _, rest = text.partition("\n")
+        return cls(rest, tuple(name for name in first.split(" --") if name in PASSES))
+
+
+class Fault(Exception):
+    """Its first line is its kind, which leaves out what differs between inputs."""
+
+
+class _TooLarge(Exception):
+    """Unrolling made so many ops that checking them would take the time of many cases."""
+
+
+def read(text):
+    module = parse_source(Source(text), allow_unregistered=True)
+    verify(module)
+    return module
+
+
+def check(case, compiler):
+    """How far the case got: refused, verified, transformed, lowered or compiled."""
+    reached = "refused"
+    try:
+        with _time_limit(), reporting_to(lambda _: None):
+            module = read(case.text)
+            reached = "verified"
+            text = _check_round_trip(module, "the input")
+            if _unrolls_slowly(module):
+                return reached
+            for name in case.passes:
+                text = _run(name, module, text)
+            reached = "transformed"
+            _run("lower-to-llvm", module, text)
+            text = emit_llvm_ir(module)
+    except _TooLarge:
+        return reached
+    except LocatedError as error:
+        if error.diagnostic.location.place is None and "loc(" not in case.text:
+            raise Fault(f"no place for: {_gist(error.diagnostic.message)}\n{error}") from error
+        str(error)  # Showing it must work too.
+        return reached
+    symbols = [op.sym_name for op in module.children() if isinstance(op, llvm.Func | llvm.Global)]
+    complaint = compiler.complaint(text, symbols)
+    if complaint is None:
+        return "lowered"
+    if complaint:
+        raise Fault(f"LLVM: {_gist(complaint)}\n{complaint}")
+    return "compiled"
+
+
+def kind_of(error):
+    """The same text for all the faults that probably have one cause."""
+    if isinstance(error, Fault):
+        return str(error).partition("\n")[0]
+    frames = traceback.extract_tb(error.__traceback__)[-2:]
+    places = (f"{Path(frame.filename).name}:{frame.name}" for frame in frames)
+    return f"{type(error).__name__} in {' > '.join(places)}"
+
+
+def _unrolls_slowly(module):
+    """Such vectors are within the limits, and take seconds. Larger ones must be refused."""
+    types = {value.type for op in module.walk() for value in op.operands + op.results}
+    return any(isinstance(type, VectorType) and 1 << 12 < type.size < 1 << 24 for type in types)
+
+
+def _run(name, module, before):
+    PASSES[name].load()(module)
+    if sum(1 for _ in module.walk()) > _MOST_OPS:
+        raise _TooLarge
+    with _must_be_valid(f"the output of {name}"):
+        verify(module)
+    return _check_round_trip(module, f"the output of {name}", before)
+
+
+def _check_round_trip(module, what, checked=None):
+    """Gives the generic form. If that is `checked`, there is no need to read it again."""
+    generic = print_op(module, _GENERIC)
+    for style in (Style(), _GENERIC) if generic != checked else ():
+        text = generic if style.generic else print_op(module)
+        with _must_be_valid(what):
+            again = print_op(copy := read(text), style)
+        if again != text and _outside_of_sums(copy) != _outside_of_sums(module):
+            lines = [*unified_diff(text.split("\n"), again.split("\n"), n=0)][3:]
+            op = re.search(r"[a-z]+\.[a-z][\w.]*|$", lines[0])[0]
+            raise Fault("\n".join([f"{op} changes when it is read again", what, *lines]))
+    return generic
+
+
+def _outside_of_sums(module):
+    """As in MLIR, an affine `a + (b + c)` prints with no brackets, and is regrouped when read."""
+    text = print_op(module, Style(generic=True, local_scope=True))
+    return re.sub(r"affine_(?:map|set)<(?:->|>=|[^>])*\+(?:->|>=|[^>])*>", "", text)
+
+
+@contextmanager
+def _must_be_valid(what):
+    try:
+        yield
+    except LocatedError as error:
+        raise Fault(f"invalid: {_gist(error.diagnostic.message)}\n{what}\n{error}") from error
+
+
+def _gist(message):
+    message = re.sub(
+        r"<string>:\d+:\d+: |^.*lowered program: (LLVM IR parsing error\n)?", "", message
+    )
+    words = re.findall(r"(?<![\w%@<])[A-Za-z_.]{2,}(?![\w<])", message.partition("\n")[0])
+    return " ".join(words[:8])
+
+
+@contextmanager
+def _time_limit():
+    def interrupt(_, frame):
+        stack = traceback.extract_stack(frame)
+        ours = max(at for at, entry in enumerate(stack[:-1]) if entry.filename == __file__)
+        raise Fault(f"too slow: {stack[ours + 1].name}")
+
+    before = signal.signal(signal.SIGPROF, interrupt)
+    signal.setitimer(signal.ITIMER_PROF, CPU_SECONDS)
+    try:
+        yield
+    finally:
+        signal.setitimer(signal.ITIMER_PROF, 0)
+        signal.signal(signal.SIGPROF, before)

@@ -1,0 +1,9 @@
+// RUN: minimlir-opt %s --approximate-math | filecheck %s
+
+// CHECK-LABEL: @sine
+// CHECK-NEXT: math.sin
+// CHECK-NEXT: return
+func.func @sine(%x: vector<2x[4]xf32>) -> vector<2x[4]xf32> {
+  %y = math.sin %x : vector<2x[4]xf32>
+  return %y : vector<2x[4]xf32>
+}

@@ -1,0 +1,52 @@
+"""A short, seeded run of the fuzzer in tests/fuzz, and proof that its oracle can fail."""
+
+from contextlib import closing
+from random import Random
+
+import pytest
+from fuzz.compiler import Compiler
+from fuzz.mutator import Mutator
+from fuzz.oracle import Case, Fault, check
+from fuzz.seeds import FOLDERS, files_in, seeds_of
+
+from minimlir.lowering.passes import PASSES
+from minimlir.rewrite.passes import Pass
+
+IDENTITY = "func.func @f(%a: i32) -> i32 { return %a : i32 }"
+
+
+@pytest.fixture(scope="module")
+def compiler():
+    with closing(Compiler()) as compiler:
+        yield compiler
+
+
+def test_mutants_give_a_diagnostic_or_sound_ir(compiler):
+    random = Random(0)
+    files = random.sample(files_in(FOLDERS), 25)
+    mutator = Mutator([seed for path in files for seed in seeds_of(path)], random)
+    outcomes = set()
+    for case in (mutator.case() for _ in range(300)):
+        try:
+            outcomes.add(check(case, compiler))
+        except Exception as error:
+            error.add_note(str(case))
+            raise
+    assert {"refused", "compiled"} <= outcomes
+
+
+def test_a_pass_that_breaks_the_ir_is_noticed(compiler, monkeypatch):
+    def drop_returns(module):
+        next(op for op in module.walk() if op.name == "func.return").erase()
+
+    monkeypatch.setitem(PASSES, "drop-returns", Pass(drop_returns, ""))
+    assert check(Case(IDENTITY, ()), compiler) == "compiled"
+    with pytest.raises(Fault, match="the output of drop-returns"):
+        check(Case(IDENTITY, ("drop-returns",)), compiler)
+
+
+def test_a_refusal_and_an_abort_of_llvm_are_noticed(compiler):
+    assert "cannot read" in compiler.complaint("define nonsense", [])
+    foreign = "define i32 @f() { %id = call i32 @llvm.amdgcn.workitem.id.x() ret i32 %id }"
+    assert "Abort" in compiler.complaint(foreign, ["f"])
+    assert compiler.complaint("define void @f() { ret void }", ["f"]) == ""
