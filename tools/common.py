@@ -16,6 +16,7 @@ from minimlir.ir import Error, LocatedError, limits
 from minimlir.ir.diagnostics import suggestion
 from minimlir.ir.location import Source
 from minimlir.ir.strings import to_bytes
+from minimlir.plugins import load_file
 from minimlir.rewrite.passes import boolean
 
 _INTERRUPTED, _PIPE_CLOSED = 130, 141  # As a shell reports SIGINT and SIGPIPE.
@@ -29,6 +30,7 @@ class CommandLine(argparse.ArgumentParser):
         super().__init__(name, "%(prog)s [FILE|-] [flags]", description, allow_abbrev=False)
         self.add_argument("file", nargs="?", default="-", help="the input; - is standard input")
         self.add_switch("--version", "print the version")
+        self.add_argument("--load", type=load_file, metavar="FILE.py", help="import a plug-in")
 
     def add_argument(self, *names: str, **settings: Any) -> argparse.Action:
         self._takes_optional_value |= dict.fromkeys(names, settings.get("nargs") == "?")

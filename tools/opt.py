@@ -9,7 +9,7 @@ from argparse import Namespace
 from minimlir.ir import LocatedError, Op, verify
 from minimlir.ir.diagnostics import report, reporting_to
 from minimlir.ir.location import Source
-from minimlir.ir.registry import DIALECTS
+from minimlir.ir.registry import DIALECTS, PLUGIN_DIALECTS
 from minimlir.lowering.passes import PASSES
 from minimlir.rewrite.passes import schedule
 from minimlir.syntax.parser import parse_source
@@ -27,7 +27,7 @@ Span = tuple[int, int]
 def main() -> int:
     flags = read_flags()
     if flags.show_dialects:
-        print(f"Available Dialects: {','.join(DIALECTS)}")
+        print(f"Available Dialects: {','.join(sorted({*DIALECTS, *PLUGIN_DIALECTS}))}")
     elif flags.list_passes:
         print("\n".join(f"  --{name:<35}{entry.summary}" for name, entry in PASSES.items()))
     else:

@@ -12,7 +12,7 @@ from .constraints import Derived
 from .core import Block, Operation, Region, Value
 from .diagnostics import Invalid
 from .interned import Attribute, Type
-from .registry import OPS
+from .registry import register
 from .traits import NO_EFFECTS, SPECULATABLE, UNREGISTERED
 
 if TYPE_CHECKING:
@@ -122,7 +122,7 @@ class Op(_Declared):
             setattr(cls, field.name, _accessor(field))
         if name:
             cls.name = name
-            OPS[name] = cls
+            register(cls)
 
     if not TYPE_CHECKING:  # Type checkers derive each subclass's signature from its fields.
 

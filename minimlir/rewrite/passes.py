@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 from minimlir.ir import Error, Op
 from minimlir.ir.diagnostics import listed, suggestion
+from minimlir.plugins import load_installed
 
 _OPTION = re.compile(r"""([^\s=]+)(?:=("[^"]*"|'[^']*'|\{[^}]*\}|\S*))?""")
 _STEP = re.compile(r"\s*([\w.-]+)\s*(?:\{((?:[^{}]|\{[^{}]*\})*)\})?\s*")
@@ -58,6 +59,8 @@ class Nested(NamedTuple):
 
 
 def find_pass(name: str, passes: Mapping[str, Pass]) -> Pass:
+    if name not in passes:
+        load_installed()
     if name not in passes:
         raise PipelineError(f"unknown pass '{name}'{suggestion(name, passes)}")
     return passes[name]
