@@ -73,6 +73,12 @@ def test_brackets_and_signs_that_add_no_depth_have_no_limit():
     assert "(d0) -> (d0)" in str(parse(affine(nested("-(", "d0", ")", 3_000))))
 
 
+def test_the_lowest_index_is_a_constant_of_an_expression():
+    assert f"({-(2**63)})" in str(parse(affine(-(2**63))))
+    with pytest.raises(LocatedError, match="does not fit"):
+        parse(affine(-(2**63) - 1))
+
+
 def test_the_text_that_aliases_expand_to():
     def copies(extra):
         return f'#a = "{"x" * (10**5 - 2)}"\n' + holding(f"[#a{', #a' * extra}]")

@@ -24,6 +24,8 @@ def build_expression(node: Any, variable: Callable[[Any], AffineExpr]) -> Affine
             built.append(Constant(node))
         elif not isinstance(node, Node) or node.rule not in ("sum", "product", "negation"):
             built.append(variable(node))
+        elif node.rule == "negation" and isinstance(node[0], int):
+            yield build(-node[0])  # The lowest index has no positive counterpart.
         else:
             yield build(node[0])
             if node.rule == "negation":
