@@ -59,14 +59,14 @@ def linearize_delinearized(op: LinearizeIndex, b: Rewriter) -> Replacement:
             break
     else:
         return None
-    digits, bounds, stop = list(op.digits), op.bounds, start + len(run)
+    stop = start + len(run)
     if len(run) == len(split.digits):
         size, merged = _product(b, run), split.index
     else:
         with b.at(split.block, split):
             size = _product(b, run)
             merged = _merge_digits(b, split, slice(digit.index, digit.index + len(run)), size)
-        digits = list(op.digits)
+    digits, bounds = list(op.digits), op.bounds  # Only now: merging replaces those from `split`.
     digits[start:stop], bounds[start:stop] = [merged], [size]
     return LinearizeIndex.of(digits, bounds, op.disjoint)
 

@@ -42,3 +42,12 @@ func.func @constant_element() -> i32 {
   %x = affine.load %m[1, 0] : memref<2x2xi32>
   return %x : i32
 }
+
+// CHECK-LABEL: @digit_as_bound
+// CHECK: %[[LOW:.*]]:2 = affine.delinearize_index %[[HIGH:.*]]#0 into
+// CHECK: affine.linearize_index [%[[HIGH]]#0, %arg1] by (%[[LOW]]#0)
+func.func @digit_as_bound(%i: index, %j: index) -> index {
+  %d:3 = affine.delinearize_index %i into (4, 5) : index, index, index
+  %l = affine.linearize_index [%d#0, %d#1, %j] by (4, %d#0) : index
+  return %l : index
+}
