@@ -141,7 +141,7 @@ class _Loops(Walk):
     def _rows(self, offsets: Sequence[Mixed], steps: Sequence[Mixed]) -> list[Value]:
         length = self.sizes[-1]
         return [
-            self.b.emit(memref.ReinterpretCast.of(side.base, Layout(offset, (length,), (step,))))
+            memref.ReinterpretCast.emit(self.b, side.base, Layout(offset, (length,), (step,)))
             for side, offset, step in zip(self.sides, offsets, steps, strict=True)
         ]
 

@@ -65,7 +65,7 @@ def _results(base: Value, layout: Layout[Any], b: Rewriter) -> list[Value]:
 @expand.on(memref.View)
 def flatten_view(op: memref.View, b: Rewriter) -> Replacement:
     """A view is its base buffer, reinterpreted."""
-    return memref.ReinterpretCast.of(*_resolve(op, b), op.out.type)
+    return memref.ReinterpretCast.emit(b, *_resolve(op, b), op.out.type)
 
 
 @expand.on(Metadata)

@@ -10,6 +10,7 @@ from minimlir.ir import (
     DYNAMIC,
     I8,
     INDEX,
+    Builder,
     Folded,
     IntegerAttr,
     Layout,
@@ -95,6 +96,17 @@ class ReinterpretCast(Strided, name="memref.reinterpret_cast"):
         offset, sizes, strides = layout.refined(type.known)
         fields = cls.fields_for([offset], sizes, strides)
         return cls(source, *fields, returns=type)
+
+    @classmethod
+    def emit(
+        cls, b: Builder, source: Value, layout: Layout[Any], type: MemRefType | None = None
+    ) -> Value:
+        """As `of`, but the offset may be negative, which only an operand can say."""
+        offset = layout.refined(type.known).offset if type else layout.offset
+        if not (isinstance(offset, int) and offset < 0):
+            return b.emit(cls.of(source, layout, type))
+        view = b.emit(cls.of(source, layout._replace(offset=b.constant(offset))))
+        return b.emit(Cast(view, returns=type)) if type and type is not view.type else view
 
     @property
     def layout(self) -> Layout[Any]:

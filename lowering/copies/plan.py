@@ -37,11 +37,11 @@ class Place(NamedTuple):
 
     def row(self, code: Code, length: Number, step: Number = 1) -> Value:
         layout: Layout[Any] = Layout(lowered(self.offset), (lowered(length),), (lowered(step),))
-        return code.emit(memref.ReinterpretCast.of(self.base, layout))
+        return memref.ReinterpretCast.emit(code, self.base, layout)
 
     def square(self, code: Code, side: int, pitch: Number) -> Value:
         layout: Layout[Any] = Layout(lowered(self.offset), (side, side), (lowered(pitch), 1))
-        return code.emit(memref.ReinterpretCast.of(self.base, layout))
+        return memref.ReinterpretCast.emit(code, self.base, layout)
 
 
 class Ends(NamedTuple):

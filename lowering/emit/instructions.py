@@ -16,7 +16,7 @@ from minimlir.ir import Op
 from minimlir.ir.strings import quote
 
 from .attributes import parameter_attributes, switches
-from .support import require_compilable
+from .support import require_compilable, require_signature
 from .values import spell_number, spell_symbol, spell_type
 
 if TYPE_CHECKING:
@@ -196,12 +196,12 @@ def _result_type(op: Op) -> str:
 def call(op: llvm.Call | llvm.CallIntrinsic, body: Body) -> str:
     head, type = f"call{_fastmath(op)}", _result_type(op)
     if isinstance(op, llvm.CallIntrinsic):
-        require_compilable(op.intrinsic, op.inputs)
+        require_signature(op.intrinsic, op)
         callee = spell_symbol(op.intrinsic)
     else:
         callee = body.names[op.pointer] if op.pointer else spell_symbol(op.callee or "")
         if op.callee and op.callee.startswith("llvm."):
-            require_compilable(op.callee, op.inputs)
+            require_signature(op.callee, op)
         head = f"{op.tail} {head}" if op.tail != "none" else head
         head += f" {op.convention}" if op.convention != "ccc" else ""
         type = spell_type(op.variadic_type) if op.variadic_type else type

@@ -5,8 +5,9 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from minimlir.dialects import llvm
-from minimlir.ir import I32, FloatType, IntegerType, Invalid, Value
+from minimlir.ir import I32, FloatType, IntegerType, Invalid, Value, verify
 from minimlir.ir.diagnostics import suggestion
+from minimlir.ir.fields import REQUIRED
 from minimlir.ir.strings import quote
 from minimlir.ir.types import element_type
 
@@ -22,6 +23,25 @@ def intrinsic_named(name: str) -> str:
             return key
     near = suggestion(name, [f"llvm.{known}" for known in llvm.INTRINSICS])
     raise Invalid(f"names {quote(name)}, which is not a supported intrinsic{near}")
+
+
+def require_signature(name: str, call: llvm.Call | llvm.CallIntrinsic) -> None:
+    """A call of an intrinsic by name must be one that its `llvm.intr` op could stand for."""
+    kind = llvm.INTRINSICS[intrinsic_named(name)]
+    declared, arguments = kind.declaration, list(call.inputs)
+    props = {field.name: field.default for field in declared.props.values()}
+    required = [key for key, field in declared.props.items() if field.default is REQUIRED]
+    for key in reversed([key for key in required if key != "alignment"]):
+        if not arguments or (constant := arguments.pop().constant) is None:
+            raise Invalid(f"needs a constant for the argument '{key}' of {quote(name)}")
+        props[declared.props[key].name] = kind.decode_prop(key, constant)
+    op = object.__new__(kind)
+    op.assemble(arguments, call.result_types, props, loc=call.loc)
+    try:
+        verify(op)
+    finally:
+        op.set_operands(())
+    require_compilable(name, call.inputs)
 
 
 def require_compilable(name: str, arguments: Sequence[Value]) -> None:

@@ -116,7 +116,7 @@ def _pack(load: Access, scope: For, loops: Sequence[For]) -> None:
     box: Layout[Any] = Layout(
         dot(corner, strides, offset), (*sizes,), (*map(mixed.resolved, steps),)
     )
-    source = b.emit(memref.ReinterpretCast.of(meta.base, box))
+    source = memref.ReinterpretCast.emit(b, meta.base, box)
 
     shape, dynamic = mixed.split(
         [at_most(loop) or size for loop, size in zip(loops, sizes, strict=True)]

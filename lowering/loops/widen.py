@@ -145,7 +145,7 @@ class Widener:
                 offsets = b.fold(
                     arith.AddI(b.fold(arith.MulI(self.wide(index), self.splat(stride))), offsets)
                 )
-        run = b.emit(memref.ReinterpretCast.of(meta.base, Layout(offset, (self.lanes,), (1,))))
+        run = memref.ReinterpretCast.emit(b, meta.base, Layout(offset, (self.lanes,), (1,)))
         at, mask = [b.constant(0)], self.mask or b.constant(1, self.type(I1))
         if isinstance(op, memref.Store):
             value = self.wide(op.value)

@@ -57,7 +57,7 @@ def flatten_access(op: AccessOp, b: Rewriter) -> Replacement:
     index = b.index(lower(layout.linearize([lift(b, index) for index in access.indices(b)])))
     row: Layout[Any] = Layout(whole.offset, (_length(b, layout, type),), (1,))
     before = op.operands
-    access.move(b, b.emit(memref.ReinterpretCast.of(access.buffer, row)), at([index]), tracks)
+    access.move(b, memref.ReinterpretCast.emit(b, access.buffer, row), at([index]), tracks)
     b.released(before)
     return CHANGED
 
@@ -72,4 +72,4 @@ def flatten_allocation(op: memref.Allocation, b: Rewriter) -> Replacement:
     length = _length(b, layout, type)
     row = op.clone()
     row.dynamic_sizes, row.out.type = mixed.split([length])[1], _row_type(type, length)
-    return memref.ReinterpretCast.of(b.emit(row), lowered(layout), type)
+    return memref.ReinterpretCast.emit(b, b.emit(row), lowered(layout), type)
