@@ -11,7 +11,8 @@ from minimlir.rewrite import Rewriter
 
 def memref_expand(root: Op) -> None:
     for op in root.find(memref.Reshape):
-        if isinstance(op.out.type, MemRefType):
+        # A reinterpret_cast cannot change the memory space, as a reshape may.
+        if isinstance(op.out.type, MemRefType) and op.out.type.space is op.source.type.space:
             b = Rewriter().move_before(op)
             b.commit(op, memref.ReinterpretCast.of(op.source, _read_layout(op, b), op.out.type))
 

@@ -9,11 +9,12 @@ import signal
 import traceback
 from contextlib import contextmanager
 from difflib import unified_diff
+from math import prod
 from pathlib import Path
 from typing import NamedTuple
 
 from minimlir.dialects import llvm
-from minimlir.ir import LocatedError, VectorType, verify
+from minimlir.ir import LocatedError, VectorType, limits, verify
 from minimlir.ir.diagnostics import reporting_to
 from minimlir.ir.location import Source
 from minimlir.lowering.emit import emit_llvm_ir
@@ -22,7 +23,7 @@ from minimlir.syntax.parser import parse_source
 from minimlir.syntax.printer import Style, print_op
 
 CPU_SECONDS = 5
-_MOST_OPS = 2_000
+_MOST_OPS, _MOST_LANES = 2_000, 4_096
 _GENERIC = Style(generic=True)
 
 
@@ -97,7 +98,9 @@ def kind_of(error):
 def _unrolls_slowly(module):
     """Such vectors are within the limits, and take seconds. Larger ones must be refused."""
     types = {value.type for op in module.walk() for value in op.operands + op.results}
-    return any(isinstance(type, VectorType) and 1 << 12 < type.size < 1 << 24 for type in types)
+    shapes = (type.shape for type in types if isinstance(type, VectorType))
+    counts = (prod(part) for shape in shapes for part in (shape, shape[:-1]))
+    return any(_MOST_LANES < count <= limits.VECTOR_ROWS for count in counts)
 
 
 def _run(name, module, before):

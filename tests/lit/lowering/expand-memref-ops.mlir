@@ -25,3 +25,10 @@ func.func @resize(%m: memref<6xf32>, %n: index) -> memref<?xf32> {
   %r = memref.realloc %m(%n) : memref<6xf32> to memref<?xf32>
   return %r : memref<?xf32>
 }
+
+// CHECK-LABEL: @other_space(
+// CHECK-NEXT: memref.reshape
+func.func @other_space(%m: memref<4xi8>, %shape: memref<2xindex>) -> memref<2x2xi8, 1> {
+  %r = memref.reshape %m(%shape) : (memref<4xi8>, memref<2xindex>) -> memref<2x2xi8, 1>
+  return %r : memref<2x2xi8, 1>
+}
