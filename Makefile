@@ -1,6 +1,9 @@
 PYTHON ?= python3
 BIN = .venv/bin
 
+# The tests start the tools hundreds of times, which is slow if each must compile its modules.
+unexport PYTHONDONTWRITEBYTECODE
+
 .PHONY: run test lint
 
 run: .venv/ready

@@ -7,7 +7,6 @@ from minimlir.ir import Op
 from .approximate import approximate_math
 from .copies import optimize_copies
 from .inline import inline
-from .linalg_to_loops import convert_linalg_to_loops
 from .loops.passes import optimize_loops
 from .lower_affine import lower_affine
 from .plugin_ops import lower_plugin_ops
@@ -29,7 +28,10 @@ def optimize(
     lower_plugin_ops(root, partial=True)
     # Inlining shows a callee's loops what the caller knows of its buffers.
     inline(root, default_pipeline="", largest_callee=_LARGEST_CALLEE)
-    convert_linalg_to_loops(root)
+    if any(op.name.startswith("linalg.") for op in root.walk()):
+        from .linalg_to_loops import convert_linalg_to_loops  # Its dialect is slow to import.
+
+        convert_linalg_to_loops(root)
     lower_affine(root)
     fold_strided_views(root)
     lower_affine(root)  # Folding a view gives affine ops again.

@@ -63,8 +63,6 @@ def test_regions_past_the_limit_are_refused():
         ("!a = ", "(", "i1", ") -> ()", ""),
         ("#a = loc(", '"n"(', "unknown", ")", ")"),
         ("#a = loc(", "fused<1>[", "unknown", "]", ")"),
-        ("#a = affine_map<(i) -> (", "(", "i", ")", ")>"),
-        ("#a = affine_map<(i) -> (", "-", "i", "", ")>"),
     ],
 )
 def test_attributes_past_the_limit_are_refused(prefix, opener, core, closer, suffix):

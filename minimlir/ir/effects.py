@@ -30,10 +30,6 @@ def has_no_effects(op: Op) -> bool:
     return next(all_effects(op), None) is None
 
 
-def only_reads(op: Op) -> bool:
-    return all(effect == READ for effect, _ in all_effects(op))
-
-
 def is_pure(op: Op) -> bool:
     """Whether the op may be moved anywhere that its operands reach."""
     if op.traits & PURE == PURE and not op.regions:

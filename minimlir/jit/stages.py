@@ -10,7 +10,6 @@ from minimlir.ir import UNIT, Block, Builder, MemRefType, Op, SymbolTable
 from minimlir.ir.attributes import DictAttr
 from minimlir.lowering.emit import emit_llvm_ir
 from minimlir.lowering.loops.buffers import NO_ALIAS
-from minimlir.lowering.optimize import optimize
 from minimlir.lowering.pipeline import lower_to_llvm
 from minimlir.lowering.specialize import Facts, assume
 from minimlir.lowering.to_llvm.convention import Convention
@@ -31,6 +30,8 @@ class Lowered(NamedTuple):
 def optimize_variant(
     part: Op, name: str, facts: Mapping[int, Facts], threads: int | None, remarks: bool = False
 ) -> None:
+    from minimlir.lowering.optimize import optimize  # Code from the cache need not wait for it.
+
     if facts:
         function = SymbolTable(part)[name]
         assert isinstance(function, func.Func)  # No other function has memrefs.

@@ -7,6 +7,7 @@ cannot conflict with one another, and a run pays only for the ops that it meets.
 from __future__ import annotations
 
 import io
+import re
 import sys
 from functools import cache, cached_property
 from pathlib import Path
@@ -15,6 +16,8 @@ from typing import Any
 import lark
 
 from minimlir import cache as disk
+
+_RULE = re.compile(r"^!?(\w+)(?:\{\w+\})?:.*", re.MULTILINE)
 
 
 class Lexeme:
@@ -73,10 +76,7 @@ class Grammar:
 
     @cached_property
     def parser(self) -> lark.Lark:
-        text = f"{self.text}\n{grammar_file('common.lark')}"
-        if "_variable:" not in text:
-            text += "_variable: VALUE\n"
-        return _build(text, self.starts)
+        return _build(self.text, self.starts)
 
     @cached_property
     def literals(self) -> dict[str, Lexeme]:
@@ -84,12 +84,22 @@ class Grammar:
         return {t.pattern.value: Lexeme(t.name, t.pattern.value) for t in self.parser.terminals}
 
 
+def _with_common_rules(text: str) -> str:
+    """Only those that it needs, since lark takes as long over a rule that is never used."""
+    common = grammar_file("common.lark") + "_variable: VALUE\n" * ("_variable:" not in text)
+    rules = {match[1]: match[0] for match in _RULE.finditer(common)}
+    lines = [text, *re.findall("%declare.*", common)]
+    for line in lines:
+        lines += [rules.pop(word) for word in re.findall(r"\w+", line) if word in rules]
+    return "\n".join(lines)
+
+
 @cache
 def _build(text: str, starts: tuple[str, ...]) -> lark.Lark:
-    key = f"{lark.__version__} {sys.version} {starts} {text}".encode()
+    key = f"{lark.__version__} {sys.version} {starts} {text} {grammar_file('common.lark')}".encode()
     if saved := disk.load("grammars", key):
         return lark.Lark.load(io.BytesIO(saved))
-    parser = lark.Lark(text, parser="lalr", lexer="basic", start=list(starts))
+    parser = lark.Lark(_with_common_rules(text), parser="lalr", lexer="basic", start=list(starts))
     parser.save(buffer := io.BytesIO())
     disk.store("grammars", key, buffer.getvalue())
     return parser
