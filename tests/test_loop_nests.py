@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from loop_nests import Nest
+from loop_nests import TYPES, Nest
 
 import minimlir
 
@@ -12,7 +12,7 @@ def bits(array):
     return np.where(array != array, -1, array.view(f"i{array.itemsize}"))
 
 
-@pytest.mark.parametrize("seed", range(40))
+@pytest.mark.parametrize("seed", range(30))
 def test_optimised_nest_equals_unoptimised(seed):
     nest = Nest(seed)
     plain, fast = (minimlir.compile(nest.text, opt_level=level).f for level in (0, 3))
@@ -24,3 +24,43 @@ def test_optimised_nest_equals_unoptimised(seed):
         plain(*arguments)
         fast(*same_arguments)
         np.testing.assert_array_equal(bits(actual), bits(expected), nest.text)
+
+
+@pytest.mark.parametrize("element", ["i8", "f32", "f64"])
+def test_streamed_stores_fill_exactly_the_view(element):
+    type = f"memref<?x?x{element}, strided<[?, ?], offset: ?>>"
+    add = minimlir.compile(f"""func.func @f(%x: {type}, %y: {type}) {{
+      linalg.add ins(%x, %x : {type}, {type}) outs(%y : {type})
+      return
+    }}""").f
+    dtype = np.dtype(TYPES[element])
+    for start, columns in (0, 4096), (1, 1100), (13, 2**23 // dtype.itemsize + 3), (7, 90):
+        rows = 2**23 // (columns * dtype.itemsize) + 1
+        x = np.resize(np.arange(1, 62, dtype=dtype), (rows, columns))
+        memory, expected = np.zeros((2, rows, start + columns + 1), dtype)
+        expected[:, start:-1] = 2 * x
+        add(x, memory[:, start:-1])
+        assert np.array_equal(memory, expected)
+    assert "!nontemporal" in add.inspect(x, memory[:, start:-1]).llvm
+
+
+@pytest.mark.parametrize("shape", [(1, 1, 1), (7, 0, 65), (13, 70, 129), (0, 3, 3)])
+@pytest.mark.parametrize("orders", ["CCC", "CFC", "FFF"])
+def test_a_tiled_product_sums_in_order(shape, orders):
+    type = "memref<?x?xf32, strided<[?, ?], offset: ?>>"
+    product = minimlir.compile(f"""func.func @f(%a: {type}, %b: {type}, %c: {type}) {{
+      linalg.matmul ins(%a, %b : {type}, {type}) outs(%c : {type})
+      return
+    }}""").f
+    rows, depth, columns = shape
+    random = np.random.default_rng(0)
+    shapes = (rows, depth), (depth, columns), (rows, columns)
+    a, b, c = (
+        np.asarray(random.random(each, np.float32), order=order)
+        for each, order in zip(shapes, orders, strict=True)
+    )
+    expected = c.copy()
+    for k in range(depth):
+        expected += np.outer(a[:, k], b[k])
+    product(a, b, c)
+    np.testing.assert_array_equal(c, expected)

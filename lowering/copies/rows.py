@@ -8,13 +8,11 @@ from functools import partial
 from minimlir.dialects import memref, vector
 from minimlir.ir import BF16, Value
 
+from ..loops.streaming import STREAMED_BYTES, STREAMED_ROW_BYTES
 from .code import Number
 from .plan import Axis, Ends, Pieces, Plan
 
 _TASK_BYTES = 1 << 18
-_STREAMED_BYTES = 1 << 23
-"""While the last cache holds both sides, `memmove` is faster."""
-_STREAMED_ROW_BYTES = 1 << 10
 
 
 def copy_rows(plan: Plan) -> None:
@@ -26,8 +24,8 @@ def copy_rows(plan: Plan) -> None:
     fills_line = code.equal(columns.target, 1)
     fills_vectors = code.all(fills_line, code.at_least(columns.size, plan.lanes))
     is_dense = code.all(fills_line, code.equal(columns.source, 1))
-    is_long = code.at_least(columns.size, _STREAMED_ROW_BYTES // plan.element_bytes)
-    streams = plan.streams(_STREAMED_BYTES, is_dense, is_long)
+    is_long = code.at_least(columns.size, STREAMED_ROW_BYTES // plan.element_bytes)
+    streams = plan.streams(STREAMED_BYTES, is_dense, is_long)
     ways = (
         (streams, stream_row),
         (is_dense, _move_row),

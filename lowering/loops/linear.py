@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from minimlir.dialects import arith
-from minimlir.ir import Builder, Value
+from minimlir.ir import Builder, Mixed, Value
 
 _MOST_STEPS = 200  # Shared operands can make a short chain stand for an enormous sum.
 
@@ -36,8 +36,13 @@ class Linear(NamedTuple):
         return cls({part: times for part, times in terms.items() if times}, constant)
 
     def emit(self, b: Builder, substitutes: Mapping[Value, Value]) -> Value:
-        total = b.constant(self.constant)
-        for part, times in self.terms.items():
-            term = b.fold(arith.MulI(substitutes.get(part, part), b.constant(times)))
-            total = b.fold(arith.AddI(term, total))
-        return total
+        parts = [substitutes.get(part, part) for part in self.terms]
+        return dot(b, parts, [*self.terms.values()], self.constant)
+
+
+def dot(b: Builder, numbers: Sequence[Mixed], factors: Sequence[Mixed], start: Mixed = 0) -> Value:
+    """Emit `start + sum(numbers * factors)`."""
+    total = b.index(start)
+    for number, factor in zip(numbers, factors, strict=True):
+        total = b.fold(arith.AddI(b.fold(arith.MulI(b.index(number), b.index(factor))), total))
+    return total

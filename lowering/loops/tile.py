@@ -3,15 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from functools import reduce
 from typing import Any
 
 from minimlir.dialects import arith, memref, scf
 from minimlir.dialects.scf import For
-from minimlir.ir import Builder, Layout, MemRefType, Mixed, Op, Value, mixed
+from minimlir.ir import Builder, Layout, MemRefType, Mixed, Op, mixed
 
 from .accesses import FAR, Access, accesses, varying_in
 from .buffers import may_alias
+from .linear import dot
 from .nests import (
     at_most,
     bands,
@@ -96,25 +96,18 @@ def _pack(load: Access, scope: For, loops: Sequence[For]) -> None:
         return
     b = Builder().move_before(scope)
 
-    def dot(numbers: Sequence[Mixed], strides: Sequence[Mixed], start: Mixed = 0) -> Value:
-        terms = (
-            b.fold(arith.MulI(b.index(s), b.index(n)))
-            for n, s in zip(numbers, strides, strict=True)
-        )
-        return reduce(lambda x, y: b.fold(arith.AddI(y, x)), terms, b.index(start))
-
     meta = b.add(memref.ExtractStridedMetadata(load.memref))
     offset, _, strides = meta.layout
     corner = [
         each.emit(b, {loop.induction: loop.lower for loop in loops}) for each in load.subscripts
     ]
     steps = [
-        dot([each.terms.get(loop.induction, 0) for each in load.subscripts], strides)
+        dot(b, [each.terms.get(loop.induction, 0) for each in load.subscripts], strides)
         for loop in loops
     ]
     sizes: list[Mixed] = [emit_trip_count(loop, b) for loop in loops]
     box: Layout[Any] = Layout(
-        dot(corner, strides, offset), (*sizes,), (*map(mixed.resolved, steps),)
+        dot(b, corner, strides, offset), (*sizes,), (*map(mixed.resolved, steps),)
     )
     source = memref.ReinterpretCast.emit(b, meta.base, box)
 

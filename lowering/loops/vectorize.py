@@ -4,17 +4,19 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from minimlir.dialects import arith, math, scf, vector
+from minimlir.dialects import arith, math, scf
 from minimlir.dialects.scf import For
-from minimlir.ir import I1, Builder, Op, Value, VectorType
+from minimlir.ir import Builder, Op, Value
 
 from .accesses import accesses, other_effect, varying_in
 from .dependence import obstacle
+from .innermost import vectorize_innermost
 from .jam import jam
 from .nests import at_most, inner_loops, mark, name_of, nests
-from .reductions import Reduction, reductions
+from .reductions import reductions
+from .streaming import plan_streaming
 from .tuning import Tuning
-from .widen import Widener, divergence, lane_bits, refusal
+from .widen import Widener, divergence, lane_bits, mask_below, refusal
 
 _CHAINS = 8
 """Independent chains of dependent float ops that keep a core busy: about latency times ports."""
@@ -26,13 +28,14 @@ def vectorize(root: Op, tuning: Tuning) -> None:
         _visit(nest, tuning)
 
 
-def _visit(loop: For, tuning: Tuning) -> None:
+def _visit(loop: For, tuning: Tuning, is_jammed: bool = False) -> None:
     inner = inner_loops(loop)
     if not inner:
         if reason := _innermost_refusal(loop):
             tuning.remark(loop, f"left the loop over {name_of(loop)} to LLVM: {reason}")
         else:
-            _vectorize_innermost(loop, tuning)
+            # Jammed rows keep in step, so they cannot each start at an aligned address.
+            _vectorize_innermost(loop, not is_jammed, tuning)
     elif len(inner) == 1 and _suits_outer(inner[0]) and _is_register_tile(loop, inner[0]):
         width = _vectorize_outer(inner[0], tuning.tile_vectors, tuning)
         _jam(loop, tuning.tile_rows, tuning, f", for a register tile of {tuning.tile_rows}x{width}")
@@ -47,7 +50,7 @@ def _visit(loop: For, tuning: Tuning) -> None:
         )
         is_heavy = _is_costly(loop)
         for each in inner:
-            _visit(each, tuning)
+            _visit(each, tuning, is_waiting)
         if is_waiting:
             _jam(loop, _CHAINS // 2 if is_heavy else _CHAINS, tuning)
 
@@ -124,19 +127,13 @@ def _jam(loop: For, copies: int, tuning: Tuning, purpose: str = "") -> None:
         jam(loop, copies)
 
 
-def _mask(start: Value, upper: Value, lanes: int, b: Builder) -> Value:
-    return b.emit(
-        vector.CreateMask([b.fold(arith.SubI(upper, start))], returns=VectorType((lanes,), I1))
-    )
-
-
 def _vectorize_outer(loop: For, vectors: int, tuning: Tuning) -> int:
     """Every step is masked: made outside the inner loops, the mask costs next to nothing."""
     lanes, b = _lanes(loop, vectors, tuning), Builder().move_before(loop)
     tuning.remark(loop, f"vectorised the outer loop over {name_of(loop)} by {lanes}")
 
     def body(start: Value) -> None:
-        Widener(loop, lanes, start, _mask(start, loop.upper, lanes, b), b).emit(
+        Widener(loop, lanes, start, mask_below(start, loop.upper, lanes, b), b).emit(
             loop.body.entry.body
         )
 
@@ -149,59 +146,11 @@ def _vectorize_outer(loop: For, vectors: int, tuning: Tuning) -> int:
     return lanes
 
 
-def _vectorize_innermost(loop: For, tuning: Tuning) -> None:
-    """Whole vectors, then one masked step for the rest."""
-    found = reductions(loop) or []
-    overlaps_chains = found and not _is_serial(loop) and not _is_costly(loop)
+def _vectorize_innermost(loop: For, may_stream: bool, tuning: Tuning) -> None:
+    overlaps_chains = loop.inits and not _is_serial(loop) and not _is_costly(loop)
     lanes = _lanes(loop, _CHAINS // 2 if overlaps_chains else 1, tuning)
+    streaming = plan_streaming(loop, lanes, Builder().move_before(loop)) if may_stream else None
     tuning.remark(loop, f"vectorised the loop over {name_of(loop)} by {lanes}")
-    b = Builder().move_before(loop)
-    ops = [op for op in loop.body.entry.body if all(op is not each.op for each in found)]
-
-    def identity(reduction: Reduction) -> Value:
-        return b.constant(reduction.identity(VectorType((lanes,), reduction.term.type)))
-
-    def step(start: Value, totals: Sequence[Value], mask: Value | None) -> list[Value]:
-        widener = Widener(loop, lanes, start, mask, b)
-        widener.emit(ops)
-        terms = [widener.wide(each.term) for each in found]
-        if mask:
-            terms = [
-                b.emit(arith.Select(mask, t, identity(r)))
-                for r, t in zip(found, terms, strict=True)
-            ]
-        return [_combine(*each, b) for each in zip(found, totals, terms, strict=True)]
-
-    length = b.fold(arith.MaxSI(b.fold(arith.SubI(loop.upper, loop.lower)), b.constant(0)))
-    end = b.fold(arith.AddI(b.fold(arith.AndI(length, b.constant(-lanes))), loop.lower))
-    inits = [
-        init if each.is_ordered else identity(each)
-        for each, init in zip(found, loop.inits, strict=True)
-    ]
-    main = scf.build_for(
-        b, loop.lower, end, b.constant(lanes), inits, lambda i, *totals: step(i, totals, None)
-    )
-    mark(main)
-    rest = scf.build_if(
-        b,
-        b.fold(arith.CmpI("slt", end, loop.upper)),
-        lambda: step(end, main.results, _mask(end, loop.upper, lanes, b)),
-        (lambda: main.results) if found else None,
-    )
-    for each, init, total, result in zip(
-        found, loop.inits, rest.results, loop.results, strict=True
-    ):
-        result.replace_uses(total if each.is_ordered else _reduce(each, init, total, b))
-    loop.erase()
-
-
-def _reduce(reduction: Reduction, total: Value, terms: Value, b: Builder) -> Value:
-    flags = reduction.op.fastmath if isinstance(reduction.op, arith.Fast) else frozenset[str]()
-    return b.emit(vector.Reduction(reduction.kind, terms, total, fastmath=flags))
-
-
-def _combine(reduction: Reduction, total: Value, terms: Value, b: Builder) -> Value:
-    if reduction.is_ordered:
-        return _reduce(reduction, total, terms, b)
-    # Partial results may overflow, or be infinite, where the whole does not: promise nothing.
-    return b.emit(type(reduction.op)(total, terms))
+    if streaming:
+        tuning.remark(loop, "streams its stores when they are many")
+    vectorize_innermost(loop, lanes, streaming)

@@ -17,6 +17,7 @@ from minimlir.ir.traits import ELEMENTWISE
 from minimlir.ir.types import ScalarType, bit_width
 
 from .accesses import Access, accesses, varying_in
+from .linear import dot
 from .nests import counts_by_one
 
 _LANE_TYPES = ("i8", "i16", "i32", "i64", "index", "f16", "f32", "f64")
@@ -62,6 +63,12 @@ def lane_bits(loop: For) -> int:
     return max((bit_width(access.memref.type) for access in accesses(loop)), default=64)
 
 
+def mask_below(start: Value, upper: Value, lanes: int, b: Builder) -> Value:
+    return b.emit(
+        vector.CreateMask([b.fold(arith.SubI(upper, start))], returns=VectorType((lanes,), I1))
+    )
+
+
 class Widener:
     """Emits the body of `loop` for the `lanes` iterations from `start`, or those under `mask`."""
 
@@ -70,6 +77,8 @@ class Widener:
         self.varying = varying_in(loop)
         self.scalars: dict[Any, Any] = {loop.induction: start}
         """Each value that all lanes share; and for index arithmetic, the first lane's."""
+        self.streams: Value | None = None
+        """If set: whether stores are aligned, and are to bypass the caches."""
         steps = b.emit(vector.Step(returns=self.type(INDEX)))
         self.vectors = {loop.induction: b.emit(arith.AddI(self.splat(start), steps))}
 
@@ -130,7 +139,7 @@ class Widener:
         self._bind(op.results, self.b.add(copy).results)
 
     def _access(self, op: memref.Load | memref.Store) -> None:
-        b, type = self.b, self.type(op.memref.type.element)
+        b = self.b
         meta = b.add(memref.ExtractStridedMetadata(self.scalar(op.memref)))
         offset, _, strides = meta.layout
         # Indices that step evenly move the base, and the others give each lane its own offset.
@@ -138,27 +147,26 @@ class Widener:
         offsets = b.constant(0, self.type(INDEX))
         for index, stride in zip(op.indices, map(b.index, strides), strict=True):
             if is_dense or index not in self.varying:
-                offset = b.fold(
-                    arith.AddI(b.fold(arith.MulI(self.scalar(index), stride)), b.index(offset))
-                )
+                offset = dot(b, [self.scalar(index)], [stride], offset)
             else:
-                offsets = b.fold(
-                    arith.AddI(b.fold(arith.MulI(self.wide(index), self.splat(stride))), offsets)
-                )
+                offsets = dot(b, [self.wide(index)], [self.splat(stride)], offsets)
         run = memref.ReinterpretCast.emit(b, meta.base, Layout(offset, (self.lanes,), (1,)))
         at, mask = [b.constant(0)], self.mask or b.constant(1, self.type(I1))
-        if isinstance(op, memref.Store):
-            value = self.wide(op.value)
-            b.add(
-                vector.MaskedStore(run, at, mask, value)
-                if is_dense
-                else vector.Scatter(run, at, offsets, mask, value)
-            )
-        else:
-            zero = b.constant(0, type)
-            load = (
+        if isinstance(op, memref.Load):
+            zero = b.constant(0, self.type(op.out.type))
+            self.vectors[op.out] = b.emit(
                 vector.MaskedLoad(run, at, mask, zero)
                 if is_dense
                 else vector.Gather(run, at, offsets, mask, zero)
             )
-            self.vectors[op.out] = b.emit(load)
+        elif not is_dense:
+            b.add(vector.Scatter(run, at, offsets, mask, self.wide(op.value)))
+        elif self.streams:
+            value, size = self.wide(op.value), self.lanes * bit_width(op.value.type) // 8
+            streamed = vector.Store(value, run, at, nontemporal=True, alignment=size)
+            plain = vector.Store(value, run, at)
+            scf.build_if(
+                b, self.streams, lambda: b.add(streamed).results, lambda: b.add(plain).results
+            )
+        else:
+            b.add(vector.MaskedStore(run, at, mask, self.wide(op.value)))
