@@ -66,12 +66,12 @@ def row_type(op: Op, operand: Value, c: Lowering) -> Type:
     return with_element(operand.type, c.type(element_type(op.result.type)))
 
 
-def each_lane(c: Lowering, scalar: Callable[..., Value], *operands: Value) -> Value:
+def each_lane(op: Op, c: Lowering, scalar: Callable[..., Value], *operands: Value) -> Value:
     """Apply what takes only scalars. The result has the first operand's type."""
     type = operands[0].type
     if not isinstance(type, VectorType):
         return scalar(*operands)
-    limits.within(type.size, limits.VECTOR_ROWS, "the number of lanes to unroll")
+    limits.within(op.result.type.size, limits.VECTOR_ROWS, "the number of lanes to unroll")
     whole = c.emit(llvm.Poison(returns=type))
     for lane in map(c.constant, range(type.size)):
         lanes: Sequence[Value] = [c.emit(llvm.ExtractElement(each, lane)) for each in operands]

@@ -58,7 +58,7 @@ def lower_to_library(op: Op, c: Lowering, source: Value) -> Value:
     """`expm1` and `log1p` too: their point is the accuracy that `exp` and `log` would lose."""
     wide = _at_least(F32, source, c)
     name = op.name.removeprefix("math.") + _LIBRARY_SUFFIXES[bit_width(wide.type)]
-    answer = each_lane(c, lambda x: c.call(name, x, returns=x.type)[0], wide)
+    answer = each_lane(op, c, lambda x: c.call(name, x, returns=x.type)[0], wide)
     return narrow(answer, element_type(source.type), c)
 
 
@@ -95,7 +95,7 @@ def lower_float_power(op: math.FPowI, c: Lowering, base: Value, exponent: Value)
     """`powi` takes only a C int. A wider exponent becomes a float, which may lose its parity."""
     if bit_width(exponent.type) <= I32.width:
         exponent = c.resize(exponent, with_element(exponent.type, I32), signed=True)
-        return each_lane(c, lambda *x: c.intrinsic("powi", *x, **op.props), base, exponent)
+        return each_lane(op, c, lambda *x: c.intrinsic("powi", *x, **op.props), base, exponent)
     wide = _at_least(F64, base, c)
     as_float = c.emit(llvm.SIToFP(exponent, returns=wide.type))
     even = c.intrinsic("pow", c.intrinsic("fabs", wide), as_float)

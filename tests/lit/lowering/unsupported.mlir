@@ -66,3 +66,11 @@ func.func @too_many_lanes() {
 
 // expected-error @+1 {{the padding of an initial value is over the limit of 16777216}}
 memref.global @far_apart : memref<2xi8, strided<[4000000000]>> = dense<[1, 2]>
+
+// -----
+
+func.func @a_call_for_each_lane(%v: vector<1000x1000xf32>) {
+  // expected-error @+1 {{the number of lanes to unroll is over the limit}}
+  %w = math.log1p %v : vector<1000x1000xf32>
+  return
+}
