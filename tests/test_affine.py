@@ -140,3 +140,15 @@ def test_extrema_and_digits(build):
         assert module.clamp(x) == np.clip(x, -2, 5)
         wanted = x // 30, x // 6 % 5, x % 6, x // 6 * 10 + 5, x % 6 // 3, x % 3
         assert tuple(module.digits(x, 5)) == wanted
+
+
+def test_a_long_chain_of_applies_keeps_its_maps_small():
+    step = "affine.apply affine_map<(d0) -> (d0 * 3 mod 7 + d0 floordiv 2 + 1)>"
+    chain = "".join(f"%v{n + 1} = {step}(%v{n})\n" for n in range(60))
+    module = minimlir.parse(f"func.func @f(%v0: index) -> index {{\n{chain}return %v60 : index}}")
+    minimlir.run_passes(module, "canonicalize")
+    expected = 1000
+    for _ in range(60):
+        expected = expected * 3 % 7 + expected // 2 + 1
+    assert len(str(module)) < 100_000
+    assert minimlir.compile(module, opt_level=0).f(1000) == expected

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from itertools import islice
 
 from minimlir.ir import AffineExpr, AffineMap, Builder, Mixed, Value
 from minimlir.ir.affine import Constant, Dim, Symbol
@@ -10,6 +11,9 @@ from minimlir.ir.affine import Constant, Dim, Symbol
 from .arithmetic import Apply
 from .mapped import Applied
 from .scope import is_dim, is_symbol
+
+_LARGEST_ABSORBED = 100
+"""In nodes. Or a long chain of applies would make ever larger maps, in quadratic time."""
 
 
 def composed_apply(b: Builder, expr: AffineExpr, operands: Sequence[Mixed], dims: int = 0) -> Mixed:
@@ -77,13 +81,19 @@ def _is_symbolic(variable: AffineExpr, value: Value) -> bool:
 
 
 def composed(applied: Applied) -> Applied:
-    """The same function, simplified, of operands that no `affine.apply` makes."""
+    """The same function, simplified, with the `affine.apply` ops that feed it absorbed."""
     map, operands = normalized(without_applies(applied))
     return Applied(map.simplified(), operands)
 
 
+def _absorbable(value: Value) -> Apply | None:
+    producer = value.producer(Apply)
+    nodes = producer.map.results[0].nodes() if producer else ()
+    return None if any(islice(nodes, _LARGEST_ABSORBED, None)) else producer
+
+
 def without_applies(applied: Applied) -> Applied:
-    if not any(value.producer(Apply) for value in applied.operands):
+    if not any(map(_absorbable, applied.operands)):
         return applied
     inputs = Inputs()
     results = inputs.absorb(applied)
@@ -94,7 +104,7 @@ def without_applies(applied: Applied) -> Applied:
             variable, value, dim = Dim(dim), inputs.dims[dim], dim + 1
         else:
             variable, value, symbol = Symbol(symbol), inputs.symbols[symbol], symbol + 1
-        if producer := value.producer(Apply):
+        if producer := _absorbable(value):
             (expr,) = inputs.absorb(normalized(producer.applied))
             results = tuple(result.replace({variable: expr}) for result in results)
     return inputs.applied(results)
