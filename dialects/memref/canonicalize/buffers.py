@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from minimlir.ir import CHANGED, MemRefType, Mixed, Op, Value, mixed
-from minimlir.ir.traits import ALLOCATION_SCOPE, NESTED_EFFECTS, TERMINATOR
+from minimlir.ir.traits import ALLOCATION_SCOPE, NESTED_EFFECTS, TERMINATOR, UNREGISTERED
 from minimlir.rewrite import Replacement, Rewriter
 from minimlir.rewrite.canonical import canonical
 
@@ -75,7 +75,9 @@ def _on_own_stack(scope: Op) -> list[Op]:
 
 
 def _ends_region(op: Op) -> bool:
-    return bool(op.block.region.has_one_block and op.next and op.next.traits & TERMINATOR)
+    last = op.block.terminator
+    is_followed_by_end = op.next is last and last.traits & (TERMINATOR | UNREGISTERED)
+    return bool(is_followed_by_end and op.block.region.has_one_block)
 
 
 @canonical.on(AllocaScope)

@@ -66,3 +66,18 @@ func.func @unread_buffer(%v: i8) {
   }
   return
 }
+
+// The scope ends just before the function does, so the function's stack serves.
+// CHECK-LABEL: @alloca_leaves_a_last_scope(
+// CHECK-NEXT: memref.alloca(%arg0)
+// CHECK-NEXT: "test.wrap"
+func.func @alloca_leaves_a_last_scope(%n: index) {
+  "test.wrap"() ({
+    memref.alloca_scope {
+      %m = memref.alloca(%n) : memref<?xi8>
+      "test.use"(%m) : (memref<?xi8>) -> ()
+    }
+    "test.end"() : () -> ()
+  }) : () -> ()
+  return
+}
