@@ -87,7 +87,10 @@ class SparseAttr(Attribute):
     values: DenseAttr
 
     def spell(self, show: Show) -> str:
-        parts = (self.indices.literal(allow_hex=False), self.values.literal())
+        indices = self.indices
+        if indices.type.shape[0] > 1:  # A splat would be read as one index.
+            indices = DenseAttr(indices.type, tuple(indices.expanded()))
+        parts = (indices.literal(allow_hex=False), self.values.literal())
         return f"sparse<{listed(parts) if self.indices.type.size else ''}> : {show(self.type)}"
 
 

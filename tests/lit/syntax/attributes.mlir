@@ -28,6 +28,9 @@
 // CHECK: dense<1.000000e+00> : tensor<1000000000x1000000000xf32>
 "x.splat"() {a = dense<1.0> : tensor<1000000000x1000000000xf32>} : () -> ()
 
+// CHECK: {a = sparse<[2, 2], [4, 5]> : tensor<3xi8>}
+"x.repeated"() {a = sparse<[2, 2], [4, 5]> : tensor<3xi8>} : () -> ()
+
 // CHECK: {a = sparse<[0, 2], [4, 5]> : tensor<3xi8>, b = array<i1: true, false>, c = array<f32>}
 "x.lists"() {a = sparse<[0, 2], [4, 5]> : tensor<3xi8>, b = array<i1: true, false>, c = array<f32>} : () -> ()
 
