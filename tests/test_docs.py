@@ -1,0 +1,61 @@
+"""Runs the commands and snippets of the README and the manual.
+
+A page's Python snippets share one session. A `text` block must appear in the output of the block
+before it. `console` blocks set the project up or time it, and so cannot run inside its tests.
+"""
+
+import os
+import re
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parents[1]
+PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted((ROOT / "docs").glob("*.md"))]
+BLOCK = re.compile(r"^```(\w+)\n(.*?)^```$", re.MULTILINE | re.DOTALL)
+MARK = "-- end of a snippet --\n"
+
+
+def run(command, folder):
+    path = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
+    done = subprocess.run(
+        command, cwd=folder, env={**os.environ, "PATH": path}, text=True, capture_output=True
+    )
+    assert done.returncode == 0, f"{command[-1]}\n{done.stdout}\n{done.stderr}"
+    return done.stdout, done.stderr
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_snippets_run(page, tmp_path):
+    shutil.copytree(ROOT / "examples", tmp_path / "examples")
+    blocks = BLOCK.findall(page.read_text())
+    snippets = [f"{code}\nprint({MARK!r}, end='')" for kind, code in blocks if kind == "python"]
+    (tmp_path / "snippets.py").write_text("\n".join(snippets))
+    printed = iter(run([sys.executable, "snippets.py"], tmp_path)[0].split(MARK))
+    output = None
+    for kind, code in blocks:
+        if kind == "text" and output is not None:
+            assert code.strip() in output
+        if kind == "sh":
+            output = "".join(run(["sh", "-ec", code], tmp_path))
+        else:
+            output = next(printed) if kind == "python" else None
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    text = BLOCK.sub("", page.read_text())
+    links = re.findall(r"\]\(([\w./-]+\.(?:md|png|py|mlir))[#)]", text)
+    assert [link for link in links if not (page.parent / link).exists()] == []
+
+
+def test_tutorial_shows_its_example():
+    (shown,) = (
+        code
+        for kind, code in BLOCK.findall((ROOT / "docs/tutorial.md").read_text())
+        if kind == "mlir"
+    )
+    assert shown in (ROOT / "examples/column.mlir").read_text()
