@@ -16,7 +16,13 @@ from .symbol_dce import Resolver
 _ALLOCAS = ("memref.alloca", "llvm.alloca")
 
 
-def inline(root: Op, *, default_pipeline: str = "canonicalize", max_iterations: int = 4, largest_callee: int = 0) -> None:
+def inline(
+    root: Op,
+    *,
+    default_pipeline: str = "canonicalize",
+    max_iterations: int = 4,
+    largest_callee: int = 0,
+) -> None:
     """`default_pipeline` runs on each function before and after. It may be empty.
 
     A callee with more ops than `largest_callee` stays a call, unless that is 0.
