@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Sequence
 from functools import reduce
 from typing import NamedTuple
 
 from minimlir.dialects import arith, memref, scf
 from minimlir.ir import DYNAMIC, Block, Builder, Extent, Layout, MemRefType, Mixed, Op, Value
+from minimlir.ir.affine import fits_index
 
 _SHORT_ROW = 16
 """Fewer elements than this do not repay a call to `memmove`."""
@@ -51,6 +53,9 @@ def copy_axes(source: MemRefType, target: MemRefType) -> list[Axis]:
 
 def is_one_run(op: memref.Copy) -> bool:
     """Whether the types show that a ranked copy moves one stretch of memory."""
+    sizes = op.source.type.known.refined(op.target.type.known).sizes
+    if not fits_index(math.prod(size for size in sizes if isinstance(size, int) and size)):
+        raise op.error("copies more elements than 64 bits can count")
     axes = copy_axes(op.source.type, op.target.type)
     return len(axes) < 2 and all(axis.strides == [1, 1] for axis in axes)
 

@@ -10,7 +10,7 @@ from minimlir.ir import I1, INDEX, Builder, FloatType, Invalid, Op, Type, Value
 from minimlir.ir.constraints import INTEGER
 from minimlir.ir.declaration import unregistered
 from minimlir.ir.diagnostics import listed
-from minimlir.ir.types import ComplexType, bit_width
+from minimlir.ir.types import ComplexType, VectorType, bit_width
 
 Maker = Callable[..., Op] | None
 
@@ -58,9 +58,10 @@ def apply(b: Builder, name: str, *values: Value) -> Value:
     if isinstance(type, ComplexType) and function.complex and types == [type, type]:
         foreign: Any = unregistered(function.complex)
         return b.emit(foreign(values, targets=(), returns=type))
-    make = function.floats if isinstance(type, FloatType) else None
-    if INTEGER.accepts(type):
-        make = function.booleans if type is I1 else function.integers
+    lane = type.element if isinstance(type, VectorType) else type
+    make = function.floats if isinstance(lane, FloatType) else None
+    if INTEGER.accepts(lane):
+        make = function.booleans if lane is I1 else function.integers
     if not make or types != ([I1, type, type] if name == "select" else [type] * len(types)):
         raise Invalid(f"cannot compute '{name}' on ({listed(types)})")
     if name == "reciprocal":

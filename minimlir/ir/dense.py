@@ -88,7 +88,7 @@ class SparseAttr(Attribute):
 
     def spell(self, show: Show) -> str:
         indices = self.indices
-        if indices.type.shape[0] > 1:  # A splat would be read as one index.
+        if indices.type.static_shape[0] > 1:  # A splat would be read as one index.
             indices = DenseAttr(indices.type, tuple(indices.expanded()))
         parts = (indices.literal(allow_hex=False), self.values.literal())
         return f"sparse<{listed(parts) if self.indices.type.size else ''}> : {show(self.type)}"
