@@ -164,8 +164,7 @@ class Global(Op, name="memref.global", traits=SYMBOL):
             return
         if not isinstance(value, ElementsAttr):
             raise self.error(f"initial value must be a list of elements, not {value}")
-        is_encoded = isinstance(value.type, TensorType) and value.type.encoding
-        if is_encoded or (value.type.shape, value.type.element) != (type.shape, type.element):
+        if value.type is not TensorType(type.shape, type.element):
             raise self.error(f"initial value of type {value.type} does not fit {type}")
 
 

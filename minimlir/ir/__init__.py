@@ -40,7 +40,6 @@ from .types import (
     IndexType,
     IntegerType,
     MemRefType,
-    TensorType,
     UnrankedMemRefType,
     VectorType,
 )
@@ -89,7 +88,6 @@ __all__ = [
     "Region",
     "StringAttr",
     "SymbolTable",
-    "TensorType",
     "Type",
     "UnrankedMemRefType",
     "Value",

@@ -87,3 +87,8 @@ func.func @global_of_another_type() {
 
 // expected-error @+1 {{initial value of type tensor<2xi8, "packed"> does not fit memref<2xi8>}}
 "memref.global"() <{sym_name = "g", type = memref<2xi8>, initial_value = dense<1> : tensor<2xi8, "packed">}> : () -> ()
+
+// -----
+
+// expected-error @+1 {{initial value of type vector<2xi8> does not fit memref<2xi8>}}
+"memref.global"() <{sym_name = "g", type = memref<2xi8>, initial_value = dense<1> : vector<2xi8>}> : () -> ()
