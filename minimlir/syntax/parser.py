@@ -291,6 +291,8 @@ class _Parser(Reader):
 
     def _assemble(self, op: Op, draft: Draft, location: Any) -> None:
         declared = op.declaration
+        if declared.has_segments:
+            draft.attrs.pop(SEGMENTS, None)  # A custom form shows the groups by its syntax.
         operands: list[Value] = []
         segments = []
         for field in declared.operands:
