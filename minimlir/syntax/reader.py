@@ -34,6 +34,7 @@ _ONE_TYPE = rf"!?[\w$.-]++(?:{_ANGLES})?+"
 # These only guess how far a phrase runs. A guess is remembered once a real parse has agreed.
 _LIKELY_TYPE = re.compile(rf"{_ONE_TYPE}|\([^()\n]*+\) -> (?:{_ONE_TYPE}|\([^()\n]*+\))")
 _LIKELY_ATTRIBUTE = re.compile(rf"[\w.+-]++ : {_ONE_TYPE}|(?:affine_map|array|strided){_ANGLES}")
+_NEXT_RESULTS = re.compile(r"%[\w$.-]++(?::\d++)?+(?:, *+%[\w$.-]++(?::\d++)?+)*+ *+=")
 _SHAPE = re.compile(r"(?:(?:\d+|[?*]|\[\s*\d+\s*\])\s*x\s*)++")
 _ELEMENTS = re.compile(rf'<((?:[^">/]++|{STRING_PATTERN}|//[^\n]*+)*+)>')
 _BRACKET = re.compile(rf"->|{STRING_PATTERN}|[][(){{}}<>]")
@@ -83,6 +84,8 @@ class Reader(Scanner):
             token = literals.get(self.text)
             if token is not None and token.type in accepted:
                 self.advance()
+            elif self.kind == scanner.VALUE and "$END" in accepted and self.match(_NEXT_RESULTS):
+                token = _END  # Not an optional operand of this op, but the start of the next.
             else:
                 for terminal, read in _TERMINALS[self.kind]:
                     if terminal in accepted and (value := read(self)) is not None:

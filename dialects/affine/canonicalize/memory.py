@@ -7,7 +7,7 @@ from minimlir.dialects.affine import Access, Load
 from minimlir.dialects.affine.memory import Dma
 from minimlir.ir import CHANGED, DenseAttr, SymbolTable
 from minimlir.ir.attributes import scalar_attr
-from minimlir.ir.types import ScalarType
+from minimlir.ir.constraints import FLOAT, INTEGER
 from minimlir.rewrite import Replacement, Rewriter
 from minimlir.rewrite.canonical import canonical
 
@@ -26,8 +26,8 @@ def access_of_cast(op: Access | Dma, b: Rewriter) -> Replacement:
 def load_of_constant(op: Load, b: Rewriter) -> Replacement:
     """An element of a constant global is a constant."""
     source, type = op.memref.producer(memref.GetGlobal), op.memref.type
-    if not source or not isinstance(type.element, ScalarType):
-        return None
+    if not source or not (INTEGER | FLOAT).accepts(type.element):
+        return None  # `arith.constant` has no signed or unsigned integers.
     symbol = SymbolTable.around(op).get(source.symbol)
     if not isinstance(symbol, memref.Global) or not symbol.is_constant:
         return None
