@@ -8,40 +8,37 @@ from typing import Any
 
 from minimlir.ir import Block, Op
 from minimlir.ir.dominance import DominatorTree
-from minimlir.ir.effects import is_dead
+from minimlir.ir.effects import Summaries, effects_of, is_dead
 from minimlir.ir.tasks import Task, run_task
 from minimlir.ir.traits import (
     COMMUTATIVE,
     FREE,
     ISOLATED,
-    NESTED_EFFECTS,
     READ,
     SYMBOL,
     TERMINATOR,
     UNREGISTERED,
     WRITE,
 )
+from minimlir.rewrite.passes import UNCHANGED, Outcome
 
-_ANYTHING = READ | WRITE
 
-
-def cse(root: Op) -> None:
+def cse(root: Op) -> Outcome:
     sharer = _Sharer()
     run_task(sharer.visit_regions(root, {}))
     for op in sharer.dead:
         op.erase()
+    return None if sharer.dead else UNCHANGED
 
 
 class _Sharer:
     def __init__(self) -> None:
         self.dead: dict[Op, None] = {}
-        self.effects: dict[Op, int] = {}
-        """For each op with regions, all that the ops in them do to memory."""
+        self.summaries: Summaries = {}
         self.shapes: dict[Op, Hashable] = {}
         self.epochs = count(1)
 
     def visit_regions(self, op: Op, known: dict[Hashable, Op]) -> Task:
-        self.effects[op] = 0
         if op.traits & (ISOLATED | UNREGISTERED):
             known = {}
         for region in op.regions:
@@ -56,20 +53,17 @@ class _Sharer:
     ) -> Task:
         """`known` holds the ops that dominate the block, and is as it was afterwards."""
         added = []
-        parent = block.parent
-        assert parent is not None
         # Two reads agree only within one epoch: a stretch of one block with no write in it.
         epoch = next(self.epochs)
         for op in block:
             if op.regions:
                 yield self.visit_regions(op, known)
-            effects = self._effects(op)
-            self.effects[parent] |= effects
+            effects = effects_of(op, self.summaries)
             if effects & (WRITE | FREE):
                 epoch = next(self.epochs)
             elif op.traits & (TERMINATOR | SYMBOL):
                 continue
-            elif is_dead(op):
+            elif is_dead(op, self.summaries):
                 self.dead[op] = None
             elif effects in (0, READ) and all(r.first is r.last for r in op.regions):
                 key: Hashable = (effects and epoch, *_key(op))
@@ -88,16 +82,6 @@ class _Sharer:
             yield self.visit_block(child, known, tree)
         for key in added:
             del known[key]
-
-    def _effects(self, op: Op) -> int:
-        own, found = op.effects(), 0
-        if op.traits & NESTED_EFFECTS:
-            found = self.effects.get(op, 0)
-        elif own is None:
-            return _ANYTHING
-        for effect, _ in own or ():
-            found |= effect
-        return found
 
     def _shape(self, op: Op) -> Hashable:
         """The op's regions, with their own values and blocks known by their order."""

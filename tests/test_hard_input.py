@@ -2,7 +2,7 @@
 
 import pytest
 
-from minimlir.ir import LocatedError, verify
+from minimlir.ir import LocatedError, Op, verify
 from minimlir.ir.location import Source
 from minimlir.lowering.canonicalize import canonicalize
 from minimlir.lowering.cse import cse
@@ -10,6 +10,7 @@ from minimlir.lowering.pipeline import lower_to_llvm
 from minimlir.syntax.parser import parse_source
 
 STORE = "memref.store %x, %m[%x] : memref<?xindex>\n"
+LOOP_END = "scf.condition(%c)\n} do {\nscf.yield\n}\n"
 
 
 def function(body):
@@ -28,6 +29,15 @@ def test_a_thousand_nested_regions():
     loops = "".join(f"affine.for %i{i} = 0 to %x {{\nscf.if %c {{\n" for i in range(500))
     lowered = processed(function(loops + STORE + "}" * 1_000), canonicalize, cse, lower_to_llvm)
     assert lowered.count('llvm.icmp "slt"') == 500
+
+
+def test_a_deep_nest_is_searched_for_effects_once(monkeypatch):
+    asked, effects = [], Op.effects
+    monkeypatch.setattr(Op, "effects", lambda op: asked.append(op) or effects(op))
+    processed(
+        function("scf.while : () -> () {\n" * 200 + STORE + LOOP_END * 200), canonicalize, cse
+    )
+    assert 200 < len(asked) < 20 * 200
 
 
 def test_a_chain_of_fifty_thousand_ops():

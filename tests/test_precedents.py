@@ -33,6 +33,12 @@ BODIES = {
         "%2 = memref.alloc() : memref<f32>",
         'loc("elsewhere")',
     ],
+    "an operand on the next line": [
+        "vector.print",
+        "%0 = arith.addi %a, %b : index",
+        "vector.print",
+        "%a : index",
+    ],
     "a later definition": [
         "%0 = arith.addi %a, %b : index",
         "%1 = arith.addi %a, %2 : index",

@@ -11,7 +11,7 @@ from minimlir.ir.diagnostics import report, reporting_to
 from minimlir.ir.location import Source
 from minimlir.ir.registry import DIALECTS, PLUGIN_DIALECTS
 from minimlir.lowering.passes import PASSES
-from minimlir.rewrite.passes import schedule
+from minimlir.rewrite.passes import UNCHANGED, schedule
 from minimlir.syntax.parser import parse_source
 from minimlir.syntax.printer import Style, print_op
 
@@ -96,8 +96,8 @@ class _Driver:
             _verify_round_trip(module)
         for step, op in schedule(self.steps, module):
             with self.dumps.around(step, op), self.timer.phase(step.title):
-                step.function(op, **step.options)
-                if self.flags.verify_each:
+                outcome = step.function(op, **step.options)
+                if self.flags.verify_each and outcome != UNCHANGED:
                     verify(op)
         with self.timer.phase("Output"):
             return print_op(module, self.style) + "\n"

@@ -10,14 +10,14 @@ from itertools import count
 from typing import Any
 
 from minimlir.ir import CHANGED, Block, Op, Value
-from minimlir.ir.effects import is_dead
+from minimlir.ir.effects import Summaries, is_dead
 from minimlir.ir.memo import keeping_proofs
 from minimlir.ir.tasks import Task, run_task
 from minimlir.ir.traits import COMMUTATIVE, CONSTANT, ISOLATED, UNREGISTERED
 
 from .merging import forward_uniform_arguments, merge_identical_blocks
 from .patterns import Patterns
-from .regions import branching_regions, erase_dead_code, erase_unreachable_blocks
+from .regions import branching_regions, can_have_cycles, erase_dead_code, erase_unreachable_blocks
 from .rewriter import Rewriter
 
 
@@ -36,7 +36,8 @@ def apply_greedily(
     for _ in count() if max_iterations < 0 else range(max_iterations):
         driver.fill(top_down)
         changed = driver.drain()
-        if region_simplify != "disabled":
+        # With no branches and no cycles, the driver has already erased all that is dead.
+        if region_simplify != "disabled" and can_have_cycles(root):
             changed |= _simplify_regions(root, region_simplify == "aggressive")
         if not changed:
             return True
@@ -81,6 +82,7 @@ class _Driver(Rewriter):
         self.enclosing: dict[Op, None] = {}
         """Ops with a change inside. They wait until the worklist is empty, or else a long loop
         would be examined once for every change in its body."""
+        self.summaries: Summaries = {}
 
     def touched(self, op: Op) -> None:
         if op is self.root:
@@ -99,6 +101,7 @@ class _Driver(Rewriter):
 
     def fill(self, top_down: bool) -> None:
         ops: list[Op] = []
+        self.summaries.clear()
         run_task(self._collect(self.root, None, ops, top_down))
         self.worklist = dict.fromkeys(reversed(ops) if top_down else ops)
 
@@ -123,11 +126,13 @@ class _Driver(Rewriter):
         changed = False
         while self.worklist or self.enclosing:
             if not self.worklist:
+                for outer in self.enclosing:
+                    self.summaries.pop(outer, None)
                 self.worklist, self.enclosing = dict.fromkeys(reversed(self.enclosing)), {}
             op, _ = self.worklist.popitem()
             if op.chain is None:
                 continue
-            if is_dead(op):
+            if is_dead(op, self.summaries):
                 self.erase(op)
                 changed = True
                 continue

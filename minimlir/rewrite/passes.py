@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from importlib import import_module
-from typing import Any, NamedTuple
+from pkgutil import resolve_name
+from typing import Any, Final, Literal, NamedTuple
 
 from minimlir.ir import Error, Op
 from minimlir.ir.diagnostics import listed, suggestion
@@ -14,6 +14,9 @@ from minimlir.plugins import load_installed
 _OPTION = re.compile(r"""([^\s=]+)(?:=("[^"]*"|'[^']*'|\{[^}]*\}|\S*))?""")
 _STEP = re.compile(r"\s*([\w.-]+)\s*(?:\{((?:[^{}]|\{[^{}]*\})*)\})?\s*")
 _BOOLEANS = {"": True, "1": True, "true": True, "0": False, "false": False}
+UNCHANGED: Final = "unchanged"
+"""What a pass may return if it did nothing, so that the IR need not be verified again."""
+Outcome = Literal["unchanged"] | None
 
 
 def boolean(text: str) -> bool:
@@ -30,23 +33,22 @@ class PipelineError(Error):
 class Pass(NamedTuple):
     """A function of the op to run on. Its keyword-only parameters are its options."""
 
-    function: str | Callable[..., None]
+    function: str | Callable[..., Outcome]
     """The function, or `module:name` so that it is imported only if it runs."""
     summary: str
     title: str = ""
     """What IR dumps and timings call it, if not its name in CamelCase and then `Pass`."""
 
-    def load(self) -> Callable[..., None]:
+    def load(self) -> Callable[..., Outcome]:
         if callable(self.function):
             return self.function
-        module, _, name = self.function.partition(":")
-        function: Callable[..., None] = getattr(import_module(module), name)
+        function: Callable[..., Outcome] = resolve_name(self.function)
         return function
 
 
 class Step(NamedTuple):
     name: str
-    function: Callable[..., None]
+    function: Callable[..., Outcome]
     options: dict[str, Any]
     title: str = ""
 

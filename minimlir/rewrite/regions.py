@@ -3,24 +3,40 @@
 from __future__ import annotations
 
 from collections import Counter
+from collections.abc import Iterator
 
 from minimlir.ir import Block, Op, Region, Value
 from minimlir.ir.dominance import reverse_postorder
-from minimlir.ir.effects import is_removable
+from minimlir.ir.effects import Summaries, is_removable
+from minimlir.ir.traits import GRAPH, UNREGISTERED
 
 Edges = dict[Block, list[tuple[Op, int]]]
 """For each block: the branches to it, each with the number of that successor."""
 
 
 def branching_regions(root: Op) -> list[Region]:
-    found, pending = [], [root]
+    return [region for op in _holders(root) for region in op.regions if _branches(region)]
+
+
+def can_have_cycles(root: Op) -> bool:
+    """Whether a value may depend on itself: through branches, or in an unordered region."""
+    return any(
+        any(map(_branches, op.regions))
+        or (op.traits & (GRAPH | UNREGISTERED) and any(inner.results for inner in op.children()))
+        for op in _holders(root)
+    )
+
+
+def _branches(region: Region) -> bool:
+    return region.first is not region.last
+
+
+def _holders(root: Op) -> Iterator[Op]:
+    """The ops with regions, parents first."""
+    pending = [root]
     while pending:
-        regions = pending.pop().regions
-        found += [region for region in regions if region.first is not region.last]
-        pending += [op for region in regions for block in region for op in block if op.regions][
-            ::-1
-        ]
-    return found
+        yield (op := pending.pop())
+        pending += reversed([inner for inner in op.children() if inner.regions])
 
 
 def erase_unreachable_blocks(region: Region) -> bool:
@@ -71,7 +87,8 @@ def _live(ops: list[Op], incoming: Edges) -> set[Op | Value]:
         block: [branch.passed(edge) or [] for branch, edge in edges]
         for block, edges in incoming.items()
     }
-    live: set[Op | Value] = {op for op in ops if not is_removable(op)}
+    summaries: Summaries = {}
+    live: set[Op | Value] = {op for op in ops if not is_removable(op, summaries)}
     pending: list[Value] = []
     for op in ops:
         if op in live:

@@ -3,13 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from typing import TypeVar
 
 from minimlir.ir import CHANGED, Block, Builder, Op, Value
+from minimlir.ir.builder import AnyOp
 
 from .patterns import Replacement
-
-AnyOp = TypeVar("AnyOp", bound=Op)
 
 
 class Rewriter(Builder):

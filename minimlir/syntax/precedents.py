@@ -16,7 +16,7 @@ from minimlir.ir.location import Position
 from .formats import Format
 from .grammar import Lexeme
 from .reader import Reader, Use
-from .scanner import SUFFIX, VALUE
+from .scanner import SUFFIX
 from .scopes import Scopes
 
 # The sigils of blocks and symbols stay with the rest of the line, to tell the three sorts apart.
@@ -67,7 +67,7 @@ class Precedents:
         reader.seek(self._end)
         # An op ends at the first token that its grammar refuses, so that token counts too. So
         # does which names are equal: an affine subscript has one operand for each distinct name.
-        following = reader.kind == VALUE or reader.text
+        following = reader.is_at_results() or reader.text
         self._key = dialect, following, *parts[::2], *map(names.index, names)
         precedent = self._known.get(self._key)
         if type(precedent) is _WholeOp and (op := self._copy(precedent, start)):

@@ -84,7 +84,7 @@ class Reader(Scanner):
             token = literals.get(self.text)
             if token is not None and token.type in accepted:
                 self.advance()
-            elif self.kind == scanner.VALUE and "$END" in accepted and self.match(_NEXT_RESULTS):
+            elif "VALUE" in accepted and "$END" in accepted and self.is_at_results():
                 token = _END  # Not an optional operand of this op, but the start of the next.
             else:
                 for terminal, read in _TERMINALS[self.kind]:
@@ -106,6 +106,9 @@ class Reader(Scanner):
                 self.used.append(token)
             elif token.type == "REGION":
                 return token.value
+
+    def is_at_results(self) -> bool:
+        return self.kind == scanner.VALUE and self.match(_NEXT_RESULTS) is not None
 
     def _stuck(self, accepted: Any, grammar: Grammar) -> LocatedError:
         spelled = {token.type: f"'{text}'" for text, token in grammar.literals.items()}
