@@ -6,19 +6,23 @@ unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: run test lint
 
-run: .venv/ready
+run: .venv/for-use
 	$(BIN)/minimlir-run examples/hello.mlir
 
-test: .venv/ready
+test: .venv/for-development
 	$(BIN)/pytest -n auto
 
-lint: .venv/ready
+lint: .venv/for-development
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-.venv/ready: pyproject.toml
+.venv/for-use: pyproject.toml
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet --editable '.[test,lint]'
+	$(BIN)/pip install --quiet --editable .
+	touch $@
+
+.venv/for-development: .venv/for-use
+	$(BIN)/pip install --quiet --editable '.[test,bench,lint]'
 	touch $@

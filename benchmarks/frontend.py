@@ -23,11 +23,12 @@ UPSTREAM_LOWER = [
     "--convert-to-llvm",
     "--reconcile-unrealized-casts",
 ]
+START_UP = "one function"
 RACES = {
-    "one function": (1, {OURS: [], XDSL: [], UPSTREAM: []}),
-    "parse, verify, print": (20_000, {OURS: [], XDSL: [], UPSTREAM: []}),
-    "canonicalize, cse": (20_000, {OURS: TIDY, XDSL: ["-p", "canonicalize,cse"], UPSTREAM: TIDY}),
-    "lower to llvm": (20_000, {OURS: LOWER, UPSTREAM: UPSTREAM_LOWER}),
+    START_UP: {OURS: [], XDSL: [], UPSTREAM: []},
+    "parse, verify, print": {OURS: [], XDSL: [], UPSTREAM: []},
+    "canonicalize, cse": {OURS: TIDY, XDSL: ["-p", "canonicalize,cse"], UPSTREAM: TIDY},
+    "lower to llvm": {OURS: LOWER, UPSTREAM: UPSTREAM_LOWER},
 }
 
 
@@ -59,14 +60,14 @@ def least_costs(commands, runs):
     return [min(costs) for costs in zip(*rounds, strict=True)]
 
 
-def race(folder, runs):
-    for work, (size, flags) in RACES.items():
+def race(folder, runs, size):
+    for work, flags in RACES.items():
         path = folder / "module.mlir"
-        path.write_text(many_functions(size))
+        path.write_text(many_functions(1 if work == START_UP else size))
         tools = [tool for tool in flags if tool == OURS or shutil.which(tool)]
         commands = [[tool, path, *flags[tool]] for tool in tools]
         cost(commands[0])  # Fills the cache of grammars.
-        ours, *theirs = least_costs(commands, runs * (5 if size == 1 else 1))
+        ours, *theirs = least_costs(commands, runs * (5 if work == START_UP else 1))
         print(f"{work}\n  {OURS:13}{ours}")
         for tool, other in zip(tools[1:], theirs, strict=True):
             print(f"  {tool:13}{other}   we take {ours.over(other)}", flush=True)
@@ -87,14 +88,11 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--runs", type=int, default=3, help="the best of this many counts")
     parser.add_argument("--scaling", action="store_true", help="compare two sizes, not peers")
-    parser.add_argument("--ops", type=int, default=20_000, help="the smaller of the two sizes")
+    parser.add_argument("--ops", type=int, default=20_000, help="the size, or the smaller size")
     flags = parser.parse_args()
     os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # An installed package has its bytecode.
     with tempfile.TemporaryDirectory() as folder:
-        if flags.scaling:
-            scale(Path(folder), flags.runs, flags.ops)
-        else:
-            race(Path(folder), flags.runs)
+        (scale if flags.scaling else race)(Path(folder), flags.runs, flags.ops)
 
 
 if __name__ == "__main__":

@@ -1,7 +1,7 @@
 """Runs the commands and snippets of the README and the manual.
 
 A page's Python snippets share one session. A `text` block must appear in the output of the block
-before it. `console` blocks set the project up or time it, and so cannot run inside its tests.
+before it. The commands of `console` blocks set the project up or time it, so they run elsewhere.
 """
 
 import os
@@ -16,6 +16,12 @@ import pytest
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted((ROOT / "docs").glob("*.md"))]
 BLOCK = re.compile(r"^```(\w+)\n(.*?)^```$", re.MULTILINE | re.DOTALL)
+RUN_ELSEWHERE = re.compile(
+    r"""make\ (run|test|lint)      # by .ci/run
+      | pip\ install\ '?\.\S*      # by test_install.py
+      | python\ benchmarks/\w+\.py # by test_benchmarks.py""",
+    re.VERBOSE,
+)
 MARK = "-- end of a snippet --\n"
 
 
@@ -32,6 +38,8 @@ def run(command, folder):
 def test_snippets_run(page, tmp_path):
     shutil.copytree(ROOT / "examples", tmp_path / "examples")
     blocks = BLOCK.findall(page.read_text())
+    if not shutil.which("cc") and any("\ncc " in code for _, code in blocks):
+        pytest.skip("the page compiles C, and there is no cc")
     snippets = [f"{code}\nprint({MARK!r}, end='')" for kind, code in blocks if kind == "python"]
     (tmp_path / "snippets.py").write_text("\n".join(snippets))
     printed = iter(run([sys.executable, "snippets.py"], tmp_path)[0].split(MARK))
@@ -39,6 +47,8 @@ def test_snippets_run(page, tmp_path):
     for kind, code in blocks:
         if kind == "text" and output is not None:
             assert code.strip() in output
+        if kind == "console":
+            assert all(map(RUN_ELSEWHERE.match, code.splitlines()))
         if kind == "sh":
             output = "".join(run(["sh", "-ec", code], tmp_path))
         else:
