@@ -10,8 +10,8 @@ import pytest
 
 import minimlir
 from minimlir.ir import Op
-from minimlir.jit.engine import LoadedCode
-from minimlir.jit.runtime.streams import libc
+from minimlir.jit.loader import LoadedCode
+from minimlir.jit.runtime.native import libc
 
 TEXT = """
 memref.global "private" constant @table : memref<2xi32> = dense<[{0}, 2]>

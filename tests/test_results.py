@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import minimlir
-from minimlir.jit.runtime.streams import libc
+from minimlir.jit.runtime.native import libc
 
 PROGRAM = """
 !m = memref<4xi32>

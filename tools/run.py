@@ -57,7 +57,7 @@ def main() -> int:
     from minimlir.jit.boundary.signature import Signature
     from minimlir.jit.program import Options, Program
     from minimlir.jit.runtime import streams
-    from minimlir.jit.runtime.checks_advice import explaining_crashes
+    from minimlir.jit.runtime.crashes import explaining_crashes
 
     entry = _find_entry(module, flags.e, source)
     printed = _printed_types(entry, flags.entry_point_result)

@@ -30,8 +30,7 @@ def compile_ahead(module: Op, target: Target, form: Form) -> bytes:
             case [IntegerType() as type] if type.width <= 32:  # C expects a full register.
                 is_signed = type is not I1 and (type.sign != "u" or type.width == 32)
                 function.res_attrs = (DictAttr.of({_EXTENSIONS[is_signed]: UNIT}),)
-    bits, registers, fma = target.abilities()
-    optimize(module, vector_bits=bits, registers=registers, fma=fma, threads=False)
+    optimize(module, **target.abilities()._asdict(), threads=False)
     lower_to_llvm(module)
     symbols = SymbolTable(module)
     exports = [name for name, op in symbols.items() if is_public(op)]

@@ -8,9 +8,9 @@ from typing import NoReturn
 
 from minimlir.ir import LocatedError
 
-from .boundary.signature import ENTRY
-from .engine import LoadedCode
+from .boundary.thunks import ENTRY
 from .extract import ALLOCATORS
+from .loader import LoadedCode
 from .runtime import faults, streams, threads
 
 _Entry = ctypes.CFUNCTYPE(None, ctypes.c_void_p)

@@ -16,9 +16,10 @@ from minimlir.lowering.specialize import Facts
 
 from . import stages
 from .boundary.signature import Signature
-from .engine import LoadedCode, ObjectCode, compile_object, find_imports, listings
+from .engine import ObjectCode, compile_object, find_imports, listings
 from .executable import Executable
 from .extract import Parts, defines_variable
+from .loader import LoadedCode
 from .runtime import Symbols, find_symbol, threads
 from .runtime.faults import Site
 from .runtime.functions import C_INTERFACE, FUNCTIONS

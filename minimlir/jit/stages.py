@@ -14,8 +14,10 @@ from minimlir.lowering.pipeline import lower_to_llvm
 from minimlir.lowering.specialize import Facts, assume
 from minimlir.lowering.to_llvm.convention import Convention
 
-from .boundary.signature import ENTRY, Signature
-from .engine import Units, host_has_fma, host_vectors
+from .boundary.signature import Signature
+from .boundary.thunks import ENTRY, entry_point
+from .engine import Units
+from .host import abilities_of, host
 from .runtime import faults, support_code
 
 _BF16_HELPERS = ("__truncsfbf2", "__truncdfbf2")
@@ -36,15 +38,7 @@ def optimize_variant(
         function = SymbolTable(part)[name]
         assert isinstance(function, func.Func)  # No other function has memrefs.
         assume(function, facts)
-    bits, registers = host_vectors()
-    optimize(
-        part,
-        vector_bits=bits,
-        registers=registers,
-        fma=host_has_fma(),
-        threads=threads != 1,
-        remarks=remarks,
-    )
+    optimize(part, **abilities_of(host())._asdict(), threads=threads != 1, remarks=remarks)
 
 
 def lower_variant(part: Op, signature: Signature, variables: Mapping[str, str]) -> Lowered:
@@ -61,7 +55,7 @@ def lower_variant(part: Op, signature: Signature, variables: Mapping[str, str]) 
             block.erase()
     sites = faults.replace_aborts(part)
     # The entry point joins the program's own unit, which alone sees its internal functions.
-    units = with_support(f"{emit_llvm_ir(part)}\n{signature.entry_point()}", [ENTRY])
+    units = with_support(f"{emit_llvm_ir(part)}\n{entry_point(signature)}", [ENTRY])
     return Lowered(units, sites)
 
 
@@ -85,8 +79,6 @@ def with_support(text: str, exports: list[str]) -> Units:
 
 def _rename(lowered: Op, variables: Mapping[str, str]) -> list[llvm.Global]:
     """Give the variables names that any linker takes, and let other code see them."""
-    if not variables:
-        return []
     for address in lowered.find(llvm.AddressOf):
         address.global_name = variables.get(address.global_name, address.global_name)
     found = [op for op in lowered.find(llvm.Global) if op.sym_name in variables]
@@ -100,9 +92,8 @@ def _rename(lowered: Op, variables: Mapping[str, str]) -> list[llvm.Global]:
 
 def _leave_undefined(variable: llvm.Global) -> None:
     """With external linkage, no initial value would make it a declaration."""
-    b = Builder()
-    with b.at(variable.body.append(Block())):
-        b.add(llvm.Return([b.emit(llvm.Undef(returns=variable.global_type))]))
+    b = Builder(variable.body.append(Block()))
+    b.add(llvm.Return([b.emit(llvm.Undef(returns=variable.global_type))]))
 
 
 def _exclusive_pointers(function: Op) -> list[int]:

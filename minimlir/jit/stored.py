@@ -10,14 +10,18 @@ from hashlib import blake2b
 from pathlib import Path
 from typing import NamedTuple
 
+import llvmlite
+from llvmlite.binding import llvm_version_info
+
 from minimlir import cache as disk
 from minimlir.ir import Op
 from minimlir.ir.location import Position
 
-from .engine import ObjectCode, host_description
+from .engine import ObjectCode, Units, compile_support
+from .host import host
 
 _SECTION = "code"
-_LARGEST_SECTION = 64 << 20  # In bytes.
+_LARGEST_SECTION, _TRIM_EVERY = 64 << 20, 1 << 20  # In bytes.
 
 
 class Compiled(NamedTuple):
@@ -35,9 +39,16 @@ def cached(key: object, make: Callable[[], Compiled]) -> Compiled:
         return Compiled(ObjectCode(image, tuple(exports), tuple(imports)), tuple(map(tuple, sites)))
     code, sites = compiled = make()
     header = json.dumps([code.exports, code.imports, sites]).encode()
-    disk.store(_SECTION, full_key, header + b"\n" + code.image)
-    disk.trim(_SECTION, _LARGEST_SECTION)
+    data = header + b"\n" + code.image
+    disk.store(_SECTION, full_key, data)
+    # Trimming looks at every file, so all processes together do it about once a mebibyte.
+    if int.from_bytes(os.urandom(4)) % _TRIM_EVERY < len(data):
+        disk.trim(_SECTION, _LARGEST_SECTION)
     return compiled
+
+
+def cached_support(units: Units) -> ObjectCode:
+    return cached(units, lambda: Compiled(compile_support(units))).code
 
 
 def fingerprint(module: Op) -> bytes:
@@ -52,7 +63,7 @@ def fingerprint(module: Op) -> bytes:
 @cache
 def _toolchain() -> bytes:
     """A digest of LLVM's version, the CPU, and every file of this package."""
-    digest = blake2b(host_description().encode())
+    digest = blake2b(repr((llvmlite.__version__, llvm_version_info, host())).encode())
     for folder, inner, names in os.walk(Path(__file__).parents[1], followlinks=True):
         inner[:] = sorted({*inner} - {"__pycache__"})
         for name in sorted(names):

@@ -10,13 +10,13 @@ import pickle
 import re
 import subprocess
 import sys
-from typing import NamedTuple
 
 import llvmlite.binding as llvm
 
 from minimlir.ir import Error
 
-from .engine import Form, Machine, Units, generate, host, host_has_fma, host_vectors
+from .engine import Form, Units, generate
+from .host import Abilities, Machine, abilities_of, host
 
 # Descriptors are made of 64-bit words, and constants are laid out little-endian.
 _ARCHITECTURES = {
@@ -33,12 +33,7 @@ define void @probe(ptr %p) {
   ret void
 }
 """
-
-
-class Abilities(NamedTuple):
-    vector_bits: int
-    registers: int
-    fma: bool
+_SIGNS = {b"zmm": "+avx512f", b"ymm": "+avx", b"vfmadd": "+fma"}
 
 
 class Target:
@@ -49,14 +44,12 @@ class Target:
         self.machine = host() if self.is_host else _named(triple or host().triple, cpu)
 
     def abilities(self) -> Abilities:
-        if self.is_host:
-            return Abilities(*host_vectors(), host_has_fma())
-        if not self.machine.triple.startswith("x86_64"):
-            return Abilities(128, 32, fma=True)
-        # llvmlite does not tell a CPU's features, but its code shows them.
+        if self.is_host or not self.machine.triple.startswith("x86_64"):
+            return abilities_of(self.machine)
+        # llvmlite does not tell a named CPU's features, but its code shows them.
         code = self.generate(Units([_PROBE], ["probe"]), "asm")
-        bits = 512 if b"zmm" in code else 256 if b"ymm" in code else 128
-        return Abilities(bits, 32 if bits == 512 else 16, b"vfmadd" in code)
+        features = ",".join(feature for sign, feature in _SIGNS.items() if sign in code)
+        return abilities_of(self.machine._replace(features=features))
 
     def generate(self, units: Units, form: Form) -> bytes:
         if self.is_host:

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.lib.array_utils import byte_bounds
 
 from minimlir.ir import Dynamic, Layout, MemRefType, Type
-from minimlir.ir.layout import row_major
+from minimlir.ir.layout import first_fault, row_major
 from minimlir.ir.types import AnyMemRefType
 from minimlir.jit.descriptor import WORD, Array, Memory, descriptor_size
 
@@ -68,9 +68,8 @@ def _fit(
         claimed = layout.refined(type.known)
         if type.layout is None:
             claimed = row_major(claimed.sizes)
-        for condition in layout._replace(offset=claimed.offset).match_conditions(claimed):
-            if condition.is_false:
-                raise ValueError(condition.message.format(*condition.values))
+        if fault := first_fault(layout._replace(offset=claimed.offset).match_conditions(claimed)):
+            raise ValueError(fault)
         layout = claimed
     assert isinstance(layout.offset, int)
     return layout.offset, struct.pack(f"{len(layout.numbers)}q", *layout.numbers)

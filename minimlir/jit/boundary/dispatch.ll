@@ -107,7 +107,7 @@ python:
 }
 
 ; Gives the site of a fault, or -1.
-define i64 @run_variant(%Variant %variant, ptr %frame) {
+define i64 @run_variant(%Variant %variant, ptr %frame) alwaysinline {
   %entry = extractvalue %Variant %variant, 0
   %guard = extractvalue %Variant %variant, 1
   %can_fail = icmp ne ptr %guard, null
@@ -423,13 +423,13 @@ none:
   ret ptr @_Py_NoneStruct
 }
 
-define i64 @item(ptr %words, i64 %i) {
+define i64 @item(ptr %words, i64 %i) alwaysinline {
   %at = getelementptr i64, ptr %words, i64 %i
   %word = load i64, ptr %at
   ret i64 %word
 }
 
-define void @clear(ptr %words, i64 %i, i64 %bits) {
+define void @clear(ptr %words, i64 %i, i64 %bits) alwaysinline {
   %at = getelementptr i64, ptr %words, i64 %i
   %old = load i64, ptr %at
   %others = xor i64 %bits, -1

@@ -15,9 +15,8 @@ import numpy as np
 from minimlir import ir
 from minimlir.ir import DYNAMIC, MemRefType
 from minimlir.jit.descriptor import WORD
-from minimlir.jit.engine import LoadedCode, Units, compile_object
 from minimlir.jit.executable import Executable
-from minimlir.jit.stored import Compiled, cached
+from minimlir.jit.runtime.resident import immortal, resident
 from minimlir.lowering.specialize import Facts
 
 from .arrays import MemRef
@@ -38,7 +37,7 @@ _ALIGNED, _WRITEABLE = 0x100, 0x400  # NumPy's flags.
 _FASTCALL_WITH_KEYWORDS = 0x82
 _DISPATCH = "minimlir.dispatch"
 _new_builtin = ctypes.PYFUNCTYPE(
-    ctypes.py_object, ctypes.c_char_p, ctypes.py_object, ctypes.c_void_p
+    ctypes.py_object, ctypes.c_void_p, ctypes.py_object, ctypes.c_void_p
 )(("PyCFunction_NewEx", ctypes.pythonapi))
 
 
@@ -70,6 +69,8 @@ class _Port(NamedTuple):
 
 
 class _MethodDefinition(ctypes.Structure):
+    """Python's `PyMethodDef`."""
+
     _fields_ = (
         ("name", ctypes.c_char_p),
         ("function", ctypes.c_void_p),
@@ -92,7 +93,7 @@ class Dispatcher:
         if self._table is None:
             return python_path
         state = self._table, self._records, python_path, self
-        builtin: Callable[..., Any] = _new_builtin(_definition(), state, None)
+        builtin: Callable[..., Any] = _new_builtin(ctypes.byref(_definition()), state, None)
         return builtin
 
     def add(self, key: Key, executable: Executable) -> None:
@@ -182,20 +183,8 @@ def _packed(words: Iterable[int]) -> bytes:
 
 
 @cache
-def _definition() -> ctypes.c_char_p:
-    """The address of the `PyMethodDef` of dispatch.ll."""
-
-    def make() -> Compiled:
-        text = (files(__package__) / "dispatch.ll").read_text(encoding="utf-8")
-        return Compiled(
-            compile_object(Units([Template(text).substitute(globals())], [_DISPATCH]), 2)
-        )
-
-    code = cached(_DISPATCH, make).code
-    api = {name: ctypes.c_char.in_dll(ctypes.pythonapi, name) for name in code.imports}
-    loaded = LoadedCode(code, {name: ctypes.addressof(symbol) for name, symbol in api.items()})
+def _definition() -> _MethodDefinition:
+    text = (files(__package__) / "dispatch.ll").read_text(encoding="utf-8")
+    address = resident(Template(text).substitute(globals()), [_DISPATCH]).address(_DISPATCH)
     doc = b"call(*arguments)\n--\n\n"
-    method = _MethodDefinition(b"call", loaded.address(_DISPATCH), _FASTCALL_WITH_KEYWORDS, doc)
-    # A callable needs both until the interpreter's last moment, so they are never freed.
-    ctypes.pythonapi.Py_IncRef(ctypes.py_object(forever := (loaded, method)))
-    return ctypes.c_char_p(ctypes.addressof(forever[1]))
+    return immortal(_MethodDefinition(b"call", address, _FASTCALL_WITH_KEYWORDS, doc))

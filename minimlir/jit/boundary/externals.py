@@ -19,17 +19,18 @@ from minimlir.ir import I1, Block, Builder, Error, FunctionType, LocatedError, O
 from minimlir.ir.attributes import spell_symbol
 from minimlir.ir.diagnostics import count, suggestion
 from minimlir.jit.descriptor import WORD, Descriptor
-from minimlir.jit.engine import LoadedCode, compile_object
 from minimlir.jit.executable import Executable
-from minimlir.jit.runtime.streams import libc
+from minimlir.jit.loader import LoadedCode
+from minimlir.jit.runtime.native import address_of, libc
 from minimlir.jit.stages import with_support
-from minimlir.jit.stored import Compiled, cached
+from minimlir.jit.stored import cached_support
 
 from .arrays import MemRef
 from .foreign import as_array
-from .port import Port
+from .port import Port, restated
 from .scalars import Scalar
-from .signature import CALLBACK, Signature
+from .signature import Signature
+from .thunks import CALLBACK, exit_point
 
 Externals = Mapping[str, Callable[..., Any]]
 _Callback = ctypes.CFUNCTYPE(None, ctypes.c_void_p)
@@ -77,22 +78,18 @@ def _add_body(declaration: func.Func, stub_name: str) -> func.Func:
     stub = func.Func(stub_name, FunctionType(type.inputs, (*type.results, I1)))
     stub.sym_visibility, stub.loc = "private", declaration.loc
     declaration.attrs = {}
-    b = Builder()
-    with b.at(block := declaration.body.append(Block(type.inputs))):
-        call = b.add(func.Call(stub_name, block.arguments, returns=stub.function_type.results))
-        *results, succeeded = call.results
-        b.add(cf.Assert(succeeded, "a Python callable raised an exception"))
-        b.add(func.Return(results))
-    for op in block:
-        op.loc = declaration.loc
+    b = Builder(declaration.body.append(Block(type.inputs)), declaration.loc)
+    call = b.add(func.Call(stub_name, b.block.arguments, returns=stub.function_type.results))
+    *results, succeeded = call.results
+    b.add(cf.Assert(succeeded, "a Python callable raised an exception"))
+    b.add(func.Return(results))
     return stub
 
 
 def _link(external: _External) -> Any:
-    text, name = external.signature.exit_point(), external.signature.name
-    code = cached(text, lambda: Compiled(compile_object(with_support(text, [name]), 0))).code
-    callback = _Callback(external)
-    loaded = LoadedCode(code, {CALLBACK: ctypes.cast(callback, ctypes.c_void_p).value or 0})
+    name, callback = external.signature.name, _Callback(external)
+    code = cached_support(with_support(exit_point(external.signature), [name]))
+    loaded = LoadedCode(code, {CALLBACK: address_of(callback)})
     pointer: Any = ctypes.c_void_p(loaded.address(name))
     pointer.owners = loaded, callback
     return pointer
@@ -123,8 +120,8 @@ class _External:
             try:
                 yield _on_heap(port, value) if isinstance(port, MemRef) else port.pack(value, [])
             except (TypeError, ValueError) as error:
-                message = f"result {position} of the external {self.name} ({port.type}): {error}"
-                raise type(error)(message) from None
+                subject = f"result {position} of the external {self.name} ({port.type})"
+                raise restated(error, subject) from None
         yield succeeded.pack(True, [])
 
 

@@ -29,3 +29,8 @@ def whole_words(size: int) -> int:
 
 def wrong_kind(expected: str, value: object) -> TypeError:
     return TypeError(f"expected {expected}, got {type(value).__name__}")
+
+
+def restated(error: TypeError | ValueError, subject: str) -> Exception:
+    """What `Port.pack` raised, saying which value it is about."""
+    return (TypeError if isinstance(error, TypeError) else ValueError)(f"{subject}: {error}")

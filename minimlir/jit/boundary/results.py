@@ -11,7 +11,7 @@ from numpy.lib.array_utils import byte_bounds
 from minimlir.ir import Error
 from minimlir.jit.descriptor import Array, Descriptor, unpack_unranked
 from minimlir.jit.program import Program
-from minimlir.jit.runtime.streams import libc
+from minimlir.jit.runtime.native import libc
 
 from .aliasing import CONSTANT, VARIABLE, Summary, argument_bit
 from .arrays import BORROWED, MemRef

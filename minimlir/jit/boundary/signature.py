@@ -1,31 +1,20 @@
-"""A function's arguments and results as a frame of bytes, and the entry point that takes one.
-
-One pointer is all that Python passes, so no platform's way with f16, i128 or structs matters.
-"""
+"""A function's arguments and results as Python sees them, and their places in a frame of bytes."""
 
 from __future__ import annotations
 
 import inspect
-from collections.abc import Iterator
-from functools import cached_property, partial
+from functools import cached_property
 from itertools import accumulate
 from keyword import iskeyword
 
 from minimlir.ir import FunctionType, LocatedError, Op, Type
 from minimlir.ir.attributes import spell_symbol
 from minimlir.ir.diagnostics import listed
-from minimlir.ir.strings import quote
-from minimlir.jit.descriptor import WORD
 from minimlir.jit.extract import OTHER_CONVENTIONS
-from minimlir.lowering.emit.values import member_types, spell_type
-from minimlir.lowering.to_llvm.convention import Convention
 
 from .arrays import memref_port
 from .port import Port
 from .scalars import scalar_port
-
-ENTRY = "minimlir.entry"
-CALLBACK = "minimlir.callback"
 
 
 class Signature:
@@ -78,57 +67,3 @@ class Signature:
     def _refusal(self, reason: str) -> LocatedError:
         message = f"{spell_symbol(self.name)} cannot be {self._use} Python, {reason}"
         return LocatedError(self.function.loc, message)
-
-    def entry_point(self) -> str:
-        """LLVM IR for `void ENTRY(ptr frame)`."""
-        lines: list[str] = []
-        passed = []
-        slot = partial(_slot, lines)
-        for offset, type in self._fields():
-            lines.append(f"%in{offset} = load {type}, {slot(offset)}")
-            passed.append(f"{type} %in{offset}")
-        returned = Convention(self.type).type.result
-        kind = self.function.props.get("convention", "ccc")
-        call = f"call {kind} {spell_type(returned)} @{quote(self.name)}({listed(passed)})"
-        call += " noinline"  # Or LLVM would optimise the body twice.
-        lines.append(f"%out = {call}" if self.results else call)
-        if len(self.results) == 1:
-            lines.append(f"store {spell_type(returned)} %out, {slot(self.result_offsets[0])}")
-        elif self.results:
-            for i, type in enumerate(map(spell_type, member_types(returned))):
-                lines.append(f"%out{i} = extractvalue {spell_type(returned)} %out, {i}")
-                lines.append(f"store {type} %out{i}, {slot(self.result_offsets[i])}")
-        return "\n  ".join([f"define void @{ENTRY}(ptr %frame) {{", *lines, "ret void\n}"])
-
-    def exit_point(self) -> str:
-        """The reverse: LLVM IR that defines the function by a call of `CALLBACK(ptr frame)`."""
-        frame, returned = f"[{self.frame_size} x i8]", Convention(self.type).type.result
-        lines = [f"%frame = alloca {frame}, align {WORD}"]
-        lines.append(f"store {frame} zeroinitializer, ptr %frame")
-        slot = partial(_slot, lines)
-        for offset, type in self._fields():
-            lines.append(f"store {type} %in{offset}, {slot(offset)}")
-        lines.append(f"call void @{CALLBACK}(ptr %frame)")
-        whole, value = spell_type(returned), "poison"
-        if len(self.results) == 1:
-            lines.append(f"{(value := '%out')} = load {whole}, {slot(self.result_offsets[0])}")
-        else:
-            for i, type in enumerate(map(spell_type, member_types(returned))):
-                lines.append(f"%out{i} = load {type}, {slot(self.result_offsets[i])}")
-                lines.append(f"%all{i} = insertvalue {whole} {value}, {type} %out{i}, {i}")
-                value = f"%all{i}"
-        parameters = listed(f"{type} %in{offset}" for offset, type in self._fields())
-        head = f"declare void @{CALLBACK}(ptr)\ndefine {whole} @{quote(self.name)}({parameters}) {{"
-        return "\n  ".join([head, *lines, f"ret {whole} {value}\n}}"])
-
-    def _fields(self) -> Iterator[tuple[int, str]]:
-        """Where each argument of the lowered function is in the frame, and its type."""
-        convention = Convention(self.type)
-        for port, start in zip(self.arguments, self.argument_offsets, strict=True):
-            for word, type in enumerate(convention.argument_types(port.type)):
-                yield start + word * WORD, spell_type(type)
-
-
-def _slot(lines: list[str], offset: int) -> str:
-    lines.append(f"%at{offset} = getelementptr i8, ptr %frame, i64 {offset}")
-    return f"ptr %at{offset}, align {WORD}"

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ctypes
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from importlib.resources import files
 from pathlib import Path
 from typing import Any
@@ -11,12 +12,16 @@ from typing import Any
 from minimlir.ir import Error
 
 from .functions import FUNCTIONS
-from .streams import libc
+from .native import address_of, libc
 
 Symbols = ctypes.CDLL | Mapping[str, Any]
 """Gives a function pointer for a name."""
-_ALIASES = {"mlirAlloc": "malloc", "mlirFree": "free", "mlirAlignedFree": "free"}
-_ALIASES["mlirAlignedAlloc"] = "aligned_alloc"
+_ALIASES = {
+    "mlirAlloc": "malloc",
+    "mlirFree": "free",
+    "mlirAlignedFree": "free",
+    "mlirAlignedAlloc": "aligned_alloc",
+}
 _callbacks: dict[str, Any] = {}  # Compiled code holds their addresses, so they are never dropped.
 
 
@@ -41,10 +46,8 @@ def find_symbol(name: str, libraries: Sequence[Symbols]) -> int | None:
     """The address of `name`: in the runtime, else in `libraries`, else in this process."""
     if callback := FUNCTIONS.get(name):
         pointer = ctypes.CFUNCTYPE(callback.result, *callback.arguments)(callback.function)
-        return ctypes.cast(_callbacks.setdefault(name, pointer), ctypes.c_void_p).value
+        return address_of(_callbacks.setdefault(name, pointer))
     for library in (*libraries, libc):
-        try:
-            return ctypes.cast(library[_ALIASES.get(name, name)], ctypes.c_void_p).value
-        except (AttributeError, KeyError, UnicodeError):
-            continue
+        with suppress(AttributeError, KeyError, UnicodeError):
+            return address_of(library[_ALIASES.get(name, name)])
     return None

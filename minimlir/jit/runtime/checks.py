@@ -22,6 +22,7 @@ from minimlir.lowering.checks.memory import FREED
 from minimlir.lowering.checks.passes import instrument
 
 from .checks_table import Buffer, Table
+from .native import address_of
 
 _ARRAY = "array"
 _MADE = {
@@ -71,7 +72,7 @@ class Checks:
             )
         }
         self.symbols = {
-            PREFIX + name: ctypes.cast(each, ctypes.c_void_p).value or 0
+            PREFIX + name: address_of(each)
             for name, each in (*self._callbacks.items(), ("recent", self._table.recent))
         }
 

@@ -10,7 +10,7 @@ from operator import attrgetter
 
 from minimlir.ir.location import Location
 
-from .streams import libc
+from .native import libc
 
 _Record = ctypes.c_int64 * 3  # As lowering/checks/runtime.mlir reads it.
 _RECENT_SLOTS = 4096

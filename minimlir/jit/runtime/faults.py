@@ -14,7 +14,7 @@ from minimlir.dialects import llvm
 from minimlir.ir import I8, I64, Builder, DenseAttr, IntegerAttr, Op, StringAttr, SymbolTable
 from minimlir.ir.attributes import ArrayAttr
 from minimlir.ir.location import Location
-from minimlir.jit.engine import LoadedCode, Units
+from minimlir.jit.loader import LoadedCode
 
 from . import support_code
 from .resident import resident
@@ -25,8 +25,11 @@ Site = tuple[Location, str]
 
 @cache
 def runtime() -> LoadedCode:
-    units = Units([support_code("faults")], [GUARD, FAIL, _OPEN])
-    return resident(units, {}, lambda code: ctypes.CFUNCTYPE(None)(code.address(_OPEN))())
+    return resident(support_code("faults"), [GUARD, FAIL, _OPEN], prepare=_open)
+
+
+def _open(code: LoadedCode) -> None:
+    ctypes.CFUNCTYPE(None)(code.address(_OPEN))()
 
 
 def replace_aborts(lowered: Op) -> list[Site]:

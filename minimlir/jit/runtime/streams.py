@@ -9,13 +9,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import TextIO
 
-libc = ctypes.CDLL(None)
-libc.free.argtypes, libc.free.restype = [ctypes.c_void_p], None
-libc.malloc.argtypes, libc.malloc.restype = [ctypes.c_size_t], ctypes.c_void_p
-libc.setvbuf.argtypes = [ctypes.c_void_p, ctypes.c_void_p, ctypes.c_int, ctypes.c_size_t]
+from .native import libc
+
 _BUFFER_SIZE, _FULLY_BUFFERED = 4096, 0
-
-
 _failed = threading.local()  # An exception cannot pass through compiled code, so it waits here.
 _buffering = threading.Event()
 

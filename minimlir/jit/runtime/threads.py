@@ -10,7 +10,7 @@ from functools import cache
 from string import Template
 
 from minimlir.ir import Error
-from minimlir.jit.engine import LoadedCode, Units
+from minimlir.jit.loader import LoadedCode
 from minimlir.lowering.threads.interface import MAX_CHUNKS, PARALLEL_FOR, THREAD_COUNT
 
 from . import faults, support_code
@@ -48,7 +48,7 @@ def _pool() -> LoadedCode:
     """No thread starts until a loop needs one."""
     text = Template(support_code("threads")).substitute(MAX_CHUNKS=MAX_CHUNKS)
     imports = {name: faults.runtime().address(name) for name in (faults.GUARD, faults.FAIL)}
-    return resident(Units([text], [PARALLEL_FOR, _OPEN, _RESET]), imports, _open)
+    return resident(text, [PARALLEL_FOR, _OPEN, _RESET], imports, _open)
 
 
 def _open(pool: LoadedCode) -> None:

@@ -9,10 +9,12 @@ import signal
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from ..engine import LoadedCode, Units, compile_object
-from ..stored import Compiled, cached
+from minimlir.jit.engine import Units
+from minimlir.jit.loader import LoadedCode
+from minimlir.jit.stored import cached_support
+
 from . import support_code
-from .streams import libc
+from .native import libc
 
 _HANDLER = "minimlir.on_crash"
 _SIGNALS = signal.SIGSEGV, signal.SIGBUS, signal.SIGFPE, signal.SIGILL, signal.SIGABRT
@@ -26,10 +28,9 @@ _CHECKED = (
 @contextmanager
 def explaining_crashes(checked: bool) -> Iterator[None]:
     """The exit status is then 128 plus the signal's number, as a shell would give it."""
-    units = Units([support_code("checks_advice")], [_HANDLER])
-    compiled = cached(_HANDLER, lambda: Compiled(compile_object(units, opt_level=0)))
+    handler = cached_support(Units([support_code("crashes")], [_HANDLER]))
     text = ctypes.create_string_buffer((_CRASHED + (_CHECKED if checked else _UNCHECKED)).encode())
-    code = LoadedCode(compiled.code, {"minimlir.advice": ctypes.addressof(text)})
+    code = LoadedCode(handler, {"minimlir.advice": ctypes.addressof(text)})
     faulthandler.disable()
     for number in _SIGNALS:
         libc.signal(number, ctypes.c_void_p(code.address(_HANDLER)))

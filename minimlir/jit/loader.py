@@ -1,0 +1,36 @@
+"""Object code into this process."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Mapping
+
+import llvmlite.binding as llvm
+
+from minimlir.ir import Error
+
+from .engine import ObjectCode
+
+if sys.platform == "linux":
+    # LLVM calls these for what the CPU lacks: math functions, f16, i128 division, powi.
+    llvm.load_library_permanently("libm.so.6")
+    llvm.load_library_permanently("libgcc_s.so.1")
+
+
+class LoadedCode:
+    """Object code in memory. Its addresses are valid for as long as it lives."""
+
+    def __init__(self, code: ObjectCode, imports: Mapping[str, int]) -> None:
+        builder = llvm.JITLibraryBuilder().add_object_img(code.image).add_current_process()
+        for name, address in imports.items():
+            builder.import_symbol(name, address)
+        for name in code.exports:
+            builder.export_symbol(name)
+        self._jit = llvm.create_lljit_compiler(suppress_errors=True)
+        try:
+            self._tracker = builder.link(self._jit, "module")
+        except RuntimeError as error:
+            raise Error(f"cannot link the compiled code: {error}") from None
+
+    def address(self, name: str) -> int:
+        return int(self._tracker[name])
