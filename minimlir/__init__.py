@@ -83,6 +83,7 @@ def compile(
     from .jit.program import Options
     from .jit.recipe import Recipe
     from .jit.runtime import library_name
+    from .lowering.plugin_ops import lower_plugin_ops
 
     if opt_level not in range(4):
         raise ValueError(f"opt_level must be 0, 1, 2 or 3, not {opt_level!r}")
@@ -93,6 +94,7 @@ def compile(
     if isinstance(program, Op):
         verify(program)
     module = program.clone() if isinstance(program, Op) else parse(program)
+    lower_plugin_ops(module)  # So a process where the library is unpickled needs no plug-in.
     options = Options(int(opt_level), threads and int(threads), bool(checked))
     names = [library_name(Path(path)) for path in libraries]
     return Library(Recipe(module, options, dict(externals or {}), names))

@@ -124,7 +124,7 @@ class _SharedPatterns:
 
     def on(self, *kinds: type[Op]) -> Callable[[_Rule], _Rule]:
         """Register a pattern for these classes and their subclasses. Earlier ones go first."""
-        for kind in filter(is_built_in, kinds):
+        if kind := next(filter(is_built_in, kinds), None):
             raise Error(f"{kind.__name__} is built in; to rewrite it, register a pass")
         return self._patterns.on(*kinds)
 

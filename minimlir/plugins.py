@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
@@ -16,18 +15,14 @@ _files: set[Path] = set()
 
 def load_file(name: str) -> None:
     """Run a file as a module, unless it has been run already."""
-    from types import ModuleType
+    from runpy import run_path
 
     path = Path(name).resolve()
-    if path in _files:
-        return
-    _files.add(path)
-    # Not under the file's own name, which may be that of another module.
-    module = ModuleType(f"minimlir_plugin_{len(_files)}")
-    module.__file__ = str(path)
-    sys.modules[module.__name__] = module
-    with _blaming(name):
-        exec(compile(path.read_bytes(), name, "exec", dont_inherit=True), vars(module))
+    if path not in _files:
+        _files.add(path)
+        with _blaming(name):
+            # Not under the file's own name, which may be that of another module.
+            run_path(name, run_name=f"minimlir_plugin_{len(_files)}")
 
 
 def load_installed() -> None:

@@ -1,5 +1,6 @@
 """What is dropped is freed, and what is still in use is not."""
 
+import ctypes
 import gc
 import sys
 import weakref
@@ -10,6 +11,7 @@ import pytest
 
 import minimlir
 from minimlir.ir import Op
+from minimlir.jit.engine import Units, compile_object
 from minimlir.jit.loader import LoadedCode
 from minimlir.jit.runtime.native import libc
 
@@ -51,6 +53,33 @@ def test_dropped_libraries_leave_no_ir_and_no_code():
     for number in range(1, 4):
         use(number)
     assert not census() - before
+
+
+@pytest.mark.skipif(not hasattr(libc, "mallinfo2"), reason="only glibc tells what is allocated")
+def test_llvm_keeps_next_to_nothing_of_a_module():
+    class Heap(ctypes.Structure):
+        _fields_ = (
+            ("others", ctypes.c_size_t * 7),
+            ("in_use", ctypes.c_size_t),
+            ("rest", ctypes.c_size_t * 2),
+        )
+
+    def in_use_after(modules):
+        for number in range(modules):
+            text = f"define i32 @f() {{ ret i32 {number} }}"
+            LoadedCode(compile_object(Units([text], ["f"]), 2), {})
+        gc.collect()
+        return ctypes.CFUNCTYPE(Heap)(("mallinfo2", libc))().in_use
+
+    before = in_use_after(64)
+    assert (in_use_after(256) - before) / 256 < 400  # A pass builder for each would leave 1,500.
+
+
+def test_a_function_that_is_not_to_be_optimised_compiles_in_silence(capfd):
+    text = "define i32 @f() noinline optnone { ret i32 0 }"
+    for level in 3, 2, 3:
+        assert compile_object(Units([text], ["f"]), level).image
+    assert capfd.readouterr() == ("", "")
 
 
 def test_arrays_outlive_their_library():

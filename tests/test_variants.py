@@ -123,6 +123,38 @@ def test_every_layout_gets_the_sequential_answer(opt_level):
         np.testing.assert_array_equal(actual, expected, name)
 
 
+SPREAD = """
+!v = memref<?xi32>
+func.func private @widen(%a: !v, %n: index) -> !v {
+  %wide = memref.reinterpret_cast %a to offset: [0], sizes: [%n], strides: [1] : !v to !v
+  return %wide : !v
+}
+func.func @spread(%a: !v, %out: !v) {
+  %c0 = arith.constant 0 : index
+  %one = arith.constant 1 : i32
+  %n = memref.dim %out, %c0 : !v
+  %wide = call @widen(%a, %n) : (!v, index) -> !v
+  affine.for %i = 0 to %n {
+    %x = memref.load %wide[%i] : !v
+    %y = arith.addi %x, %one : i32
+    memref.store %y, %out[%i] : !v
+  }
+  return
+}
+"""
+
+
+@pytest.mark.parametrize("wrap", [np.asarray, memoryview])
+def test_a_reinterpreted_argument_may_reach_all_of_its_buffer(wrap):
+    function, apart = minimlir.compile(SPREAD).spread, np.zeros((2, 200), np.int32)
+    function(apart[0].copy(), apart[1])  # The dispatcher now has the variant for no overlap.
+    assert "llvm.noalias" in function.inspect(apart[0], apart[1].copy()).mlir
+    for _ in range(2):
+        memory = np.zeros(200, np.int32)
+        function(wrap(memory[:1]), memory[1:])
+        assert memory.tolist() == [*range(200)]
+
+
 @pytest.mark.parametrize("layout", ["strided<[?, ?, ?], offset: ?>", "strided<[?, 2, ?]>", None])
 def test_the_dispatcher_and_python_select_the_same_variant(layout, monkeypatch, python_calls):
     """Each variant is a stand-in that records its key and its frame."""

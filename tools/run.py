@@ -13,6 +13,7 @@ from minimlir.ir.attributes import spell_symbol
 from minimlir.ir.diagnostics import count, listed, suggestion
 from minimlir.ir.location import Position, Source
 from minimlir.ir.types import ScalarType
+from minimlir.lowering.plugin_ops import lower_plugin_ops
 from minimlir.syntax.parser import parse_source
 
 from .common import CommandLine, program, read_source
@@ -59,6 +60,7 @@ def main() -> int:
     from minimlir.jit.runtime import streams
     from minimlir.jit.runtime.crashes import explaining_crashes
 
+    lower_plugin_ops(module)
     entry = _find_entry(module, flags.e, source)
     printed = _printed_types(entry, flags.entry_point_result)
     paths = [path for paths in flags.shared_libs for path in paths.split(",") if path]

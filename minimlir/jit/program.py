@@ -11,7 +11,6 @@ from typing import TYPE_CHECKING, NamedTuple, NoReturn
 from minimlir.ir import LocatedError, Op
 from minimlir.ir.attributes import spell_symbol
 from minimlir.ir.diagnostics import Diagnostic, reporting_to, suggestion
-from minimlir.lowering.plugin_ops import lower_plugin_ops
 from minimlir.lowering.specialize import Facts
 
 from . import stages
@@ -59,10 +58,12 @@ def _checks(module: Op) -> Checks:
 
 
 class Program:
-    """`module` must not change. Code lasts as long as this, since a variable may point to it."""
+    """`module` must not change, nor hold ops of plug-ins, whose code its fingerprint would miss.
+
+    Code lasts as long as this, since a variable may point to it.
+    """
 
     def __init__(self, module: Op, options: Options, libraries: Sequence[Symbols] = ()) -> None:
-        lower_plugin_ops(module)  # First, so that the fingerprint covers what plug-ins build.
         self.parts, self.options, self._libraries = Parts(module), options, libraries
         self.checks = _checks(module) if options.checked else None
         self._compiled_parts = Parts(self.checks.module) if self.checks else self.parts

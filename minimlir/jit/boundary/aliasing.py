@@ -1,4 +1,4 @@
-"""Which arguments a function may write to, and which memory its results may refer to.
+"""Which arguments a function may write to or reach outside of, and what its results refer to.
 
 Each value that can refer to memory gets a set of origins, as the bits of an int. Each function
 gets a summary in terms of its own arguments, which its callers translate. Sets only grow, so
@@ -36,6 +36,8 @@ class Summary:
     written: int = 0
     escaped: int = 0
     """What is stored in memory, turned into an integer or given to unknown code."""
+    exceeded: int = 0
+    """What it may reach outside of, by giving the underlying buffer a layout of its own."""
     uses_kept_buffers: bool = False
     """Whether it uses a global that holds memrefs, which then are not the caller's to free."""
 
@@ -57,8 +59,18 @@ def summarize(function: func.Func) -> Summary:
     while sum(flow.advance(summaries) for flow in reversed(flows.values())):
         pass
     summary = flows[function].summary
-    results = [*map(summary.resolved, summary.results)]
-    return replace(summary, results=results, written=summary.resolved(summary.written))
+    return replace(
+        summary,
+        results=[*map(summary.resolved, summary.results)],
+        written=summary.resolved(summary.written),
+        exceeded=summary.resolved(summary.exceeded),
+    )
+
+
+def _uses_whole_buffer(op: Op) -> bool:
+    if isinstance(op, memref.ExtractStridedMetadata):
+        return bool(op.base.users)
+    return isinstance(op, memref.ReinterpretCast | memref.ByteView)
 
 
 def _refers(type: Type) -> bool:
@@ -127,6 +139,7 @@ class _Flow:
 
         self.summary.written |= translated(callee.written)
         self.summary.escaped |= translated(callee.escaped)
+        self.summary.exceeded |= translated(callee.exceeded)
         self.summary.uses_kept_buffers |= callee.uses_kept_buffers
         for result, origins in zip(op.results, callee.results, strict=True):
             self._add([result], translated(origins))
@@ -167,6 +180,8 @@ class _Flow:
             return
         if isinstance(op, memref.Alias):
             self._add(op.results, self.origins[op.source])
+            if _uses_whole_buffer(op):
+                self.summary.exceeded |= self.origins[op.source]
         elif isinstance(op, memref.GetGlobal):
             is_constant = self.symbols[op.symbol].props["is_constant"]
             self._add(op.results, CONSTANT if is_constant else VARIABLE)

@@ -12,7 +12,14 @@ from numpy.lib.array_utils import byte_bounds
 from minimlir.ir import Dynamic, Layout, MemRefType, Type
 from minimlir.ir.layout import first_fault, row_major
 from minimlir.ir.types import AnyMemRefType
-from minimlir.jit.descriptor import WORD, Array, Memory, descriptor_size
+from minimlir.jit.descriptor import (
+    WORD,
+    Array,
+    Descriptor,
+    Memory,
+    descriptor_size,
+    unpack_unranked,
+)
 
 from .dtypes import dtypes_of
 from .port import Port
@@ -41,6 +48,11 @@ class MemRef(Port):
             return descriptor
         keep.append(copy := ctypes.create_string_buffer(descriptor))
         return struct.pack("qP", value.ndim, ctypes.addressof(copy))
+
+    def unpack(self, data: bytes) -> Descriptor:
+        if self.ranked is None:
+            return Descriptor.at(*unpack_unranked(data))
+        return Descriptor.unpack(data, self.ranked.rank)
 
     def _check_elements(self, array: Array, address: int) -> None:
         dtype = array.dtype

@@ -6,12 +6,10 @@ import ctypes
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-import numpy as np
-
 from minimlir.ir import LocatedError
 from minimlir.ir.attributes import spell_symbol
 from minimlir.ir.diagnostics import count, listed
-from minimlir.jit.descriptor import WORD
+from minimlir.jit.descriptor import WORD, Array
 from minimlir.jit.executable import Executable
 from minimlir.jit.program import Inspection, Program
 
@@ -20,6 +18,7 @@ from .arrays import MemRef
 from .dispatch import Dispatcher
 from .externals import call_passing_exceptions
 from .foreign import as_array
+from .port import restated
 from .results import Returns
 from .scalars import Scalar
 from .signature import Signature
@@ -32,15 +31,15 @@ class Caller:
         self._variants = Variants(signature, program)
         self.dispatcher = Dispatcher(self._variants)
         self._frame_type = ctypes.c_uint64 * (signature.frame_size // WORD)
-        self._returns_arrays = any(isinstance(port, MemRef) for port in signature.results)
-        if self._returns_arrays and STACK in self._variants.summary.results:
+        returns_arrays = any(isinstance(port, MemRef) for port in signature.results)
+        if returns_arrays and STACK in self._variants.summary.results:
             message = f"{spell_symbol(signature.name)} returns stack memory, which ends with it"
             raise LocatedError(signature.function.loc, message)
 
     def __call__(self, /, *arguments: object, **keywords: object) -> Any:
         keep: list[object] = []
         arguments, packed = self._pack(arguments, keywords, keep)
-        key, executable = self._variants.executable(packed)
+        key, executable = self._variants.executable(packed, arguments)
         if checks := self._variants.program.checks:  # They need Python around every call.
             with checks.watching(self.signature.function, self._variants.spans(packed)):
                 return self._run(executable, packed, arguments)
@@ -57,7 +56,8 @@ class Caller:
 
     def inspect(self, arguments: Sequence[object], keywords: Mapping[str, object]) -> Inspection:
         keep: list[object] = []
-        key = self._variants.select(self._pack(arguments, keywords, keep)[1])
+        arguments, packed = self._pack(arguments, keywords, keep)
+        key = self._variants.select(packed, arguments)
         return self._variants.program.inspect(self.signature, dict(key))
 
     def _pack(
@@ -80,17 +80,17 @@ class Caller:
         for position, (port, value) in enumerate(zip(ports, arguments, strict=True)):
             try:
                 if isinstance(port, MemRef):
-                    values[position] = value = as_array(value)
-                parts.append(port.pack(value, keep))
-                if isinstance(port, MemRef):
-                    self._check_writable(position, value)
+                    values[position] = array = as_array(value)
+                    parts.append(port.pack(array, keep))
+                    self._check_writable(position, array)
+                else:
+                    parts.append(port.pack(value, keep))
             except (TypeError, ValueError) as error:
-                message = f"{self.signature.name}() argument {self._describe(position)}: {error}"
-                raise type(error)(message) from None
+                subject = f"{self.signature.name}() argument {self._describe(position)}"
+                raise restated(error, subject) from None
         return tuple(values), b"".join(parts).ljust(self.signature.frame_size, b"\0")
 
-    def _check_writable(self, position: int, array: object) -> None:
-        assert isinstance(array, np.ndarray)
+    def _check_writable(self, position: int, array: Array) -> None:
         if not array.flags.writeable and self._variants.may_write(position):
             raise ValueError("expected a writable array, got a read-only one: it may be written to")
 
@@ -100,12 +100,10 @@ class Caller:
         return f"{position} ({name or f'%arg{position}'}: {type})"
 
     def _unpack(self, frame: bytes, arguments: Sequence[object]) -> list[object]:
-        signature = self.signature
+        returns = Returns(arguments, self._variants)
         results: list[object] = []
-        if self._returns_arrays:
-            returns = Returns(arguments, self._variants.summary, self._variants.program)
-        for position, port in enumerate(signature.results):
-            data = frame[signature.result_offsets[position] :]
+        for position, port in enumerate(self.signature.results):
+            data = frame[self.signature.result_offsets[position] :]
             if isinstance(port, MemRef):
                 results.append(returns.array(position, port, data))
             else:

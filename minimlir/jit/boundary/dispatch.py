@@ -33,7 +33,7 @@ OTHER_STRIDE, DIMENSION_BITS, NO_ALIAS, DISTINCT = 2, 5, 1 << 61, 1 << 62  # See
 _HIGHEST_RANK = 8
 _LARGEST = (1 << 63) - 1
 _FLOATS: dict[ir.Type, int] = {ir.F32: F32, ir.F64: F64}
-_ALIGNED, _WRITEABLE = 0x100, 0x400  # NumPy's flags.
+_OWNS_DATA, _ALIGNED, _WRITEABLE = 0x4, 0x100, 0x400  # NumPy's flags.
 _FASTCALL_WITH_KEYWORDS = 0x82
 _DISPATCH = "minimlir.dispatch"
 _new_builtin = ctypes.PYFUNCTYPE(
@@ -128,6 +128,8 @@ class Dispatcher:
             return None
         numbers = [number for dim in range(type.rank) for number in _dim(type, dim)]
         self._dims.append(dims := (ctypes.c_int64 * len(numbers))(*numbers))
+        # Only Python looks for the buffer that is behind a view.
+        needs_buffer = self._variants.specializes and self._variants.may_exceed(position)
         return _Port(
             ARRAY,
             offset,
@@ -136,7 +138,7 @@ class Dispatcher:
             id(port.dtypes[0]),
             id(port.dtypes[-1]),
             type.rank,
-            _ALIGNED | _WRITEABLE * is_written,
+            _ALIGNED | _WRITEABLE * is_written | _OWNS_DATA * needs_buffer,
             is_written,
             ctypes.addressof(dims),
         )

@@ -18,7 +18,7 @@ from minimlir.dialects import cf, func
 from minimlir.ir import I1, Block, Builder, Error, FunctionType, LocatedError, Op, SymbolTable
 from minimlir.ir.attributes import spell_symbol
 from minimlir.ir.diagnostics import count, suggestion
-from minimlir.jit.descriptor import WORD, Descriptor
+from minimlir.jit.descriptor import WORD
 from minimlir.jit.executable import Executable
 from minimlir.jit.loader import LoadedCode
 from minimlir.jit.runtime.native import address_of, libc
@@ -126,12 +126,11 @@ class _External:
 
 
 def _receive(port: Port, address: int) -> object:
-    if isinstance(port, Scalar):
-        return port.decode(ctypes.string_at(address, port.size))
-    assert isinstance(port, MemRef)
-    if port.ranked is None:
-        return Descriptor.at_unranked(address).array(port.dtypes[0])
-    return Descriptor.at(port.ranked.rank, address).array(port.dtypes[0])
+    data = ctypes.string_at(address, port.size)
+    if isinstance(port, MemRef):
+        return port.unpack(data).array(port.dtypes[0])
+    assert isinstance(port, Scalar)
+    return port.decode(data)
 
 
 def _on_heap(port: MemRef, value: object) -> bytes:

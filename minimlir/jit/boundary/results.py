@@ -9,12 +9,12 @@ import numpy as np
 from numpy.lib.array_utils import byte_bounds
 
 from minimlir.ir import Error
-from minimlir.jit.descriptor import Array, Descriptor, unpack_unranked
-from minimlir.jit.program import Program
+from minimlir.jit.descriptor import Array, unpack_unranked
 from minimlir.jit.runtime.native import libc
 
-from .aliasing import CONSTANT, VARIABLE, Summary, argument_bit
+from .aliasing import CONSTANT, VARIABLE, argument_bit
 from .arrays import BORROWED, MemRef
+from .variants import Variants
 
 _GLOBAL = 0xDEADBEEF  # The allocated pointer of a `memref.get_global`, in upstream's convention.
 
@@ -29,19 +29,22 @@ class _HeapBuffer:
 class Returns:
     """Makes the arrays that one call returns."""
 
-    def __init__(self, arguments: Sequence[object], summary: Summary, code: Program) -> None:
-        self.arguments, self.summary, self.code = arguments, summary, code
+    def __init__(self, arguments: Sequence[object], variants: Variants) -> None:
+        self.arguments, self.variants = arguments, variants
         self.buffers: dict[int, _HeapBuffer] = {}
 
     def array(self, position: int, port: MemRef, data: bytes) -> Array:
-        memref, dtype = _read(port, data), port.dtypes[0]
-        origins = self.summary.results[position]
+        memref, dtype = port.unpack(data), port.dtypes[0]
+        if port.ranked is None:  # The callee moved the descriptor to the heap, for us to free.
+            libc.free(unpack_unranked(data)[1])
+        summary, program = self.variants.summary, self.variants.program
+        origins = summary.results[position]
         if min(memref.sizes, default=0) < 0:
             raise Error(f"result {position} has the negative size {min(memref.sizes)}")
         if not memref.aligned and 0 not in memref.sizes:
             raise Error(f"result {position}, of shape {memref.sizes}, could not be allocated")
-        if self.code.checks:
-            self.code.checks.hand_over(memref.aligned, self.summary.uses_kept_buffers)
+        if program.checks:
+            program.checks.hand_over(memref.aligned, summary.uses_kept_buffers)
         if memref.allocated == BORROWED:
             bases = self._viewed(origins, memref.first_element(dtype))
             # A view of unsigned integers stays unsigned.
@@ -49,8 +52,8 @@ class Returns:
             return memref.array(dtype, bases, all(base.flags.writeable for base in bases))
         if memref.allocated == _GLOBAL:
             # Writing to a constant would crash, so the global must be known not to be one.
-            return memref.array(dtype, self.code, origins & (CONSTANT | VARIABLE) == VARIABLE)
-        if self.summary.uses_kept_buffers:
+            return memref.array(dtype, program, origins & (CONSTANT | VARIABLE) == VARIABLE)
+        if summary.uses_kept_buffers:
             return memref.array(dtype)
         if memref.allocated not in self.buffers:
             self.buffers[memref.allocated] = _HeapBuffer(memref.allocated)
@@ -64,12 +67,3 @@ class Returns:
             if isinstance(array, np.ndarray) and origins & argument_bit(position)
         ]
         return [array for array in arrays if address in range(*byte_bounds(array))] or arrays
-
-
-def _read(port: MemRef, data: bytes) -> Descriptor:
-    if port.ranked is not None:
-        return Descriptor.unpack(data, port.ranked.rank)
-    rank, address = unpack_unranked(data)
-    memref = Descriptor.at(rank, address)
-    libc.free(address)  # The callee moved the descriptor to the heap, for the caller to free.
-    return memref

@@ -5,13 +5,16 @@ dispatch.ll works out the same facts as `_observe`, without Python.
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
+
+import numpy as np
+from numpy.lib.array_utils import byte_bounds
 
 from minimlir.dialects.builtin import UnrealizedCast
 from minimlir.dialects.func import Func
 from minimlir.ir import DYNAMIC, MemRefType
-from minimlir.jit.descriptor import Descriptor, unpack_unranked
+from minimlir.jit.descriptor import Descriptor
 from minimlir.jit.executable import Executable
 from minimlir.jit.extract import is_variable
 from minimlir.jit.program import Program
@@ -26,6 +29,7 @@ MOST_VARIANTS = 16
 
 Key = tuple[tuple[int, Facts], ...]
 GENERAL: Key = ()
+_ALL_MEMORY = range(1 << 64)
 
 
 class Variants:
@@ -47,6 +51,10 @@ class Variants:
     def may_write(self, position: int) -> bool:
         return bool(self.summary.written & argument_bit(position))
 
+    def may_exceed(self, position: int) -> bool:
+        """Whether more of the array's buffer than its own elements is in reach."""
+        return bool(self.summary.exceeded & argument_bit(position))
+
     @cached_property
     def is_self_contained(self) -> bool:
         """Whether the caller's arrays can be reached only through the arguments."""
@@ -56,32 +64,30 @@ class Variants:
             for op in symbol.walk()
         )
 
-    @property
-    def is_full(self) -> bool:
-        return len(self.compiled) >= MOST_VARIANTS
+    def select(self, frame: bytes, arguments: Sequence[object]) -> Key:
+        key = tuple(self._observe(frame, arguments)) if self.specializes else GENERAL
+        return key if key in self.compiled or len(self.compiled) < MOST_VARIANTS else GENERAL
 
-    def select(self, frame: bytes) -> Key:
-        key = tuple(self._observe(frame)) if self.specializes else GENERAL
-        return GENERAL if self.is_full and key not in self.compiled else key
-
-    def executable(self, frame: bytes) -> tuple[Key, Executable]:
-        if (key := self.select(frame)) not in self.compiled:
+    def executable(self, frame: bytes, arguments: Sequence[object]) -> tuple[Key, Executable]:
+        if (key := self.select(frame, arguments)) not in self.compiled:
             with self.program.lock:
-                if (key := self.select(frame)) not in self.compiled:
+                if (key := self.select(frame, arguments)) not in self.compiled:
                     self.compiled[key] = self.program.compile(self.signature, dict(key))
         return key, self.compiled[key]
 
-    def spans(self, frame: bytes) -> Iterator[range]:
+    def spans(self, frame: bytes) -> list[range]:
         """The addresses that each array takes up."""
-        for at, port in self.arrays.items():
-            memref = _read(port, frame[self.signature.argument_offsets[at] :])
-            yield _span(memref, port.dtypes[0].itemsize) or range(memref.aligned, memref.aligned)
+        return [_span(self.arrays[at], memref) for at, memref in self._memrefs(frame).items()]
 
-    def _observe(self, frame: bytes) -> Iterator[tuple[int, Facts]]:
+    def _memrefs(self, frame: bytes) -> dict[int, Descriptor]:
         offsets = self.signature.argument_offsets
-        memrefs = {at: _read(port, frame[offsets[at] :]) for at, port in self.arrays.items()}
+        return {at: port.unpack(frame[offsets[at] :]) for at, port in self.arrays.items()}
+
+    def _observe(self, frame: bytes, arguments: Sequence[object]) -> Iterator[tuple[int, Facts]]:
+        memrefs = self._memrefs(frame)
         spans = {
-            at: _span(memrefs[at], port.dtypes[0].itemsize) for at, port in self.arrays.items()
+            at: _allocation(arguments[at]) if self.may_exceed(at) else _span(port, memrefs[at])
+            for at, port in self.arrays.items()
         }
         for position, port in self.arrays.items():
             if port.ranked is not None:
@@ -102,16 +108,20 @@ def has_free_stride(type: MemRefType, dim: int) -> bool:
     return type.layout is not None and type.known.strides[dim] is DYNAMIC
 
 
-def _read(port: MemRef, data: bytes) -> Descriptor:
-    if port.ranked is None:
-        return Descriptor.at(*unpack_unranked(data))
-    return Descriptor.unpack(data, port.ranked.rank)
+def _allocation(array: object) -> range:
+    """The addresses of the buffer that it views: any at all, if that is not NumPy's own."""
+    while isinstance(array, np.ndarray):
+        if array.flags.owndata:
+            return range(*byte_bounds(array))
+        array = array.base
+    return _ALL_MEMORY
 
 
-def _span(memref: Descriptor, itemsize: int) -> range:
+def _span(port: MemRef, memref: Descriptor) -> range:
     """The addresses from the lowest byte to the highest. An offset lets it reach further back."""
     if 0 in memref.sizes:
-        return range(0)
+        return range(memref.aligned, memref.aligned)
+    itemsize = port.dtypes[0].itemsize
     reach = [(size - 1) * step for size, step in zip(memref.sizes, memref.strides, strict=True)]
     low = min(0, memref.offset + sum(each for each in reach if each < 0))
     high = memref.offset + sum(each for each in reach if each > 0) + 1
