@@ -109,6 +109,8 @@ def movement_cases():
             case(f"insert %b, %a[{text}] : $b into $a", updated(a, at, part), a=a, b=part, i=2, j=4)
     a, b, x = floats(3, 4, 5), floats(2, 3), floats()
     case("extract %x[] : f32 from $x", x[()], x=x)
+    case("extract %b[1, %j] : $r from $b", b[1, 2:], b=b, j=2)
+    case("extract %c[1] : f32 from $c", b[1, 0], c=b[:, :1])
     case("insert %y, %x[] : f32 into $x", np.array(11, np.float32), x=x, y=np.float32(11))
     box = "{offsets = [1, 2], sizes = [2, 2], strides = [1, 1]}"
     case(f"extract_strided_slice %a {box} : $a to $r", a[1:, 2:], a=a)

@@ -38,7 +38,9 @@ def combiner(kind: str, type: Type) -> type[arith.Binary]:
     return op
 
 
-class _Kind(Enum):
+class BracketedEnum(Enum):
+    """`<word>`, which may also be written as the whole attribute."""
+
     grammar = 'ATTRIBUTE | "<" WORD ">"'
 
     def read(self, *items: Any) -> Any:
@@ -48,4 +50,4 @@ class _Kind(Enum):
         return f"<{value}>"
 
 
-COMBINING_KIND = _Kind(" ".join(COMBINERS), "vector.kind")
+COMBINING_KIND = BracketedEnum(" ".join(COMBINERS), "vector.kind")

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 from minimlir.ir import (
     INDEX,
+    Builder,
     Extent,
     Invalid,
     Mixed,
@@ -14,6 +15,7 @@ from minimlir.ir import (
     Type,
     Value,
     VectorType,
+    limits,
     mixed,
     operand,
     operands,
@@ -21,7 +23,7 @@ from minimlir.ir import (
     result,
     results,
 )
-from minimlir.ir.constraints import VECTOR, Constraint, element_of, same_as
+from minimlir.ir.constraints import VECTOR, element_of, same_as
 from minimlir.ir.diagnostics import count
 from minimlir.ir.kinds import EXTENTS, INT64, ListOf
 from minimlir.ir.traits import PURE
@@ -36,18 +38,13 @@ from .shapes import (
     require_same_elements,
     require_type,
     vector_or_scalar,
+    vectors,
 )
 
 POISON_INDEX = -1
 """As a position or in a shuffle's mask, it selects poison."""
 _INTEGERS = ListOf(INT64)
-_INDEX_ROW = Constraint(
-    "a vector of index of rank 1",
-    lambda type: isinstance(type, VectorType) and type.rank == 1 and type.element is INDEX,
-    VectorType,
-)
-_MOST_ELEMENTS = 1 << 20
-"""`to_elements` has a result for each, and a few characters of text can ask for billions."""
+_INDEX_ROW = vectors("a vector of index of rank 1", lambda t: t.rank == 1 and t.element is INDEX)
 
 
 class Step(Op, name="vector.step", traits=PURE):
@@ -108,8 +105,7 @@ class ToElements(Op, name="vector.to_elements", traits=PURE):
 
     def infer(self) -> list[Type]:
         type = self.source.type
-        if type.size > _MOST_ELEMENTS:
-            raise Invalid(f"{type} has too many elements to name: the most is {_MOST_ELEMENTS}")
+        limits.within(type.size, limits.RESULTS, f"the number of elements of {type}")
         return [type.element] * type.size
 
     def verify(self) -> None:
@@ -170,7 +166,23 @@ class Extract(Positioned, name="vector.extract", traits=PURE):
 
     def verify(self) -> None:
         self.verify_position(self.source.type)
-        require_type("result", self.out.type, self.infer())
+        found, part = self.out.type, self.infer()
+        if not (_is_one_lane(found, part) or _is_one_lane(part, found)):
+            require_type("result", found, part)
+
+    @property
+    def is_exact(self) -> bool:
+        """MLIR also lets the result be a scalar in place of a `vector<1xT>`, or the reverse."""
+        return self.out.type is self.infer()
+
+    def made_exact(self, b: Builder) -> Op:
+        if isinstance(self.out.type, VectorType):
+            return Broadcast(b.emit(Extract.of(self.source, self.position)), returns=self.out.type)
+        return Extract.of(self.source, [*self.position, 0])
+
+
+def _is_one_lane(type: Type, element: Type) -> bool:
+    return isinstance(type, VectorType) and type.shape == (1,) and type.element is element
 
 
 class Insert(Positioned, name="vector.insert", traits=PURE):
@@ -194,14 +206,16 @@ class Insert(Positioned, name="vector.insert", traits=PURE):
 
 
 def _require_slice(
-    whole: VectorType, offsets: Sequence[int], part: Sequence[Axis], strides: Sequence[int]
+    whole: VectorType, offsets: Sequence[int], part: Sequence[Axis | None], strides: Sequence[int]
 ) -> None:
+    """None stands for a dimension that the part lacks, and has just one position in."""
     if any(stride != 1 for stride in strides):
         raise Invalid(f"needs strides of 1, but has {list(strides)}")
     for dim, (axis, offset, taken) in enumerate(zip(axes(whole), offsets, part, strict=False)):
-        if offset < 0 or taken.size < 1 or offset + taken.size > axis.size:
-            raise Invalid(f"cannot fit {taken} at offset {offset} in dimension {dim} of {whole}")
-        if (axis.scalable or taken.scalable) and axis != taken:
+        needed = taken or UNIT_AXIS
+        if offset < 0 or needed.size < 1 or offset + needed.size > axis.size:
+            raise Invalid(f"cannot fit {needed} at offset {offset} in dimension {dim} of {whole}")
+        if taken and (axis.scalable or taken.scalable) and axis != taken:
             raise Invalid(f"must take scalable dimension {dim} whole, but takes {taken} of {axis}")
 
 
@@ -259,5 +273,5 @@ class InsertStridedSlice(Op, name="vector.insert_strided_slice", traits=PURE):
                 f"needs {count(whole.rank, 'offset')} and {count(part.rank, 'stride')}, "
                 f"but has {len(self.offsets)} and {len(self.strides)}"
             )
-        padded = [UNIT_AXIS] * (whole.rank - part.rank) + axes(part)
+        padded = [*[None] * (whole.rank - part.rank), *axes(part)]
         _require_slice(whole, self.offsets, padded, self.strides)

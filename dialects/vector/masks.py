@@ -39,9 +39,9 @@ if TYPE_CHECKING:
 def uniform_value(mask: Value) -> bool | None:
     """What every lane of the mask is, if it is a constant splat."""
     constant = mask.constant
-    return (
-        bool(constant.values[0]) if isinstance(constant, DenseAttr) and constant.is_splat else None
-    )
+    if isinstance(constant, DenseAttr) and constant.is_splat:
+        return bool(constant.values[0])
+    return None
 
 
 def _require_sizes(op: Op, found: int) -> None:
@@ -127,6 +127,8 @@ class _MaskedOp(Piece):
 
 
 class _MaskResults(Piece):
+    """`-> types`, if it has results. The first is also that of `pass_thru`."""
+
     grammar = '["->" result_types]'
     spaced = False
 

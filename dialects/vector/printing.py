@@ -4,19 +4,12 @@ from __future__ import annotations
 
 from minimlir.ir import Op, Value, VectorType, optional_operand, prop
 from minimlir.ir.constraints import instance_of
-from minimlir.ir.interned import Show
-from minimlir.ir.kinds import STRING, Enum
+from minimlir.ir.kinds import STRING
 from minimlir.ir.types import ScalarType
 
+from .combining import BracketedEnum
 
-class _Punctuation(Enum):
-    grammar = '"<" WORD ">"'
-
-    def write(self, value: str, show: Show) -> str:
-        return f"<{value}>"
-
-
-PUNCTUATION = _Punctuation("no_punctuation newline comma open close", "vector.punctuation")
+PUNCTUATION = BracketedEnum("no_punctuation newline comma open close", "vector.punctuation")
 _PRINTABLE = instance_of(ScalarType | VectorType, "an integer, a float or a vector")
 
 

@@ -21,7 +21,7 @@ from minimlir.ir import (
     result,
 )
 from minimlir.ir.attributes import DictAttr, spell_entries
-from minimlir.ir.constraints import Constraint, same_as
+from minimlir.ir.constraints import same_as
 from minimlir.ir.diagnostics import count
 from minimlir.ir.kinds import AFFINE_MAP, STRING, Enum, Kind, ListOf
 from minimlir.ir.traits import ELEMENTWISE, PURE
@@ -30,16 +30,21 @@ from minimlir.syntax.pieces import AttrDict, Piece
 
 from .combining import COMBINING_KIND, combiner
 from .masks import Maskable
-from .shapes import RANKED_VECTOR, Axis, axes, require_same_elements, require_type, vector_of
+from .shapes import (
+    RANKED_VECTOR,
+    Axis,
+    axes,
+    require_same_elements,
+    require_type,
+    vector_of,
+    vectors,
+)
 
 if TYPE_CHECKING:
     from minimlir.syntax.printer import Printer
 
-_FLOATS = Constraint(
-    "a vector of floats",
-    lambda type: isinstance(type, VectorType) and isinstance(type.element, FloatType),
-    VectorType,
-)
+_FLOATS = vectors("a vector of floats", lambda type: isinstance(type.element, FloatType))
+_DICTIONARY = Kind("a dictionary with 'indexing_maps' and 'iterator_types'", DictAttr)
 
 
 class FMA(Op, name="vector.fma", traits=PURE | ELEMENTWISE):
@@ -96,7 +101,7 @@ class _IteratorType(Enum):
 
 
 class _Traits(Piece):
-    """The dictionary, or its alias, that comes before a contraction's operands."""
+    """`{indexing_maps = [...], iterator_types = [...], kind = ...}`, or an alias of it."""
 
     grammar = "ATTRIBUTE"
     props = ("indexing_maps", "iterator_types", "kind")
@@ -107,9 +112,6 @@ class _Traits(Piece):
     def write(self, op: Contract, printer: Printer) -> str:
         entries = op.encoded_props() | {"iterator_types": ListOf(STRING).encode(op.iterator_types)}
         return spell_entries(entries.items(), printer.show)
-
-
-_DICTIONARY = Kind("a dictionary with 'indexing_maps' and 'iterator_types'", DictAttr)
 
 
 class Contract(Maskable, name="vector.contract", traits=PURE):
@@ -164,10 +166,12 @@ class Contract(Maskable, name="vector.contract", traits=PURE):
         contracted = {loop for loop in lhs & rhs if self.iterator_types[loop] == "reduction"}
         if not contracted:
             raise self.error("needs a reduction loop that indexes both of its factors")
-        if (is_scalar := contracted == lhs | rhs) == isinstance(self.out.type, VectorType):
+        is_scalar = contracted == lhs | rhs
+        if is_scalar == isinstance(self.out.type, VectorType):
             wanted = "a scalar" if is_scalar else "a vector"
             raise self.error(f"result must be {wanted}, but is {self.out.type}")
         self.iteration_space()
+        combiner("mul", self.lhs.type)
         combiner(self.kind, self.out.type)
 
     def _verify_maps(self) -> None:

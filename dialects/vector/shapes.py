@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
-from minimlir.ir import I1, Invalid, Type, VectorType
+from minimlir.ir import I1, Invalid, Type, Value, VectorType
 from minimlir.ir.constraints import Constraint
-from minimlir.ir.types import IntegerLike, element_type
+from minimlir.ir.types import IntegerLike
 
 
 class Axis(NamedTuple):
@@ -28,6 +28,11 @@ def axes(type: Type) -> list[Axis]:
     if not isinstance(type, VectorType):
         return []
     return [Axis(size, dim in type.scalable) for dim, size in enumerate(type.static_shape)]
+
+
+def shape_of(value: Value) -> tuple[int, ...]:
+    """A scalar's is empty."""
+    return value.type.static_shape if isinstance(value.type, VectorType) else ()
 
 
 def vector_of(along: Iterable[Axis], element: Type) -> VectorType:
@@ -55,25 +60,15 @@ def require_same_elements(first: Type, second: Type) -> None:
         raise Invalid(f"needs {first} and {second} to have the same element type")
 
 
-def vectors(description: str, least_rank: int = 0, of: Type | None = None) -> Constraint:
-    def accepts(type: Type) -> bool:
-        return (
-            isinstance(type, VectorType) and type.rank >= least_rank and of in (None, type.element)
-        )
-
-    return Constraint(description, accepts, VectorType)
+def vectors(description: str, accepts: Callable[[VectorType], bool]) -> Constraint:
+    return Constraint(description, lambda t: isinstance(t, VectorType) and accepts(t), VectorType)
 
 
-RANKED_VECTOR = vectors("a vector of rank 1 or more", least_rank=1)
-ANY_MASK = vectors("a vector of i1", of=I1)
-MASK = vectors("a vector of i1 of rank 1 or more", least_rank=1, of=I1)
-FIXED_VECTOR = Constraint(
-    "a fixed-length vector",
-    lambda type: isinstance(type, VectorType) and not type.scalable,
-    VectorType,
-)
-OFFSETS = Constraint(
+RANKED_VECTOR = vectors("a vector of rank 1 or more", lambda type: type.rank > 0)
+FIXED_VECTOR = vectors("a fixed-length vector", lambda type: not type.scalable)
+ANY_MASK = vectors("a vector of i1", lambda type: type.element is I1)
+MASK = vectors("a vector of i1 of rank 1 or more", lambda t: t.rank > 0 and t.element is I1)
+OFFSETS = vectors(
     "a vector of integers of rank 1 or more",
-    lambda type: RANKED_VECTOR.accepts(type) and isinstance(element_type(type), IntegerLike),
-    VectorType,
+    lambda type: type.rank > 0 and isinstance(type.element, IntegerLike),
 )

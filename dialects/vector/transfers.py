@@ -86,7 +86,7 @@ class _Attributes(AttrDict):
 
 
 class _Types(Piece):
-    """The types of two fields, `base` and the vector. The other operands' follow from them."""
+    """`type, type`: those of `base` and of the vector, from which the other operands' follow."""
 
     grammar = 'TYPE "," TYPE'
 

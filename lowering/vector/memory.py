@@ -82,6 +82,4 @@ def bypass_type_cast(op: vector.TypeCast, b: Rows) -> Replacement:
                 access = b.add(vector.Store(user.value, source, indices))
             b.replace(user, access.results)
             b.commit(access, split_access(access, b.move_before(access)))
-    if op.out.users:
-        return None
-    return []
+    return None if op.out.users else []

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from minimlir.dialects import arith, vector
-from minimlir.ir import I1, DenseAttr, VectorType
+from minimlir.dialects.vector.shapes import shape_of
+from minimlir.ir import I1, DenseAttr, Invalid, VectorType
 from minimlir.rewrite import Patterns, Replacement
 
-from .rows import Position, Rows, positions, row_type, shape_of
+from .rows import Position, Rows, positions, require_unrollable, row_type
 from .transfers import axes_in_memory_order
 
 rules = Patterns()
@@ -20,14 +21,18 @@ def broadcast(op: vector.Broadcast, b: Rows) -> Replacement:
         return b.mapped(type, op.source, lambda at: map(int.__mod__, at[new:], shape))
     if type.rank < 2:
         return None
-    lanes = row_type(type).size
-    return b.assemble(type, [b.splat(op.source, lanes)] * (type.size // lanes))
+    row = b.splat(op.source, row_type(type).size)
+    return b.assemble(type, [row for _ in positions(type.static_shape[:-1])])
+
+
+@rules.on(vector.Extract)
+def extract(op: vector.Extract, b: Rows) -> Replacement:
+    return None if op.is_exact else op.made_exact(b)
 
 
 @rules.on(vector.Transpose)
 def transpose(op: vector.Transpose, b: Rows) -> Replacement:
-    inverse = sorted(range(op.out.type.rank), key=op.permutation.__getitem__)
-    return b.mapped(op.out.type, op.source, lambda at: (at[dim] for dim in inverse))
+    return b.transposed(op.source, op.permutation)
 
 
 @rules.on(vector.ShapeCast)
@@ -96,6 +101,7 @@ def create_mask(op: vector.CreateMask, b: Rows) -> Replacement:
     type = op.out.type
     if type.rank < 2:
         return None
+    require_unrollable(type.size // row_type(type).size)
     *outer, last = op.operands
     rows = [b.emit(vector.CreateMask([last], returns=row_type(type)))]
     empty = b.constant(0, row_type(type))
@@ -117,4 +123,6 @@ def unmask(op: vector.Mask, b: Rows) -> Replacement:
     if isinstance(masked, vector.TransferRead):  # Its mask is in the order of memory.
         axes, type = axes_in_memory_order(masked), masked.out.type.with_element(I1)
         mask = b.mapped(type, mask, lambda at: [at[axis] for axis in axes] or [0])
+    if mask.type.shape != shape_of(op.pass_thru):
+        raise Invalid(f"cannot be lowered: {mask.type} is no mask for {op.pass_thru.type}")
     return [b.select(mask, results[0], op.pass_thru)]

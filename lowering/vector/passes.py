@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from minimlir.dialects import vector
-from minimlir.ir import Invalid, Op, limits
+from minimlir.dialects.vector.shapes import shape_of
+from minimlir.ir import Invalid, Op
 from minimlir.lowering.to_llvm.types import lower_type, why_not_lowered
 from minimlir.rewrite import Patterns
 
 from . import memory, movement, printing, reductions, transfers
-from .rows import Rows, shape_of
+from .rows import Rows, require_unrollable
 
 
 def convert_vector_to_scf(
@@ -46,10 +47,9 @@ def _apply(root: Op, patterns: Patterns) -> None:
 
 
 def _require_supported(op: Op) -> None:
-    if op.name == "vector.vscale":
+    if isinstance(op, vector.VScale):
         raise Invalid("cannot be lowered: scalable vectors are unsupported")
     for value in op.operands + op.results:
         if not lower_type(value.type):
             raise Invalid(f"cannot be lowered: {why_not_lowered(value.type)}")
-        longest = max(shape_of(value), default=1)  # A mask or a shuffle lists each lane.
-        limits.within(longest, limits.VECTOR_ROWS, "the number of rows or lanes to unroll")
+        require_unrollable(max(shape_of(value), default=1))  # A mask or a shuffle lists each lane.

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from minimlir.dialects import arith, vector
 from minimlir.dialects.scf.build import build_for, build_if
-from minimlir.ir import Value, VectorType
+from minimlir.ir import Invalid, Value, VectorType
+from minimlir.ir.types import ScalarType
 from minimlir.rewrite import Patterns, Replacement
 
 from .rows import Rows
@@ -18,6 +19,8 @@ def print_vector(op: vector.Print, b: Rows) -> Replacement:
     part = op.source
     if part is None or not isinstance(part.type, VectorType):
         return None
+    if not isinstance(part.type.element, ScalarType):
+        raise Invalid(f"cannot be lowered: printing {part.type.element} is unsupported")
     part = part if part.type.rank else b.rows(part)[0]
     zero, one = b.constant(0), b.constant(1)
 

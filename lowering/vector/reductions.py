@@ -7,11 +7,12 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from minimlir.dialects import arith, vector
+from minimlir.dialects.vector.shapes import shape_of
 from minimlir.ir import FloatType, Invalid, Type, Value
 from minimlir.ir.types import bit_width, element_type
 from minimlir.rewrite import Patterns, Replacement
 
-from .rows import Lane, Position, Rows, positions, row_type, shape_of
+from .rows import Lane, Position, Rows, positions, require_unrollable, row_type
 
 rules = Patterns()
 _RMW_KINDS = {op: kind for kind, op in arith.RMW_OPS.items()}
@@ -39,6 +40,7 @@ class _Nest:
     """Unrolled loops. One of them runs across the lanes, and the others give the steps."""
 
     def __init__(self, b: Rows, sizes: dict[int, int], across: int) -> None:
+        require_unrollable(math.prod(sizes.values()))
         self.b, self.across, self.length = b, across, sizes[across]
         others = [loop for loop in sorted(sizes) if loop != across]
         points = positions(sizes[loop] for loop in others)
@@ -66,13 +68,10 @@ def accumulate(
 ) -> Value:
     """`out[loops] = acc[loops]`, combined in order with each product of `factors` in the mask."""
     sizes = {i: n for value, at in factors for i, n in zip(at, shape_of(value), strict=True)}
-    shape = tuple(sizes[loop] for loop in loops)
     last = factors[0].loops[-1]
+    are_rows_summed = last not in loops and all(at[-1] == last for _, at in factors if at)
     # A few long sums are best done across the lanes. Otherwise each lane has its own.
-    is_across = not loops or (
-        all(factor.loops[-1] == last not in loops for factor in factors if factor.loops)
-        and math.prod(shape) < sizes[last]
-    )
+    is_across = not loops or (are_rows_summed and math.prod(sizes[i] for i in loops) < sizes[last])
     nest = _Nest(b, sizes, last if is_across else loops[-1])
     keys = loops if is_across else loops[:-1]
     totals: dict[Position, Value | None] = dict.fromkeys(positions(sizes[loop] for loop in keys))
@@ -81,9 +80,9 @@ def accumulate(
         totals = dict(zip(totals, starts, strict=True))
     masks = mask and nest.rows(Indexed(mask, sorted(sizes)))
     columns = [nest.rows(factor) for factor in factors]
+    update = _across_lanes if is_across else _lane_by_lane
     for index, (step, *rows) in enumerate(zip(nest.steps, *columns, strict=True)):
         key = tuple(step[loop] for loop in keys)
-        update = _across_lanes if is_across else _lane_by_lane
         totals[key] = update(b, kind, rows, totals[key], masks[index] if masks else None)
     return (b.filled if is_across else b.assemble)(type, [*filter(None, totals.values())])
 
@@ -96,9 +95,9 @@ def _across_lanes(
     b: Rows, kind: str, rows: Sequence[Value], total: Value | None, mask: Value | None
 ) -> Value:
     row = _product(b, rows)
-    return b.emit(
-        vector.Reduction(kind, _neutral_outside(b, kind, mask, row) if mask else row, total)
-    )
+    if mask:
+        row = _neutral_outside(b, kind, mask, row)
+    return b.emit(vector.Reduction(kind, row, total))
 
 
 def _lane_by_lane(
@@ -120,9 +119,8 @@ def _promoted(b: Rows, value: Value, element: Type) -> Value:
     is_float = isinstance(source, FloatType)
     if is_float != isinstance(element, FloatType) or bit_width(source) >= bit_width(element):
         raise Invalid(f"cannot be lowered: {element} is not a wider form of {source}")
-    return b.emit(
-        (arith.ExtF if is_float else arith.ExtSI)(value, returns=value.type.with_element(element))
-    )
+    extension = arith.ExtF if is_float else arith.ExtSI
+    return b.emit(extension(value, returns=value.type.with_element(element)))
 
 
 @rules.on(vector.Contract)

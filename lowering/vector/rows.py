@@ -8,6 +8,7 @@ from math import prod
 from typing import NamedTuple
 
 from minimlir.dialects import arith, ub, vector
+from minimlir.dialects.vector.shapes import shape_of
 from minimlir.ir import Op, Type, Value, VectorType, limits
 from minimlir.ir.traits import PURE, TERMINATOR
 from minimlir.rewrite import Rewriter
@@ -20,15 +21,15 @@ class Lane(NamedTuple):
     number: int
 
 
+def require_unrollable(count: int) -> None:
+    limits.within(count, limits.VECTOR_ROWS, "the number of rows or lanes to unroll")
+
+
 def positions(shape: Iterable[int]) -> list[Position]:
     """All the positions in a shape, in row-major order."""
     shape = tuple(shape)
-    limits.within(prod(shape), limits.VECTOR_ROWS, "the number of rows or lanes to unroll")
+    require_unrollable(prod(shape))
     return [*product(*map(range, shape))]
-
-
-def shape_of(value: Value) -> Position:
-    return value.type.static_shape if isinstance(value.type, VectorType) else ()
 
 
 def row_type(type: VectorType) -> VectorType:
@@ -41,7 +42,8 @@ class Rows(Rewriter):
         super().__init__()
         self.masks: dict[Op, Value] = {}
         """The mask of each op that was inside a `vector.mask`."""
-        self._rows: dict[Value, Sequence[Value]] = {}
+        self._inserts: dict[Value, list[vector.Insert]] = {}
+        """What put each row into a vector. The row itself may yet be replaced."""
         self._added: list[Op] = []
 
     def emit(self, op: Op) -> Value:
@@ -77,23 +79,23 @@ class Rows(Rewriter):
         shape = shape_of(value)
         if len(shape) < 2:
             return [value if shape else self.splat(self.scalar(value), 1)]
-        return self._rows.get(value) or [self.extract(value, at) for at in positions(shape[:-1])]
+        if value in self._inserts:
+            return [insert.value for insert in self._inserts[value]]
+        return [self.extract(value, at) for at in positions(shape[:-1])]
 
     def assemble(self, type: Type, rows: Sequence[Value]) -> Value:
         """The inverse of `rows`."""
         if not isinstance(type, VectorType):
             return self.scalar(rows[0])
-        if type.rank < 2:
-            first = rows[0]
-            return (
-                first
-                if type.rank
-                else self.emit(vector.Broadcast(self.scalar(first), returns=type))
-            )
-        whole = self.emit(ub.Poison(returns=type))
+        if type.rank == 0:
+            return self.emit(vector.Broadcast(self.scalar(rows[0]), returns=type))
+        if type.rank == 1:
+            return rows[0]
+        whole, inserts = self.emit(ub.Poison(returns=type)), []
         for at, row in zip(positions(type.static_shape[:-1]), rows, strict=True):
-            whole = self.emit(vector.Insert.of(row, whole, at))
-        self._rows[whole] = rows
+            inserts.append(vector.Insert.of(row, whole, at))
+            whole = self.emit(inserts[-1])
+        self._inserts[whole] = inserts
         return whole
 
     def elements(self, value: Value) -> list[Value]:
@@ -118,6 +120,7 @@ class Rows(Rewriter):
 
     def arrange(self, type: VectorType, lanes: Iterable[Lane]) -> Value:
         """The vector that has these elements, in row-major order."""
+        require_unrollable(type.size)
         return self.assemble(type, self.pick(lanes, row_type(type).size))
 
     def mapped(
@@ -126,6 +129,11 @@ class Rows(Rewriter):
         """The vector whose element at each position is the source's at `origin(position)`."""
         lanes = self.lanes(source)
         return self.arrange(type, (lanes[tuple(origin(at))] for at in positions(type.static_shape)))
+
+    def transposed(self, source: Value, permutation: Sequence[int]) -> Value:
+        type = source.type.with_shape(source.type.shape[dim] for dim in permutation)
+        inverse = sorted(range(type.rank), key=permutation.__getitem__)
+        return self.mapped(type, source, lambda at: (at[dim] for dim in inverse))
 
     def pick(self, lanes: Iterable[Lane], length: int) -> list[Value]:
         """These lanes, as rows of the given length. Equal rows are built once."""

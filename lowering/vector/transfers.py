@@ -6,11 +6,11 @@ from collections.abc import Iterator
 
 from minimlir.dialects import arith, memref, vector
 from minimlir.dialects.scf.build import build_if
-from minimlir.ir import I1, AffineMap, Invalid, Type, Value, VectorType
+from minimlir.ir import I1, AffineMap, Invalid, Value, VectorType
 from minimlir.rewrite import Patterns, Replacement
 
 from .memory import moved
-from .rows import Position, Rows, positions, row_type
+from .rows import Lane, Position, Rows, positions, require_unrollable, row_type
 
 rules = Patterns()
 
@@ -28,34 +28,29 @@ class _Window:
         self.b, self.base, self.indices = b, op.base, op.indices
         type, element = op.vector_type, op.base.type.element
         self.dims = sorted(dim for dim in op.dimensions if dim is not None)
-        self.axes = axes_in_memory_order(op)
-        """For each of those dimensions of the memref, the vector's that runs along it."""
-        found = [*zip(self.dims, self.axes, strict=True)]
-        self.axes += range(len(op.dimensions), type.rank)  # Those of the memref's elements.
+        moving = axes_in_memory_order(op)
+        self.axes = [*moving, *range(len(op.dimensions), type.rank)]
+        """The vector's dimension that runs along each of `dims`, and then those of an element."""
         self.type = type.with_shape(type.shape[axis] for axis in self.axes)
-        self.has_rows = bool(found) and not isinstance(element, VectorType)
+        self.has_rows = bool(moving) and not isinstance(element, VectorType)
         """If not, it is accessed one element of the memref at a time."""
-        self.outer = self.type.static_shape[: len(found) - self.has_rows]
-        if element is not self._element_type(element):
+        self.outer = self.type.static_shape[: len(moving) - self.has_rows]
+        if element not in (type.element, type.with_shape(self.type.shape[len(moving) :])):
             raise Invalid(
                 f"cannot be lowered: {type} is not made of the elements of {op.base.type}"
             )
         self.room = [
-            None if op.in_bounds[axis] else self._room(dim, axis, type) for dim, axis in found
+            None if op.in_bounds[axis] else self._room(dim, type.static_shape[axis])
+            for dim, axis in zip(self.dims, moving, strict=True)
         ]
         """How many elements exist from the start on, where that may be too few."""
         self.mask = b.both(op.mask, b.masks.get(op))
 
-    def _element_type(self, element: Type) -> Type:
-        if isinstance(element, VectorType):
-            return self.type.with_shape(self.type.shape[len(self.dims) :])
-        return self.type.element
-
-    def _room(self, dim: int, axis: int, type: VectorType) -> Value | None:
+    def _room(self, dim: int, needed: int) -> Value | None:
         b = self.b
         size = b.fold(memref.Dim(self.base, b.constant(dim)))
         room = b.fold(arith.SubI(size, self.indices[dim]))
-        return None if (room.as_int or 0) >= type.static_shape[axis] else room
+        return None if (room.as_int or 0) >= needed else room
 
     def _exists(self, at: Position) -> Value | None:
         """Whether a position in the outer dimensions is inside the memref. None is true."""
@@ -86,28 +81,34 @@ class _Window:
         for index, at in enumerate(positions(self.outer)):
             indices, exists = moved(b, self.indices, self.dims, at), self._exists(at)
             mask = b.both(within, exists and b.splat(exists, type.size))
-            yield (
-                view,
-                [indices[dim] for dim in order],
-                b.both(mask, given[index] if given else None),
-            )
+            mask = b.both(mask, given[index] if given else None)
+            yield view, [indices[dim] for dim in order], mask
 
 
 @rules.on(vector.TransferRead)
 def read(op: vector.TransferRead, b: Rows) -> Replacement:
     window = _Window(op, b)
-    rows: list[Value] = []
-    if window.has_rows:
-        type = row_type(window.type)
-        padding = b.splat(op.padding, type.size)
-        for view, indices, mask in window.rows():
-            load = vector.MaskedLoad(view, indices, mask, padding) if mask else None
-            rows.append(b.emit(load or vector.Load(view, indices, returns=type)))
-    else:
-        for _, indices, wanted in window.elements():
-            rows += b.rows(_load_if(b, wanted, memref.Load(op.base, indices), op.padding))
-    whole = b.assemble(window.type, rows)
+    require_unrollable(op.out.type.size)
+    lanes: list[Lane] = []
+    for part in _load_rows(op, window, b) if window.has_rows else _load_elements(op, window, b):
+        lanes += b.lanes(part).values()
+    whole = b.arrange(window.type, lanes)
     return b.mapped(op.out.type, whole, lambda at: (at[axis] for axis in window.axes))
+
+
+def _load_rows(op: vector.TransferRead, window: _Window, b: Rows) -> Iterator[Value]:
+    type = row_type(window.type)
+    padding = b.splat(op.padding, type.size)
+    for view, indices, mask in window.rows():
+        if mask:
+            yield b.emit(vector.MaskedLoad(view, indices, mask, padding))
+        else:
+            yield b.emit(vector.Load(view, indices, returns=type))
+
+
+def _load_elements(op: vector.TransferRead, window: _Window, b: Rows) -> Iterator[Value]:
+    for _, indices, wanted in window.elements():
+        yield _load_if(b, wanted, memref.Load(op.base, indices), op.padding)
 
 
 def _load_if(b: Rows, wanted: Value | None, load: memref.Load, padding: Value) -> Value:
@@ -119,19 +120,19 @@ def _load_if(b: Rows, wanted: Value | None, load: memref.Load, padding: Value) -
 @rules.on(vector.TransferWrite)
 def write(op: vector.TransferWrite, b: Rows) -> Replacement:
     window = _Window(op, b)
-    inverse = sorted(range(window.type.rank), key=window.axes.__getitem__)
-    whole = b.mapped(window.type, op.value, lambda at: (at[dim] for dim in inverse))
+    whole, element = b.transposed(op.value, window.axes), op.base.type.element
     if window.has_rows:
         for row, (view, indices, mask) in zip(b.rows(whole), window.rows(), strict=True):
-            b.add(
-                vector.MaskedStore(view, indices, mask, row)
-                if mask
-                else vector.Store(row, view, indices)
-            )
+            if mask:
+                b.add(vector.MaskedStore(view, indices, mask, row))
+            else:
+                b.add(vector.Store(row, view, indices))
     else:
         for at, indices, wanted in window.elements():
-            element = whole if whole.type is op.base.type.element else b.extract(whole, at)
-            _store_if(b, wanted, memref.Store(element, op.base, indices))
+            part = whole if whole.type is element else b.extract(whole, at)
+            if part.type is not element:  # No extract gives a vector of rank 0.
+                part = b.emit(vector.Broadcast(part, returns=element))
+            _store_if(b, wanted, memref.Store(part, op.base, indices))
     return []
 
 

@@ -7,7 +7,19 @@ from itertools import product
 from typing import Any
 
 from minimlir.dialects import ub, vector
-from minimlir.ir import POISON, DenseAttr, FloatAttr, IntegerAttr, Op, Type, Value, VectorType
+from minimlir.dialects.vector.rearranging import rows
+from minimlir.dialects.vector.shapes import shape_of
+from minimlir.ir import (
+    POISON,
+    DenseAttr,
+    FloatAttr,
+    IntegerAttr,
+    IntegerType,
+    Op,
+    Type,
+    Value,
+    VectorType,
+)
 from minimlir.ir.attributes import raw_value, scalar_attr
 from minimlir.ir.types import ScalarType
 from minimlir.rewrite.canonical import canonical
@@ -35,14 +47,12 @@ def _stored(value: Value) -> Sequence[int] | None:
     return None
 
 
-def _constant(lanes: Sequence[int], type: Type, b: Rewriter) -> Value:
+def _constant(lanes: Sequence[int], type: Type, b: Rewriter) -> Value | None:
     if isinstance(type, VectorType):
         return b.constant(DenseAttr.of(type, lanes))
+    if isinstance(type, IntegerType) and type.sign:
+        return None  # `arith.constant` gives these only in a vector.
     return b.constant(scalar_attr(lanes[0], type))
-
-
-def _shape(value: Value) -> tuple[int, ...]:
-    return value.type.static_shape if isinstance(value.type, VectorType) else ()
 
 
 def _is_small(value: Value) -> bool:
@@ -54,7 +64,7 @@ def _origin(op: Op, at: tuple[int, ...]) -> tuple[Value, Sequence[Any]]:
     """The operand, and the place in it, that the result's lane `at` comes from."""
     match op:
         case vector.Broadcast():
-            shape = _shape(op.source)
+            shape = shape_of(op.source)
             last = at[len(at) - len(shape) :]
             return op.source, [index % size for index, size in zip(last, shape, strict=True)]
         case vector.Extract():
@@ -68,10 +78,10 @@ def _origin(op: Op, at: tuple[int, ...]) -> tuple[Value, Sequence[Any]]:
             depth = len(op.static_position)
             return (op.value, at[depth:]) if at[:depth] == op.static_position else (op.dest, at)
         case vector.Shuffle():
-            row, split = op.mask[at[0]], (*_shape(op.lhs), 1)[0]
+            row, split = op.mask[at[0]], rows(op.lhs.type)
             return (op.lhs, (row, *at[1:])) if row < split else (op.rhs, (row - split, *at[1:]))
     assert isinstance(op, vector.FromElements)
-    return op.operands[flat_index(at, _shape(op.out))], ()
+    return op.operands[flat_index(at, shape_of(op.out))], ()
 
 
 def flat_index(at: Sequence[int], shape: Sequence[int]) -> int:
@@ -123,6 +133,6 @@ def move_constants(op: Op, b: Rewriter) -> Replacement:
     def lane(at: tuple[int, ...]) -> int:
         value, place = _origin(op, at)
         lanes = stored[value]
-        return lanes[flat_index(place, _shape(value)) if len(lanes) > 1 else 0]
+        return lanes[flat_index(place, shape_of(value)) if len(lanes) > 1 else 0]
 
-    return _constant([*map(lane, product(*map(range, _shape(op.result))))], op.result.type, b)
+    return _constant([*map(lane, product(*map(range, shape_of(op.result))))], op.result.type, b)

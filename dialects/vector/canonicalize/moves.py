@@ -15,6 +15,12 @@ _MOST_INSERTS = 256
 """How far back an extract looks, which keeps a long chain from taking quadratic time."""
 
 
+@canonical.on(vector.Extract)
+def extract_exactly(op: vector.Extract, b: Rewriter) -> Replacement:
+    """The result gets the type that the position implies, on which the rules below rely."""
+    return None if op.is_exact else op.made_exact(b)
+
+
 @canonical.on(
     vector.BitCast, vector.Broadcast, vector.Extract, vector.ExtractStridedSlice, vector.ShapeCast
 )
@@ -46,7 +52,9 @@ def _repeated_scalar(value: Value) -> Value | None:
 def move_repeated_scalar(op: Op, b: Rewriter) -> Replacement:
     """Any part or arrangement of broadcast(scalar) is that scalar, broadcast."""
     scalar, type = _repeated_scalar(op.operands[0]), op.result.type
-    return vector.Broadcast(scalar, returns=type) if scalar and scalar.type is not type else scalar
+    if scalar is None or scalar is op.result:
+        return None
+    return scalar if scalar.type is type else vector.Broadcast(scalar, returns=type)
 
 
 @canonical.on(vector.Transpose)
@@ -90,7 +98,7 @@ def fix_position(op: vector.Extract | vector.Insert, b: Rewriter) -> Replacement
 def extract_twice(op: vector.Extract, b: Rewriter) -> Replacement:
     """x[i][j] = x[i, j]"""
     inner = op.source.producer(vector.Extract)
-    if inner and inner.position:
+    if inner and inner.position and inner.is_exact:
         return vector.Extract.of(inner.source, inner.position + op.position)
     return None
 
@@ -156,6 +164,9 @@ def rebuild_vector(op: vector.FromElements, b: Rewriter) -> Replacement:
 def split_built_vector(op: vector.ToElements, b: Rewriter) -> Replacement:
     """to_elements gives back the scalars of a from_elements or a broadcast."""
     if scalar := _repeated_scalar(op.source):
-        return [scalar] * len(op.results)
-    built = op.source.producer(vector.FromElements)
-    return built.operands if built else None
+        scalars = [scalar] * len(op.results)
+    elif built := op.source.producer(vector.FromElements):
+        scalars = built.operands
+    else:
+        return None
+    return None if any(each.op is op for each in scalars) else scalars

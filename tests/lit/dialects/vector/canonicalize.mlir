@@ -160,3 +160,27 @@ func.func @needed_cast(%gaps: !gaps, %i: index) -> !v {
   %0 = vector.load %cast[%i] : memref<8xf32>, !v
   return %0 : !v
 }
+
+// One lane may stand for a scalar, and a scalar for one lane.
+// CHECK-LABEL: @one_lane
+// CHECK-DAG: %[[A:.*]] = vector.extract %arg0[3] : f32 from vector<4xf32>
+// CHECK-DAG: %[[B:.*]] = vector.extract %arg1[2, 0] : f32 from vector<4x1xf32>
+// CHECK: return %[[A]], %[[B]]
+func.func @one_lane(%v: vector<4xf32>, %column: vector<4x1xf32>) -> (f32, f32) {
+  %lane = vector.extract %v[3] : vector<1xf32> from vector<4xf32>
+  %0 = vector.extract %lane[0] : f32 from vector<1xf32>
+  %1 = vector.extract %column[2] : f32 from vector<4x1xf32>
+  return %0, %1 : f32, f32
+}
+
+// CHECK-LABEL: @cycles
+// CHECK: vector.print
+// CHECK: vector.print
+module @cycles {
+  %a = vector.broadcast %b : f32 to vector<4xf32>
+  %b = vector.extract %a[0] : f32 from vector<4xf32>
+  vector.print %b : f32
+  %parts:2 = vector.to_elements %whole : vector<2xf32>
+  %whole = vector.from_elements %parts#1, %parts#0 : vector<2xf32>
+  vector.print %parts#0 : f32
+}

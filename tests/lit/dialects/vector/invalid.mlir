@@ -65,7 +65,7 @@ func.func @from_elements(%f: f32) {
 // -----
 
 func.func @to_elements(%big: vector<100000x100000xf32>) {
-  // expected-error @+1 {{vector<100000x100000xf32> has too many elements to name: the most is 1048576}}
+  // expected-error @+1 {{the number of elements of vector<100000x100000xf32> is over the limit of 65536}}
   vector.to_elements %big : vector<100000x100000xf32>
   return
 }
@@ -403,5 +403,15 @@ func.func @transfer_write(%i: index, %v: vector<4xf32>, %row: memref<?xf32>) {
 func.func @print(%row: memref<?xf32>) {
   // expected-error @+1 {{operand 'source' must be an integer, a float or a vector, but is memref<?xf32>}}
   vector.print %row : memref<?xf32>
+  return
+}
+
+// -----
+
+#all = affine_map<(i) -> (i)>
+#dot = {indexing_maps = [#all, #all, affine_map<(i) -> ()>], iterator_types = ["reduction"]}
+func.func @pointers(%v: vector<3x!llvm.ptr>, %acc: i32) {
+  // expected-error @+1 {{cannot combine values of type !llvm.ptr with <mul>}}
+  vector.contract #dot %v, %v, %acc : vector<3x!llvm.ptr>, vector<3x!llvm.ptr> into i32
   return
 }

@@ -113,3 +113,14 @@ func.func @masks(%f: f32, %i: index, %v: vector<4xf32>, %k: vector<4xi1>, %row: 
   vector.mask %k { vector.yield } : vector<4xi1>
   return
 }
+
+// CHECK-LABEL: @lenient
+func.func @lenient(%v: vector<4xf32>, %rows: vector<[4]x4xf32>) {
+  // CHECK-NEXT: vector.extract %arg0[3] : vector<1xf32> from vector<4xf32>
+  vector.extract %v[3] : vector<1xf32> from vector<4xf32>
+  // CHECK-NEXT: vector.insert_strided_slice {{.*}} into vector<[4]x4xf32>
+  vector.insert_strided_slice %v, %rows {offsets = [1, 0], strides = [1]} : vector<4xf32> into vector<[4]x4xf32>
+  // CHECK-NEXT: vector.print punctuation <comma>
+  vector.print punctuation #vector.punctuation<comma>
+  return
+}
