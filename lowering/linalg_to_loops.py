@@ -83,11 +83,12 @@ def _ranges(op: linalg.Structured, b: Rewriter) -> list[Range]:
     """Each loop runs over the first dimension that it indexes."""
     sizes: dict[AffineExpr, Mixed] = {}
     for number, dim, index, size in op.axes():
-        if isinstance(index, Dim) and index not in sizes:
-            value = op.operands[number]
-            sizes[index] = (
-                size if isinstance(size, int) else b.fold(memref.Dim(value, b.index(dim)))
-            )
+        if not isinstance(index, Dim) or index in sizes:
+            continue
+        if isinstance(size, int):
+            sizes[index] = size
+        else:
+            sizes[index] = b.fold(memref.Dim(op.operands[number], b.index(dim)))
     return [(b.index(0), b.index(sizes[Dim(loop)]), b.index(1)) for loop in range(len(sizes))]
 
 

@@ -75,6 +75,8 @@ for _function in FUNCTIONS:
 
 
 class _Kind(Piece):
+    """`kind=#linalg.elementwise_kind<add>`"""
+
     grammar = '"kind" "=" ATTRIBUTE'
     props = ("kind",)
 

@@ -23,7 +23,7 @@ class _Iterator(Enum):
 
 
 class _Traits(Piece):
-    """The properties as one dictionary, which may be an alias."""
+    """`{indexing_maps = [...], iterator_types = [...]}`: the properties, or an alias of them."""
 
     grammar = "ATTRIBUTE"
 
@@ -38,6 +38,8 @@ class _Traits(Piece):
 
 
 class _Attrs(Piece):
+    """`attrs = {...}`, if it has any besides its properties."""
+
     grammar = '("attrs" "=" DICT)?'
     spaced = False
 
@@ -46,16 +48,6 @@ class _Attrs(Piece):
 
     def write(self, op: Generic, printer: Printer) -> str:
         return f" attrs =  {printer.show(DictAttr.of(op.attrs))}" if op.attrs else ""
-
-
-class _Body(Piece):
-    grammar = "REGION"
-
-    def read(self, draft: Draft, *items: Any) -> None:
-        draft.regions["body"] = items
-
-    def write(self, op: Generic, printer: Printer) -> str:
-        return printer.region(op.body)
 
 
 class Generic(Segmented, name="linalg.generic"):
@@ -67,7 +59,7 @@ class Generic(Segmented, name="linalg.generic"):
     )
     doc: str | None = prop(STRING, default=None)
     library_call: str | None = prop(STRING, default=None)
-    syntax = (_Traits(), InsOuts(), _Attrs(), _Body(), Results())
+    syntax = (_Traits(), InsOuts(), _Attrs(), "$body", Results())
 
     @property
     def maps(self) -> Sequence[AffineMap]:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from typing import Any, ClassVar
 
-from minimlir.ir import AffineMap, Attribute, Builder, Invalid, Value, prop
+from minimlir.ir import AffineMap, Attribute, Block, Builder, Invalid, Value, prop
 from minimlir.ir.diagnostics import count
 from minimlir.ir.kinds import Enum
 from minimlir.syntax.draft import Draft
@@ -27,7 +27,7 @@ class _Attributes(AttrDict):
 
 
 class _Body(Piece):
-    """Builds the body, once any attributes after the operands are known too."""
+    """`{attributes}` may also follow the operands. Only then can the body be built."""
 
     grammar = "DICT?"
     spaced = False
@@ -37,16 +37,13 @@ class _Body(Piece):
         assert issubclass(kind, Named)
         draft.set_attributes(items[0] if items else {})
         ins, outs = draft.types["inputs"], draft.types["inits"]
-        b, arguments = implied_body(draft, [*ins, *outs])
+        b = implied_body(draft, [*ins, *outs])
         try:
             kind.require_counts(draft.props, len(ins), len(outs))
             draft.attrs |= kind.implied_attributes(draft.props)
-            value = kind.compute(b, draft.props, *arguments)
-            if value.type is not (wanted := arguments[-1].type):
-                raise Invalid(f"computes {value.type}, but its output holds {wanted}")
+            kind.fill_body(b, draft.props)
         except Invalid as fault:
             raise Invalid(f"'{kind.name}' op {fault}") from None
-        b.add(Yield([value]))
 
     def write(self, op: Named, printer: Printer) -> str:
         return ""
@@ -75,11 +72,25 @@ class Named(Segmented):
         if (ins, outs) != (arity := cls.arity(props), 1):
             raise Invalid(f"needs {count(arity, 'input')} and 1 output, but has {ins} and {outs}")
 
+    @classmethod
+    def fill_body(cls, b: Builder, props: Props) -> None:
+        value = cls.compute(b, props, *b.block.arguments)
+        if value.type is not (wanted := b.block.arguments[-1].type):
+            raise Invalid(f"computes {value.type}, but its output holds {wanted}")
+        b.add(Yield([value]))
+
     def verify_definition(self) -> None:
         self.require_counts(self.props, len(self.ins), len(self.outs))
 
+    def verify(self) -> None:
+        super().verify()
+        # The generic form takes any body, but the custom form must be able to imply one.
+        self.fill_body(Builder(Block(self.body.entry.argument_types)), self.props)
+
 
 class _GivenMaps(Piece):
+    """`indexing_maps = [...]`, unless they are the op's usual ones."""
+
     grammar = '("indexing_maps" "=" ATTRIBUTE)?'
     props = ("indexing_maps",)
     spaced = False

@@ -68,10 +68,12 @@ class _Operands(InsOuts):
 
 
 class _MovedOperands(_Operands):
+    """`ins(%a : A) outs(%b : B)`. The body, which yields the input, is implied."""
+
     def read(self, draft: Draft, *items: Any) -> None:
         super().read(draft, *items)
-        b, arguments = implied_body(draft, draft.types["arrays"])
-        b.add(Yield(arguments[:1]))
+        b = implied_body(draft, draft.types["arrays"])
+        b.add(Yield(b.block.arguments[:1]))
 
 
 class _Movement(_Primitive):
@@ -135,6 +137,8 @@ class _Computation(_Primitive):
 
 
 class _ShortForm(_Operands):
+    """`{ arith.addf } ins(%a : A) outs(%b : B)`. The op is there only in place of a body."""
+
     grammar = f"[payload] {InsOuts.grammar}"
     rules = f'payload: "{{" WORD [DICT] "}}"\n{InsOuts.rules}'
 
@@ -152,7 +156,8 @@ class _ShortForm(_Operands):
             if inner.props[field.name] is REQUIRED:
                 raise Invalid(f"'{name}' op needs the attribute '{key}'")
         assert issubclass(draft.kind, _Computation)
-        b, arguments = implied_body(draft, draft.types["arrays"])
+        b = implied_body(draft, draft.types["arrays"])
+        arguments = b.block.arguments
         op = object.__new__(kind)
         op.assemble(draft.kind.payload_operands(arguments), [arguments[-1].type], inner.props)
         op.attrs = inner.attrs
@@ -169,6 +174,8 @@ class _ShortForm(_Operands):
 
 
 class _Arguments(Piece):
+    """`(%in: T, %init: T)`: the arguments of a body that is written out."""
+
     grammar = '("(" _list{argument}? ")")?'
     spaced = False
 
@@ -183,6 +190,8 @@ class _Arguments(Piece):
 
 
 class _LongForm(Piece):
+    """`{ body }`, unless the short form names its one op."""
+
     grammar = "REGION?"
     spaced = False
 

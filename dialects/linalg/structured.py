@@ -86,10 +86,8 @@ class Structured(Op, traits=NESTED_EFFECTS):
     def axes(self) -> Iterator[tuple[int, int, AffineExpr, Extent]]:
         """Each dimension of each operand: their two numbers, its index and its size."""
         for number, (value, map) in enumerate(zip(self.operands, self.maps, strict=True)):
-            for dim, (index, size) in enumerate(
-                zip(map.results, shape_of(value.type), strict=True)
-            ):
-                yield number, dim, index, size
+            for dim, size in enumerate(shape_of(value.type)):
+                yield number, dim, map.results[dim], size
 
     @property
     def trip_counts(self) -> dict[AffineExpr, int]:

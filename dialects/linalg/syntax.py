@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
-from minimlir.ir import Block, Builder, Region, Type, Value
+from minimlir.ir import Block, Builder, Region, Type
 from minimlir.ir.types import spell_results
 from minimlir.syntax.draft import RESULTS, Draft
 from minimlir.syntax.pieces import Piece
@@ -39,6 +39,8 @@ class InsOuts(Piece):
 
 
 class Results(Piece):
+    """`-> types`, if the outs are tensors."""
+
     grammar = '("->" result_types)?'
     spaced = False
 
@@ -49,8 +51,8 @@ class Results(Piece):
         return f" -> {spell_results(op.result_types, printer.show)}" if op.results else ""
 
 
-def implied_body(draft: Draft, types: Sequence[Type]) -> tuple[Builder, list[Value]]:
-    """Start a body that the text leaves out, for operands of these types. Gives its arguments."""
+def implied_body(draft: Draft, types: Sequence[Type]) -> Builder:
+    """Start a body that the text leaves out, for operands of these types."""
     draft.regions["body"] = [body := Region()]
     draft.implied = block = body.append(Block(map(scalar_of, types)))
-    return Builder(block), block.arguments
+    return Builder(block)

@@ -112,3 +112,14 @@ func.func @f(%x0: memref<4xf32>, %x1: memref<4xf32>) {
   }
   return
 }
+
+// -----
+
+func.func @no_custom_form(%a: memref<4xf32>, %b: memref<4xi32>) {
+  // expected-error @+1 {{'linalg.add' op computes f32, but its output holds i32}}
+  "linalg.add"(%a, %a, %b) <{operandSegmentSizes = array<i32: 2, 1>}> ({
+  ^body(%x: f32, %y: f32, %old: i32):
+    linalg.yield %old : i32
+  }) : (memref<4xf32>, memref<4xf32>, memref<4xi32>) -> ()
+  return
+}
