@@ -6,19 +6,20 @@ import math
 from collections.abc import Callable
 from typing import ClassVar
 
-from minimlir.ir import F32, F64, FloatAttr, IntegerAttr, Value, operand, result
+from minimlir.ir import F32, F64, FloatAttr, Value, operand, result
 from minimlir.ir.constraints import bools_like, same_as
+from minimlir.ir.types import bit_width
 
 from .arith.casts import require_same_shape
 from .arith.families import (
     FASTMATH_SYNTAX,
     FLOATS,
     INTEGERS,
-    Elementwise,
     Fast,
     FloatBinary,
     FloatUnary,
     IntBinary,
+    OnIntegers,
 )
 from .arith.floats import exact, is_nan
 
@@ -26,11 +27,12 @@ from .arith.floats import exact, is_nan
 def _by_library(function: Callable[..., float], *numbers: FloatAttr) -> int | None:
     """Fold with the host's C library, for the types that it has. Errors are left to run time."""
     type = numbers[0].type
+    if type not in (F32, F64):
+        return None
     try:
-        value = function(*(number.value for number in numbers))
+        return type.format.encode(function(*(number.value for number in numbers)))
     except (ValueError, OverflowError):
         return None
-    return type.format.encode(value) if type in (F32, F64) else None
 
 
 class Function(FloatUnary):
@@ -284,7 +286,7 @@ class IsNormal(Classification, name="math.isnormal"):
         return a.type.format.is_normal(a.bits)
 
 
-class IntUnary(Elementwise):
+class IntUnary(OnIntegers):
     source: Value = operand(INTEGERS)
     out: Value = result(same_as("source"))
     syntax = "$source attr-dict `:` type($source)"
@@ -293,35 +295,39 @@ class IntUnary(Elementwise):
 class AbsI(IntUnary, name="math.absi"):
     """The absolute value. That of the lowest number is itself."""
 
-    def compute(self, a: IntegerAttr) -> int:
-        return abs(a.value)
+    def compute(self, a: int) -> int:
+        return abs(a)
 
 
 class CtLz(IntUnary, name="math.ctlz"):
     """The number of leading zero bits."""
 
-    def compute(self, a: IntegerAttr) -> int:
-        return a.type.width - a.unsigned.bit_length()
+    signed = False
+
+    def compute(self, a: int) -> int:
+        return bit_width(self.out.type) - a.bit_length()
 
 
 class CtTz(IntUnary, name="math.cttz"):
     """The number of trailing zero bits."""
 
-    def compute(self, a: IntegerAttr) -> int:
-        return (a.value & -a.value).bit_length() - 1 if a.value else a.type.width
+    def compute(self, a: int) -> int:
+        return (a & -a).bit_length() - 1 if a else bit_width(self.out.type)
 
 
 class CtPop(IntUnary, name="math.ctpop"):
     """The number of bits that are set."""
 
-    def compute(self, a: IntegerAttr) -> int:
-        return a.unsigned.bit_count()
+    signed = False
+
+    def compute(self, a: int) -> int:
+        return a.bit_count()
 
 
 class IPowI(IntBinary, name="math.ipowi"):
     """A signed integer to the power of another. A negative power rounds towards zero."""
 
-    def compute(self, a: IntegerAttr, b: IntegerAttr) -> int | None:
-        if b.value >= 0 or abs(a.value) == 1:
-            return pow(a.value, abs(b.value), 1 << a.type.width)
-        return 0 if a.value else None
+    def compute(self, a: int, b: int) -> int | None:
+        if b >= 0 or abs(a) == 1:
+            return pow(a, abs(b), 1 << bit_width(self.out.type))
+        return 0 if a else None

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from minimlir.dialects import arith, math
 from minimlir.ir import Builder, FloatType, IntegerType, Op, Type, Value
 from minimlir.ir.floats import FloatFormat
-from minimlir.ir.types import bit_width, element_type, with_element
+from minimlir.ir.types import element_type, with_element
 
 from .coefficients import Table
 
@@ -79,7 +79,7 @@ class Lanes:
         return (self & 1).apply(lambda lhs, rhs: arith.CmpI("ne", lhs, rhs), 0)
 
     def bits(self) -> Lanes:
-        return self._bitcast(IntegerType(bit_width(self.real)))
+        return self._bitcast(IntegerType(self.real.width))
 
     def floats(self) -> Lanes:
         return self._bitcast(self.real)

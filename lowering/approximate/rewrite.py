@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from math import prod
 
-from minimlir.dialects import arith, math, scf, vector
-from minimlir.ir import F32, F64, I1, Block, FloatType, Op, Value, VectorType
+from minimlir.dialects import arith, math, vector
+from minimlir.dialects.scf.build import build_if
+from minimlir.ir import F32, F64, I1, FloatType, Op, Value, VectorType
 from minimlir.rewrite import Rewriter
 
 from . import formulas
@@ -25,14 +25,15 @@ _FORMULAS: dict[type[Op], Callable[[Lanes], Lanes]] = {
 def approximate_math(root: Op, *, fma: bool = True) -> None:
     """`fma` says that the target multiplies and adds in one instruction."""
     b = Rewriter()
-    for op in [op for op in root.walk() if type(op) in _FORMULAS]:
-        (source,), is_periodic = op.operands, isinstance(op, math.Sin | math.Cos)
-        real = source.type.element if isinstance(source.type, VectorType) else None
-        if not isinstance(real, FloatType) or real not in (F32, F64) or (is_periodic and not fma):
+    for op in root.walk():
+        if type(op) not in _FORMULAS or not isinstance(shaped := op.result.type, VectorType):
             continue
-        if is_periodic and isinstance(source.type, VectorType) and source.type.scalable:
-            continue  # `_fall_back` counts the lanes.
-        x = Lanes(b.move_before(op), source, real, fma)
+        real, is_periodic = shaped.element, isinstance(op, math.Sin | math.Cos)
+        if not isinstance(real, FloatType) or real not in (F32, F64):
+            continue
+        if is_periodic and (not fma or shaped.scalable):  # `_fall_back` counts the lanes.
+            continue
+        x = Lanes(b.move_before(op), op.operands[0], real, fma)
         answer = _FORMULAS[type(op)](x).value
         if is_periodic:
             is_large = abs(x) > formulas.LARGEST_ANGLE[real]
@@ -42,11 +43,9 @@ def approximate_math(root: Op, *, fma: bool = True) -> None:
 
 def _fall_back(op: Op, lanes: Value, answer: Value, b: Rewriter) -> Value:
     """`answer`, but `op`'s own result in `lanes`. It runs only if there are any."""
-    assert isinstance(lanes.type, VectorType)
-    row = b.emit(vector.ShapeCast(lanes, returns=VectorType((prod(lanes.type.shape),), I1)))
-    choice = b.add(scf.If(b.emit(vector.Reduction("or", row)), returns=[answer.type]))
-    with b.at(choice.then.append(Block())):
-        b.add(scf.Yield([b.emit(arith.Select(lanes, b.emit(op.clone()), answer))]))
-    with b.at(choice.otherwise.append(Block())):
-        b.add(scf.Yield([answer]))
-    return choice.result
+
+    def mended() -> list[Value]:
+        return [b.emit(arith.Select(lanes, b.emit(op.clone()), answer))]
+
+    row = b.emit(vector.ShapeCast(lanes, returns=VectorType((lanes.type.size,), I1)))
+    return build_if(b, b.emit(vector.Reduction("or", row)), mended, lambda: [answer]).result
