@@ -154,3 +154,44 @@ def test_a_notebook_gets_the_picture_of_a_module():
     assert html.count('<td class="chosen"') == 3
     assert 'title="element [2] is at position 5">2<' in html
     assert "<script" not in html
+
+
+def test_a_product_of_many_sums_is_not_multiplied_out():
+    dims = range(20)
+    parameters = ", ".join(f"%a{d}: index" for d in dims)
+    sums = "\n".join(f"%s{d} = arith.addi %a{d}, %one : index" for d in dims)
+    sizes = ", ".join(f"%s{d}" for d in dims)
+    text = f"""func.func @f(%A: memref<?xf32>, {parameters}) {{
+      %one = arith.constant 1 : index
+      {sums}
+      %v = memref.expand_shape %A [{[*dims]}] output_shape [{sizes}]
+          : memref<?xf32> into memref<{"?x" * len(dims)}f32>
+      return
+    }}"""
+    assert "(%a19 + 1)" in str(explain(text))
+
+
+def test_a_rank_beyond_numpy_is_refused():
+    explain(f"func.func @f(%A: memref<{'?x' * 64}f32>) {{ return }}")
+    with pytest.raises(minimlir.Error, match="%A has rank 65, which is over the limit of 64"):
+        explain(f"func.func @f(%A: memref<{'?x' * 65}f32>) {{ return }}")
+
+
+@pytest.mark.parametrize(
+    ("store", "sizes"),
+    [
+        ("memref.store %shape, %box[] : memref<memref<1xi128>>", "[%v.size0]"),
+        ("memref.store %wide, %shape[%zero] : memref<1xi128>", "[6]"),
+    ],
+)
+def test_a_stored_shape_is_unknown_once_it_escapes_and_wraps_as_an_index(store, sizes):
+    text = f"""func.func @f(%A: memref<6xf32>, %box: memref<memref<1xi128>>) {{
+      %zero = arith.constant 0 : index
+      %wide = arith.constant {2**100 + 6} : i128
+      %shape = memref.alloca() : memref<1xi128>
+      {store}
+      %v = memref.reshape %A(%shape) : (memref<6xf32>, memref<1xi128>) -> memref<?xf32>
+      return
+    }}"""
+    (card,) = explain(text)._cards
+    assert dict(card.facts)["sizes"] == sizes

@@ -99,12 +99,8 @@ def _neighbours(view: Place, family: list[Place]) -> Iterator[tuple[str, str]]:
     if view not in compared:
         yield "may overlap", f"any: only the first {MOST_COMPARED} views of a buffer are compared"
         return
-    groups: dict[str, list[str]] = {
-        "same as": [],
-        "overlaps": [],
-        "may overlap": [],
-        "apart from": [],
-    }
+    labels = "same as", "overlaps", "may overlap", "apart from"
+    groups: dict[str, list[str]] = {label: [] for label in labels}
     at = compared.index(view)
     for k, other in enumerate(compared):
         if k != at:

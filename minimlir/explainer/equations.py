@@ -67,10 +67,8 @@ class Equation:
         (stride, low, high), (least, greatest, divisor) = self.upright[depth], self.rests[depth + 1]
         if not stride:
             return range(0) if target else range(low, high + 1)
-        low, high = (
-            max(low, -((greatest - target) // stride)),
-            min(high, (target - least) // stride),
-        )
+        low = max(low, -((greatest - target) // stride))
+        high = min(high, (target - least) // stride)
         common = gcd(stride, divisor)
         if target % common:
             return range(0)

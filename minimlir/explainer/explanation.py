@@ -15,6 +15,7 @@ from minimlir.ir.traits import ISOLATED
 
 from . import page, terminal
 from .cards import MOST_DRAWN, Card, describe
+from .scalars import Scalars
 from .stages import stages
 from .tracing import Trace
 
@@ -27,30 +28,21 @@ class Explanation:
     def __init__(self, module: Op, bindings: Bindings) -> None:
         self._module = module
         self._bindings = dict(_numbers(bindings))
+        for name, number in self._bindings.items():
+            if not fits_index(number):
+                raise Error(f"cannot bind {name} to {number}: it needs more than 64 bits")
         self._cards: list[Card] = []
-        bindable: set[str] = set()
-        fixed: dict[str, set[int]] = {}
+        unknowns: list[Scalars] = []
         for function, ops in _functions(module).items():
             formal = Trace(ops, {})
             actual = Trace(ops, self._bindings) if self._bindings else formal
-            bindable |= formal.lift.bindable
-            for name, number in formal.lift.fixed.items():
-                fixed.setdefault(name, set()).add(number)
+            unknowns.append(formal.lift)
             symbol = symbol_name(function)
             title = function.name if symbol is None else spell_symbol(symbol)
             drawings = MOST_DRAWN - len(self._cards)
             self._cards += describe(title, formal.views, actual.views, drawings)
         for name, number in self._bindings.items():
-            if not fits_index(number):
-                raise Error(f"cannot bind {name} to {number}: it needs more than 64 bits")
-            if name in bindable or number in fixed.get(name, ()):
-                continue
-            if name in fixed:
-                raise Error(f"cannot bind {name} to {number}: its type says {min(fixed[name])}")
-            hint = (
-                suggestion(name, bindable) or f"; it has {listed(sorted(bindable)[:12]) or 'none'}"
-            )
-            raise Error(f"cannot bind {name}: the program has no such unknown{hint}")
+            _require_bindable(name, number, unknowns)
 
     def text(self, colour: bool = False) -> str:
         return terminal.render(self._cards, colour)
@@ -76,6 +68,18 @@ def _numbers(bindings: Bindings) -> Iterator[tuple[str, int]]:
             yield from ((f"{name}.size{d}", operator.index(n)) for d, n in enumerate(bound))
         else:
             yield name, operator.index(bound)
+
+
+def _require_bindable(name: str, number: int, functions: Sequence[Scalars]) -> None:
+    """Some function must have such an unknown, or a type that states that very number."""
+    bindable = {unknown for function in functions for unknown in function.bindable}
+    stated = [function.fixed[name] for function in functions if name in function.fixed]
+    if name in bindable or number in stated:
+        return
+    if stated:
+        raise Error(f"cannot bind {name} to {number}: its type says {min(stated)}")
+    hint = suggestion(name, bindable) or f"; it has {listed(sorted(bindable)[:12]) or 'none'}"
+    raise Error(f"cannot bind {name}: the program has no such unknown{hint}")
 
 
 def _functions(module: Op) -> dict[Op, list[Op]]:

@@ -33,7 +33,9 @@ def _asset(name: str) -> str:
 
 def fragment(cards: Sequence[Card]) -> str:
     body = "".join(map(_card, cards)) or _NO_VIEWS
-    return f'<style>{_asset("cards.css")}</style><div class="minimlir">{body}</div>'
+    # A name may hold `$`, which a notebook's MathJax would take for the start of a formula.
+    classes = "minimlir tex2jax_ignore mathjax_ignore"
+    return f'<style>{_asset("cards.css")}</style><div class="{classes}">{body}</div>'
 
 
 def page(

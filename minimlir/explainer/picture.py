@@ -51,10 +51,9 @@ def draw(view: Place) -> Picture | None:
     # A summary keeps what is near the first and last elements, and each dimension's second.
     last = offset + sum(term.stride * term.high for term in terms)
     landmarks = [offset, last, *ends, *(offset + t.stride for t in terms if t.high)]
-    pitch = buffer.pitch or min(_MOST_COLUMNS, max(ends) + 1 if min(ends) >= 0 else _MOST_COLUMNS)
-    rows = _shown(
-        min(ends) // pitch, max(ends) // pitch, [p // pitch for p in landmarks], _MOST_ROWS
-    )
+    low, high = min(ends), max(ends)
+    pitch = buffer.pitch or (_MOST_COLUMNS if low < 0 else min(_MOST_COLUMNS, high + 1))
+    rows = _shown(low // pitch, high // pitch, [p // pitch for p in landmarks], _MOST_ROWS)
     columns = _shown(0, pitch - 1, [p % pitch for p in landmarks], _MOST_COLUMNS)
     equation = Equation(terms)
 
@@ -92,8 +91,8 @@ class _Buffer:
 
     def __init__(self, layout: Formulas) -> None:
         self.offset, self.terms = layout.offset, terms_of(layout)
-        self.ends = [] if is_empty(layout) else [n for n in reach(layout) if isinstance(n, int)]
         self.is_empty = is_empty(layout)
+        self.ends = [] if self.is_empty else [n for n in reach(layout) if isinstance(n, int)]
         self.is_plain = layout.offset == 0 and bool(is_contiguous(layout))
         strides = [abs(stride) for stride in layout.strides if isinstance(stride, int)]
         # Rows are as long as the second shortest stride. With no such stride, they just wrap.

@@ -7,6 +7,11 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from minimlir.ir.affine import fits_index
+
+LONGEST_FORMULA = 160  # Characters. Products of sums would grow without bound.
+_MOST_TERMS = 64
+
 
 class Atom(NamedTuple):
     """A name, or a formula that is no polynomial."""
@@ -36,7 +41,10 @@ class Polynomial:
         return _sum([*self.terms, *_terms(other)])
 
     def __mul__(self, other: Number) -> Number:
-        return _sum(((*sorted(a + b),), m * n) for a, m in self.terms for b, n in _terms(other))
+        short, long = sorted((self, other), key=lambda number: len(_terms(number)))
+        if len(_terms(short)) > 1 and len(_terms(short)) * len(_terms(long)) > _MOST_TERMS:
+            short = compound("({})", short)  # Multiplied out, n sums have 2^n terms.
+        return _sum(((*sorted(a + b),), m * n) for a, m in _terms(short) for b, n in _terms(long))
 
     __radd__ = __add__
     __rmul__ = __mul__
@@ -95,6 +103,12 @@ def compound(template: str, *parts: Number) -> Polynomial:
     """A formula that the algebra carries along, without looking into it."""
     spellings = template.format(*parts), template.format(*map(python, parts))
     return Polynomial.of(Atom(*spellings, tuple(names_in(parts))))
+
+
+def is_readable(number: Polynomial) -> bool:
+    """Whether it is short, and each of its factors is an index."""
+    factors = (factor for _, factor in number.terms)
+    return all(map(fits_index, factors)) and len(str(number)) <= LONGEST_FORMULA
 
 
 def is_natural(number: Number) -> bool:

@@ -9,13 +9,13 @@ from collections.abc import Callable, Mapping, Sequence
 from itertools import count
 
 from minimlir.dialects import affine, arith
-from minimlir.ir import INDEX, AffineExpr, Block, Builder, Error, Mixed, Op, Value
+from minimlir.ir import INDEX, AffineExpr, Builder, Error, Mixed, Op, Value
 from minimlir.ir.affine import Constant, Operator
-from minimlir.ir.types import IndexType, IntegerType
+from minimlir.ir.attributes import wrap
+from minimlir.ir.types import IntegerLike
 
-from .polynomial import Atom, Number, Polynomial
+from .polynomial import LONGEST_FORMULA, Atom, Number, Polynomial, is_readable
 
-_LONGEST_FORMULA = 160  # Characters. Products of sums would grow without bound.
 _ARITHMETIC: dict[type[Op], Callable[[Number, Number], Number]] = {
     arith.AddI: operator.add,
     arith.SubI: operator.sub,
@@ -24,7 +24,7 @@ _ARITHMETIC: dict[type[Op], Callable[[Number, Number], Number]] = {
 
 
 def is_integer(value: Value) -> bool:
-    return isinstance(value.type, IndexType | IntegerType)
+    return isinstance(value.type, IntegerLike)
 
 
 class Scalars:
@@ -76,10 +76,8 @@ class Scalars:
     def tamed(self, number: Number, name: str, python: str = "") -> Number:
         """An index as the machine wraps it; a formula that is too long to read goes by `name`."""
         if isinstance(number, int):
-            return (number + 2**63) % 2**64 - 2**63
-        if len(str(number)) <= _LONGEST_FORMULA:
-            return number
-        return self.unknown(name, python)
+            return wrap(number, INDEX)
+        return number if is_readable(number) else self.unknown(name, python)
 
     def evaluate(self, op: Op) -> None:
         """Work out the result of an op that computes one integer from others."""
@@ -100,7 +98,7 @@ def _fold(op: Op, inputs: Sequence[int]) -> int | None:
     """By the op's own folder, on a copy."""
     if not inputs and op.result.constant:
         return op.result.as_int
-    b = Builder(Block())
+    b = Builder()
     constants = {v: b.constant(n, v.type) for v, n in zip(op.operands, inputs, strict=True)}
     return b.fold(op.clone(constants)).as_int
 
@@ -116,7 +114,7 @@ def _formula(op: Op, inputs: Sequence[Number]) -> Number | None:
         return node.value if isinstance(node, Constant) else leaves[node]
 
     def combine(name: Operator, lhs: Number | None, rhs: Number | None) -> Number | None:
-        if lhs is None or rhs is None or len(f"{lhs}{rhs}") > _LONGEST_FORMULA:
+        if lhs is None or rhs is None or len(f"{lhs}{rhs}") > LONGEST_FORMULA:
             return None
         return lhs + rhs if name == "+" else lhs * rhs if name == "*" else None
 

@@ -33,9 +33,8 @@ def stages(module: Op) -> Iterator[Stage]:
                 yield _stage(_TITLES.get(step, step.replace("_", "-")), before, after)
             before = after
     except Error as error:
-        yield Stage(
-            "error", [("kept", line) for line in str(error).splitlines()], "Lowering stops."
-        )
+        message = str(error).splitlines()
+        yield Stage("error", [("kept", line) for line in message], "Lowering stops.")
 
 
 def _stage(name: str, before: list[str], after: list[str]) -> Stage:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from minimlir.dialects import memref
@@ -16,6 +16,9 @@ from .places import Formulas, Place, is_contiguous, reach
 from .polynomial import Number, Polynomial
 from .scalars import Scalars, is_integer
 
+_HIGHEST_RANK = 64
+"""As in NumPy. Beyond it, products of sizes have too many digits to print."""
+
 
 class Trace:
     """The `views` among `ops`, which are all those of one function, in order."""
@@ -28,10 +31,9 @@ class Trace:
         self._position = {op: position for position, op in enumerate(ops)}
         for op in self._definitions_first(ops):
             self._visit(op)
-        blocks = {op.block: None for op in ops}
-        values = [v for block in blocks for v in block.arguments] + [
-            v for op in ops for v in op.results
-        ]
+        blocks = dict.fromkeys(op.block for op in ops)
+        values = [argument for block in blocks for argument in block.arguments]
+        values += [result for op in ops for result in op.results]
         for value in values:  # So that it is no error to bind what no view happens to use.
             if is_integer(value):
                 self.lift(value)
@@ -66,12 +68,9 @@ class Trace:
             self._places[op.out] = self._globals.setdefault(op.symbol, self._root(op.out))
         elif isinstance(op, memref.Dim):
             source, dim = self._place(op.source), self.lift(op.index)
-            if (
-                isinstance(dim, int)
-                and 0 <= dim < len(source.layout.sizes)
-                and not source.is_opaque
-            ):
-                self.lift.known[op.out] = source.layout.sizes[dim]
+            sizes = () if source.is_opaque else source.layout.sizes
+            if isinstance(dim, int) and 0 <= dim < len(sizes):
+                self.lift.known[op.out] = sizes[dim]
         else:
             self.lift.evaluate(op)
 
@@ -98,15 +97,18 @@ class Trace:
 
     def _labels(self, value: Value, rank: int) -> list[tuple[str, str]]:
         """What formulas and Python call each number of a layout."""
+        if rank > _HIGHEST_RANK:
+            owner = value.op or value.block.parent
+            assert owner
+            raise owner.error(
+                f"cannot be explained: {value.name} has rank {rank}, "
+                f"which is over the limit of {_HIGHEST_RANK}"
+            )
         name, array = value.name, self.lift.identifier(value.name)
-        return [
-            (f"{name}.offset", ""),
-            *((f"{name}.size{d}", f"{array}.shape[{d}]") for d in range(rank)),
-            *(
-                (f"{name}.stride{d}", f"({array}.strides[{d}]//{array}.itemsize)")
-                for d in range(rank)
-            ),
-        ]
+        dims = range(rank)
+        sizes = [(f"{name}.size{d}", f"{array}.shape[{d}]") for d in dims]
+        strides = [(f"{name}.stride{d}", f"({array}.strides[{d}]//{array}.itemsize)") for d in dims]
+        return [(f"{name}.offset", ""), *sizes, *strides]
 
     def _described(self, value: Value, sizes: Sequence[Number] | None = None) -> Formulas:
         """What the type says, with an unknown for each `?`."""
@@ -147,14 +149,16 @@ class Trace:
         )
 
     def _view(self, op: memref.Alias, source: Place) -> Place:
-        rules: dict[type, Callable[..., Place]] = {
-            memref.ReinterpretCast: self._reinterpreted,
-            memref.ByteView: self._retyped,
-            memref.Reshape: self._reshaped,
-        }
-        if isinstance(op, memref.View):
-            return self._applied(op, source)
-        return rules[type(op)](op, source) if type(op) in rules else self._cast(op.result, source)
+        match op:
+            case memref.View():
+                return self._applied(op, source)
+            case memref.ReinterpretCast():
+                return self._reinterpreted(op, source)
+            case memref.ByteView():
+                return self._retyped(op, source)
+            case memref.Reshape():
+                return self._reshaped(op, source)
+        return self._cast(op.result, source)
 
     def _applied(self, op: memref.View, source: Place) -> Place:
         view = self._derived(op.out, source, op.apply(source.layout, self.lift))
@@ -226,10 +230,14 @@ class Trace:
             view = self._derived(op.out, source, row_major([product(source.layout.sizes)]))
             view.is_opaque = True
             return view
-        stored, shape = self._stored_shape(op), op.out.type.shape
+        name, shape = op.out.name, op.out.type.shape
+        stored = {
+            d: self.lift.tamed(size, f"{name}.size{d}")
+            for d, size in self._stored_shape(op).items()
+        }
         sizes = [n if isinstance(n, int) else stored.get(d) for d, n in enumerate(shape)]
         filled = [
-            self.lift.unknown(f"{op.out.name}.size{d}", is_natural=True) if size is None else size
+            self.lift.unknown(f"{name}.size{d}", is_natural=True) if size is None else size
             for d, size in enumerate(sizes)
         ]
         view = self._derived(op.out, source, row_major(filled))
@@ -259,7 +267,7 @@ class Trace:
                 continue
             if not isinstance(user, memref.Store) or user.block is not op.block:
                 return {}
-            if (dim := user.indices[0].as_int) is None:
+            if user.memref is not op.shape or (dim := user.indices[0].as_int) is None:
                 return {}
             if self._position[user] < self._position[op]:
                 stored[dim] = self.lift(user.value)
