@@ -4,9 +4,10 @@ from __future__ import annotations
 
 from functools import reduce
 
-from minimlir.dialects import affine, arith, memref, scf
+from minimlir.dialects import affine, arith, memref, scf, ub
 from minimlir.ir import Block, Builder, Invalid, Op, Value
 from minimlir.ir.constraints import FLOAT, SIGNLESS
+from minimlir.ir.memo import keeping_proofs
 from minimlir.rewrite import Patterns, Replacement, Rewriter
 from minimlir.rewrite.greedy import fold
 
@@ -18,9 +19,10 @@ _lower = Patterns()
 def lower_affine(root: Op) -> None:
     b, patterns = Rewriter(), _lower + index_ops
     # All folds go first, while the loops are still affine and so have something to tell them.
-    for op in root.walk():
-        while op.chain and op.name.startswith("affine.") and fold(op, b.move_before(op)):
-            pass
+    with keeping_proofs():
+        for op in root.walk():
+            while op.chain and op.name.startswith("affine.") and fold(op, b.move_before(op)):
+                pass
     for op in root.walk():
         if op.chain and (rules := patterns[type(op)]):
             try:
@@ -129,7 +131,7 @@ def _vector_access(op: affine.VectorLoad | affine.VectorStore, b: Rewriter) -> R
         return vector.TransferWrite(
             op.value, base, indices, permutation_map=map, in_bounds=in_bounds
         )
-    unused = b.constant(0, type.element)
+    unused = b.emit(ub.Poison(returns=type.element))
     return vector.TransferRead(
         base, indices, unused, permutation_map=map, in_bounds=in_bounds, returns=type
     )

@@ -21,8 +21,9 @@ from minimlir.ir.affine import Symbol
 from minimlir.ir.kinds import AFFINE_MAP
 from minimlir.ir.traits import PURE
 
-from .mapped import Applied, Mapped
-from .scope import is_dim, is_symbol
+from .mapped import Applied, Mapped, normalized
+from .outline import outline
+from .scope import may_be_symbol
 from .syntax import NamedMap
 
 
@@ -41,15 +42,25 @@ class Apply(_Evaluation, name="affine.apply"):
         self.applied.require_operands()
         if len(self.map.results) != 1:
             raise self.error(f"needs a map with one result, but has {self.map.body}")
-        for value in self.applied.symbols:
-            if not is_symbol(value) and is_dim(value):
-                name = value.name or "an operand"
-                raise self.error(f"cannot use {name} as a symbol: it changes with a loop")
+        if value := self._misplaced():
+            name = value.name or "an operand"
+            raise self.error(f"cannot use {name} as a symbol: it changes with a loop")
+
+    def _misplaced(self) -> Value | None:
+        """A symbol that should be a dimension. In `d0 floordiv s0` it cannot be one, and stays."""
+        applied = self.applied
+        value = next((each for each in applied.symbols if not may_be_symbol(each)), None)
+        return value if value and outline(normalized(applied).map).is_affine else None
 
     def fold(self) -> Folded:
+        if self._misplaced():  # A rewrite has put a loop's variable there.
+            self.applied = normalized(self.applied)
+            return CHANGED
         applied, (expr,) = self.applied, self.map.results
         if value := applied.bindings.get(expr):
             return value
+        if not applied.constants.keys() >= set(outline(self.map).variables):
+            return None
         try:
             number = expr.evaluate(applied.constants)
         except ZeroDivisionError:

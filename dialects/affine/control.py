@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from itertools import islice
 from typing import Any
 
 from minimlir.dialects import arith
@@ -41,11 +42,11 @@ from minimlir.ir.types import TensorType
 from minimlir.ir.verifier import require_types, types_of
 
 from .arithmetic import Apply
-from .compose import composed, normalized
+from .compose import composed
 from .loop_syntax import ForHeader, ParallelHeader, ResultTypes
-from .mapped import Applied, Mapped
+from .mapped import Applied, Mapped, normalized
 from .ranges import without_dominated
-from .syntax import NamedMap, grouped
+from .syntax import NamedMap
 
 _LOOP = LOOP | NESTED_EFFECTS | ALLOCATION_SCOPE
 
@@ -193,9 +194,8 @@ class Parallel(Op, name="affine.parallel", traits=_LOOP | SPECULATABLE):
 
     def ranges(self) -> list[tuple[Applied, Applied]]:
         """The lower and upper bounds of each loop."""
-        lowers = map(self.lower.with_results, grouped(self.lower_map.results, self.lower_groups))
-        uppers = map(self.upper.with_results, grouped(self.upper_map.results, self.upper_groups))
-        return list(zip(lowers, uppers, strict=True))
+        lowers = _grouped(self.lower, self.lower_groups)
+        return list(zip(lowers, _grouped(self.upper, self.upper_groups), strict=True))
 
     def verify(self) -> None:
         rank = len(self.steps)
@@ -224,6 +224,11 @@ class Parallel(Op, name="affine.parallel", traits=_LOOP | SPECULATABLE):
             return None
         self.set_bounds(*bounds)
         return CHANGED
+
+
+def _grouped(bound: Applied, sizes: Sequence[int]) -> list[Applied]:
+    rest = iter(bound.map.results)
+    return [bound.with_results(islice(rest, size)) for size in sizes]
 
 
 def _reduces(kind: str, type: Type) -> bool:

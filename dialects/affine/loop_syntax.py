@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 from minimlir.dialects import arith
@@ -18,15 +17,7 @@ from minimlir.syntax.printer import Printer
 from minimlir.syntax.reader import Use
 
 from .mapped import Applied
-from .syntax import (
-    INLINE_RULES,
-    INPUTS,
-    grouped,
-    read_inline,
-    read_inputs,
-    write_inline,
-    write_inputs,
-)
+from .syntax import INLINE_RULES, INPUTS, read_inline, read_inputs, write_inline, write_inputs
 
 if TYPE_CHECKING:
     from .control import For, Parallel
@@ -102,7 +93,8 @@ class ForHeader(Piece):
                 return f"{word} {write_inputs(map, applied, printer)}"
             if map is _ONE_SYMBOL:
                 return printer.values(applied.operands)
-            return write_inputs(map, applied, printer) if map.inputs else str(map.results[0])
+            is_number = map.constants and not map.inputs
+            return str(map.results[0]) if is_number else write_inputs(map, applied, printer)
 
         variable, *carried = op.body.entry.arguments
         text = f"{printer.value(variable)} = {bound('max', op.lower)} to {bound('min', op.upper)}"
@@ -145,15 +137,14 @@ class ParallelHeader(Piece):
         draft.arguments = [Argument(variable, INDEX) for variable in variables]
 
     def write(self, op: Parallel, printer: Printer) -> str:
-        def bounds(word: str, applied: Applied, sizes: Sequence[int]) -> str:
-            groups = grouped(write_inline(applied, printer), sizes)
-            return listed(
-                each[0] if len(each) == 1 else f"{word}({listed(each)})" for each in groups
-            )
+        def bound(word: str, applied: Applied) -> str:
+            text = write_inline(applied, printer)
+            return text if len(applied.map.results) == 1 else f"{word}({text})"
 
+        ranges = op.ranges()
         text = f"({printer.values(op.body.entry.arguments)})"
-        text += f" = ({bounds('max', op.lower, op.lower_groups)})"
-        text += f" to ({bounds('min', op.upper, op.upper_groups)})"
+        text += f" = ({listed(bound('max', lower) for lower, _ in ranges)})"
+        text += f" to ({listed(bound('min', upper) for _, upper in ranges)})"
         if any(step != 1 for step in op.steps):
             text += f" step ({listed(op.steps)})"
         if op.results:

@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
 from minimlir.ir import AffineExpr, AffineMap, Invalid, Op, Value
+from minimlir.ir.affine import Constant, Dim, Symbol
 from minimlir.ir.diagnostics import count
 
-from .scope import is_dim, is_symbol
+from .outline import outline
+from .scope import is_dim, is_symbol, may_be_symbol
 
 
 class Applied(NamedTuple):
@@ -62,6 +64,57 @@ def require_dims(values: Iterable[Value]) -> None:
                 f"cannot use {value.name or 'an operand'} as a dimension: a dimension is a symbol, "
                 "the variable of an affine loop, or an affine function of those"
             )
+
+
+class Inputs:
+    """The operands of a map that is being built."""
+
+    def __init__(self) -> None:
+        self.dims: list[Value] = []
+        self.symbols: list[Value] = []
+
+    def add(self, value: Value, symbolic: bool) -> AffineExpr:
+        values = self.symbols if symbolic else self.dims
+        values.append(value)
+        return (Symbol if symbolic else Dim)(len(values) - 1)
+
+    def absorb(self, applied: Applied) -> Sequence[AffineExpr]:
+        """Add another map's operands, and give its results in terms of them."""
+        leaves = {v: self.add(value, v.symbolic) for v, value in applied.bindings.items()}
+        return replaced(applied.map.results, leaves)
+
+    def applied(self, results: Sequence[AffineExpr]) -> Applied:
+        map = AffineMap.of(len(self.dims), len(self.symbols), results)
+        return Applied(map, self.dims + self.symbols)
+
+
+def replaced(
+    results: Sequence[AffineExpr], leaves: Mapping[AffineExpr, AffineExpr]
+) -> Sequence[AffineExpr]:
+    changes = {old: new for old, new in leaves.items() if old is not new}
+    return [result.replace(changes) for result in results] if changes else results
+
+
+def normalized(applied: Applied) -> Applied:
+    """Each operand is used, distinct, not constant, and a symbol if it can be one."""
+    used = set(outline(applied.map).variables)
+    placed = [
+        ((may_be_symbol if variable.symbolic else is_symbol)(value), variable, value)
+        for variable, value in applied.bindings.items()
+        if variable in used
+    ]
+    # An operand that changes sides goes after those that were there.
+    placed.sort(key=lambda entry: entry[0] != entry[1].symbolic)
+    inputs = Inputs()
+    variables: dict[tuple[Value, bool], AffineExpr] = {}
+    leaves: dict[AffineExpr, AffineExpr] = {}
+    for symbolic, variable, value in placed:
+        if (value, symbolic) not in variables:
+            number = value.as_int
+            new = inputs.add(value, symbolic) if number is None else Constant(number)
+            variables[value, symbolic] = new
+        leaves[variable] = variables[value, symbolic]
+    return inputs.applied(replaced(applied.map.results, leaves))
 
 
 class Mapped(Op):

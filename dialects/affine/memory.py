@@ -148,7 +148,7 @@ class _Transfer(Piece):
 
     def write(self, op: Dma, printer: Printer) -> str:
         elements, amounts = op.parts()
-        texts = [f"{printer.value(m)}[{listed(write_inline(at, printer))}]" for m, at in elements]
+        texts = [f"{printer.value(m)}[{write_inline(at, printer)}]" for m, at in elements]
         types = printer.types_of(memref for memref, _ in elements)
         return f"{listed([*texts, *map(printer.value, amounts)])} : {types}"
 

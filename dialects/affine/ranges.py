@@ -3,12 +3,15 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Iterable
+from functools import lru_cache
 from typing import Any, NamedTuple
 
-from minimlir.ir import AffineExpr, Value
-from minimlir.ir.affine import Constant, Operator, apply, fits_index, is_binary
+from minimlir.ir import AffineExpr, AffineMap, Value
+from minimlir.ir.affine import Binary, Constant, Operator, apply, fits_index, is_binary
 
 from .mapped import Applied
+from .outline import outline
 from .scope import is_induction_variable
 
 
@@ -29,36 +32,33 @@ class Fact(NamedTuple):
 
 
 class _Facts:
-    def __init__(self, applied: Applied) -> None:
-        self.bindings = applied.bindings
-        self.known: dict[AffineExpr, Fact] = {}
+    def __init__(self, operands: Iterable[Fact]) -> None:
+        self.known = {fact.expr: fact for fact in operands}
 
     def of(self, expr: AffineExpr) -> Fact:
         """The fact's own expression is equal to `expr`, and may be simpler."""
         return expr.reduce(self._leaf, self._combine)
 
     def _leaf(self, leaf: AffineExpr) -> Fact:
-        if isinstance(leaf, Constant):
-            return Fact.exactly(leaf.value)
-        self.known[leaf] = _operand_fact(leaf, self.bindings[leaf])
-        return self.known[leaf]
+        return Fact.exactly(leaf.value) if isinstance(leaf, Constant) else self.known[leaf]
 
     def _combine(self, operator: Operator, lhs: Fact, rhs: Fact) -> Fact:
         by = rhs.expr.value if isinstance(rhs.expr, Constant) else None
-        expr = apply(operator, lhs.expr, rhs.expr)
         if operator == "+":
             low, high = _sum(lhs.low, rhs.low), _sum(lhs.high, rhs.high)
-            fact = Fact(expr, low, high, math.gcd(lhs.divisor, rhs.divisor))
+            fact = Fact(lhs.expr + rhs.expr, low, high, math.gcd(lhs.divisor, rhs.divisor))
         elif operator == "*" and by is not None:
             low, high = (None if end is None else end * by for end in (lhs.low, lhs.high))
-            fact = Fact(expr, *((low, high) if by > 0 else (high, low)), lhs.divisor * abs(by))
+            ends = (low, high) if by > 0 else (high, low)
+            fact = Fact(lhs.expr * by, *ends, lhs.divisor * abs(by))
         elif by is not None and by > 0:
             fact = self._division(operator, lhs, by)
         else:
-            fact = Fact(expr)
+            fact = Fact(apply(operator, lhs.expr, rhs.expr))
         if not all(fits_index(number or 0) for number in fact[1:]):
             fact = Fact(fact.expr)
-        self.known[fact.expr] = fact
+        if isinstance(fact.expr, Binary):
+            self.known[fact.expr] = fact
         return fact
 
     def _division(self, operator: Operator, lhs: Fact, by: int) -> Fact:
@@ -107,15 +107,26 @@ def _operand_fact(variable: AffineExpr, value: Value) -> Fact:
     return Fact(variable, loop.start, last, divisor)
 
 
+def _operand_facts(applied: Applied) -> tuple[Fact, ...]:
+    return tuple(map(_operand_fact, applied.map.inputs, applied.operands))
+
+
 def narrowed(applied: Applied) -> Applied:
     """Without the divisions that the operands' ranges and steps decide."""
-    facts = _Facts(applied)
-    return applied.with_results(facts.of(result).expr for result in applied.map.results)
+    if not outline(applied.map).divides:
+        return applied
+    return Applied(_narrowed_map(applied.map, _operand_facts(applied)), applied.operands)
+
+
+@lru_cache(maxsize=1024)
+def _narrowed_map(map: AffineMap, operands: tuple[Fact, ...]) -> AffineMap:
+    facts = _Facts(operands)
+    return map.with_results(facts.of(result).expr for result in map.results)
 
 
 def without_dominated(bound: Applied, is_max: bool) -> Applied:
     """Without the results that can never be the greatest, or the least."""
-    facts = _Facts(bound)
+    facts = _Facts(_operand_facts(bound))
     kept = [facts.of(result)._replace(expr=result) for result in dict.fromkeys(bound.map.results)]
     for fact in kept[::-1]:
         pairs = ((fact, other) if is_max else (other, fact) for other in kept if other is not fact)

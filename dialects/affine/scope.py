@@ -28,6 +28,11 @@ def is_dim(value: Value) -> bool:
     return _holds(value, _dim_premises)
 
 
+def may_be_symbol(value: Value) -> bool:
+    """Of `affine.apply`, which takes any index there but one that follows an affine loop."""
+    return is_symbol(value) or not is_dim(value)
+
+
 def is_induction_variable(value: Value) -> bool:
     loop = None if value.op else value.block.parent
     if loop is None:

@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
-from itertools import islice
-from typing import Any, TypeVar
+from typing import Any
 
 from minimlir.ir import AffineExpr, AffineMap, Attribute, Invalid
 from minimlir.ir.affine import Dim, Symbol
@@ -16,9 +15,9 @@ from minimlir.syntax.pieces import Piece
 from minimlir.syntax.printer import Printer
 from minimlir.syntax.reader import Use
 
-from .mapped import Applied, Mapped
+from .mapped import Applied, Inputs, Mapped, replaced
+from .outline import outline
 
-T = TypeVar("T")
 INPUTS = '"(" values ")" ["[" values "]"]'
 INLINE_RULES = """
     sums: _list{sum}?
@@ -63,19 +62,28 @@ def read_inline(groups: Iterable[Sequence[Any]]) -> tuple[AffineMap, list[Use]]:
     return AffineMap.of(len(found[Dim]), len(found[Symbol]), results), uses
 
 
-def write_inline(applied: Applied, printer: Printer) -> list[str]:
+def write_inline(applied: Applied, printer: Printer) -> str:
+    """One group of expressions over values."""
+    while (renumbered := _as_read(applied)) != applied:
+        applied = renumbered
     bindings = applied.bindings
 
     def name(variable: Dim | Symbol) -> str:
         text = printer.value(bindings[variable])
         return f"symbol({text})" if variable.symbolic else text
 
-    return [result.spell(name) for result in applied.map.results]
+    return listed(result.spell(name) for result in applied.map.results)
 
 
-def grouped(items: Iterable[T], sizes: Iterable[int]) -> list[list[T]]:
-    rest = iter(items)
-    return [list(islice(rest, size)) for size in sizes]
+def _as_read(applied: Applied) -> Applied:
+    """As `read_inline` will find it: one variable for each value, numbered as they appear."""
+    bindings = applied.bindings
+    used = {variable: bindings[variable] for variable in outline(applied.map).variables}
+    symbols = {value for variable, value in used.items() if variable.symbolic}
+    inputs = Inputs()
+    new = {value: inputs.add(value, value in symbols) for value in dict.fromkeys(used.values())}
+    leaves = {variable: new[value] for variable, value in used.items()}
+    return inputs.applied(replaced(applied.map.results, leaves))
 
 
 class NamedMap(Piece):
@@ -108,4 +116,4 @@ class Subscripts(Piece):
         draft.props["map"], draft.uses["inputs"] = read_inline(items)
 
     def write(self, op: Mapped, printer: Printer) -> str:
-        return f"[{listed(write_inline(op.applied, printer))}]"
+        return f"[{write_inline(op.applied, printer)}]"

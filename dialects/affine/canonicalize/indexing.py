@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from minimlir.dialects.affine import Apply, DelinearizeIndex, LinearizeIndex
-from minimlir.dialects.affine.compose import Inputs
 from minimlir.dialects.affine.indexing import Bound
+from minimlir.dialects.affine.mapped import Inputs
 from minimlir.ir import AffineExpr, Mixed, Value
 from minimlir.ir.affine import Constant
 from minimlir.rewrite import Replacement, Rewriter
@@ -84,8 +84,9 @@ def _common_run(op: LinearizeIndex, start: int, split: DelinearizeIndex) -> list
         if (digit, bound) != other:
             break
         run.append(bound)
-    if run[0] != own and isinstance(run[0], Value) and len(run) < len(split.digits):
-        # That bound may be defined after `split`. Only the outermost can be left out.
+    is_unfit = isinstance(run[0], Value) or (run[0] is not None and run[0] <= 0)
+    if run[0] != own and is_unfit and len(run) < len(split.digits):
+        # That bound may be defined after `split`, or be no size. Only the outermost can go.
         run = [] if start else [None, *run[1:]]
     return run if len(run) > 1 else []
 

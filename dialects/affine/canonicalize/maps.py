@@ -5,7 +5,9 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from minimlir.dialects.affine import Access, Applied, Apply, DelinearizeIndex, Extremum, Mapped
-from minimlir.dialects.affine.compose import Inputs, composed, normalized, without_applies
+from minimlir.dialects.affine.compose import LARGEST_ABSORBED, without_applies
+from minimlir.dialects.affine.mapped import Inputs
+from minimlir.dialects.affine.outline import outline
 from minimlir.dialects.affine.ranges import narrowed
 from minimlir.ir import AffineExpr, Value
 from minimlir.ir.affine import Operator, apply
@@ -40,7 +42,9 @@ def nested_extremum(op: Extremum, b: Rewriter) -> Replacement:
     inner = {
         variable: producer
         for variable, value in op.applied.bindings.items()
-        if (producer := value.producer(type(op))) and producer is not op
+        if (producer := value.producer(type(op)))
+        and producer is not op
+        and outline(producer.map).size <= LARGEST_ABSORBED
     }
     if inner.keys().isdisjoint(op.map.results):
         return None
@@ -55,11 +59,12 @@ def nested_extremum(op: Extremum, b: Rewriter) -> Replacement:
 @canonical.on(Apply, Extremum, Access)
 def compose_operands(op: Mapped, b: Rewriter) -> Replacement:
     """f(apply g(x)) = (f ∘ g)(x), simplified"""
-    applied = normalized(without_applies(op.applied))
+    applied = absorbed = without_applies(op.applied)
     for split in dict.fromkeys(value.producer(DelinearizeIndex) for value in applied.operands):
         if split and not split.dynamic_basis:
             applied = _rejoined(applied, split)
-    return _remapped(op, narrowed(normalized(composed(applied))))
+    map, operands = applied if applied is absorbed else without_applies(applied)
+    return _remapped(op, narrowed(Applied(map.simplified(), operands)))
 
 
 def _rejoined(applied: Applied, split: DelinearizeIndex) -> Applied:

@@ -20,3 +20,12 @@ func.func @no_value(%x: index) -> index {
   %r = affine.apply affine_map<(d0) -> (d0 mod 0)>(%x)
   return %r : index
 }
+
+// -----
+
+// CHECK-LABEL: @strided_rows_of_signed_integers
+// CHECK: vector.transfer_read
+func.func @strided_rows_of_signed_integers(%m: memref<8xsi32, strided<[2]>>) -> vector<4xsi32> {
+  %v = affine.vector_load %m[0] : memref<8xsi32, strided<[2]>>, vector<4xsi32>
+  return %v : vector<4xsi32>
+}

@@ -51,3 +51,11 @@ func.func @digit_as_bound(%i: index, %j: index) -> index {
   %l = affine.linearize_index [%d#0, %d#1, %j] by (4, %d#0) : index
   return %l : index
 }
+
+// CHECK-LABEL: @outer_bound_that_is_no_size
+// CHECK: affine.delinearize_index %arg0 into (5) : index, index
+func.func @outer_bound_that_is_no_size(%x: index, %y: index) -> index {
+  %d:3 = affine.delinearize_index %x into (3, 4, 5) : index, index, index
+  %l = affine.linearize_index [%d#0, %d#1, %y] by (0, 4, 7) : index
+  return %l : index
+}
