@@ -36,6 +36,7 @@ from .families import (
     OVERFLOW_SYNTAX,
     Elementwise,
     Fast,
+    OnIntegers,
     Overflowing,
 )
 from .floats import exact, is_nan
@@ -98,11 +99,9 @@ def float_type(value: Value) -> FloatType:
     return element
 
 
-class FromInteger(Cast):
-    signed: ClassVar[bool]
-
-    def compute(self, a: IntegerAttr) -> int:
-        return a.value if self.signed else a.unsigned
+class FromInteger(Cast, OnIntegers):
+    def compute(self, a: int) -> int:
+        return a
 
 
 class Extension(FromInteger):
@@ -134,7 +133,7 @@ class TruncI(FromInteger, Overflowing, name="arith.trunci"):
     source: Value = operand(_SIGNLESS)
     out: Value = result(_SIGNLESS)
     syntax = f"$source {OVERFLOW_SYNTAX} {_TYPES}"
-    widens, signed = False, True
+    widens = False
 
     def simplify(self) -> Folded:
         """trunc(ext(x)) and trunc(trunc(x)) keep the low bits of x, if it has enough"""
@@ -182,8 +181,8 @@ class IntToFloat(FromInteger):
     source: Value = operand(_SIGNLESS)
     out: Value = result(FLOATS)
 
-    def compute(self, a: IntegerAttr) -> int:
-        return self.format.encode(super().compute(a))
+    def compute(self, a: int) -> int:
+        return self.format.encode(a)
 
     @property
     def bounds(self) -> tuple[int, int]:

@@ -27,7 +27,7 @@ from minimlir.syntax.pieces import Piece
 
 from .casts import Extension
 from .constants import equals, filled, scalar_of
-from .families import FASTMATH_SYNTAX, FLOATS, INTEGERS, Elementwise, Fast
+from .families import FASTMATH_SYNTAX, FLOATS, INTEGERS, Elementwise, Fast, OnIntegers
 from .floats import exact, is_nan
 
 if TYPE_CHECKING:
@@ -49,7 +49,7 @@ def negated(predicate: str) -> str:
     return predicate[:-2] + _NEGATED[predicate[-2:]]
 
 
-class CmpI(Elementwise, name="arith.cmpi"):
+class CmpI(OnIntegers, name="arith.cmpi"):
     """Compares integers, as signed (`slt`) or unsigned (`ult`)."""
 
     predicate: str = prop(INT_PREDICATE)
@@ -58,10 +58,10 @@ class CmpI(Elementwise, name="arith.cmpi"):
     out: Value = result(bools_like("lhs"))
     syntax = "$predicate `,` $lhs `,` $rhs attr-dict `:` type($lhs)"
 
-    def compute(self, a: IntegerAttr, b: IntegerAttr) -> bool:
-        if self.predicate.startswith("u"):
-            return holds(self.predicate, a.unsigned, b.unsigned)
-        return holds(self.predicate, a.value, b.value)
+    def compute(self, a: int, b: int) -> bool:
+        if self.predicate.startswith("u") and (a < 0) != (b < 0):
+            a, b = b, a  # As unsigned, the negative one is the greater.
+        return holds(self.predicate, a, b)
 
     def simplify(self) -> Folded:
         """x < x is 0 < 0;  flag == 1 and ext(flag) != 0 are flag;  a constant goes last"""
@@ -109,7 +109,7 @@ class CmpF(Fast, name="arith.cmpf"):
 
 
 class _SelectTypes(Piece):
-    """The result's type, after the condition's if that is not i1."""
+    """`vector<4xi1>, vector<4xf32>`: the condition's type, unless it is i1, and the result's."""
 
     grammar = 'TYPE ("," TYPE)?'
 

@@ -23,7 +23,7 @@ from minimlir.ir.builder import number_attr
 from minimlir.ir.dense import ElementsAttr
 from minimlir.ir.kinds import Kind
 from minimlir.ir.traits import CONSTANT, PURE
-from minimlir.ir.types import ShapedType, UnrankedTensorType, element_type
+from minimlir.ir.types import ShapedType, UnrankedTensorType
 from minimlir.syntax.draft import Draft
 from minimlir.syntax.pieces import Piece
 
@@ -34,6 +34,8 @@ _NUMBERS = Kind("an integer, a float or elements", IntegerAttr | FloatAttr | Ele
 
 
 class _TypedValue(Piece):
+    """`42 : i32`"""
+
     grammar = "ATTRIBUTE"
     props = ("value",)
 
@@ -60,7 +62,7 @@ class Constant(Op, name="arith.constant", traits=PURE | CONSTANT):
         value, type = self.value, self.out.type
         if type is not self.infer():
             raise self.error(f"has a value of type {self.infer()}, but a result of type {type}")
-        if isinstance(element := element_type(type), IntegerType) and element.sign:
+        if isinstance(type, IntegerType) and type.sign:
             raise self.error(f"needs a signless integer type, but has {type}")
         is_splat = isinstance(value, DenseAttr) and value.is_splat
         if isinstance(type, VectorType) and type.scalable and not is_splat:
@@ -98,8 +100,5 @@ def equals(value: Value, number: float) -> bool:
 
 def filled(number: float, type: Type) -> Attribute | None:
     """`number` as a constant of `type`, unless the type's shape is not static."""
-    if isinstance(type, UnrankedTensorType) or (
-        isinstance(type, ShapedType) and not type.is_static
-    ):
-        return None
-    return number_attr(number, type)
+    is_dynamic = isinstance(type, ShapedType) and not type.is_static
+    return None if is_dynamic or isinstance(type, UnrankedTensorType) else number_attr(number, type)

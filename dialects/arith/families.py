@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from typing import Any
+from collections.abc import Iterable, Sequence
+from typing import Any, ClassVar
 
 from minimlir.ir import (
     POISON,
@@ -18,11 +19,11 @@ from minimlir.ir import (
     prop,
     result,
 )
-from minimlir.ir.attributes import scalar_attr, wrap
+from minimlir.ir.attributes import raw_value, scalar_attr, wrap
 from minimlir.ir.constraints import FLOAT, INTEGER, elementwise, same_as
 from minimlir.ir.kinds import PRESENCE, Flags
 from minimlir.ir.traits import ELEMENTWISE, PURE
-from minimlir.ir.types import IntegerLike, ScalarType, ShapedType
+from minimlir.ir.types import IntegerLike, ScalarType, ShapedType, bit_width, element_type
 
 _FAST = "reassoc nnan ninf nsz arcp contract afn"
 FASTMATH = Flags(_FAST, "arith.fastmath", groups={"fast": _FAST})
@@ -50,39 +51,54 @@ class Elementwise(Op, traits=PURE | ELEMENTWISE):
     def fold(self) -> Folded:
         return self.simplify() or self._fold_constants()
 
+    def decode(self, raws: Sequence[int], type: Type) -> Iterable[Any]:
+        """A constant operand's elements, as `compute` takes them."""
+        return (scalar_attr(raw, type) for raw in raws)
+
     def _fold_constants(self) -> list[Attribute] | None:
         constants = [operand.constant for operand in self.operands]
         if POISON in constants:
             return [POISON] * len(self.results)
-        if None in constants:
+        if None in constants or not all(columns := [*map(_raws, constants)]):
             return None
-        columns = []
-        for constant in constants:
-            if isinstance(constant, IntegerAttr | FloatAttr):
-                columns.append([constant])
-            elif isinstance(constant, DenseAttr) and _has_numbers(constant):
-                columns.append([constant.splat] if constant.splat else constant.scalars())
-            else:
-                return None
-        rows = []
-        for index in range(max(map(len, columns))):
-            row = self.compute(*(column[index % len(column)] for column in columns))
-            if row is None:
-                return None
-            rows.append(row if isinstance(row, tuple) else (row,))
+        length = max(map(len, columns))  # 1 if all are splats, however large.
+        elements = (
+            self.decode(raws * (length // len(raws)), element_type(operand.type))
+            for raws, operand in zip(columns, self.operands, strict=True)
+        )
+        rows: list[Any] = [*map(self.compute, *elements)]
+        if None in rows:
+            return None
+        if len(self.results) == 1:
+            return [_constant(self.result.type, rows)]
         return [*map(_constant, self.result_types, zip(*rows, strict=True))]
 
 
-def _has_numbers(dense: DenseAttr) -> bool:
-    return bool(dense.values) and isinstance(dense.type.element, ScalarType)
+def _raws(constant: Attribute | None) -> tuple[int, ...]:
+    if isinstance(constant, IntegerAttr | FloatAttr):
+        return (raw_value(constant),)
+    if isinstance(constant, DenseAttr) and isinstance(constant.type.element, ScalarType):
+        return constant.values
+    return ()
 
 
-def _constant(type: Type, raws: tuple[int, ...]) -> Attribute:
+def _constant(type: Type, raws: Sequence[int]) -> Attribute:
     if not isinstance(type, ShapedType):
         return scalar_attr(raws[0], type)
     if not isinstance(element := type.element, IntegerLike):
         return DenseAttr.of(type, raws)
     return DenseAttr.of(type, (wrap(raw, element) for raw in raws))
+
+
+class OnIntegers(Elementwise):
+    """Its `compute` takes plain ints, which is many times quicker on a large constant."""
+
+    signed: ClassVar[bool] = True
+    """How it reads its operands."""
+
+    def decode(self, raws: Sequence[int], type: Type) -> Iterable[int]:
+        mask = (1 << bit_width(type)) - 1
+        return raws if self.signed else (raw & mask for raw in raws)
 
 
 class Fast(Elementwise):
@@ -105,7 +121,7 @@ class Binary(Elementwise):
     out: Value = result(same_as("lhs"))
 
 
-class IntBinary(Binary):
+class IntBinary(Binary, OnIntegers):
     lhs: Value = operand(INTEGERS)
     syntax = "$lhs `,` $rhs attr-dict `:` type($lhs)"
 

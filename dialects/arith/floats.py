@@ -38,12 +38,17 @@ def _stand_in(number: FloatAttr) -> float:
 
 
 def _rounded(function: Callable[[Any, Any], Any], a: FloatAttr, b: FloatAttr) -> int:
-    format, x, y = a.type.format, exact(a), exact(b)
+    format = a.type.format
     if nan := next(filter(is_nan, (a, b)), None):
         return format.quieted(nan.bits)
-    if isinstance(x, Fraction) and isinstance(y, Fraction) and (value := function(x, y)):
-        return format.encode(value)
-    value = function(_stand_in(a), _stand_in(b))
+    if format.specials == "ieee" and format.width <= 64:
+        # An f64 has over twice the digits of any narrower format, so rounding twice is harmless.
+        value = function(a.value, b.value)
+    else:
+        x, y = exact(a), exact(b)
+        if isinstance(x, Fraction) and isinstance(y, Fraction) and (value := function(x, y)):
+            return format.encode(value)
+        value = function(_stand_in(a), _stand_in(b))
     return format.encode(math.nan if math.isnan(value) else value)
 
 

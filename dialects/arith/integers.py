@@ -2,17 +2,13 @@
 
 from __future__ import annotations
 
-from typing import ClassVar
-
-from minimlir.ir import Folded, IntegerAttr, Value, operand, result
+from minimlir.ir import Folded, Value, operand, result
 from minimlir.ir.constraints import bools_like, same_as
 from minimlir.ir.traits import COMMUTATIVE
 from minimlir.ir.types import bit_width
 
 from .constants import equals, filled, int_of
-from .families import INTEGERS, Binary, Elementwise, ExactBinary, IntBinary, OverflowingBinary
-
-Int = IntegerAttr
+from .families import INTEGERS, Binary, ExactBinary, IntBinary, OnIntegers, OverflowingBinary
 
 
 def other_operand(value: Value, kind: type[Binary], known: Value) -> Value | None:
@@ -32,8 +28,8 @@ def inverted(value: Value) -> Value | None:
 class AddI(OverflowingBinary, name="arith.addi", traits=COMMUTATIVE):
     """The sum."""
 
-    def compute(self, a: Int, b: Int) -> int:
-        return a.value + b.value
+    def compute(self, a: int, b: int) -> int:
+        return a + b
 
     def simplify(self) -> Folded:
         """x + 0 = x;  (x - y) + y = x"""
@@ -46,8 +42,8 @@ class AddI(OverflowingBinary, name="arith.addi", traits=COMMUTATIVE):
 class SubI(OverflowingBinary, name="arith.subi"):
     """The difference."""
 
-    def compute(self, a: Int, b: Int) -> int:
-        return a.value - b.value
+    def compute(self, a: int, b: int) -> int:
+        return a - b
 
     def simplify(self) -> Folded:
         """x - x = 0;  x - 0 = x;  x - (x - y) = y;  (x + y) - y = x"""
@@ -63,8 +59,8 @@ class SubI(OverflowingBinary, name="arith.subi"):
 class MulI(OverflowingBinary, name="arith.muli", traits=COMMUTATIVE):
     """The low half of the product."""
 
-    def compute(self, a: Int, b: Int) -> int:
-        return a.value * b.value
+    def compute(self, a: int, b: int) -> int:
+        return a * b
 
     def simplify(self) -> Folded:
         """x * 0 = 0;  x * 1 = x"""
@@ -74,18 +70,14 @@ class MulI(OverflowingBinary, name="arith.muli", traits=COMMUTATIVE):
 class Division(IntBinary):
     """Undefined for a divisor of 0 and, if signed, for the lowest number divided by -1."""
 
-    signed: ClassVar[bool]
-
     def divide(self, a: int, b: int) -> int:
         raise NotImplementedError
 
-    def compute(self, a: Int, b: Int) -> int | None:
-        if not b.value:
+    def compute(self, a: int, b: int) -> int | None:
+        if not b:
             return None
-        if not self.signed:
-            return self.divide(a.unsigned, b.unsigned)
-        exact = self.divide(a.value, b.value)
-        return exact if exact == Int.of(exact, a.type).value else None
+        exact = self.divide(a, b)
+        return None if self.signed and exact == 2 ** (bit_width(self.out.type) - 1) else exact
 
     def simplify(self) -> Folded:
         """x / 1 = x;  (x * y) / y = x, if the product does not wrap"""
@@ -200,8 +192,8 @@ class AndI(Mask, name="arith.andi"):
 
     neutral = staticmethod(lambda width: -1)
 
-    def compute(self, a: Int, b: Int) -> int:
-        return a.value & b.value
+    def compute(self, a: int, b: int) -> int:
+        return a & b
 
 
 class OrI(Mask, name="arith.ori"):
@@ -209,8 +201,8 @@ class OrI(Mask, name="arith.ori"):
 
     neutral = staticmethod(lambda width: 0)
 
-    def compute(self, a: Int, b: Int) -> int:
-        return a.value | b.value
+    def compute(self, a: int, b: int) -> int:
+        return a | b
 
 
 class MaxSI(Lattice, name="arith.maxsi"):
@@ -218,8 +210,8 @@ class MaxSI(Lattice, name="arith.maxsi"):
 
     neutral = staticmethod(lambda width: -1 << width >> 1)
 
-    def compute(self, a: Int, b: Int) -> int:
-        return max(a.value, b.value)
+    def compute(self, a: int, b: int) -> int:
+        return max(a, b)
 
 
 class MinSI(Lattice, name="arith.minsi"):
@@ -227,33 +219,35 @@ class MinSI(Lattice, name="arith.minsi"):
 
     neutral = staticmethod(lambda width: ~(-1 << width >> 1))
 
-    def compute(self, a: Int, b: Int) -> int:
-        return min(a.value, b.value)
+    def compute(self, a: int, b: int) -> int:
+        return min(a, b)
 
 
 class MaxUI(Lattice, name="arith.maxui"):
     """The unsigned maximum."""
 
+    signed = False
     neutral = staticmethod(lambda width: 0)
 
-    def compute(self, a: Int, b: Int) -> int:
-        return max(a.unsigned, b.unsigned)
+    def compute(self, a: int, b: int) -> int:
+        return max(a, b)
 
 
 class MinUI(Lattice, name="arith.minui"):
     """The unsigned minimum."""
 
+    signed = False
     neutral = staticmethod(lambda width: -1)
 
-    def compute(self, a: Int, b: Int) -> int:
-        return min(a.unsigned, b.unsigned)
+    def compute(self, a: int, b: int) -> int:
+        return min(a, b)
 
 
 class XOrI(IntBinary, name="arith.xori", traits=COMMUTATIVE):
     """Bitwise exclusive or."""
 
-    def compute(self, a: Int, b: Int) -> int:
-        return a.value ^ b.value
+    def compute(self, a: int, b: int) -> int:
+        return a ^ b
 
     def simplify(self) -> Folded:
         """x ^ 0 = x;  x ^ x = 0;  (x ^ y) ^ y = x"""
@@ -267,11 +261,11 @@ class XOrI(IntBinary, name="arith.xori", traits=COMMUTATIVE):
 class Shift(IntBinary):
     """A shift by the type's width or more gives poison."""
 
-    def shift(self, a: Int, count: int) -> int:
-        raise NotImplementedError
+    def shift(self, a: int, count: int) -> int:
+        return a >> count
 
-    def compute(self, a: Int, b: Int) -> int | None:
-        return self.shift(a, b.unsigned) if b.unsigned < a.type.width else None
+    def compute(self, a: int, b: int) -> int | None:
+        return self.shift(a, b) if 0 <= b < bit_width(self.out.type) else None
 
     def simplify(self) -> Folded:
         return self.lhs if equals(self.rhs, 0) else None
@@ -280,25 +274,21 @@ class Shift(IntBinary):
 class ShLI(Shift, OverflowingBinary, name="arith.shli"):
     """Shifts left."""
 
-    def shift(self, a: Int, count: int) -> int:
-        return a.value << count
+    def shift(self, a: int, count: int) -> int:
+        return a << count
 
 
 class ShRUI(Shift, ExactBinary, name="arith.shrui"):
     """Shifts right, filling with zeros."""
 
-    def shift(self, a: Int, count: int) -> int:
-        return a.unsigned >> count
+    signed = False
 
 
 class ShRSI(Shift, ExactBinary, name="arith.shrsi"):
     """Shifts right, filling with the sign."""
 
-    def shift(self, a: Int, count: int) -> int:
-        return a.value >> count
 
-
-class AddUIExtended(Elementwise, name="arith.addui_extended", traits=COMMUTATIVE):
+class AddUIExtended(OnIntegers, name="arith.addui_extended", traits=COMMUTATIVE):
     """The sum, and whether it carried."""
 
     lhs: Value = operand(INTEGERS)
@@ -306,10 +296,10 @@ class AddUIExtended(Elementwise, name="arith.addui_extended", traits=COMMUTATIVE
     sum: Value = result(same_as("lhs"), hint="sum")
     carry: Value = result(bools_like("lhs"), hint="overflow")
     syntax = "$lhs `,` $rhs attr-dict `:` type($lhs) `,` type($carry)"
+    signed = False
 
-    def compute(self, a: Int, b: Int) -> tuple[int, int]:
-        total = a.unsigned + b.unsigned
-        return total, total >> a.type.width
+    def compute(self, a: int, b: int) -> tuple[int, int]:
+        return a + b, (a + b) >> bit_width(self.sum.type)
 
     def simplify(self) -> Folded:
         """x + 0 = x, with no carry"""
@@ -317,17 +307,15 @@ class AddUIExtended(Elementwise, name="arith.addui_extended", traits=COMMUTATIVE
         return [self.lhs, false] if false else None
 
 
-class MulExtended(Elementwise, traits=COMMUTATIVE):
+class MulExtended(OnIntegers, traits=COMMUTATIVE):
     lhs: Value = operand(INTEGERS)
     rhs: Value = operand(same_as("lhs"))
     low: Value = result(same_as("lhs"), hint="low")
     high: Value = result(same_as("lhs"), hint="high")
     syntax = "$lhs `,` $rhs attr-dict `:` type($lhs)"
-    signed: ClassVar[bool]
 
-    def compute(self, a: Int, b: Int) -> tuple[int, int]:
-        product = a.value * b.value if self.signed else a.unsigned * b.unsigned
-        return product, product >> a.type.width
+    def compute(self, a: int, b: int) -> tuple[int, int]:
+        return a * b, (a * b) >> bit_width(self.low.type)
 
     def simplify(self) -> Folded:
         """x * 0 = (0, 0);  unsigned, x * 1 = (x, 0)"""

@@ -34,3 +34,10 @@ func.func @flags(%n: i32, %x: f32, %mask: vector<2xi1>) {
   %5 = arith.select %mask, %mask, %mask : vector<2xi1>, vector<2xi1>
   return
 }
+
+// CHECK-LABEL: @only_a_scalar_must_be_signless
+// CHECK-NEXT: arith.constant dense<200> : vector<4xui8>
+func.func @only_a_scalar_must_be_signless() {
+  %0 = arith.constant dense<200> : vector<4xui8>
+  return
+}
