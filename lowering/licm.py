@@ -2,27 +2,49 @@
 
 from __future__ import annotations
 
-from minimlir.ir import Op, Value
-from minimlir.ir.effects import is_pure
+from minimlir.ir import Op
+from minimlir.ir.effects import Summaries, effects_of
+from minimlir.ir.tasks import Task, run_task
 from minimlir.ir.traits import LOOP, TERMINATOR
 
 
 def hoist_invariants(root: Op) -> None:
-    """Inner loops go first, so that what leaves one can go on to leave the next."""
-    for loop in root.walk_inside_out():
-        if loop.traits & LOOP and loop is not root:
-            _hoist(loop)
+    """Each op moves once, out of all the loops around it that it does not depend on."""
+    run_task(_Hoisting().visit(root, floor=0))
 
 
-def _hoist(loop: Op) -> None:
-    def varies(value: Value) -> bool:
-        return value.block.parent is loop
+class _Hoisting:
+    """A level is a depth of nesting. The ops directly inside the root are at level 0."""
 
-    # Ops that were kept back by one that has since moved get another turn.
-    pending = [*loop.children()]
-    for op in pending:
-        if op.parent is not loop or op.traits & TERMINATOR or any(map(varies, op.operands)):
-            continue
-        if is_pure(op) and not any(varies(v) for inner in op.walk() for v in inner.operands):
+    def __init__(self) -> None:
+        self.path: list[Op] = []
+        """The op that holds each level, down to the op in hand."""
+        self.levels: dict[Op | None, int] = {}
+        self.needs: dict[Op, int] = {}
+        """A bit for each level whose values are used inside the op."""
+        self.may_trap: set[Op] = set()
+        self.summaries: Summaries = {}
+
+    def visit(self, holder: Op, floor: int) -> Task:
+        """From here to the level `floor`, there are only loops."""
+        self.levels[holder] = level = len(self.path)
+        self.path.append(holder)
+        self.needs[holder] = 0
+        for op in holder.children():
+            if op.regions:
+                yield self.visit(op, floor if op.traits & LOOP else level + 1)
+            self._place(op, floor, level)
+        self.path.pop()
+
+    def _place(self, op: Op, floor: int, level: int) -> None:
+        needs = self.needs.pop(op, 0) % (2 << level)  # Without the levels inside it.
+        for value in op.operands:
+            needs |= 1 << self.levels.get(value.block.parent, 0)
+        target = max(floor, needs.bit_length() - 1)
+        if op in self.may_trap or not op.is_speculatable():
+            self.may_trap.add(self.path[level])
+        elif target < level and not op.traits & TERMINATOR and not effects_of(op, self.summaries):
+            loop = self.path[target + 1]
             loop.block.insert(op, loop)
-            pending += (user for result in op.results for user in result.users)
+            level = target
+        self.needs[self.path[level]] |= needs

@@ -30,3 +30,32 @@ func.func @traps_and_reads_stay(%m: memref<?xindex>, %a: index, %b: index) {
   }
   return
 }
+
+// The branch can go, but its work cannot leave it; nor can what uses a value of the inner loop.
+// CHECK-LABEL: @regions_move_whole
+// CHECK-NEXT: affine.for
+// CHECK-NEXT: scf.if
+// CHECK-NEXT: arith.addi
+// CHECK: affine.for
+// CHECK-NEXT: scf.if
+// CHECK-NEXT: arith.muli
+func.func @regions_move_whole(%c: i1, %n: index) {
+  affine.for %i = 0 to 8 {
+    affine.for %j = 0 to 8 {
+      %0 = scf.if %c -> index {
+        %1 = arith.muli %j, %n : index
+        scf.yield %1 : index
+      } else {
+        scf.yield %n : index
+      }
+      %2 = scf.if %c -> index {
+        %3 = arith.addi %n, %n : index
+        scf.yield %3 : index
+      } else {
+        scf.yield %i : index
+      }
+      "test.use"(%0, %2) : (index, index) -> ()
+    }
+  }
+  return
+}
