@@ -1,5 +1,6 @@
 """The cf dialect: branches between blocks."""
 
-from .ops import Assert, Br, CondBr, Edge, Switch
+from .ops import Assert, Br, CondBr, Edge
+from .switch import Switch
 
 __all__ = ["Assert", "Br", "CondBr", "Edge", "Switch"]

@@ -2,12 +2,17 @@
 
 from __future__ import annotations
 
+from itertools import pairwise
+
 from minimlir.dialects import arith, ub
 from minimlir.ir import CHANGED, I1, Block, Op
 from minimlir.rewrite import Replacement, Rewriter
 from minimlir.rewrite.canonical import canonical
 
-from .ops import Assert, Br, CondBr, Edge, Switch
+from .ops import Assert, Br, CondBr, Edge
+from .switch import Switch
+
+_LONGEST_CYCLE = 16
 
 
 def _only_way_in(block: Block) -> Op | None:
@@ -28,20 +33,34 @@ def _forwarder(block: Block) -> Br | None:
 
 
 def _branches_for_ever(block: Block) -> bool:
-    seen = set()
-    while block not in seen and isinstance(block.last, Br):
+    """Whether it leads into a short cycle. MLIR leaves the way into one as it is."""
+    seen: set[Block] = set()
+    while block not in seen and isinstance(block.last, Br) and len(seen) < _LONGEST_CYCLE:
         seen.add(block)
         block = block.last.target
     return block in seen
 
 
+def _through(edge: Edge, forwarder: Br) -> Edge:
+    values = [edge.values[v.index] if v.owner is edge.target else v for v in forwarder.values]
+    return Edge(forwarder.target, values)
+
+
 def _shortened(edge: Edge) -> Edge:
-    """The edge, taken on past the blocks that only forward it."""
-    if _forwarder(edge.target) and not _branches_for_ever(edge.target):
-        while branch := _forwarder(edge.target):
-            values = [edge.values[v.index] if v.owner is edge.target else v for v in branch.values]
-            edge = Edge(branch.target, values)
-    return edge
+    """The edge, taken on past the blocks that only forward it.
+
+    Those then go straight to the end too, or many edges into one chain would take quadratic time.
+    """
+    chain: dict[Block, Br] = {}
+    end = edge.target
+    while end not in chain and (branch := _forwarder(end)):
+        chain[end], end = branch, branch.target
+    if not chain or end in chain or _branches_for_ever(end):
+        return edge
+    for later, earlier in pairwise(reversed(chain.values())):
+        target, earlier.values = _through(Edge.of(earlier, 0), later)
+        earlier.set_successors([target])
+    return _through(edge, chain[edge.target])
 
 
 @canonical.on(Assert)
@@ -139,12 +158,18 @@ def avoid_unreachable(op: CondBr, b: Rewriter) -> Replacement:
     return None
 
 
+def _earlier_switch(op: Switch) -> Switch | None:
+    """The switch on the same flag that is the only way here."""
+    earlier = _only_way_in(op.block)
+    return earlier if isinstance(earlier, Switch) and earlier.flag is op.flag else None
+
+
 @canonical.on(Switch)
 def take_known_case(op: Switch, b: Rewriter) -> Replacement:
     """A switch is a branch if it has no cases, or its flag is constant or was just matched."""
-    number, earlier = op.flag.as_int, _only_way_in(op.block)
-    if isinstance(earlier, Switch) and earlier.flag is op.flag and earlier.default is not op.block:
-        number = earlier.numbers[earlier.targets.index(op.block)]
+    number, earlier = op.flag.as_int, _earlier_switch(op)
+    if earlier and earlier.default is not op.block:
+        number = earlier.numbers[earlier.successors.index(op.block) - 1]
     default = Edge.of(op, 0)
     if number is None:
         return None if op.targets else Br(*default)
@@ -154,8 +179,8 @@ def take_known_case(op: Switch, b: Rewriter) -> Replacement:
 @canonical.on(Switch)
 def prune_cases(op: Switch, b: Rewriter) -> Replacement:
     """Skip forwarders. Drop the cases that do as the default does, or that have just failed."""
-    earlier = _only_way_in(op.block)
-    failed = earlier.cases if isinstance(earlier, Switch) and earlier.flag is op.flag else {}
+    earlier = _earlier_switch(op)
+    failed = set(earlier.numbers if earlier else ())
     default = _shortened(Edge.of(op, 0))
     cases = {number: _shortened(edge) for number, edge in op.cases.items() if number not in failed}
     cases = {number: edge for number, edge in cases.items() if edge != default}
