@@ -8,6 +8,7 @@ from typing import Any, ClassVar, Self
 from minimlir.ir import Folded, Op, Region, Value, operands, prop, region, results
 from minimlir.ir.kinds import STRING, SYMBOL_NAME
 from minimlir.ir.traits import AFFINE_SCOPE, GRAPH, ISOLATED, PURE, SYMBOL, SYMBOL_TABLE
+from minimlir.ir.verifier import types_of
 
 
 class Module(
@@ -48,9 +49,9 @@ class UnrealizedCast(Op, name="builtin.unrealized_conversion_cast", traits=PURE)
             raise self.error("needs at least one result")
 
     def fold(self) -> Folded:
-        if [value.type for value in self.inputs] == self.result_types:
+        if types_of(self.inputs) == self.result_types:
             return self.inputs
         inner = self.inputs[0].producer(UnrealizedCast) if self.inputs else None
-        if inner and inner.outputs == self.inputs:
-            return inner.inputs if [v.type for v in inner.inputs] == self.result_types else None
+        if inner and inner.outputs == self.inputs and types_of(inner.inputs) == self.result_types:
+            return inner.inputs
         return None

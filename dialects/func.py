@@ -61,6 +61,8 @@ class _Attributes(AttrDict):
 
 
 class _Body(Piece):
+    """`{ ... }`, or nothing for a declaration."""
+
     grammar = "REGION?"
     spaced = False
 
@@ -163,6 +165,8 @@ class Constant(Op, name="func.constant", traits=PURE | CONSTANT):
 
 
 class _CalleeType(Piece):
+    """`(i32, f32) -> f32`"""
+
     grammar = "TYPE"
 
     def read(self, draft: Draft, *items: Type) -> None:
@@ -191,5 +195,6 @@ class CallIndirect(Op, name="func.call_indirect"):
 
 @canonical.on(CallIndirect)
 def call_known_function(op: CallIndirect, b: Rewriter) -> Replacement:
+    """call_indirect (constant @f) = call @f"""
     constant = op.callee.producer(Constant)
     return constant and Call(constant.value, op.arguments, returns=op.result_types)

@@ -34,7 +34,7 @@ def inline(
     resolver = Resolver()
     uses: dict[Op, list[Op]] = {op: [] for op in root.find(func.Func) if not op.body.is_empty}
     for function, used in uses.items():
-        used += (op for op in _used_by(function, resolver) if op in uses)
+        used += (op for op in resolver.used_by(function) if op in uses)
     order, kept = _callees_first(uses)
     for function in order:
         for _ in range(max_iterations):
@@ -47,10 +47,6 @@ def inline(
         if 0 < largest_callee < len(function.walk()):
             kept.add(function)
     _erase_unused(root, order, resolver)
-
-
-def _used_by(op: Op, resolver: Resolver) -> list[Op]:
-    return [*resolver.used_by(op, op.parent)] if op.parent else []
 
 
 def _callee(call: func.Call, resolver: Resolver) -> func.Func:
@@ -172,8 +168,8 @@ def _erase_unused(root: Op, order: Sequence[Op], resolver: Resolver) -> None:
     members = (
         op for table in root.walk() if table.traits & SYMBOL_TABLE for op in table.children()
     )
-    counts = Counter(used for op in members for used in _used_by(op, resolver))
+    counts = Counter(used for op in members for used in resolver.used_by(op))
     for function in reversed(order):
         if function.props["sym_visibility"] == "private" and not counts[function]:
-            counts.subtract(_used_by(function, resolver))
+            counts.subtract(resolver.used_by(function))
             function.erase()

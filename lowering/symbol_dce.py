@@ -36,10 +36,10 @@ class Resolver:
                 return
             yield (scope := self.tables[scope][name])
 
-    def used_by(self, op: Op, scope: Op) -> Iterator[Op]:
+    def used_by(self, op: Op) -> Iterator[Op]:
         """The symbols that `op` and the ops in it refer to. A nested table is not entered."""
-        pending = [op]
-        while pending:
+        scope, pending = op.parent, [op]
+        while scope and pending:
             op = pending.pop()
             for path in referenced_symbols(op):
                 yield from self.along(scope, path)
@@ -62,7 +62,7 @@ def symbol_dce(root: Op) -> None:
     hidden: dict[Op | None, bool] = {}  # For each live table.
     while pending:
         op = pending.pop()
-        found = [*resolver.used_by(op, op.parent)] if op is not root and op.parent else []
+        found = [] if op is root else [*resolver.used_by(op)]
         if op.traits & SYMBOL_TABLE:
             hidden[op] = hidden.get(op.parent, False) or _is_hidden(op, root)
             found += (

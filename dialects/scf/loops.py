@@ -34,6 +34,8 @@ from .yields import Yield, read_carried, verify_yields
 
 
 class _ForHeader(Piece):
+    """`%i = %lower to %upper step %step iter_args(%sum = %zero) -> (f32) : i32`"""
+
     grammar = 'VALUE "=" VALUE "to" VALUE "step" VALUE [carried] [":" TYPE]'
     rules = 'carried: "iter_args" "(" _list{assignment}? ")" "->" result_types'
 
@@ -104,6 +106,8 @@ class Condition(Op, name="scf.condition", traits=PURE | TERMINATOR):
 
 
 class _WhileHeader(Piece):
+    """`(%x = %initial) : (i32) -> f32`"""
+
     grammar = '("(" _list{assignment}? ")")? ":" TYPE'
 
     def read(self, draft: Draft, *items: Any) -> None:

@@ -42,6 +42,8 @@ Range = tuple[Mixed, Mixed, Mixed]
 
 
 class _Body(Piece):
+    """`{ ... }`, whose arguments the header has named."""
+
     grammar = "REGION"
 
     def read(self, draft: Draft, *items: Any) -> None:
@@ -52,6 +54,8 @@ class _Body(Piece):
 
 
 class _ParallelHeader(Piece):
+    """`(%i, %j) = (%a, %b) to (%c, %d) step (%e, %f) init (%zero) -> f32`"""
+
     grammar = 'group "=" group "to" group "step" group ["init" group] ["->" result_types]'
     rules = 'group: "(" _list{VALUE}? ")"'
 
@@ -144,6 +148,11 @@ class ReduceReturn(Op, name="scf.reduce.return", traits=PURE | TERMINATOR):
 
 
 class _ForallHeader(Piece):
+    """`(%i, %j) = (0, %a) to (8, %b) step (1, 2) shared_outs(%o = %t) -> (tensor<8xf32>)`.
+
+    Loops from 0 by 1 are written `(%i, %j) in (8, %b)`.
+    """
+
     grammar = '"(" values ")" space [shared] ["->" result_types]'
     rules = """
         space: "in" _bounds | "=" _bounds "to" _bounds "step" _bounds
@@ -225,9 +234,8 @@ class Forall(Op, name="scf.forall", traits=LOOP | NESTED_EFFECTS | ALLOCATION_SC
         wanted = [*[INDEX] * rank, *self.result_types]
         require_types(self, "body's arguments", self.body.entry.argument_types, wanted)
         # A mask says which processors take part, and belongs to no one loop.
-        mapped = (
-            [item for item in self.mapping.items if "mask" not in str(item)] if self.mapping else []
-        )
+        items = self.mapping.items if self.mapping else ()
+        mapped = [item for item in items if "mask" not in str(item)]
         if mapped and len(mapped) != rank:
             raise self.error(f"has {count(rank, 'loop')} but {count(len(mapped), 'mapping')}")
 

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from minimlir.dialects import arith
+from minimlir.dialects.arith.integers import inverted
 from minimlir.dialects.func import Func
 from minimlir.dialects.scf import ExecuteRegion, If, IndexSwitch, Yield
 from minimlir.dialects.scf.inlining import branch_through
-from minimlir.ir import CHANGED, I1, TRUE, Block, Region, Value
+from minimlir.ir import CHANGED, I1, Block, Region, Value
 from minimlir.rewrite import Replacement, Rewriter
 from minimlir.rewrite.canonical import canonical
 
@@ -19,16 +20,10 @@ def yielded(region: Region) -> list[Value]:
     return [] if region.is_empty else region.entry.terminator.operands
 
 
-def _negated(condition: Value) -> Value | None:
-    """c, if the condition is `not c`."""
-    flip = condition.producer(arith.XOrI)
-    return flip.lhs if flip and flip.rhs.constant is TRUE else None
-
-
 @canonical.on(If)
 def swap_negated(op: If, b: Rewriter) -> Replacement:
     """if not c {A} else {B} = if c {B} else {A}"""
-    if op.otherwise.is_empty or not (condition := _negated(op.condition)):
+    if op.otherwise.is_empty or not (condition := inverted(op.condition)):
         return None
     negation, op.condition, op.regions = op.condition, condition, op.regions[::-1]
     b.released([negation])
@@ -37,7 +32,7 @@ def swap_negated(op: If, b: Rewriter) -> Replacement:
 
 def _decide_alike(first: If, second: If) -> bool:
     c, d = first.condition, second.condition
-    return c is d or _negated(c) is d or _negated(d) is c
+    return c is d or inverted(c) is d or inverted(d) is c
 
 
 def _absorb(first: If, second: If, b: Rewriter) -> None:
@@ -91,11 +86,16 @@ def merge_nested(op: If, b: Rewriter) -> Replacement:
     return CHANGED
 
 
+def _is_used_beside(value: Value, op: If) -> bool:
+    """Whether a glance shows that it has no use inside the op, which may be a deep nest."""
+    return len(value.users) < 8 and all(user.block is op.block for user in value.users)
+
+
 @canonical.on(If)
 def propagate_condition(op: If, b: Rewriter) -> Replacement:
     """The condition is true inside `then`, and false inside `otherwise`."""
     condition = op.condition
-    if condition.constant is not None or len(condition.users) == 1:
+    if condition.constant is not None or _is_used_beside(condition, op):
         return None
     changed: Replacement = None
     for region, truth in (op.otherwise, False), (op.then, True):

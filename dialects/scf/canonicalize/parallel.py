@@ -31,7 +31,9 @@ def drop_trivial_dimensions(op: Parallel | Forall, b: Rewriter) -> Replacement:
     changed: Replacement = None
     # Each dimension of a mapped loop stands for some processors, so it has to stay.
     is_mapped = isinstance(op, Forall) and op.mapping and op.mapping.items
-    if 0 in trips and not is_mapped:
+    # A step can fold to a negative number, which is undefined, and does not verify.
+    runs_backwards = isinstance(op, Parallel) and any((s.as_int or 0) < 0 for s in op.step)
+    if runs_backwards or (0 in trips and not is_mapped):
         return op.inits
     for induction, (lower, _, _), count in zip(inductions, ranges, trips, strict=True):
         if count == 1 and induction.users:

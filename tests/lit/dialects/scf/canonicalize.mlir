@@ -99,3 +99,15 @@ func.func @forall() {
   scf.forall (%i, %j) = (0, 3) to (%c8, 5) step (1, 2) { "test.use"(%i, %j) : (index, index) -> () }
   return
 }
+
+// CHECK-LABEL: @step_that_folds_to_a_negative
+// CHECK-NEXT: return
+func.func @step_that_folds_to_a_negative(%n: index) {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %step = arith.subi %c0, %c1 : index
+  scf.parallel (%i) = (%c0) to (%n) step (%step) {
+    "test.use"(%i) : (index) -> ()
+  }
+  return
+}
