@@ -105,6 +105,22 @@ def test_float_constants_keep_their_bits(name):
     assert stored == b"".join(bits.to_bytes(width // 8, sys.byteorder) for bits in patterns)
 
 
+@pytest.mark.parametrize(
+    ("value", "type", "stored"),
+    [
+        ("true", "i8", [1]),
+        ("-2 : i3", "i8", [254]),
+        ("dense<[true, false]> : tensor<2xi1>", "!llvm.array<2 x i8>", [1, 0]),
+        ("[true, 257]", "!llvm.struct<(i8, i8)>", [1, 1]),
+        ("dense<(1, -1)> : tensor<complex<si8>>", "!llvm.struct<(i8, i8)>", [1, 255]),
+        ("sparse<[[1, 0]], [7]> : tensor<2x2xi8>", "!llvm.array<4 x i8>", [0, 0, 7, 0]),
+    ],
+)
+def test_constants_take_the_type_that_holds_them(value, type, stored):
+    library = load(f"llvm.mlir.global @g({value}) : {type}", "g")
+    assert list(ctypes.string_at(library["g"], len(stored))) == stored
+
+
 def test_switch_passes_each_edge_its_own_values():
     text = """
     llvm.func @f(%x: i32, %a: i32, %b: i32) -> i32 {

@@ -126,5 +126,5 @@ class Select(WithFastMath, name="llvm.select", traits=PURE):
 
     def fold(self) -> Folded:
         if (known := self.condition.as_int) is not None:
-            return self.true_value if known & 1 else self.false_value
+            return self.true_value if known else self.false_value
         return self.true_value if self.true_value is self.false_value else None

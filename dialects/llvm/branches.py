@@ -70,6 +70,8 @@ class CondBr(_Weighted, name="llvm.cond_br"):
 
 
 class _Cases(Piece):
+    """`[1: ^bb1(%a : i32), 2: ^bb2]`"""
+
     grammar = '"[" _list{case}? "]"'
     rules = 'case: INTEGER ":" BLOCK ["(" typed_values ")"]'
     props = ("case_values", "case_sizes")

@@ -23,7 +23,7 @@ from minimlir.ir.traits import PURE
 from minimlir.ir.types import bit_width, element_type, with_element
 
 from .properties import NO_FLAGS, OVERFLOW
-from .types import FLOATS, INTEGERS, POINTERS, VALUE
+from .types import FLOATS, INTEGERS, POINTERS, VALUE, least_bits
 
 
 class Cast(Op, traits=PURE):
@@ -42,10 +42,9 @@ class Cast(Op, traits=PURE):
                 raise self.error(f"{role} must be {rule.description}, but is {type}")
         if with_element(source, I1) is not with_element(out, I1):
             raise self.error(f"cannot change the shape, as from {source} to {out}")
-        if self.change:
-            growth = bit_width(out) - bit_width(source)
-            if growth <= 0 if self.change == "wider" else growth >= 0:
-                raise self.error(f"result must be {self.change} than {source}, but is {out}")
+        small, large = (source, out) if self.change == "wider" else (out, source)
+        if self.change and bit_width(small) >= bit_width(large):
+            raise self.error(f"result must be {self.change} than {source}, but is {out}")
 
 
 class Trunc(Cast, name="llvm.trunc"):
@@ -89,7 +88,7 @@ class _Reinterpreting(Cast):
         inner = self.source.producer(type(self))
         if inner and inner.source.type is self.out.type:
             return inner.source
-        if inner and inner.source is not self.source:
+        if inner and not inner.source.producer(type(self)):  # Else it folds first, or is a cycle.
             self.source = inner.source
             return CHANGED
         return None
@@ -101,9 +100,7 @@ class AddrSpaceCast(_Reinterpreting, name="llvm.addrspacecast"):
 
 def _size(type: Type) -> tuple[int, bool]:
     """The number of bits, and whether that scales with the machine's vectors."""
-    if isinstance(type, VectorType):
-        return type.size * bit_width(type), bool(type.scalable)
-    return bit_width(type), False
+    return least_bits(type), isinstance(type, VectorType) and bool(type.scalable)
 
 
 class Bitcast(_Reinterpreting, name="llvm.bitcast"):

@@ -5,8 +5,10 @@ from __future__ import annotations
 import math
 
 from minimlir.ir import (
+    I1,
     I8,
     Attribute,
+    DenseAttr,
     FloatAttr,
     FloatType,
     IntegerAttr,
@@ -20,13 +22,13 @@ from minimlir.ir import (
     prop,
     result,
 )
-from minimlir.ir.attributes import ArrayAttr, OpaqueAttr
+from minimlir.ir.attributes import ArrayAttr, OpaqueAttr, raw_value, scalar_attr, wrap
 from minimlir.ir.dense import ElementsAttr
 from minimlir.ir.strings import to_bytes
 from minimlir.ir.traits import CONSTANT, PURE
-from minimlir.ir.types import ComplexType, IntegerLike
+from minimlir.ir.types import ComplexType, IntegerLike, element_type
 
-from .types import VALUE, ArrayType, StructType
+from .types import SCALAR, VALUE, VECTOR, ArrayType, StructType
 
 ZERO, UNDEF, POISON = map(OpaqueAttr, ("llvm.zero", "llvm.undef", "llvm.poison"))
 
@@ -42,7 +44,8 @@ def unnest(type: Type) -> tuple[list[int], Type]:
 
 def _holds_scalar(type: Type, scalar: Type) -> bool:
     if isinstance(scalar, ComplexType):
-        return isinstance(type, StructType) and type.members == (scalar.part, scalar.part)
+        parts = type.members if isinstance(type, StructType) else ()
+        return len(parts) == 2 and all(_holds_scalar(part, scalar.part) for part in parts)
     if isinstance(scalar, FloatType):  # A format that LLVM lacks is held as its bits.
         return type is scalar or type is IntegerType(scalar.width)
     return isinstance(scalar, IntegerLike) and isinstance(type, IntegerType)
@@ -69,6 +72,20 @@ def require_holds(type: Type, value: Attribute) -> None:
         raise Invalid(f"cannot give the type {type} to the value {str(value)[:200]}")
 
 
+def with_scalars(value: Attribute, scalar: Type) -> Attribute:
+    """The numbers as values of the type `scalar`, which holds them. True widens to 1."""
+    if not isinstance(value, IntegerAttr | FloatAttr | DenseAttr):
+        return value
+    old = element_type(value.type)
+    if old is scalar or not isinstance(scalar, IntegerType):
+        return value
+    mask = 1 if old is I1 else -1
+    if isinstance(value, DenseAttr):
+        numbers = (wrap(raw & mask, scalar) for raw in value.values)
+        return DenseAttr.of(value.type.with_element(scalar), numbers)
+    return IntegerAttr.of(raw_value(value) & mask, scalar)
+
+
 class Constant(Op, name="llvm.mlir.constant", traits=PURE | CONSTANT):
     """A number, a string or an aggregate that is known at compile time."""
 
@@ -78,6 +95,18 @@ class Constant(Op, name="llvm.mlir.constant", traits=PURE | CONSTANT):
 
     def verify(self) -> None:
         require_holds(self.out.type, self.value)
+
+    def constant(self) -> Attribute:
+        """Folds expect the result's own type, but `1 : index` may stand for an i64."""
+        value, type = self.value, self.out.type
+        if getattr(value, "type", type) is type or not (SCALAR | VECTOR).accepts(type):
+            return value
+        value = with_scalars(value, element_type(type))
+        if not isinstance(value, DenseAttr):
+            return value
+        if isinstance(type, VectorType):
+            return DenseAttr(type, value.values)
+        return scalar_attr(value.values[0], type)
 
 
 class _Filler(Op, traits=PURE | CONSTANT):

@@ -74,7 +74,7 @@ _FOLLOWERS = {
     "e": element_type,
     "m": lambda type: with_element(type, I1),
     "x": lambda type: with_element(type, I32),
-    "o": lambda type: t.StructType((type, with_element(type, I1))),
+    "o": t.with_flag,
     "2": lambda type: t.StructType((type, type)),
 }
 _CALL = "`(` {operands} `)` attr-dict `:` functional-type"
@@ -120,9 +120,8 @@ def _up_to(most: int) -> Int:
 class _Narrowing(Intrinsic):
     def verify(self) -> None:
         source, out = self.operands[0].type, self.result.type
-        if out is not with_element(source, element_type(out)) or bit_width(out) >= bit_width(
-            source
-        ):
+        is_same_shape = out is with_element(source, element_type(out))
+        if not is_same_shape or bit_width(out) >= bit_width(source):
             raise self.error(f"result must be a narrower form of {source}, but is {out}")
 
 
@@ -222,6 +221,8 @@ class MaskedGather(MaskedRead, name="llvm.intr.masked.gather"):
 
 
 class _Bundles(Piece):
+    """`["align"(%p, %n : !llvm.ptr, i64)]`"""
+
     grammar, spaced = '("[" _list{bundle}? "]")?', False
     rules = 'bundle: STRING "(" [typed_values] ")"'
     props = ("op_bundle_sizes", "op_bundle_tags")

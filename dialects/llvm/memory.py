@@ -7,7 +7,6 @@ from typing import Any
 
 from minimlir.ir import (
     CHANGED,
-    I1,
     Folded,
     Invalid,
     Mixed,
@@ -24,7 +23,7 @@ from minimlir.ir.constraints import Constraint, Derived, same_as
 from minimlir.ir.diagnostics import listed
 from minimlir.ir.kinds import INT32_ARRAY, PRESENCE, STRING, TYPE, Enum
 from minimlir.ir.traits import ALLOCATE, PURE, READ, WRITE
-from minimlir.ir.types import ScalarType, element_type
+from minimlir.ir.types import element_type
 from minimlir.syntax.directives import write_mixed
 from minimlir.syntax.draft import Draft
 from minimlir.syntax.pieces import Piece
@@ -42,8 +41,9 @@ from .types import (
     VALUE,
     ArrayType,
     PointerType,
-    StructType,
+    least_bits,
     member_type,
+    with_flag,
 )
 
 _DYNAMIC = -(2**31)
@@ -75,6 +75,8 @@ class Alloca(Op, name="llvm.alloca"):
 
 
 class _Indices(Piece):
+    """`[%i, 1]`"""
+
     grammar, props, spaced = '"[" mixed "]"', ("raw_indices",), False
 
     def read(self, draft: Draft, *items: Any) -> None:
@@ -130,6 +132,8 @@ class GetElementPtr(Op, name="llvm.getelementptr", traits=PURE):
         if self.out.type is not self.infer():
             raise self.error(f"result must be {self.infer()}, but is {self.out.type}")
         for index in self.indices[1:]:
+            if isinstance(type, VectorType) and least_bits(type.element) % 8:
+                raise self.error(f"cannot index {type}, whose lanes are not whole bytes")
             if isinstance(type, ArrayType | VectorType):
                 type = type.element
             elif isinstance(index, int):
@@ -148,10 +152,8 @@ class GetElementPtr(Op, name="llvm.getelementptr", traits=PURE):
 
 
 def _as_constant(index: Mixed) -> Mixed:
-    if isinstance(index, int) or (number := index.as_int) is None:
-        return index
-    fits = number in _CONSTANT_INDICES and number.bit_length() < index.type.width
-    return number if fits else index
+    number = index if isinstance(index, int) else index.as_int
+    return number if number is not None and number in _CONSTANT_INDICES else index
 
 
 class Access(Op):
@@ -170,18 +172,15 @@ def _require_ordering(op: Op, ordering: str, allowed: str) -> None:
 def _require_atomic(op: Op, type: Type, rule: Constraint) -> None:
     if not rule.accepts(type):
         raise op.error(f"works atomically on {rule.description}, not on {type}")
-    element = element_type(type)
-    if isinstance(element, ScalarType):
-        bits = element.width * (type.size if isinstance(type, VectorType) else 1)
-        if bits < 8 or bits.bit_count() != 1:
-            raise op.error(f"cannot work atomically on {type}: its size is not 1, 2, 4, ... bytes")
+    if (bits := least_bits(type)) < 8 or bits.bit_count() != 1:
+        raise op.error(f"cannot work atomically on {type}: its size is not 1, 2, 4, ... bytes")
 
 
 class _Transfer(Access):
     ordering: str = prop(_ORDERING, default="not_atomic", kw_only=True)
     nontemporal: bool = prop(PRESENCE, default=False, kw_only=True)
 
-    def check(self, type: Type, orderings: str) -> None:
+    def _verify_ordering(self, type: Type, orderings: str) -> None:
         if self.ordering != "not_atomic":
             _require_ordering(self, self.ordering, f"unordered monotonic {orderings} seq_cst")
             _require_atomic(self, type, SCALAR)
@@ -207,7 +206,7 @@ class Load(_Transfer, name="llvm.load"):
     )
 
     def verify(self) -> None:
-        self.check(self.out.type, "acquire")
+        self._verify_ordering(self.out.type, "acquire")
 
 
 class Store(_Transfer, name="llvm.store"):
@@ -221,7 +220,7 @@ class Store(_Transfer, name="llvm.store"):
     )
 
     def verify(self) -> None:
-        self.check(self.value.type, "release")
+        self._verify_ordering(self.value.type, "release")
 
 
 _UPDATES = Enum(
@@ -247,11 +246,6 @@ class AtomicRMW(Access, name="llvm.atomicrmw"):
         _require_ordering(self, self.ordering, f"monotonic {_SYNCHRONIZING}")
         rule = SCALAR if self.kind == "xchg" else FLOATS if self.kind[0] == "f" else INTEGER
         _require_atomic(self, self.value.type, rule)
-
-
-def with_flag(type: Type) -> Type:
-    """The struct of a value and an i1."""
-    return StructType((type, I1))
 
 
 class CmpXchg(Access, name="llvm.cmpxchg"):

@@ -79,7 +79,7 @@ class WithFastMath(Op):
 
 
 class Keyword(Piece):
-    """An enum's word, which may be left out if it is the first. `always` prints that one too."""
+    """`keyword`: an enum's word. The first may be left out, and prints only with `always`."""
 
     spaced = False
 

@@ -71,6 +71,8 @@ class Symbol(Op, traits=ISOLATED | SYMBOL):
 
 
 class _Signature(FunctionSignature):
+    """`(%x: T {attrs}, ...) -> (U {attrs})`"""
+
     def make_type(
         self, inputs: tuple[Type, ...], results: tuple[Type, ...], variadic: bool
     ) -> Type:
@@ -170,6 +172,11 @@ class Global(Symbol, name="llvm.mlir.global"):
         "($body^)?",
     )
 
+    @property
+    def is_declaration(self) -> bool:
+        is_external = self.linkage in ("external", "extern_weak")
+        return is_external and self.value is None and self.body.is_empty
+
     def verify(self) -> None:
         super().verify()
         if not VALUE.accepts(self.global_type):
@@ -187,10 +194,12 @@ class Return(Op, name="llvm.return", traits=PURE | TERMINATOR):
     syntax = "attr-dict ($values^ `:` type($values))?"
 
     def verify(self) -> None:
-        if isinstance(parent := self.parent, Func):
-            require_types(self, "operand", types_of(self.values), parent.function_type.results)
-        elif isinstance(parent, Global):
-            require_types(self, "operand", types_of(self.values), [parent.global_type])
+        """As in MLIR it may stand in a `func.func`. Lowering that checks it again."""
+        owner = next((op for op in self.ancestors() if op.traits & ISOLATED), None)
+        if isinstance(owner, Func):
+            require_types(self, "operand", types_of(self.values), owner.function_type.results)
+        elif isinstance(owner, Global):
+            require_types(self, "operand", types_of(self.values), [owner.global_type])
 
 
 class AddressOf(Op, name="llvm.mlir.addressof", traits=PURE | CONSTANT):

@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any
 
-from minimlir.ir import FloatType, IntegerType, Invalid, Type, VectorType, limits
+from minimlir.ir import I1, FloatType, IntegerType, Invalid, Type, VectorType, limits
 from minimlir.ir.constraints import Constraint, instance_of
 from minimlir.ir.diagnostics import listed
 from minimlir.ir.interned import Show
 from minimlir.ir.strings import quote
+from minimlir.ir.types import with_element
 from minimlir.syntax.grammar import Grammar, Node
 from minimlir.syntax.types import DIALECT_TYPES
 
@@ -164,6 +165,23 @@ def member_type(type: Type, position: Iterable[int]) -> Type:
         else:
             raise Invalid(f"the type {type} has no member {index}")
     return type
+
+
+def with_flag(type: Type) -> StructType:
+    """The struct of a value and an i1 for each of its lanes."""
+    return StructType((type, with_element(type, I1)))
+
+
+@lru_cache(maxsize=4096)
+def least_bits(type: Type) -> int:
+    """What a value takes in memory at the least. The target may pad it."""
+    if isinstance(type, VectorType):
+        return type.size * least_bits(type.element)
+    if isinstance(type, ArrayType):
+        return type.size * max(8, least_bits(type.element))
+    if isinstance(type, StructType):
+        return sum(map(least_bits, type.members))
+    return type.width if isinstance(type, IntegerType | FloatType) else 64
 
 
 _GRAMMAR = """

@@ -25,18 +25,48 @@ _KEYWORDS = (
     "nosync nounwind null_pointer_is_valid optnone optsize readnone readonly returns_twice "
     "speculatable ssp sspreq sspstrong strictfp uwtable willreturn writeonly"
 )
-_MEMORY = {"other": "", "argMem": "argmem: ", "inaccessibleMem": "inaccessiblemem: "}
+_EXCLUSIVE = (
+    "alwaysinline noinline",
+    "alwaysinline optnone",
+    "minsize optnone",
+    "optsize optnone",
+    "byref byval nest sret",
+    "byref byval inreg nest",
+    "readnone readonly writeonly",
+    "returned sret",
+    "signext zeroext",
+)
+_MEMORY = {
+    "other": "",
+    "argMem": "argmem: ",
+    "inaccessibleMem": "inaccessiblemem: ",
+    "errnoMem": "errnomem: ",
+}
+
+
+def _compatible(words: list[str]) -> list[str]:
+    for group in _EXCLUSIVE if words[1:] else ():
+        if (found := [word for word in group.split() if word in words])[1:]:
+            raise Invalid(f"has both '{found[0]}' and '{found[1]}', which exclude each other")
+    return words
+
+
+def known_attributes(dictionary: DictAttr) -> dict[str, Attribute]:
+    """Those of a parameter that mean something to LLVM, by its names for them."""
+    return {
+        key.removeprefix("llvm."): value for key, value in dictionary.entries if key in PARAMETERS
+    }
 
 
 def parameter_attributes(dictionaries: Sequence[DictAttr] | None, index: int) -> str:
     """Each with a space before it."""
-    text = ""
-    for key, value in dictionaries[index].entries if dictionaries else ():
-        if key not in PARAMETERS:
-            continue
-        text += f" {key.removeprefix('llvm.')}"
-        if isinstance(value, IntegerAttr):
-            text += f" {value.value}" if key == "llvm.align" else f"({value.value})"
+    if not dictionaries:
+        return ""
+    known, text = known_attributes(dictionaries[index]), ""
+    for word in _compatible([*known]):
+        text += f" {word}"
+        if isinstance(value := known[word], IntegerAttr):
+            text += f" {value.value}" if word == "align" else f"({value.value})"
         elif isinstance(value, Type):
             text += f"({spell_type(value)})"
     return text
@@ -44,7 +74,7 @@ def parameter_attributes(dictionaries: Sequence[DictAttr] | None, index: int) ->
 
 def switches(op: Op) -> list[str]:
     """The attributes that a function and a call can both have."""
-    return [word for name, word in _SWITCHES.items() if op.props.get(name)]
+    return _compatible([word for name, word in _SWITCHES.items() if op.props.get(name)])
 
 
 def _passed_through(item: Attribute) -> str:
@@ -68,4 +98,6 @@ def function_attributes(function: llvm.Func) -> list[str]:
         words += map(_passed_through, function.passthrough.items)
     elif function.passthrough:
         raise Invalid(f"needs a list as its passthrough, not {function.passthrough}")
-    return words
+    if "optnone" in words and "noinline" not in words:
+        raise Invalid("is 'optnone', so it must be 'noinline' too")
+    return _compatible(words)

@@ -3,13 +3,18 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
+from itertools import count
 
 from minimlir.ir import Block, Invalid, LocatedError, Op, Region, Value
 from minimlir.ir.dominance import reverse_postorder
 from minimlir.ir.traits import CONSTANT
 
-from .instructions import rule_for
+from .instructions import rules
+from .refusals import check, require_few_parts
 from .values import densified, spell_constant, spell_type
+from .workarounds import workarounds
+
+_RULES = workarounds + rules
 
 
 def untranslatable(op: Op) -> LocatedError:
@@ -43,6 +48,8 @@ class Body:
         self.incoming: dict[Block, dict[str, list[Value]]] = {block: {} for block in self.blocks}
         """For each block, what it is passed from each label."""
         self.detours: list[str] = []
+        self._lines: list[str] = []
+        self._numbers = count()
 
     def typed(self, value: Value) -> str:
         return f"{spell_type(value.type)} {self.names[value]}"
@@ -61,24 +68,37 @@ class Body:
         self.incoming[target][source] = branch.passed(edge) or []
         return f"label %{label}"
 
-    def _name(self, value: Value) -> str:
-        name = self.names[value] = f"%v{len(self.names)}"
+    def _new_name(self) -> str:
+        return f"%v{next(self._numbers)}"
+
+    def add(self, instruction: str) -> str:
+        """Put an instruction that has a result in the block in hand. Gives the result's name."""
+        name = self._new_name()
+        self._lines.append(f"  {name} = {instruction}")
         return name
 
+    def instruction(self, op: Op) -> str:
+        check(op)
+        for rule in _RULES[type(op)]:
+            if text := rule(op, self):
+                return str(text)
+        raise untranslatable(op)
+
     def _instructions(self, block: Block) -> list[str]:
-        lines = []
+        self._lines = []
         for op in block:
-            if op.traits & CONSTANT:
-                self.names[op.result] = constant_text(op)
-                continue
-            if (rule := rule_for(op)) is None:
-                raise untranslatable(op)
             try:
-                text = rule(op, self)
+                if op.traits & CONSTANT:
+                    self.names[op.result] = constant_text(op)
+                elif op.results:
+                    self.names[op.results[0]] = self.add(self.instruction(op))
+                else:
+                    self._lines.append(f"  {self.instruction(op)}")
+                for result in op.results:
+                    require_few_parts(result.type)
             except Invalid as fault:
                 raise op.error(str(fault)) from None
-            lines.append(f"  {self._name(op.results[0])} = {text}" if op.results else f"  {text}")
-        return lines
+        return self._lines
 
     def _phi(self, argument: Value) -> str:
         edges = self.incoming[argument.block].items()
@@ -90,7 +110,7 @@ class Body:
         for block in self.blocks:
             if block is not self.blocks[0]:
                 for argument in block.arguments:
-                    self._name(argument)
+                    self.names[argument] = self._new_name()
             instructions[block] = self._instructions(block)
         lines = []
         for block in self.blocks:

@@ -2,11 +2,9 @@
 
 from __future__ import annotations
 
-import math
 from typing import Any
 
 from minimlir.dialects import llvm
-from minimlir.dialects.llvm.constants import unnest
 from minimlir.dialects.llvm.types import member_type
 from minimlir.ir import (
     BF16,
@@ -24,9 +22,11 @@ from minimlir.ir import (
     VectorType,
 )
 from minimlir.ir.traits import CONSTANT
+from minimlir.ir.types import bit_width
 
 from .function import constant_text
-from .values import FILLERS, densified, enclosed, member_types, spell_constant, spell_type
+from .instructions import address_operands, cast_operands
+from .values import FILLERS, densified, enclosed, is_zero, member_types, spell_constant, spell_type
 
 _CHUNK = 4096
 _CHUNK_ALIGNMENT = 64
@@ -38,15 +38,13 @@ _Constant = str | list[Any]  # Its text, or its members.
 def initializer(op: llvm.Global) -> tuple[str, int | None]:
     """The type and the value, and the alignment that they need."""
     type, value = op.global_type, op.value and densified(op.value, op)
-    if isinstance(value, DenseAttr) and value.splat and value.values[0]:
-        sizes, element = unnest(type)
-        innermost: Any = type
-        while isinstance(innermost, llvm.ArrayType):
-            innermost = innermost.element
+    if isinstance(value, DenseAttr) and value.is_splat and not is_zero(value):
+        count, element = 1, type
+        while isinstance(element, llvm.ArrayType):
+            count, element = count * element.size, element.element
         # LLVM IR can say "splat" of a vector only, so a huge array is laid out as vectors.
-        if innermost in _UNPADDED and math.prod(sizes) > _CHUNK:
-            chunk = VectorType((_CHUNK,), element)
-            type = llvm.ArrayType(-(-math.prod(sizes) // _CHUNK), chunk)
+        if element in _UNPADDED and count > _CHUNK:
+            type = llvm.ArrayType(-(-count // _CHUNK), VectorType((_CHUNK,), element))
             return _typed(spell_constant(value, type), type), op.alignment or _CHUNK_ALIGNMENT
     if value is not None:
         return _typed(spell_constant(value, type), type), op.alignment
@@ -72,13 +70,14 @@ def _evaluate(block: Block) -> _Constant:
             known[op.result] = constant_text(op)
         elif isinstance(op, llvm.InsertValue):
             known[op.out] = _inserted(op, known[op.container], known[op.value])
+        elif isinstance(op, _EXPRESSIONS) and op.source.type is op.out.type:
+            known[op.out] = known[op.source]
+        elif isinstance(op, llvm.PtrToInt) and bit_width(op.result.type) > I64.width:
+            break  # No linker can fill that in.
         elif isinstance(op, _EXPRESSIONS):
-            known[op.out] = f"{op.name[5:]} ({typed(op.source)} to {spell_type(op.out.type)})"
+            known[op.out] = f"{op.name.removeprefix('llvm.')} ({cast_operands(op, typed)})"
         elif isinstance(op, llvm.GetElementPtr):
-            indices = "".join(
-                f", i32 {i}" if isinstance(i, int) else f", {typed(i)}" for i in op.indices
-            )
-            known[op.out] = f"getelementptr ({spell_type(op.element)}, {typed(op.base)}{indices})"
+            known[op.out] = f"getelementptr ({address_operands(op, typed)})"
         else:
             break
     raise op.error("cannot be part of a global's first value, which must be a constant")

@@ -3,45 +3,29 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING
 
 from minimlir.dialects import llvm
 from minimlir.dialects.llvm.arithmetic import Binary
-from minimlir.dialects.llvm.calls import AnyCall
 from minimlir.dialects.llvm.casts import Cast
 from minimlir.dialects.llvm.intrinsics import Intrinsic, MaskedRead
 from minimlir.dialects.llvm.memory import Access
 from minimlir.dialects.llvm.types import FLOATS
-from minimlir.ir import Op
+from minimlir.ir import Op, Value
 from minimlir.ir.strings import quote
+from minimlir.rewrite import Patterns
 
 from .attributes import parameter_attributes, switches
-from .support import require_compilable, require_signature
+from .intrinsics import as_intrinsic
 from .values import spell_number, spell_symbol, spell_type
 
 if TYPE_CHECKING:
     from .function import Body
 
-Rule = TypeVar("Rule", bound=Callable[[Any, Any], str])
-_RULES: dict[type, Callable[[Any, Any], str]] = {}
+rules = Patterns()
 _FLAG_WORDS = {"exact": "exact", "disjoint": "disjoint", "non_negative": "nneg"}
-_ROUNDING = {"roundingmode": "round", "fpExceptionBehavior": "fpexcept"}
+_METADATA = {"roundingmode": "round", "fpExceptionBehavior": "fpexcept"}
 _NONTEMPORAL = ", !nontemporal !{i32 1}"
-
-
-def _on(*kinds: type[Op]) -> Callable[[Rule], Rule]:
-    def register(rule: Rule) -> Rule:
-        _RULES.update(dict.fromkeys(kinds, rule))
-        return rule
-
-    return register
-
-
-def rule_for(op: Op) -> Callable[[Any, Body], str] | None:
-    for kind in type(op).__mro__:
-        if kind in _RULES:
-            return _RULES[kind]
-    return None
 
 
 def _words(words: Iterable[str]) -> str:
@@ -67,34 +51,40 @@ def _opcode(op: Op) -> str:
     return text + _fastmath(op)
 
 
-@_on(Binary)
+@rules.on(Binary)
 def binary(op: Binary, body: Body) -> str:
     return f"{_opcode(op)} {body.typed(op.lhs)}, {body.names[op.rhs]}"
 
 
-@_on(llvm.ICmp, llvm.FCmp)
+@rules.on(llvm.ICmp, llvm.FCmp)
 def compare(op: llvm.ICmp | llvm.FCmp, body: Body) -> str:
     return f"{_opcode(op)} {op.predicate.lstrip('_')} {body.typed(op.lhs)}, {body.names[op.rhs]}"
 
 
-@_on(llvm.FNeg, llvm.Freeze, llvm.Select, llvm.InsertElement, llvm.ExtractElement, llvm.Unreachable)
+@rules.on(
+    llvm.FNeg, llvm.Freeze, llvm.Select, llvm.InsertElement, llvm.ExtractElement, llvm.Unreachable
+)
 def plain(op: Op, body: Body) -> str:
     return f"{_opcode(op)} {body.listed(op.operands)}".rstrip()
 
 
-@_on(Cast)
+def cast_operands(op: Cast, typed: Callable[[Value], str]) -> str:
+    return f"{typed(op.source)} to {spell_type(op.out.type)}"
+
+
+@rules.on(Cast)
 def cast(op: Cast, body: Body) -> str:
     # LLVM refuses an addrspacecast that stays in its space.
     opcode = "bitcast" if op.source.type is op.out.type else _opcode(op)
-    return f"{opcode} {body.typed(op.source)} to {spell_type(op.out.type)}"
+    return f"{opcode} {cast_operands(op, body.typed)}"
 
 
-@_on(llvm.InsertValue, llvm.ExtractValue)
+@rules.on(llvm.InsertValue, llvm.ExtractValue)
 def member(op: llvm.InsertValue | llvm.ExtractValue, body: Body) -> str:
     return f"{op.name[5:]} {body.listed(op.operands)}, {', '.join(map(str, op.position))}"
 
 
-@_on(llvm.ShuffleVector)
+@rules.on(llvm.ShuffleVector)
 def shuffle(op: llvm.ShuffleVector, body: Body) -> str:
     lanes = ", ".join(f"i32 {lane if lane >= 0 else 'poison'}" for lane in op.mask)
     return f"shufflevector {body.listed(op.operands)}, <{len(op.mask)} x i32> <{lanes}>"
@@ -104,18 +94,20 @@ def _aligned(alignment: int | None) -> str:
     return f", align {alignment}" if alignment else ""
 
 
-@_on(llvm.Alloca)
+@rules.on(llvm.Alloca)
 def alloca(op: llvm.Alloca, body: Body) -> str:
     space = f", addrspace({op.out.type.space})" if op.out.type.space else ""
     return f"alloca {spell_type(op.element)}, {body.typed(op.count)}{_aligned(op.alignment)}{space}"
 
 
-@_on(llvm.GetElementPtr)
+def address_operands(op: llvm.GetElementPtr, typed: Callable[[Value], str]) -> str:
+    indices = [f"i32 {index}" if isinstance(index, int) else typed(index) for index in op.indices]
+    return ", ".join([spell_type(op.element), typed(op.base), *indices])
+
+
+@rules.on(llvm.GetElementPtr)
 def address(op: llvm.GetElementPtr, body: Body) -> str:
-    indices = "".join(
-        [f", i32 {i}" if isinstance(i, int) else f", {body.typed(i)}" for i in op.indices]
-    )
-    return f"{_opcode(op)} {spell_type(op.element)}, {body.typed(op.base)}{indices}"
+    return f"{_opcode(op)} {address_operands(op, body.typed)}"
 
 
 def _ordered(op: Access | llvm.Fence, ordering: str) -> str:
@@ -123,7 +115,7 @@ def _ordered(op: Access | llvm.Fence, ordering: str) -> str:
     return f"{scope} {ordering}"
 
 
-@_on(llvm.Load, llvm.Store)
+@rules.on(llvm.Load, llvm.Store)
 def transfer(op: llvm.Load | llvm.Store, body: Body) -> str:
     is_atomic = op.ordering != "not_atomic"
     text = f"{op.name[5:]}{' atomic' * is_atomic}{' volatile' * op.volatile} "
@@ -135,25 +127,25 @@ def transfer(op: llvm.Load | llvm.Store, body: Body) -> str:
     return f"{text}{body.listed(op.operands)}{ordering}{_aligned(op.alignment)}{notes}"
 
 
-@_on(llvm.AtomicRMW)
+@rules.on(llvm.AtomicRMW)
 def update(op: llvm.AtomicRMW, body: Body) -> str:
     head = f"atomicrmw{' volatile' * op.volatile} {op.kind.lstrip('_')}"
     return f"{head} {body.listed(op.operands)}{_ordered(op, op.ordering)}{_aligned(op.alignment)}"
 
 
-@_on(llvm.CmpXchg)
+@rules.on(llvm.CmpXchg)
 def exchange(op: llvm.CmpXchg, body: Body) -> str:
     head = f"cmpxchg{' weak' * op.weak}{' volatile' * op.volatile}"
     orderings = _ordered(op, f"{op.success_ordering} {op.failure_ordering}")
     return f"{head} {body.listed(op.operands)}{orderings}{_aligned(op.alignment)}"
 
 
-@_on(llvm.Fence)
+@rules.on(llvm.Fence)
 def fence(op: llvm.Fence, body: Body) -> str:
     return f"fence{_ordered(op, op.ordering)}"
 
 
-@_on(llvm.Return)
+@rules.on(llvm.Return)
 def leave(op: llvm.Return, body: Body) -> str:
     return f"ret {body.listed(op.operands) or 'void'}"
 
@@ -163,17 +155,17 @@ def _weights(op: llvm.CondBr | llvm.Switch) -> str:
     return weights and f', !prof !{{!"branch_weights"{weights}}}'
 
 
-@_on(llvm.Br)
+@rules.on(llvm.Br)
 def jump(op: llvm.Br, body: Body) -> str:
     return f"br {body.edge(op, 0)}"
 
 
-@_on(llvm.CondBr)
+@rules.on(llvm.CondBr)
 def branch(op: llvm.CondBr, body: Body) -> str:
     return f"br {body.typed(op.condition)}, {body.edge(op, 0)}, {body.edge(op, 1)}{_weights(op)}"
 
 
-@_on(llvm.Switch)
+@rules.on(llvm.Switch)
 def switch(op: llvm.Switch, body: Body) -> str:
     """LLVM refuses a repeated case. In MLIR the first one wins."""
     edges: dict[int, int] = {}
@@ -192,19 +184,21 @@ def _result_type(op: Op) -> str:
     return spell_type(op.result.type) if op.results else "void"
 
 
-@_on(AnyCall)
-def call(op: llvm.Call | llvm.CallIntrinsic, body: Body) -> str:
-    head, type = f"call{_fastmath(op)}", _result_type(op)
-    if isinstance(op, llvm.CallIntrinsic):
-        require_signature(op.intrinsic, op)
-        callee = spell_symbol(op.intrinsic)
-    else:
-        callee = body.names[op.pointer] if op.pointer else spell_symbol(op.callee or "")
-        if op.callee and op.callee.startswith("llvm."):
-            require_signature(op.callee, op)
-        head = f"{op.tail} {head}" if op.tail != "none" else head
-        head += f" {op.convention}" if op.convention != "ccc" else ""
-        type = spell_type(op.variadic_type) if op.variadic_type else type
+@rules.on(llvm.CallIntrinsic)
+def call_by_name(op: llvm.Call | llvm.CallIntrinsic, body: Body) -> str:
+    name = op.intrinsic if isinstance(op, llvm.CallIntrinsic) else op.callee
+    with as_intrinsic(name or "", op) as equivalent:
+        return body.instruction(equivalent)
+
+
+@rules.on(llvm.Call)
+def call(op: llvm.Call, body: Body) -> str:
+    if op.callee and op.callee.startswith("llvm."):
+        return call_by_name(op, body)
+    callee = body.names[op.pointer] if op.pointer else spell_symbol(op.callee or "")
+    head = f"{op.tail} " * (op.tail != "none") + f"call{_fastmath(op)}"
+    head += f" {op.convention}" * (op.convention != "ccc")
+    type = spell_type(op.variadic_type) if op.variadic_type else _result_type(op)
     arguments = ", ".join(
         f"{spell_type(value.type)}{parameter_attributes(op.arg_attrs, i)} {body.names[value]}"
         for i, value in enumerate(op.inputs)
@@ -213,7 +207,7 @@ def call(op: llvm.Call | llvm.CallIntrinsic, body: Body) -> str:
     return f"{head} {type} {callee}({arguments}){_words(switches(op))}"
 
 
-@_on(Intrinsic)
+@rules.on(Intrinsic)
 def intrinsic(op: Intrinsic, body: Body) -> str:
     """LLVM's parser declares the intrinsic, and works out its full name from the types."""
     arguments = [body.typed(value) for value in op.operands]
@@ -227,17 +221,16 @@ def intrinsic(op: Intrinsic, body: Body) -> str:
             arguments[at] = f"{spell_type(pointer.type)} align {value or 1} {body.names[pointer]}"
         elif name == "nontemporal":
             notes = _NONTEMPORAL * value
-        elif name in _ROUNDING:
-            arguments.append(f'metadata !"{_ROUNDING[name]}.{value}"')
+        elif name in _METADATA:
+            arguments.append(f'metadata !"{_METADATA[name]}.{value}"')
             notes = " strictfp"
         elif isinstance(value, int):
             arguments.append(f"{'i1' if isinstance(value, bool) else 'i32'} {int(value)}")
     callee = op.name.replace("intr.", "", 1)
-    require_compilable(callee, op.operands)
     return f"call{_fastmath(op)} {_result_type(op)} @{callee}({', '.join(arguments)}){notes}"
 
 
-@_on(llvm.Assume)
+@rules.on(llvm.Assume)
 def assume(op: llvm.Assume, body: Body) -> str:
     """LLVM takes bundles only with the condition `true`, so they may need a call of their own."""
     bundles = ", ".join(f"{quote(tag)}({body.listed(values)})" for tag, values in op.bundles)

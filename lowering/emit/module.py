@@ -10,10 +10,12 @@ from minimlir.ir.strings import quote
 from .attributes import function_attributes, parameter_attributes
 from .function import Body, untranslatable
 from .initializers import initializer
-from .support import intrinsic_named
+from .intrinsics import intrinsic_named
+from .refusals import check
 from .values import spell_symbol, spell_type
 
 _TARGET = {"llvm.data_layout": "datalayout", "llvm.target_triple": "triple"}
+_SECTIONS = {".bss", ".data", ".rodata", ".text"}
 
 
 def emit_llvm_ir(module: Op) -> str:
@@ -23,26 +25,23 @@ def emit_llvm_ir(module: Op) -> str:
         for key, word in _TARGET.items()
         if isinstance(value := module.attrs.get(key), StringAttr) and value.value
     ]
+    sections = _SECTIONS | {op.section for op in module.children() if isinstance(op, Symbol)}
     for op in module.children():
         if not isinstance(op, llvm.Func | llvm.Global):
             raise untranslatable(op)
         try:
-            if not op.sym_name or "\0" in op.sym_name:
-                raise Invalid("needs a name that is not empty and has no zero byte")
-            if op.sym_name.startswith("llvm."):
-                _check_reserved(op)
+            if op.sym_name in sections:
+                raise Invalid("has the name of a section, which is a symbol too")
+            check(op)
+            if isinstance(op, llvm.Global):
+                parts.append(_global(op))
+            elif op.sym_name.startswith("llvm.") and op.body.is_empty:
+                intrinsic_named(op.sym_name)  # It needs no declaration in LLVM IR.
             else:
-                parts.append(_function(op) if isinstance(op, llvm.Func) else _global(op))
+                parts.append(_function(op))
         except Invalid as fault:
             raise op.error(str(fault)) from None
     return "\n".join(parts)
-
-
-def _check_reserved(op: Symbol) -> None:
-    """An intrinsic needs no declaration in LLVM IR, and nothing else may have such a name."""
-    if not (isinstance(op, llvm.Func) and op.body.is_empty):
-        raise Invalid("cannot be defined: LLVM keeps the names that start with 'llvm.' for itself")
-    intrinsic_named(op.sym_name)
 
 
 def _joined(*words: str) -> str:
@@ -75,16 +74,12 @@ def _function(op: llvm.Func) -> str:
 
 
 def _global(op: llvm.Global) -> str:
-    is_external = op.linkage in ("external", "extern_weak")
-    is_declared = is_external and op.value is None and op.body.is_empty
-    if op.linkage == "extern_weak" and not is_declared:
-        raise Invalid("has extern_weak linkage, so it cannot have a value")
     contents, alignment = (
-        (spell_type(op.global_type), op.alignment) if is_declared else initializer(op)
+        (spell_type(op.global_type), op.alignment) if op.is_declaration else initializer(op)
     )
     text = _joined(
         f"{spell_symbol(op.sym_name)} =",
-        _linkage(op, is_declared or not is_external),
+        _linkage(op, op.is_declaration or op.linkage != "external"),
         "thread_local" * op.thread_local,
         op.unnamed_addr,
         f"addrspace({op.addr_space})" if op.addr_space else "",

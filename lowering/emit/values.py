@@ -6,11 +6,11 @@ import math
 import struct
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
-from itertools import islice, product
+from itertools import islice
 from typing import Any
 
 from minimlir.dialects.llvm import ArrayType, FuncType, PointerType, StructType
-from minimlir.dialects.llvm.constants import POISON, UNDEF, ZERO, unnest
+from minimlir.dialects.llvm.constants import POISON, UNDEF, ZERO, unnest, with_scalars
 from minimlir.dialects.llvm.types import FLOAT_NAMES
 from minimlir.ir import (
     I1,
@@ -30,11 +30,13 @@ from minimlir.ir import (
 from minimlir.ir.attributes import ArrayAttr, SymbolRefAttr, raw_value, wrap
 from minimlir.ir.dense import ResourceAttr, SparseAttr
 from minimlir.ir.diagnostics import listed
+from minimlir.ir.layout import row_major
 from minimlir.ir.strings import quote
 from minimlir.ir.types import ComplexType
 from minimlir.syntax.elements import ElementsLiteral
 
 _LONGEST_VECTOR = 1 << 15  # The code generator aborts on a longer one.
+_LAST_SPACE = 255  # On x86 the next are segments and short pointers, where copies abort it.
 _MOST_MEMBERS = 1 << 24  # Of a constant that is short in MLIR, and spelled out in LLVM IR.
 FILLERS: dict[Attribute, str] = {ZERO: "zeroinitializer", UNDEF: "undef", POISON: "poison"}
 
@@ -46,6 +48,8 @@ def spell_type(type: Type) -> str:
             return f"i{type.width}"
         case FloatType():
             return FLOAT_NAMES[type.name]
+        case PointerType() if type.space > _LAST_SPACE:
+            raise Invalid(f"uses {type}, whose address space is over the limit of {_LAST_SPACE}")
         case PointerType():
             return f"ptr addrspace({type.space})" if type.space else "ptr"
         case VectorType() if type.scalable:
@@ -86,8 +90,13 @@ def member_types(type: Type) -> Sequence[Type]:
 
 
 def spell_symbol(name: str) -> str:
-    text = quote(name)
-    return f"@{name}" if name.isidentifier() and name.isascii() else f"@{text}"
+    if name.isidentifier() and name.isascii():
+        return f"@{name}"
+    if not name or "\0" in name or name[0] == "\1":  # LLVM would strip a first byte of 1.
+        raise Invalid(f"has the name {quote(name)}, which an object file cannot hold")
+    if name.startswith("llvm."):
+        raise Invalid(f"can only call {quote(name)}: LLVM keeps such names for its intrinsics")
+    return f"@{quote(name)}"
 
 
 def _float(bits: int, type: FloatType) -> str:
@@ -119,17 +128,22 @@ def spell_number(raw: Any, type: Type) -> str:
     return enclosed(type, (f"{spell_type(part)} {spell_number(n, part)}" for n, part in parts))
 
 
+def is_zero(value: Attribute | None) -> bool:
+    if isinstance(value, DenseAttr):
+        return value.values in ((), (0,), ((0, 0),))
+    return not raw_value(value) if isinstance(value, IntegerAttr | FloatAttr) else value is ZERO
+
+
 def _dense(value: DenseAttr, type: Type) -> str:
-    if value.values in ((), (0,), ((0, 0),)):
+    if is_zero(value):
         return FILLERS[ZERO]
-    element = unnest(type)[1]
     levels = []
     while isinstance(type, ArrayType | VectorType):
         levels.append(type)
         type = type.element
     if value.is_splat:
         _require_listable(math.prod(t.size for t in levels if isinstance(t, ArrayType)))
-    spelled = {raw: spell_number(raw, element) for raw in set(value.values)}
+    spelled = {raw: spell_number(raw, type) for raw in set(value.values)}
     texts = [spelled[raw] for raw in value.values]
     for level in reversed(levels):
         prefix, size = spell_type(level.element), level.size
@@ -156,14 +170,17 @@ def densified(value: Attribute, user: Op) -> Attribute:
         return ElementsLiteral(f'"0x{digits}"').dense(value.type)
     if isinstance(value, SparseAttr):
         _require_listable(value.type.size)
-        shape, indices = value.type.static_shape, iter(value.indices.expanded())
-        given = {tuple(islice(indices, len(shape))): raw for raw in value.values.expanded()}
         zero = (0, 0) if isinstance(value.type.element, ComplexType) else 0
-        return DenseAttr.of(value.type, (given.get(at, zero) for at in product(*map(range, shape))))
+        layout, indices = row_major(value.type.static_shape), iter(value.indices.expanded())
+        elements = [zero] * value.type.size
+        for raw in value.values.expanded():
+            elements[layout.linearize([*islice(indices, value.type.rank)])] = raw
+        return DenseAttr.of(value.type, elements)
     return value
 
 
 def spell_constant(value: Attribute, type: Type) -> str:
+    value = with_scalars(value, unnest(type)[1])
     if isinstance(value, IntegerAttr | FloatAttr):
         return spell_number(raw_value(value), type)
     if isinstance(value, SymbolRefAttr):

@@ -14,7 +14,7 @@ from minimlir.rewrite import Patterns
 
 from .context import Lowered, Lowering
 from .descriptors import Descriptor, Unranked
-from .sizes import element_alignment, size_of
+from .sizes import element_alignment, size_of, stated_alignment
 
 rules = Patterns()
 _ATOMIC_WIDTHS = (8, 16, 32, 64, 128)
@@ -42,10 +42,10 @@ def _address(op: memref.Access, c: Lowering) -> Value:
 
 def _hints(op: memref.Load | memref.Store) -> dict[str, Any]:
     """LLVM would take a vector to be aligned to its size, which one from a cast need not be."""
-    element = op.memref.type.element
-    if isinstance(element, VectorType) and not op.alignment:
-        return op.props | {"alignment": element_alignment(element)}
-    return op.props
+    element, alignment = op.memref.type.element, stated_alignment(op)
+    if isinstance(element, VectorType):
+        alignment = alignment or element_alignment(element)
+    return op.props | {"alignment": alignment}
 
 
 @rules.on(memref.Load)

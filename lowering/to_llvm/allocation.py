@@ -3,14 +3,22 @@
 from __future__ import annotations
 
 from minimlir.dialects import llvm, memref
-from minimlir.ir import I8, AffineMap, Layout, MemRefType, Op, mixed
+from minimlir.ir import DYNAMIC, I8, AffineMap, Layout, MemRefType, Op, mixed
 from minimlir.ir.layout import row_major
 from minimlir.rewrite import Patterns, Rewriter
 
 from .context import Lowered, Lowering
 from .descriptors import Descriptor
 from .emitter import Index, Number
-from .sizes import capped_product, capped_sum, element_count, natural_alignment, size_of, span
+from .sizes import (
+    capped_product,
+    capped_sum,
+    element_count,
+    natural_alignment,
+    size_of,
+    span,
+    stated_alignment,
+)
 from .types import pointer_type
 
 rules = Patterns()
@@ -25,9 +33,10 @@ def _extent(op: memref.Allocation, c: Lowering) -> tuple[Layout[Number], Index] 
     sizes = tuple(map(c.lift, op.sizes))
     if not type.layout:
         return row_major(sizes), element_count(sizes, c)
-    if isinstance(type.layout, AffineMap) and op.symbols:
+    stated = (type.known.offset, *type.known.strides)
+    if isinstance(type.layout, AffineMap) and (op.symbols or DYNAMIC in stated):
         return None
-    offset, *strides = map(c.lift, mixed.join((type.known.offset, *type.known.strides), op.symbols))
+    offset, *strides = map(c.lift, mixed.join(stated, op.symbols))
     layout = Layout(offset, sizes, tuple(strides))
     return layout, span(layout, c)
 
@@ -72,15 +81,16 @@ def lower_alloca(op: memref.Alloca, c: Lowering) -> Lowered:
     if not (extent := _extent(op, c)):
         return None
     (layout, count), type = extent, op.out.type
+    element, alignment = c.type(type.element), stated_alignment(op)
     is_small = isinstance(count, int) and count <= _SMALL_BUFFER
     if isinstance(count, int) and is_small and op.block is c.scope:
         # An assert may have split the first block, and only there can LLVM use registers instead.
-        buffer = c.slot(c.type(type.element), count, op.alignment)
+        buffer = c.slot(element, count, alignment)
     else:
         if c.can_branch and not is_small:
             size = capped_product(count, size_of(type.element, c), c)
             c.require(c.compare("sge", size, 0), f"out of memory for {type}")
-        buffer = c.emit(llvm.Alloca(c.i64(count), c.type(type.element), op.alignment))
+        buffer = c.emit(llvm.Alloca(c.i64(count), element, alignment))
     buffer = c.in_space(buffer, pointer_type(type))
     return Descriptor(type, buffer, buffer, layout)
 

@@ -5,7 +5,18 @@ from __future__ import annotations
 from typing import Any
 
 from minimlir.dialects import arith, llvm
-from minimlir.ir import BF16, F32, I1, FloatType, IntegerType, MemRefType, Op, Value
+from minimlir.ir import (
+    BF16,
+    F32,
+    I1,
+    FloatType,
+    IntegerType,
+    Invalid,
+    MemRefType,
+    Op,
+    Value,
+    limits,
+)
 from minimlir.ir.types import bit_width, element_type, with_element
 from minimlir.rewrite import Patterns
 
@@ -53,13 +64,14 @@ _CASTS: dict[type[Op], Any] = {
     arith.SIToFP: llvm.SIToFP,
     arith.UIToFP: llvm.UIToFP,
     arith.FPToSI: llvm.FPToSI,
+    arith.FPToUI: llvm.FPToUI,
 }
 
 
 @rules.on(arith.Constant)
 def lower_number(op: arith.Constant, c: Lowering) -> Lowered:
     if isinstance(op.out.type, MemRefType):
-        raise op.error("cannot be lowered: a constant buffer must be a 'memref.global'")
+        raise Invalid("a constant buffer must be a 'memref.global'")
     return llvm.Constant(lower_constant(op.value), returns=c.type(op.out.type))
 
 
@@ -83,13 +95,6 @@ def lower_cast(op: Op, c: Lowering, source: Value) -> Any:
     return _CASTS[type(op)](source, returns=row_type(op, source, c), **op.props)
 
 
-@elementwise(rules, arith.FPToUI)
-def lower_to_unsigned(op: arith.FPToUI, c: Lowering, source: Value) -> Value:
-    """At an odd width LLVM aborts on merging it with a later `umin`. A freeze keeps them apart."""
-    whole = c.emit(llvm.FPToUI(source, returns=row_type(op, source, c)))
-    return whole if bit_width(whole.type) in (8, 16, 32, 64) else c.emit(llvm.Freeze(whole))
-
-
 @elementwise(rules, arith.IndexConversion)
 def lower_index_cast(op: arith.IndexConversion, c: Lowering, source: Value) -> Value:
     return c.resize(source, row_type(op, source, c), op.signed)
@@ -106,7 +111,7 @@ def lower_narrowing(op: arith.TruncF, c: Lowering, source: Value) -> Value:
     if op.rounding is None or op.rounding == "to_nearest_even":
         return narrow(source, element, c)
     if element is FloatType("f80"):  # Its neighbours are not one apart as integers.
-        raise op.error(f"cannot be lowered: rounding {op.rounding} to f80 is unsupported")
+        raise Invalid(f"rounding {op.rounding} to f80 is unsupported")
     return narrow_in_mode(source, element, op.rounding, c)
 
 
@@ -146,6 +151,7 @@ def lower_sum_with_carry(op: Op, c: Lowering, lhs: Value, rhs: Value) -> list[Va
 @elementwise(rules, arith.MulExtended)
 def lower_full_product(op: arith.MulExtended, c: Lowering, lhs: Value, rhs: Value) -> list[Value]:
     width = bit_width(lhs.type)
+    limits.within(2 * width, limits.INTEGER_WIDTH, "the width of the whole product")
     wide = with_element(lhs.type, IntegerType(2 * width))
     whole = c.emit(llvm.Mul(c.resize(lhs, wide, op.signed), c.resize(rhs, wide, op.signed)))
     high = c.emit(llvm.LShr(whole, c.constant(width, wide)))

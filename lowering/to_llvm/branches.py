@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from minimlir.dialects import cf, llvm
-from minimlir.ir import Block, Op, Value
+from minimlir.dialects.builtin import UnrealizedCast
+from minimlir.ir import Block, Builder, Op, Value
 from minimlir.rewrite import Patterns
 
 from .context import Lowered, Lowering
@@ -35,6 +36,18 @@ def lower_arguments(block: Block, c: Lowering) -> None:
 def _lower_targets(branch: Op, c: Lowering) -> None:
     for block in branch.successors:
         lower_arguments(block, c)
+
+
+def cast_passed_values(root: Op) -> None:
+    """A branch that passes a tensor stays, though another may have lowered one of its targets."""
+    for branch in root.walk():
+        for edge, block in enumerate(branch.successors if branch.name.startswith("cf.") else ()):
+            b = Builder().move_before(branch)
+            passed = [
+                value if value.type is type else b.emit(UnrealizedCast([value], returns=type))
+                for value, type in zip(branch.passed(edge) or (), block.argument_types, strict=True)
+            ]
+            branch.set_passed(edge, passed)
 
 
 @rules.on(cf.Br)

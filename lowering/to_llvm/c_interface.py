@@ -7,7 +7,7 @@ through an extra first argument.
 from __future__ import annotations
 
 from minimlir.dialects import llvm
-from minimlir.ir import Block, Value
+from minimlir.ir import Block, Invalid, Value
 from minimlir.ir.attributes import DictAttr, spell_symbol
 from minimlir.ir.types import AnyMemRefType
 
@@ -17,6 +17,8 @@ from .convention import Convention
 
 def add_c_interface(function: llvm.Func, convention: Convention, c: Lowering) -> None:
     name = f"_mlir_ciface_{function.sym_name}"
+    if convention.is_variadic:
+        raise Invalid("it is variadic, so it cannot have a C interface")
     if name in c.symbols:
         error = function.error(f"needs the name {spell_symbol(name)} for its C interface")
         raise error.note(c.symbols[name].loc, "but the name is taken here")
@@ -60,8 +62,7 @@ def _call_from_c(function: llvm.Func, convention: Convention, c: Lowering) -> No
         c.unpack(c.load(value, c.type(type)), type) if isinstance(type, AnyMemRefType) else value
         for value, type in zip(values[hidden:], inputs, strict=True)
     ]
-    arguments = [*convention.send(c, held)]
-    call = c.add(llvm.Call(function.sym_name, arguments, returns=function.function_type.results))
+    call = c.add(convention.call(function.sym_name, [*convention.send(c, held)]))
     if hidden:
         c.add(llvm.Store(call.result, values[0]))
     c.add(llvm.Return(() if hidden else call.results))

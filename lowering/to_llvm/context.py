@@ -19,6 +19,7 @@ from minimlir.ir import (
     Value,
 )
 from minimlir.ir.attributes import spell_symbol
+from minimlir.ir.builder import AnyOp
 from minimlir.ir.strings import to_bytes
 from minimlir.ir.traits import SYMBOL_TABLE
 from minimlir.rewrite import Patterns
@@ -87,10 +88,20 @@ class Lowering(Emitter[Memref]):
             self._tables[owner] = SymbolTable(owner)
         return self._tables[owner]
 
+    def redefine(self, symbol: AnyOp) -> AnyOp:
+        """Add the lowered form of the symbol in hand."""
+        _ = self.symbols  # The table must be read before the name is there twice.
+        return self.add(symbol)
+
+    def is_bare(self, function: Op) -> bool:
+        return self.bare_pointers or "llvm.bareptr" in function.attrs
+
     def convention(self, function: func.Func) -> Convention:
-        is_bare = self.bare_pointers or "llvm.bareptr" in function.attrs
-        is_variadic = function.attrs.get("func.varargs") is TRUE
-        return Convention(function.function_type, is_bare, is_variadic)
+        attrs = function.attrs
+        stated = attrs.get("llvm.CConv") or attrs.get("CConv")
+        registers = llvm.Func.decode_prop("CConv", stated) if stated else "ccc"
+        is_variadic = attrs.get("func.varargs") is TRUE
+        return Convention(function.function_type, self.is_bare(function), is_variadic, registers)
 
     def call(self, name: str, *arguments: Value, returns: Type = llvm.VOID) -> list[Value]:
         """Call a function of the C library or the runtime, declaring it if need be."""

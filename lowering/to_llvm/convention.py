@@ -12,7 +12,7 @@ from minimlir.ir.types import AnyMemRefType
 
 from .descriptors import Descriptor, Unranked
 from .emitter import Emitter
-from .types import lower_type, pointer_type
+from .types import UNRANKED, lower_type, pointer_type
 
 Held = Value | Descriptor | Unranked
 
@@ -24,6 +24,8 @@ class Convention(NamedTuple):
     is_bare: bool = False
     """Whether a memref, of which the type must say everything, travels as just a pointer."""
     is_variadic: bool = False
+    registers: str = "ccc"
+    """LLVM's own calling convention, on which a call and its callee must agree."""
 
     @property
     def is_possible(self) -> bool:
@@ -42,9 +44,9 @@ class Convention(NamedTuple):
     def argument_types(self, type: Type) -> Sequence[Type]:
         if isinstance(type, MemRefType) and not self.is_bare:
             return [pointer_type(type)] * 2 + [I64] * (1 + 2 * type.rank)
-        return (
-            [I64, llvm.PTR] if isinstance(type, UnrankedMemRefType) else [self._result_type(type)]
-        )
+        if isinstance(type, UnrankedMemRefType):
+            return UNRANKED.members
+        return [self._result_type(type)]
 
     @property
     def type(self) -> llvm.FuncType:
@@ -52,6 +54,11 @@ class Convention(NamedTuple):
         results = tuple(map(self._result_type, self.signature.results)) or (llvm.VOID,)
         result = llvm.StructType(results) if results[1:] else results[0]
         return llvm.FuncType(result, inputs, self.is_variadic)
+
+    def call(self, callee: str | None, arguments: Sequence[Value]) -> llvm.Call:
+        type = self.type
+        variadic_type = type if type.variadic else None
+        return llvm.Call(callee, arguments, variadic_type, self.registers, returns=type.results)
 
     def send(self, c: Emitter[Any], arguments: Sequence[Held]) -> Iterator[Value]:
         for argument in arguments:
@@ -70,10 +77,10 @@ class Convention(NamedTuple):
                 yield Unranked.of_fields(c, type, fields)
             elif not isinstance(type, MemRefType):
                 yield fields[0]
+            elif self.is_bare:
+                yield around(type, *fields)
             else:
-                yield (
-                    around(type, *fields) if self.is_bare else Descriptor.of_fields(c, type, fields)
-                )
+                yield Descriptor.of_fields(c, type, fields)
 
 
 def around(type: MemRefType, pointer: Value) -> Descriptor:

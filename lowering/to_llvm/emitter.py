@@ -6,13 +6,12 @@ from collections.abc import Sequence
 from typing import Any
 
 from minimlir.dialects import llvm
-from minimlir.ir import BF16, F32, I16, I32, I64, Attribute, Block, IntegerAttr, Type, Value
+from minimlir.dialects.llvm.properties import NO_FLAGS
+from minimlir.ir import I64, Attribute, Block, Type, Value
 from minimlir.ir.builder import number_attr
 from minimlir.ir.types import bit_width
 from minimlir.rewrite import Patterns
 from minimlir.rewrite.conversion import Conversion, Parts
-
-_NO_FLAGS = frozenset[str]()
 
 
 class Number:
@@ -61,14 +60,14 @@ class Emitter(Conversion[Parts]):
     def i64(self, number: Index) -> Value:
         return self.constant(number) if isinstance(number, int) else number.value
 
-    def plus(self, a: Index, b: Index, flags: frozenset[str] = _NO_FLAGS) -> Index:
+    def plus(self, a: Index, b: Index, flags: frozenset[str] = NO_FLAGS) -> Index:
         if isinstance(a, int) and isinstance(b, int):
             return a + b
         if a == 0 or b == 0:
             return b if a == 0 else a
         return Number(self.emit(llvm.Add(self.i64(a), self.i64(b), flags)), self)
 
-    def times(self, a: Index, b: Index, flags: frozenset[str] = _NO_FLAGS) -> Index:
+    def times(self, a: Index, b: Index, flags: frozenset[str] = NO_FLAGS) -> Index:
         if isinstance(a, int) and isinstance(b, int):
             return a * b
         if a == 0 or b == 0:
@@ -111,19 +110,7 @@ class Emitter(Conversion[Parts]):
         return self.emit((llvm.SExt if signed else llvm.ZExt)(value, returns=type))
 
     def bitcast(self, value: Value, type: Type) -> Value:
-        if value.type is type:
-            return value
-        if value.type is BF16:
-            return self.bitcast(self._bf16_bits(value), type)
-        return self.emit(llvm.Bitcast(value, returns=type))
-
-    def _bf16_bits(self, value: Value) -> Value:
-        """The sign comes by way of f32: LLVM aborts if it alone is used of a plain cast."""
-        wide = self.bitcast(self.emit(llvm.FPExt(value, returns=F32)), I32)
-        high = self.resize(self.emit(llvm.LShr(wide, self.constant(16, I32))), I16, signed=False)
-        sign = self.emit(llvm.And(high, self.constant(0x8000, I16)))
-        plain = self.emit(llvm.Bitcast(value, returns=I16))
-        return self.emit(llvm.Or(sign, self.emit(llvm.And(plain, self.constant(0x7FFF, I16)))))
+        return value if value.type is type else self.emit(llvm.Bitcast(value, returns=type))
 
     def in_space(self, pointer: Value, type: Type) -> Value:
         if pointer.type is type:
@@ -147,7 +134,7 @@ class Emitter(Conversion[Parts]):
 
     def slot(self, type: Type, count: int = 1, alignment: int | None = None) -> Value:
         """Stack space that is taken once for each call, however often this place is reached."""
-        size = self.constant(IntegerAttr.of(count, I64))
+        size = self.constant(count)
         assert size.op
         with self.at(size.block, size.op.next):
             return self.emit(llvm.Alloca(size, type, alignment))

@@ -17,6 +17,7 @@ from .types import lower_type
 
 rules = Patterns()
 _NO_ATTRIBUTES = DictAttr(())
+_HEADER = ("sym_name", "sym_visibility", "function_type", "arg_attrs", "res_attrs")
 
 
 @rules.on(func.Func)
@@ -24,8 +25,7 @@ def lower_function(op: func.Func, c: Lowering) -> Lowered:
     convention = c.convention(op)
     if not convention.is_possible:
         return None
-    c.symbols[op.sym_name] = op  # The table must be read before the name is there twice.
-    new = c.add(llvm.Func(op.sym_name, convention.type, sym_visibility=op.sym_visibility))
+    new = c.redefine(llvm.Func(op.sym_name, convention.type, sym_visibility=op.sym_visibility))
     _carry_attributes(op, new, convention)
     new.body.take(op.body)
     if not new.body.is_empty:
@@ -39,9 +39,8 @@ def lower_function(op: func.Func, c: Lowering) -> Lowered:
                 if not block.users:  # Otherwise the first branch to it sees to that.
                     lower_arguments(block, c)
     if "llvm.emit_c_interface" in op.attrs and not convention.is_bare:
-        if convention.is_variadic:
-            raise op.error("is variadic, so it cannot have a C interface")
         add_c_interface(new, convention, c)
+    new.verify()  # Its attributes may not suit its lowered types or each other.
     return []
 
 
@@ -49,11 +48,8 @@ def _carry_attributes(old: func.Func, new: llvm.Func, convention: Convention) ->
     """Those that name a property of `llvm.func` become it, with or without the prefix."""
     attrs = {key: value for key, value in old.attrs.items() if key != "func.varargs"}
     for key, field in new.declaration.props.items():
-        if attribute := attrs.pop(f"llvm.{key}", attrs.pop(key, None)):
-            try:
-                new.props[field.name] = new.decode_prop(key, attribute)
-            except Invalid as fault:
-                raise old.error(f"cannot be lowered: {fault}") from None
+        if key not in _HEADER and (attribute := attrs.pop(f"llvm.{key}", attrs.pop(key, None))):
+            new.props[field.name] = new.decode_prop(key, attribute)
     new.attrs = attrs
     new.no_inline |= old.no_inline
 
@@ -82,30 +78,39 @@ def lower_return(op: func.Return, c: Lowering) -> Lowered:
     function = op.parent
     if not isinstance(function, llvm.Func):
         return None
-    is_bare = c.bare_pointers or "llvm.bareptr" in function.attrs
+    is_bare = c.is_bare(function)
     values = [
         c.ranked(value).aligned
         if is_bare and isinstance(value.type, MemRefType)
         else c.lasting(value)
         for value in op.values
     ]
-    return llvm.Return(
-        [c.aggregate(function.function_type.result, values)] if values[1:] else values
-    )
+    if values[1:]:
+        values = [c.aggregate(function.function_type.result, values)]
+    return llvm.Return(values)
+
+
+@rules.on(llvm.Return)
+def check_return(op: llvm.Return, c: Lowering) -> Lowered:
+    """In a `func.func` it had no types to be held to."""
+    op.verify()
+    return None
+
+
+def _convention_of(name: str, c: Lowering) -> Convention:
+    function = c.symbols[name]
+    assert isinstance(function, func.Func)
+    return c.convention(function)
 
 
 @rules.on(func.Call)
 def lower_call(op: func.Call, c: Lowering) -> Lowered:
-    callee = c.symbols[op.callee]
-    assert isinstance(callee, func.Func)
-    convention = c.convention(callee)
+    convention = _convention_of(op.callee, c)
     if not convention.is_possible:
         return None
-    type = convention.type
-    arguments = [*convention.send(c, [*map(c.lowered, op.arguments)])]
-    call = llvm.Call(op.callee, arguments, no_inline=op.no_inline, returns=type.results)
-    call.variadic_type = type if type.variadic else None
-    return _results(op, c.add(call), convention, c)
+    call = c.add(convention.call(op.callee, [*convention.send(c, [*map(c.lowered, op.arguments)])]))
+    call.no_inline = op.no_inline
+    return _results(op, call, convention, c)
 
 
 @rules.on(func.CallIndirect)
@@ -114,8 +119,7 @@ def lower_indirect_call(op: func.CallIndirect, c: Lowering) -> Lowered:
     if not convention.is_possible:
         return None
     arguments = [c[op.callee], *convention.send(c, [*map(c.lowered, op.arguments)])]
-    call = c.add(llvm.Call(None, arguments, returns=convention.type.results))
-    return _results(op, call, convention, c)
+    return _results(op, c.add(convention.call(None, arguments)), convention, c)
 
 
 def _results(op: Op, call: llvm.Call, convention: Convention, c: Lowering) -> list[Held]:
@@ -137,5 +141,9 @@ def _results(op: Op, call: llvm.Call, convention: Convention, c: Lowering) -> li
 
 @rules.on(func.Constant)
 def lower_function_value(op: func.Constant, c: Lowering) -> Lowered:
-    is_lowered = Convention(op.out.type, c.bare_pointers).is_possible
-    return llvm.AddressOf(op.value) if is_lowered else None
+    own = _convention_of(op.value, c)
+    if not own.is_possible:
+        return None
+    if own.registers != "ccc" or own.type is not own._replace(is_bare=c.bare_pointers).type:
+        raise Invalid("a function with a calling convention of its own can only be called by name")
+    return llvm.AddressOf(op.value)

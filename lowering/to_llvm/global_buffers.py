@@ -3,29 +3,19 @@
 from __future__ import annotations
 
 from itertools import product
-from math import prod
 from typing import Any
 
 from minimlir.dialects import llvm, memref
-from minimlir.ir import (
-    UNIT,
-    Attribute,
-    Block,
-    DenseAttr,
-    Layout,
-    MemRefType,
-    Type,
-    VectorType,
-    limits,
-)
+from minimlir.dialects.llvm.types import least_bits
+from minimlir.ir import UNIT, Attribute, Block, DenseAttr, Invalid, Layout, MemRefType, limits
 from minimlir.ir.attributes import ArrayAttr, scalar_attr
 from minimlir.ir.layout import row_major
-from minimlir.ir.types import ComplexType, ScalarType
+from minimlir.ir.types import ComplexType
 from minimlir.rewrite import Patterns
 
 from .context import Lowered, Lowering
 from .descriptors import Descriptor
-from .sizes import span
+from .sizes import span, stated_alignment
 from .types import lower_constant, nested_arrays, pointer_type
 
 rules = Patterns()
@@ -47,10 +37,9 @@ def lower_global(op: memref.Global, c: Lowering) -> Lowered:
         length = span(layout, c)
         assert isinstance(length, int)
         shape, value = (length,), _scattered(op, layout, length)
-    if prod(shape) * _least_bits(op.type.element) >= 2**64:  # LLVM counts a type's size in bits.
-        raise op.error(f"cannot be lowered: {op.type} is too large for a 64-bit size")
-    c.symbols[op.sym_name] = op  # The table must be read before the name is there twice.
     type = nested_arrays([*shape], c.type(op.type.element))
+    if least_bits(type) >= 2**64:  # LLVM counts a type's size in bits.
+        raise Invalid(f"{op.type} is too large for a 64-bit size")
     is_private = op.sym_visibility not in (None, "public") and value is not None
     new = llvm.Global(
         op.sym_name,
@@ -59,21 +48,13 @@ def lower_global(op: memref.Global, c: Lowering) -> Lowered:
         op.is_constant,
         addr_space=pointer_type(op.type).space,
         linkage="private" if is_private else "external",
-        alignment=op.alignment,
+        alignment=stated_alignment(op),
     )
+    c.redefine(new).verify()
     if value is UNIT:
         with c.at(new.body.append(Block())):
             c.add(llvm.Return([c.emit(llvm.Undef(returns=type))]))
-    return new
-
-
-def _least_bits(element: Type) -> int:
-    """What an element takes at the least. The target may pad it."""
-    if isinstance(element, VectorType):
-        return element.size * _least_bits(element.element)
-    if isinstance(element, ComplexType):
-        return 2 * _least_bits(element.part)
-    return max(8, element.width) if isinstance(element, ScalarType) else 64
+    return []
 
 
 def _scattered(op: memref.Global, layout: Layout[Any], length: int) -> Attribute | None:
@@ -83,11 +64,11 @@ def _scattered(op: memref.Global, layout: Layout[Any], length: int) -> Attribute
         min(0, (n - 1) * stride) for n, stride in zip(layout.sizes, layout.strides, strict=True)
     )
     if layout.offset + sum(reach) < 0:
-        raise op.error(f"cannot be lowered: {op.type} reaches before the start of its buffer")
+        raise Invalid(f"{op.type} reaches before the start of its buffer")
     if value is None or value is UNIT:
         return value
     if not isinstance(value, DenseAttr):
-        raise op.error(f"cannot be lowered: the layout of {op.type} needs a dense initial value")
+        raise Invalid(f"the layout of {op.type} needs a dense initial value")
     elements = [value.values[0]]
     if not value.is_splat:
         limits.within(length - op.type.size, _MOST_PADDING, "the padding of an initial value")

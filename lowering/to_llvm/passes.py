@@ -6,6 +6,8 @@ from importlib import import_module
 
 from minimlir.ir import Op
 from minimlir.ir.diagnostics import listed
+from minimlir.ir.symbols import referenced_symbols
+from minimlir.ir.traits import SYMBOL_TABLE
 from minimlir.lowering import arith_expand
 from minimlir.lowering.expand_copy import expand_copies
 from minimlir.lowering.scf_to_cf import convert_scf_to_cf
@@ -13,6 +15,7 @@ from minimlir.rewrite import Patterns
 from minimlir.rewrite.passes import PipelineError
 
 from .allocation import inline_alloca_scopes
+from .branches import cast_passed_values
 from .context import Lowering
 
 DIALECTS = {
@@ -44,7 +47,12 @@ def convert(root: Op, *dialects: str, index_bitwidth: int = 0, **options: bool) 
         arith_expand.expand(root, arith_expand.divisions)
     if "memref" in dialects:
         inline_alloca_scopes(root)
-    Lowering(rules_of(*dialects), **options).run(root)
+    # Run on one function, it must go on referring to the symbols outside as they are.
+    inside = [] if root.traits & SYMBOL_TABLE else root.walk()
+    spared = {op for op in inside if any(referenced_symbols(op))}
+    Lowering(rules_of(*dialects), **options).run(root, spared)
+    if "cf" in dialects:
+        cast_passed_values(root)
 
 
 def convert_present(root: Op) -> None:

@@ -27,13 +27,13 @@ def lower_print(op: vector.Print, c: Lowering) -> Lowered:
         type = source.type
         if type not in _FLOAT_PRINTERS and not (isinstance(type, IntegerLike) and type.width <= 64):
             return None
-        print_scalar(c[source], type, c)
+        _print_scalar(c[source], type, c)
     if op.punctuation != "no_punctuation":
         c.call(f"print{op.punctuation.title()}")
     return []
 
 
-def print_scalar(value: Value, type: Type, c: Lowering) -> None:
+def _print_scalar(value: Value, type: Type, c: Lowering) -> None:
     """`type` is what the value had before it was lowered."""
     if type in _FLOAT_PRINTERS:
         c.call(_FLOAT_PRINTERS[type], c.bitcast(value, I16) if bit_width(type) == 16 else value)

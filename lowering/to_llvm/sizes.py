@@ -5,13 +5,14 @@ from __future__ import annotations
 from functools import reduce
 
 from minimlir.dialects import llvm
-from minimlir.ir import Layout, Type, VectorType
+from minimlir.ir import Layout, Op, Type, VectorType, limits
 from minimlir.ir.types import ScalarType, bit_width, element_type
 
 from .context import Lowering
 from .emitter import Index, Number
 
 _LARGEST = 2**64 - 1
+_MOST_ALIGNMENT = 2**30  # The masked intrinsics hold theirs in an i32.
 _BYTES = {1: 1, 8: 1, 16: 2, 32: 4, 64: 8}
 
 
@@ -34,6 +35,12 @@ def element_alignment(element: Type) -> int:
     """What can be assumed of an element's address. A vector may start at any of its scalars."""
     scalar = element_type(element)
     return _BYTES.get(scalar.width, 1) if isinstance(scalar, ScalarType) else 1
+
+
+def stated_alignment(op: Op) -> int | None:
+    alignment: int | None = op.props["alignment"]
+    limits.within(alignment or 1, _MOST_ALIGNMENT, "the alignment")
+    return alignment
 
 
 def capped_sum(a: Index, b: Index, c: Lowering) -> Index:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from functools import lru_cache
 
 from minimlir.dialects.llvm import PTR, ArrayType, PointerType, StructType
+from minimlir.dialects.llvm.constants import with_scalars
 from minimlir.dialects.llvm.types import ADDRESS_SPACES, is_value_type
 from minimlir.ir import (
     I64,
@@ -18,9 +19,16 @@ from minimlir.ir import (
     Type,
     UnrankedMemRefType,
     VectorType,
+    limits,
 )
-from minimlir.ir.attributes import raw_value, wrap
-from minimlir.ir.types import AnyMemRefType, ComplexType, ScalarType, TensorType, UnrankedTensorType
+from minimlir.ir.types import (
+    AnyMemRefType,
+    ComplexType,
+    ScalarType,
+    TensorType,
+    UnrankedTensorType,
+    element_type,
+)
 
 UNRANKED = StructType((I64, PTR))
 """The rank, and the address of a descriptor of that rank."""
@@ -49,7 +57,7 @@ def _lower_vector(type: VectorType) -> Type | None:
     element = lower_type(type.element)
     if type.scalable or not element or not is_value_type(row := VectorType((lanes,), element)):
         return None
-    return nested_arrays(outer, row)
+    return nested_arrays(outer, row) if len(outer) <= limits.NESTING else None
 
 
 def _lower_memref(type: AnyMemRefType) -> Type | None:
@@ -95,13 +103,7 @@ def descriptor_type(type: MemRefType) -> StructType:
 
 def lower_constant(value: Attribute) -> Attribute:
     """The same bits, in a type that LLVM has."""
-    if isinstance(value, IntegerAttr | FloatAttr) and not is_value_type(value.type):
-        return IntegerAttr.of(raw_value(value), IntegerType(value.type.width))
-    if isinstance(value, DenseAttr):
-        element = value.type.element
-        if isinstance(element, ScalarType) and not is_value_type(element):
-            bits = IntegerType(element.width)
-            return DenseAttr(
-                value.type.with_element(bits), tuple(wrap(raw, bits) for raw in value.values)
-            )
-    return value
+    if not isinstance(value, IntegerAttr | FloatAttr | DenseAttr):
+        return value
+    scalar = lower_type(element_type(value.type))
+    return with_scalars(value, scalar) if scalar else value

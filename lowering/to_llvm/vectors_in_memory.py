@@ -5,21 +5,21 @@ from __future__ import annotations
 from typing import Any
 
 from minimlir.dialects import llvm, vector
-from minimlir.ir import I1, I64, Op, Type, Value, VectorType
+from minimlir.ir import I1, I64, Invalid, Op, Type, Value, VectorType
 from minimlir.ir.layout import row_major
 from minimlir.ir.types import ScalarType
 from minimlir.rewrite import Patterns
 
 from .context import Lowered, Lowering
 from .emitter import Index
-from .sizes import element_alignment
+from .sizes import element_alignment, stated_alignment
 from .vectors import splat, steps
 
 rules = Patterns()
 _UNPADDED_WIDTHS = (8, 16, 32, 64, 128)
 
 
-def is_unpadded(element: Type) -> bool:
+def _is_unpadded(element: Type) -> bool:
     """Whether such elements lie in a memref as they do in a vector, which packs them by bits."""
     return not isinstance(element, ScalarType) or element.width in _UNPADDED_WIDTHS
 
@@ -32,9 +32,9 @@ class _Row:
         self.base, self.indices = c.ranked(op.base), [*map(c.lift, op.indices)]
         element = self.base.type.element
         self.element = c.type(element)
-        self.alignment = op.alignment or element_alignment(element)
+        self.alignment = stated_alignment(op) or element_alignment(element)
         self.stride: Index = self.base.layout.strides[-1] if self.indices else 1
-        self.is_dense = element is type or (self.stride == 1 and is_unpadded(element))
+        self.is_dense = element is type or (self.stride == 1 and _is_unpadded(element))
 
     @property
     def start(self) -> Value:
@@ -52,23 +52,23 @@ class _Row:
         return c.emit(llvm.GetElementPtr.of(self.start, self.element, [offsets]))
 
     def read(self, mask: Value, fill: Value | None) -> Op:
-        if self.is_dense:
-            load = llvm.INTRINSICS["masked.load"]
-            read: Op = load(self.start, mask, fill, alignment=self.alignment, returns=self.type)
-            return read
-        return self.gather(self.lanes(), mask, fill, element_alignment(self.element))
-
-    def gather(self, addresses: Value, mask: Value, fill: Value | None, alignment: int) -> Op:
-        kind = llvm.INTRINSICS["masked.gather"]
-        read: Op = kind(addresses, mask, fill, alignment=alignment, returns=self.type)
-        return read
+        if not self.is_dense:
+            return self.gather(self.lanes(), mask, fill)
+        return llvm.MaskedLoad(self.start, mask, fill, alignment=self.alignment, returns=self.type)
 
     def write(self, mask: Value, value: Value) -> Lowered:
-        if self.is_dense:
-            self.c.intrinsic("masked.store", value, self.start, mask, alignment=self.alignment)
-        else:
-            alignment = element_alignment(self.element)
-            self.c.intrinsic("masked.scatter", value, self.lanes(), mask, alignment=alignment)
+        if not self.is_dense:
+            return self.scatter(self.lanes(), mask, value)
+        self.c.intrinsic("masked.store", value, self.start, mask, alignment=self.alignment)
+        return []
+
+    def gather(self, addresses: Value, mask: Value, fill: Value | None, alignment: int = 0) -> Op:
+        alignment = alignment or element_alignment(self.element)
+        return llvm.MaskedGather(addresses, mask, fill, alignment=alignment, returns=self.type)
+
+    def scatter(self, addresses: Value, mask: Value, value: Value, alignment: int = 0) -> Lowered:
+        alignment = alignment or element_alignment(self.element)
+        self.c.intrinsic("masked.scatter", value, addresses, mask, alignment=alignment)
         return []
 
     @property
@@ -113,9 +113,7 @@ def lower_gather(op: vector.Gather, c: Lowering) -> Lowered:
 @rules.on(vector.Scatter)
 def lower_scatter(op: vector.Scatter, c: Lowering) -> Lowered:
     row = _Row(op, op.value.type, c)
-    addresses = row.lanes(c[op.offsets])
-    c.intrinsic("masked.scatter", c[op.value], addresses, c[op.mask], alignment=row.alignment)
-    return []
+    return row.scatter(row.lanes(c[op.offsets]), c[op.mask], c[op.value], row.alignment)
 
 
 def _ranks(mask: Value, c: Lowering) -> Value:
@@ -133,7 +131,7 @@ def _ranks(mask: Value, c: Lowering) -> Value:
 def lower_expand(op: vector.ExpandLoad, c: Lowering) -> Lowered:
     row, mask, fill = _Row(op, op.out.type, c), c[op.mask], c[op.pass_thru]
     if not row.is_dense:
-        return row.gather(row.lanes(_ranks(mask, c)), mask, fill, element_alignment(row.element))
+        return row.gather(row.lanes(_ranks(mask, c)), mask, fill)
     expanded: Value = c.intrinsic("masked.expandload", row.start, mask, fill)
     return expanded
 
@@ -141,11 +139,9 @@ def lower_expand(op: vector.ExpandLoad, c: Lowering) -> Lowered:
 @rules.on(vector.CompressStore)
 def lower_compress(op: vector.CompressStore, c: Lowering) -> Lowered:
     row, mask, value = _Row(op, op.value.type, c), c[op.mask], c[op.value]
-    if row.is_dense:
-        c.intrinsic("masked.compressstore", value, row.start, mask)
-    else:
-        addresses, alignment = row.lanes(_ranks(mask, c)), element_alignment(row.element)
-        c.intrinsic("masked.scatter", value, addresses, mask, alignment=alignment)
+    if not row.is_dense:
+        return row.scatter(row.lanes(_ranks(mask, c)), mask, value)
+    c.intrinsic("masked.compressstore", value, row.start, mask)
     return []
 
 
@@ -153,15 +149,18 @@ def lower_compress(op: vector.CompressStore, c: Lowering) -> Lowered:
 def lower_type_cast(op: vector.TypeCast, c: Lowering) -> Lowered:
     source, type = c.ranked(op.source), op.out.type
     rows = {_row_of(each.element) for each in (source.type, type)}
-    for row in rows if len(rows) > 1 else ():
-        if isinstance(row, VectorType) and not (
-            is_unpadded(row.element) and row.size.bit_count() == 1
-        ):
-            raise op.error(
-                f"cannot be lowered: memory pads or packs a {row}, so {type} has other bytes "
-                f"than {source.type}; only loads and stores can use such a cast"
-            )
+    if len(rows) > 1 and (row := next(filter(_is_padded_or_packed, rows), None)):
+        raise Invalid(
+            f"memory pads or packs a {row}, so {type} has other bytes than {source.type}; "
+            "only loads and stores can use such a cast"
+        )
     return source.viewed(type, row_major(type.static_shape))
+
+
+def _is_padded_or_packed(row: Type) -> bool:
+    if not isinstance(row, VectorType):
+        return False
+    return not _is_unpadded(row.element) or row.size.bit_count() != 1
 
 
 def _row_of(element: Type) -> Type:

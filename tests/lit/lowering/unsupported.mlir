@@ -74,3 +74,45 @@ func.func @a_call_for_each_lane(%v: vector<1000x1000xf32>) {
   %w = math.log1p %v : vector<1000x1000xf32>
   return
 }
+
+// -----
+
+// expected-error @+1 {{cannot be lowered: has 'llvm.signext' on vector<4xi8>, but it needs}}
+func.func private @misplaced_attribute(vector<4xi8> {llvm.signext})
+
+// -----
+
+// expected-error @+1 {{has no body, so it cannot have internal linkage}}
+func.func private @misplaced_linkage() attributes {llvm.linkage = #llvm.linkage<internal>}
+
+// -----
+
+func.func @foreign_return(%x: i32) -> f32 {
+  // expected-error @+1 {{operand must have the types (f32), not (i32)}}
+  llvm.return %x : i32
+}
+
+// -----
+
+func.func @bare(%m: memref<4xf32>) attributes {llvm.bareptr} {
+  // expected-error @+1 {{a calling convention of its own can only be called by name}}
+  %f = func.constant @bare : (memref<4xf32>) -> ()
+  return
+}
+
+// -----
+
+func.func @aligned() {
+  %most = memref.alloca() {alignment = 1073741824} : memref<f32>
+  // expected-error @+1 {{the alignment is over the limit of 1073741824}}
+  %over = memref.alloca() {alignment = 2147483648} : memref<f32>
+  return
+}
+
+// -----
+
+func.func @widest_product(%x: i8192) {
+  // expected-error @+1 {{the width of the whole product is over the limit of 8192}}
+  %low, %high = arith.mului_extended %x, %x : i8192
+  return
+}

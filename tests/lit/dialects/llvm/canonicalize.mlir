@@ -39,3 +39,18 @@ llvm.func @cast_and_back(%x: f32) -> f32 {
   %1 = llvm.bitcast %0 : i32 to f32
   llvm.return %1 : f32
 }
+
+// CHECK-LABEL: @constants_of_other_types
+// CHECK-DAG: arith.constant 9223372036854775807 : i64
+// CHECK-DAG: arith.constant 2130706432 : i32
+// CHECK-DAG: arith.constant dense<[2, 0]> : vector<2xi8>
+func.func @constants_of_other_types() -> (i64, i32, vector<2xi8>) {
+  %all = llvm.mlir.constant(-1 : i32) : i64
+  %two = llvm.mlir.constant(2 : index) : i64
+  %bits = llvm.mlir.constant(1.0 : f32) : i32
+  %flags = llvm.mlir.constant(dense<[true, false]> : tensor<2xi1>) : vector<2xi8>
+  %0 = arith.divui %all, %two : i64
+  %1 = arith.addi %bits, %bits : i32
+  %2 = arith.addi %flags, %flags : vector<2xi8>
+  return %0, %1, %2 : i64, i32, vector<2xi8>
+}

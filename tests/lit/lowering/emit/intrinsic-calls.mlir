@@ -2,7 +2,7 @@
 // RUN: sed -n /@bad_count/p %s | not minimlir-translate --mlir-to-llvmir 2>&1 | filecheck %s --check-prefix=ARITY
 // RUN: sed -n /@bad_flag/p %s | not minimlir-translate --mlir-to-llvmir 2>&1 | filecheck %s --check-prefix=FLAG
 
-// CHECK: call i32 @"llvm.ctlz.i32"(i32 %arg0, i1 true)
+// CHECK: call i32 @llvm.ctlz(i32 %arg0, i1 1)
 llvm.func @good(%x: i32) -> i32 {
   %flag = llvm.mlir.constant(true) : i1
   %n = llvm.call_intrinsic "llvm.ctlz.i32"(%x, %flag) : (i32, i1) -> i32

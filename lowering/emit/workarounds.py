@@ -1,0 +1,68 @@
+"""Longer ways to the same value, where LLVM's code generator would abort on the plain instruction.
+
+Each rule gives None where the plain one will do.
+"""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from minimlir.dialects import llvm
+from minimlir.dialects.llvm.casts import Cast
+from minimlir.ir import BF16, F32, I16, I32, VectorType
+from minimlir.ir.types import bit_width
+from minimlir.rewrite import Patterns
+
+from .values import spell_type
+
+if TYPE_CHECKING:
+    from .function import Body
+
+workarounds = Patterns()
+
+
+@workarounds.on(llvm.Bitcast)
+def bits_of_bf16(op: Cast, body: Body) -> str | None:
+    """The sign comes by way of f32: LLVM aborts if it alone is used of a plain cast."""
+    if op.source.type is not BF16:
+        return None
+    source = body.typed(op.source)
+    wide = body.add(f"bitcast float {body.add(f'fpext {source} to float')} to i32")
+    high = body.add(f"trunc i32 {body.add(f'lshr i32 {wide}, 16')} to i16")
+    sign = body.add(f"and i16 {high}, u0x8000")
+    magnitude = body.add(f"and i16 {body.add(f'bitcast {source} to i16')}, u0x7FFF")
+    bits = body.add(f"or i16 {sign}, {magnitude}")
+    return f"bitcast i16 {bits} to {spell_type(op.out.type)}"
+
+
+@workarounds.on(llvm.FPExt)
+def bf16_lanes_past_f64(op: Cast, body: Body) -> str | None:
+    """By way of f32, made of bits so that LLVM does not merge the two steps again."""
+    source = op.source.type
+    if not isinstance(source, VectorType) or source.element is not BF16:
+        return None
+    if bit_width(op.out.type) <= 64:
+        return None
+    halves, words, singles = (spell_type(source.with_element(each)) for each in (I16, I32, F32))
+    bits = body.add(f"bitcast {body.typed(op.source)} to {halves}")
+    bits = body.add(f"zext {halves} {bits} to {words}")
+    bits = body.add(f"shl {words} {bits}, splat (i32 16)")
+    single = body.add(f"bitcast {words} {bits} to {singles}")
+    return f"fpext {singles} {single} to {spell_type(op.out.type)}"
+
+
+@workarounds.on(llvm.FPToUI)
+def to_odd_width(op: Cast, body: Body) -> str | None:
+    """LLVM aborts on merging it with a later `umin`. A freeze keeps them apart."""
+    if bit_width(op.out.type) in (8, 16, 32, 64):
+        return None
+    type = spell_type(op.out.type)
+    return f"freeze {type} {body.add(f'fptoui {body.typed(op.source)} to {type}')}"
+
+
+@workarounds.on(llvm.InsertElement)
+def lone_lane(op: llvm.InsertElement, body: Body) -> str | None:
+    """It can only be lane 0, so LLVM need not look for it."""
+    if op.vector.type.size > 1 or op.position.constant:
+        return None
+    return f"insertelement {body.listed([op.vector, op.value])}, i32 0"
