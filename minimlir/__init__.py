@@ -53,6 +53,8 @@ def run_passes(module: Op, pipeline: str) -> None:
 
     if not isinstance(module, Op):
         raise TypeError(f"expected a module from minimlir.parse, got {type(module).__name__}")
+    if not isinstance(pipeline, str):
+        raise TypeError(f"expected a pipeline such as 'canonicalize,cse', got {pipeline!r}")
     for step, op in schedule(parse_pipeline(pipeline, PASSES), module):
         step.function(op, **step.options)
     verify(module)
@@ -91,9 +93,13 @@ def compile(
         raise ValueError(f"threads must be None or an integer of at least 1, not {threads!r}")
     if isinstance(libraries, str | PathLike):
         raise TypeError(f"libraries must be a list of paths, not the one path {libraries!r}")
-    if isinstance(program, Op):
+    if not isinstance(program, Op):
+        module = parse(program)
+    elif program.name == "builtin.module":
         verify(program)
-    module = program.clone() if isinstance(program, Op) else parse(program)
+        module = program.clone()
+    else:
+        raise TypeError(f"expected a module, got a '{program.name}' op")
     lower_plugin_ops(module)  # So a process where the library is unpickled needs no plug-in.
     options = Options(int(opt_level), threads and int(threads), bool(checked))
     names = [library_name(Path(path)) for path in libraries]
@@ -109,6 +115,10 @@ def explain(program: str | PathLike[str] | Op, /, **bindings: int | Sequence[int
     from .ir import Op
 
     return Explanation(parse(f"{program}\n" if isinstance(program, Op) else program), bindings)
+
+
+def __dir__() -> list[str]:
+    return __all__
 
 
 def __getattr__(name: str) -> object:

@@ -1,6 +1,8 @@
 """Arguments: what `minimlir.compile`'s functions accept from Python, and what they refuse."""
 
+import math
 import threading
+from fractions import Fraction
 from functools import cache
 
 import ml_dtypes
@@ -181,3 +183,34 @@ def test_calls_release_the_gil():
     done[()] = 1
     thread.join()
     assert not done
+
+
+@pytest.mark.parametrize("name", ["erf", "tanh"])
+def test_a_function_may_be_named_after_the_math_that_it_uses(name):
+    library = minimlir.compile(
+        f"""
+      func.func @{name}(%x: f64) -> f64 {{
+        %y = math.{name} %x : f64
+        %z = arith.negf %y : f64
+        return %z : f64
+      }}
+      func.func @caller(%x: f64) -> f64 {{
+        %y = call @{name}(%x) : (f64) -> f64
+        return %y : f64
+      }}""",
+        opt_level=0,
+    )
+    assert library[name](0.5) == library.caller(0.5) == pytest.approx(-getattr(math, name)(0.5))
+
+
+def test_a_finite_number_never_becomes_infinite():
+    function = minimlir.compile("func.func @f(%x: f64) { return }").f
+    for number in Fraction(10**400, 3), 10**400:
+        with pytest.raises(ValueError, match="too large for f64"):
+            function(number)
+
+
+def test_only_a_module_compiles():
+    (function,) = minimlir.parse("func.func @f() { return }").children()
+    with pytest.raises(TypeError, match=r"expected a module, got a 'func\.func' op"):
+        minimlir.compile(function)

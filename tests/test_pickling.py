@@ -66,3 +66,13 @@ def test_the_dask_example_on_a_cluster():
     with cluster, distributed.Client(cluster) as client:
         result = client.compute(shrunk).result()
     np.testing.assert_array_equal(result, (data - data.clip(-0.5, 0.5)).T)
+
+
+def test_dask_knows_a_function_by_its_name_and_its_library():
+    tokenize, funcname = (
+        pytest.importorskip("dask.base").tokenize,
+        pytest.importorskip("dask.utils").funcname,
+    )
+    first, second = (minimlir.compile("func.func @f() { return }").f for _ in range(2))
+    assert tokenize(first) == tokenize(first) != tokenize(second)
+    assert funcname(first) == "f"

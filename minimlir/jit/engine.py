@@ -95,7 +95,8 @@ def _linked(units: Units, target: Any) -> Iterator[Any]:
         exports = {*units.exports}
         for name, symbol in _symbols(module):
             if not symbol.is_declaration and name not in exports:
-                symbol.linkage = "internal"
+                # An internal `@tanh` would catch the calls that LLVM makes to C's.
+                symbol.linkage = "private"
         passes = llvm.create_new_module_pass_manager()
         passes.add_global_dead_code_eliminate_pass()
         _run(passes, module, _shared_builder(target, 0))

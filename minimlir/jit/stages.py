@@ -43,32 +43,35 @@ def optimize_variant(
 
 def lower_variant(part: Op, signature: Signature, variables: Mapping[str, str]) -> Lowered:
     """`variables` are defined elsewhere, under the names that it maps them to."""
+    callee = _make_way_for_libm(part).get(signature.name, signature.name)
     exclusive = {name: _exclusive_pointers(op) for name, op in SymbolTable(part).items()}
     for assertion in part.find(cf.Assert):
         assertion.message = f"assertion failed: {assertion.message}"
     lower_to_llvm(part)
     for name, op in SymbolTable(part).items():
         _mark_no_alias(op, exclusive.get(name, []))
-    for variable in _rename(part, variables):
+    for variable in _export_variables(part, variables):
         variable.value = None
         for block in [*variable.body]:
             block.erase()
     sites = faults.replace_aborts(part)
     # The entry point joins the program's own unit, which alone sees its internal functions.
-    units = with_support(f"{emit_llvm_ir(part)}\n{entry_point(signature)}", [ENTRY])
+    units = with_support(f"{emit_llvm_ir(part)}\n{entry_point(signature, callee)}", [ENTRY])
     return Lowered(units, sites)
 
 
 def lower_variables(part: Op, variables: Mapping[str, str]) -> Units:
+    _make_way_for_libm(part)
     lower_to_llvm(part)
-    _rename(part, variables)
+    _export_variables(part, variables)
     return with_support(emit_llvm_ir(part), [*variables.values()])
 
 
 def lower_whole(module: Op, exports: list[str]) -> Units:
     lowered = module.clone()
+    renamed = _make_way_for_libm(lowered)
     lower_to_llvm(lowered)
-    return Units([emit_llvm_ir(lowered)], exports)
+    return Units([emit_llvm_ir(lowered)], [renamed.get(name, name) for name in exports])
 
 
 def with_support(text: str, exports: list[str]) -> Units:
@@ -77,7 +80,22 @@ def with_support(text: str, exports: list[str]) -> Units:
     return Units([text], exports)
 
 
-def _rename(lowered: Op, variables: Mapping[str, str]) -> list[llvm.Global]:
+def _make_way_for_libm(module: Op) -> dict[str, str]:
+    """`math.erf` becomes a call of C's `erf`, so a program's own `@erf` gets another name."""
+    ops, symbols, renamed = module.walk(), SymbolTable(module), {}
+    stems = {op.name.removeprefix("math.") for op in ops if op.name.startswith("math.")}
+    for name in (stem + suffix for stem in stems for suffix in ("", "f", "l", "f128")):
+        if isinstance(function := symbols.get(name), func.Func) and not function.body.is_empty:
+            function.sym_name = renamed[name] = symbols.unused_name(f"{name}.own")
+    for op in ops:
+        if isinstance(op, func.Call):
+            op.callee = renamed.get(op.callee, op.callee)
+        elif isinstance(op, func.Constant):
+            op.value = renamed.get(op.value, op.value)
+    return renamed
+
+
+def _export_variables(lowered: Op, variables: Mapping[str, str]) -> list[llvm.Global]:
     """Give the variables names that any linker takes, and let other code see them."""
     for address in lowered.find(llvm.AddressOf):
         address.global_name = variables.get(address.global_name, address.global_name)

@@ -40,7 +40,7 @@ class Target:
     """The host's own CPU, unless a triple or a CPU is named."""
 
     def __init__(self, triple: str | None = None, cpu: str | None = None) -> None:
-        self.is_host = not triple and not cpu
+        self.is_host = not triple and cpu in (None, "", "native")
         self.machine = host() if self.is_host else _named(triple or host().triple, cpu)
 
     def abilities(self) -> Abilities:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import operator
-from functools import partial
 from typing import Any, Self
 
 from minimlir.jit.program import Inspection
@@ -12,22 +11,18 @@ from minimlir.jit.recipe import Recipe
 from .caller import Caller
 
 
-class Function(partial[Any]):
+class Function:
     """Gives None, the one result, or a tuple of results. The GIL is released while it runs."""
 
-    # Through a `partial`, and through no `__call__` of our own, a call runs no Python.
-    __name__: str
-    _caller: Caller
-    _recipe: Recipe
+    # With `__call__` in a slot, each function has its own, and a call runs no Python.
+    __slots__ = ("__call__", "__dict__", "__weakref__")
 
-    def __new__(cls, caller: Caller, recipe: Recipe) -> Self:
-        self = super().__new__(cls, caller.dispatcher.in_front_of(caller))
-        signature = caller.signature
-        self.__name__, self._caller, self._recipe = signature.name, caller, recipe
-        vars(self).update(
-            __signature__=signature.in_python, __doc__=f"{signature}\n\n{cls.__doc__}"
-        )
-        return self
+    def __init__(self, caller: Caller, recipe: Recipe) -> None:
+        self.__call__ = caller.dispatcher.in_front_of(caller)
+        self._caller, self._recipe = caller, recipe
+        self.__name__ = self.__qualname__ = caller.signature.name
+        self.__signature__ = caller.signature.in_python
+        self.__doc__ = f"{caller.signature}\n\n{Function.__doc__}"
 
     def inspect(self, /, *arguments: object, **keywords: object) -> Inspection:
         """The code that a call with these arguments would run. Nothing is called."""

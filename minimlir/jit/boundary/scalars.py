@@ -6,6 +6,7 @@ import math
 import operator
 import sys
 from abc import abstractmethod
+from fractions import Fraction
 from numbers import Complex, Integral, Real
 from typing import Any
 
@@ -76,10 +77,9 @@ class _Float(Scalar):
     def encode(self, value: object) -> bytes:
         if not isinstance(value, float | Real):
             raise wrong_kind("a real number", value)
-        number = value if isinstance(value, int) else float(value)
-        bits = self.format.encode(number)
-        if not self.format.is_finite(bits) and abs(number) < math.inf:
-            raise ValueError(f"{value} is too large for {self.type}")
+        bits = self.format.encode(value if isinstance(value, int | Fraction) else float(value))
+        if not self.format.is_finite(bits) and value < math.inf and value != -math.inf:
+            raise ValueError(f"{value!s} is too large for {self.type}")
         return self.to_bytes(bits)
 
     def decode(self, data: bytes) -> float:

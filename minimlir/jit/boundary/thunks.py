@@ -19,9 +19,9 @@ ENTRY = "minimlir.entry"
 CALLBACK = "minimlir.callback"
 
 
-def entry_point(signature: Signature) -> str:
-    """Defines `void ENTRY(ptr frame)`, which calls the function."""
-    frame = _Frame(signature)
+def entry_point(signature: Signature, callee: str) -> str:
+    """Defines `void ENTRY(ptr frame)`, which calls `callee`."""
+    frame = _Frame(signature, callee)
     for offset, type in frame.arguments:
         frame.load(f"%in{offset}", type, offset)
     convention = signature.function.props.get("convention", "ccc")
@@ -38,7 +38,7 @@ def entry_point(signature: Signature) -> str:
 
 def exit_point(signature: Signature) -> str:
     """Defines the function, which has a result, by a call of `CALLBACK(ptr frame)`."""
-    frame, storage = _Frame(signature), f"[{signature.frame_size} x i8]"
+    frame, storage = _Frame(signature, signature.name), f"[{signature.frame_size} x i8]"
     frame.lines.append(f"%frame = alloca {storage}, align {WORD}")
     frame.lines.append(f"store {storage} zeroinitializer, ptr %frame")
     for offset, type in frame.arguments:
@@ -58,7 +58,7 @@ def exit_point(signature: Signature) -> str:
 class _Frame:
     """The body of a function that has a `%frame`. Each argument is named after its offset."""
 
-    def __init__(self, signature: Signature) -> None:
+    def __init__(self, signature: Signature, name: str) -> None:
         convention = Convention(signature.type)
         self._signature, self._result = signature, convention.type.result
         self.arguments = [
@@ -68,7 +68,7 @@ class _Frame:
         ]
         self.returned = spell_type(self._result)
         parameters = listed(f"{type} %in{offset}" for offset, type in self.arguments)
-        self.prototype = f"{self.returned} @{quote(signature.name)}({parameters})"
+        self.prototype = f"{self.returned} @{quote(name)}({parameters})"
         self.lines: list[str] = []
 
     def members(self) -> Iterator[tuple[int, str]]:
