@@ -184,3 +184,12 @@ module @cycles {
   %whole = vector.from_elements %parts#1, %parts#0 : vector<2xf32>
   vector.print %parts#0 : f32
 }
+
+// No constant op gives a lone ui8.
+// CHECK-LABEL: @unsigned_lane
+// CHECK: vector.extract
+func.func @unsigned_lane() -> ui8 {
+  %v = arith.constant dense<[1, 2]> : vector<2xui8>
+  %0 = vector.extract %v[1] : ui8 from vector<2xui8>
+  return %0 : ui8
+}
