@@ -3,11 +3,14 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable
-from typing import ClassVar
+from collections.abc import Callable, Iterable, Sequence
+from fractions import Fraction
+from itertools import repeat
+from typing import ClassVar, NamedTuple
 
-from minimlir.ir import F32, F64, FloatAttr, Value, operand, result
+from minimlir.ir import F32, F64, FloatType, Type, Value, operand, result
 from minimlir.ir.constraints import bools_like, same_as
+from minimlir.ir.floats import FloatFormat
 from minimlir.ir.types import bit_width
 
 from .arith.casts import require_same_shape
@@ -21,24 +24,38 @@ from .arith.families import (
     IntBinary,
     OnIntegers,
 )
-from .arith.floats import exact, is_nan
+
+_LIBRARY_FORMATS = F32.format, F64.format
 
 
-def _by_library(function: Callable[..., float], *numbers: FloatAttr) -> int | None:
+class Float(NamedTuple):
+    format: FloatFormat
+    bits: int
+
+
+class OnFloats(Fast):
+    """Its `compute` takes each element as a `Float`, which is far cheaper than an attribute."""
+
+    def decode(self, raws: Sequence[int], type: Type) -> Iterable[Float]:
+        assert isinstance(type, FloatType)
+        return map(Float, repeat(type.format), raws)
+
+
+def _by_library(function: Callable[..., float], *numbers: Float) -> int | None:
     """Fold with the host's C library, for the types that it has. Errors are left to run time."""
-    type = numbers[0].type
-    if type not in (F32, F64):
+    format = numbers[0].format
+    if format not in _LIBRARY_FORMATS:
         return None
     try:
-        return type.format.encode(function(*(number.value for number in numbers)))
+        return format.encode(function(*[format.decode(number.bits) for number in numbers]))
     except (ValueError, OverflowError):
         return None
 
 
-class Function(FloatUnary):
+class Function(FloatUnary, OnFloats):
     """A function of one float. Unless it says otherwise, it is Python's of the same name."""
 
-    def compute(self, a: FloatAttr) -> int | None:
+    def compute(self, a: Float) -> int | None:
         return _by_library(getattr(math, self.name.removeprefix("math.")), a)
 
 
@@ -138,24 +155,24 @@ class Rsqrt(FloatUnary, name="math.rsqrt"):
     """`1 / sqrt(x)`."""
 
 
-class AbsF(FloatUnary, name="math.absf"):
+class AbsF(FloatUnary, OnFloats, name="math.absf"):
     """Clears the sign."""
 
-    def compute(self, a: FloatAttr) -> int | None:
-        return a.type.format.with_sign(a.bits, False)
+    def compute(self, a: Float) -> int | None:
+        return a.format.with_sign(a.bits, False)
 
 
-class Rounding(FloatUnary):
+class Rounding(FloatUnary, OnFloats):
     """Gives a whole number, with the operand's sign even if it is zero."""
 
     to_integer: ClassVar[Callable[..., int]]
 
-    def compute(self, a: FloatAttr) -> int:
-        format, number = a.type.format, exact(a)
-        if isinstance(number, float):
-            return format.quieted(a.bits)
-        whole = type(self).to_integer(number)
-        return format.encode_ratio(abs(whole), 1, bool(a.bits & format.sign_bit))
+    def compute(self, a: Float) -> int:
+        format, bits = a
+        if not format.is_finite(bits):
+            return format.quieted(bits)
+        whole = type(self).to_integer(Fraction(*format.ratio(bits)))
+        return format.encode_ratio(abs(whole), 1, bool(bits & format.sign_bit))
 
 
 class Ceil(Rounding, name="math.ceil"):
@@ -188,25 +205,25 @@ class Round(Rounding, name="math.round"):
     to_integer = staticmethod(lambda number: (2 * abs(number) + 1) // 2)
 
 
-class Atan2(FloatBinary, name="math.atan2"):
+class Atan2(FloatBinary, OnFloats, name="math.atan2"):
     """The angle of the point whose y is `lhs` and whose x is `rhs`."""
 
-    def compute(self, a: FloatAttr, b: FloatAttr) -> int | None:
+    def compute(self, a: Float, b: Float) -> int | None:
         return _by_library(math.atan2, a, b)
 
 
-class PowF(FloatBinary, name="math.powf"):
+class PowF(FloatBinary, OnFloats, name="math.powf"):
     """A float to the power of a float."""
 
-    def compute(self, a: FloatAttr, b: FloatAttr) -> int | None:
+    def compute(self, a: Float, b: Float) -> int | None:
         return _by_library(math.pow, a, b)
 
 
-class CopySign(FloatBinary, name="math.copysign"):
+class CopySign(FloatBinary, OnFloats, name="math.copysign"):
     """`lhs` with the sign of `rhs`."""
 
-    def compute(self, a: FloatAttr, b: FloatAttr) -> int | None:
-        return a.type.format.with_sign(a.bits, bool(b.bits & b.type.format.sign_bit))
+    def compute(self, a: Float, b: Float) -> int | None:
+        return a.format.with_sign(a.bits, bool(b.bits & b.format.sign_bit))
 
 
 class FPowI(Fast, name="math.fpowi"):
@@ -252,7 +269,7 @@ class SinCos(Fast, name="math.sincos"):
     syntax = FloatUnary.syntax
 
 
-class Classification(Fast):
+class Classification(OnFloats):
     source: Value = operand(FLOATS)
     out: Value = result(bools_like("source"))
     syntax = "$source attr-dict `:` type($source)"
@@ -261,29 +278,29 @@ class Classification(Fast):
 class IsFinite(Classification, name="math.isfinite"):
     """Whether a float is neither infinite nor NaN."""
 
-    def compute(self, a: FloatAttr) -> bool:
-        return a.type.format.is_finite(a.bits)
+    def compute(self, a: Float) -> bool:
+        return a.format.is_finite(a.bits)
 
 
 class IsInf(Classification, name="math.isinf"):
     """Whether a float is infinite."""
 
-    def compute(self, a: FloatAttr) -> bool:
-        return exact(a) in (math.inf, -math.inf)
+    def compute(self, a: Float) -> bool:
+        return not a.format.is_finite(a.bits) and math.isinf(a.format.decode(a.bits))
 
 
 class IsNaN(Classification, name="math.isnan"):
     """Whether a float is NaN."""
 
-    def compute(self, a: FloatAttr) -> bool:
-        return is_nan(a)
+    def compute(self, a: Float) -> bool:
+        return not a.format.is_finite(a.bits) and math.isnan(a.format.decode(a.bits))
 
 
 class IsNormal(Classification, name="math.isnormal"):
     """Whether a float is finite, and neither zero nor subnormal."""
 
-    def compute(self, a: FloatAttr) -> bool:
-        return a.type.format.is_normal(a.bits)
+    def compute(self, a: Float) -> bool:
+        return a.format.is_normal(a.bits)
 
 
 class IntUnary(OnIntegers):
