@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import operator
 from collections.abc import Iterator, Mapping, Sequence
+from functools import cache
 
-from minimlir.ir import Error, Op
+from minimlir.ir import Error, Op, SymbolTable
 from minimlir.ir.affine import fits_index
 from minimlir.ir.attributes import spell_symbol
 from minimlir.ir.diagnostics import listed, suggestion
@@ -33,9 +34,10 @@ class Explanation:
                 raise Error(f"cannot bind {name} to {number}: it needs more than 64 bits")
         self._cards: list[Card] = []
         unknowns: list[Scalars] = []
+        symbols_of = cache(SymbolTable)
         for function, ops in _functions(module).items():
-            formal = Trace(ops, {})
-            actual = Trace(ops, self._bindings) if self._bindings else formal
+            formal = Trace(ops, {}, symbols_of)
+            actual = Trace(ops, self._bindings, symbols_of) if self._bindings else formal
             unknowns.append(formal.lift)
             symbol = symbol_name(function)
             title = function.name if symbol is None else spell_symbol(symbol)

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from minimlir.dialects import memref
 from minimlir.ir import Layout, MemRefType, Op, SymbolTable, Value
 from minimlir.ir.dense import DenseAttr
 from minimlir.ir.layout import Condition, equal, from_numbers, product, row_major
+from minimlir.ir.traits import SYMBOL_TABLE
 from minimlir.ir.types import FloatType, UnrankedMemRefType
 
 from . import numpy_text
@@ -23,9 +24,15 @@ _HIGHEST_RANK = 64
 class Trace:
     """The `views` among `ops`, which are all those of one function, in order."""
 
-    def __init__(self, ops: Sequence[Op], bindings: Mapping[str, int]) -> None:
+    def __init__(
+        self,
+        ops: Sequence[Op],
+        bindings: Mapping[str, int],
+        symbols_of: Callable[[Op], SymbolTable],
+    ) -> None:
         self.lift = Scalars(bindings)
         self.views: list[Place] = []
+        self._symbols_of = symbols_of
         self._places: dict[Value, Place] = {}
         self._globals: dict[str, Place] = {}
         self._position = {op: position for position, op in enumerate(ops)}
@@ -254,7 +261,8 @@ class Trace:
     def _stored_shape(self, op: memref.Reshape) -> dict[int, Number]:
         """The entries of the shape that a constant, or stores just before the op, settle."""
         if getter := op.shape.producer(memref.GetGlobal):
-            table = SymbolTable.around(op)[getter.symbol]
+            module = next(outer for outer in op.ancestors() if outer.traits & SYMBOL_TABLE)
+            table = self._symbols_of(module)[getter.symbol]
             assert isinstance(table, memref.Global)
             if table.is_constant and isinstance(table.initial_value, DenseAttr):
                 return dict(enumerate(table.initial_value.expanded()))
