@@ -2,11 +2,13 @@
 
 import pytest
 
+from minimlir.dialects import arith
 from minimlir.ir import LocatedError, Op, verify
 from minimlir.ir.location import Source
 from minimlir.lowering.canonicalize import canonicalize
 from minimlir.lowering.cse import cse
 from minimlir.lowering.pipeline import lower_to_llvm
+from minimlir.rewrite import Patterns, apply_greedily
 from minimlir.syntax.parser import parse_source
 
 STORE = "memref.store %x, %m[%x] : memref<?xindex>\n"
@@ -101,3 +103,24 @@ def test_a_file_cut_short_anywhere_is_refused():
     for length in range(1, len(text)):
         with pytest.raises(LocatedError):
             processed(text[:length])
+
+
+def test_the_operands_of_a_wide_op_are_replaced_one_by_one():
+    count = 5_000
+    types = ", ".join(["i32"] * count)
+    sums = "".join(f"%{i} = arith.addi %{'ab'[i % 2]}, %zero : i32\n" for i in range(count))
+    returned = ", ".join(f"%{i}" for i in range(count))
+    text = f"""func.func @f(%a: i32, %b: i32) -> ({types}) {{
+      %zero = arith.constant 0 : i32
+      {sums} return {returned} : {types}
+    }}"""
+    wanted = ", ".join(["%arg0, %arg1"] * (count // 2))
+    assert f"return {wanted} :" in processed(text, cse, canonicalize)
+
+
+def test_patterns_that_undo_each_other_come_to_an_end():
+    patterns = Patterns()
+    patterns.on(arith.MaxSI)(lambda op, b: arith.MinSI(*op.operands))
+    patterns.on(arith.MinSI)(lambda op, b: arith.MaxSI(*op.operands))
+    text = "func.func @f(%a: i8, %b: i8) -> i8 { %0 = arith.maxsi %a, %b : i8 return %0 : i8 }"
+    assert not apply_greedily(parse_source(Source(text)), patterns)

@@ -11,7 +11,7 @@ from .chain import Chain, Link
 from .diagnostics import LocatedError
 from .interned import Attribute, Type
 from .location import UNKNOWN, Location
-from .traits import CONSTANT, TERMINATOR
+from .traits import CONSTANT, TERMINATOR, UNREGISTERED
 
 if TYPE_CHECKING:
     from typing_extensions import TypeVar
@@ -25,6 +25,7 @@ else:
     T = TypeVar("T")
 Found = TypeVar("Found")
 NO_ATTRIBUTES: Mapping[str, Attribute] = MappingProxyType({})
+MANY_OPERANDS = 64
 
 
 class Value(Generic[T]):
@@ -73,11 +74,38 @@ class Value(Generic[T]):
         if new is self:
             return
         for user in [*filter(where, self.users)]:
-            user.operands = [new if operand is self else operand for operand in user.operands]
+            operands = user.operands
+            if len(operands) <= MANY_OPERANDS:
+                user.operands = [new if operand is self else operand for operand in operands]
+            else:
+                user.operands = _ManyOperands.of(operands).replace(self, new)
             new.users[user] = new.users.get(user, 0) + self.users.pop(user)
 
     def __repr__(self) -> str:
         return f"<Value {self.name or '%?'} : {self.type}>"
+
+
+class _ManyOperands(list[Value]):
+    """Knows where each value stands, so that replacing them one by one takes linear time."""
+
+    places: dict[Value, list[int]]
+
+    @classmethod
+    def of(cls, operands: list[Value]) -> _ManyOperands:
+        if isinstance(operands, cls):
+            return operands
+        self = cls(operands)
+        self.places = {}
+        for place, value in enumerate(operands):
+            self.places.setdefault(value, []).append(place)
+        return self
+
+    def replace(self, old: Value, new: Value) -> Self:
+        places = self.places.pop(old)
+        for place in places:
+            self[place] = new
+        self.places.setdefault(new, []).extend(places)
+        return self
 
 
 def _track(user: Any, old: Iterable[Value | Block], new: Iterable[Value | Block]) -> None:
@@ -356,6 +384,14 @@ class Region(Chain[Block]):
     @property
     def has_one_block(self) -> bool:
         return self.first is not None and self.first is self.last
+
+    @property
+    def takes_branches(self) -> bool:
+        """Whether it may have more blocks. The body of an `scf.for` may not."""
+        op = self.op
+        if op is None or (op.traits & UNREGISTERED and self.has_one_block):
+            return False  # That block may be unordered, and have no terminator.
+        return all(field.blocks == "many" for field in op.declaration.regions)
 
     def walk(self) -> list[Op]:
         return [inner for block in self for op in block for inner in op.walk()]

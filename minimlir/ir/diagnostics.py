@@ -58,6 +58,9 @@ class LocatedError(Error):
     def __str__(self) -> str:
         return str(self.diagnostic)
 
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}({str(self)!r})"
+
 
 Handler = Callable[[Diagnostic], None]
 _handler: ContextVar[Handler | None] = ContextVar("diagnostic handler", default=None)

@@ -39,7 +39,10 @@ def verify(root: Op) -> None:
             stack.pop()
             if parent is None:
                 continue
-            parent.verify_regions()
+            try:
+                parent.verify_regions()
+            except Invalid as fault:
+                raise parent.error(str(fault)) from None
             if parent.traits & SYMBOL_TABLE:
                 symbols = SymbolTable(parent)
                 for user in symbol_users.pop():

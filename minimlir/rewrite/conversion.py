@@ -92,9 +92,7 @@ class Conversion(Builder, Generic[Parts]):
 
     @property
     def can_branch(self) -> bool:
-        """Whether the region in hand may have more blocks. The body of an `scf.for` may not."""
-        owner = self.block.parent
-        return owner is not None and all(f.blocks == "many" for f in owner.declaration.regions)
+        return self.block.chain is not None and self.block.region.takes_branches
 
     def split(self) -> Block:
         """End the block here, leaving the builder at its open end. Gives the block of the rest.

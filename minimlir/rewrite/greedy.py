@@ -5,20 +5,25 @@ The order of work follows MLIR's, because it shows in the output.
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from itertools import count
 from typing import Any
 
 from minimlir.ir import CHANGED, Block, Op, Value
+from minimlir.ir.core import MANY_OPERANDS
 from minimlir.ir.effects import Summaries, is_dead
 from minimlir.ir.memo import keeping_proofs
 from minimlir.ir.tasks import Task, run_task
 from minimlir.ir.traits import COMMUTATIVE, CONSTANT, ISOLATED, UNREGISTERED
 
+from .cycles import has_unordered_values, tangled_ops
 from .merging import forward_uniform_arguments, merge_identical_blocks
 from .patterns import Patterns
-from .regions import branching_regions, can_have_cycles, erase_dead_code, erase_unreachable_blocks
+from .regions import branching_regions, erase_dead_code, erase_unreachable_blocks, ops_with_regions
 from .rewriter import Rewriter
+
+_VISITS_PER_OP = 1_000
+"""After this many an iteration gives up, so that patterns which undo each other come to an end."""
 
 
 @keeping_proofs()
@@ -32,12 +37,17 @@ def apply_greedily(
 ) -> bool:
     """Rewrite the ops inside `root`. The result is whether they settled within the iterations,
     of which a negative number allows any."""
-    driver = _Driver(root, patterns)
     for _ in count() if max_iterations < 0 else range(max_iterations):
+        holders = list(ops_with_regions(root))
+        branching = [r for op in holders for r in op.regions if r.first is not r.last]
+        is_unordered = any(map(has_unordered_values, holders))
+        # In unreachable code, as in an unordered region, an op can be its own operand.
+        changed = sum(map(erase_unreachable_blocks, branching)) > 0
+        driver = _Driver(root, patterns, tangled_ops(root) if is_unordered else ())
         driver.fill(top_down)
-        changed = driver.drain()
-        # With no branches and no cycles, the driver has already erased all that is dead.
-        if region_simplify != "disabled" and can_have_cycles(root):
+        changed |= driver.drain()
+        # With neither, the driver itself erases all that is dead.
+        if region_simplify != "disabled" and (branching or is_unordered):
             changed |= _simplify_regions(root, region_simplify == "aggressive")
         if not changed:
             return True
@@ -45,9 +55,7 @@ def apply_greedily(
 
 
 def _simplify_regions(root: Op, merge_blocks: bool) -> bool:
-    changed = False
-    for region in branching_regions(root):
-        changed |= erase_unreachable_blocks(region)
+    changed = sum(map(erase_unreachable_blocks, branching_regions(root))) > 0
     changed |= erase_dead_code(root)
     for region in branching_regions(root) if merge_blocks else ():
         changed |= merge_identical_blocks(region) | forward_uniform_arguments(region)
@@ -70,27 +78,27 @@ def fold(op: Op, b: Rewriter) -> bool:
     elif (values := b.materialize(op, folded)) != op.results:
         b.replace(op, values)
     else:
-        return False  # In a graph region or unreachable code, an op can be its own operand.
+        return False  # In code that has just become unreachable, an op can be its own operand.
     return True
 
 
 class _Driver(Rewriter):
-    def __init__(self, root: Op, patterns: Patterns) -> None:
+    def __init__(self, root: Op, patterns: Patterns, spared: Container[Op]) -> None:
         super().__init__()
-        self.root, self.patterns = root, patterns
+        self.root, self.patterns, self.spared = root, patterns, spared
         self.worklist: dict[Op, None] = {}  # The last one goes first.
-        self.enclosing: dict[Op, None] = {}
-        """Ops with a change inside. They wait until the worklist is empty, or else a long loop
-        would be examined once for every change in its body."""
+        self.waiting: dict[Op, None] = {}
+        """Ops with a change inside, or among many operands. They wait until the worklist is
+        empty, or else a long loop would be examined once for every change in its body."""
         self.summaries: Summaries = {}
 
     def touched(self, op: Op) -> None:
         if op is self.root:
             return
-        self.worklist[op] = None
+        (self.waiting if len(op.operands) > MANY_OPERANDS else self.worklist)[op] = None
         parent = op.parent
-        while parent is not None and parent is not self.root and parent not in self.enclosing:
-            self.enclosing[parent] = None
+        while parent is not None and parent is not self.root and parent not in self.waiting:
+            self.waiting[parent] = None
             parent = parent.parent
 
     def released(self, values: Sequence[Value]) -> None:
@@ -101,7 +109,6 @@ class _Driver(Rewriter):
 
     def fill(self, top_down: bool) -> None:
         ops: list[Op] = []
-        self.summaries.clear()
         run_task(self._collect(self.root, None, ops, top_down))
         self.worklist = dict.fromkeys(reversed(ops) if top_down else ops)
 
@@ -124,13 +131,15 @@ class _Driver(Rewriter):
 
     def drain(self) -> bool:
         changed = False
-        while self.worklist or self.enclosing:
+        for _ in range(_VISITS_PER_OP * len(self.worklist)):
             if not self.worklist:
-                for outer in self.enclosing:
+                if not self.waiting:
+                    break
+                for outer in self.waiting:
                     self.summaries.pop(outer, None)
-                self.worklist, self.enclosing = dict.fromkeys(reversed(self.enclosing)), {}
+                self.worklist, self.waiting = dict.fromkeys(reversed(self.waiting)), {}
             op, _ = self.worklist.popitem()
-            if op.chain is None:
+            if op.chain is None or op in self.spared:
                 continue
             if is_dead(op, self.summaries):
                 self.erase(op)
@@ -157,7 +166,7 @@ class _Constants:
         self.kept: set[Op | None] = {None}
 
     def keep(self, op: Op) -> bool:
-        first = self.ops.setdefault((type(op), op.constant(), op.result.type), op)
+        first = self.ops.setdefault((type(op), op.result.type, *op.encoded_props().items()), op)
         if first is not op:
             op.result.replace_uses(first.result)
             op.erase()

@@ -8,35 +8,21 @@ from collections.abc import Iterator
 from minimlir.ir import Block, Op, Region, Value
 from minimlir.ir.dominance import reverse_postorder
 from minimlir.ir.effects import Summaries, is_removable
-from minimlir.ir.traits import GRAPH, UNREGISTERED
 
 Edges = dict[Block, list[tuple[Op, int]]]
 """For each block: the branches to it, each with the number of that successor."""
 
 
-def branching_regions(root: Op) -> list[Region]:
-    return [region for op in _holders(root) for region in op.regions if _branches(region)]
-
-
-def can_have_cycles(root: Op) -> bool:
-    """Whether a value may depend on itself: through branches, or in an unordered region."""
-    return any(
-        any(map(_branches, op.regions))
-        or (op.traits & (GRAPH | UNREGISTERED) and any(inner.results for inner in op.children()))
-        for op in _holders(root)
-    )
-
-
-def _branches(region: Region) -> bool:
-    return region.first is not region.last
-
-
-def _holders(root: Op) -> Iterator[Op]:
-    """The ops with regions, parents first."""
+def ops_with_regions(root: Op) -> Iterator[Op]:
     pending = [root]
     while pending:
         yield (op := pending.pop())
         pending += reversed([inner for inner in op.children() if inner.regions])
+
+
+def branching_regions(root: Op) -> list[Region]:
+    regions = (region for op in ops_with_regions(root) for region in op.regions)
+    return [region for region in regions if region.first is not region.last]
 
 
 def erase_unreachable_blocks(region: Region) -> bool:
