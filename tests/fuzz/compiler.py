@@ -1,5 +1,6 @@
 """LLVM in a child process, where an abort or an endless compilation ends only the child."""
 
+import os
 import pickle
 import signal
 import subprocess
@@ -19,13 +20,14 @@ class Compiler:
             self.errors = tempfile.TemporaryFile()  # noqa: SIM115
             pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": self.errors}
             self.child = subprocess.Popen([sys.executable, "-P", __file__], **pipes)
+        start = self.errors.seek(0, os.SEEK_END)  # Past the warnings about earlier programs.
         pickle.dump((text, exports), self.child.stdin)
         self.child.stdin.flush()
         try:
             return pickle.load(self.child.stdout)
         except EOFError:
             status = self.child.wait()
-            self.errors.seek(0)
+            self.errors.seek(start)
             last_words = self.errors.read().decode(errors="replace")
             self.close()
             if status == -signal.SIGPROF:
