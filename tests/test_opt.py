@@ -30,7 +30,7 @@ def opt(*arguments, text=b"", program="minimlir-opt"):
         (["."], b"", ".: Is a directory"),
         (["-o", "missing/out.mlir"], b"", "cannot write missing/out.mlir"),
         ([], b"ML\xefR\x06", "MLIR bytecode"),
-        ([], "module {}".encode("utf-16"), "UTF-16"),
+        ([], "module {}".encode("utf-16"), "<stdin>:1:1: error: the file is UTF-16"),
         ([], b"module {\n\t$\n}", "<stdin>:2:2: error: unexpected character '$'"),
     ],
 )

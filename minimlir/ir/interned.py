@@ -43,6 +43,9 @@ class Interned:
     def created(self) -> None:
         """Runs once for each new value: the place to check it or to cache facts about it."""
 
+    def _with(self, **changed: Any) -> Self:
+        return type(self)(*(changed.get(name, getattr(self, name)) for name in self._fields))
+
     def __setattr__(self, name: str, value: object) -> None:
         raise AttributeError(f"a {type(self).__name__} cannot be changed")
 

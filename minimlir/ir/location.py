@@ -10,12 +10,6 @@ from typing import ClassVar, NamedTuple
 from .interned import Attribute, Show
 from .strings import quote
 
-_NOT_TEXT: dict[bytes | tuple[bytes, ...], str] = {
-    b"ML\xefR": "MLIR bytecode, which is unsupported; mlir-opt turns it into text",
-    b"BC\xc0\xde": "LLVM bitcode, not MLIR text",
-    (b"\xff\xfe", b"\xfe\xff"): "UTF-16 text; save it as UTF-8",
-}
-
 
 class Source:
     """The text of one input and the name that messages give it."""
@@ -26,11 +20,6 @@ class Source:
 
     @classmethod
     def decode(cls, data: bytes, name: str) -> Source:
-        from .diagnostics import Error  # Which imports this module.
-
-        for mark, what in _NOT_TEXT.items():
-            if data.startswith(mark):
-                raise Error(f"{name} is {what}")
         return cls(data.decode("utf-8-sig", "surrogateescape"), name)
 
     @cached_property

@@ -120,10 +120,10 @@ class ShapedType(Type):
         return math.prod(self.static_shape)
 
     def with_shape(self, shape: Iterable[Extent]) -> Self:
-        return type(self)(tuple(shape), *self.__reduce__()[1][1:])
+        return self._with(shape=tuple(shape))
 
     def with_element(self, element: Type) -> Self:
-        return type(self)(self.shape, element, *self.__reduce__()[1][2:])
+        return self._with(element=element)
 
     def _body(self, show: Show) -> str:
         return "".join(f"{size}x" for size in self.shape) + show(self.element)

@@ -33,12 +33,21 @@ _LABEL = Grammar('start: BLOCK ("(" _list{argument}? ")")? ":"')
 _RESULTS = Grammar('start: _list{group} "="\ngroup: VALUE [":" INTEGER]')
 _LOCATION_ALIAS = re.compile(rf"loc\s*\(\s*(#{SUFFIX})\s*\)")
 _ONE_RESULT = re.compile(rf"%{SUFFIX}\s*=")
+# How other files begin. A byte that is not UTF-8 has been read as a lone surrogate.
+_NOT_TEXT: dict[str | tuple[str, ...], str] = {
+    "ML\udcefR": "MLIR bytecode, which is unsupported; mlir-opt turns it into text",
+    "BC\udcc0\udcde": "LLVM bitcode, not MLIR text",
+    ("\udcff\udcfe", "\udcfe\udcff"): "UTF-16 text; save it as UTF-8",
+}
 
 
 def parse_source(
     source: Source, span: tuple[int, int] | None = None, allow_unregistered: bool = False
 ) -> Op:
     """The module in `source`, or in a span of it. It is not verified."""
+    for mark, what in _NOT_TEXT.items():
+        if source.text.startswith(mark):
+            raise LocatedError(FileLocation(source.name, 1, 1), f"the file is {what}")
     return _Parser(source, *(span or (0, len(source.text))), allow_unregistered).module()
 
 
