@@ -2,36 +2,53 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
+
 from minimlir.dialects.builtin import UnrealizedCast
 from minimlir.ir import Op, Type, Value
 from minimlir.ir.verifier import types_of
 
-Forms = dict[tuple[Type, ...], list[Value]]
-"""The values that stand for the same thing along a chain of casts, by their types."""
+Types = tuple[Type, ...]
 
 
 def reconcile_casts(root: Op) -> None:
-    """Bypass each chain of casts that ends in a type it has had before, and erase unused casts."""
     casts = root.find(UnrealizedCast)
-    earlier: dict[UnrealizedCast, Forms] = {}
-    for last in casts:
-        chain: dict[UnrealizedCast, None] = {}
-        link: UnrealizedCast | None = last
-        while link and link not in earlier and link not in chain:
-            chain[link] = None
-            link = _feeder(link)
-        forms = earlier.get(link, {}) if link else {}
-        for cast in reversed(chain):
-            forms = earlier[cast] = {tuple(types_of(cast.inputs)): cast.operands, **forms}
+    _bypass_round_trips(casts)
+    _erase_unneeded(casts)
+
+
+def _bypass_round_trips(casts: list[UnrealizedCast]) -> None:
+    """A chain of casts that ends in types it has had before gives the values that it had then."""
+    fed_by: dict[UnrealizedCast | None, list[UnrealizedCast]] = defaultdict(list)
     for cast in casts:
-        if same := earlier[cast].get(tuple(cast.result_types)):
-            for old, new in zip(cast.results, same, strict=True):
+        fed_by[_feeder(cast)].append(cast)
+    earliest: dict[Types, list[Value]] = {}  # Along the chain in hand.
+    pending: list[UnrealizedCast | Types] = [*fed_by[None]]
+    while pending:
+        item = pending.pop()
+        if isinstance(item, tuple):  # All the chains through these types are done.
+            del earliest[item]
+            continue
+        if (types := tuple(types_of(item.inputs))) not in earliest:
+            earliest[types] = item.operands
+            pending.append(types)
+        if same := earliest.get(tuple(item.result_types)):
+            for old, new in zip(item.results, same, strict=True):
                 old.replace_uses(new)
-    while casts:
-        cast = casts.pop()
-        if cast.chain and not any(result.users for result in cast.results):
-            casts += filter(None, (value.producer(UnrealizedCast) for value in cast.inputs))
-            cast.erase()
+        pending += fed_by[item]
+
+
+def _erase_unneeded(casts: list[UnrealizedCast]) -> None:
+    """Those that no other kind of op depends on, though they may use each other in a cycle."""
+    unneeded = set(casts)
+    users = {user for cast in casts for result in cast.results for user in result.users}
+    pending = [value for user in users - unneeded for value in user.operands]
+    while pending:
+        if (cast := pending.pop().producer(UnrealizedCast)) and cast in unneeded:
+            unneeded.remove(cast)
+            pending += cast.operands
+    for cast in unneeded:
+        cast.erase()
 
 
 def _feeder(cast: UnrealizedCast) -> UnrealizedCast | None:

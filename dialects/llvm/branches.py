@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
+from minimlir.dialects.cf.switch import Multiway, case_values_of
 from minimlir.ir import (
     I1,
     Attribute,
@@ -14,14 +15,12 @@ from minimlir.ir import (
     Invalid,
     Op,
     Value,
-    VectorType,
     operand,
     operands,
     prop,
     successor,
     successors,
 )
-from minimlir.ir.attributes import wrap
 from minimlir.ir.kinds import INT32_ARRAY, Kind
 from minimlir.ir.traits import PURE, TERMINATOR
 from minimlir.syntax.draft import Draft
@@ -48,6 +47,7 @@ class _Weighted(Op, traits=PURE | TERMINATOR):
     branch_weights: tuple[int, ...] | None = prop(INT32_ARRAY, default=None, kw_only=True)
 
     def verify(self) -> None:
+        super().verify()
         weights, edges = self.branch_weights, len(self.successors)
         if weights is not None and len(weights) != edges:
             raise self.error(f"has {len(weights)} weights for {edges} successors")
@@ -86,7 +86,7 @@ class _Cases(Piece):
                 raise Invalid(f"the case {number} is out of range for {type}")
         if any(len(uses) != len(types) for uses, types in edges):
             raise Invalid("a case needs one type for each value that it passes")
-        draft.props["case_values"] = _case_values([case[0] for case in items], type)
+        draft.props["case_values"] = case_values_of([case[0] for case in items], type)
         draft.props["case_sizes"] = tuple(len(uses) for uses, _ in edges)
         draft.successors["case_dests"] = [case[1] for case in items]
         draft.uses["case_arguments"] = [use for uses, _ in edges for use in uses]
@@ -94,7 +94,7 @@ class _Cases(Piece):
 
     def write(self, op: Switch, printer: Printer) -> str:
         lines = []
-        for edge, number in enumerate(op.cases, 1):
+        for edge, number in enumerate(op.numbers, 1):
             values = op.passed(edge)
             passed = f"({printer.values(values)} : {printer.types_of(values)})" if values else ""
             label = printer.label(op.successors[edge])
@@ -102,12 +102,7 @@ class _Cases(Piece):
         return f"[{','.join(lines)}{printer.newline}]"
 
 
-def _case_values(numbers: Sequence[int], type: IntegerType) -> DenseAttr | None:
-    values = [wrap(number, type) for number in numbers]
-    return DenseAttr.of(VectorType((len(values),), type), values) if values else None
-
-
-class Switch(_Weighted, name="llvm.switch"):
+class Switch(_Weighted, Multiway, name="llvm.switch"):
     """Jumps to the block of the case that equals `flag`, or else to the default."""
 
     flag: Value[IntegerType] = operand(INTEGER)
@@ -134,37 +129,8 @@ class Switch(_Weighted, name="llvm.switch"):
         dests = [dest for _, dest, _ in cases]
         passed = [value for _, _, values in cases for value in values]
         sizes = tuple(len(values) for _, _, values in cases)
-        numbers = _case_values([number for number, _, _ in cases], flag.type)
+        numbers = case_values_of([number for number, _, _ in cases], flag.type)
         return cls(flag, default_dest, default_arguments, dests, passed, sizes, numbers)
-
-    @property
-    def cases(self) -> Sequence[int]:
-        return self.case_values.expanded() if self.case_values else ()
-
-    def passed(self, edge: int) -> list[Value]:
-        if not edge:
-            return list(self.default_arguments)
-        size = self.case_sizes[edge - 1]
-        start = 1 + self.segments[1] + (size and sum(self.case_sizes[: edge - 1]))
-        return self.operands[start : start + size]
-
-    def set_passed(self, edge: int, values: Sequence[Value]) -> None:
-        if not edge:
-            self.default_arguments = values
-            return
-        sizes, arguments = list(self.case_sizes), list(self.case_arguments)
-        start = sum(sizes[: edge - 1])
-        arguments[start : start + sizes[edge - 1]], sizes[edge - 1] = values, len(values)
-        self.case_arguments, self.case_sizes = arguments, tuple(sizes)
-
-    def verify(self) -> None:
-        super().verify()
-        count, sizes = len(self.case_dests), self.case_sizes
-        wanted = VectorType((count,), self.flag.type) if count else None
-        if (self.case_values and self.case_values.type) is not wanted:
-            raise self.error(f"needs {count} case values of type {self.flag.type}")
-        if len(sizes) != count or min((0, *sizes)) < 0 or sum(sizes) != len(self.case_arguments):
-            raise self.error(f"cannot split its operands among {count} cases as {list(sizes)}")
 
 
 class Unreachable(Op, name="llvm.unreachable", traits=TERMINATOR):

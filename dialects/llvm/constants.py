@@ -28,7 +28,7 @@ from minimlir.ir.strings import to_bytes
 from minimlir.ir.traits import CONSTANT, PURE
 from minimlir.ir.types import ComplexType, IntegerLike, element_type
 
-from .types import SCALAR, VALUE, VECTOR, ArrayType, StructType
+from .types import AGGREGATE, VALUE, ArrayType, StructType
 
 ZERO, UNDEF, POISON = map(OpaqueAttr, ("llvm.zero", "llvm.undef", "llvm.poison"))
 
@@ -99,7 +99,7 @@ class Constant(Op, name="llvm.mlir.constant", traits=PURE | CONSTANT):
     def constant(self) -> Attribute:
         """Folds expect the result's own type, but `1 : index` may stand for an i64."""
         value, type = self.value, self.out.type
-        if getattr(value, "type", type) is type or not (SCALAR | VECTOR).accepts(type):
+        if getattr(value, "type", type) is type or AGGREGATE.accepts(type):
             return value
         value = with_scalars(value, element_type(type))
         if not isinstance(value, DenseAttr):

@@ -169,14 +169,14 @@ def branch(op: llvm.CondBr, body: Body) -> str:
 def switch(op: llvm.Switch, body: Body) -> str:
     """LLVM refuses a repeated case. In MLIR the first one wins."""
     edges: dict[int, int] = {}
-    for edge, number in enumerate(op.cases, 1):
+    for edge, number in enumerate(op.numbers, 1):
         edges.setdefault(number, edge)
     type = op.flag.type
     cases = "".join(
         f"    {spell_type(type)} {spell_number(number, type)}, {body.edge(op, edge)}\n"
         for number, edge in edges.items()
     )
-    weights = _weights(op) if len(edges) == len(op.cases) else ""
+    weights = _weights(op) if len(edges) == len(op.numbers) else ""
     return f"switch {body.typed(op.flag)}, {body.edge(op, 0)} [\n{cases}  ]{weights}"
 
 

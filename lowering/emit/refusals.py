@@ -9,6 +9,7 @@ from minimlir.dialects import llvm
 from minimlir.dialects.llvm.types import INTEGER, POINTER, VALUE, least_bits
 from minimlir.ir import I32, Attribute, Invalid, Op, Type
 from minimlir.ir.attributes import DictAttr
+from minimlir.ir.constraints import Constraint
 from minimlir.ir.diagnostics import listed
 from minimlir.ir.strings import quote
 from minimlir.ir.types import bit_width
@@ -24,7 +25,7 @@ _MOST_PARTS = 2**16 - 1
 _RETURNED_BITS = 128
 _PLACING = {"byref", "byval", "inreg", "sret"}
 _ONLY_ON_ARGUMENTS = "byref byval nest nocapture nofree readnone readonly returned sret writeonly"
-_BUNDLES = {
+_BUNDLES: dict[str, list[tuple[Constraint, ...]]] = {
     "align": [(POINTER, INTEGER), (POINTER, INTEGER, INTEGER)],
     "cold": [()],
     "dereferenceable": [(POINTER, INTEGER)],
@@ -98,7 +99,7 @@ def unknown_bundle(op: llvm.Assume, result: Type) -> None:
 def _check_interface(op: llvm.Func | llvm.Call, signature: llvm.FuncType) -> None:
     if signature.variadic and op.convention in ("fastcc", "coldcc", "tailcc"):
         raise Invalid(f"is variadic, so it cannot be {op.convention}")
-    for word in (word for each in op.res_attrs or () for word in known_attributes(each)):
+    for word in known_attributes(op.res_attrs[0]) if op.res_attrs else ():
         if word in _ONLY_ON_ARGUMENTS.split():
             raise Invalid(f"cannot have 'llvm.{word}' on its result")
     _check_arguments(op.arg_attrs or (), signature)

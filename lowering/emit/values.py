@@ -30,7 +30,7 @@ from minimlir.ir import (
 from minimlir.ir.attributes import ArrayAttr, SymbolRefAttr, raw_value, wrap
 from minimlir.ir.dense import ResourceAttr, SparseAttr
 from minimlir.ir.diagnostics import listed
-from minimlir.ir.layout import row_major
+from minimlir.ir.layout import Layout, row_major
 from minimlir.ir.strings import quote
 from minimlir.ir.types import ComplexType
 from minimlir.syntax.elements import ElementsLiteral
@@ -171,7 +171,8 @@ def densified(value: Attribute, user: Op) -> Attribute:
     if isinstance(value, SparseAttr):
         _require_listable(value.type.size)
         zero = (0, 0) if isinstance(value.type.element, ComplexType) else 0
-        layout, indices = row_major(value.type.static_shape), iter(value.indices.expanded())
+        layout: Layout[Any] = row_major(value.type.static_shape)
+        indices = iter(value.indices.expanded())
         elements = [zero] * value.type.size
         for raw in value.values.expanded():
             elements[layout.linearize([*islice(indices, value.type.rank)])] = raw

@@ -60,10 +60,7 @@ def lower_store(op: memref.Store, c: Lowering) -> Lowered:
 
 @rules.on(memref.Prefetch)
 def lower_prefetch(op: memref.Prefetch, c: Lowering) -> Lowered:
-    """The element need not exist."""
-    source = c.ranked(op.memref)
-    position = source.layout.linearize([*map(c.lift, op.indices)])
-    address = c.advance(source.aligned, c.type(source.type.element), position)
+    address = c.ranked(op.memref).place(c, [*map(c.lift, op.indices)])
     c.intrinsic("prefetch", address, int(op.is_write), op.locality, int(op.is_data))
     return []
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 from minimlir.dialects import cf, llvm
 from minimlir.dialects.builtin import UnrealizedCast
 from minimlir.ir import Block, Builder, Op, Value
+from minimlir.ir.verifier import types_of
 from minimlir.rewrite import Patterns
 
 from .context import Lowered, Lowering
@@ -41,13 +42,17 @@ def _lower_targets(branch: Op, c: Lowering) -> None:
 def cast_passed_values(root: Op) -> None:
     """A branch that passes a tensor stays, though another may have lowered one of its targets."""
     for branch in root.walk():
-        for edge, block in enumerate(branch.successors if branch.name.startswith("cf.") else ()):
-            b = Builder().move_before(branch)
-            passed = [
-                value if value.type is type else b.emit(UnrealizedCast([value], returns=type))
-                for value, type in zip(branch.passed(edge) or (), block.argument_types, strict=True)
-            ]
-            branch.set_passed(edge, passed)
+        if not isinstance(branch, cf.Br | cf.CondBr | cf.Switch):
+            continue
+        b = Builder().move_before(branch)
+        for edge, block in enumerate(branch.successors):
+            passed = branch.passed(edge) or []
+            if types_of(passed) != block.argument_types:
+                casts = [
+                    value if value.type is type else b.emit(UnrealizedCast([value], returns=type))
+                    for value, type in zip(passed, block.argument_types, strict=True)
+                ]
+                branch.set_passed(edge, casts)
 
 
 @rules.on(cf.Br)

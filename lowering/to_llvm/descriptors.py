@@ -59,6 +59,10 @@ class Descriptor(NamedTuple):
         """The address of the first element. If there is none, it may be outside the buffer."""
         return c.advance(self.aligned, c.type(self.type.element), self.layout.offset)
 
+    def place(self, c: Emitter[Any], indices: Sequence[Index]) -> Value:
+        """Where an element would be. It need not exist, as under a mask or in a prefetch."""
+        return c.advance(self.aligned, c.type(self.type.element), self.layout.linearize(indices))
+
     def address(self, c: Emitter[Any], indices: Sequence[Index]) -> Value:
         """The address of an element that exists, so that no sum on the way to it can wrap."""
         position = self.layout.offset

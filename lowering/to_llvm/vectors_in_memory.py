@@ -38,9 +38,7 @@ class _Row:
 
     @property
     def start(self) -> Value:
-        """It may be outside the buffer, if a mask keeps the access from it."""
-        position = self.base.layout.linearize(self.indices)
-        return self.c.advance(self.base.aligned, self.element, position)
+        return self.base.place(self.c, self.indices)
 
     def lanes(self, offsets: Value | None = None) -> Value:
         """The address of each lane."""

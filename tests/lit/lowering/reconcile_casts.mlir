@@ -17,3 +17,10 @@ func.func @still_needed(%x: i64) -> (index, i64) {
   %b = builtin.unrealized_conversion_cast %a : index to i64
   return %a, %b : index, i64
 }
+
+// CHECK-LABEL: module @unused_cycle
+// CHECK-NEXT: }
+module @unused_cycle {
+  %0 = builtin.unrealized_conversion_cast %1 : i32 to i64
+  %1 = builtin.unrealized_conversion_cast %0 : i64 to i32
+}
