@@ -63,7 +63,7 @@ class Access(Op):
     def fold(self) -> Folded:
         """Uses a memref rather than its cast, unless only the cast shows contiguous rows."""
         cast = self.base.producer(memref.Cast)
-        if not (cast and isinstance(cast.source.type, MemRefType)) or cast.source is self.base:
+        if not (cast and isinstance(cast.source.type, MemRefType)):
             return None
         if has_contiguous_rows(self.base.type) and not has_contiguous_rows(cast.source.type):
             return None

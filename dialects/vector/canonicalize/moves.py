@@ -27,14 +27,14 @@ def extract_exactly(op: vector.Extract, b: Rewriter) -> Replacement:
 def keep_same_type(op: Op, b: Rewriter) -> Replacement:
     """One of these that keeps the type keeps the value."""
     source = op.operands[0]
-    return source if source.type is op.result.type and source is not op.result else None
+    return source if source.type is op.result.type else None
 
 
 @canonical.on(vector.BitCast, vector.Broadcast, vector.ShapeCast)
 def skip_middle_type(op: Op, b: Rewriter) -> Replacement:
     """f(f(x)) = f(x), straight to the last type."""
     inner = op.operands[0].producer(type(op))
-    if inner is None or inner is op:
+    if inner is None:
         return None
     op.set_operands(inner.operands)
     b.released(inner.results)
@@ -52,7 +52,7 @@ def _repeated_scalar(value: Value) -> Value | None:
 def move_repeated_scalar(op: Op, b: Rewriter) -> Replacement:
     """Any part or arrangement of broadcast(scalar) is that scalar, broadcast."""
     scalar, type = _repeated_scalar(op.operands[0]), op.result.type
-    if scalar is None or scalar is op.result:
+    if scalar is None:
         return None
     return scalar if scalar.type is type else vector.Broadcast(scalar, returns=type)
 
@@ -60,13 +60,11 @@ def move_repeated_scalar(op: Op, b: Rewriter) -> Replacement:
 @canonical.on(vector.Transpose)
 def compose_transposes(op: vector.Transpose, b: Rewriter) -> Replacement:
     """Two transposes are one, and the identity is none."""
-    if op.source is op.out:
-        return None
     if list(op.permutation) == sorted(op.permutation):
         return op.source
     if inner := op.source.producer(vector.Transpose):
         permutation = tuple(inner.permutation[dim] for dim in op.permutation)
-        return None if inner.source is op.source else vector.Transpose(inner.source, permutation)
+        return vector.Transpose(inner.source, permutation)
     return None
 
 
@@ -75,7 +73,7 @@ def shuffle_nothing(op: vector.Shuffle, b: Rewriter) -> Replacement:
     """A shuffle that picks one operand's rows in order is that operand."""
     for source, first in (op.lhs, 0), (op.rhs, rows(op.lhs.type)):
         is_in_order = op.mask == tuple(range(first, first + len(op.mask)))
-        if source.type is op.out.type and is_in_order and source is not op.out:
+        if source.type is op.out.type and is_in_order:
             return source
     return None
 
@@ -111,7 +109,7 @@ def extract_inserted(op: vector.Extract, b: Rewriter) -> Replacement:
         if not (insert := source.producer(vector.Insert)):
             return None if source is op.source else vector.Extract.of(source, position)
         place = insert.position
-        if position[: len(place)] == place and insert.value is not op.out:
+        if position[: len(place)] == place:
             rest = position[len(place) :]
             return vector.Extract.of(insert.value, rest) if rest else insert.value
         pairs = zip(position, place, strict=False)
@@ -129,15 +127,14 @@ def extract_known_lane(op: vector.Extract, b: Rewriter) -> Replacement:
     built = op.source.producer(vector.FromElements)
     at = [index for index in op.position if isinstance(index, int) and index >= 0]
     if built and len(at) == built.out.type.rank:
-        lane = built.operands[flat_index(at, built.out.type.static_shape)]
-        return None if lane is op.out else lane
+        return built.operands[flat_index(at, built.out.type.static_shape)]
     return None
 
 
 @canonical.on(vector.Insert, vector.InsertStridedSlice)
 def insert_whole(op: vector.Insert | vector.InsertStridedSlice, b: Rewriter) -> Replacement:
     """Inserting a vector of the destination's type leaves nothing of the destination."""
-    return op.value if op.value.type is op.dest.type and op.value is not op.out else None
+    return op.value if op.value.type is op.dest.type else None
 
 
 @canonical.on(vector.Insert)
@@ -145,7 +142,7 @@ def insert_extracted(op: vector.Insert, b: Rewriter) -> Replacement:
     """insert(x[i], x, i) = x"""
     extract = op.value.producer(vector.Extract)
     is_same = extract and extract.source is op.dest and extract.position == op.position
-    return op.dest if is_same and op.dest is not op.out else None
+    return op.dest if is_same else None
 
 
 @canonical.on(vector.FromElements)
@@ -164,9 +161,6 @@ def rebuild_vector(op: vector.FromElements, b: Rewriter) -> Replacement:
 def split_built_vector(op: vector.ToElements, b: Rewriter) -> Replacement:
     """to_elements gives back the scalars of a from_elements or a broadcast."""
     if scalar := _repeated_scalar(op.source):
-        scalars = [scalar] * len(op.results)
-    elif built := op.source.producer(vector.FromElements):
-        scalars = built.operands
-    else:
-        return None
-    return None if any(each.op is op for each in scalars) else scalars
+        return [scalar] * len(op.results)
+    built = op.source.producer(vector.FromElements)
+    return built.operands if built else None
