@@ -91,7 +91,10 @@ _TABLE = {
     "parallelize-loops": ("loops.passes:parallelize_loops", "Make independent loops scf.parallel"),
     "approximate-math": ("approximate:approximate_math", "Compute math on vectors without libm"),
     "optimize-copies": ("copies:optimize_copies", "Rewrite copies as tuned vector loops"),
-    "outline-parallel-loops": ("threads:outline_parallel", "Hand parallel loops to threads"),
+    "outline-parallel-loops": (
+        "threads.outline:outline_parallel",
+        "Hand parallel loops to threads",
+    ),
     # To the llvm dialect.
     "finalize-memref-to-llvm": (
         "to_llvm.passes:finalize_memref",
