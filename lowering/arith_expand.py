@@ -36,12 +36,18 @@ def arith_expand(
 
 
 def expand(root: Op, patterns: Patterns) -> None:
-    """Rewrite each op once. One of dynamic shape stays, since no constant can have its type."""
+    """Rewrite each op once."""
     b = Rewriter()
     for op in root.walk():
         for pattern in patterns[type(op)]:
-            if op.chain and filled(0, op.result.type):
+            if op.chain and _has_one_static_shape(op):
                 b.commit(op, pattern(op, b.move_before(op)))
+
+
+def _has_one_static_shape(op: Op) -> bool:
+    """No constant has a dynamic shape, and no expansion changes a tensor's encoding."""
+    shapes = {with_element(value.type, I8) for value in op.operands + op.results}
+    return len(shapes) == 1 and filled(0, shapes.pop()) is not None
 
 
 @divisions.on(arith.CeilDivUI)

@@ -101,12 +101,8 @@ def _may_inline(call: func.Call, callee: func.Func) -> bool:
     # Returning gives the stack back. Without the return, each turn of a loop would take more.
     if any(op.name in _ALLOCAS for op in ops) and _may_repeat(call):
         return False
-    if callee.body.has_one_block and isinstance(callee.body.entry.last, func.Return):
-        return True
-    parent = call.parent
-    assert parent is not None
-    takes_blocks = all(field.blocks == "many" for field in parent.declaration.regions)
-    return takes_blocks and not parent.traits & UNREGISTERED
+    is_straight = callee.body.has_one_block and isinstance(callee.body.entry.last, func.Return)
+    return is_straight or call.block.region.takes_branches
 
 
 def _inline(call: func.Call, callee: func.Func) -> bool:

@@ -11,17 +11,22 @@ from collections import defaultdict
 from minimlir.dialects import memref, ub
 from minimlir.ir import Block, Builder, Op, Region, Value
 from minimlir.ir.dominance import DominatorTree
+from minimlir.ir.memo import keeping_proofs
 from minimlir.ir.traits import GRAPH, UNREGISTERED
-from minimlir.rewrite.regions import incoming_edges
+from minimlir.rewrite.regions import incoming_edges, pass_more
 
 Frontiers = dict[Block, set[Block]]
 
 
+@keeping_proofs()
 def mem2reg(root: Op, *, region_simplify: bool = True) -> None:
     """As in MLIR, `region_simplify` is accepted and changes nothing."""
     # A slot whose address was kept in another is free once that one is gone.
     while sum(_Promotion(region, slots).run() for region, slots in _slots(root).items()):
         pass
+    for op in root.walk():
+        if op.name == "affine.apply":
+            op.fold()  # A loop's variable may have taken the place of a loaded symbol.
 
 
 def _slots(root: Op) -> dict[Region, list[Value]]:
@@ -117,10 +122,9 @@ class _Promotion:
                 written.append(slot)
             if not isinstance(op, memref.Alloca):
                 op.erase()
-        for edge, target in enumerate(block.successors):
-            if slots := self.arguments[target]:
-                branch = block.terminator
-                branch.set_passed(edge, [*(branch.passed(edge) or ()), *map(self._current, slots)])
+        joins = [target for target in block.successors if self.arguments[target]]
+        if extras := {join: [*map(self._current, self.arguments[join])] for join in joins}:
+            pass_more(block.terminator, extras)
         return written
 
     def _current(self, slot: Value) -> Value:

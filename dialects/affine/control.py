@@ -18,7 +18,6 @@ from minimlir.ir import (
     Folded,
     IntegerSet,
     IntegerType,
-    Invalid,
     Op,
     Region,
     Type,
@@ -40,10 +39,11 @@ from minimlir.ir.traits import (
 )
 from minimlir.ir.types import TensorType
 from minimlir.ir.verifier import require_types, types_of
+from minimlir.syntax.directives import Results
 
 from .arithmetic import Apply
 from .compose import composed
-from .loop_syntax import ForHeader, ParallelHeader, ResultTypes
+from .loop_syntax import ForHeader, ParallelHeader
 from .mapped import Applied, Mapped, normalized
 from .ranges import without_dominated
 from .syntax import NamedMap
@@ -115,10 +115,7 @@ class For(Op, name="affine.for", traits=_LOOP):
         for side, bound in ("lower", self.lower), ("upper", self.upper):
             if not bound.map.results:
                 raise self.error(f"needs at least one {side} bound")
-            try:
-                bound.require_affine()
-            except Invalid as fault:
-                raise self.error(str(fault)) from None
+            bound.require_affine()
 
     def fold(self) -> Folded:
         lower = without_dominated(composed(self.lower), is_max=True)
@@ -247,7 +244,7 @@ class If(Mapped, name="affine.if", traits=NESTED_EFFECTS | SPECULATABLE):
     outs: Sequence[Value] = results()
     then: Region = region(terminator="affine.yield")
     otherwise: Region = region(blocks="optional", terminator="affine.yield")
-    syntax = (NamedMap("condition"), ResultTypes(), "$then (`else` $otherwise^)? attr-dict")
+    syntax = (NamedMap("condition"), Results(bare=True), "$then (`else` $otherwise^)? attr-dict")
 
     @property
     def map(self) -> AffineMap:

@@ -5,12 +5,11 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, Any
 
 from minimlir.dialects import arith
-from minimlir.ir import INDEX, AffineMap, Invalid, Op
+from minimlir.ir import INDEX, AffineMap, Invalid
 from minimlir.ir.affine import Symbol
-from minimlir.ir.diagnostics import count, listed
+from minimlir.ir.diagnostics import listed
 from minimlir.ir.kinds import AFFINE_MAP, INDEX_INT
-from minimlir.ir.types import spell_results
-from minimlir.syntax.directives import write_assignments
+from minimlir.syntax.directives import read_carried, write_assignments
 from minimlir.syntax.draft import RESULTS, Argument, Draft
 from minimlir.syntax.pieces import Piece
 from minimlir.syntax.printer import Printer
@@ -23,19 +22,6 @@ if TYPE_CHECKING:
     from .control import For, Parallel
 
 _ONE_SYMBOL = AffineMap.of(0, 1, [Symbol(0)])
-
-
-class ResultTypes(Piece):
-    """`-> (f32, i32)`, if there are results."""
-
-    grammar = '["->" result_types]'
-    spaced = False
-
-    def read(self, draft: Draft, *items: Any) -> None:
-        draft.types[RESULTS] = items[0] or ()
-
-    def write(self, op: Op, printer: Printer) -> str:
-        return f" -> {spell_results(op.result_types, printer.show)}" if op.results else ""
 
 
 class ForHeader(Piece):
@@ -65,18 +51,9 @@ class ForHeader(Piece):
             draft.props[f"{side}_map"] = map
         kind = draft.kind.declaration.props["step"].kind
         draft.props["step"] = 1 if step is None else kind.read(step)
-        carried, types = carried or (), types or ()
-        if len(carried) != len(types):
-            raise Invalid(
-                f"the loop carries {count(len(carried), 'value')}, "
-                f"but has {count(len(types), 'result type')}"
-            )
-        draft.uses["inits"] = [initial for _, initial in carried]
-        draft.types["inits"] = draft.types[RESULTS] = types
-        draft.arguments = [
-            Argument(variable, INDEX, location=location),
-            *(Argument(use, type) for (use, _), type in zip(carried, types, strict=True)),
-        ]
+        draft.arguments = [Argument(variable, INDEX, location=location)]
+        draft.types[RESULTS] = types or ()
+        read_carried(draft, carried or (), types or ())
 
     @staticmethod
     def _read_bound(head: Any, *inputs: Any) -> tuple[AffineMap, list[Use]]:

@@ -5,7 +5,7 @@ A symbol does not change while the loops of its function run. A dimension may al
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 from minimlir.ir import INDEX, MemRefType, Value
@@ -18,6 +18,7 @@ _SIZED = ("memref.alloc", "memref.view", "memref.subview")
 _CAST = "builtin.unrealized_conversion_cast"
 Premises = Sequence[Value] | None
 """The values that must qualify for a value to; None if it cannot."""
+Rule = Callable[[Value], Premises]
 
 
 def is_symbol(value: Value) -> bool:
@@ -40,21 +41,33 @@ def is_induction_variable(value: Value) -> bool:
     return loop.name == "affine.parallel" or (loop.name == "affine.for" and value.index == 0)
 
 
-def _holds(value: Value, premises: Callable[[Value], Premises]) -> bool:
-    pending, seen = [value], {value}
-    known = proven(premises)
-    while pending:
-        value = pending.pop()
-        if value.type is not INDEX and not _is_lowered(value):
-            return False
-        if value in known or _is_top_level(value):
-            continue
-        if (needed := premises(value)) is None:
-            return False
-        pending += (each for each in needed if each not in seen)
-        seen.update(needed)
-    known |= seen
+def _holds(value: Value, rule: Rule) -> bool:
+    """A search through the premises, which remembers its verdict on each value that it meets."""
+    blamed = proven(rule)
+    path: dict[Value | None, Iterator[Value]] = {None: iter([value])}
+    while path:
+        premise = next(next(reversed(path.values())), None)
+        if premise is None:
+            if settled := path.popitem()[0]:
+                blamed[settled] = None
+        elif premise not in path and blamed.get(premise, premise) is not None:
+            # A rewrite may have cleared the value that was to blame, or taken it out of use.
+            culprit = blamed.get(premise)
+            is_guilty = culprit and culprit.users and _premises(culprit, rule) is None
+            if is_guilty or (needed := _premises(premise, rule)) is None:
+                blamed.update(dict.fromkeys(filter(None, path), culprit if is_guilty else premise))
+                return False
+            path[premise] = iter(needed)
     return True
+
+
+def _premises(value: Value, rule: Rule) -> Premises:
+    if value.type is not INDEX and not _is_lowered(value):
+        return None
+    try:
+        return () if _is_top_level(value) else rule(value)
+    except (AttributeError, LookupError, StopIteration, ValueError):
+        return None  # Its op is malformed, and stands later: the verifier has not yet got there.
 
 
 def _is_lowered(value: Value) -> bool:
@@ -86,7 +99,11 @@ def _size_premises(memref: Value, dim: int | None) -> Premises:
     if _is_top_level(memref):
         return ()
     maker: Any = memref.op
-    while maker and maker.name == "memref.cast" and isinstance(maker.source.type, MemRefType):
+    seen = set()  # Unreachable casts may form a cycle.
+    while maker and maker.name == "memref.cast" and maker not in seen:
+        if not isinstance(maker.source.type, MemRefType):
+            return None
+        seen.add(maker)
         memref, maker = maker.source, maker.source.op
     if not maker or maker.name not in _SIZED or dim is None or dim not in range(memref.type.rank):
         return None

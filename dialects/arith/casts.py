@@ -85,6 +85,9 @@ class Cast(Elementwise):
         """Of a float result."""
         return float_type(self.out).format
 
+    def can_narrow(self, source: Value) -> bool:
+        return source.type is self.out.type or bit_width(source.type) > bit_width(self.out.type)
+
     def take_from(self, source: Value) -> Folded:
         """Cast an earlier value instead, or fold to it if it has the result's type."""
         if source.type is self.out.type:
@@ -138,9 +141,7 @@ class TruncI(FromInteger, Overflowing, name="arith.trunci"):
     def simplify(self) -> Folded:
         """trunc(ext(x)) and trunc(trunc(x)) keep the low bits of x, if it has enough"""
         inner = self.source.op
-        if not isinstance(inner, Extension | TruncI):
-            return None
-        if bit_width(inner.source.type) < bit_width(self.out.type):
+        if not isinstance(inner, Extension | TruncI) or not self.can_narrow(inner.source):
             return None
         # A promise about the value in between need not hold for x.
         if isinstance(inner, TruncI):
@@ -281,10 +282,7 @@ class TruncF(FloatResize, name="arith.truncf"):
         inner = self.source.producer(ExtF)
         if inner is None or not inner.format.holds(float_type(inner.source).format):
             return None
-        source = inner.source
-        if source.type is self.out.type or bit_width(source.type) > bit_width(self.out.type):
-            return self.take_from(source)
-        return None
+        return self.take_from(inner.source) if self.can_narrow(inner.source) else None
 
 
 class Scaling(FloatConversion):

@@ -101,7 +101,9 @@ class Multiway(Op):
         return self.operands[first + starts[edge - 1] : first + starts[edge]]
 
     def set_passed(self, edge: int, values: Sequence[Value]) -> None:
-        changes = {edge: values}
+        self.update_passed({edge: values})
+
+    def update_passed(self, changes: Mapping[int, Sequence[Value]]) -> None:
         groups = [changes.get(number, each.values) for number, each in enumerate(self.edges)]
         default, *sizes = map(len, groups)
         self.set_operands([self.operands[0], *(value for group in groups for value in group)])

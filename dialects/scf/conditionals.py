@@ -10,11 +10,12 @@ from minimlir.ir import I1, INDEX, Op, Region, Value, operand, prop, region, reg
 from minimlir.ir.diagnostics import count
 from minimlir.ir.kinds import INT64_ARRAY, PRESENCE
 from minimlir.ir.traits import NESTED_EFFECTS, SPECULATABLE
+from minimlir.syntax.directives import Results
 from minimlir.syntax.draft import Draft
 from minimlir.syntax.pieces import Piece
 from minimlir.syntax.printer import Printer
 
-from .yields import Results, verify_yields
+from .yields import verify_yields
 
 
 class _Alternatives(Op, traits=NESTED_EFFECTS):

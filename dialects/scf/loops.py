@@ -25,12 +25,12 @@ from minimlir.ir.kinds import PRESENCE
 from minimlir.ir.traits import ALLOCATION_SCOPE, LOOP, NESTED_EFFECTS, PURE, TERMINATOR
 from minimlir.ir.types import spell_signature
 from minimlir.ir.verifier import require_types, types_of
-from minimlir.syntax.directives import write_assignments
+from minimlir.syntax.directives import read_carried, write_assignments
 from minimlir.syntax.draft import RESULTS, Argument, Draft
 from minimlir.syntax.pieces import Piece
 from minimlir.syntax.printer import Printer
 
-from .yields import Yield, read_carried, verify_yields
+from .yields import Yield, verify_yields
 
 
 class _ForHeader(Piece):

@@ -29,12 +29,10 @@ from minimlir.ir.kinds import EXTENTS, Kind
 from minimlir.ir.traits import ALLOCATION_SCOPE, GRAPH, LOOP, NESTED_EFFECTS, PURE, TERMINATOR
 from minimlir.ir.types import TensorType, spell_results
 from minimlir.ir.verifier import require_types, types_of
-from minimlir.syntax.directives import read_mixed, write_assignments, write_mixed
+from minimlir.syntax.directives import read_carried, read_mixed, write_assignments, write_mixed
 from minimlir.syntax.draft import RESULTS, Argument, Draft
 from minimlir.syntax.pieces import Piece
 from minimlir.syntax.printer import Printer
-
-from .yields import read_carried
 
 _BOUNDS = ("lower", "upper", "step")
 Range = tuple[Mixed, Mixed, Mixed]

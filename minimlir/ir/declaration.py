@@ -209,6 +209,11 @@ class Op(_Declared):
     def set_passed(self, edge: int, values: Sequence[Value]) -> None:
         setattr(self, self.declaration.successors[edge].passes, values)
 
+    def update_passed(self, changes: Mapping[int, Sequence[Value]]) -> None:
+        """`set_passed` for several edges, which a switch does in the time of one."""
+        for edge, values in changes.items():
+            self.set_passed(edge, values)
+
     def encoded_props(self) -> dict[str, Attribute]:
         """The properties as the generic form writes them."""
         encoded = {

@@ -8,7 +8,7 @@ from contextvars import ContextVar
 
 from .core import Value
 
-_proven: ContextVar[dict[Hashable, set[Value]]] = ContextVar("proven")
+_proven: ContextVar[dict[Hashable, dict[Value, Value | None]]] = ContextVar("proven")
 
 
 @contextmanager
@@ -21,6 +21,6 @@ def keeping_proofs() -> Iterator[None]:
         _proven.reset(token)
 
 
-def proven(fact: Hashable) -> set[Value]:
-    """The values of which `fact` is known to hold. The caller adds those that it proves."""
-    return _proven.get({}).setdefault(fact, set())
+def proven(fact: Hashable) -> dict[Value, Value | None]:
+    """None for a value of which `fact` holds, else the value to blame. The caller adds to it."""
+    return _proven.get({}).setdefault(fact, {})

@@ -6,7 +6,7 @@ from collections.abc import Hashable
 
 from minimlir.ir import Block, Region, Value
 
-from .regions import incoming_edges
+from .regions import incoming_edges, pass_more
 
 
 def merge_identical_blocks(region: Region) -> bool:
@@ -50,13 +50,10 @@ def _merge(blocks: list[Block]) -> None:
                 added[values] = leader.add_argument(values[0].type)
             operands.append(added.get(values, values[0]))
         ops[0].set_operands(operands)
-    for number, block in enumerate(blocks):
-        for branch in list(block.users):
-            for edge, target in enumerate(branch.successors):
-                if target is block:
-                    extra = [values[number] for values in added]
-                    branch.set_passed(edge, [*(branch.passed(edge) or ()), *extra])
-            branch.set_successors(leader if each is block else each for each in branch.successors)
+    extras = {block: [values[number] for values in added] for number, block in enumerate(blocks)}
+    for branch in dict.fromkeys(branch for block in blocks for branch in block.users):
+        pass_more(branch, extras)
+        branch.set_successors(leader if each in extras else each for each in branch.successors)
     for block in blocks[1:]:
         block.erase()
 

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections import Counter
-from collections.abc import Iterator
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Mapping, Sequence
 
 from minimlir.ir import Block, Op, Region, Value
 from minimlir.ir.dominance import reverse_postorder
@@ -45,6 +45,12 @@ def incoming_edges(region: Region) -> Edges:
     return incoming
 
 
+def pass_more(branch: Op, extras: Mapping[Block, Sequence[Value]]) -> None:
+    """Add values to each of its edges that goes to one of these blocks."""
+    edges = [(edge, extras[to]) for edge, to in enumerate(branch.successors) if to in extras]
+    branch.update_passed({edge: [*(branch.passed(edge) or ()), *more] for edge, more in edges})
+
+
 def erase_dead_code(root: Op) -> bool:
     """Everything is dead until an op with effects needs it, so dead cycles go too."""
     ops = root.walk()[1:]
@@ -53,18 +59,19 @@ def erase_dead_code(root: Op) -> bool:
         incoming |= incoming_edges(region)
     live = _live(ops, incoming)
     dead = [op for op in ops if op not in live]
-    changed = bool(dead)
+    changes: dict[Op, dict[int, list[Value]]] = defaultdict(dict)
     for block, edges in incoming.items():
         kept = [argument for argument in block.arguments if argument in live]
         if len(kept) < len(block.arguments):
             for branch, edge in edges:
                 passed = branch.passed(edge) or []
-                branch.set_passed(edge, [passed[argument.index] for argument in kept])
+                changes[branch][edge] = [passed[argument.index] for argument in kept]
             block.set_arguments(kept)
-            changed = True
+    for branch, shortened in changes.items():
+        branch.update_passed(shortened)
     for op in dead:
         op.erase()
-    return changed
+    return bool(dead or changes)
 
 
 def _live(ops: list[Op], incoming: Edges) -> set[Op | Value]:

@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING, Any
 from minimlir.ir import DYNAMIC, FunctionType, Invalid, Mixed, Op, Type, Value, mixed
 from minimlir.ir.affine import fits_index
 from minimlir.ir.attributes import DictAttr
-from minimlir.ir.diagnostics import listed
+from minimlir.ir.diagnostics import count, listed
 from minimlir.ir.types import spell_results
 
-from .draft import Argument, Draft, InvalidEnding
+from .draft import RESULTS, Argument, Draft, InvalidEnding
 from .pieces import Piece
 
 if TYPE_CHECKING:
@@ -50,6 +50,34 @@ def write_assignments(targets: Iterable[Value], sources: Iterable[Value], printe
     """`%arg = %initial, ...`"""
     pairs = zip(targets, sources, strict=True)
     return listed(f"{printer.value(target)} = {printer.value(source)}" for target, source in pairs)
+
+
+class Results(Piece):
+    """`-> (f32, i32)`, or nothing. With `bare`, a single type has no brackets."""
+
+    grammar = '("->" result_types)?'
+    spaced = False
+
+    def __init__(self, bare: bool = False) -> None:
+        self.bare = bare
+
+    def read(self, draft: Draft, *items: Any) -> None:
+        draft.types[RESULTS] = items[0] if items else ()
+
+    def write(self, op: Op, printer: Printer) -> str:
+        if self.bare and op.results:
+            return f" -> {spell_results(op.result_types, printer.show)}"
+        return f" -> ({printer.types_of(op.results)})" if op.results else ""
+
+
+def read_carried(draft: Draft, assignments: Sequence[Any], types: Sequence[Type]) -> None:
+    """Take `%argument = %initial, ...`: more arguments for the body, and the operands `inits`."""
+    if len(assignments) != len(types):
+        found = count(len(assignments), "initial value")
+        raise Invalid(f"the loop has {found} but {count(len(types), 'type')} for them")
+    names = [name for name, _ in assignments]
+    draft.arguments = [*draft.arguments, *map(Argument, names, types)]
+    draft.uses["inits"], draft.types["inits"] = [initial for _, initial in assignments], types
 
 
 class PrefetchHints(Piece):

@@ -42,9 +42,7 @@ def nested_extremum(op: Extremum, b: Rewriter) -> Replacement:
     inner = {
         variable: producer
         for variable, value in op.applied.bindings.items()
-        if (producer := value.producer(type(op)))
-        and producer is not op
-        and outline(producer.map).size <= LARGEST_ABSORBED
+        if (producer := value.producer(type(op))) and outline(producer.map).size <= LARGEST_ABSORBED
     }
     if inner.keys().isdisjoint(op.map.results):
         return None

@@ -51,8 +51,6 @@ def gather_offsets(op: AddI | SubI, b: Rewriter) -> Replacement:
     """(x + c) + d = x + (c + d), and likewise with any of the terms subtracted"""
     if not (outer := _as_offset(op)) or not (inner := _as_offset(outer.variable.op)):
         return None
-    if inner.variable is outer.variable:  # In a graph region, an op can be its own operand.
-        return None
     first, second = outer.sign * inner.constant_sign, outer.constant_sign
     is_negated = outer.sign != inner.sign
     subtracts_both = first == second == -1 and not is_negated
@@ -73,7 +71,7 @@ def gather_offsets(op: AddI | SubI, b: Rewriter) -> Replacement:
 @canonical.on(MulI)
 def gather_factors(op: MulI, b: Rewriter) -> Replacement:
     """(x * c) * d = x * (c * d)"""
-    if (inner := op.lhs.producer(MulI)) is None or inner.lhs is op.lhs:
+    if (inner := op.lhs.producer(MulI)) is None:
         return None
     first, second = inner.rhs.constant, op.rhs.constant
     if not (isinstance(first, IntegerAttr) and isinstance(second, IntegerAttr)):

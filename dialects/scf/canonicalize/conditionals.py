@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from minimlir.dialects import arith
 from minimlir.dialects.arith.integers import inverted
-from minimlir.dialects.func import Func
 from minimlir.dialects.scf import ExecuteRegion, If, IndexSwitch, Yield
 from minimlir.dialects.scf.inlining import branch_through
 from minimlir.ir import CHANGED, I1, Block, Region, Value
@@ -149,7 +148,7 @@ def inline_region(op: ExecuteRegion, b: Rewriter) -> Replacement:
         return None
     if op.body.has_one_block and isinstance(op.body.entry.last, Yield):
         return b.inline(op.body.entry)
-    if not isinstance(op.parent, Func | ExecuteRegion):
+    if not op.block.region.takes_branches:
         return None
     branch_through(op, b)
     return []

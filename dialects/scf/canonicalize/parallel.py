@@ -56,14 +56,24 @@ def drop_trivial_dimensions(op: Parallel | Forall, b: Rewriter) -> Replacement:
 @canonical.on(Parallel)
 def merge_nested(op: Parallel, b: Rewriter) -> Replacement:
     """parallel (i) { parallel (j) {A} } = parallel (i, j) {A}, if j's range does not depend on i"""
-    body = op.body.entry
-    inner = body.first
-    if not isinstance(inner, Parallel) or inner.next is not body.last or op.inits or inner.inits:
+    nest, inner = {op.body.entry: op}, _only_loop(op)
+    while inner and not any(bound.owner in nest for bound in inner.operands):
+        nest[inner.body.entry] = inner
+        inner = _only_loop(inner)
+    _, *inners = nest.values()
+    if not inners:
         return None
-    if any(bound.owner is body for bound in inner.operands):
-        return None
-    op.set_ranges(op.ranges + inner.ranges)
-    point = [body.add_argument(each.type) for each in inner.inductions]
-    b.move_before(inner).inline(inner.body.entry, point)
-    b.erase(inner)
+    op.set_ranges([each for loop in nest.values() for each in loop.ranges])
+    for loop in inners:
+        point = [op.body.entry.add_argument(each.type) for each in loop.inductions]
+        b.move_before(loop).inline(loop.body.entry, point)
+        b.erase(loop)
     return CHANGED
+
+
+def _only_loop(outer: Parallel) -> Parallel | None:
+    """The loop that is all of its body, if neither has a reduction."""
+    body = outer.body.entry
+    if not isinstance(inner := body.first, Parallel) or inner.next is not body.last:
+        return None
+    return None if outer.inits or inner.inits else inner

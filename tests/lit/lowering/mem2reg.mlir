@@ -57,3 +57,16 @@ func.func @unknown_branch(%x: f32) -> f32 {
   %y = memref.load %slot[] : memref<f32>
   return %y : f32
 }
+
+// CHECK-LABEL: @loop_variable_replaces_a_symbol
+// CHECK: affine.apply #{{.*}}(%arg0){{$}}
+func.func @loop_variable_replaces_a_symbol() {
+  affine.for %i = 0 to 4 {
+    %slot = memref.alloca() : memref<index>
+    memref.store %i, %slot[] : memref<index>
+    %0 = memref.load %slot[] : memref<index>
+    %1 = affine.apply affine_map<()[s0] -> (s0 + 1)>()[%0]
+    "test.use"(%1) : (index) -> ()
+  }
+  return
+}

@@ -58,3 +58,26 @@ func.func @tag_rank(%tag: memref<1x1xi32>, %n: index) {
   affine.dma_wait %tag[0], %n : memref<1x1xi32>
   return
 }
+
+// -----
+
+func.func @symbol_from_a_later_malformed_op(%m: memref<?xf32>) {
+  affine.for %i = 0 to 4 {
+    // expected-error @+1 {{cannot use %d as a symbol}}
+    %x = affine.load %m[symbol(%d)] : memref<?xf32>
+    %d = "arith.divsi"() : () -> index
+  }
+  return
+}
+
+// -----
+
+func.func @size_of_a_cycle_of_casts(%c0: index) {
+  affine.for %i = 0 to 4 {
+    %m = memref.cast %m : memref<?xf32> to memref<?xf32>
+    %d = memref.dim %m, %c0 : memref<?xf32>
+    // expected-error @+1 {{cannot use %d as a symbol}}
+    %x = affine.load %m[symbol(%d)] : memref<?xf32>
+  }
+  return
+}

@@ -105,3 +105,12 @@ func.func @every_format() -> (f128, f8E4M3FN, tensor<1000000x1000000xi128>) {
   %2 = arith.muli %splat, %splat : tensor<1000000x1000000xi128>
   return %0, %1, %2 : f128, f8E4M3FN, tensor<1000000x1000000xi128>
 }
+
+// CHECK-LABEL: @casts_that_drop_an_encoding
+// CHECK-NEXT: arith.extsi
+// CHECK-NEXT: arith.trunci
+func.func @casts_that_drop_an_encoding(%x: tensor<4xi8, "e">) -> tensor<4xi8> {
+  %0 = arith.extsi %x : tensor<4xi8, "e"> to tensor<4xi32>
+  %1 = arith.trunci %0 : tensor<4xi32> to tensor<4xi8>
+  return %1 : tensor<4xi8>
+}
