@@ -3,13 +3,7 @@
 from __future__ import annotations
 
 from minimlir.dialects import arith, cf, scf
-from minimlir.dialects.scf.inlining import (
-    branch_through,
-    inline_iteration,
-    join_after,
-    splice,
-    takes_branches,
-)
+from minimlir.dialects.scf.inlining import branch_through, inline_iteration, join_after, splice
 from minimlir.ir import I64, INDEX, Block, Op, Value
 from minimlir.rewrite import Patterns, Rewriter
 
@@ -26,7 +20,7 @@ def convert_scf_to_cf(root: Op) -> None:
     # Outermost first and last first, so that no op or block has to move twice.
     for op in reversed(root.walk_inside_out()):
         for rule in to_branches[type(op)]:
-            if takes_branches(op):
+            if op.block.region.takes_branches:
                 rule(op, b.move_before(op))
                 op.erase()
 

@@ -59,6 +59,7 @@ COMPILED = [
     function(f"%p: {P}", f"%0 = llvm.load %p : {P} -> !llvm.array<65535 x i8>"),
     assuming(f'"nonnull"(%p : {P})'),
     giving("", "llvm.call musttail @f() : () -> i8", "i8"),
+    giving("%x: vector<1xi128>", "llvm.add %x, %x : vector<1xi128>", "vector<1xi128>"),
     """llvm.func @f(%x: bf16) -> i16 {
       %bits = llvm.bitcast %x : bf16 to i16
       %top = llvm.mlir.constant(15) : i16

@@ -132,6 +132,10 @@ class Switch(_Weighted, Multiway, name="llvm.switch"):
         numbers = case_values_of([number for number, _, _ in cases], flag.type)
         return cls(flag, default_dest, default_arguments, dests, passed, sizes, numbers)
 
+    @property
+    def cases(self) -> Sequence[int]:
+        return self.numbers
+
 
 class Unreachable(Op, name="llvm.unreachable", traits=TERMINATOR):
     """Promises that control never gets here."""

@@ -180,7 +180,7 @@ class _Transfer(Access):
     ordering: str = prop(_ORDERING, default="not_atomic", kw_only=True)
     nontemporal: bool = prop(PRESENCE, default=False, kw_only=True)
 
-    def _verify_ordering(self, type: Type, orderings: str) -> None:
+    def check(self, type: Type, orderings: str) -> None:
         if self.ordering != "not_atomic":
             _require_ordering(self, self.ordering, f"unordered monotonic {orderings} seq_cst")
             _require_atomic(self, type, SCALAR)
@@ -206,7 +206,7 @@ class Load(_Transfer, name="llvm.load"):
     )
 
     def verify(self) -> None:
-        self._verify_ordering(self.out.type, "acquire")
+        self.check(self.out.type, "acquire")
 
 
 class Store(_Transfer, name="llvm.store"):
@@ -220,7 +220,7 @@ class Store(_Transfer, name="llvm.store"):
     )
 
     def verify(self) -> None:
-        self._verify_ordering(self.value.type, "release")
+        self.check(self.value.type, "release")
 
 
 _UPDATES = Enum(

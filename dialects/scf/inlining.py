@@ -13,13 +13,6 @@ from .parallel import Forall, Parallel
 from .yields import Yield
 
 
-def takes_branches(op: Op) -> bool:
-    """Whether the region that holds `op` may have more blocks than one."""
-    parent, region = op.parent, op.block.region
-    assert parent is not None
-    return any(f.blocks == "many" and region in f.items(parent) for f in parent.declaration.regions)
-
-
 def join_after(op: Op, b: Rewriter) -> Block:
     """End the block at `op`. The rest goes to a new block, whose arguments replace the results."""
     rest = op.block.split(op.next)

@@ -8,8 +8,9 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from minimlir.dialects import llvm
+from minimlir.dialects.llvm.arithmetic import Binary
 from minimlir.dialects.llvm.casts import Cast
-from minimlir.ir import BF16, F32, I16, I32, VectorType
+from minimlir.ir import BF16, F32, I16, I32, IntegerType, VectorType
 from minimlir.ir.types import bit_width
 from minimlir.rewrite import Patterns
 
@@ -19,6 +20,7 @@ if TYPE_CHECKING:
     from .function import Body
 
 workarounds = Patterns()
+_ONE_I128 = VectorType((1,), IntegerType(128))
 
 
 @workarounds.on(llvm.Bitcast)
@@ -58,6 +60,15 @@ def to_odd_width(op: Cast, body: Body) -> str | None:
         return None
     type = spell_type(op.out.type)
     return f"freeze {type} {body.add(f'fptoui {body.typed(op.source)} to {type}')}"
+
+
+@workarounds.on(llvm.Add)
+def lone_lane_of_i128(op: Binary, body: Body) -> str | None:
+    """As scalars: LLVM makes `x + x` a shift that x86's vectors do not have."""
+    if op.out.type is not _ONE_I128:
+        return None
+    lhs, rhs = (body.add(f"bitcast {body.typed(value)} to i128") for value in op.operands)
+    return f"bitcast i128 {body.add(f'add i128 {lhs}, {rhs}')} to <1 x i128>"
 
 
 @workarounds.on(llvm.InsertElement)
