@@ -376,3 +376,16 @@ def test_resources_reach_the_code():
       {-# dialect_resources: { builtin: { blob: "0x0400000007000000" } } #-}
     """)
     assert minimlir.compile(module).get() == [7]
+
+
+@pytest.mark.parametrize(("depth", "nests"), [(33, 1), (1, 40)])
+def test_only_very_deep_loops_are_left_unoptimised(depth, nests):
+    heads = "".join(f"affine.for %i{level} = 0 to %n {{\n" for level in range(depth))
+    nest = f"{heads} memref.store %n, %m[] : memref<index> {'}' * depth}\n"
+    text = f"func.func @f(%n: index, %m: memref<index>) {{ {nest * nests} return }}"
+    function, out = minimlir.compile(text, opt_level=1).f, np.array(0)
+    function(1, out)
+    assert out == 1
+    assert ("local_unnamed_addr" in function.inspect(1, out).llvm) == (
+        depth <= 32
+    )  # A pass adds it.

@@ -10,6 +10,7 @@ from minimlir.lowering.optimize import optimize
 from minimlir.lowering.pipeline import lower_to_llvm
 from minimlir.lowering.plugin_ops import lower_plugin_ops
 
+from .deep_loops import has_deep_loops
 from .engine import Form
 from .extract import is_public
 from .header import WANTS_C_INTERFACE, c_names, entry_points
@@ -41,4 +42,4 @@ def compile_ahead(module: Op, target: Target, form: Form) -> bytes:
     units = with_support(emit_llvm_ir(module), [*exports, *names.values()])
     # Several objects in one program may each bring the same support code.
     units.texts[1:] = [text.replace("\ndefine ", "\ndefine weak ") for text in units.texts[1:]]
-    return target.generate(units, form)
+    return target.generate(units._replace(optimizable=not has_deep_loops(module)), form)

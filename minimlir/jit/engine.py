@@ -26,6 +26,10 @@ class Units(NamedTuple):
 
     texts: list[str]
     exports: list[str]
+    optimizable: bool = True
+
+    def level(self, wanted: int) -> int:
+        return wanted if self.optimizable else 0
 
 
 class ObjectCode(NamedTuple):
@@ -39,9 +43,9 @@ class ObjectCode(NamedTuple):
 
 def generate(units: Units, machine: Machine, form: Form) -> bytes:
     """Optimised, position-independent code for an ordinary linker."""
-    target = _target(3, machine)
+    target = _target(units.level(3), machine)
     with _linked(units, target) as module:
-        _optimize(module, target, 3)
+        _optimize(module, target, units.level(3))
         if form == "obj":
             return bytes(target.emit_object(module))
         return str(target.emit_assembly(module) if form == "asm" else module).encode()
@@ -49,7 +53,7 @@ def generate(units: Units, machine: Machine, form: Form) -> bytes:
 
 def compile_object(units: Units, opt_level: int) -> ObjectCode:
     """For this process."""
-    return _compile(units, _target(opt_level), opt_level)
+    return _compile(units, _target(units.level(opt_level)), units.level(opt_level))
 
 
 def compile_support(units: Units) -> ObjectCode:
@@ -64,9 +68,9 @@ def find_imports(units: Units) -> tuple[str, ...]:
 
 def listings(units: Units, opt_level: int) -> tuple[str, str]:
     """The optimised LLVM IR and the assembly of what `compile_object` makes."""
-    target = _target(opt_level)
+    target = _target(units.level(opt_level))
     with _linked(units, target) as module:
-        _optimize(module, target, opt_level)
+        _optimize(module, target, units.level(opt_level))
         return str(module), target.emit_assembly(module)
 
 

@@ -16,6 +16,7 @@ from minimlir.lowering.to_llvm.convention import Convention
 
 from .boundary.signature import Signature
 from .boundary.thunks import ENTRY, entry_point
+from .deep_loops import has_deep_loops
 from .engine import Units
 from .host import abilities_of, host
 from .runtime import faults, support_code
@@ -57,7 +58,7 @@ def lower_variant(part: Op, signature: Signature, variables: Mapping[str, str]) 
     sites = faults.replace_aborts(part)
     # The entry point joins the program's own unit, which alone sees its internal functions.
     units = with_support(f"{emit_llvm_ir(part)}\n{entry_point(signature, callee)}", [ENTRY])
-    return Lowered(units, sites)
+    return Lowered(units._replace(optimizable=not has_deep_loops(part)), sites)
 
 
 def lower_variables(part: Op, variables: Mapping[str, str]) -> Units:
