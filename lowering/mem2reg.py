@@ -18,15 +18,15 @@ from minimlir.rewrite.regions import incoming_edges, pass_more
 Frontiers = dict[Block, set[Block]]
 
 
-@keeping_proofs()
 def mem2reg(root: Op, *, region_simplify: bool = True) -> None:
     """As in MLIR, `region_simplify` is accepted and changes nothing."""
     # A slot whose address was kept in another is free once that one is gone.
     while sum(_Promotion(region, slots).run() for region, slots in _slots(root).items()):
         pass
-    for op in root.walk():
-        if op.name == "affine.apply":
-            op.fold()  # A loop's variable may have taken the place of a loaded symbol.
+    with keeping_proofs():
+        for op in root.walk():
+            if op.name == "affine.apply":
+                op.fold()  # A loop's variable may have taken the place of a loaded symbol.
 
 
 def _slots(root: Op) -> dict[Region, list[Value]]:

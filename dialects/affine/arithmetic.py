@@ -68,9 +68,10 @@ class Apply(_Evaluation, name="affine.apply"):
         return None if number is None else IntegerAttr.of(number)
 
 
-def fold_results(applied: Applied) -> AffineMap:
+def _fold_results(applied: Applied) -> AffineMap:
     """The map, with a constant for each result that reads constant operands only."""
-    constants = applied.constants
+    if not (constants := applied.constants):
+        return applied.map
     try:
         numbers = [(expr.evaluate(constants), expr) for expr in applied.map.results]
     except ZeroDivisionError:
@@ -94,7 +95,7 @@ class Extremum(_Evaluation):
             raise self.error("needs a map with at least one result")
 
     def fold(self) -> Folded:
-        map = fold_results(self.applied)
+        map = _fold_results(self.applied)
         if map is AffineMap.of(0, 1, [Symbol(0)]):
             return self.inputs[0]
         if map.constants:

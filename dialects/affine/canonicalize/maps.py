@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from functools import lru_cache
 
 from minimlir.dialects.affine import Access, Applied, Apply, DelinearizeIndex, Extremum, Mapped
 from minimlir.dialects.affine.compose import LARGEST_ABSORBED, without_applies
 from minimlir.dialects.affine.mapped import Inputs
 from minimlir.dialects.affine.outline import outline
 from minimlir.dialects.affine.ranges import narrowed
-from minimlir.ir import AffineExpr, Value
+from minimlir.ir import AffineExpr, AffineMap, Value
 from minimlir.ir.affine import Operator, apply
 from minimlir.ir.simplify import ONE, Flattener
 from minimlir.rewrite import Replacement, Rewriter
@@ -97,11 +98,16 @@ def _rejoined(applied: Applied, split: DelinearizeIndex) -> Applied:
 @canonical.on(Extremum)
 def order_results(op: Extremum, b: Rewriter) -> Replacement:
     """min(y, x) = min(x, y): linear results go in the order of their coefficients."""
-    flattener, columns = Flattener(), (*op.map.inputs, ONE)
+    return _remapped(op, Applied(_ordered(op.map), op.applied.operands))
+
+
+@lru_cache(maxsize=1024)
+def _ordered(map: AffineMap) -> AffineMap:
+    flattener, columns = Flattener(), (*map.inputs, ONE)
     rows = {}
-    for result in op.map.results:
+    for result in map.results:
         terms = flattener.flatten(result)
         if terms is None or flattener.opaque:
-            return None
+            return map
         rows[result] = [terms.get(column, 0) for column in columns]
-    return _remapped(op, op.applied.with_results(sorted(op.map.results, key=rows.__getitem__)))
+    return map.with_results(sorted(map.results, key=rows.__getitem__))

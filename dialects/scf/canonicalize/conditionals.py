@@ -34,18 +34,18 @@ def _decide_alike(first: If, second: If) -> bool:
     return c is d or inverted(c) is d or inverted(d) is c
 
 
-def _absorb(first: If, second: If, b: Rewriter) -> None:
+def _absorb(first: If, yields: list[list[Value]], second: If, b: Rewriter) -> None:
+    """`yields` has what each region of `first` is going to yield."""
     regions = second.regions if first.condition is second.condition else second.regions[::-1]
-    for into, region in zip(first.regions, regions, strict=True):
+    for into, values, region in zip(first.regions, yields, regions, strict=True):
         if region.is_empty:
             continue
         if into.is_empty:
             into.append(Block()).append(Yield()).loc = first.loc
-        end, users = into.entry.terminator, region.walk()
+        users = region.walk()
         for result in {v: None for user in users for v in user.operands if v.owner is first}:
-            b.substitute(users, result, end.operands[result.index])
-        end.set_operands(end.operands + b.move_before(end).inline(region.entry))
-        b.touched(end)
+            b.substitute(users, result, values[result.index])
+        values += b.move_before(into.entry.terminator).inline(region.entry)
     kept = len(first.results)
     first.results += [Value(each.type, first, kept + each.index) for each in second.results]
     b.replace(second, first.results[kept:])
@@ -54,14 +54,18 @@ def _absorb(first: If, second: If, b: Rewriter) -> None:
 @canonical.on(If)
 def merge_with_previous(op: If, b: Rewriter) -> Replacement:
     """if c {A} else {B}; if c {C} else {D} = if c {A; C} else {B; D}, and likewise for `not c`"""
-    run = [op]  # Merging from the start of a run moves each op only once.
-    while isinstance(earlier := run[-1].prev, If) and _decide_alike(earlier, run[-1]):
-        run.append(earlier)
-    first = run.pop()
+    first = op  # Merging a whole run, from its start, moves each op only once.
+    while isinstance(earlier := first.prev, If) and _decide_alike(earlier, first):
+        first = earlier
     if first is op:
         return None
-    while run and _decide_alike(first, run[-1]):
-        _absorb(first, run.pop(), b)
+    yields = [[*yielded(region)] for region in first.regions]
+    while isinstance(second := first.next, If) and _decide_alike(first, second):
+        _absorb(first, yields, second, b)
+    for region, values in zip(first.regions, yields, strict=True):
+        if not region.is_empty:
+            region.entry.terminator.set_operands(values)
+            b.touched(region.entry.terminator)
     return CHANGED
 
 
@@ -146,9 +150,17 @@ def inline_region(op: ExecuteRegion, b: Rewriter) -> Replacement:
     """execute_region {A} = A, wherever A's blocks are allowed"""
     if op.no_inline:
         return None
-    if op.body.has_one_block and isinstance(op.body.entry.last, Yield):
+    if _is_straight(op):
         return b.inline(op.body.entry)
     if not op.block.region.takes_branches:
         return None
-    branch_through(op, b)
-    return []
+    # All in the block, and the last first, so that splitting it moves each op only once.
+    for each in reversed([*op.block]):
+        if isinstance(each, ExecuteRegion) and not (each.no_inline or _is_straight(each)):
+            branch_through(each, b.move_before(each))
+            b.erase(each)
+    return CHANGED
+
+
+def _is_straight(op: ExecuteRegion) -> bool:
+    return op.body.has_one_block and isinstance(op.body.entry.last, Yield)
