@@ -6,6 +6,7 @@ import pytest
 
 from minimlir.ir import LocatedError, limits, verify
 from minimlir.ir.location import Source
+from minimlir.lowering.emit import emit_llvm_ir
 from minimlir.lowering.pipeline import lower_to_llvm
 from minimlir.syntax.parser import parse_source
 
@@ -14,6 +15,11 @@ def parse(text):
     module = parse_source(Source(text))
     verify(module)
     return module
+
+
+def translate(text):
+    lower_to_llvm(module := parse(text))
+    return emit_llvm_ir(module)
 
 
 def holding(attribute):
@@ -52,6 +58,21 @@ TEXTS = {
     "number": (limits.LITERAL_LENGTH, lambda n: holding("1".zfill(n))),
     "element": (limits.LITERAL_LENGTH, lambda n: holding(f"dense<{'1'.zfill(n)}> : tensor<i8>")),
     "results": (limits.RESULTS, lambda n: f'%r:{n} = "test.op"() : () -> ({",".join(["i1"] * n)})'),
+}
+
+TRANSLATED = {
+    "lanes": (limits.LANES, limits.LANES + 1, "llvm.func @f(vector<Nxi8>)"),
+    "spaces": (limits.ADDRESS_SPACE, limits.ADDRESS_SPACE + 1, "llvm.func @f(!llvm.ptr<N>)"),
+    "parts": (
+        limits.PARTS,
+        limits.PARTS + 1,
+        "llvm.func @f(%a: !llvm.array<N x i8>) { llvm.return }",
+    ),
+    "alignment": (
+        limits.ALIGNMENT,
+        limits.ALIGNMENT * 2,
+        "func.func @f() { %m = memref.alloca() {alignment = N} : memref<i8> return }",
+    ),
 }
 
 
@@ -114,6 +135,30 @@ def test_the_rows_to_unroll(op, monkeypatch):
         lower(limits.VECTOR_ROWS + 1)
     monkeypatch.setattr(limits, "VECTOR_ROWS", 100)  # The real number of rows takes seconds.
     assert lower(100).count("llvm.insertvalue") == 100
+
+
+def test_the_members_of_a_constant(monkeypatch):
+    splat = "llvm.mlir.global @g(dense<1> : tensor<{0}xi7>) : !llvm.array<{0} x i7>".format
+    sparse = (
+        "llvm.mlir.global @g(sparse<[[1]], [1]> : tensor<{0}xi8>) : !llvm.array<{0} x i8>".format
+    )
+
+    def padded(gap):
+        return f"memref.global @g : memref<2xi8, strided<[{gap + 1}]>> = dense<[1, 2]>"
+
+    for text in splat, sparse, padded:
+        with pytest.raises(LocatedError, match=f"limit of {limits.MEMBERS}"):
+            translate(text(limits.MEMBERS + 1))
+    monkeypatch.setattr(limits, "MEMBERS", 100)  # The real number of members takes seconds.
+    assert all("@g = " in translate(text(100)) for text in (splat, sparse, padded))
+
+
+@pytest.mark.parametrize("name", TRANSLATED)
+def test_the_limits_of_translation(name):
+    limit, past, text = TRANSLATED[name]
+    assert str(limit) in translate(text.replace("N", str(limit)))
+    with pytest.raises(LocatedError, match=f"limit of {limit}"):
+        translate(text.replace("N", str(past)))
 
 
 def test_the_size_of_a_global():

@@ -49,13 +49,12 @@ REFUSED = {
     "for the type f128": function(
         f"%p: {P}, %x: f128", f"%0 = llvm.atomicrmw fmaximum %p, %x monotonic : {P}, f128"
     ),
-    "over the limit of 255": "llvm.func @f(!llvm.ptr<256>)",
-    "65536 parts": function(f"%p: {P}", f"%0 = llvm.load %p : {P} -> !llvm.array<65536 x i8>"),
+    "only zeros": 'llvm.mlir.global @g(1) {section = ".bss.g"} : i64',
 }
 COMPILED = [
     "llvm.mlir.global common @g(0.0) : f64",
     "llvm.mlir.global @g(sparse<> : tensor<0x4000000000xi8>) : !llvm.array<0 x i8>",
-    "llvm.func @f(!llvm.ptr<255>)",
+    'llvm.mlir.global @g(0) {section = ".bss"} : i64',
     function(f"%p: {P}", f"%0 = llvm.load %p : {P} -> !llvm.array<65535 x i8>"),
     assuming(f'"nonnull"(%p : {P})'),
     giving("", "llvm.call musttail @f() : () -> i8", "i8"),

@@ -7,7 +7,7 @@ from functools import lru_cache
 
 from minimlir.dialects import llvm
 from minimlir.dialects.llvm.types import INTEGER, POINTER, VALUE, least_bits
-from minimlir.ir import I32, Attribute, Invalid, Op, Type
+from minimlir.ir import I32, Attribute, Invalid, Op, Type, limits
 from minimlir.ir.attributes import DictAttr
 from minimlir.ir.constraints import Constraint
 from minimlir.ir.diagnostics import listed
@@ -21,7 +21,6 @@ from .values import is_zero
 
 _refusals = Patterns()
 """Each rule is given an op and its result's type, and raises `Invalid`."""
-_MOST_PARTS = 2**16 - 1
 _RETURNED_BITS = 128
 _PLACING = {"byref", "byval", "inreg", "sret"}
 _ONLY_ON_ARGUMENTS = "byref byval nest nocapture nofree readnone readonly returned sret writeonly"
@@ -48,8 +47,7 @@ def _parts(type: Type) -> int:
 
 def require_few_parts(type: Type) -> None:
     """The code generator holds a value's scalars and vectors one by one."""
-    if _parts(type) > _MOST_PARTS:
-        raise Invalid(f"has a value of {_parts(type)} parts, over LLVM's limit of {_MOST_PARTS}")
+    limits.within(_parts(type), limits.PARTS, f"has a value of {_parts(type)} parts, which")
 
 
 @_refusals.on(*_intrinsics("powi"))
@@ -156,10 +154,20 @@ def bad_linkage(op: llvm.Global, result: Type) -> None:
         raise Invalid("has appending linkage, which only LLVM's own globals may have")
     if op.linkage == "extern_weak" and not op.is_declaration:
         raise Invalid("has extern_weak linkage, so it cannot have a value")
-    if op.linkage == "common":
-        returned = (value for end in op.find(llvm.Return) for value in end.values)
-        if op.is_constant or not is_zero(next((each.constant for each in returned), op.value)):
-            raise Invalid("has common linkage, so it must be a variable that starts as zero")
+    if op.linkage == "common" and (op.is_constant or not _starts_as_zero(op)):
+        raise Invalid("has common linkage, so it must be a variable that starts as zero")
+
+
+@_refusals.on(llvm.Func, llvm.Global)
+def contents_in_zero_section(op: llvm.Func | llvm.Global, result: Type) -> None:
+    is_zeros = (op.section or "").split(".")[:2] in (["", "bss"], ["", "tbss"])
+    if is_zeros and (isinstance(op, llvm.Func) or not _starts_as_zero(op)):
+        raise Invalid(f"is in the section {op.section}, which can hold only zeros")
+
+
+def _starts_as_zero(op: llvm.Global) -> bool:
+    returned = (value for end in op.find(llvm.Return) for value in end.values)
+    return is_zero(next((each.constant for each in returned), op.value))
 
 
 def check(op: Op) -> None:

@@ -26,6 +26,7 @@ from minimlir.ir import (
     StringAttr,
     Type,
     VectorType,
+    limits,
 )
 from minimlir.ir.attributes import ArrayAttr, SymbolRefAttr, raw_value, wrap
 from minimlir.ir.dense import ResourceAttr, SparseAttr
@@ -35,9 +36,6 @@ from minimlir.ir.strings import quote
 from minimlir.ir.types import ComplexType
 from minimlir.syntax.elements import ElementsLiteral
 
-_LONGEST_VECTOR = 1 << 15  # The code generator aborts on a longer one.
-_LAST_SPACE = 255  # On x86 the next are segments and short pointers, where copies abort it.
-_MOST_MEMBERS = 1 << 24  # Of a constant that is short in MLIR, and spelled out in LLVM IR.
 FILLERS: dict[Attribute, str] = {ZERO: "zeroinitializer", UNDEF: "undef", POISON: "poison"}
 
 
@@ -48,15 +46,13 @@ def spell_type(type: Type) -> str:
             return f"i{type.width}"
         case FloatType():
             return FLOAT_NAMES[type.name]
-        case PointerType() if type.space > _LAST_SPACE:
-            raise Invalid(f"uses {type}, whose address space is over the limit of {_LAST_SPACE}")
         case PointerType():
+            limits.within(type.space, limits.ADDRESS_SPACE, f"uses {type}, whose address space")
             return f"ptr addrspace({type.space})" if type.space else "ptr"
         case VectorType() if type.scalable:
             raise Invalid(f"uses {type}, but scalable vectors are unsupported")
-        case VectorType() if type.size > _LONGEST_VECTOR:
-            raise Invalid(f"uses {type}, whose length is over LLVM's limit of {_LONGEST_VECTOR}")
         case VectorType():
+            limits.within(type.size, limits.LANES, f"uses {type}, whose length")
             return f"<{type.size} x {spell_type(type.element)}>"
         case ArrayType():
             return f"[{type.size} x {spell_type(type.element)}]"
@@ -77,8 +73,7 @@ def enclosed(type: Type, parts: Iterable[str]) -> str:
 
 
 def _require_listable(members: int) -> None:
-    if members > _MOST_MEMBERS:
-        raise Invalid(f"needs a list of {members} members, over the limit of {_MOST_MEMBERS}")
+    limits.within(members, limits.MEMBERS, f"needs a list of {members} members, which")
 
 
 def member_types(type: Type) -> Sequence[Type]:

@@ -20,7 +20,6 @@ from .types import lower_constant, nested_arrays, pointer_type
 
 rules = Patterns()
 _NOT_FREEABLE = 0xDEADBEEF
-_MOST_PADDING = 1 << 24
 
 
 def _layout(type: MemRefType) -> Layout[Any]:
@@ -71,7 +70,7 @@ def _scattered(op: memref.Global, layout: Layout[Any], length: int) -> Attribute
         raise Invalid(f"the layout of {op.type} needs a dense initial value")
     elements = [value.values[0]]
     if not value.is_splat:
-        limits.within(length - op.type.size, _MOST_PADDING, "the padding of an initial value")
+        limits.within(length - op.type.size, limits.MEMBERS, "the padding of an initial value")
         elements *= length
         indices = product(*map(range, op.type.static_shape))
         for index, element in zip(indices, value.values, strict=True):

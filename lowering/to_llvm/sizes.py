@@ -12,7 +12,6 @@ from .context import Lowering
 from .emitter import Index, Number
 
 _LARGEST = 2**64 - 1
-_MOST_ALIGNMENT = 2**30  # The masked intrinsics hold theirs in an i32.
 _BYTES = {1: 1, 8: 1, 16: 2, 32: 4, 64: 8}
 
 
@@ -39,7 +38,7 @@ def element_alignment(element: Type) -> int:
 
 def stated_alignment(op: Op) -> int | None:
     alignment: int | None = op.props["alignment"]
-    limits.within(alignment or 1, _MOST_ALIGNMENT, "the alignment")
+    limits.within(alignment or 1, limits.ALIGNMENT, "the alignment")
     return alignment
 
 
