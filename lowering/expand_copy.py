@@ -4,12 +4,25 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Sequence
-from functools import reduce
+from functools import partial
 from typing import NamedTuple
 
-from minimlir.dialects import arith, memref, scf
-from minimlir.ir import DYNAMIC, Block, Builder, Extent, Layout, MemRefType, Mixed, Op, Value
+from minimlir.dialects import memref, scf
+from minimlir.dialects.memref.numbers import (
+    Index,
+    all_of,
+    is_equal,
+    lift,
+    lower,
+    put_together,
+    take_apart,
+    value_of,
+)
+from minimlir.ir import DYNAMIC, Builder, Extent, Layout, MemRefType, Op, Value
 from minimlir.ir.affine import fits_index
+from minimlir.ir.layout import product
+
+from .loops.editing import enter_loop
 
 _SHORT_ROW = 16
 """Fewer elements than this do not repay a call to `memmove`."""
@@ -23,7 +36,7 @@ class Axis(NamedTuple):
     """In the source and in the target."""
 
 
-def copy_axes(source: MemRefType, target: MemRefType) -> list[Axis]:
+def _copy_axes(source: MemRefType, target: MemRefType) -> list[Axis]:
     """In the order of the target's memory, where that is known. Sizes of 1 need no loop."""
     sizes = source.known.refined(target.known).sizes
     dims = [dim for dim, size in enumerate(sizes) if size != 1]
@@ -56,7 +69,7 @@ def is_one_run(op: memref.Copy) -> bool:
     sizes = op.source.type.known.refined(op.target.type.known).sizes
     if not fits_index(math.prod(size for size in sizes if isinstance(size, int) and size)):
         raise op.error("copies more elements than 64 bits can count")
-    axes = copy_axes(op.source.type, op.target.type)
+    axes = _copy_axes(op.source.type, op.target.type)
     return len(axes) < 2 and all(axis.strides == [1, 1] for axis in axes)
 
 
@@ -86,13 +99,13 @@ class Walk:
 
     def __init__(self, source: Value[MemRefType], target: Value[MemRefType], b: Builder) -> None:
         self.b = b
-        self.axes = copy_axes(source.type, target.type)
-        self.sides = [b.add(memref.ExtractStridedMetadata(value)) for value in (source, target)]
-        layouts = [side.layout for side in self.sides]
+        self.axes = _copy_axes(source.type, target.type)
+        sides = take_apart(b, source), take_apart(b, target)
+        self.bases, layouts = [base for base, _ in sides], [layout for _, layout in sides]
         sizes = layouts[0].refined(target.type.known).sizes
-        self.sizes = [reduce(self._times, (sizes[dim] for dim in axis.dims)) for axis in self.axes]
-        self.offsets: list[Mixed] = [layout.offset for layout in layouts]
-        self.strides: list[list[Mixed]] = [
+        self.sizes = [product(sizes[dim] for dim in axis.dims) for axis in self.axes]
+        self.offsets = [layout.offset for layout in layouts]
+        self.strides = [
             [
                 known if isinstance(known, int) else layout.strides[axis.dims[-1]]
                 for known, layout in zip(axis.strides, layouts, strict=True)
@@ -100,60 +113,44 @@ class Walk:
             for axis in self.axes
         ]
 
-    def _times(self, a: Mixed, b: Mixed) -> Mixed:
-        if isinstance(a, int) and isinstance(b, int):
-            return a * b
-        return self.b.fold(arith.MulI(self.b.index(a), self.b.index(b)))
-
 
 class _Loops(Walk):
     def build(self) -> None:
         """Rows go whole if they are dense. One test before the loops settles what types do not."""
-        b, length, steps = self.b, self.sizes[-1], self.strides[-1]
-        if any(isinstance(step, int) and step != 1 for step in steps):
-            self._nest(self._copy_elements)
-            return
-        tests = [arith.CmpI("eq", s, b.constant(1)) for s in steps if isinstance(s, Value)]
-        if isinstance(length, Value):  # A row of known length needs no call, however short.
-            tests.append(arith.CmpI("sge", length, b.constant(_SHORT_ROW)))
-        if not tests:
-            self._nest(self._copy_row)
-            return
-        by_rows = reduce(lambda x, y: b.emit(arith.AndI(x, y)), [*map(b.emit, tests)])
-        scf.build_if(
-            b, by_rows, lambda: self._nest(self._copy_row), lambda: self._nest(self._copy_elements)
+        length, steps = self.sizes[-1], self.strides[-1]
+        by_rows, by_elements = (
+            partial(self._nest, self._copy_row),
+            partial(self._nest, self._copy_elements),
         )
+        if any(isinstance(step, int) and step != 1 for step in steps):
+            by_elements()
+            return
+        are_dense = [is_equal(step, 1) for step in steps]
+        # A row of known length needs no call, however short.
+        test = all_of(*are_dense, isinstance(length, int) or length >= _SHORT_ROW)
+        if test is True:
+            by_rows()
+        else:
+            scf.build_if(self.b, value_of(self.b, test), by_rows, by_elements)
 
-    def _loop(self, size: Mixed) -> Value:
-        """Add a loop and move the builder into it. Gives its index."""
-        b = self.b
-        loop = scf.build_for(b, b.index(0), b.index(size), b.index(1), (), lambda _: None)
-        body: Block = loop.body.entry
-        b.move_before(body.terminator)
-        return body.arguments[0]
-
-    def _nest(self, copy: Callable[[Sequence[Mixed]], None]) -> None:
+    def _nest(self, copy: Callable[[Sequence[Index]], None]) -> None:
         b, offsets = self.b, self.offsets
         with b.at(b.block, b.before):
             for size, strides in zip(self.sizes[:-1], self.strides, strict=False):
-                index = self._loop(size)
-                offsets = [
-                    b.fold(arith.AddI(b.index(self._times(index, stride)), b.index(offset)))
-                    for offset, stride in zip(offsets, strides, strict=True)
-                ]
+                index = lift(b, enter_loop(b, 0, lower(size)).induction)
+                offsets = [index * by + start for start, by in zip(offsets, strides, strict=True)]
             copy(offsets)
 
-    def _rows(self, offsets: Sequence[Mixed], steps: Sequence[Mixed]) -> list[Value]:
-        length = self.sizes[-1]
+    def _rows(self, offsets: Sequence[Index], steps: Sequence[Index]) -> list[Value]:
         return [
-            memref.ReinterpretCast.emit(self.b, side.base, Layout(offset, (length,), (step,)))
-            for side, offset, step in zip(self.sides, offsets, steps, strict=True)
+            put_together(self.b, base, Layout(offset, (self.sizes[-1],), (step,)))
+            for base, offset, step in zip(self.bases, offsets, steps, strict=True)
         ]
 
-    def _copy_row(self, offsets: Sequence[Mixed]) -> None:
+    def _copy_row(self, offsets: Sequence[Index]) -> None:
         self.b.add(memref.Copy(*self._rows(offsets, (1, 1))))
 
-    def _copy_elements(self, offsets: Sequence[Mixed]) -> None:
-        source, target = self._rows(offsets, self.strides[-1])
-        index = [self._loop(self.sizes[-1])]
-        self.b.add(memref.Store(self.b.emit(memref.Load(source, index)), target, index))
+    def _copy_elements(self, offsets: Sequence[Index]) -> None:
+        b, (source, target) = self.b, self._rows(offsets, self.strides[-1])
+        index = [enter_loop(b, 0, lower(self.sizes[-1])).induction]
+        b.add(memref.Store(b.emit(memref.Load(source, index)), target, index))

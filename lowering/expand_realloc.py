@@ -25,8 +25,8 @@ def _expanded(op: memref.Realloc, frees: bool, b: Rewriter) -> list[Value]:
     else:
         old = b.emit(memref.Dim(source, b.constant(0)))
     must_move = b.emit(arith.CmpI("ult", b.index(old), b.index(new)))
-    grows = isinstance(old, int) and isinstance(new, int) and old < new
-    alignment = 0 if grows or (op.alignment or 0) <= _HEAP_ALIGNMENT else op.alignment
+    growth = new - old if isinstance(old, int) and isinstance(new, int) else 0
+    alignment = 0 if growth > 0 or (op.alignment or 0) <= _HEAP_ALIGNMENT else op.alignment
     if alignment:
         address = b.emit(memref.ExtractAlignedPointerAsIndex(source))
         excess = b.emit(arith.RemUI(address, b.constant(alignment)))
@@ -36,7 +36,7 @@ def _expanded(op: memref.Realloc, frees: bool, b: Rewriter) -> list[Value]:
     with b.at(moved):
         buffer = b.emit(memref.Alloc(dynamic, alignment=op.alignment, returns=type))
         prefix = source
-        if alignment:  # It may move although it shrinks.
+        if alignment or growth < 0:  # The new buffer may be the shorter one.
             old = b.fold(arith.MinUI(b.index(old), b.index(new)))
             prefix = b.emit(memref.SubView.of(source, [0], [old]))
         b.add(memref.Copy(prefix, b.emit(memref.SubView.of(buffer, [0], [old]))))

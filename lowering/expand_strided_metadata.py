@@ -9,7 +9,8 @@ from typing import Any
 from minimlir.dialects import memref
 from minimlir.dialects.memref import ExtractStridedMetadata as Metadata
 from minimlir.dialects.memref.canonicalize import metadata
-from minimlir.ir import CHANGED, DYNAMIC, Layout, MemRefType, Op, Value
+from minimlir.dialects.memref.canonicalize.buffers import with_source
+from minimlir.ir import DYNAMIC, Layout, MemRefType, Op, Value
 from minimlir.ir.layout import from_numbers, product
 from minimlir.ir.mixed import resolved
 from minimlir.rewrite import Patterns, Replacement, Rewriter, apply_greedily
@@ -78,9 +79,8 @@ def metadata_of_view(op: Metadata, b: Rewriter) -> Replacement:
 def metadata_of_fresh_buffer(op: Metadata, b: Rewriter) -> Replacement:
     """A fresh buffer is its own base, and is row-major."""
     buffer, type = op.source.op, op.source.type
-    if (
-        not isinstance(buffer, memref.Allocation | memref.GetGlobal | memref.ByteView)
-        or type.layout
+    if type.layout or not isinstance(
+        buffer, memref.Allocation | memref.GetGlobal | memref.ByteView
     ):
         return None
     sizes = type.static_shape if isinstance(buffer, memref.GetGlobal) else buffer.sizes
@@ -128,8 +128,8 @@ def metadata_of_base(op: Metadata, b: Rewriter) -> Replacement:
 def pointer_of_alias(op: memref.ExtractAlignedPointerAsIndex, b: Rewriter) -> Replacement:
     """An alias has its source's base pointer, unless it shifts it or changes its space."""
     alias = op.source.producer(memref.Alias)
-    if not alias or isinstance(alias, memref.ByteView | memref.MemorySpaceCast):
+    if not alias or isinstance(alias, memref.ByteView):
         return None
-    op.source = alias.source
-    b.released(alias.results)
-    return CHANGED
+    if alias.source.type.space is not op.source.type.space:
+        return None
+    return with_source(op, alias.source, b)

@@ -14,7 +14,9 @@ def memref_expand(root: Op) -> None:
         # A reinterpret_cast cannot change the memory space, as a reshape may.
         if isinstance(op.out.type, MemRefType) and op.out.type.space is op.source.type.space:
             b = Rewriter().move_before(op)
-            b.commit(op, memref.ReinterpretCast.of(op.source, _read_layout(op, b), op.out.type))
+            b.commit(
+                op, memref.ReinterpretCast.emit(b, op.source, _read_layout(op, b), op.out.type)
+            )
 
 
 def _read_layout(op: memref.Reshape, b: Rewriter) -> Layout[Any]:

@@ -7,8 +7,9 @@ from collections.abc import Callable
 
 from minimlir.dialects import arith
 from minimlir.dialects.affine.compose import composed_apply
-from minimlir.ir import AffineExpr, Builder, Mixed, Value
+from minimlir.ir import INDEX, AffineExpr, Builder, Mixed, Value
 from minimlir.ir.affine import Constant, Symbol
+from minimlir.ir.attributes import wrap
 
 
 class Formula:
@@ -19,12 +20,12 @@ class Formula:
 
     def _with(self, other: Formula | int, how: Callable[..., AffineExpr]) -> Formula | int:
         if isinstance(other, int):
-            expr, values = how(self.expr, other), self.values
+            expr, values = how(self.expr, wrap(other, INDEX)), self.values
         else:
             shifted: dict[AffineExpr, AffineExpr] = {
                 Symbol(i): Symbol(len(self.values) + i) for i in range(len(other.values))
             }
-            expr, values = (how(self.expr, other.expr.replace(shifted)), self.values + other.values)
+            expr, values = how(self.expr, other.expr.replace(shifted)), self.values + other.values
         return expr.value if isinstance(expr, Constant) else Formula(expr, values, self.b)
 
     def __add__(self, other: Formula | int) -> Formula | int:

@@ -114,6 +114,10 @@ def test_streamed_rows(element, padding):
     check(Side([0, 1]), Side([0, 1], padding=padding), element, shapes)
 
 
+def test_the_last_piece_of_a_streamed_row_may_be_short():
+    check(Side([0]), Side([0]), "f32", [(2**21 + rest,) for rest in range(8, 17)], bits=256)
+
+
 @pytest.mark.parametrize("step", [0, -1])
 def test_long_repeated_and_reversed_rows(step):
     check(Side([0], [step]), Side([0]), "f32", [(n,) for n in (65_537, 65_552, 200_001)])

@@ -64,3 +64,18 @@ def test_a_tiled_product_sums_in_order(shape, orders):
         expected += np.outer(a[:, k], b[k])
     product(a, b, c)
     np.testing.assert_array_equal(c, expected)
+
+
+def test_a_loop_whose_span_overflows_keeps_its_count():
+    count = minimlir.compile("""func.func @f(%lower: index, %upper: index) -> index {
+      %c0 = arith.constant 0 : index
+      %c1 = arith.constant 1 : index
+      %step = arith.constant 0x1000000000000000 : index
+      %trips = scf.for %i = %lower to %upper step %step iter_args(%n = %c0) -> index {
+        %next = arith.addi %n, %c1 : index
+        scf.yield %next : index
+      }
+      return %trips : index
+    }""").f
+    for bounds in (5, -(2**63)), (-(2**63), 2**62):
+        assert count(*bounds) == len(range(*bounds, 2**60))

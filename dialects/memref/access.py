@@ -109,9 +109,8 @@ class AtomicRMW(Access, name="memref.atomic_rmw"):
     def verify(self) -> None:
         super().verify()
         require_types(self, "value", [self.value.type], self.result_types)
-        if self.kind != "assign" and self.kind.endswith("f") != isinstance(
-            self.out.type, FloatType
-        ):
+        is_float = isinstance(self.out.type, FloatType)
+        if self.kind != "assign" and self.kind.endswith("f") != is_float:
             raise self.error(f"cannot apply '{self.kind}' to {self.out.type}")
 
 
@@ -159,12 +158,8 @@ class Copy(Op, name="memref.copy"):
 
     def verify(self) -> None:
         source, target = self.source.type, self.target.type
-        fault = (
-            shape_mismatch(source, target)
-            if source.element is target.element
-            else "the elements differ"
-        )
-        if fault:
+        fault = "" if source.element is target.element else "the elements differ"
+        if fault := fault or shape_mismatch(source, target):
             raise self.error(f"cannot copy {source} to {target}: {fault}")
 
     def fold(self) -> Folded:

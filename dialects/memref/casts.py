@@ -59,11 +59,9 @@ def cast_mismatch(old: AnyMemRefType, new: AnyMemRefType) -> str:
     """Why no buffer can have both layouts; empty if one can."""
     if fault := shape_mismatch(old, new):
         return fault
-    if (
-        not isinstance(old, MemRefType)
-        or not isinstance(new, MemRefType)
-        or old.layout is new.layout
-    ):
+    if not isinstance(old, MemRefType) or not isinstance(new, MemRefType):
+        return ""
+    if old.layout is new.layout:
         return ""
     if old.strided is None or new.strided is None:
         return "the layouts differ, and one is not strided"

@@ -26,6 +26,8 @@ class Transfer(NamedTuple):
 
 
 class _Operands(Piece):
+    """`%source[%i], %target[%j], %length, %tag[%k], %stride, %per_stride`"""
+
     grammar = 'element "," element "," VALUE "," element ("," VALUE)*'
     rules = 'element: VALUE "[" _list{VALUE}? "]"'
 
@@ -44,6 +46,8 @@ class _Operands(Piece):
 
 
 class _Types(Piece):
+    """`memref<8xf32>, memref<8xf32, 1>, memref<1xi32>`: of the source, target and tag."""
+
     grammar = 'TYPE "," TYPE "," TYPE'
 
     def read(self, draft: Draft, *items: Any) -> None:

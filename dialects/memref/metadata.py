@@ -101,11 +101,15 @@ class ReinterpretCast(Strided, name="memref.reinterpret_cast"):
     def emit(
         cls, b: Builder, source: Value, layout: Layout[Any], type: MemRefType | None = None
     ) -> Value:
-        """As `of`, but the offset may be negative, which only an operand can say."""
-        offset = layout.refined(type.known).offset if type else layout.offset
-        if not (isinstance(offset, int) and offset < 0):
-            return b.emit(cls.of(source, layout, type))
-        view = b.emit(cls.of(source, layout._replace(offset=b.constant(offset))))
+        """As `of`, but with an operand for each constant that the op's lists cannot hold."""
+
+        def held(item: Mixed, lowest: int = 0) -> Any:
+            is_unfit = isinstance(item, int) and item not in range(lowest, 2**63)
+            return b.index(item) if is_unfit else item
+
+        offset, sizes, strides = layout = layout.refined(type.known) if type else layout
+        fit = Layout(held(offset), (*map(held, sizes),), tuple(held(s, 1 - 2**63) for s in strides))
+        view = b.emit(cls.of(source, fit, type if fit == layout else None))
         return b.emit(Cast(view, returns=type)) if type and type is not view.type else view
 
     @property
@@ -131,9 +135,8 @@ class ReinterpretCast(Strided, name="memref.reinterpret_cast"):
             self.source = inner.source  # They all keep the base buffer.
             return CHANGED
         type = self.out.type
-        return (
-            self.source if type is self.source.type and DYNAMIC not in type.known.numbers else None
-        )
+        is_same = type is self.source.type and DYNAMIC not in type.known.numbers
+        return self.source if is_same else None
 
 
 class ByteView(Alias, name="memref.view"):

@@ -13,7 +13,7 @@ from minimlir.syntax.printer import Printer
 
 
 class ResultTypes(Piece):
-    """The types of all the results, across fields."""
+    """`memref<f32>, index, index, index`: the types of all the results, across fields."""
 
     grammar = "_list{TYPE}"
 

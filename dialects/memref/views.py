@@ -121,7 +121,7 @@ OFFSETS, SIZES, STRIDES = (
 )
 
 
-def dropped_dims(
+def _dropped_dims(
     full: Sequence[Any], reduced: Sequence[Any], sizes: Sequence[Extent]
 ) -> set[int] | None:
     """Which dimensions of size 1 leave `reduced` when taken out of `full`: leading ones first."""
@@ -169,9 +169,9 @@ class SubView(Strided, View, name="memref.subview"):
         full = self.source.type.known.subview(self.static_offsets, sizes, self.static_strides)
         kept = self.out.type.known
         # Strides tell apart the dimensions of size 1. If none fit, sizes guide the error message.
-        pairs = ([*zip(each.sizes, each.strides, strict=True)] for each in (full, kept))
-        exact = dropped_dims(next(pairs), next(pairs), sizes)
-        return exact or dropped_dims(sizes, kept.sizes, sizes) or set()
+        before, after = ([*zip(each.sizes, each.strides, strict=True)] for each in (full, kept))
+        exact = _dropped_dims(before, after, sizes)
+        return exact or _dropped_dims(sizes, kept.sizes, sizes) or set()
 
     def _lifted(self, lift: Lift[N]) -> list[list[N | int]]:
         return [
@@ -242,11 +242,25 @@ class Regroup(View):
 
     def typed(self, layout: Layout[Any]) -> MemRefType:
         source = self.source.type
-        return (
-            source.with_identity(layout.sizes)
-            if has_identity_layout(source)
-            else source.with_layout(layout)
-        )
+        if has_identity_layout(source):
+            return source.with_identity(layout.sizes)
+        return source.with_layout(layout)
+
+    def fold(self) -> Folded:
+        """expand(collapse(x)) = x and collapse(expand(x)) = x, where they give x's sizes back."""
+        if self.source.type is self.out.type:
+            return self.source
+        inner = self.source.producer(Regroup)
+        if not inner or inner.source.type is not self.out.type:
+            return None
+        shape = self.out.type.shape
+        if inner.groups != self.groups:
+            parts = [shape]
+        elif isinstance(self, ExpandShape):
+            parts = [tuple(shape[d] for d in group) for group in self.groups]
+        else:
+            parts = []
+        return inner.source if all(map(_follows_from_product, parts)) else None
 
     def verify_groups(self, narrow: Sequence[Extent], wide: Sequence[Extent]) -> None:
         groups = self.groups
@@ -256,9 +270,8 @@ class Regroup(View):
             )
         if not groups and any(size != 1 for size in wide):
             raise Invalid("can pair rank 0 only with a shape whose sizes are all 1")
-        if groups and (
-            [d for group in groups for d in group] != [*range(len(wide))] or not all(groups)
-        ):
+        listed = [dim for group in groups for dim in group]
+        if groups and (listed != [*range(len(wide))] or not all(groups)):
             raise Invalid(f"groups must list {count(len(wide), 'dimension')} once each, in order")
         for dim, (size, group) in enumerate(zip(narrow, groups, strict=True)):
             sizes = [wide[d] for d in group]
@@ -267,6 +280,11 @@ class Regroup(View):
                 raise Invalid(
                     f"group {dim} has sizes {parts}, so it makes a size of {whole}, not {size}"
                 )
+
+
+def _follows_from_product(sizes: Sequence[Extent]) -> bool:
+    """Whether the count of elements settles every unknown size."""
+    return sizes.count(DYNAMIC) < (1 if 0 in sizes else 2)
 
 
 def _group_size(sizes: Sequence[Extent]) -> Extent:
@@ -323,20 +341,6 @@ class ExpandShape(Regroup, name="memref.expand_shape"):
                     f"output_shape gives dimension {dim} the size {given}, but the type has {typed}"
                 )
 
-    def fold(self) -> Folded:
-        if self.source.type is self.out.type:
-            return self.source
-        inner = self.source.producer(CollapseShape)
-        if not inner or inner.source.type is not self.out.type:
-            return None
-        # With two unknown sizes in a group, equal types need not mean equal shapes.
-        shape = self.out.type.shape
-        is_determined = shape.count(DYNAMIC) < 2 or (
-            inner.groups == self.groups
-            and all([shape[d] for d in group].count(DYNAMIC) < 2 for group in self.groups)
-        )
-        return inner.source if is_determined else None
-
 
 class CollapseShape(Regroup, name="memref.collapse_shape"):
     """Merges neighbouring dimensions, which must be contiguous with one another."""
@@ -357,12 +361,3 @@ class CollapseShape(Regroup, name="memref.collapse_shape"):
 
     def verify_parameters(self) -> None:
         self.verify_groups(self.out.type.shape, self.source.type.shape)
-
-    def fold(self) -> Folded:
-        if self.source.type is self.out.type:
-            return self.source
-        inner = self.source.producer(ExpandShape)
-        if not inner or inner.source.type is not self.out.type:
-            return None
-        is_determined = inner.groups == self.groups or self.out.type.shape.count(DYNAMIC) < 2
-        return inner.source if is_determined else None

@@ -7,12 +7,13 @@ from itertools import product as points
 from typing import NamedTuple
 
 from minimlir.dialects import arith, memref, vector
+from minimlir.dialects.memref.numbers import Index, Number, minimum
 from minimlir.ir import I64, INDEX, DenseAttr, IntegerAttr, MemRefType, Value, VectorType
 from minimlir.ir.layout import Condition, product, row_major
 from minimlir.ir.types import bit_width
 from minimlir.rewrite import Patterns
 
-from .numbers import Checker, Index, Moot, Number
+from .checker import Checker, Moot
 from .scalars import flattened
 
 scalar_boxes, vector_boxes = Patterns(), Patterns()
@@ -35,7 +36,7 @@ class Box(NamedTuple):
 
 def whole(buffer: Value[MemRefType], b: Checker) -> Box:
     sizes = b.shape(buffer).sizes
-    return Box(buffer, [0] * len(sizes), [n + -1 for n in sizes], tuple((n, 0) for n in sizes))
+    return Box(buffer, [0] * len(sizes), [n - 1 for n in sizes], tuple((n, 0) for n in sizes))
 
 
 @scalar_boxes.on(memref.Load, memref.Store, memref.AtomicRMW, memref.GenericAtomicRMW)
@@ -66,11 +67,8 @@ def _true_coordinates(mask: Value[VectorType], b: Checker) -> Iterator[tuple[Ind
 
 def _mask_of(op: vector.Access, b: Checker) -> Value | None:
     """Its own mask, and that of a `vector.mask` around it."""
-    masks = [
-        getattr(op, "mask", None),
-        op.parent.mask if isinstance(op.parent, vector.Mask) else None,
-    ]
-    own, outer = masks
+    own: Value | None = getattr(op, "mask", None)
+    outer = op.parent.mask if isinstance(op.parent, vector.Mask) else None
     return b.emit(arith.AndI(own, outer)) if own and outer else own or outer
 
 
@@ -105,8 +103,8 @@ def transferred(op: vector.Transfer, b: Checker) -> Box:
     for dim, _, in_bounds in axes:
         if dim is not None and not in_bounds:
             size = b.size(op.base, dim)
-            last[dim] = b.combine(arith.MinSI, last[dim], size + -1)
-            unless += ((b.combine(arith.MinSI, box.first[dim], size) + size * -1, 0),)
+            last[dim] = minimum(last[dim], size - 1)
+            unless += ((minimum(box.first[dim], size) - size, 0),)
     return box._replace(last=last, unless=unless)
 
 
@@ -114,7 +112,7 @@ def transferred(op: vector.Transfer, b: Checker) -> Box:
 def packed(op: vector.ExpandLoad | vector.CompressStore, b: Checker) -> Box:
     count = _reduce("add", b.constant(1, op.mask.type.with_element(I64)), op.mask, 0, b)
     first = [*map(b.lift, op.indices)]
-    return Box(op.base, first, [*first[:-1], *(i + count + -1 for i in first[-1:])], ((count, 0),))
+    return Box(op.base, first, [*first[:-1], *(i + count - 1 for i in first[-1:])], ((count, 0),))
 
 
 @vector_boxes.on(vector.Gather, vector.Scatter)

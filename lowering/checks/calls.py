@@ -6,12 +6,14 @@ from importlib.resources import files
 from typing import NamedTuple
 
 from minimlir.dialects import func, memref, scf
+from minimlir.dialects.memref.numbers import Index
 from minimlir.ir import Op, SymbolTable, Value
 from minimlir.ir.location import Location, Source
+from minimlir.lowering.loops.buffers import lineage
 from minimlir.syntax.parser import parse_source
 
-from .memory import lineage
-from .numbers import Checker, Index
+from .checker import Checker
+from .memory import VIEWS
 from .ops import Lookup, Require
 
 PREFIX = "minimlir.check."
@@ -62,8 +64,8 @@ class Runtime:
             address: Index = 0
             origin = None
             for buffer in op.buffer:
-                *_, first = lineage(buffer)
-                address, origin = b.lift(b.base_address(first)), _origin(first.op)
+                *_, first = lineage(buffer, VIEWS)
+                address, origin = b.base_address(first), _origin(first.op)
             values = [*map(b.lift, op.values), *[0] * _MOST_VALUES][:_MOST_VALUES]
             self.call(b, "record_fault", self.site(op.loc, op.message, origin), address, *values)
             b.erase(op)

@@ -7,9 +7,10 @@ as it was. So a fault is still met in its own iteration, after all that comes be
 from __future__ import annotations
 
 from minimlir.dialects import scf
-from minimlir.ir import Op, Value
+from minimlir.dialects.memref.numbers import Number, all_of, value_of
+from minimlir.ir import Op
+from minimlir.lowering.loops.nests import inner_loops, nests
 
-from ..loops.nests import inner_loops, nests
 from .intervals import Prover
 from .ops import Require
 
@@ -36,13 +37,13 @@ def _is_conditional(check: Op, loop: Op) -> bool:
 def _version(loop: scf.For) -> scf.For:
     """Gives the loop that usually runs."""
     prover = Prover(loop)
-    covered: dict[Require, Value] = {}
+    covered: dict[Require, Number] = {}
     for check in loop.find(Require):
         proof = prover.prove(check.holds)
-        if proof and proof.as_int:
+        if proof is True:
             check.erase()
         # A branch is often there to avoid the very iterations in which its checks would fail.
-        elif proof and proof.as_int is None and not _is_conditional(check, loop):
+        elif isinstance(proof, Number) and not _is_conditional(check, loop):
             covered[check] = proof
     if not covered:
         return loop
@@ -52,7 +53,7 @@ def _version(loop: scf.For) -> scf.For:
     for original, copy in zip(loop.find(Require), fast.find(Require), strict=True):
         if original in covered:
             copy.erase()
-    test = b.all_of(dict.fromkeys(covered.values()))
+    test = value_of(b, all_of(*covered.values()))
     choice = scf.build_if(b, test, lambda: b.add(fast).results, lambda: results)
     choice.otherwise.entry.insert(loop, choice.otherwise.entry.first)
     for old, new, its_users in zip(results, choice.results, users, strict=True):

@@ -10,147 +10,150 @@ from functools import reduce
 from typing import NamedTuple
 
 from minimlir.dialects import arith, scf
-from minimlir.ir import I64, INDEX, IntegerType, Op, Value
+from minimlir.dialects.memref.numbers import (
+    Index,
+    Number,
+    Test,
+    all_of,
+    any_of,
+    as_test,
+    lift,
+    maximum,
+    minimum,
+    value_of,
+)
+from minimlir.ir import I64, INDEX, Builder, IntegerType, Op, Value
 from minimlir.ir.types import IntegerLike, bit_width
-
-from .numbers import Checker
+from minimlir.lowering.loops.nests import bounds, loop_of
 
 _WIDE = IntegerType(128)
 _DEEPEST = 40
 
 
 class Interval(NamedTuple):
-    low: Value
-    high: Value
-    given: tuple[Value, ...] = ()
-    """The flags that must be true for it to hold."""
-
-
-def _point(value: Value) -> Interval:
-    return Interval(value, value)
+    low: Index
+    high: Index
+    given: Test = True
+    """What must be true for it to hold."""
 
 
 class Prover:
     """Adds its ops before `loop`."""
 
     def __init__(self, loop: Op) -> None:
-        self.b = Checker().move_before(loop)
+        self.b = Builder().move_before(loop)
         self._inside = set(loop.walk())
+        self._proofs: dict[Value, Test] = {}
         self._intervals: dict[Value, Interval | None] = {}
 
     def _varies(self, value: Value) -> bool:
         return (value.op or value.block.parent) in self._inside
 
-    def prove(self, flag: Value, depth: int = 0) -> Value | None:
-        """A flag that implies `flag` throughout the loop, if one can be found."""
-        b, op = self.b, flag.op
+    def prove(self, flag: Value, depth: int = 0) -> Test:
+        """A test that implies `flag` throughout the loop. It is False if none can be found."""
+        if flag not in self._proofs:
+            self._proofs[flag] = depth < _DEEPEST and self._prove(flag, depth + 1)
+        return self._proofs[flag]
+
+    def _prove(self, flag: Value, depth: int) -> Test:
+        op = flag.op
         if not self._varies(flag):
-            return flag
-        if isinstance(op, arith.OrI) and depth < _DEEPEST:
+            return as_test(self.b, flag)
+        if isinstance(op, arith.OrI):
             # The first side is the condition itself. The other makes it moot, which is rare.
-            main, moot = (self.prove(side, depth + 1) for side in op.operands)
-            return b.any_of([main, moot]) if main and moot else main
+            main = self.prove(op.lhs, depth)
+            return main is not False and any_of(main, self.prove(op.rhs, depth))
         if not isinstance(op, arith.CmpI):
-            return None
+            return False
         lhs, rhs = self._interval(op.lhs, depth), self._interval(op.rhs, depth)
         if not lhs or not rhs:
-            return None
-        if op.predicate in ("slt", "sle"):
-            holds = self._compare(op.predicate, lhs.high, rhs.low)
-        elif op.predicate in ("sgt", "sge"):
-            holds = self._compare(op.predicate, lhs.low, rhs.high)
-        elif op.predicate == "ne":
-            holds = b.any_of(
-                self._compare("slt", x.high, y.low) for x, y in ((lhs, rhs), (rhs, lhs))
-            )
+            return False
+        if op.predicate in ("sgt", "sge"):
+            lhs, rhs = rhs, lhs
+        if op.predicate in ("slt", "sgt"):
+            holds = lhs.high < rhs.low
+        elif op.predicate in ("sle", "sge"):
+            holds = lhs.high <= rhs.low
         else:
-            return None
-        return b.all_of([holds, *lhs.given, *rhs.given])
-
-    def _compare(self, predicate: str, lhs: Value, rhs: Value) -> Value:
-        return self.b.fold(arith.CmpI(predicate, lhs, rhs))
-
-    def _wide(self, number: int) -> Value:
-        return self.b.constant(number, _WIDE)
+            holds = op.predicate == "ne" and any_of(lhs.high < rhs.low, rhs.high < lhs.low)
+        return all_of(holds, lhs.given, rhs.given)
 
     def _interval(self, value: Value, depth: int) -> Interval | None:
         """Of the value read as signed."""
         if value not in self._intervals:
             type = value.type
-            is_small = isinstance(type, IntegerLike) and type.width <= 64 and depth < _DEEPEST
+            is_small = isinstance(type, IntegerLike) and 0 < type.width <= 64 and depth < _DEEPEST
             self._intervals[value] = self._find(value, depth + 1) if is_small else None
         return self._intervals[value]
 
     def _find(self, value: Value, depth: int) -> Interval | None:
         b, op = self.b, value.op
         if (known := value.as_int) is not None:
-            return _point(self._wide(known))
+            return Interval(known, known)
         if not self._varies(value):
             cast = arith.IndexCast if value.type is INDEX else arith.ExtSI
-            return _point(b.emit(cast(value, returns=_WIDE)))
+            point = Number(b.emit(cast(value, returns=_WIDE)), b)
+            return Interval(point, point)
         if op is None:
-            loop = value.block.parent
-            is_counter = isinstance(loop, scf.For) and value is loop.induction
-            return self._counter(loop, depth) if isinstance(loop, scf.For) and is_counter else None
+            loop = loop_of(value)
+            return self._counter(loop, depth) if loop else None
         if most := _natural_limit(op):
-            return Interval(self._wide(0), self._wide(most))
+            return Interval(0, most)
         if not isinstance(op, _FOLLOWED):
             return None
         parts = [*filter(None, (self._interval(each, depth) for each in op.operands))]
-        found = self._apply(op, *parts) if len(parts) == len(op.operands) else None
-        if not found:
+        if len(parts) < len(op.operands):
             return None
-        limit = 2 ** (bit_width(value.type) - 1)
-        fits = (
-            self._compare("sge", found.low, self._wide(-limit)),
-            self._compare("slt", found.high, self._wide(limit)),
-        )
-        given = [*found.given, *fits, *(flag for part in parts for flag in part.given)]
-        return found._replace(given=(b.all_of(given),))
+        low, high, given = self._apply(op, *parts)
+        limit = _limit(value)
+        fits = low >= -limit, high < limit
+        given = all_of(given, *fits, *(part.given for part in parts))
+        return None if given is False else Interval(low, high, given)
 
-    def _apply(self, op: Op, x: Interval, y: Interval | None = None) -> Interval | None:
-        b = self.b
+    def _apply(self, op: Op, x: Interval, y: Interval | None = None) -> Interval:
+        """The operands' own conditions are left out."""
         if y is None:
-            return x  # A cast keeps the signed value, if that fits.
+            return Interval(x.low, x.high)  # A cast keeps the signed value, if that fits.
+        if isinstance(op, arith.AddI):
+            return Interval(x.low + y.low, x.high + y.high)
         if isinstance(op, arith.SubI):
-            return Interval(b.fold(arith.SubI(x.low, y.high)), b.fold(arith.SubI(x.high, y.low)))
+            return Interval(x.low - y.high, x.high - y.low)
         if isinstance(op, arith.MulI):
-            factors = [dict.fromkeys(each[:2]) for each in (x, y)]
-            ends = [b.fold(arith.MulI(p, q)) for p in factors[0] for q in factors[1]]
-            low = reduce(lambda p, q: b.fold(arith.MinSI(p, q)), ends)
-            return Interval(low, reduce(lambda p, q: b.fold(arith.MaxSI(p, q)), ends))
+            ends = [p * q for p in dict.fromkeys(x[:2]) for q in dict.fromkeys(y[:2])]
+            return Interval(reduce(minimum, ends), reduce(maximum, ends))
         if not isinstance(op, arith.Division):
-            assert isinstance(op, arith.IntBinary)
-            return Interval(b.fold(type(op)(x.low, y.low)), b.fold(type(op)(x.high, y.high)))
-        zero, one = self._wide(0), self._wide(1)
-        given = self._compare("sge", x.low, zero), self._compare("sgt", y.low, zero)
+            extreme = minimum if isinstance(op, arith.MinSI) else maximum
+            return Interval(extreme(x.low, y.low), extreme(x.high, y.high))
+        given = all_of(x.low >= 0, y.low > 0)
         if isinstance(op, arith.RemSI | arith.RemUI):
-            return Interval(zero, b.fold(arith.SubI(y.high, one)), given)
+            return Interval(0, y.high - 1, given)
         return Interval(self._divide(x.low, y.high), self._divide(x.high, y.low), given)
 
-    def _divide(self, lhs: Value, rhs: Value) -> Value:
+    def _divide(self, x: Index, y: Index) -> Index:
         """For naturals of 64 bits. Given others it gives nonsense, but does not trap."""
         b = self.b
-        lhs, rhs = (b.fold(arith.TruncI(each, returns=I64)) for each in (lhs, rhs))
+        lhs, rhs = (b.fold(arith.TruncI(value_of(b, n, _WIDE), returns=I64)) for n in (x, y))
         quotient = b.fold(arith.DivUI(lhs, b.fold(arith.MaxUI(rhs, b.constant(1, I64)))))
-        return b.fold(arith.ExtSI(quotient, returns=_WIDE))
+        return lift(b, b.fold(arith.ExtSI(quotient, returns=_WIDE)))
 
     def _counter(self, loop: scf.For, depth: int) -> Interval | None:
-        b = self.b
-        lower, upper, step = (self._interval(each, depth) for each in loop.operands[:3])
+        lower, upper, step = (self._interval(each, depth) for each in bounds(loop))
         if loop.unsigned or not (lower and upper and step):
             return None
-        last = b.fold(arith.SubI(upper.high, self._wide(1)))
-        given = [*lower.given, *upper.given, *step.given]
+        last = upper.high - 1
+        given = [lower.given, upper.given, step.given]
         if loop.step.as_int != 1:
-            if lower.low is lower.high and step.low is step.high:
-                steps = self._divide(b.fold(arith.SubI(last, lower.low)), step.low)
-                reached = b.fold(arith.AddI(b.fold(arith.MulI(steps, step.low)), lower.low))
-                given.append(self._compare("sge", steps, self._wide(0)))
-                last = b.fold(arith.MinSI(reached, last))
-            limit = self._wide(2 ** (bit_width(loop.step.type) - 1))
-            given.append(self._compare("slt", b.fold(arith.AddI(last, step.high)), limit))
-        return Interval(lower.low, last, (b.all_of(given),))
+            if lower.low == lower.high and step.low == step.high:
+                steps = self._divide(last - lower.low, step.low)
+                given.append(steps >= 0)
+                last = minimum(steps * step.low + lower.low, last)
+            given.append(last + step.high < _limit(loop.step))
+        return Interval(lower.low, last, all_of(*given))
+
+
+def _limit(value: Value) -> int:
+    """The least number that is too large for the value's type."""
+    return 1 << (bit_width(value.type) - 1)
 
 
 _FOLLOWED = (

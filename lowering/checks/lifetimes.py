@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
-from minimlir.dialects import arith, func, llvm, memref, scf
+from minimlir.dialects import func, llvm, memref, scf
 from minimlir.dialects.builtin import UnrealizedCast
+from minimlir.dialects.memref.numbers import Index, Number, is_equal, minimum, value_of
 from minimlir.ir import I64, MemRefType, Op, Value, mixed
+from minimlir.lowering.to_llvm.types import lower_type
 
-from ..to_llvm.types import lower_type
 from .accesses import whole
 from .calls import FOREIGN, GLOBAL, HEAP, REFUSED, STACK, Runtime
+from .checker import Checker
 from .memory import Memory, byte_range
-from .numbers import Checker, Index
 from .ops import Lookup
 
 
@@ -19,7 +20,7 @@ def move_on_realloc(op: memref.Realloc, b: Checker) -> None:
     sizes = op.operands[1:]
     new = b.emit(memref.Alloc(sizes, (), op.alignment, returns=op.out.type))
     (size,) = mixed.join(op.out.type.shape, sizes)
-    common = b.values(b.combine(arith.MinSI, b.size(op.source, 0), b.lift(size)))
+    common = b.values(minimum(b.size(op.source, 0), b.lift(size)))
     b.add(memref.Copy(*(b.emit(memref.SubView.of(each, [0], common)) for each in (op.source, new))))
     b.add(memref.Dealloc(op.source))
     b.replace(op, [new])
@@ -58,24 +59,26 @@ def _track(buffer: Value[MemRefType], kind: str, runtime: Runtime, b: Checker) -
     box = whole(buffer, b)
     _, size = byte_range(box, b)
     for extent, _ in box.unless:
-        size = size * b.combine(arith.MinSI, extent, 1)
+        size = size * minimum(extent, 1)
     allocated = 0 if kind == GLOBAL else _allocated_pointer(buffer, b)
-    start, offset = b.lift(b.base_address(buffer)), b.layout(buffer).offset
+    start, offset = b.base_address(buffer), b.layout(buffer).offset
     runtime.call(b, "track", runtime.site(b.loc, kind), allocated, start, size, offset)
 
 
 def _track_once(buffer: Value[MemRefType], runtime: Runtime, b: Checker) -> None:
-    is_new = b.compare("eq", b.lift(b.add(Lookup(b.base_address(buffer))).start), 0)
+    start = b.lift(b.add(Lookup(b.base_address(buffer).value)).start)
+    is_new = value_of(b, is_equal(start, 0))
     scf.build_if(b, is_new, lambda: _track(buffer, GLOBAL, runtime, b))
 
 
 def _release(op: memref.Dealloc, runtime: Runtime, b: Checker) -> None:
     buffer, type = op.memref, op.memref.type
     offset = b.layout(buffer).offset if isinstance(type, MemRefType) and type.strided else 0
-    start = b.lift(b.base_address(buffer))
-    (verdict,) = map(b.lift, runtime.call(b, "release", runtime.site(op.loc), start, offset))
-    is_foreign = scf.build_if(b, b.compare("eq", verdict, FOREIGN), lambda: ())
-    runtime.stop_unless(b.compare("ne", verdict, REFUSED), b)
+    start = b.base_address(buffer)
+    (result,) = runtime.call(b, "release", runtime.site(op.loc), start, offset)
+    verdict = Number(result, b)
+    is_foreign = scf.build_if(b, value_of(b, is_equal(verdict, FOREIGN)), lambda: ())
+    runtime.stop_unless(value_of(b, verdict.compare("ne", REFUSED)), b)
     is_foreign.then.entry.insert(op, is_foreign.then.entry.first)
 
 

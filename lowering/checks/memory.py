@@ -2,19 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-
-from minimlir.dialects import arith, func, llvm, memref, scf, vector
+from minimlir.dialects import func, llvm, memref, scf, vector
 from minimlir.dialects.builtin import UnrealizedCast
+from minimlir.dialects.memref.numbers import Index, Number, maximum, minimum
 from minimlir.ir import MemRefType, Op, Value
 from minimlir.ir.layout import Condition
 from minimlir.ir.types import AnyMemRefType
+from minimlir.lowering.loops.buffers import lineage
 
 from .accesses import Box
-from .elements import element_size
-from .numbers import Checker, Index, Number
+from .checker import Checker
 from .ops import Lookup
 
+VIEWS = memref.Alias | vector.TypeCast | memref.DistinctObjects
 _UNBOUNDED = (
     memref.ReinterpretCast | memref.ByteView | memref.ExtractStridedMetadata | vector.TypeCast
 )
@@ -24,14 +24,7 @@ FREED = "use of a buffer after its end"
 """The runtime knows how the buffer ended, and says so instead."""
 
 
-def lineage(buffer: Value) -> Iterator[Value]:
-    """The memref, what it is a view of, and so on as far as can be seen."""
-    yield buffer
-    while isinstance(op := buffer.op, memref.Alias | vector.TypeCast | memref.DistinctObjects):
-        yield (buffer := op.operands[buffer.index])
-
-
-def escapes(buffer: Value) -> bool:
+def _escapes(buffer: Value) -> bool:
     """Whether the memref may be freed, or used other than in plain sight and within its bounds."""
     pending = [buffer]
     for value in pending:
@@ -57,9 +50,9 @@ class Memory:
 
     def __init__(self, root: Op) -> None:
         ops = root.walk()
-        self.stack = {op for op in ops if isinstance(op, memref.Alloca) and escapes(op.out)}
+        self.stack = {op for op in ops if isinstance(op, memref.Alloca) and _escapes(op.out)}
         """The allocas that the runtime must know of."""
-        self.globals = {op for op in ops if isinstance(op, memref.GetGlobal) and escapes(op.out)}
+        self.globals = {op for op in ops if isinstance(op, memref.GetGlobal) and _escapes(op.out)}
         self._may_free = bool(self.stack) or any(isinstance(op, memref.Dealloc) for op in ops)
         self._may_stray = any(isinstance(op, _UNBOUNDED) for op in ops)
         self.has_foreign_buffers = any(map(_gives_foreign_buffer, ops))
@@ -70,7 +63,7 @@ class Memory:
 
     def require_present(self, buffer: Value, box: Box | None, b: Checker) -> None:
         """With no `box`, which elements are touched is unknown."""
-        *views, origin = lineage(buffer)
+        *views, origin = lineage(buffer, VIEWS)
         maker = origin.op
         is_lasting = isinstance(maker, memref.GetGlobal | memref.Alloca) and maker not in self.stack
         is_fresh = isinstance(maker, memref.GetGlobal | memref.Allocation)
@@ -91,11 +84,11 @@ class Memory:
         for around in b.before.ancestors():
             if around in self._freeing or not isinstance(around, scf.For | scf.If | scf.While):
                 break
-            if around.contains(origin):
+            if place.block is origin.block:
                 break
             place = around
         with b.at(place.block, place):
-            return b.add(Lookup(b.base_address(origin)))
+            return b.add(Lookup(b.base_address(origin).value))
 
 
 def _gives_foreign_buffer(op: Op) -> bool:
@@ -107,24 +100,20 @@ def _gives_foreign_buffer(op: Op) -> bool:
 
 def byte_range(box: Box, b: Checker) -> tuple[Index, Index]:
     """From the base buffer's address, to the box's lowest byte and to just past its highest."""
-    layout, size = b.layout(box.buffer), element_size(box.buffer.type.element, b)
+    layout, size = b.layout(box.buffer), b.element_size(box.buffer.type.element)
     if box.first is box.last:
         low = layout.linearize(box.first) * size
         return low, low + size
     low = high = layout.offset
     for first, last, stride in zip(box.first, box.last, layout.strides, strict=True):
         ends = first * stride, last * stride
-        low, high = low + b.combine(arith.MinSI, *ends), high + b.combine(arith.MaxSI, *ends)
+        low, high = low + minimum(*ends), high + maximum(*ends)
     return low * size, (high + 1) * size
 
 
 def _inside(box: Box, start: Index, end: Index, b: Checker) -> list[Condition[Number]]:
-    origin = start * -1
-    shift = b.lift(b.base_address(box.buffer)) + origin
+    shift, size = b.base_address(box.buffer) - start, end - start
     low, high = (shift + each for each in byte_range(box, b))
     message = "access to bytes {0} to {1} is outside the buffer's memory, which has {2} bytes"
-    values = low, high + -1, end + origin
-    return [
-        Condition(0, "<=", low, message, values),
-        Condition(high, "<=", end + origin, message, values),
-    ]
+    values = low, high - 1, size
+    return [Condition(0, "<=", low, message, values), Condition(high, "<=", size, message, values)]

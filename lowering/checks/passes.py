@@ -7,23 +7,25 @@ from typing import NamedTuple
 
 from minimlir.dialects import cf, func, linalg, llvm, memref, scf, vector
 from minimlir.ir import MemRefType, Op, SymbolTable, Value, VectorType
+from minimlir.ir.effects import is_dead
 from minimlir.ir.types import AnyMemRefType
+from minimlir.lowering.cse import cse
+from minimlir.lowering.licm import hoist_invariants
+from minimlir.lowering.linalg_to_loops import convert_linalg_to_loops
+from minimlir.lowering.loops.editing import as_marked_loops
+from minimlir.lowering.loops.nests import mark
+from minimlir.lowering.lower_affine import lower_affine
+from minimlir.lowering.pipeline import normalize_layouts
+from minimlir.lowering.scf_to_cf import as_nest
 from minimlir.rewrite import Patterns
 from minimlir.rewrite.regions import branching_regions, erase_unreachable_blocks
 
-from ..cse import cse
-from ..licm import hoist_invariants
-from ..linalg_to_loops import convert_linalg_to_loops
-from ..loops.nests import is_marked, mark
-from ..lower_affine import lower_affine
-from ..pipeline import normalize_layouts
-from ..scf_to_cf import as_nest
 from . import accesses, scalars, shapes
 from .calls import Runtime, Site
+from .checker import Checker
 from .hoist import hoist_checks
 from .lifetimes import move_on_realloc, track_lifetimes
 from .memory import Memory
-from .numbers import Checker, sweep
 from .ops import Lookup, Require
 
 _CONDITIONS = shapes.rules + scalars.steps
@@ -33,7 +35,11 @@ _BOXES = accesses.scalar_boxes + accesses.vector_boxes
 def generate_runtime_verification(root: Op, *, verbose_level: int = 1) -> None:
     """The checks on memref, linalg and scf ops that need no runtime, as `cf.assert`s."""
     b, ops = Checker(), root.walk()
+    # The body of an atomic may have no effects, and an assertion is one.
+    exempt = {inner for op in root.find(memref.GenericAtomicRMW) for inner in op.body.walk()}
     for op in ops[1:]:
+        if op in exempt:
+            continue
         _apply(_CONDITIONS, op, b.move_before(op))
         for rule in accesses.scalar_boxes[type(op)]:
             rule(op, b).require_in_bounds(b)
@@ -46,7 +52,7 @@ def generate_runtime_verification(root: Op, *, verbose_level: int = 1) -> None:
         message = f"{where}error: {check.message.format(*values)}"
         b.move_before(check).add(cf.Assert(check.holds, message))
         check.erase()
-    sweep(root, keep={*ops})
+    _sweep(root, keep={*ops})
 
 
 class Instrumented(NamedTuple):
@@ -58,7 +64,7 @@ class Instrumented(NamedTuple):
 def instrument(module: Op) -> Instrumented:
     """Make `module` check itself, and call the runtime that runtime.mlir declares."""
     b = Checker()
-    for region in branching_regions(module):  # Only there can a view be a view of itself.
+    for region in branching_regions(module):  # Only there can a value depend on itself.
         erase_unreachable_blocks(region)
     lower_affine(module)
     _make_strided(module, b)
@@ -76,8 +82,15 @@ def instrument(module: Op) -> Instrumented:
     _keep_checks_on_one_thread(module)
     for op in module.walk():
         runtime.lower(op, b)
-    sweep(module, keep=set())
+    _sweep(module, keep=set())
     return Instrumented(runtime.sites, memory.has_foreign_buffers)
+
+
+def _sweep(root: Op, keep: set[Op]) -> None:
+    """Erase what was computed for checks that turned out to be needless."""
+    for op in reversed(root.walk()):
+        if op not in keep and not op.regions and is_dead(op):
+            op.erase()
 
 
 def _code(module: Op) -> Iterator[Op]:
@@ -126,7 +139,8 @@ def _check(op: Op, memory: Memory, symbols: SymbolTable, b: Checker) -> None:
 
 
 def _is_external_call(op: Op, symbols: SymbolTable) -> bool:
-    return isinstance(op, func.Call) and symbols[op.callee].regions[0].is_empty
+    callee = symbols.get(op.callee) if isinstance(op, func.Call) else None
+    return isinstance(callee, func.Func) and callee.body.is_empty
 
 
 def _all_of(buffer: Value, b: Checker) -> accesses.Box | None:
@@ -151,12 +165,10 @@ def _settle(module: Op, b: Checker) -> None:
     for op in [*_code(module)]:
         if isinstance(op, memref.AssumeAlignment):  # It could be moved ahead of its check.
             b.replace(op, [op.source])
+        elif isinstance(op, scf.Parallel | scf.Forall) and op.results:
+            b.replace(op, as_nest(op, b.move_before(op)))
         elif isinstance(op, scf.Parallel | scf.Forall):
-            results, depth = as_nest(op, b.move_before(op)), len(op.ranges)
-            if not results and op.prev:
-                for loop in op.prev.find(scf.For)[:depth]:
-                    mark(loop)
-            b.replace(op, results)
+            as_marked_loops(op)
     hoist_invariants(module)
     cse(module)
 
@@ -167,5 +179,5 @@ def _keep_checks_on_one_thread(module: Op) -> None:
     for op in module.walk_inside_out():
         if op in calling or isinstance(op, Require | Lookup | func.Call | func.CallIndirect):
             calling.add(op.parent)
-            if isinstance(op, scf.For) and is_marked(op):
+            if isinstance(op, scf.For):
                 mark(op, independent=False)

@@ -4,15 +4,15 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
-from minimlir.dialects import arith, linalg, memref, scf
+from minimlir.dialects import linalg, memref, scf
+from minimlir.dialects.memref.numbers import Index, Number, all_of, is_equal
 from minimlir.ir import DYNAMIC, AffineExpr, Layout, MemRefType, Value
 from minimlir.ir.affine import Dim
 from minimlir.ir.layout import Condition, equal, product, row_major
+from minimlir.lowering.expand_affine import expand_expression
 from minimlir.rewrite import Patterns
 
-from ..expand_affine import expand_expression
-from .elements import element_size
-from .numbers import Checker, Index, Number
+from .checker import Checker
 
 rules = Patterns()
 
@@ -20,6 +20,12 @@ rules = Patterns()
 def _literal(text: object) -> str:
     """Text that stays as it is when a message is given its values."""
     return str(text).replace("{", "{{").replace("}", "}}")
+
+
+def _stated(shape: Layout[Number], type: MemRefType) -> list[Index]:
+    """The sizes, but for those that `type` states."""
+    pairs = zip(type.shape, shape.sizes, strict=True)
+    return [stated if isinstance(stated, int) else own for stated, own in pairs]
 
 
 def _rank(buffer: Value, b: Checker) -> Index:
@@ -53,7 +59,9 @@ def shift_is_inside_its_source(op: memref.ByteView, b: Checker) -> None:
 def dimension_exists(op: memref.Dim, b: Checker) -> None:
     if op.dim is None:
         dim, rank = b.lift(op.index), _rank(op.source, b)
-        b.require(b.compare("ult", dim, rank), "there is no dimension {0} in rank {1}", (dim, rank))
+        b.require(
+            all_of(dim >= 0, dim < rank), "there is no dimension {0} in rank {1}", (dim, rank)
+        )
 
 
 @rules.on(memref.Cast)
@@ -70,8 +78,7 @@ def cast_tells_the_truth(op: memref.Cast, b: Checker) -> None:
         source = b.emit(memref.Cast(source, returns=vague))
     if not (type.strided and source.type.strided):
         shape = b.shape(source)
-        sizes = shape.refined(Layout(0, type.shape, ())).numbers[1:]
-        b.require_all(shape.shape_conditions(sizes), op.source, prefix)
+        b.require_all(shape.shape_conditions(_stated(shape, type)), op.source, prefix)
         return
     layout = b.layout(source)
     claimed = layout.refined(type.known)
@@ -89,7 +96,7 @@ def copy_keeps_the_shape(op: memref.Copy, b: Checker) -> None:
     def same_size(dim: Value) -> None:
         sizes = b.size(op.source, dim), b.size(op.target, dim)
         message = "dimension {0} has size {1} in the source, and {2} in the target"
-        b.require(b.compare("eq", *sizes), prefix + message, (b.lift(dim), *sizes))
+        b.require(is_equal(*sizes), prefix + message, (b.lift(dim), *sizes))
 
     if isinstance(rank, int):
         for dim in range(rank):
@@ -103,14 +110,12 @@ def reshape_keeps_the_count(op: memref.Reshape, b: Checker) -> None:
     def wanted(dim: Value) -> Index:
         size = b.lift(b.emit(memref.Load(op.shape, [dim])))
         message = "size {0} of dimension {1} is negative"
-        b.require(b.compare("sle", 0, size), message, (size, b.lift(dim)))
+        b.require(size >= 0, message, (size, b.lift(dim)))
         return size
 
     if isinstance(type := op.out.type, MemRefType):
         shape: Layout[Number] = Layout(0, tuple(wanted(b.index(d)) for d in range(type.rank)), ())
-        typed = [
-            n if isinstance(n, int) else own for n, own in zip(type.shape, shape.sizes, strict=True)
-        ]
+        typed = _stated(shape, type)
         b.require_all(shape.shape_conditions(typed), prefix=f"cannot reshape to {_literal(type)}: ")
         new = product(shape.sizes)
     else:
@@ -131,8 +136,8 @@ def _product(count: Index, factor: Callable[[Value], Index], b: Checker) -> Inde
 @rules.on(memref.AssumeAlignment)
 def address_is_aligned(op: memref.AssumeAlignment, b: Checker) -> None:
     type = op.source.type
-    offset = b.layout(op.source).offset * element_size(type.element, b) if type.strided else 0
-    excess = b.combine(arith.AndI, b.lift(b.base_address(op.source)) + offset, op.alignment - 1)
+    offset = b.layout(op.source).offset * b.element_size(type.element) if type.strided else 0
+    excess = (b.base_address(op.source) + offset) % op.alignment
     message = f"the buffer is not aligned to {op.alignment} bytes: its address is {{0}} past that"
     b.require_all([equal(excess, 0, message)], op.source)
 
@@ -163,7 +168,7 @@ def corners_are_in_bounds(op: linalg.Structured, b: Checker) -> None:
     empty = tuple((trip, 0) for trip in trips.values())
     for value, map in zip(op.operands, op.maps, strict=True):
         if not all(isinstance(index, Dim) for index in map.results):
-            for corner in [0] * len(trips), [trip + -1 for trip in trips.values()]:
+            for corner in [0] * len(trips), [trip - 1 for trip in trips.values()]:
                 point: dict[AffineExpr, Value] = dict(zip(trips, b.values(*corner), strict=True))
                 indices = [b.lift(expand_expression(b, index, point)) for index in map.results]
                 b.require_all(b.shape(value).access_conditions(indices), value, unless=empty)

@@ -9,9 +9,10 @@ from __future__ import annotations
 from minimlir.dialects import memref
 from minimlir.ir import MemRefType, Op, Value
 from minimlir.ir.types import ScalarType, bit_width
+from minimlir.lowering.expand_copy import is_one_run
+from minimlir.lowering.loops.buffers import has_distinct_elements, may_alias
+from minimlir.lowering.loops.tuning import require_vector_bits
 
-from ..expand_copy import is_one_run
-from ..loops.buffers import has_distinct_elements, may_alias
 from .layouts import stays_in_cache
 from .plan import Plan
 from .rows import copy_rows
@@ -22,8 +23,7 @@ __all__ = ["optimize_copies"]
 
 def optimize_copies(root: Op, *, vector_bits: int = 256) -> None:
     """A copy whose result could depend on the order of its elements is left as it is."""
-    if vector_bits < 64 or vector_bits.bit_count() != 1:
-        raise root.error(f"needs vectors of 64, 128, 256... bits, not {vector_bits}")
+    require_vector_bits(root, vector_bits)
     for op in root.find(memref.Copy):
         if not all(map(_is_ordinary, op.operands)) or may_alias(op.source, op.target):
             continue

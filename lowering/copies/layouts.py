@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
+from itertools import takewhile
+
 from minimlir.dialects import memref
 from minimlir.ir import DYNAMIC, Layout, MemRefType, Mixed, Value, mixed
-from minimlir.ir.layout import Dynamic, product
+from minimlir.ir.constraints import STRIDED_MEMREF
+from minimlir.ir.layout import Dynamic, first_fault, product
 from minimlir.ir.traits import LOOP
 from minimlir.ir.types import bit_width
-
-from ..loops.buffers import origin, stride_order
+from minimlir.lowering.loops.buffers import SAME_ELEMENTS, lineage, origin, stride_order
 
 _SMALL_BYTES = 1 << 18
 _LARGE = 1 << 20
@@ -17,12 +19,8 @@ _LARGE = 1 << 20
 
 def _views(value: Value[MemRefType]) -> list[Value[MemRefType]]:
     """The chain of strided views and casts that ends in `value`, from its start."""
-    chain = [value]
-    while isinstance(op := chain[-1].op, memref.View | memref.Cast | memref.AssumeAlignment):
-        if not (isinstance(op.source.type, MemRefType) and op.source.type.strided):
-            break
-        chain.append(op.source)
-    return chain[::-1]
+    chain = lineage(value, SAME_ELEMENTS)
+    return [*takewhile(lambda each: STRIDED_MEMREF.accepts(each.type), chain)][::-1]
 
 
 def sharpest_type(value: Value[MemRefType]) -> MemRefType:
@@ -32,6 +30,8 @@ def sharpest_type(value: Value[MemRefType]) -> MemRefType:
         if view := each.producer(memref.View):
             layout = view.apply(layout, lambda item: mixed.extent(mixed.resolved(item)))
         layout = layout.refined(each.type.known)
+    if first_fault(layout.size_conditions()):  # No type can state a negative size.
+        return value.type
     # The identity says more than any strides can, when sizes are dynamic.
     return value.type.with_layout(layout) if value.type.layout else value.type
 

@@ -4,14 +4,24 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from minimlir.dialects import llvm, memref
+from minimlir.dialects.memref.numbers import (
+    Index,
+    Test,
+    all_of,
+    is_equal,
+    lift,
+    maximum,
+    put_together,
+    select,
+)
 from minimlir.ir import Layout, MemRefType, Value, VectorType
 from minimlir.ir.types import bit_width
+from minimlir.lowering.expand_copy import Walk
 
-from ..expand_copy import Walk
-from .code import Code, Number, Test, lowered
+from .code import Code
 from .layouts import likely_strides, sharpest_type, stays_in_cache
 
 LINE_BYTES = 64
@@ -20,9 +30,9 @@ _FENCED_BYTES = 1 << 15
 
 
 class Axis(NamedTuple):
-    size: Number
-    source: Number
-    target: Number
+    size: Index
+    source: Index
+    target: Index
     """The two strides."""
 
 
@@ -30,18 +40,16 @@ class Place(NamedTuple):
     """An element of a base buffer."""
 
     base: Value[MemRefType]
-    offset: Number
+    offset: Index
 
-    def plus(self, distance: Number) -> Place:
+    def plus(self, distance: Index) -> Place:
         return Place(self.base, self.offset + distance)
 
-    def row(self, code: Code, length: Number, step: Number = 1) -> Value:
-        layout: Layout[Any] = Layout(lowered(self.offset), (lowered(length),), (lowered(step),))
-        return memref.ReinterpretCast.emit(code, self.base, layout)
+    def row(self, code: Code, length: Index, step: Index = 1) -> Value:
+        return put_together(code, self.base, Layout(self.offset, (length,), (step,)))
 
-    def square(self, code: Code, side: int, pitch: Number) -> Value:
-        layout: Layout[Any] = Layout(lowered(self.offset), (side, side), (lowered(pitch), 1))
-        return memref.ReinterpretCast.emit(code, self.base, layout)
+    def square(self, code: Code, side: int, pitch: Index) -> Value:
+        return put_together(code, self.base, Layout(self.offset, (side, side), (pitch, 1)))
 
 
 class Ends(NamedTuple):
@@ -50,28 +58,26 @@ class Ends(NamedTuple):
     source: Place
     target: Place
 
-    def along(self, axis: Axis, index: Number) -> Ends:
+    def along(self, axis: Axis, index: Index) -> Ends:
         return Ends(self.source.plus(index * axis.source), self.target.plus(index * axis.target))
 
 
 class Pieces:
     """Cuts `size` every `step`, but leaves at least `least` for the last piece."""
 
-    def __init__(self, plan: Plan, size: Number, step: Number, least: int = 1) -> None:
-        self.code, self.size, self.step = plan.code, size, step
-        self.count = plan.code.max(size - least, 0) // step + 1 if plan.is_large else 1
+    def __init__(self, plan: Plan, size: Index, step: Index, least: int = 1) -> None:
+        self.size, self.step = size, step
+        self.count = maximum(size - least, 0) // step + 1 if plan.is_large else 1
 
-    def start(self, piece: Number, shift: Number = 0) -> Number:
+    def start(self, piece: Index, shift: Index = 0) -> Index:
         """`shift` moves the cuts. It must be less than `least`."""
         start = piece * self.step
-        return (
-            start if shift == 0 else self.code.select(self.code.equal(piece, 0), 0, start + shift)
-        )
+        return start if shift == 0 else select(is_equal(piece, 0), 0, start + shift)
 
-    def end(self, piece: Number, shift: Number = 0) -> Number:
+    def end(self, piece: Index, shift: Index = 0) -> Index:
         following = piece + 1
-        is_last = self.code.equal(following, self.count)
-        return self.code.select(is_last, self.size, following * self.step + shift)
+        is_last = is_equal(following, self.count)
+        return select(is_last, self.size, following * self.step + shift)
 
 
 class Plan:
@@ -86,10 +92,9 @@ class Plan:
 
         source, target = (code.fold(memref.Cast(v, returns=sharpest_type(v))) for v in op.operands)
         walk = Walk(source, target, code)
-        sides = zip(walk.sides, walk.offsets, strict=True)
-        self.first = Ends(*(Place(side.base, code.lift(offset)) for side, offset in sides))
+        self.first = Ends(*map(Place, walk.bases, walk.offsets))
         axes = {
-            axis.dims[-1]: Axis(*map(code.lift, (size, *strides)))
+            axis.dims[-1]: Axis(size, *strides)
             for axis, size, strides in zip(walk.axes, walk.sizes, walk.strides, strict=True)
         }
         reads, writes = map(likely_strides, op.operands)
@@ -118,57 +123,55 @@ class Plan:
             self.planes[at], self.rows = self._absorb(self.planes[at], self.rows)
 
     def _absorb(self, outer: Axis, inner: Axis) -> tuple[Axis, Axis]:
-        code = self.code
         if outer.size == 1:
             return outer, inner
-        follows = code.all(
-            code.equal(outer.source, inner.source * inner.size),
-            code.equal(outer.target, inner.target * inner.size),
+        follows = all_of(
+            is_equal(outer.source, inner.source * inner.size),
+            is_equal(outer.target, inner.target * inner.size),
         )
         return (
-            outer._replace(size=code.select(follows, 1, outer.size)),
-            inner._replace(size=inner.size * code.select(follows, outer.size, 1)),
+            outer._replace(size=select(follows, 1, outer.size)),
+            inner._replace(size=inner.size * select(follows, outer.size, 1)),
         )
 
-    def _forwards(self, axis: Axis, stride: Number) -> Axis:
+    def _forwards(self, axis: Axis, stride: Index) -> Axis:
         """The axis, taken from its other end if `stride` is negative."""
-        is_forwards = self.code.at_least(stride, 0)
+        is_forwards = stride >= 0
         if is_forwards is True:
             return axis
-        self.first = self.first.along(axis, self.code.select(is_forwards, 0, axis.size - 1))
-        sign = self.code.select(is_forwards, 1, -1)
+        self.first = self.first.along(axis, select(is_forwards, 0, axis.size - 1))
+        sign = select(is_forwards, 1, -1)
         return Axis(axis.size, axis.source * sign, axis.target * sign)
 
     def vector(self, lanes: int) -> VectorType:
         return VectorType((lanes,), self.element)
 
-    def address(self, place: Place) -> Number:
+    def address(self, place: Place) -> Index:
         start = self.code.emit(memref.ExtractAlignedPointerAsIndex(place.base))
-        return self.code.lift(start) + place.offset * self.element_bytes
+        return lift(self.code, start) + place.offset * self.element_bytes
 
-    def to_next_line(self, place: Place) -> Number:
+    def to_next_line(self, place: Place) -> Index:
         """How many elements there are from `place` to the start of a cache line."""
         return -self.address(place) % LINE_BYTES // self.element_bytes
 
     def streams(self, least_bytes: int, *conditions: Test) -> Test:
         """Whether to write around the cache. Lines must start at elements for that."""
-        code = self.code
         if not self.is_large or False in conditions:
             return False
         total = plane = self.rows.size * self.columns.size * self.element_bytes
         for axis in self.planes:
             total *= axis.size
-        return code.all(
+        return all_of(
             *conditions,
-            code.at_least(total, least_bytes),
-            code.at_least(plane, _FENCED_BYTES),
-            code.equal(self.address(self.first.target) % self.element_bytes, 0),
+            total >= least_bytes,
+            plane >= _FENCED_BYTES,
+            is_equal(self.address(self.first.target) % self.element_bytes, 0),
         )
 
     @contextmanager
     def tasks(
         self, outer: Pieces, inner: Pieces, streams: Test = False
-    ) -> Iterator[tuple[Ends, Number, Number]]:
+    ) -> Iterator[tuple[Ends, Index, Index]]:
         """Loop over the planes and their pieces. Gives the plane's corner and the two pieces."""
         code, corner = self.code, self.first
         counts = [*(axis.size for axis in self.planes), outer.count, inner.count]

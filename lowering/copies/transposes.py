@@ -10,9 +10,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from minimlir.dialects import arith, memref, vector
-from minimlir.ir import Block, MemRefType, Value
+from minimlir.dialects.memref.numbers import Index, Test, all_of, is_equal, select
+from minimlir.ir import Block, MemRefType
 
-from .code import Number, Test
 from .plan import LINE_BYTES, Axis, Ends, Pieces, Place, Plan
 from .rows import copy_elements, stream_row
 from .shuffles import transpose_square
@@ -51,19 +51,16 @@ def _copy_thin(plan: Plan, long: Axis, short: Axis) -> None:
 class _Strips:
     def __init__(self, plan: Plan, side: int) -> None:
         self.plan, self.code, self.side = plan, plan.code, side
-        code, rows, columns = plan.code, plan.rows, plan.columns
+        rows, columns = plan.rows, plan.columns
         width, slack = max(_STRIP_COLUMNS, 2 * plan.line), 2 * plan.line
         self.widest = width + slack
-        is_tall = code.at_least(rows.size, side)
-        self.strips = Pieces(plan, columns.size, code.select(is_tall, width, _TASK_ROWS), slack)
+        is_tall = rows.size >= side
+        self.strips = Pieces(plan, columns.size, select(is_tall, width, _TASK_ROWS), slack)
         self.bands = Pieces(plan, rows.size, _TASK_ROWS, side)
-        self.has_squares = code.all(
-            code.equal(rows.source, 1),
-            code.equal(columns.target, 1),
-            is_tall,
-            code.at_least(columns.size, side),
+        self.has_squares = all_of(
+            is_equal(rows.source, 1), is_equal(columns.target, 1), is_tall, columns.size >= side
         )
-        fills_lines = code.at_least(columns.size, plan.line)
+        fills_lines = columns.size >= plan.line
         self.streams = plan.streams(_STREAMED_BYTES, self.has_squares, fills_lines)
 
     def build(self) -> None:
@@ -73,8 +70,8 @@ class _Strips:
             # strip is transposed a line wider, and each row takes its own part.
             low = high = plan.to_next_line(corner.target) if plan.is_large else 0
             if self.streams is not False:
-                is_ragged = code.all(self.streams, code.at_least(plan.rows.target % plan.line, 1))
-                low, high = code.select(is_ragged, 0, low), code.select(is_ragged, plan.line, high)
+                is_ragged = all_of(self.streams, plan.rows.target % plan.line >= 1)
+                low, high = select(is_ragged, 0, low), select(is_ragged, plan.line, high)
             left, top = self.strips.start(strip, low), self.bands.start(band)
             columns = plan.columns._replace(size=self.strips.end(strip, high) - left)
             rows = plan.rows._replace(size=self.bands.end(band) - top)
@@ -87,21 +84,19 @@ class _Strips:
     def _elements(self, corner: Ends, rows: Axis, columns: Axis) -> None:
         """The inner loop goes across, unless that is too short to be worth starting."""
         code = self.code
-        is_wide = code.at_least(columns.size, self.side)
+        is_wide = columns.size >= self.side
         outer, inner = (
-            Axis(*(code.select(is_wide, a, b) for a, b in zip(*pair, strict=True)))
+            Axis(*(select(is_wide, a, b) for a, b in zip(*pair, strict=True)))
             for pair in ((rows, columns), (columns, rows))
         )
         with code.loop(0, outer.size) as index:
             copy_elements(self.plan, corner.along(outer, index), inner, inner.size)
 
-    def _squares(
-        self, corner: Ends, rows: Axis, columns: Axis, strip: Number, left: Number
-    ) -> None:
+    def _squares(self, corner: Ends, rows: Axis, columns: Axis, strip: Index, left: Index) -> None:
         """A streamed strip goes through a buffer, so that its lines leave one after another."""
         code, side, streams = self.code, self.side, self.streams
         rows, columns = rows._replace(source=1), columns._replace(target=1)
-        pitch = code.select(streams, columns.size, rows.target)
+        pitch = select(streams, columns.size, rows.target)
         with self._buffer() as buffer, code.blocks(0, rows.size, side) as row:
             source, target = corner.along(rows, row)
             first = Ends(source, self._either(streams, buffer, target) if buffer else target)
@@ -127,33 +122,30 @@ class _Strips:
     def _either(self, test: Test, then: Place, otherwise: Place) -> Place:
         if isinstance(test, bool):
             return then if test else otherwise
-        base = self.code.emit(arith.Select(test, then.base, otherwise.base))
-        return Place(base, self.code.select(test, then.offset, otherwise.offset))
+        base = self.code.emit(arith.Select(test.value, then.base, otherwise.base))
+        return Place(base, select(test, then.offset, otherwise.offset))
 
-    def _square(self, corner: Ends, source_pitch: Number, target_pitch: Number) -> None:
+    def _square(self, corner: Ends, source_pitch: Index, target_pitch: Index) -> None:
         code, side, type = self.code, self.side, self.plan.vector(self.side)
         source = corner.source.square(code, side, source_pitch)
         target = corner.target.square(code, side, target_pitch)
-        starts: list[list[Value]] = [[code.value(row), code.value(0)] for row in range(side)]
+        starts = [code.values(row, 0) for row in range(side)]
         loaded = [code.emit(vector.Load(source, at, returns=type)) for at in starts]
         if self.streams is not False:
-            ahead = code.value(_PREFETCHED_LINES * self.plan.line)
             with code.loop(0, side) as index:
-                at = [code.value(index), ahead]
+                at = code.values(index, _PREFETCHED_LINES * self.plan.line)
                 code.add(memref.Prefetch(source, at, is_write=False, locality=2, is_data=True))
         for row, at in zip(transpose_square(loaded, code), starts, strict=True):
             code.add(vector.Store(row, target, at))
 
-    def _drain(self, corner: Ends, width: Number, strip: Number, left: Number) -> None:
+    def _drain(self, corner: Ends, width: Index, strip: Index, left: Index) -> None:
         """Stream the buffer's rows to the target: as one, if they follow each other there too."""
         plan, code = self.plan, self.code
         rows = Axis(self.side, width, plan.rows.target)
-        is_one_run = code.all(code.equal(self.strips.count, 1), code.equal(rows.target, width))
-        with code.loop(0, code.select(is_one_run, 1, rows.size)) as row:
+        is_one_run = all_of(is_equal(self.strips.count, 1), is_equal(rows.target, width))
+        with code.loop(0, select(is_one_run, 1, rows.size)) as row:
             first = corner.along(rows, row)
             shift = plan.to_next_line(first.target.plus(-left))
             start = self.strips.start(strip, shift)
-            length = code.select(
-                is_one_run, rows.size * width, self.strips.end(strip, shift) - start
-            )
+            length = select(is_one_run, rows.size * width, self.strips.end(strip, shift) - start)
             stream_row(plan, first.along(Axis(width, 1, 1), start - left), length)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from minimlir.dialects import memref
 from minimlir.dialects.scf import For
@@ -11,6 +11,7 @@ from minimlir.ir.traits import NESTED_EFFECTS
 
 from .buffers import stride_order
 from .linear import Linear
+from .nests import bounds
 
 FAR = 16
 """A stride of this many elements or more is taken to reach a new cache line each time."""
@@ -22,6 +23,11 @@ class Access:
         self.memref: Value[MemRefType] = op.memref
         self.subscripts = [Linear.of(index) for index in op.indices]
         self.writes = isinstance(op, memref.Store)
+
+    def depends_only_on(self, loops: Sequence[For], scope: For) -> bool:
+        """Whether the indices of `loops` are all that its address takes from inside `scope`."""
+        parts = {self.memref, *(part for each in self.subscripts for part in each.terms)}
+        return not any(map(scope.contains, parts - {loop.induction for loop in loops}))
 
     def stride(self, loop: For, varying: set[Value]) -> Extent | None:
         """Elements moved per iteration; None if uneven. `varying` is `varying_in(loop)`."""
@@ -73,9 +79,8 @@ def varying_in(loop: For) -> set[Value]:
     for op in loop.walk()[1:]:
         is_derived = not varying.isdisjoint(op.operands)
         if isinstance(op, For):
-            varying.update(
-                op.carried, [] if varying.isdisjoint(op.operands[:3]) else [op.induction]
-            )
+            is_steady = varying.isdisjoint(bounds(op))
+            varying.update(op.carried if is_steady else op.body.entry.arguments)
         elif op.regions:
             varying.update(v for region in op.regions for block in region for v in block.arguments)
         if is_derived or op.regions:

@@ -5,8 +5,10 @@ A caller that has seen the arrays says more through attributes on a function's a
 
 from __future__ import annotations
 
+from types import UnionType
+
 from minimlir.dialects import func, memref
-from minimlir.ir import Attribute, Extent, MemRefType, Value
+from minimlir.ir import Attribute, Extent, MemRefType, Op, Value
 from minimlir.ir.attributes import DenseArrayAttr
 
 NO_ALIAS = "llvm.noalias"
@@ -15,6 +17,8 @@ NO_SELF_OVERLAP = "minimlir.no_self_overlap"
 """Different indices give different elements."""
 STRIDE_ORDER = "minimlir.stride_order"
 """An `array<i64>` of the dimensions, from the longest stride to the shortest. Only a hint."""
+SAME_ELEMENTS = memref.View | memref.Cast | memref.AssumeAlignment
+"""The ops whose result has only elements that their source has."""
 
 
 def _function_of(value: Value) -> func.Func | None:
@@ -30,11 +34,18 @@ def _argument_attribute(value: Value, name: str) -> Attribute | None:
     return dict(function.arg_attrs[value.index].entries).get(name)
 
 
+def lineage(value: Value, through: type[Op] | UnionType = memref.Alias) -> list[Value]:
+    """The memref, the one that it is a view of, and so on while ops of these kinds make them."""
+    chain: dict[Value, None] = {}
+    while value not in chain:  # Code that cannot be reached may hold a view of itself.
+        chain[value] = None
+        if value.op and isinstance(value.op, through):
+            value = value.op.operands[value.index]
+    return [*chain]
+
+
 def origin(value: Value) -> Value:
-    """The memref that this one is a view of, as far back as can be seen."""
-    while alias := value.producer(memref.Alias):
-        value = alias.source
-    return value
+    return lineage(value)[-1]
 
 
 def may_alias(a: Value, b: Value) -> bool:
@@ -47,9 +58,8 @@ def may_alias(a: Value, b: Value) -> bool:
         return False
 
     def is_traced(value: Value) -> bool:
-        return bool(_function_of(value)) or isinstance(
-            value.op, memref.Allocation | memref.GetGlobal
-        )
+        is_made_here = isinstance(value.op, memref.Allocation | memref.GetGlobal)
+        return is_made_here or bool(_function_of(value))
 
     def is_exclusive(value: Value) -> bool:
         return isinstance(value.op, memref.Allocation) or bool(_argument_attribute(value, NO_ALIAS))
@@ -62,31 +72,29 @@ def _strides_nest(type: MemRefType) -> bool:
     if type.layout is None or type.strided is None:
         return type.layout is None
     pairs = [(stride, size) for size, stride in zip(*type.known[1:], strict=True) if size != 1]
-    known = sorted(
-        (abs(stride), n) for n, (stride, _) in enumerate(pairs) if isinstance(stride, int)
-    )
+    known = [(abs(stride), size) for stride, size in pairs if isinstance(stride, int)]
     reach: Extent = 0
-    for stride, n in known:
+    for stride, size in sorted(known, key=lambda pair: pair[0]):
         if not isinstance(reach, int) or stride <= reach:
             return False
-        reach = reach + (pairs[n][1] + -1) * stride
+        reach = reach + (size + -1) * stride
     return len(known) == len(pairs)
 
 
 def has_distinct_elements(value: Value) -> bool:
     """Whether different indices into this memref always give different elements."""
-    while not (isinstance(value.type, MemRefType) and _strides_nest(value.type)):
-        op = value.op
-        if isinstance(op, memref.SubView) and not all(isinstance(s, int) and s for s in op.strides):
+    for each in lineage(value, SAME_ELEMENTS):
+        if isinstance(each.type, MemRefType) and _strides_nest(each.type):
+            return True
+        view = each.producer(memref.SubView)
+        if view and not all(isinstance(step, int) and step for step in view.strides):
             return False
-        if not isinstance(op, memref.View | memref.Cast | memref.AssumeAlignment):
-            return _argument_attribute(value, NO_SELF_OVERLAP) is not None
-        value = op.source
-    return True
+    return _argument_attribute(each, NO_SELF_OVERLAP) is not None
 
 
 def stride_order(value: Value[MemRefType]) -> list[int]:
     """The dimensions from the longest stride to the shortest, at a guess."""
     hint, natural = _argument_attribute(value, STRIDE_ORDER), [*range(value.type.rank)]
-    is_usable = isinstance(hint, DenseArrayAttr) and sorted(hint.values) == natural
-    return list(hint.values) if isinstance(hint, DenseArrayAttr) and is_usable else natural
+    if isinstance(hint, DenseArrayAttr) and sorted(hint.values) == natural:
+        return [*map(int, hint.values)]
+    return natural

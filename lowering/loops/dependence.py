@@ -12,22 +12,17 @@ from minimlir.ir import Value
 from .accesses import Access, accesses, other_effect, other_effects
 from .buffers import has_distinct_elements, may_alias, origin
 from .linear import Linear
-from .nests import counts_by_one, is_marked, trip_count
+from .nests import counts_by_one, is_marked, loop_of, trip_count
 
 Distances = dict[For, int]
 """For each loop where it is known: the second access's index less the first's, when they meet."""
-
-
-def _loop_of(value: Value) -> For | None:
-    loop = None if value.op else value.block.parent
-    return loop if isinstance(loop, For) and value is loop.induction else None
 
 
 def _rows_and_columns(subscript: Linear, scope: For) -> tuple[Value | None, list[Linear]]:
     """`row * n + column` is two subscripts if a loop takes `column` from 0 to `n`. Gives `n`."""
     if not subscript.constant and [*subscript.terms.values()] == [1, 1]:
         for start, column in permutations(subscript.terms):
-            product, loop = start.producer(arith.MulI), _loop_of(column)
+            product, loop = start.producer(arith.MulI), loop_of(column)
             if not (product and loop and counts_by_one(loop) and loop.lower.as_int == 0):
                 continue
             if loop.upper in product.operands and not scope.contains(loop.upper):
@@ -45,9 +40,9 @@ def _solve(first: Linear, second: Linear, scope: For, found: Distances) -> bool:
     # Longest steps first: each is settled if the shorter ones together cannot make up for it.
     inside.sort(key=lambda term: -abs(term[1]))
     for n, (part, times) in enumerate(inside):
-        loop, slack = _loop_of(part), 0
+        loop, slack = loop_of(part), 0
         for shorter, its_times in inside[n + 1 :]:
-            trips = (inner := _loop_of(shorter)) and trip_count(inner)
+            trips = (inner := loop_of(shorter)) and trip_count(inner)
             if not trips:
                 return True
             slack += (trips - 1) * abs(its_times)
@@ -56,7 +51,7 @@ def _solve(first: Linear, second: Linear, scope: For, found: Distances) -> bool:
         candidates = range(-((slack - signed) // step), (signed + slack) // step + 1)
         if not candidates:
             return False
-        if loop is None or len(candidates) > 1:
+        if loop is None or candidates[1:]:
             return True
         if found.setdefault(loop, candidates[0]) != candidates[0]:
             return False
@@ -110,10 +105,10 @@ def obstacle(loop: For) -> str:
 
 def may_permute(loops: Sequence[For], order: Sequence[For]) -> bool:
     """Whether every two conflicting iterations of a band would keep their order."""
+    if other_effect(loops[0]):  # Even in a parallel loop, the order of atomics or output shows.
+        return False
     if all(map(is_marked, loops)):
         return True
-    if other_effect(loops[0]):
-        return False
     for _, _, found in dependences(loops[0]):
         moving = [loop for loop in loops if found.get(loop) != 0]
         if moving != [loop for loop in order if loop in moving] and not _one_way(found, moving):

@@ -3,10 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Any
 
 from minimlir.dialects.scf import For
-from minimlir.ir import Builder, Op
+from minimlir.ir import Builder, Op, Value
 
 from .accesses import accesses, innermost_cost, other_effect
 from .dependence import may_run_ahead
@@ -62,7 +61,7 @@ def _can_separate(loop: For, parts: Sequence[Sequence[Op]]) -> bool:
 
 def _copy_with_only(loop: For, dropped: Sequence[Op]) -> None:
     copy = Builder().move_before(loop).add(loop.clone())
-    gone: set[Any] = set()
+    gone: set[Value] = set()
     for original, op in [*zip(loop.body.entry, copy.body.entry, strict=True)]:
         if original in dropped or not gone.isdisjoint(op.operands):
             gone.update(op.results)

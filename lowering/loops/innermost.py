@@ -5,11 +5,13 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from minimlir.dialects import arith, scf, vector
+from minimlir.dialects.memref.numbers import lift, select, value_of
 from minimlir.dialects.scf import For
 from minimlir.ir import Builder, Value, VectorType
 
-from .nests import emit_trip_count, mark
-from .reductions import Reduction, reductions
+from .editing import count_trips
+from .nests import bounds, mark
+from .reductions import FINITE, Reduction, identity_of, reductions
 from .streaming import Streaming
 from .widen import Widener, mask_below
 
@@ -19,11 +21,13 @@ def vectorize_innermost(loop: For, lanes: int, streaming: Streaming | None) -> N
     ops = [op for op in loop.body.entry.body if all(op is not each.op for each in found)]
 
     def identity(reduction: Reduction) -> Value:
-        return b.constant(reduction.identity(VectorType((lanes,), reduction.term.type)))
+        return b.constant(
+            identity_of(type(reduction.op), VectorType((lanes,), reduction.term.type))
+        )
 
     def step(start: Value, totals: Sequence[Value], mask: Value | None = None) -> list[Value]:
         widener = Widener(loop, lanes, start, mask, b)
-        widener.streams = streaming.pays if streaming and not mask else None
+        widener.streams = streaming.pays if streaming and not mask else False
         widener.emit(ops)
         combined = []
         for each, total in zip(found, totals, strict=True):
@@ -41,10 +45,9 @@ def vectorize_innermost(loop: For, lanes: int, streaming: Streaming | None) -> N
             (lambda: totals) if totals else None,
         ).results
 
-    head = streaming.head if streaming else b.constant(0)
-    first = b.fold(arith.AddI(loop.lower, head))
-    length = b.fold(arith.SubI(emit_trip_count(loop, b), head))
-    end = b.fold(arith.AddI(b.fold(arith.AndI(length, b.constant(-lanes))), first))
+    head = streaming.head if streaming else 0
+    start, length = lift(b, loop.lower) + head, count_trips(b, bounds(loop)) - head
+    first, end = value_of(b, start), value_of(b, start + (length & -lanes))
     pairs = zip(found, loop.inits, strict=True)
     inits = [init if each.is_ordered else identity(each) for each, init in pairs]
     main = scf.build_for(b, first, end, b.constant(lanes), inits, lambda i, *rest: step(i, rest))
@@ -56,7 +59,7 @@ def vectorize_innermost(loop: For, lanes: int, streaming: Streaming | None) -> N
             start = b.emit(arith.Select(at_head, loop.lower, end))
             partial_step(start, b.emit(arith.Select(at_head, first, loop.upper)), ())
 
-        ends = b.fold(arith.Select(streaming.pays, b.constant(2), b.constant(1)))
+        ends = value_of(b, select(streaming.pays, 2, 1))
         scf.build_for(b, b.constant(0), ends, b.constant(1), (), either_end)
     else:
         totals = partial_step(end, loop.upper, main.results)
@@ -67,7 +70,7 @@ def vectorize_innermost(loop: For, lanes: int, streaming: Streaming | None) -> N
 
 def _reduce(reduction: Reduction, total: Value, terms: Value, b: Builder) -> Value:
     flags = reduction.op.fastmath if isinstance(reduction.op, arith.Fast) else frozenset[str]()
-    return b.emit(vector.Reduction(reduction.kind, terms, total, fastmath=flags))
+    return b.emit(vector.Reduction(reduction.kind, terms, total, fastmath=flags - FINITE))
 
 
 def _combine(reduction: Reduction, total: Value, terms: Value, b: Builder) -> Value:

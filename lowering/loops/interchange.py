@@ -7,12 +7,13 @@ from minimlir.ir import Op
 
 from .accesses import accesses, innermost_cost, other_effect
 from .dependence import dependences, may_permute
-from .nests import bands, is_marked, mark, name_of, permute
+from .editing import permute
+from .nests import bands, is_marked, mark, name_of
 from .reuse import find_contraction
 from .tuning import Tuning
 
 
-def free_loops(loops: list[For]) -> list[For]:
+def _free_loops(loops: list[For]) -> list[For]:
     """The loops of a band that no dependence crosses, wherever in the band they stand."""
     if all(map(is_marked, loops)):
         return loops
@@ -22,20 +23,19 @@ def free_loops(loops: list[For]) -> list[For]:
     return [loop for loop in loops if all(distances.get(loop) == 0 for distances in found)]
 
 
-def best_order(loops: list[For]) -> list[For]:
-    free = free_loops(loops)
+def _best_order(loops: list[For]) -> list[For]:
+    free = _free_loops(loops)
     if contraction := find_contraction(loops[0], free):
         tile = [contraction.columns, contraction.rows]
-        return (
-            [loop for loop in free if loop not in tile] + tile + [x for x in loops if x not in free]
-        )
+        outer = [loop for loop in free if loop not in tile]
+        return outer + tile + [loop for loop in loops if loop not in free]
     found = accesses(loops[-1])
     return sorted(loops, key=lambda loop: -innermost_cost(loop, found))
 
 
 def interchange(root: Op, tuning: Tuning) -> None:
     for loops in bands(root):
-        if len(loops) < 2 or (order := best_order(loops)) == loops:
+        if len(loops) < 2 or (order := _best_order(loops)) == loops:
             continue
         names = ", ".join(name_of(loop) for loop in order)
         if not may_permute(loops, order):

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import NamedTuple
 
 from minimlir.dialects import arith
-from minimlir.ir import Builder, Mixed, Value
+from minimlir.dialects.memref.numbers import Index, lift
+from minimlir.ir import Builder, Value
 
 _MOST_STEPS = 200  # Shared operands can make a short chain stand for an enormous sum.
 
@@ -25,24 +26,14 @@ class Linear(NamedTuple):
             if (known := part.as_int) is not None:
                 constant += known * times
             elif isinstance(op, arith.AddI | arith.SubI):
-                pending += (
-                    (op.lhs, times),
-                    (op.rhs, times if isinstance(op, arith.AddI) else -times),
-                )
+                sign = 1 if isinstance(op, arith.AddI) else -1
+                pending += (op.lhs, times), (op.rhs, sign * times)
             elif isinstance(op, arith.MulI) and (factor := op.rhs.as_int) is not None:
                 pending.append((op.lhs, times * factor))
             else:
                 terms[part] = terms.get(part, 0) + times
         return cls({part: times for part, times in terms.items() if times}, constant)
 
-    def emit(self, b: Builder, substitutes: Mapping[Value, Value]) -> Value:
-        parts = [substitutes.get(part, part) for part in self.terms]
-        return dot(b, parts, [*self.terms.values()], self.constant)
-
-
-def dot(b: Builder, numbers: Sequence[Mixed], factors: Sequence[Mixed], start: Mixed = 0) -> Value:
-    """Emit `start + sum(numbers * factors)`."""
-    total = b.index(start)
-    for number, factor in zip(numbers, factors, strict=True):
-        total = b.fold(arith.AddI(b.fold(arith.MulI(b.index(number), b.index(factor))), total))
-    return total
+    def emit(self, b: Builder, substitutes: Mapping[Value, Value]) -> Index:
+        terms = (lift(b, substitutes.get(part, part)) * times for part, times in self.terms.items())
+        return sum(terms, self.constant)

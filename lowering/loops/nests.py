@@ -5,9 +5,10 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 
 from minimlir.dialects import arith
-from minimlir.dialects.scf import For, Yield
-from minimlir.ir import INDEX, UNIT, Block, Builder, Op, Value
+from minimlir.dialects.scf import For
+from minimlir.ir import INDEX, UNIT, Op, Value
 from minimlir.ir.effects import is_pure
+from minimlir.ir.traits import ISOLATED
 
 MAX_DEPTH, MAX_OPS = 12, 1_000
 """The analyses compare pairs, so in a larger nest only the parts that are smaller are optimised."""
@@ -19,7 +20,9 @@ def nests(root: Op) -> list[For]:
     sizes: dict[Op, tuple[int, int]] = {}
     for op in root.walk_inside_out():
         inner = [sizes.get(child, (1, 0)) for child in op.children()]
-        if inner:
+        if op.traits & ISOLATED:  # No analysis may look into it from a loop outside.
+            sizes[op] = MAX_OPS, MAX_DEPTH
+        elif inner:
             sizes[op] = 1 + sum(ops for ops, _ in inner), 1 + max(depth for _, depth in inner)
     found, pending = [], [root]
     while pending:
@@ -48,12 +51,16 @@ def inner_loops(op: Op) -> list[For]:
 def loops_between(outer: Op, op: Op) -> list[For]:
     """The loops around `op`, from `outer` inwards."""
     found = []
-    for around in op.ancestors():
-        if isinstance(around, For):
-            found.append(around)
-        if around is outer:
-            break
+    while op is not outer and op.parent:
+        if isinstance(op := op.parent, For):
+            found.append(op)
     return found[::-1]
+
+
+def loop_of(value: Value) -> For | None:
+    """The loop whose index this is, if it is one."""
+    loop = None if value.op else value.block.parent
+    return loop if isinstance(loop, For) and value is loop.induction else None
 
 
 def name_of(loop: For) -> str:
@@ -65,6 +72,11 @@ def counts_by_one(loop: For) -> bool:
     return loop.lower.type is INDEX and not loop.unsigned and loop.step.as_int == 1
 
 
+def bounds(loop: For) -> list[Value]:
+    """The lower one, the upper one and the step."""
+    return loop.operands[:3]
+
+
 def trip_count(loop: For) -> int | None:
     lower, upper = loop.lower.as_int, loop.upper.as_int
     if lower is None or upper is None or not counts_by_one(loop):
@@ -72,13 +84,9 @@ def trip_count(loop: For) -> int | None:
     return max(0, upper - lower)
 
 
-def emit_trip_count(loop: For, b: Builder) -> Value:
-    return b.fold(arith.MaxSI(b.fold(arith.SubI(loop.upper, loop.lower)), b.constant(0)))
-
-
 def is_rectangular(outer: For, inner: Iterable[For]) -> bool:
     """Whether the bounds of the `inner` loops are settled before `outer` starts."""
-    return not any(outer.contains(bound) for loop in inner for bound in loop.operands[:3])
+    return not any(outer.contains(bound) for loop in inner for bound in bounds(loop))
 
 
 def steps(loop: For) -> list[Op]:
@@ -124,37 +132,9 @@ def mark(loop: For, independent: bool = True) -> None:
     loop.attrs = {**others, _INDEPENDENT: UNIT} if independent else others
 
 
-def permute(loops: list[For], order: list[For]) -> None:
-    """Make each loop of a band do the counting of its counterpart in `order`."""
-    innermost = loops[-1].body.entry
-    start = innermost.first
-    for loop in loops[:-1]:  # Arithmetic sinks to the middle, where every index is in scope.
-        for op in loop.body.entry:
-            if not isinstance(op, For | Yield):
-                innermost.insert(op, start)
-    roles = [(each.operands, each.attrs, each.induction) for each in order]
-    for loop, (bounds, attrs, induction) in zip(loops, roles, strict=True):
-        loop.set_operands(bounds)
-        loop.attrs = attrs
-        loop.body.entry.set_arguments([induction])
-
-
-def strip_mine(loop: For, size: int, around: For | None = None) -> For:
-    """Limit `loop` to one tile, and put a loop over the tiles around it, or `around` another."""
-    b = Builder().move_before(around or loop)
-    tiles = b.add(For(loop.lower, loop.upper, b.constant(size)))
-    tiles.attrs = loop.attrs
-    body = tiles.body.append(Block([INDEX]))
-    b.move_to(body)
-    loop.lower = tiles.induction
-    loop.upper = b.emit(arith.MinSI(b.emit(arith.AddI(loop.lower, tiles.step)), loop.upper))
-    b.add(around or loop)
-    b.add(Yield())
-    return tiles
-
-
 def at_most(loop: For) -> int | None:
     """A limit on the trip count: the count itself, or the size of the tile that the loop covers."""
     limit = loop.upper.producer(arith.MinSI)
     end = limit and limit.lhs.producer(arith.AddI)
-    return end.rhs.as_int if end and end.lhs is loop.lower else trip_count(loop)
+    size = end.rhs.as_int if end and end.lhs is loop.lower else None
+    return trip_count(loop) if size is None else max(size, 0)

@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Callable
 
 from minimlir.ir import Op
+from minimlir.lowering.canonicalize import canonicalize
+from minimlir.lowering.cse import cse
+from minimlir.lowering.licm import hoist_invariants
 
-from ..canonicalize import canonicalize
-from ..cse import cse
-from ..licm import hoist_invariants
 from .distribute import distribute
 from .interchange import interchange
 from .parallelize import mark_independent, parallelize
@@ -35,7 +35,7 @@ def _as_pass(*stages: Stage) -> Callable[..., None]:
     def run(
         root: Op, *, vector_bits: int = 256, registers: int = 16, remarks: bool = False
     ) -> None:
-        tuning = Tuning(vector_bits, registers)
+        tuning = Tuning(root, vector_bits, registers)
         for stage in stages:
             stage(root, tuning)
         if remarks:

@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 from minimlir.dialects import arith, memref, scf
+from minimlir.dialects.memref.numbers import value_of
 from minimlir.dialects.scf import For
 from minimlir.ir import INDEX, Op, Value
 from minimlir.rewrite import Rewriter
 
-from .nests import all_loops, inner_loops, mark, name_of, trip_count
+from .editing import as_marked_loops, count_trips
+from .nests import all_loops, bounds, inner_loops, name_of, trip_count
 from .tuning import Tuning
 
 _MOST_TRIPS, _MOST_UNROLLED_OPS = 5, 160
@@ -18,7 +18,7 @@ _MOST_TRIPS, _MOST_UNROLLED_OPS = 5, 160
 def prepare(root: Op, tuning: Tuning) -> None:
     for op in root.walk():
         if isinstance(op, scf.Parallel | scf.Forall) and not op.results:
-            _as_marked_loops(op)
+            as_marked_loops(op)
     for loop in reversed(all_loops(root)):
         loop.induction.name = name_of(loop)  # It keeps the name wherever it moves.
         _normalise(loop)
@@ -29,27 +29,13 @@ def prepare(root: Op, tuning: Tuning) -> None:
             _unroll(loop, trips or 0)
 
 
-def _as_marked_loops(op: scf.Parallel | scf.Forall) -> None:
-    b = Rewriter().move_before(op)
-    bounds = [[b.index(bound) for bound in each] for each in op.ranges]
-    point = []
-    for induction, (lower, upper, step) in zip(op.inductions, bounds, strict=True):
-        loop = scf.build_for(b, lower, upper, step, (), lambda _: None)
-        mark(loop)
-        loop.induction.name = induction.name
-        point.append(loop.induction)
-        b.move_before(loop.body.entry.terminator)
-    b.inline(op.body.entry, point)
-    op.erase()
-
-
 def _normalise(loop: For) -> None:
     step = loop.step.as_int
     if step is None or step <= 1 or loop.unsigned or loop.lower.type is not INDEX:
         return
     b = Rewriter().move_before(loop)
-    lower, upper, stride = loop.operands[:3]
-    loop.upper = b.fold(arith.CeilDivSI(b.fold(arith.SubI(upper, lower)), stride))
+    lower, stride = loop.lower, loop.step
+    loop.upper = value_of(b, count_trips(b, bounds(loop)))
     loop.lower, loop.step = b.constant(0), b.constant(1)
     b.move_to(loop.body.entry, loop.body.entry.first)
     scaled = b.add(arith.MulI(loop.induction, stride))
@@ -61,9 +47,7 @@ def _unroll(loop: For, trips: int) -> None:
     carried: list[Value] = list(loop.inits)
     for trip in range(trips):
         index = b.constant((loop.lower.as_int or 0) + trip)
-        mapping: dict[Any, Any] = dict(
-            zip(loop.body.entry.arguments, [index, *carried], strict=True)
-        )
+        mapping = dict(zip(loop.body.entry.arguments, [index, *carried], strict=True))
         for op in loop.body.entry.body:
             b.add(op.clone(mapping))
         carried = [mapping.get(value, value) for value in loop.yielded]

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from functools import reduce
 
-from minimlir.dialects import arith, memref, scf, ub
+from minimlir.dialects import memref, scf, ub
+from minimlir.dialects.memref.numbers import all_of, lift, value_of
 from minimlir.dialects.scf import For
 from minimlir.ir import TRUE, Builder, Op, Value
 
@@ -48,8 +48,7 @@ def _promote(outer: For, ops: Sequence[memref.Load | memref.Store]) -> None:
     loops, buffer, indices = loops_between(outer, ops[0]), ops[0].memref, ops[0].indices
     b = Builder().move_before(outer)
     # If no iteration runs, the element may not exist.
-    tests = [b.fold(arith.CmpI("slt", loop.lower, loop.upper)) for loop in loops]
-    runs = reduce(lambda a, c: b.fold(arith.AndI(a, c)), tests)
+    runs = value_of(b, all_of(*(lift(b, loop.lower) < lift(b, loop.upper) for loop in loops)))
 
     def load() -> list[Value]:
         return [b.emit(memref.Load(buffer, indices))]

@@ -7,10 +7,24 @@ from typing import NamedTuple
 from minimlir.dialects import arith
 from minimlir.dialects.scf import For
 from minimlir.dialects.vector.combining import COMBINERS
-from minimlir.ir import Attribute, Type, Value
+from minimlir.ir import Attribute, Op, Type, Value
 from minimlir.ir.builder import number_attr
 
-_KINDS = {op: kind for kind, op in arith.RMW_OPS.items() if not kind.endswith("numf")}
+KINDS: dict[type[Op], str] = {op: kind for kind, op in arith.RMW_OPS.items()}
+"""The ops that can combine the terms of a reduction."""
+FINITE = frozenset({"nnan", "ninf"})
+"""Promises that an identity or a partial result may break, though every term keeps them."""
+
+
+def identity_of(combiner: type[Op], type: Type) -> Attribute:
+    if combiner is arith.AddF:
+        return number_attr(-0.0, type)  # Adding +0.0 would lose the sign of a sum of -0.0.
+    return arith.rmw_identity(KINDS[combiner], type)
+
+
+def is_ordered(op: Op) -> bool:
+    """Whether combining the terms in another order could give another result."""
+    return isinstance(op, arith.AddF | arith.MulF) and "reassoc" not in op.fastmath
 
 
 class Reduction(NamedTuple):
@@ -20,19 +34,12 @@ class Reduction(NamedTuple):
 
     @property
     def is_ordered(self) -> bool:
-        """Whether another order of the terms could give another result."""
-        op = self.op
-        return isinstance(op, arith.AddF | arith.MulF) and "reassoc" not in op.fastmath
+        return is_ordered(self.op)
 
     @property
     def kind(self) -> str:
         """As `vector.reduction` names it."""
         return next(kind for kind, ops in COMBINERS.items() if type(self.op) in ops)
-
-    def identity(self, type: Type) -> Attribute:
-        if isinstance(self.op, arith.AddF):
-            return number_attr(-0.0, type)  # Adding +0.0 would lose the sign of a sum of -0.0.
-        return arith.rmw_identity(_KINDS[self.op.__class__], type)
 
 
 def reductions(loop: For) -> list[Reduction] | None:
@@ -40,7 +47,9 @@ def reductions(loop: For) -> list[Reduction] | None:
     found = []
     for carried, yielded in zip(loop.carried, loop.yielded, strict=True):
         op = yielded.producer(arith.Binary)
-        if not (op and type(op) in _KINDS and op.parent is loop and carried in op.operands):
+        if not (op and type(op) in KINDS and op.parent is loop and carried in op.operands):
+            return None
+        if isinstance(op, arith.MaxNumF | arith.MinNumF):  # Which zero they keep is not settled.
             return None
         if not (carried.has_one_use and yielded.has_one_use):
             return None

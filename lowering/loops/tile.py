@@ -3,26 +3,24 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Any
 
 from minimlir.dialects import arith, memref, scf
+from minimlir.dialects.memref.numbers import put_together, take_apart, value_of
 from minimlir.dialects.scf import For
-from minimlir.ir import Builder, Layout, MemRefType, Mixed, Op, mixed
+from minimlir.ir import Builder, Layout, MemRefType, Op, mixed
 
 from .accesses import FAR, Access, accesses, varying_in
 from .buffers import may_alias
-from .linear import dot
+from .editing import count_trips, permute, strip_mine
 from .nests import (
     at_most,
     bands,
+    bounds,
     counts_by_one,
-    emit_trip_count,
     inner_loops,
     is_marked,
     is_rectangular,
     loops_between,
-    permute,
-    strip_mine,
 )
 from .reuse import find_contraction
 from .tuning import Tuning
@@ -78,11 +76,12 @@ def _tile_crosswise(loops: list[For], tuning: Tuning) -> None:
 
 def _can_pack(load: Access, scope: For, loops: Sequence[For]) -> bool:
     """Whether `scope` reads with `load` just the box that `loops` span, and never changes it."""
-    indices = {loop.induction for loop in loops}
-    parts = [load.memref, *(part for subscript in load.subscripts for part in subscript.terms)]
+    parts = {part for subscript in load.subscripts for part in subscript.terms}
     return (
         load.memref.type.strided is not None
-        and all(part in indices or not scope.contains(part) for part in parts)
+        and load.depends_only_on(loops, scope)
+        # A loop that only repeats the load would multiply the buffer's size for nothing.
+        and all(loop.induction in parts for loop in loops)
         and all(map(counts_by_one, loops))
         and is_rectangular(scope, loops)
         and all(isinstance(op, For) for op in load.op.ancestors() if scope.contains(op))
@@ -95,28 +94,18 @@ def _pack(load: Access, scope: For, loops: Sequence[For]) -> None:
     if not _can_pack(load, scope, loops):
         return
     b = Builder().move_before(scope)
+    base, layout = take_apart(b, load.memref)
+    starts = {loop.induction: loop.lower for loop in loops}
+    corner = layout.linearize([each.emit(b, starts) for each in load.subscripts])
+    moves = ([each.terms.get(loop.induction, 0) for each in load.subscripts] for loop in loops)
+    steps = tuple(map(layout._replace(offset=0).linearize, moves))
+    counts = tuple(count_trips(b, bounds(loop)) for loop in loops)
+    source = put_together(b, base, Layout(corner, counts, steps))
 
-    meta = b.add(memref.ExtractStridedMetadata(load.memref))
-    offset, _, strides = meta.layout
-    corner = [
-        each.emit(b, {loop.induction: loop.lower for loop in loops}) for each in load.subscripts
-    ]
-    steps = [
-        dot(b, [each.terms.get(loop.induction, 0) for each in load.subscripts], strides)
-        for loop in loops
-    ]
-    sizes: list[Mixed] = [emit_trip_count(loop, b) for loop in loops]
-    box: Layout[Any] = Layout(
-        dot(b, corner, strides, offset), (*sizes,), (*map(mixed.resolved, steps),)
-    )
-    source = memref.ReinterpretCast.emit(b, meta.base, box)
-
-    shape, dynamic = mixed.split(
-        [at_most(loop) or size for loop, size in zip(loops, sizes, strict=True)]
-    )
-    buffer = b.emit(
-        memref.Alloc(dynamic, alignment=64, returns=MemRefType(shape, load.memref.type.element))
-    )
+    sizes = [value_of(b, count) for count in counts]
+    shape, dynamic = mixed.split([at_most(loop) or n for loop, n in zip(loops, sizes, strict=True)])
+    type = MemRefType(shape, load.memref.type.element)
+    buffer = b.emit(memref.Alloc(dynamic, alignment=64, returns=type))
     window = b.emit(memref.SubView.of(buffer, [0] * len(sizes), sizes))
     # The box may be outside the memref if some loop around the load never runs.
     runs = b.emit(arith.CmpI("slt", scope.lower, scope.upper))

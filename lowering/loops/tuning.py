@@ -8,8 +8,16 @@ from minimlir.ir.location import Location
 from minimlir.ir.traits import LOOP
 
 
+def require_vector_bits(root: Op, bits: int) -> None:
+    if not 64 <= bits <= 4096 or bits.bit_count() != 1:
+        raise root.error(f"needs vectors of 64, 128, 256... or 4096 bits, not {bits}")
+
+
 class Tuning:
-    def __init__(self, vector_bits: int, registers: int) -> None:
+    def __init__(self, root: Op, vector_bits: int, registers: int) -> None:
+        require_vector_bits(root, vector_bits)
+        if not 1 <= registers <= 256:
+            raise root.error(f"needs from 1 to 256 registers, not {registers}")
         self.vector_bits, self.registers = vector_bits, registers
         self._remarks: dict[Location, dict[str, None]] = {}
 

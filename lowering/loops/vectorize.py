@@ -12,11 +12,12 @@ from .accesses import accesses, other_effect, varying_in
 from .dependence import obstacle
 from .innermost import vectorize_innermost
 from .jam import jam
+from .lockstep import divergence
 from .nests import at_most, inner_loops, mark, name_of, nests
 from .reductions import reductions
 from .streaming import plan_streaming
 from .tuning import Tuning
-from .widen import Widener, divergence, lane_bits, mask_below, refusal
+from .widen import Widener, lane_bits, mask_below, refusal
 
 _CHAINS = 8
 """Independent chains of dependent float ops that keep a core busy: about latency times ports."""
@@ -25,17 +26,17 @@ _MOST_JAMMED_OPS = 600
 
 def vectorize(root: Op, tuning: Tuning) -> None:
     for nest in nests(root):
-        _visit(nest, tuning)
+        _visit(nest, nest, tuning)
 
 
-def _visit(loop: For, tuning: Tuning, is_jammed: bool = False) -> None:
+def _visit(loop: For, nest: For, tuning: Tuning, is_jammed: bool = False) -> None:
     inner = inner_loops(loop)
     if not inner:
         if reason := _innermost_refusal(loop):
             tuning.remark(loop, f"left the loop over {name_of(loop)} to LLVM: {reason}")
         else:
             # Jammed rows keep in step, so they cannot each start at an aligned address.
-            _vectorize_innermost(loop, not is_jammed, tuning)
+            _vectorize_innermost(loop, nest, not is_jammed, tuning)
     elif len(inner) == 1 and _suits_outer(inner[0]) and _is_register_tile(loop, inner[0]):
         width = _vectorize_outer(inner[0], tuning.tile_vectors, tuning)
         _jam(loop, tuning.tile_rows, tuning, f", for a register tile of {tuning.tile_rows}x{width}")
@@ -50,7 +51,7 @@ def _visit(loop: For, tuning: Tuning, is_jammed: bool = False) -> None:
         )
         is_heavy = _is_costly(loop)
         for each in inner:
-            _visit(each, tuning, is_waiting)
+            _visit(each, nest, tuning, is_waiting)
         if is_waiting:
             _jam(loop, _CHAINS // 2 if is_heavy else _CHAINS, tuning)
 
@@ -133,9 +134,8 @@ def _vectorize_outer(loop: For, vectors: int, tuning: Tuning) -> int:
     tuning.remark(loop, f"vectorised the outer loop over {name_of(loop)} by {lanes}")
 
     def body(start: Value) -> None:
-        Widener(loop, lanes, start, mask_below(start, loop.upper, lanes, b), b).emit(
-            loop.body.entry.body
-        )
+        mask = mask_below(start, loop.upper, lanes, b)
+        Widener(loop, lanes, start, mask, b).emit(loop.body.entry.body)
 
     if _is_tile(loop) and (at_most(loop) or 0) <= lanes:
         runs = b.fold(arith.CmpI("slt", loop.lower, loop.upper))
@@ -146,10 +146,10 @@ def _vectorize_outer(loop: For, vectors: int, tuning: Tuning) -> int:
     return lanes
 
 
-def _vectorize_innermost(loop: For, may_stream: bool, tuning: Tuning) -> None:
+def _vectorize_innermost(loop: For, nest: For, may_stream: bool, tuning: Tuning) -> None:
     overlaps_chains = loop.inits and not _is_serial(loop) and not _is_costly(loop)
     lanes = _lanes(loop, _CHAINS // 2 if overlaps_chains else 1, tuning)
-    streaming = plan_streaming(loop, lanes, Builder().move_before(loop)) if may_stream else None
+    streaming = plan_streaming(loop, nest, lanes) if may_stream else None
     tuning.remark(loop, f"vectorised the loop over {name_of(loop)} by {lanes}")
     if streaming:
         tuning.remark(loop, "streams its stores when they are many")

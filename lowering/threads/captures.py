@@ -8,7 +8,6 @@ from minimlir.ir.effects import has_no_effects
 from minimlir.ir.traits import CONSTANT
 from minimlir.ir.types import AnyMemRefType
 from minimlir.lowering.loops.buffers import may_alias
-from minimlir.lowering.to_llvm.types import lower_type
 
 
 class Captures:
@@ -35,14 +34,10 @@ class Captures:
                 else:
                     self.passed.append(item)
 
-    @property
-    def can_be_passed(self) -> bool:
-        return all(lower_type(value.type) for value in self.passed)
-
     def exclusive(self) -> set[Value]:
         """The passed memrefs that are the loop's only way to their memory."""
-        if any(isinstance(op, func.Call | memref.AtomicRMW) for op in self._inside):
-            return set()  # A callee may use globals, and other threads share an atomic's element.
+        if any(map(_hides_its_memory, self._inside)):
+            return set()
         made = [
             value
             for op in self._inside + self.remade
@@ -56,6 +51,12 @@ class Captures:
             if isinstance(value.type, MemRefType)
             and not any(may_alias(value, other) for other in buffers if other is not value)
         }
+
+
+def _hides_its_memory(op: Op) -> bool:
+    """A callee may use globals, a pointer may point anywhere, and threads share an atomic."""
+    has_pointer = any(not isinstance(each.type, AnyMemRefType) for _, each in op.effects() or ())
+    return has_pointer or isinstance(op, func.Call | memref.AtomicRMW)
 
 
 def _is_cheap(op: Op) -> bool:

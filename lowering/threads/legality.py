@@ -7,11 +7,10 @@ from typing import NamedTuple
 
 from minimlir.dialects import arith, cf, func, llvm, memref, scf
 from minimlir.ir import Attribute, Block, Builder, Op, Type, Value
-from minimlir.ir.builder import number_attr
 from minimlir.ir.traits import NESTED_EFFECTS
+from minimlir.lowering.loops.reductions import FINITE, KINDS, identity_of, is_ordered
 
 ParallelLoop = scf.Parallel | scf.Forall
-_KINDS: dict[type[Op], str] = {op: kind for kind, op in arith.RMW_OPS.items()}
 
 
 def order_sensitive(root: Op) -> set[Op]:
@@ -52,15 +51,15 @@ class Reduction(NamedTuple):
 
     @property
     def identity(self) -> Attribute:
-        if self.kind == "addf":
-            return number_attr(-0.0, self.type)  # +0.0 would lose the sign of a sum of -0.0.
-        return arith.rmw_identity(self.kind, self.type)
+        return identity_of(arith.RMW_OPS[self.kind], self.type)
 
     def combine(self, total: Value, part: Value, b: Builder) -> Value:
         return b.emit(arith.RMW_OPS[self.kind](total, part))
 
-    def allow_wrapping(self) -> None:
-        """A partial sum may overflow where no running total does."""
+    def drop_promises(self) -> None:
+        """A chunk starts from the identity, and its part may overflow where no total does."""
+        if isinstance(self.step, arith.Fast):
+            self.step.fastmath -= FINITE
         if isinstance(self.step, arith.Overflowing):
             self.step.overflow = frozenset()
 
@@ -76,14 +75,12 @@ def reductions(loop: ParallelLoop) -> list[Reduction] | None:
 def _reduction(combiner: Block) -> Reduction | None:
     (result,) = combiner.terminator.operands
     step = result.op
-    if step is None or {*step.operands[-2:]} != {*combiner.arguments}:
-        return None
-    if isinstance(step, arith.AddF | arith.MulF) and "reassoc" not in step.fastmath:
+    if step is None or {*step.operands[-2:]} != {*combiner.arguments} or is_ordered(step):
         return None
     if isinstance(step, arith.Select):
         kind = _selected_extreme(step) if len(combiner.body) == 2 else None
     else:
-        kind = _KINDS.get(type(step)) if len(combiner.body) == 1 else None
+        kind = KINDS.get(type(step)) if len(combiner.body) == 1 else None
     return Reduction(kind, result.type, step) if kind else None
 
 

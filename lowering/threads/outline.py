@@ -10,10 +10,11 @@ leaves its part of a reduction in a slot of its own, and the caller combines the
 from __future__ import annotations
 
 from collections.abc import Sequence
-from functools import cache, reduce
+from functools import cache, partial
 
 from minimlir.dialects import arith, func, llvm, memref, scf
 from minimlir.dialects.builtin import UnrealizedCast
+from minimlir.dialects.memref.numbers import lift, value_of
 from minimlir.ir import (
     F64,
     I64,
@@ -30,6 +31,7 @@ from minimlir.ir import (
 )
 from minimlir.ir.attributes import DictAttr
 from minimlir.ir.effects import has_no_effects, is_dead
+from minimlir.ir.layout import product
 from minimlir.ir.traits import ISOLATED
 from minimlir.ir.verifier import types_of
 from minimlir.lowering.loops.buffers import NO_ALIAS
@@ -74,21 +76,24 @@ class _Outliner:
         loop, scratch = self.loop, Block()
         b = Builder(scratch, loop.loc)
         work = estimate_work(loop, b)
-        if not self.captures.can_be_passed or (isinstance(work, float) and work < threshold):
+        can_be_passed = all(lower_type(each.type) for each in self.captures.passed + loop.results)
+        if not can_be_passed or (isinstance(work, float) and work < threshold):
             for op in scratch:
                 op.erase()
             return
-        count = reduce(lambda x, y: b.fold(arith.MulI(x, y)), shared_counts(loop, b))
+        counts = shared_counts(loop, b)
+        count = value_of(b, product(counts))
         # The estimate runs arithmetic that the program may not, and that may give poison.
         work = b.constant(work, F64) if isinstance(work, float) else b.emit(llvm.Freeze(work))
         is_worth = b.emit(arith.CmpF("oge", work, b.constant(threshold, F64)))
-        choice = b.add(scf.If(is_worth, returns=loop.result_types))
-        body = self.range_function()
-        with b.at(choice.then.append(Block())):
-            b.add(scf.Yield(self.share_out(body, count, work, b)))
-        with b.at(choice.otherwise.append(Block())):
-            arguments = [b.constant(0), count, *loop.inits, *self.captures.passed]
-            b.add(scf.Yield(_call(body, arguments, b)))
+        body = self.range_function(len(counts))
+        arguments = [b.constant(0), count, *loop.inits, *self.captures.passed]
+        choice = scf.build_if(
+            b,
+            is_worth,
+            partial(self.share_out, body, count, work, b),
+            partial(_call, body, arguments, b),
+        )
         _sweep([op for op in scratch if op is not choice])
         for op in [*scratch]:
             loop.block.insert(op, loop)
@@ -103,7 +108,7 @@ class _Outliner:
         self.symbols[name] = function = b.add(func.Func(name, type, "private"))
         return function, b.move_to(function.body.append(Block(type.inputs)))
 
-    def range_function(self) -> func.Func:
+    def range_function(self, rank: int) -> func.Func:
         """`(begin, end, totals..., captures...) -> totals`, with the one copy of the body."""
         passed, results = self.captures.passed, tuple(self.loop.result_types)
         type = FunctionType((INDEX, INDEX, *results, *types_of(passed)), results)
@@ -119,8 +124,9 @@ class _Outliner:
         for op in self.captures.remade:
             b.add(op.clone(mapping))
         for reduction in self.reductions:
-            reduction.allow_wrapping()
-        totals = run_range(self.loop.clone(mapping), begin, end, arguments[: len(results)], b)
+            reduction.drop_promises()
+        loop, inits = self.loop.clone(mapping), arguments[: len(results)]
+        totals = run_range(loop, rank, lift(b, begin), lift(b, end), inits, b)
         b.add(func.Return(totals))
         _sweep(function.body.walk())
         return function
@@ -158,16 +164,14 @@ class _Outliner:
         return function
 
     def combine(self, slots: list[Value], chunks: Value, b: Builder) -> list[Value]:
-        loop = b.add(scf.For(b.constant(0), chunks, b.constant(1), self.loop.inits))
-        with b.at(loop.body.append(Block([INDEX, *loop.result_types]))):
-            totals = [
-                reduction.combine(total, b.emit(memref.Load(parts, [loop.induction])), b)
-                for reduction, total, parts in zip(
-                    self.reductions, loop.carried, slots, strict=True
-                )
+        def add_chunk(chunk: Value, *totals: Value) -> list[Value]:
+            return [
+                reduction.combine(total, b.emit(memref.Load(parts, [chunk])), b)
+                for reduction, total, parts in zip(self.reductions, totals, slots, strict=True)
             ]
-            b.add(scf.Yield(totals))
-        return loop.results
+
+        zero, one = b.constant(0), b.constant(1)
+        return scf.build_for(b, zero, chunks, one, self.loop.inits, add_chunk).results
 
     def declare_runtime(self) -> func.Func:
         if PARALLEL_FOR not in self.symbols and THREAD_COUNT not in self.symbols:

@@ -2,62 +2,68 @@
 
 from __future__ import annotations
 
-from minimlir.dialects import arith, scf
-from minimlir.ir import INDEX, Block, Builder, Value
+from collections.abc import Sequence
+
+from minimlir.dialects import scf
+from minimlir.dialects.memref.numbers import Index, ceil_divide, lift, maximum, minimum, value_of
+from minimlir.ir import Builder, Value
 from minimlir.ir.traits import LOOP
+from minimlir.lowering.loops.editing import count_trips
 from minimlir.lowering.scf_to_cf import as_nest
 from minimlir.rewrite import Rewriter
 
 from .interface import MAX_CHUNKS
 from .legality import ParallelLoop
-from .work import index_at, trip_count
+from .work import index_at
 
 _SHORT = 16
 """An innermost loop of no more iterations stays whole, so that LLVM can unroll it."""
 
 
-def shared_counts(loop: ParallelLoop, b: Builder) -> list[Value]:
+def shared_counts(loop: ParallelLoop, b: Builder) -> list[Index]:
     """The trip counts of the leading dimensions: as many as it takes to fill every chunk."""
-    counts = [trip_count(each, b) for each in loop.ranges]
+    counts = [count_trips(b, each) for each in loop.ranges]
     if not any(op.traits & LOOP for op in loop.body.walk()):
-        while counts[1:] and 0 < (counts[-1].as_int or 0) <= _SHORT:
+        while counts[1:] and isinstance(last := counts[-1], int) and 0 < last <= _SHORT:
             counts.pop()
     least = 1
     for rank, count in enumerate(counts, 1):
-        least *= count.as_int or 1
+        least *= max(count, 1) if isinstance(count, int) else 1
         if least >= MAX_CHUNKS:
             return counts[:rank]
     return counts
 
 
 def run_range(
-    loop: ParallelLoop, begin: Value, end: Value, totals: list[Value], b: Rewriter
+    loop: ParallelLoop, rank: int, begin: Index, end: Index, totals: Sequence[Value], b: Rewriter
 ) -> list[Value]:
-    """Turn a detached loop into serial ones over `begin` to `end`. Gives the reduced `totals`."""
-    if len(loop.ranges) == 1 or len(counts := shared_counts(loop, b)) == 1:
+    """Turn a detached loop into serial ones, over a range of its first `rank` dimensions' points.
+
+    Gives the reduced `totals`.
+    """
+    if rank == 1:
         return _run_part(loop, begin, end, totals, b)
     # The last shared dimension stays a plain loop, over the part of each row that is in range.
-    zero, one = b.constant(0), b.constant(1)
-    *heights, width = (b.fold(arith.MaxSI(count, one)) for count in counts)
-    first, last = b.fold(arith.DivUI(begin, width)), b.fold(arith.CeilDivUI(end, width))
-    rows = b.add(scf.For(first, last, one, totals))
-    with b.at(rows.body.append(Block([INDEX, *loop.result_types]))):
-        rest = rows.induction
+    *heights, width = (maximum(count_trips(b, each), 1) for each in loop.ranges[:rank])
+
+    def run_row(row: Value, *totals: Value) -> list[Value]:
+        rest = lift(b, row)
+        start = rest * width
         for dim in reversed(range(len(heights))):
-            iteration = b.fold(arith.RemUI(rest, heights[dim])) if dim else rest
-            loop.inductions[dim].replace_uses(index_at(loop.ranges[dim], iteration, b))
-            rest = b.fold(arith.DivUI(rest, heights[dim]))
+            outer = rest // heights[dim] if dim else 0
+            index = index_at(loop.ranges[dim], rest - outer * heights[dim], b)
+            loop.inductions[dim].replace_uses(index)
+            rest = outer
         loop.body.entry.set_arguments(loop.inductions[len(heights) :])
         loop.set_ranges(loop.ranges[len(heights) :])
-        start = b.fold(arith.MulI(rows.induction, width))
-        left = b.fold(arith.MaxSI(b.fold(arith.SubI(begin, start)), zero))
-        right = b.fold(arith.MinSI(b.fold(arith.SubI(end, start)), width))
-        b.add(scf.Yield(_run_part(loop, left, right, [*rows.carried], b)))
-    return rows.results
+        return _run_part(loop, maximum(begin - start, 0), minimum(end - start, width), totals, b)
+
+    first, last = value_of(b, begin // width), value_of(b, ceil_divide(end, width))
+    return scf.build_for(b, first, last, b.constant(1), totals, run_row).results
 
 
 def _run_part(
-    loop: ParallelLoop, begin: Value, end: Value, totals: list[Value], b: Rewriter
+    loop: ParallelLoop, begin: Index, end: Index, totals: Sequence[Value], b: Rewriter
 ) -> list[Value]:
     """`begin` and `end` count along the first dimension."""
     first, *others = loop.ranges

@@ -6,16 +6,20 @@ triangles alike. The estimate is a float, so it saturates where an integer would
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+import operator
+from collections.abc import Callable, Sequence
 from functools import reduce
 from math import prod
 
 from minimlir.dialects import arith, func, memref, scf
+from minimlir.dialects.memref.numbers import Index, Operator, lift, maximum, value_of
 from minimlir.dialects.scf.parallel import Range
 from minimlir.ir import F64, I64, INDEX, Builder, MemRefType, Mixed, Op, Value, VectorType
 from minimlir.ir.effects import is_pure
 from minimlir.ir.traits import CONSTANT, LOOP, TERMINATOR
 from minimlir.ir.types import IntegerLike, ScalarType
+from minimlir.lowering.loops.buffers import lineage
+from minimlir.lowering.loops.editing import count_trips
 
 from .legality import ParallelLoop
 
@@ -27,16 +31,9 @@ _BITS_PER_OP = 256
 _CHEAP_MATH = ("math.abs", "math.copysign", "math.fma")
 
 
-def trip_count(range_: Range, b: Builder) -> Value:
-    """It cannot trap, whatever the bounds and the step."""
-    lower, upper, step = map(b.index, range_)
-    span = b.fold(arith.SubI(b.fold(arith.MaxSI(upper, lower)), lower))
-    return b.fold(arith.CeilDivUI(span, b.fold(arith.MaxSI(step, b.constant(1)))))
-
-
-def index_at(range_: Range, iteration: Value, b: Builder) -> Value:
-    lower, _, step = map(b.index, range_)
-    return b.fold(arith.AddI(lower, b.fold(arith.MulI(iteration, step))))
+def index_at(range_: Range, iteration: Index, b: Builder) -> Value:
+    lower, _, step = (lift(b, each) for each in range_)
+    return value_of(b, iteration * step + lower)
 
 
 def estimate_work(loop: ParallelLoop, b: Builder) -> Work:
@@ -58,7 +55,7 @@ class _Estimator:
                 self.sum([works[each] for block in arm for each in block]) for arm in op.regions
             ]
             if isinstance(op, scf.If | scf.IndexSwitch):
-                work = reduce(self.larger, arms)
+                work = self.largest(arms)
             else:
                 work = self.sum(arms or [_weight(op)])
             works[op] = self.product([work, *repeats[op]])
@@ -93,16 +90,13 @@ class _Estimator:
         if not (lower and upper and step):
             return _UNKNOWN_COUNT
         bounds = self.cast(lower), self.cast(upper), self.cast(step)
-        count = trip_count(bounds, b)
+        count = count_trips(b, bounds)
         if induction.type is INDEX:
-            before_last = b.fold(arith.SubI(count, b.constant(1)))
-            middle = b.fold(arith.DivSI(before_last, b.constant(2)))
-            self.samples[induction] = index_at(bounds, middle, b)
-        return self.number(count)
+            self.samples[induction] = index_at(bounds, maximum(count - 1, 0) // 2, b)
+        return self.number(value_of(b, count))
 
     def sizes(self, buffer: Value) -> list[Work]:
-        while cast := buffer.producer(memref.Cast):
-            buffer = cast.source
+        *_, buffer = lineage(buffer, memref.Cast)
         sizes: Sequence[Mixed | None] = [None]
         if isinstance(buffer.op, memref.SubView | memref.Allocation | memref.ReinterpretCast):
             sizes = buffer.op.sizes
@@ -114,9 +108,9 @@ class _Estimator:
     def size(self, buffer: Value[MemRefType], dim: int) -> Mixed | None:
         if isinstance(size := buffer.type.shape[dim], int):
             return size
-        return (
-            self.b.emit(memref.Dim(buffer, self.b.constant(dim))) if self.sample(buffer) else None
-        )
+        if not self.sample(buffer):
+            return None
+        return self.b.emit(memref.Dim(buffer, self.b.constant(dim)))
 
     def cast(self, value: Value) -> Value:
         return value if value.type is INDEX else self.b.fold(arith.IndexCast(value, returns=INDEX))
@@ -127,27 +121,29 @@ class _Estimator:
         integer = self.b.emit(arith.IndexCast(index, returns=I64))
         return self.b.emit(arith.SIToFP(integer, returns=F64))
 
-    def value(self, work: Work) -> Value:
-        return work if isinstance(work, Value) else self.b.constant(work, F64)
-
-    def larger(self, x: Work, y: Work) -> Work:
-        if isinstance(x, float) and isinstance(y, float):
-            return max(x, y)
-        return self.b.emit(arith.MaxNumF(self.value(x), self.value(y)))
-
     def sum(self, terms: list[Work]) -> Work:
-        work: Work = sum((each for each in terms if isinstance(each, float)), 0.0)
-        for each in terms:
-            if isinstance(each, Value):
-                work = each if work == 0.0 else self.b.emit(arith.AddF(each, self.value(work)))
-        return work
+        return self.combine(terms, arith.AddF, operator.add, 0.0)
 
     def product(self, factors: list[Work]) -> Work:
-        work: Work = prod((each for each in factors if isinstance(each, float)), start=1.0)
-        for each in factors:
-            if isinstance(each, Value):
-                work = each if work == 1.0 else self.b.emit(arith.MulF(each, self.value(work)))
-        return work
+        return self.combine(factors, arith.MulF, operator.mul, 1.0)
+
+    def largest(self, works: list[Work]) -> Work:
+        return self.combine(works, arith.MaxNumF, max, 0.0)
+
+    def combine(
+        self,
+        works: list[Work],
+        kind: Operator,
+        compute: Callable[[float, float], float],
+        neutral: float,
+    ) -> Work:
+        known = reduce(compute, (each for each in works if isinstance(each, float)), neutral)
+        values = [each for each in works if isinstance(each, Value)]
+        if not values:
+            return known
+        if known != neutral:
+            values.append(self.b.constant(known, F64))
+        return reduce(lambda x, y: self.b.emit(kind(x, y)), values)
 
 
 def _weight(op: Op) -> float:

@@ -41,10 +41,8 @@ class Access:
             return None
         if isinstance(op, vector.Transfer):
             # A `vector.mask` has no room for the arithmetic, and a mask of its own to keep valid.
-            is_free = isinstance(op.base.type, MemRefType) and not isinstance(
-                op.parent, vector.Mask
-            )
-            return _Transfer(op) if is_free else None
+            is_masked = isinstance(op.parent, vector.Mask)
+            return _Transfer(op) if isinstance(op.base.type, MemRefType) and not is_masked else None
         if isinstance(op, vector.Access):
             return _Rows(op, op.vector_type)
         if isinstance(op, affine.VectorLoad):

@@ -6,7 +6,8 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 from minimlir.dialects import affine
-from minimlir.dialects.affine.compose import Inputs, composed
+from minimlir.dialects.affine.compose import composed
+from minimlir.dialects.affine.mapped import Inputs
 from minimlir.ir import AffineExpr, AffineMap, Builder, Extent, Layout, Mixed
 from minimlir.ir.affine import Constant, Dim, Operator, Symbol, apply, expression
 from minimlir.ir.layout import from_numbers

@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+import math
+import operator
 from functools import partial
 from typing import Any
 
 from minimlir.dialects import memref
 from minimlir.ir import CHANGED, DYNAMIC, Builder, Layout, MemRefType, Mixed, Op, mixed
+from minimlir.ir.affine import fits_index
 from minimlir.ir.layout import row_major
 from minimlir.lowering.symbolic import Formula, lift, lower
 from minimlir.rewrite import Patterns, Replacement, Rewriter, apply_greedily
@@ -22,10 +25,12 @@ def flatten_memref(root: Op) -> None:
 
 
 def _is_flattenable(type: MemRefType) -> bool:
-    """A row that starts at the first element cannot hold those before it."""
+    """A row cannot hold elements that come before its first, nor more than an index counts."""
     if type.rank < 2 or not type.strided or 0 in type.shape:
         return False
-    return not any(isinstance(stride, int) and stride < 0 for stride in type.known.strides)
+    sizes, strides = ([n if isinstance(n, int) else 1 for n in each] for each in type.known[1:])
+    reach = sum(map(operator.mul, sizes, strides))
+    return min(strides) >= 0 and fits_index(max(reach, math.prod(sizes)))
 
 
 def _length(b: Builder, layout: Layout[Formula], type: MemRefType) -> Mixed:

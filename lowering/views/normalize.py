@@ -8,16 +8,14 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from functools import lru_cache
 from typing import Any, NamedTuple
 
-from minimlir.dialects import affine, arith, func, memref, scf
+from minimlir.dialects import affine, arith, func, memref
 from minimlir.ir import (
     DYNAMIC,
     INDEX,
     AffineExpr,
     AffineMap,
-    Block,
     FunctionType,
     Layout,
     MemRefType,
@@ -30,13 +28,14 @@ from minimlir.ir import (
 from minimlir.ir.affine import Constant, Dim, expression
 from minimlir.ir.layout import row_major
 from minimlir.ir.symbols import referenced_symbols
+from minimlir.lowering.loops.editing import enter_loop
 from minimlir.lowering.symbolic import Formula, lift
 from minimlir.rewrite import Rewriter
 
 from .access import Access
 from .extents import enclosing_shape, greatest, lowered
 
-Family = tuple[str, MemRefType]
+Family = tuple[str, Type]
 """The values of one type in the function of one name."""
 
 _PASSING = (
@@ -57,9 +56,8 @@ def normalize_unstrided(root: Op) -> None:
     """
 
     def is_foreign(function: func.Func) -> bool:
-        return (
-            function is root or function.body.is_empty or "llvm.emit_c_interface" in function.attrs
-        )
+        is_exported = function is root or "llvm.emit_c_interface" in function.attrs
+        return is_exported or function.body.is_empty
 
     for op in root.walk():
         for type in (value.type for value in op.operands + op.results):
@@ -80,7 +78,6 @@ class _Plan(NamedTuple):
     as one more dimension, whose stride is 0."""
 
     @classmethod
-    @lru_cache(maxsize=256)
     def of(cls, type: MemRefType) -> _Plan | None:
         map = type.layout
         if not isinstance(map, AffineMap):
@@ -158,7 +155,7 @@ def _plans(
     root: Op, wanted: Callable[[MemRefType], bool], is_fixed: Callable[[func.Func], bool]
 ) -> dict[Family, _Plan]:
     ties: dict[Family, list[Family]] = defaultdict(list)
-    found: set[Family] = set()
+    found: dict[Family, _Plan | None] = {}
     stuck: set[Family] = set()
     measured: set[Family] = set()
     functions: list[func.Func] = []
@@ -170,8 +167,10 @@ def _plans(
         for type in types:
             if not isinstance(type, MemRefType) or not wanted(type):
                 continue
-            found.add(family := (name, type))
-            if not _can_follow(op, type) or not _Plan.of(type):
+            family: Family = name, type
+            if family not in found:
+                found[family] = _Plan.of(type)
+            if not _can_follow(op, type) or not found[family]:
                 stuck.add(family)
             elif isinstance(op, memref.Cast):
                 measured.add(family)
@@ -187,16 +186,12 @@ def _plans(
     escaped = {path[-1] for op in others for path in referenced_symbols(op)}
     for function in functions:
         if is_fixed(function) or function.sym_name in escaped:
-            stuck |= {
-                (function.sym_name, type)
-                for type in _signature(function)
-                if isinstance(type, MemRefType)
-            }
-    stuck |= ties.keys() - found  # The callee is outside `root`.
+            stuck |= {(function.sym_name, type) for type in _signature(function)}
+    stuck |= ties.keys() - found.keys()  # The callee is outside `root`.
     measured = _spread(measured, ties)
     plans = {}
-    for family in found - _spread(stuck, ties):
-        if plan := _Plan.of(family[1]):
+    for family in found.keys() - _spread(stuck, ties):
+        if plan := found[family]:
             unknown = [dim for dim, size in enumerate(plan.old.shape) if size is DYNAMIC]
             plans[family] = plan._replace(kept=unknown if family in measured else ())
     return plans
@@ -205,7 +200,7 @@ def _plans(
 def _normalize(
     root: Op, wanted: Callable[[MemRefType], bool], is_fixed: Callable[[func.Func], bool]
 ) -> None:
-    plans: dict[tuple[str, Type], _Plan] = dict(_plans(root, wanted, is_fixed).items())
+    plans = _plans(root, wanted, is_fixed)
     if not plans:
         return
     b = Rewriter()
@@ -250,12 +245,7 @@ def _cast_by_sizes(op: memref.Cast, b: Rewriter) -> None:
 
 
 def _copy_by_elements(op: memref.Copy, b: Rewriter) -> None:
-    zero, one, sizes = b.constant(0), b.constant(1), _dims(op.source, b)
-    indices = []
-    for size in sizes:
-        body = b.add(scf.For(zero, size, one, ())).body.append(Block([INDEX]))
-        b.move_to(body, b.move_to(body).add(scf.Yield(())))
-        indices += body.arguments
+    indices = [enter_loop(b, 0, size).induction for size in _dims(op.source, b)]
     b.add(memref.Store(b.emit(memref.Load(op.source, indices)), op.target, indices))
     b.erase(op)
 
@@ -309,4 +299,4 @@ def _remake(op: memref.Allocation | memref.ReinterpretCast, plan: _Plan, b: Rewr
         if not plan.kept:
             return buffer
     layout = lowered(row_major([lift(b, size) for size in box]))
-    return b.emit(memref.ReinterpretCast.of(buffer, plan.extended(layout, old), plan.new))
+    return memref.ReinterpretCast.emit(b, buffer, plan.extended(layout, old), plan.new)

@@ -2,15 +2,14 @@
 
 from __future__ import annotations
 
+from minimlir.dialects.memref.access import Copy, Store
+from minimlir.dialects.memref.allocation import Alloca, AllocaScope, Allocation, Dealloc, Realloc
+from minimlir.dialects.memref.casts import Cast
+from minimlir.dialects.memref.metadata import ByteView
 from minimlir.ir import CHANGED, MemRefType, Mixed, Op, Value, mixed
-from minimlir.ir.traits import ALLOCATION_SCOPE, NESTED_EFFECTS, TERMINATOR, UNREGISTERED
+from minimlir.ir.traits import ALLOCATION_SCOPE, ISOLATED, NESTED_EFFECTS, TERMINATOR, UNREGISTERED
 from minimlir.rewrite import Replacement, Rewriter
 from minimlir.rewrite.canonical import canonical
-
-from ..access import Copy, Store
-from ..allocation import Alloca, AllocaScope, Allocation, Dealloc, Realloc
-from ..casts import Cast
-from ..metadata import ByteView
 
 
 def as_size(item: Mixed) -> Mixed:
@@ -21,9 +20,16 @@ def as_size(item: Mixed) -> Mixed:
 
 def retyped(value: Value, like: Op, b: Rewriter) -> Value:
     """`value` with the type of the result that it is to replace."""
-    return (
-        value if value.type is like.result.type else b.emit(Cast(value, returns=like.result.type))
-    )
+    type = like.result.type
+    return value if value.type is type else b.emit(Cast(value, returns=type))
+
+
+def with_source(op: Op, source: Value, b: Rewriter) -> Replacement:
+    """Change the op's first operand."""
+    old, *others = op.operands
+    op.set_operands([source, *others])
+    b.released([old])
+    return CHANGED
 
 
 @canonical.on(Allocation, ByteView)
@@ -41,11 +47,11 @@ def constant_sizes_into_type(op: Allocation | ByteView, b: Rewriter) -> Replacem
 def erase_unread_buffer(op: Allocation | Realloc, b: Rewriter) -> Replacement:
     """A buffer that is only stored to and freed need not exist."""
     users = list(op.out.users)
-    if not all(
-        isinstance(u, Dealloc) or (isinstance(u, Store) and u.value is not op.out) for u in users
-    ):
+    stores = [user for user in users if isinstance(user, Store) and user.value is not op.out]
+    frees = [user for user in users if isinstance(user, Dealloc)]
+    if len(stores) + len(frees) < len(users):
         return None
-    if isinstance(op, Realloc) and any(isinstance(user, Dealloc) for user in users):
+    if isinstance(op, Realloc) and frees:
         b.add(Dealloc(op.source))
     for user in users:
         b.erase(user)
@@ -58,9 +64,7 @@ def view_of_cast(op: ByteView, b: Rewriter) -> Replacement:
     cast = op.source.producer(Cast)
     if not cast or not isinstance(cast.source.type, MemRefType) or cast.source.type.layout:
         return None
-    op.source = cast.source
-    b.released([cast.out])
-    return CHANGED
+    return with_source(op, cast.source, b)
 
 
 def _on_own_stack(scope: Op) -> list[Op]:
@@ -87,27 +91,30 @@ def inline_scope(op: AllocaScope, b: Rewriter) -> Replacement:
         isinstance(inner, Alloca) or (inner.effects() is None and not inner.traits & NESTED_EFFECTS)
         for inner in _on_own_stack(op)
     )
-    if may_allocate and not (
-        op.parent and op.parent.traits & ALLOCATION_SCOPE and _ends_region(op)
-    ):
-        return None
-    return b.inline(op.body.entry)
+    is_last = op.parent and op.parent.traits & ALLOCATION_SCOPE and _ends_region(op)
+    return b.inline(op.body.entry) if is_last or not may_allocate else None
 
 
 @canonical.on(AllocaScope)
 def hoist_allocas(op: AllocaScope, b: Rewriter) -> Replacement:
     """Allocas move out to the next scope, when that ends as soon as theirs does."""
     outermost: Op = op
-    while outermost.parent and _ends_region(outermost):
-        if outermost.parent.traits & ALLOCATION_SCOPE:
+    is_conditional = False
+    while (parent := outermost.parent) and _ends_region(outermost):
+        if parent.traits & ALLOCATION_SCOPE:
             break
-        outermost = outermost.parent
+        if parent.traits & ISOLATED:
+            return None
+        is_conditional |= bool(parent.traits & NESTED_EFFECTS)
+        outermost = parent
     else:
         return None
     allocas = [
         inner
         for inner in _on_own_stack(op)
         if isinstance(inner, Alloca) and not any(map(outermost.contains, inner.operands))
+        # A branch may be there to keep a size that is too large off the stack.
+        if not (inner.dynamic_sizes and (is_conditional or inner.parent is not op))
     ]
     if outermost is op or not allocas:
         return None
@@ -127,11 +134,10 @@ def erase_idle_copy(op: Copy, b: Rewriter) -> Replacement:
 @canonical.on(Copy)
 def copy_of_cast(op: Copy, b: Rewriter) -> Replacement:
     """copy(cast(x), y)  ->  copy(x, y), where the cast keeps the shape."""
-    for position, value in enumerate(op.operands):
+    for side, value in zip(("source", "target"), op.operands, strict=True):
         cast = value.producer(Cast)
-        if cast and getattr(cast.source.type, "shape", 0) == getattr(value.type, "shape", 1):
-            op.set_operands(
-                [cast.source if i == position else v for i, v in enumerate(op.operands)]
-            )
+        is_ranked = cast and all(isinstance(v.type, MemRefType) for v in (cast.source, value))
+        if cast and is_ranked and cast.source.type.shape == value.type.shape:
+            setattr(op, side, cast.source)
             return CHANGED
     return None

@@ -5,33 +5,24 @@ from __future__ import annotations
 from typing import Any
 
 from minimlir.dialects import arith
-from minimlir.ir import CHANGED, INDEX, Layout, Op, Value, mixed
+from minimlir.dialects.memref.access import Load
+from minimlir.dialects.memref.casts import Cast, cast_mismatch
+from minimlir.dialects.memref.metadata import Dim, ExtractStridedMetadata, ReinterpretCast, Reshape
+from minimlir.ir import CHANGED, INDEX, Layout, Op, mixed
 from minimlir.rewrite import Replacement, Rewriter
 from minimlir.rewrite.canonical import canonical
 
-from ..access import Load
-from ..casts import Cast, cast_mismatch
-from ..metadata import Dim, ExtractStridedMetadata, ReinterpretCast, Reshape
-from .buffers import as_size, retyped
-
-
-def substitute_metadata(
-    op: ExtractStridedMetadata, layout: Layout[Any], b: Rewriter
-) -> Replacement:
-    """Use the numbers of `layout` in place of the results that stand for them."""
-    pairs = zip(op.results[1:], layout.numbers, strict=True)
-    changes = [
-        (result, number) for result, number in pairs if result.users and number is not result
-    ]
-    for result, number in changes:
-        b.replace_uses(result, b.index(number))
-    return CHANGED if changes else None
+from .buffers import as_size, retyped, with_source
 
 
 @canonical.on(ExtractStridedMetadata)
 def static_metadata(op: ExtractStridedMetadata, b: Rewriter) -> Replacement:
     """What the type states is a constant."""
-    return substitute_metadata(op, op.layout, b)
+    pairs = zip(op.results[1:], op.layout.numbers, strict=True)
+    known = [(result, n) for result, n in pairs if result.users and isinstance(n, int)]
+    for result, number in known:
+        b.replace_uses(result, b.constant(number))
+    return CHANGED if known else None
 
 
 @canonical.on(ExtractStridedMetadata)
@@ -40,9 +31,7 @@ def metadata_of_cast(op: ExtractStridedMetadata, b: Rewriter) -> Replacement:
     cast = op.source.producer(Cast)
     if not cast or not getattr(cast.source.type, "strided", None):
         return None
-    op.source = cast.source
-    b.released([cast.out])
-    return CHANGED
+    return with_source(op, cast.source, b)
 
 
 @canonical.on(ReinterpretCast)
@@ -54,9 +43,7 @@ def reassembled_metadata(op: ReinterpretCast, b: Rewriter) -> Replacement:
     is_same = tuple(map(mixed.resolved, op.layout.numbers)) == meta.layout.numbers
     if is_same and not cast_mismatch(meta.source.type, op.out.type):
         return retyped(meta.source, op, b)
-    op.source = meta.source
-    b.released([meta.base])
-    return CHANGED
+    return with_source(op, meta.source, b)
 
 
 @canonical.on(ReinterpretCast)
@@ -75,21 +62,22 @@ def constant_operands_into_type(op: ReinterpretCast, b: Rewriter) -> Replacement
     return retyped(b.emit(sharper), op, b)
 
 
-def _is_defined_before(value: Value, op: Op) -> bool:
-    """A quick test that errs towards no: it does not look across branches."""
-    if value.block is not op.block:
-        return any(outer.block is value.block for outer in op.ancestors() if outer.chain)
-    earlier: Op | None = op
-    while earlier is not None and earlier is not value.op:
+def _may_move_up(op: Dim, reshape: Op) -> bool:
+    """Whether `op` runs whenever `reshape` does, with an index that is known by then."""
+    earlier = op.prev if op.block is reshape.block else None
+    while earlier and earlier is not reshape:
+        if earlier is op.index.op or earlier.effects() is None:  # It might stop the program.
+            return False
         earlier = earlier.prev
-    return earlier is value.op
+    return earlier is reshape
 
 
 @canonical.on(Dim)
 def dim_of_reshape(op: Dim, b: Rewriter) -> Replacement:
     """dim(reshape(x, shape), i)  ->  shape[i], read before anything can change it."""
-    reshape = op.source.producer(Reshape)
-    if not reshape or not _is_defined_before(op.index, reshape):
+    reshape, dim = op.source.producer(Reshape), op.dim
+    if not reshape or (dim is None and not _may_move_up(op, reshape)):
         return None
-    size = b.move_after(reshape).emit(Load(reshape.shape, [op.index]))
+    b.move_after(reshape)
+    size = b.emit(Load(reshape.shape, [op.index if dim is None else b.constant(dim)]))
     return size if size.type is INDEX else b.emit(arith.IndexCast(size, returns=INDEX))

@@ -3,17 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from functools import reduce
 from itertools import accumulate, pairwise
 
-from minimlir.dialects import arith
-from minimlir.ir import DYNAMIC, Extent, Invalid, Mixed, Value, mixed
+from minimlir.dialects.memref.casts import Cast, cast_mismatch, has_identity_layout
+from minimlir.dialects.memref.numbers import Number, lower
+from minimlir.dialects.memref.views import CollapseShape, ExpandShape, Regroup
+from minimlir.ir import DYNAMIC, Extent, Invalid, Value, mixed
 from minimlir.ir.layout import product
 from minimlir.rewrite import Replacement, Rewriter
 from minimlir.rewrite.canonical import canonical
 
-from ..casts import Cast, cast_mismatch, has_identity_layout
-from ..views import CollapseShape, ExpandShape, Regroup
 from .buffers import as_size, retyped
 
 Groups = tuple[tuple[int, ...], ...]
@@ -61,15 +60,6 @@ def expand_of_expand(op: ExpandShape, b: Rewriter) -> Replacement:
     return ExpandShape(inner.source, groups, op.dynamic_sizes, op.static_sizes, returns=op.out.type)
 
 
-def _times(factors: Sequence[Mixed], b: Rewriter) -> Mixed:
-    static = product([factor for factor in factors if isinstance(factor, int)])
-    dynamic = [factor for factor in factors if isinstance(factor, Value)]
-    if not dynamic:
-        return static
-    scale = [] if static == 1 else [b.constant(static)]
-    return reduce(lambda lhs, rhs: b.fold(arith.MulI(lhs, rhs)), dynamic + scale)
-
-
 @canonical.on(CollapseShape)
 def collapse_of_expand(op: CollapseShape, b: Rewriter) -> Replacement:
     """One op does for both, if one's groups each lie within a group of the other's."""
@@ -84,8 +74,9 @@ def collapse_of_expand(op: CollapseShape, b: Rewriter) -> Replacement:
         return _if_valid(CollapseShape(source, _groups(lengths)), op, b)
     if set(before) < set(after):
         groups = _groups([sum(end in group for end in after) for group in inner.groups])
-        given = inner.sizes
-        static, dynamic = mixed.split([_times([given[d] for d in group], b) for group in op.groups])
+        given = [Number(size, b) if isinstance(size, Value) else size for size in inner.sizes]
+        sizes = [product(given[dim] for dim in group) for group in op.groups]
+        static, dynamic = mixed.split([*map(lower, sizes)])
         return ExpandShape(source, groups, dynamic, static, returns=op.out.type)
     return None
 

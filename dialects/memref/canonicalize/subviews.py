@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
+from minimlir.dialects.memref.casts import Cast, cast_mismatch
+from minimlir.dialects.memref.views import SubView
 from minimlir.ir import MemRefType, Mixed, Value, mixed
 from minimlir.rewrite import Replacement, Rewriter
 from minimlir.rewrite.canonical import canonical
 
-from ..casts import Cast, cast_mismatch
-from ..views import SubView
 from .buffers import as_size, retyped
 
 
@@ -30,9 +30,9 @@ def constant_operands_into_type(op: SubView, b: Rewriter) -> Replacement:
     """subview x[%c2] [%c4] [%c1]  ->  cast(subview x[2] [4] [1])"""
     strides = [mixed.resolved(stride) or stride for stride in op.strides]
     lists = [[*map(as_size, op.offsets)], [*map(as_size, op.sizes)], strides]
-    return (
-        None if lists == [op.offsets, op.sizes, op.strides] else _rebuilt(op, op.source, lists, b)
-    )
+    if lists == [op.offsets, op.sizes, op.strides]:
+        return None
+    return _rebuilt(op, op.source, lists, b)
 
 
 @canonical.on(SubView)

@@ -3,7 +3,7 @@
 // RUN: not minimlir-opt %s --optimize-copies=vector-bits=96 2>&1 | filecheck %s --check-prefix=BAD
 
 // LLVM: llvm.fence seq_cst
-// BAD: needs vectors of 64, 128, 256... bits, not 96
+// BAD: needs vectors of 64, 128, 256... or 4096 bits, not 96
 
 !any = memref<?x?xf32, strided<[?, ?], offset: ?>>
 !rows = memref<?x?xf32, strided<[?, 1], offset: ?>>

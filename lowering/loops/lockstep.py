@@ -1,0 +1,81 @@
+"""Several iterations of a loop go through its body together, op by op.
+
+The body may hold loops and conditionals of its own, so long as every iteration takes the same path.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from functools import partial
+
+from minimlir.dialects import scf
+from minimlir.dialects.scf import For
+from minimlir.ir import Block, Builder, Op, Value
+
+from .accesses import varying_in
+from .nests import bounds, counts_by_one
+
+
+def divergence(loop: For, varying: set[Value]) -> str:
+    """Why iterations of the loop cannot go through its body in step; empty if they can."""
+    if not counts_by_one(loop):
+        return "it does not count by one"
+    for op in loop.walk()[1:]:
+        controls = bounds(op) if isinstance(op, For) else op.operands
+        if op.regions and not isinstance(op, For | scf.If):
+            return f"it holds a '{op.name}'"
+        if op.regions and not varying.isdisjoint(controls):
+            return f"its iterations take different paths through a '{op.name}'"
+    return ""
+
+
+class Lockstep:
+    """What the iterations share is emitted once. A subclass holds the values that differ."""
+
+    def __init__(self, loop: For, b: Builder) -> None:
+        self.loop, self.b = loop, b
+        self.varying = varying_in(loop)
+        self.scalars: dict[Value, Value] = {}
+        """The new form of each value that the iterations share."""
+
+    def spread(self, values: Sequence[Value]) -> list[Value]:
+        """The new values that stand for these in all of the iterations."""
+        raise NotImplementedError
+
+    def bind(self, values: Sequence[Value], spread: Sequence[Value]) -> None:
+        raise NotImplementedError
+
+    def emit_varying(self, op: Op) -> None:
+        raise NotImplementedError
+
+    def scalar(self, value: Value) -> Value:
+        return self.scalars.get(value, value)
+
+    def emit(self, ops: Sequence[Op]) -> None:
+        for op in ops:
+            if isinstance(op, For):
+                self._loop(op)
+            elif isinstance(op, scf.If):
+                arms = [partial(self._block, region.entry) for region in op.regions if region.first]
+                self.bind(
+                    op.results, scf.build_if(self.b, self.scalar(op.condition), *arms).results
+                )
+            elif self.varying.isdisjoint(op.operands):
+                self.b.add(op.clone(self.scalars))
+            else:
+                self.emit_varying(op)
+
+    def _block(self, block: Block) -> list[Value]:
+        self.emit(block.body)
+        return self.spread(block.terminator.operands)
+
+    def _loop(self, op: For) -> None:
+        def body(index: Value, *carried: Value) -> list[Value]:
+            self.scalars[op.induction] = index
+            self.bind(op.carried, carried)
+            return self._block(op.body.entry)
+
+        lower, upper, step = map(self.scalar, bounds(op))
+        loop = scf.build_for(self.b, lower, upper, step, self.spread(op.inits), body)
+        loop.unsigned = op.unsigned
+        self.bind(op.results, loop.results)
