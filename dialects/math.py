@@ -3,14 +3,12 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable
 from fractions import Fraction
-from itertools import repeat
-from typing import ClassVar, NamedTuple
+from typing import ClassVar
 
-from minimlir.ir import F32, F64, FloatType, Type, Value, operand, result
+from minimlir.ir import F32, F64, Value, operand, result
 from minimlir.ir.constraints import bools_like, same_as
-from minimlir.ir.floats import FloatFormat
 from minimlir.ir.types import bit_width
 
 from .arith.casts import require_same_shape
@@ -19,6 +17,7 @@ from .arith.families import (
     FLOATS,
     INTEGERS,
     Fast,
+    Float,
     FloatBinary,
     FloatUnary,
     IntBinary,
@@ -28,31 +27,18 @@ from .arith.families import (
 _LIBRARY_FORMATS = F32.format, F64.format
 
 
-class Float(NamedTuple):
-    format: FloatFormat
-    bits: int
-
-
-class OnFloats(Fast):
-    """Its `compute` takes each element as a `Float`, which is far cheaper than an attribute."""
-
-    def decode(self, raws: Sequence[int], type: Type) -> Iterable[Float]:
-        assert isinstance(type, FloatType)
-        return map(Float, repeat(type.format), raws)
-
-
 def _by_library(function: Callable[..., float], *numbers: Float) -> int | None:
     """Fold with the host's C library, for the types that it has. Errors are left to run time."""
     format = numbers[0].format
     if format not in _LIBRARY_FORMATS:
         return None
     try:
-        return format.encode(function(*[format.decode(number.bits) for number in numbers]))
+        return format.encode(function(*[number.value for number in numbers]))
     except (ValueError, OverflowError):
         return None
 
 
-class Function(FloatUnary, OnFloats):
+class Function(FloatUnary):
     """A function of one float. Unless it says otherwise, it is Python's of the same name."""
 
     def compute(self, a: Float) -> int | None:
@@ -155,14 +141,14 @@ class Rsqrt(FloatUnary, name="math.rsqrt"):
     """`1 / sqrt(x)`."""
 
 
-class AbsF(FloatUnary, OnFloats, name="math.absf"):
+class AbsF(FloatUnary, name="math.absf"):
     """Clears the sign."""
 
     def compute(self, a: Float) -> int | None:
         return a.format.with_sign(a.bits, False)
 
 
-class Rounding(FloatUnary, OnFloats):
+class Rounding(FloatUnary):
     """Gives a whole number, with the operand's sign even if it is zero."""
 
     to_integer: ClassVar[Callable[..., int]]
@@ -205,21 +191,21 @@ class Round(Rounding, name="math.round"):
     to_integer = staticmethod(lambda number: (2 * abs(number) + 1) // 2)
 
 
-class Atan2(FloatBinary, OnFloats, name="math.atan2"):
+class Atan2(FloatBinary, name="math.atan2"):
     """The angle of the point whose y is `lhs` and whose x is `rhs`."""
 
     def compute(self, a: Float, b: Float) -> int | None:
         return _by_library(math.atan2, a, b)
 
 
-class PowF(FloatBinary, OnFloats, name="math.powf"):
+class PowF(FloatBinary, name="math.powf"):
     """A float to the power of a float."""
 
     def compute(self, a: Float, b: Float) -> int | None:
         return _by_library(math.pow, a, b)
 
 
-class CopySign(FloatBinary, OnFloats, name="math.copysign"):
+class CopySign(FloatBinary, name="math.copysign"):
     """`lhs` with the sign of `rhs`."""
 
     def compute(self, a: Float, b: Float) -> int | None:
@@ -269,7 +255,7 @@ class SinCos(Fast, name="math.sincos"):
     syntax = FloatUnary.syntax
 
 
-class Classification(OnFloats):
+class Classification(Fast):
     source: Value = operand(FLOATS)
     out: Value = result(bools_like("source"))
     syntax = "$source attr-dict `:` type($source)"
@@ -286,14 +272,14 @@ class IsInf(Classification, name="math.isinf"):
     """Whether a float is infinite."""
 
     def compute(self, a: Float) -> bool:
-        return not a.format.is_finite(a.bits) and math.isinf(a.format.decode(a.bits))
+        return not a.format.is_finite(a.bits) and math.isinf(a.value)
 
 
 class IsNaN(Classification, name="math.isnan"):
     """Whether a float is NaN."""
 
     def compute(self, a: Float) -> bool:
-        return not a.format.is_finite(a.bits) and math.isnan(a.format.decode(a.bits))
+        return not a.format.is_finite(a.bits) and math.isnan(a.value)
 
 
 class IsNormal(Classification, name="math.isnormal"):

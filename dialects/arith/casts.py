@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Iterable, Sequence
 from typing import ClassVar
 
 from minimlir.ir import (
@@ -13,7 +14,6 @@ from minimlir.ir import (
     FloatAttr,
     FloatType,
     Folded,
-    IntegerAttr,
     MemRefType,
     Op,
     Type,
@@ -22,7 +22,6 @@ from minimlir.ir import (
     prop,
     result,
 )
-from minimlir.ir.attributes import raw_value
 from minimlir.ir.constraints import FLOAT, INTEGER, SIGNLESS, Constraint, elementwise
 from minimlir.ir.floats import FloatFormat
 from minimlir.ir.kinds import Enum, Kind
@@ -36,6 +35,7 @@ from .families import (
     OVERFLOW_SYNTAX,
     Elementwise,
     Fast,
+    Float,
     OnIntegers,
     Overflowing,
 )
@@ -213,8 +213,8 @@ class FloatToInt(Cast):
     out: Value = result(_SIGNLESS)
     signed: ClassVar[bool]
 
-    def compute(self, a: FloatAttr) -> int | None:
-        if not a.type.format.is_finite(a.bits):
+    def compute(self, a: Float) -> int | None:
+        if not a.format.is_finite(a.bits):
             return None
         whole, (lowest, highest) = math.trunc(exact(a)), _bounds(self.out, self.signed)
         return whole if lowest <= whole <= highest else None
@@ -249,9 +249,9 @@ class FloatConversion(Cast, Fast):
 
 
 class FloatResize(FloatConversion):
-    def compute(self, a: FloatAttr) -> int | None:
+    def compute(self, a: Float) -> int | None:
         """Only a conversion that loses nothing folds, so the rounding mode has no say."""
-        converted = FloatAttr(self.format.encode(exact(a) or a.value), float_type(self.out))
+        converted = Float(self.format, self.format.encode(exact(a) or a.value))
         is_same = exact(converted) == exact(a) or (is_nan(a) and is_nan(converted))
         return converted.bits if is_same else None
 
@@ -323,8 +323,11 @@ class Bitcast(Cast, name="arith.bitcast"):
         if bit_width(source) != bit_width(target):
             raise self.error(f"needs types of one width, but casts {source} to {target}")
 
-    def compute(self, a: IntegerAttr | FloatAttr) -> int:
-        return raw_value(a) % (1 << a.type.width)
+    def decode(self, raws: Sequence[int], type: Type) -> Iterable[int]:
+        return (raw % (1 << bit_width(type)) for raw in raws)
+
+    def compute(self, bits: int) -> int:
+        return bits
 
     def simplify(self) -> Folded:
         """bitcast(bitcast(x)) = bitcast(x)"""

@@ -3,22 +3,10 @@
 from __future__ import annotations
 
 import operator
+from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from minimlir.ir import (
-    CHANGED,
-    I1,
-    POISON,
-    FloatAttr,
-    Folded,
-    IntegerAttr,
-    Type,
-    Value,
-    operand,
-    prop,
-    result,
-)
-from minimlir.ir.attributes import raw_value
+from minimlir.ir import CHANGED, I1, POISON, Folded, Type, Value, operand, prop, result
 from minimlir.ir.constraints import Constraint, bools_like, elementwise, same_as
 from minimlir.ir.kinds import Enum
 from minimlir.ir.types import AnyMemRefType, with_element
@@ -27,7 +15,7 @@ from minimlir.syntax.pieces import Piece
 
 from .casts import Extension
 from .constants import equals, filled, scalar_of
-from .families import FASTMATH_SYNTAX, FLOATS, INTEGERS, Elementwise, Fast, OnIntegers
+from .families import FASTMATH_SYNTAX, FLOATS, INTEGERS, Elementwise, Fast, Float, OnIntegers
 from .floats import exact, is_nan
 
 if TYPE_CHECKING:
@@ -95,7 +83,7 @@ class CmpF(Fast, name="arith.cmpf"):
     def holds_for_nan(self) -> bool:
         return self.predicate == "true" or self.predicate.startswith("u")
 
-    def compute(self, a: FloatAttr, b: FloatAttr) -> bool:
+    def compute(self, a: Float, b: Float) -> bool:
         if is_nan(a) or is_nan(b):
             return self.holds_for_nan
         if self.predicate in ("true", "false", "ord", "uno"):
@@ -136,10 +124,11 @@ class Select(Elementwise, name="arith.select"):
             wanted = "i1" if mask is I1 else f"i1 or {mask}"
             raise self.error(f"needs a condition of type {wanted}, but has {self.condition.type}")
 
-    def compute(
-        self, flag: IntegerAttr, a: IntegerAttr | FloatAttr, b: IntegerAttr | FloatAttr
-    ) -> int:
-        return raw_value(a if flag.value else b)
+    def decode(self, raws: Sequence[int], type: Type) -> Sequence[int]:
+        return raws
+
+    def compute(self, flag: int, a: int, b: int) -> int:
+        return a if flag else b
 
     def simplify(self) -> Folded:
         """select(c, true, false) = c;  select(x == y, x, y) = y;  poison is never the choice"""

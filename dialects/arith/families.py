@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
-from typing import Any, ClassVar
+from itertools import repeat
+from typing import Any, ClassVar, NamedTuple
 
 from minimlir.ir import (
     POISON,
     Attribute,
     DenseAttr,
     FloatAttr,
+    FloatType,
     Folded,
     IntegerAttr,
     Op,
@@ -21,6 +23,7 @@ from minimlir.ir import (
 )
 from minimlir.ir.attributes import raw_value, scalar_attr, wrap
 from minimlir.ir.constraints import FLOAT, INTEGER, elementwise, same_as
+from minimlir.ir.floats import FloatFormat
 from minimlir.ir.kinds import PRESENCE, Flags
 from minimlir.ir.traits import ELEMENTWISE, PURE
 from minimlir.ir.types import IntegerLike, ScalarType, ShapedType, bit_width, element_type
@@ -32,6 +35,17 @@ NO_FLAGS = frozenset[str]()
 INTEGERS, FLOATS = elementwise(INTEGER), elementwise(FLOAT)
 FASTMATH_SYNTAX = "(`fastmath` `` $fastmath^)?"
 OVERFLOW_SYNTAX = "(`overflow` `` $overflow^)?"
+
+
+class Float(NamedTuple):
+    """A float as `compute` takes it, which is far cheaper to make than a `FloatAttr`."""
+
+    format: FloatFormat
+    bits: int
+
+    @property
+    def value(self) -> float:
+        return self.format.decode(self.bits)
 
 
 class Elementwise(Op, traits=PURE | ELEMENTWISE):
@@ -53,7 +67,7 @@ class Elementwise(Op, traits=PURE | ELEMENTWISE):
 
     def decode(self, raws: Sequence[int], type: Type) -> Iterable[Any]:
         """A constant operand's elements, as `compute` takes them."""
-        return (scalar_attr(raw, type) for raw in raws)
+        return map(Float, repeat(type.format), raws) if isinstance(type, FloatType) else raws
 
     def _fold_constants(self) -> list[Attribute] | None:
         constants = [operand.constant for operand in self.operands]
@@ -91,7 +105,7 @@ def _constant(type: Type, raws: Sequence[int]) -> Attribute:
 
 
 class OnIntegers(Elementwise):
-    """Its `compute` takes plain ints, which is many times quicker on a large constant."""
+    """An op whose operands are all integers."""
 
     signed: ClassVar[bool] = True
     """How it reads its operands."""

@@ -12,38 +12,38 @@ from minimlir.ir import FloatAttr, Folded
 from minimlir.ir.traits import COMMUTATIVE
 
 from .constants import equals, scalar_of
-from .families import FloatBinary, FloatUnary
+from .families import Float, FloatBinary, FloatUnary
 
 
-def exact(number: FloatAttr) -> Fraction | float:
+def exact(number: Float | FloatAttr) -> Fraction | float:
     """The number as a fraction, or as a float if it is an infinity or a NaN."""
-    format = number.type.format
+    format = number.format
     return Fraction(*format.ratio(number.bits)) if format.is_finite(number.bits) else number.value
 
 
 def is_nan(number: object) -> bool:
-    return isinstance(number, FloatAttr) and math.isnan(number.value)
+    return isinstance(number, Float | FloatAttr) and math.isnan(number.value)
 
 
-def magnitude(number: FloatAttr) -> Fraction | float:
+def magnitude(number: Float | FloatAttr) -> Fraction | float:
     value = exact(number)
     return -value if value < 0 else value
 
 
-def _stand_in(number: FloatAttr) -> float:
+def _stand_in(number: Float) -> float:
     """Where the result is a zero, an infinity or a NaN, any ordinary number acts as 1 does."""
-    if number.type.format.is_finite(number.bits):
+    if number.format.is_finite(number.bits):
         return math.copysign(exact(number) != 0, number.value)
     return number.value
 
 
-def _rounded(function: Callable[[Any, Any], Any], a: FloatAttr, b: FloatAttr) -> int:
-    format = a.type.format
-    if nan := next(filter(is_nan, (a, b)), None):
-        return format.quieted(nan.bits)
+def _rounded(function: Callable[[Any, Any], Any], a: Float, b: Float) -> int:
+    format, lhs, rhs = a.format, a.value, b.value
+    if math.isnan(lhs) or math.isnan(rhs):
+        return format.quieted((a if math.isnan(lhs) else b).bits)
     if format.specials == "ieee" and format.width <= 64:
         # An f64 has over twice the digits of any narrower format, so rounding twice is harmless.
-        value = function(a.value, b.value)
+        value = function(lhs, rhs)
     else:
         x, y = exact(a), exact(b)
         if isinstance(x, Fraction) and isinstance(y, Fraction) and (value := function(x, y)):
@@ -55,8 +55,8 @@ def _rounded(function: Callable[[Any, Any], Any], a: FloatAttr, b: FloatAttr) ->
 class NegF(FloatUnary, name="arith.negf"):
     """Flips the sign."""
 
-    def compute(self, a: FloatAttr) -> int | None:
-        return a.type.format.with_sign(a.bits, not a.bits & a.type.format.sign_bit)
+    def compute(self, a: Float) -> int | None:
+        return a.format.with_sign(a.bits, not a.bits & a.format.sign_bit)
 
     def simplify(self) -> Folded:
         inner = self.source.producer(NegF)
@@ -66,7 +66,7 @@ class NegF(FloatUnary, name="arith.negf"):
 class AddF(FloatBinary, name="arith.addf", traits=COMMUTATIVE):
     """The sum."""
 
-    def compute(self, a: FloatAttr, b: FloatAttr) -> int:
+    def compute(self, a: Float, b: Float) -> int:
         return _rounded(operator.add, a, b)
 
     def simplify(self) -> Folded:
@@ -77,7 +77,7 @@ class AddF(FloatBinary, name="arith.addf", traits=COMMUTATIVE):
 class SubF(FloatBinary, name="arith.subf"):
     """The difference."""
 
-    def compute(self, a: FloatAttr, b: FloatAttr) -> int:
+    def compute(self, a: Float, b: Float) -> int:
         return _rounded(operator.sub, a, b)
 
     def simplify(self) -> Folded:
@@ -87,7 +87,7 @@ class SubF(FloatBinary, name="arith.subf"):
 class MulF(FloatBinary, name="arith.mulf", traits=COMMUTATIVE):
     """The product."""
 
-    def compute(self, a: FloatAttr, b: FloatAttr) -> int:
+    def compute(self, a: Float, b: Float) -> int:
         return _rounded(operator.mul, a, b)
 
     def simplify(self) -> Folded:
@@ -100,10 +100,10 @@ class MulF(FloatBinary, name="arith.mulf", traits=COMMUTATIVE):
 class DivF(FloatBinary, name="arith.divf"):
     """The quotient."""
 
-    def compute(self, a: FloatAttr, b: FloatAttr) -> int:
-        if exact(b) == 0:  # Python will not divide by zero.
+    def compute(self, a: Float, b: Float) -> int:
+        if b.value == 0 and exact(b) == 0:  # Python will not divide by zero.
             sign = math.copysign(1, a.value) * math.copysign(1, b.value)
-            return a.type.format.encode(sign * math.inf if magnitude(a) > 0 else math.nan)
+            return a.format.encode(sign * math.inf if magnitude(a) > 0 else math.nan)
         return _rounded(operator.truediv, a, b)
 
     def simplify(self) -> Folded:
@@ -113,8 +113,8 @@ class DivF(FloatBinary, name="arith.divf"):
 class RemF(FloatBinary, name="arith.remf"):
     """The remainder, which has the sign of the dividend, like C's `fmod`."""
 
-    def compute(self, a: FloatAttr, b: FloatAttr) -> int | None:
-        format, x, y = a.type.format, magnitude(a), magnitude(b)
+    def compute(self, a: Float, b: Float) -> int | None:
+        format, x, y = a.format, magnitude(a), magnitude(b)
         if not (isinstance(x, Fraction) and y > 0):
             return format.encode(math.nan)
         rest = x % y if isinstance(y, Fraction) else x
@@ -131,9 +131,9 @@ class Extremum(FloatBinary, traits=COMMUTATIVE):
     def neutral(cls) -> float:
         return math.nan if cls.ignores_nan else -math.inf if cls.is_maximum else math.inf
 
-    def compute(self, a: FloatAttr, b: FloatAttr) -> int:
+    def compute(self, a: Float, b: Float) -> int:
         if is_nan(a) or is_nan(b):
-            return a.type.format.quieted((b if is_nan(a) == self.ignores_nan else a).bits)
+            return a.format.quieted((b if is_nan(a) == self.ignores_nan else a).bits)
         ordered = sorted((a, b), key=lambda n: (exact(n), math.copysign(1, n.value)))
         return ordered[self.is_maximum].bits
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping
 
 from .diagnostics import listed
+from .floats import FloatFormat
 from .interned import Attribute, Show, Type
 from .strings import bare_or_quoted, quote, to_bytes
 from .types import F64, I1, I64, INDEX, FloatType, IntegerLike, IntegerType, ScalarType
@@ -53,11 +54,15 @@ class FloatAttr(Attribute):
         return cls(type.format.encode(value), type)
 
     @property
+    def format(self) -> FloatFormat:
+        return self.type.format
+
+    @property
     def value(self) -> float:
-        return self.type.format.decode(self.bits)
+        return self.format.decode(self.bits)
 
     def spell(self, show: Show) -> str:
-        return f"{self.type.format.spell(self.bits)} : {show(self.type)}"
+        return f"{self.format.spell(self.bits)} : {show(self.type)}"
 
 
 def scalar_attr(raw: int, type: Type) -> IntegerAttr | FloatAttr:

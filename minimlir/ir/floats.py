@@ -3,14 +3,13 @@
 from __future__ import annotations
 
 import math
-import struct
+from struct import Struct
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
 if TYPE_CHECKING:
     from fractions import Fraction
 
 Specials = Literal["ieee", "all-ones-nan", "negative-zero-nan", "none"]
-_NATIVE = {(5, 10): "<e", (8, 23): "<f", (11, 52): "<d"}
 
 
 class FloatFormat(NamedTuple):
@@ -97,6 +96,9 @@ class FloatFormat(NamedTuple):
 
     def decode(self, bits: int) -> float:
         """The nearest Python float: exact for every format up to f64."""
+        if native := _NATIVE.get(self):
+            value: float = native.unpack(bits.to_bytes(native.size, "little"))[0]
+            return value
         if not self.is_finite(bits):
             infinite = self.specials == "ieee" and bits & ~self.sign_bit == self._infinity
             value = math.inf if infinite else math.nan
@@ -118,9 +120,9 @@ class FloatFormat(NamedTuple):
             return self._nan | (self.sign_bit if negative else 0)
         if math.isinf(value):
             return self._overflow(negative)
-        if self.specials == "ieee" and (code := _NATIVE.get(self[:2])):
+        if native := _NATIVE.get(self):
             try:
-                return int.from_bytes(struct.pack(code, value), "little")
+                return int.from_bytes(native.pack(value), "little")
             except OverflowError:
                 return self._overflow(negative)
         return self.encode_ratio(*abs(value).as_integer_ratio(), negative)
@@ -206,3 +208,4 @@ FORMATS = {
     "f6E3M2FN": FloatFormat(3, 2, 3, "none"),
     "f4E2M1FN": FloatFormat(2, 1, 1, "none"),
 }
+_NATIVE = {FORMATS["f16"]: Struct("<e"), FORMATS["f32"]: Struct("<f"), FORMATS["f64"]: Struct("<d")}
