@@ -10,6 +10,7 @@ from minimlir.ir import Block, Error, Op
 from minimlir.ir.tasks import Task, run_task
 from minimlir.ir.traits import LOOP, SYMBOL_TABLE, UNREGISTERED
 
+from .affine_symbols import restate_symbols
 from .canonicalize import canonicalize
 from .symbol_dce import Resolver
 
@@ -44,6 +45,7 @@ def inline(
             calls = [(call, _callee(call, resolver)) for call in function.find(func.Call)[::-1]]
             if not sum(_inline(call, callee) for call, callee in calls if callee not in kept):
                 break
+            restate_symbols(function)
         if 0 < largest_callee < len(function.walk()):
             kept.add(function)
     _erase_unused(root, order, resolver)

@@ -7,7 +7,7 @@ from functools import reduce
 from minimlir.dialects import affine, arith, memref, scf, ub
 from minimlir.ir import Block, Builder, Invalid, Op, Value
 from minimlir.ir.constraints import FLOAT, SIGNLESS
-from minimlir.ir.memo import keeping_proofs
+from minimlir.ir.memo import remembering
 from minimlir.rewrite import Patterns, Replacement, Rewriter
 from minimlir.rewrite.greedy import fold
 
@@ -19,7 +19,7 @@ _lower = Patterns()
 def lower_affine(root: Op) -> None:
     b, patterns = Rewriter(), _lower + index_ops
     # All folds go first, while the loops are still affine and so have something to tell them.
-    with keeping_proofs():
+    with remembering():
         for op in root.walk():
             while op.chain and op.name.startswith("affine.") and fold(op, b.move_before(op)):
                 pass

@@ -11,9 +11,10 @@ from collections import defaultdict
 from minimlir.dialects import memref, ub
 from minimlir.ir import Block, Builder, Op, Region, Value
 from minimlir.ir.dominance import DominatorTree
-from minimlir.ir.memo import keeping_proofs
 from minimlir.ir.traits import GRAPH, UNREGISTERED
 from minimlir.rewrite.regions import incoming_edges, pass_more
+
+from .affine_symbols import restate_symbols
 
 Frontiers = dict[Block, set[Block]]
 
@@ -23,10 +24,7 @@ def mem2reg(root: Op, *, region_simplify: bool = True) -> None:
     # A slot whose address was kept in another is free once that one is gone.
     while sum(_Promotion(region, slots).run() for region, slots in _slots(root).items()):
         pass
-    with keeping_proofs():
-        for op in root.walk():
-            if op.name == "affine.apply":
-                op.fold()  # A loop's variable may have taken the place of a loaded symbol.
+    restate_symbols(root)
 
 
 def _slots(root: Op) -> dict[Region, list[Value]]:

@@ -8,9 +8,9 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
-from minimlir.ir import INDEX, MemRefType, Value
+from minimlir.ir import I1, INDEX, MemRefType, Value
 from minimlir.ir.effects import is_pure
-from minimlir.ir.memo import proven
+from minimlir.ir.memo import remembered
 from minimlir.ir.traits import AFFINE_SCOPE
 
 _AFFINE_FUNCTIONS = ("affine.apply", "affine.linearize_index", "affine.delinearize_index")
@@ -43,7 +43,7 @@ def is_induction_variable(value: Value) -> bool:
 
 def _holds(value: Value, rule: Rule) -> bool:
     """A search through the premises, which remembers its verdict on each value that it meets."""
-    blamed = proven(rule)
+    blamed: dict[Value, Value | None] = remembered(rule, dict)  # None where the rule holds.
     path: dict[Value | None, Iterator[Value]] = {None: iter([value])}
     while path:
         premise = next(next(reversed(path.values())), None)
@@ -62,7 +62,8 @@ def _holds(value: Value, rule: Rule) -> bool:
 
 
 def _premises(value: Value, rule: Rule) -> Premises:
-    if value.type is not INDEX and not _is_lowered(value):
+    # An i1 counts so that a symbol stays one when `--arith-expand` computes it by a select.
+    if value.type not in (INDEX, I1) and not _is_lowered(value):
         return None
     try:
         return () if _is_top_level(value) else rule(value)

@@ -1,26 +1,30 @@
-"""Facts about values that are slow to prove, kept for as long as they are sure to hold."""
+"""Facts about the IR that are slow to work out, kept for as long as they are sure to hold."""
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterator
+from collections.abc import Callable, Hashable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
+from typing import Any, TypeVar
 
-from .core import Value
-
-_proven: ContextVar[dict[Hashable, dict[Value, Value | None]]] = ContextVar("proven")
+T = TypeVar("T")
+_facts: ContextVar[dict[Hashable, Any]] = ContextVar("facts")
 
 
 @contextmanager
-def keeping_proofs() -> Iterator[None]:
-    """For a stretch of work that leaves true of each value whatever was true of it."""
-    token = _proven.set({})
+def remembering() -> Iterator[None]:
+    """For a stretch of work that erases no symbol, and leaves true what was true of a value."""
+    token = _facts.set({})
     try:
         yield
     finally:
-        _proven.reset(token)
+        _facts.reset(token)
 
 
-def proven(fact: Hashable) -> dict[Value, Value | None]:
-    """None for a value of which `fact` holds, else the value to blame. The caller adds to it."""
-    return _proven.get({}).setdefault(fact, {})
+def remembered(key: Hashable, make: Callable[[], T]) -> T:
+    """What `make` first gave for this key in the current stretch."""
+    facts = _facts.get({})
+    if key not in facts:
+        facts[key] = make()
+    fact: T = facts[key]
+    return fact

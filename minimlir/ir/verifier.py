@@ -11,14 +11,14 @@ from .diagnostics import Invalid, LocatedError, count, listed
 from .dominance import DominatorTree
 from .fields import Field, Typed
 from .interned import Type
-from .memo import keeping_proofs
+from .memo import remembering
 from .symbols import SymbolTable
 from .traits import GRAPH, ISOLATED, SYMBOL, SYMBOL_TABLE, TERMINATOR, UNREGISTERED
 
 _VISIBILITIES = (None, "public", "private", "nested")
 
 
-@keeping_proofs()
+@remembering()
 def verify(root: Op) -> None:
     """Raise a `LocatedError` for the first fault in `root`."""
     checked: set[tuple[object, ...]] = set()

@@ -12,7 +12,7 @@ from typing import Any
 from minimlir.ir import CHANGED, Block, Op, Value
 from minimlir.ir.core import MANY_OPERANDS
 from minimlir.ir.effects import Summaries, is_dead
-from minimlir.ir.memo import keeping_proofs
+from minimlir.ir.memo import remembering
 from minimlir.ir.tasks import Task, run_task
 from minimlir.ir.traits import COMMUTATIVE, CONSTANT, ISOLATED, UNREGISTERED
 
@@ -26,7 +26,7 @@ _VISITS_PER_OP = 1_000
 """After this many an iteration gives up, so that patterns which undo each other come to an end."""
 
 
-@keeping_proofs()
+@remembering()
 def apply_greedily(
     root: Op,
     patterns: Patterns,

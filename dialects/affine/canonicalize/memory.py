@@ -8,6 +8,8 @@ from minimlir.dialects.affine.memory import Dma
 from minimlir.ir import CHANGED, DenseAttr, SymbolTable
 from minimlir.ir.attributes import scalar_attr
 from minimlir.ir.constraints import FLOAT, INTEGER
+from minimlir.ir.memo import remembered
+from minimlir.ir.traits import SYMBOL_TABLE
 from minimlir.rewrite import Replacement, Rewriter
 from minimlir.rewrite.canonical import canonical
 
@@ -28,7 +30,8 @@ def load_of_constant(op: Load, b: Rewriter) -> Replacement:
     source, type = op.memref.producer(memref.GetGlobal), op.memref.type
     if not source or not (INTEGER | FLOAT).accepts(type.element):
         return None  # `arith.constant` has no signed or unsigned integers.
-    symbol = SymbolTable.around(op).get(source.symbol)
+    owner = next(outer for outer in op.ancestors() if outer.traits & SYMBOL_TABLE)
+    symbol = remembered(owner, lambda: SymbolTable(owner)).get(source.symbol)
     if not isinstance(symbol, memref.Global) or not symbol.is_constant:
         return None
     if not isinstance(elements := symbol.initial_value, DenseAttr):
