@@ -118,10 +118,8 @@ class _Loops(Walk):
     def build(self) -> None:
         """Rows go whole if they are dense. One test before the loops settles what types do not."""
         length, steps = self.sizes[-1], self.strides[-1]
-        by_rows, by_elements = (
-            partial(self._nest, self._copy_row),
-            partial(self._nest, self._copy_elements),
-        )
+        by_rows = partial(self._nest, self._copy_row)
+        by_elements = partial(self._nest, self._copy_elements)
         if any(isinstance(step, int) and step != 1 for step in steps):
             by_elements()
             return

@@ -422,3 +422,18 @@ def test_runtime_verification_runs_in_upstreams_runner(n, upstream_runner):
     minimlir.run_passes(module, "generate-runtime-verification,lower-to-llvm")
     done = subprocess.run(upstream_runner, input=str(module), capture_output=True, text=True)
     assert (done.returncode != 0) == ("dimension 0 has size 4, not 3" in done.stdout) == (n == 4)
+
+
+def test_the_overflow_of_a_wide_division_is_spelled_as_a_power():
+    divide = minimlir.compile(
+        """func.func @f(%divisor: i64) {
+          %lowest = arith.constant 0x8000000000000000000000000000000000 : i136
+          %wide = arith.extsi %divisor : i64 to i136
+          %quotient = arith.divsi %lowest, %wide : i136
+          return
+        }""",
+        checked=True,
+    ).f
+    divide(2)
+    with pytest.raises(minimlir.Error, match=r"division of -2\^135 by -1 overflows i136"):
+        divide(-1)

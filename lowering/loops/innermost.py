@@ -21,9 +21,8 @@ def vectorize_innermost(loop: For, lanes: int, streaming: Streaming | None) -> N
     ops = [op for op in loop.body.entry.body if all(op is not each.op for each in found)]
 
     def identity(reduction: Reduction) -> Value:
-        return b.constant(
-            identity_of(type(reduction.op), VectorType((lanes,), reduction.term.type))
-        )
+        terms = VectorType((lanes,), reduction.term.type)
+        return b.constant(identity_of(type(reduction.op), terms))
 
     def step(start: Value, totals: Sequence[Value], mask: Value | None = None) -> list[Value]:
         widener = Widener(loop, lanes, start, mask, b)
