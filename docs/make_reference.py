@@ -20,7 +20,7 @@ INTRODUCTION = """\
 `python docs/make_reference.py` writes this file from the declarations.
 
 Syntax is given as it is declared: see [Extending](extending.md#declaring-an-op). A part that
-a format cannot express stands between ⟨ and ⟩, as an example or as its grammar. Each op's class is
+a format cannot express stands between ⟨ and ⟩, as an example. Each op's class is
 in `minimlir.dialects.<dialect>`.
 """
 
@@ -47,8 +47,11 @@ def part_of_syntax(part: str | Piece) -> str:
     if isinstance(part, MixedList):
         opener, closer = part.brackets
         return f"⟨{opener}{part.static.removeprefix('static_')}{closer}⟩"
-    example = re.match(r"`([^`]+)`", inspect.getdoc(part) or "")
-    return f"⟨{example[1] if example else part.grammar}⟩" if part.grammar else ""
+    if not part.grammar:
+        return ""
+    if not (example := re.match(r"`([^`]+)`", inspect.getdoc(part) or "")):
+        sys.exit(f"the docstring of {type(part)} must start with an `example` of its text")
+    return f"⟨{example[1]}⟩"
 
 
 def syntax(kind: type[Op]) -> str:
