@@ -63,19 +63,14 @@ def _holds(value: Value, rule: Rule) -> bool:
 
 def _premises(value: Value, rule: Rule) -> Premises:
     # An i1 counts so that a symbol stays one when `--arith-expand` computes it by a select.
-    if value.type not in (INDEX, I1) and not _is_lowered(value):
+    if value.type not in (INDEX, I1):
         return None
+    if value.op and value.op.name == _CAST:
+        return ()  # A partial lowering has computed it in another dialect, where it was fit.
     try:
         return () if _is_top_level(value) else rule(value)
     except (AttributeError, LookupError, StopIteration, ValueError):
         return None  # Its op is malformed, and stands later: the verifier has not yet got there.
-
-
-def _is_lowered(value: Value) -> bool:
-    """A partial lowering computes an index in the llvm dialect, and casts it back."""
-    maker = value.op or value.block.parent
-    is_cast = any(user.name == _CAST for user in value.users)
-    return is_cast or (maker is not None and maker.name.startswith(("llvm.", _CAST)))
 
 
 def _is_top_level(value: Value) -> bool:

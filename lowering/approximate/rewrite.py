@@ -6,7 +6,7 @@ from collections.abc import Callable
 
 from minimlir.dialects import arith, math, vector
 from minimlir.dialects.scf.build import build_if
-from minimlir.ir import F32, F64, I1, FloatType, Op, Value, VectorType
+from minimlir.ir import F32, F64, I1, FloatType, Op, Value, VectorType, limits
 from minimlir.rewrite import Rewriter
 
 from . import formulas
@@ -31,7 +31,8 @@ def approximate_math(root: Op, *, fma: bool = True) -> None:
         real, is_periodic = shaped.element, isinstance(op, math.Sin | math.Cos)
         if not isinstance(real, FloatType) or real not in (F32, F64):
             continue
-        if is_periodic and (not fma or shaped.scalable):  # `_fall_back` counts the lanes.
+        is_flattenable = not shaped.scalable and shaped.size <= limits.LANES  # For `_fall_back`.
+        if is_periodic and not (fma and is_flattenable):
             continue
         x = Lanes(b.move_before(op), op.operands[0], real, fma)
         answer = _FORMULAS[type(op)](x).value

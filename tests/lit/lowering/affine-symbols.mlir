@@ -1,4 +1,5 @@
 // RUN: minimlir-opt %s --inline=default-pipeline= --arith-expand | filecheck %s
+// RUN: minimlir-opt %s --convert-arith-to-llvm | filecheck %s --check-prefix=LOWERED
 
 func.func private @same(%x: index) -> index {
   return %x : index
@@ -26,6 +27,20 @@ func.func @expanded(%m: memref<8xindex>, %a: index, %b: index) {
   affine.for %i = 0 to 4 {
     %most = arith.maxsi %a, %b : index
     affine.store %i, %m[symbol(%most)] : memref<8xindex>
+  }
+  return
+}
+
+// LOWERED-LABEL: func @lowered
+// LOWERED: llvm.urem
+// LOWERED-NEXT: %[[REST:.*]] = builtin.unrealized_conversion_cast
+// LOWERED-NEXT: affine.for %{{.*}} = 0 to %[[REST]]
+func.func @lowered(%n: index) {
+  affine.for %i = 0 to %n {
+    %three = arith.constant 3 : index
+    %rest = arith.remui %n, %three : index
+    affine.for %j = 0 to %rest {
+    }
   }
   return
 }
