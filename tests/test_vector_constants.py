@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+import minimlir
 from minimlir.dialects import func, vector
 from minimlir.ir import I32, Builder, DenseAttr, FunctionType, VectorType, verify
 from minimlir.ir.core import Block
@@ -64,3 +65,18 @@ def test_folds_to_what_numpy_gives(name):
     verify(function)
     apply_greedily(function, canonical)
     assert returned.operands[0].constant is constant(expected).constant
+
+
+def test_a_constant_is_cut_into_lanes_that_straddle_its_own():
+    library = minimlir.compile("""
+    func.func @cut(%out: memref<8xi32>) {
+      %c0 = arith.constant 0 : index
+      %bytes = arith.constant dense<[1, 2, 3, 4, 5]> : vector<5xi8>
+      %lanes = vector.bitcast %bytes : vector<5xi8> to vector<8xi5>
+      %wide = arith.extui %lanes : vector<8xi5> to vector<8xi32>
+      vector.store %wide, %out[%c0] : memref<8xi32>, vector<8xi32>
+      return
+    }""")
+    library.cut(out := np.zeros(8, np.int32))
+    whole = int.from_bytes(bytes([1, 2, 3, 4, 5]), "little")
+    assert out.tolist() == [whole >> 5 * lane & 31 for lane in range(8)]

@@ -37,6 +37,19 @@ def bits_of_bf16(op: Cast, body: Body) -> str | None:
     return f"bitcast i16 {bits} to {spell_type(op.out.type)}"
 
 
+@workarounds.on(llvm.Bitcast)
+def straddling_lanes(op: Cast, body: Body) -> str | None:
+    """By way of one integer: LLVM misfolds a constant whose new lanes straddle the old ones."""
+    source, target = op.source.type, op.out.type
+    if not (isinstance(source, VectorType) and isinstance(target, VectorType)):
+        return None
+    if max(source.size, target.size) % min(source.size, target.size) == 0:
+        return None
+    whole = f"i{source.size * bit_width(source)}"
+    bits = body.add(f"freeze {whole} {body.add(f'bitcast {body.typed(op.source)} to {whole}')}")
+    return f"bitcast {whole} {bits} to {spell_type(target)}"
+
+
 @workarounds.on(llvm.FPExt)
 def bf16_lanes_past_f64(op: Cast, body: Body) -> str | None:
     """By way of f32, made of bits so that LLVM does not merge the two steps again."""

@@ -24,6 +24,8 @@ from minimlir.syntax.printer import Style, print_op
 
 CPU_SECONDS = 5
 _MOST_OPS, _MOST_LANES = 2_000, 4_096
+# Folding may show that the input was undefined. Then the verifier is right to say so.
+_REVEALED = "'scf.parallel' op needs a positive step"
 _GENERIC = Style(generic=True)
 
 
@@ -137,6 +139,8 @@ def _must_be_valid(what):
     try:
         yield
     except LocatedError as error:
+        if error.diagnostic.message.startswith(_REVEALED):
+            raise
         raise Fault(f"invalid: {_gist(error.diagnostic.message)}\n{what}\n{error}") from error
 
 
