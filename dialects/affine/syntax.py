@@ -15,8 +15,7 @@ from minimlir.syntax.pieces import Piece
 from minimlir.syntax.printer import Printer
 from minimlir.syntax.reader import Use
 
-from .mapped import Applied, Inputs, Mapped, replaced
-from .outline import outline
+from .mapped import Applied, Mapped
 
 INPUTS = '"(" values ")" ["[" values "]"]'
 INLINE_RULES = """
@@ -64,26 +63,14 @@ def read_inline(groups: Iterable[Sequence[Any]]) -> tuple[AffineMap, list[Use]]:
 
 def write_inline(applied: Applied, printer: Printer) -> str:
     """One group of expressions over values."""
-    while (renumbered := _as_read(applied)) != applied:
-        applied = renumbered
     bindings = applied.bindings
+    symbols = set(applied.symbols)  # The reader gives a value one role, and a symbol suits both.
 
     def name(variable: Dim | Symbol) -> str:
-        text = printer.value(bindings[variable])
-        return f"symbol({text})" if variable.symbolic else text
+        text = printer.value(value := bindings[variable])
+        return f"symbol({text})" if value in symbols else text
 
     return listed(result.spell(name) for result in applied.map.results)
-
-
-def _as_read(applied: Applied) -> Applied:
-    """As `read_inline` will find it: one variable for each value, numbered as they appear."""
-    bindings = applied.bindings
-    used = {variable: bindings[variable] for variable in outline(applied.map).variables}
-    symbols = {value for variable, value in used.items() if variable.symbolic}
-    inputs = Inputs()
-    new = {value: inputs.add(value, value in symbols) for value in dict.fromkeys(used.values())}
-    leaves = {variable: new[value] for variable, value in used.items()}
-    return inputs.applied(replaced(applied.map.results, leaves))
 
 
 class NamedMap(Piece):

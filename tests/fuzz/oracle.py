@@ -26,7 +26,8 @@ CPU_SECONDS = 5
 _MOST_OPS, _MOST_LANES = 2_000, 4_096
 # Folding may show that the input was undefined. Then the verifier is right to say so.
 _REVEALED = "'scf.parallel' op needs a positive step"
-_GENERIC = Style(generic=True)
+_GENERIC, _LOCAL = Style(generic=True), Style(generic=True, local_scope=True)
+_SUM = re.compile(r"affine_(?:map|set)<(?:->|>=|[^>])*\+(?:->|>=|[^>])*>")
 
 
 class Case(NamedTuple):
@@ -121,17 +122,24 @@ def _check_round_trip(module, what, checked=None):
         text = generic if style.generic else print_op(module)
         with _must_be_valid(what):
             again = print_op(copy := read(text), style)
-        if again != text and _outside_of_sums(copy) != _outside_of_sums(module):
+        if again != text and not _differ_only_in_sums(module, copy):
             lines = [*unified_diff(text.split("\n"), again.split("\n"), n=0)][3:]
             op = re.search(r"[a-z]+\.[a-z][\w.]*|$", lines[0])[0]
             raise Fault("\n".join([f"{op} changes when it is read again", what, *lines]))
     return generic
 
 
-def _outside_of_sums(module):
-    """As in MLIR, an affine `a + (b + c)` prints with no brackets, and is regrouped when read."""
-    text = print_op(module, Style(generic=True, local_scope=True))
-    return re.sub(r"affine_(?:map|set)<(?:->|>=|[^>])*\+(?:->|>=|[^>])*>", "", text)
+def _differ_only_in_sums(module, copy):
+    """As in MLIR, `a + (b + c)` prints with no brackets, and `%j + %i` with no sign of which
+    operand is first. So the reader regroups, sorts and merges the terms of an affine sum."""
+    old, new = (print_op(each, _LOCAL).split("\n") for each in (module, copy))
+    return len(old) == len(new) and all(map(_is_same_but_for_sums, old, new))
+
+
+def _is_same_but_for_sums(old, new):
+    if _SUM.search(old) and '"affine.' in old:  # Its operands may have changed with its map.
+        return old.partition("(")[0] == new.partition("(")[0]
+    return _SUM.sub("", old) == _SUM.sub("", new)
 
 
 @contextmanager

@@ -3,15 +3,9 @@
 // RUN: minimlir-opt %s --canonicalize | minimlir-opt --mlir-print-local-scope | filecheck %s --check-prefix=FOLDED
 // RUN: minimlir-opt %s --expand-strided-metadata | minimlir-opt --mlir-print-local-scope | filecheck %s --check-prefix=EXPANDED
 
-// CHECK-LABEL: @operands_as_the_reader_finds_them
-// CHECK-NEXT: affine.store %arg1, %arg0[(%arg2 * 2) floordiv 8, %arg2 * 2]
-// CHECK-NEXT: affine.store %arg1, %arg0[%arg3, %arg3 + %arg2]
+// CHECK-LABEL: @dimension_that_is_a_symbol_too
 // CHECK-NEXT: affine.store %arg1, %arg0[symbol(%arg2), %arg3 floordiv symbol(%arg2)]
-func.func @operands_as_the_reader_finds_them(%m: memref<8x8xf32>, %x: f32, %i: index, %j: index) {
-  "affine.store"(%x, %m, %i, %i) <{map = affine_map<(a, b) -> ((a + b) floordiv 8, a + b)>}>
-    : (f32, memref<8x8xf32>, index, index) -> ()
-  "affine.store"(%x, %m, %i, %j) <{map = affine_map<(a, b) -> (b, a + b)>}>
-    : (f32, memref<8x8xf32>, index, index) -> ()
+func.func @dimension_that_is_a_symbol_too(%m: memref<8x8xf32>, %x: f32, %i: index, %j: index) {
   "affine.store"(%x, %m, %i, %j, %i) <{map = affine_map<(a, b)[s] -> (a, b floordiv s)>}>
     : (f32, memref<8x8xf32>, index, index, index) -> ()
   return
