@@ -56,6 +56,10 @@ BODIES = {
     ]
     + ["}"] * 3,
     "blocks": ["cf.br ^a", "^a:", "cf.br ^long", "^long:", "cf.br ^c", "^c:"],
+    "a value in place of a block": ["cf.br ^a", "^a:", "cf.br %a", "^a:"],
+    "a block in place of a value": [
+        f"%{i} = arith.addi %a, {s}b : index" for i, s in enumerate("%^")
+    ],
     "an undefined block": ["cf.br ^a", "^a:", "cf.br ^missing", "^b:"],
     "symbols": [f"func.call @{name}(%a, %b, %m) : {SIGNATURE}" for name in ("f", "f", "missing")],
     "symbols in attributes": [f"%{x} = arith.addi %a, %b {{x.s = @{x}}} : index" for x in "xyz"],

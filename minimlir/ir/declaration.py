@@ -73,6 +73,8 @@ def _accessor(field: f.Field) -> Any:
             return property(lambda op: op.results[position])
         if isinstance(field, f.RegionField):
             return property(lambda op: op.regions[position])
+    if isinstance(field, f.OperandField) and field.count == "many":
+        return property(field.items, field.__set__)
     return field
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from operator import attrgetter
 
 from .constraints import Constraint, Derived
 from .core import Block, Region, Value
@@ -16,6 +17,7 @@ from .symbols import SymbolTable
 from .traits import GRAPH, ISOLATED, SYMBOL, SYMBOL_TABLE, TERMINATOR, UNREGISTERED
 
 _VISIBILITIES = (None, "public", "private", "nested")
+_type_of = attrgetter("type")
 
 
 @remembering()
@@ -68,7 +70,7 @@ def _verify_op(op: Op, checked: set[tuple[object, ...]]) -> None:
         len(op.regions),
         len(op.successors),
         len(op.operands),
-        *[value.type for value in op.operands + op.results],
+        *map(_type_of, op.operands + op.results),
     )
     if signature not in checked:
         _verify_fields(op)

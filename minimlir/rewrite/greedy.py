@@ -64,7 +64,7 @@ def _simplify_regions(root: Op, merge_blocks: bool) -> bool:
 
 def fold(op: Op, b: Rewriter) -> bool:
     """Fold `op`, with `b` standing just before it."""
-    folded = op.fold()
+    used, folded = op.operands, op.fold()
     if folded is None and op.traits & COMMUTATIVE:
         # Constants go last, so that each fold and pattern need look in only one place.
         ordered = sorted(op.operands, key=lambda value: value.constant is not None)
@@ -74,6 +74,7 @@ def fold(op: Op, b: Rewriter) -> bool:
     if folded is None:
         return False
     if folded is CHANGED:
+        b.released([value for value in used if not value.users])
         b.touched(op)
     elif (values := b.materialize(op, folded)) != op.results:
         b.replace(op, values)

@@ -32,7 +32,7 @@ from .scopes import Scopes
 _LABEL = Grammar('start: BLOCK ("(" _list{argument}? ")")? ":"')
 _RESULTS = Grammar('start: _list{group} "="\ngroup: VALUE [":" INTEGER]')
 _LOCATION_ALIAS = re.compile(rf"loc\s*\(\s*(#{SUFFIX})\s*\)")
-_ONE_RESULT = re.compile(rf"%{SUFFIX}\s*=")
+_ONE_RESULT = re.compile(rf'%{SUFFIX} *(=) *(?=[a-z"])')
 # How other files begin. A byte that is not UTF-8 has been read as a lone surrogate.
 _NOT_TEXT: dict[str | tuple[str, ...], str] = {
     "ML\udcefR": "MLIR bytecode, which is unsupported; mlir-opt turns it into text",
@@ -159,20 +159,20 @@ class _Parser(Reader):
             block.argument_locs[value] = location or Position(self.source, use.offset)
             self.scopes.define(use, [value])
 
-    def _result_names(self) -> Sequence[_Names]:
+    def _result_names(self) -> tuple[Sequence[_Names], int, int]:
+        """Also where they end, and where the op's name starts. That is not scanned yet, since a
+        precedent may make it needless."""
         if self.kind != scanner.VALUE:
-            return ()
+            return (), self.previous_end, self.start
         if match := self.match(_ONE_RESULT):
-            names = Use(self.text, self.start), 1
-            self.seek(match.end())
-            return (names,)
+            return ((Use(self.text, self.start), 1),), match.end(1), match.end()
         groups = [(u, 1 if n is None else n) for u, n in self.phrase(_RESULTS, list)]
         for use, size in groups:
             if not 0 < size <= limits.RESULTS:
                 raise self.error(
                     f"a result count must be from 1 to the limit of {limits.RESULTS}", use.offset
                 )
-        return groups
+        return groups, self.previous_end, self.start
 
     def _op_name(self, dialect: str) -> tuple[type[Op], Format]:
         start = self.start
@@ -201,13 +201,13 @@ class _Parser(Reader):
 
     def _op(self, block: Block, dialect: str) -> Task | None:
         """Parse an op into `block`. If it may have regions, return the task that finishes it."""
-        names, start = self._result_names(), self.start
-        recalled = self.precedents.recall(dialect)
+        names, names_end, start = self._result_names()
+        recalled = self.precedents.recall(dialect, start)
         if isinstance(recalled, Op):
             self._add(recalled, block, names)
             return None
         try:
-            kind, format, tree = recalled or self._head(dialect)
+            kind, format, tree = recalled or self._head(dialect, names_end)
             format.head.read(draft := Draft(kind), tree)
             if format.tail.elements:
                 inner = dialect if format is GENERIC else kind.default_dialect
@@ -218,7 +218,8 @@ class _Parser(Reader):
         self.precedents.record_op(op)
         return None
 
-    def _head(self, dialect: str) -> Head:
+    def _head(self, dialect: str, after: int) -> Head:
+        self.seek(after)
         kind, format = self._op_name(dialect)
         parser = format.grammar.parser.parse_interactive(start="head")
         head = Head(kind, format, self.feed(parser, format.grammar))

@@ -19,8 +19,7 @@ from .reader import Reader, Use
 from .scanner import SUFFIX
 from .scopes import Scopes
 
-# The sigils of blocks and symbols stay with the rest of the line, to tell the three sorts apart.
-_NAME = re.compile(rf"(%{SUFFIX}(?:#\d+)?|(?<=\^){SUFFIX}|(?<=@)[A-Za-z_][\w$.]*)", re.ASCII)
+_NAME = re.compile(rf"(%{SUFFIX}(?:#\d+)?|\^{SUFFIX}|@[A-Za-z_][\w$.]*)", re.ASCII)
 _LONGEST_LINE = 1_000  # Or a file with no line breaks would take quadratic time.
 _MOST_PRECEDENTS = 4_096
 
@@ -46,6 +45,8 @@ class _Opening(NamedTuple):
     head: Head
     tokens: list[Lexeme]
     """The leaves of the tree that hold the line's names."""
+    sigils: list[str]
+    """Those of the names, which tell values, blocks and symbols apart."""
     rest: int
     """The length of the line after the head."""
 
@@ -55,10 +56,9 @@ class Precedents:
         self._reader, self._scopes = reader, scopes
         self._known: dict[Hashable, _WholeOp | _Opening] = {}
 
-    def recall(self, dialect: str) -> Op | Head | None:
-        """Read the next op, or its head, if its line has a precedent."""
+    def recall(self, dialect: str, start: int) -> Op | Head | None:
+        """Read the op at `start`, or its head, if its line has a precedent."""
         reader = self._reader
-        start, previous_end = reader.start, reader.previous_end
         end = reader.data.find("\n", start, start + _LONGEST_LINE)
         line = reader.data[start:end].rstrip(" \t\r") if 0 < end <= reader.limit else ""
         self._end = start + len(line)
@@ -72,10 +72,8 @@ class Precedents:
         precedent = self._known.get(self._key)
         if type(precedent) is _WholeOp and (op := self._copy(precedent, start)):
             return op
-        if type(precedent) is _Opening:
+        if type(precedent) is _Opening and precedent.sigils == [name[0] for name in names]:
             return self._rename(precedent, start)
-        reader.seek(start)
-        reader.previous_end = previous_end
         reader.used.clear()
         return None
 
@@ -95,10 +93,7 @@ class Precedents:
     def _rename(self, precedent: _Opening, offset: int) -> Head:
         for token, gap, name in zip(precedent.tokens, self._parts[::2], self._names, strict=False):
             offset += len(gap)
-            if token.type == "BLOCK":
-                token.value = Use(f"^{name}", offset - 1)
-            else:
-                token.value = Use(name, offset) if token.type == "VALUE" else name
+            token.value = name[1:] if token.type == "SYMBOL" else Use(name, offset)
             offset += len(name)
         self._reader.seek(self._end - precedent.rest)
         return precedent.head
@@ -108,7 +103,7 @@ class Precedents:
         tokens, rest = self._reader.used, self._end - self._reader.previous_end
         # There are too few tokens if what looks like a name is part of a string or an attribute.
         if rest >= 0 and len(tokens) == len(self._names):
-            self._keep(_Opening(head, tokens.copy(), rest))
+            self._keep(_Opening(head, tokens.copy(), [name[0] for name in self._names], rest))
 
     def record_op(self, op: Op) -> None:
         """Take the whole op, once it is built."""
