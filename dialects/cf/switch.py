@@ -57,7 +57,7 @@ class _Cases(Piece):
             draft.successors["targets" if side == "case" else side] = [edge[0] for edge in edges]
             draft.uses[f"{side}_operands"] = [use for uses, _ in passed for use in uses]
             draft.types[f"{side}_operands"] = [each for _, types in passed for each in types]
-        draft.props["case_sizes"] = tuple(len(uses) for uses, _ in passed)
+        draft.props["case_sizes"] = tuple(len(sent[0]) if sent else 0 for _, (_, sent) in cases)
         draft.props["case_values"] = case_values_of([number for number, _ in cases], type)
 
     def write(self, op: Switch, printer: Printer) -> str:

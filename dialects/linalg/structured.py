@@ -208,7 +208,8 @@ class Index(Op, name="linalg.index", traits=PURE):
     syntax = "$dim attr-dict `:` type($out)"
 
     def verify(self) -> None:
-        if not 0 <= self.dim < (loops := len(_owner(self).iterators)):
+        loops = len(_owner(self).iterators)
+        if not 0 <= self.dim < loops:
             raise self.error(f"asks for loop {self.dim} of an op with {count(loops, 'loop')}")
 
     def effects(self) -> list[tuple[int, Value]]:

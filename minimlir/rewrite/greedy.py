@@ -64,7 +64,7 @@ def _simplify_regions(root: Op, merge_blocks: bool) -> bool:
 
 def fold(op: Op, b: Rewriter) -> bool:
     """Fold `op`, with `b` standing just before it."""
-    used, folded = op.operands, op.fold()
+    folded = op.fold()
     if folded is None and op.traits & COMMUTATIVE:
         # Constants go last, so that each fold and pattern need look in only one place.
         ordered = sorted(op.operands, key=lambda value: value.constant is not None)
@@ -74,7 +74,6 @@ def fold(op: Op, b: Rewriter) -> bool:
     if folded is None:
         return False
     if folded is CHANGED:
-        b.released([value for value in used if not value.users])
         b.touched(op)
     elif (values := b.materialize(op, folded)) != op.results:
         b.replace(op, values)
@@ -115,10 +114,10 @@ class _Driver(Rewriter):
 
     def _collect(self, op: Op, pool: _Constants | None, ops: list[Op], top_down: bool) -> Task:
         for region in op.regions:
-            if region.first and (pool is None or op.traits & (ISOLATED | UNREGISTERED)):
-                inner_pool = _Constants(region.entry)
-            elif pool:
-                inner_pool = pool
+            if region.is_empty:
+                continue
+            is_apart = op.traits & (ISOLATED | UNREGISTERED)
+            inner_pool = pool if pool and not is_apart else _Constants(region.entry)
             for block in region:
                 for inner in block:
                     if inner.traits & CONSTANT and not inner_pool.keep(inner):
@@ -147,7 +146,12 @@ class _Driver(Rewriter):
                 changed = True
                 continue
             self.move_before(op)
+            used = op.operands
             if not op.traits & CONSTANT and fold(op, self):
+                # What a fold in place leaves unused is erased late, as in MLIR.
+                self.waiting.update(
+                    (value.op, None) for value in used if value.op and not value.users
+                )
                 changed = True
                 continue
             for pattern in self.patterns[type(op)]:

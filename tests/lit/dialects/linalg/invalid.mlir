@@ -123,3 +123,14 @@ func.func @no_custom_form(%a: memref<4xf32>, %b: memref<4xi32>) {
   }) : (memref<4xf32>, memref<4xf32>, memref<4xi32>) -> ()
   return
 }
+
+// -----
+
+func.func @negative_loop(%m: memref<4xindex>) {
+  linalg.map outs(%m : memref<4xindex>) (%old: index) {
+    // expected-error @+1 {{asks for loop -1 of an op with 1 loop}}
+    %i = linalg.index -1 : index
+    linalg.yield %i : index
+  }
+  return
+}
