@@ -7,7 +7,6 @@ from typing import NamedTuple
 
 from minimlir.dialects import cf, func, linalg, llvm, memref, scf, vector
 from minimlir.ir import MemRefType, Op, SymbolTable, Value, VectorType
-from minimlir.ir.effects import is_dead
 from minimlir.ir.types import AnyMemRefType
 from minimlir.lowering.cse import cse
 from minimlir.lowering.licm import hoist_invariants
@@ -18,7 +17,7 @@ from minimlir.lowering.lower_affine import lower_affine
 from minimlir.lowering.pipeline import normalize_layouts
 from minimlir.lowering.scf_to_cf import as_nest
 from minimlir.rewrite import Patterns
-from minimlir.rewrite.regions import branching_regions, erase_unreachable_blocks
+from minimlir.rewrite.regions import branching_regions, erase_unreachable_blocks, erase_unused_ops
 
 from . import accesses, scalars, shapes
 from .calls import Runtime, Site
@@ -52,7 +51,7 @@ def generate_runtime_verification(root: Op, *, verbose_level: int = 1) -> None:
         message = f"{where}error: {check.message.format(*values)}"
         b.move_before(check).add(cf.Assert(check.holds, message))
         check.erase()
-    _sweep(root, keep={*ops})
+    erase_unused_ops(root, keep={*ops})  # What only needless checks used.
 
 
 class Instrumented(NamedTuple):
@@ -82,15 +81,8 @@ def instrument(module: Op) -> Instrumented:
     _keep_checks_on_one_thread(module)
     for op in module.walk():
         runtime.lower(op, b)
-    _sweep(module, keep=set())
+    erase_unused_ops(module)
     return Instrumented(runtime.sites, memory.has_foreign_buffers)
-
-
-def _sweep(root: Op, keep: set[Op]) -> None:
-    """Erase what was computed for checks that turned out to be needless."""
-    for op in reversed(root.walk()):
-        if op not in keep and not op.regions and is_dead(op):
-            op.erase()
 
 
 def _code(module: Op) -> Iterator[Op]:

@@ -19,7 +19,13 @@ from minimlir.ir.traits import COMMUTATIVE, CONSTANT, ISOLATED, UNREGISTERED
 from .cycles import has_unordered_values, tangled_ops
 from .merging import forward_uniform_arguments, merge_identical_blocks
 from .patterns import Patterns
-from .regions import branching_regions, erase_dead_code, erase_unreachable_blocks, ops_with_regions
+from .regions import (
+    branching_regions,
+    erase_dead_code,
+    erase_unreachable_blocks,
+    erase_unused_ops,
+    ops_with_regions,
+)
 from .rewriter import Rewriter
 
 _VISITS_PER_OP = 1_000
@@ -46,9 +52,10 @@ def apply_greedily(
         driver = _Driver(root, patterns, tangled_ops(root) if is_unordered else ())
         driver.fill(top_down)
         changed |= driver.drain()
-        # With neither, the driver itself erases all that is dead.
         if region_simplify != "disabled" and (branching or is_unordered):
             changed |= _simplify_regions(root, region_simplify == "aggressive")
+        elif region_simplify != "disabled" and changed:
+            erase_unused_ops(root)  # With no cycle, nothing more is needed.
         if not changed:
             return True
     return False
@@ -146,12 +153,7 @@ class _Driver(Rewriter):
                 changed = True
                 continue
             self.move_before(op)
-            used = op.operands
             if not op.traits & CONSTANT and fold(op, self):
-                # What a fold in place leaves unused is erased late, as in MLIR.
-                self.waiting.update(
-                    (value.op, None) for value in used if value.op and not value.users
-                )
                 changed = True
                 continue
             for pattern in self.patterns[type(op)]:

@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Container, Iterator, Mapping, Sequence
 
 from minimlir.ir import Block, Op, Region, Value
 from minimlir.ir.dominance import reverse_postorder
-from minimlir.ir.effects import Summaries, is_removable
+from minimlir.ir.effects import Summaries, is_dead, is_removable
 
 Edges = dict[Block, list[tuple[Op, int]]]
 """For each block: the branches to it, each with the number of that successor."""
@@ -49,6 +49,13 @@ def pass_more(branch: Op, extras: Mapping[Block, Sequence[Value]]) -> None:
     """Add values to each of its edges that goes to one of these blocks."""
     edges = [(edge, extras[to]) for edge, to in enumerate(branch.successors) if to in extras]
     branch.update_passed({edge: [*(branch.passed(edge) or ()), *more] for edge, more in edges})
+
+
+def erase_unused_ops(root: Op, keep: Container[Op] = ()) -> None:
+    """Last first, so that one walk finds whole chains. Ops with regions stay."""
+    for op in reversed(root.walk()):
+        if not op.regions and is_dead(op) and op not in keep:
+            op.erase()
 
 
 def erase_dead_code(root: Op) -> bool:
