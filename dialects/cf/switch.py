@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from functools import cached_property
 from itertools import accumulate
 from typing import Any
 
@@ -80,6 +79,8 @@ class Multiway(Op):
     """Its operands are a flag, the default's values, and the values of the cases, which the
     property `case_sizes` shares out. The property `case_values` has the number of each case."""
 
+    _summed = None  # The sizes that `_starts` was made from, so that an edge takes constant time.
+
     @property
     def numbers(self) -> Sequence[int]:
         values: DenseAttr | None = self.props["case_values"]
@@ -90,12 +91,10 @@ class Multiway(Op):
         """The default first, then one for each case."""
         return [Edge.of(self, number) for number in range(len(self.successors))]
 
-    @cached_property
-    def _case_starts(self) -> list[int]:
-        return [0, *accumulate(self.props["case_sizes"])]
-
     def passed(self, edge: int) -> list[Value]:
-        first, starts = 1 + self.segments[1], self._case_starts
+        if self._summed is not (sizes := self.props["case_sizes"]):
+            self._summed, self._starts = sizes, [0, *accumulate(sizes)]
+        first, starts = 1 + self.segments[1], self._starts
         if not edge:
             return self.operands[1:first]
         return self.operands[first + starts[edge - 1] : first + starts[edge]]
@@ -108,7 +107,6 @@ class Multiway(Op):
         default, *sizes = map(len, groups)
         self.set_operands([self.operands[0], *(value for group in groups for value in group)])
         self.segments, self.props["case_sizes"] = (1, default, sum(sizes)), tuple(sizes)
-        del self._case_starts
 
     def verify(self) -> None:
         sizes, values = self.props["case_sizes"], self.props["case_values"]

@@ -8,12 +8,13 @@ from typing import Any
 from minimlir.ir import AffineMap, Attribute, Invalid, StringAttr, prop
 from minimlir.ir.attributes import DictAttr
 from minimlir.ir.kinds import STRING, Enum, ListOf
+from minimlir.syntax.directives import Results
 from minimlir.syntax.draft import Draft
 from minimlir.syntax.pieces import Piece
 from minimlir.syntax.printer import Printer
 
 from .structured import MAPS, PARALLEL, REDUCTION, Segmented
-from .syntax import InsOuts, Results
+from .syntax import InsOuts
 
 
 class _Iterator(Enum):
@@ -59,7 +60,7 @@ class Generic(Segmented, name="linalg.generic"):
     )
     doc: str | None = prop(STRING, default=None)
     library_call: str | None = prop(STRING, default=None)
-    syntax = (_Traits(), InsOuts(), _Attrs(), "$body", Results())
+    syntax = (_Traits(), InsOuts(), _Attrs(), "$body", Results(bare=True))
 
     @property
     def maps(self) -> Sequence[AffineMap]:

@@ -8,12 +8,13 @@ from typing import Any, ClassVar
 from minimlir.ir import AffineMap, Attribute, Block, Builder, Invalid, Value, prop
 from minimlir.ir.diagnostics import count
 from minimlir.ir.kinds import Enum
+from minimlir.syntax.directives import Results
 from minimlir.syntax.draft import Draft
 from minimlir.syntax.pieces import AttrDict, Piece
 from minimlir.syntax.printer import Printer
 
 from .structured import MAPS, Segmented, Yield
-from .syntax import InsOuts, Results, implied_body
+from .syntax import InsOuts, implied_body
 
 Props = Mapping[str, Any]
 CAST = Enum("cast_signed cast_unsigned", "linalg.type_fn")
@@ -52,7 +53,12 @@ class _Body(Piece):
 class Named(Segmented):
     """An op with one output. Its class methods take the properties, as the parser has no op yet."""
 
-    syntax: ClassVar[tuple[str | Piece, ...]] = (_Attributes(), InsOuts(), _Body(), Results())
+    syntax: ClassVar[tuple[str | Piece, ...]] = (
+        _Attributes(),
+        InsOuts(),
+        _Body(),
+        Results(bare=True),
+    )
 
     @classmethod
     def arity(cls, props: Props) -> int:

@@ -6,8 +6,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from minimlir.ir import Block, Builder, Region, Type
-from minimlir.ir.types import spell_results
-from minimlir.syntax.draft import RESULTS, Draft
+from minimlir.syntax.draft import Draft
 from minimlir.syntax.pieces import Piece
 from minimlir.syntax.printer import Printer
 
@@ -36,19 +35,6 @@ class InsOuts(Piece):
             for keyword, values in (("ins", op.ins), ("outs", op.outs))
             if values
         )
-
-
-class Results(Piece):
-    """`-> types`, if the outs are tensors."""
-
-    grammar = '("->" result_types)?'
-    spaced = False
-
-    def read(self, draft: Draft, *items: Any) -> None:
-        draft.types[RESULTS] = items[0] if items else ()
-
-    def write(self, op: Structured, printer: Printer) -> str:
-        return f" -> {spell_results(op.result_types, printer.show)}" if op.results else ""
 
 
 def implied_body(draft: Draft, types: Sequence[Type]) -> Builder:
