@@ -49,6 +49,9 @@ REFUSED = {
     "for the type f128": function(
         f"%p: {P}, %x: f128", f"%0 = llvm.atomicrmw fmaximum %p, %x monotonic : {P}, f128"
     ),
+    "not whole bytes": giving(
+        f"%p: {P}", f"llvm.getelementptr %p[0, 1] : ({P}) -> {P}, vector<3xi3>", P
+    ),
     "only zeros": 'llvm.mlir.global @g(1) {section = ".bss.g"} : i64',
 }
 COMPILED = [

@@ -132,8 +132,6 @@ class GetElementPtr(Op, name="llvm.getelementptr", traits=PURE):
         if self.out.type is not self.infer():
             raise self.error(f"result must be {self.infer()}, but is {self.out.type}")
         for index in self.indices[1:]:
-            if isinstance(type, VectorType) and least_bits(type.element) % 8:
-                raise self.error(f"cannot index {type}, whose lanes are not whole bytes")
             if isinstance(type, ArrayType | VectorType):
                 type = type.element
             elif isinstance(index, int):

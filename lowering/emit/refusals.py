@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from functools import lru_cache
 
 from minimlir.dialects import llvm
-from minimlir.dialects.llvm.types import INTEGER, POINTER, VALUE, least_bits
-from minimlir.ir import I32, Attribute, Invalid, Op, Type, limits
+from minimlir.dialects.llvm.types import INTEGER, POINTER, VALUE, least_bits, member_type
+from minimlir.ir import I32, Attribute, Invalid, Op, Type, VectorType, limits
 from minimlir.ir.attributes import DictAttr
 from minimlir.ir.constraints import Constraint
 from minimlir.ir.diagnostics import listed
@@ -81,6 +81,18 @@ def wide_funnel_shift(op: Op, result: Type) -> None:
 def wide_size(op: Op, result: Type) -> None:
     for type in filter(INTEGER.accepts, types_of(op.operands)):
         _require_width(type, 64)
+
+
+@_refusals.on(llvm.GetElementPtr)
+def packed_lanes(op: llvm.GetElementPtr, result: Type) -> None:
+    type = op.element
+    for index in op.indices[1:]:
+        if isinstance(type, VectorType) and least_bits(type.element) % 8:
+            raise Invalid(f"cannot index {type}, whose lanes are not whole bytes")
+        if isinstance(type, llvm.ArrayType | VectorType):
+            type = type.element
+        elif isinstance(index, int):
+            type = member_type(type, [index])
 
 
 @_refusals.on(llvm.Assume)

@@ -158,7 +158,9 @@ class Conversion(Builder, Generic[Parts]):
         for old, anchor, scope in self._replaced:
             if old.users:
                 self.scope = scope
-                self.move_before(anchor)
+                # An old terminator still stands after the one that replaces it.
+                ahead = anchor.prev
+                self.move_before(ahead if ahead and ahead.traits & TERMINATOR else anchor)
                 old.replace_uses(self._cast(self[old], old.type))
         for op in self._converted:
             op.erase()

@@ -45,6 +45,8 @@ SPECIAL = {INTEGER: INTEGERS, FLOAT: FLOATS, SCALAR: SCALARS, SHAPE: SHAPES, STR
 SPECIAL[SYMBOL] = [f"@{string}" for string in STRINGS] + ["@free", "@abort", "@main"]
 _FAVOURITES = ["canonicalize"] * 12 + ["optimize"] * 12 + ["optimize-loops", "inline"] * 3
 _PASSES = [name for name in PASSES if not name.startswith("test-")] + _FAVOURITES
+_LOWERINGS = [name for name in PASSES if re.search("convert|expand|memref|cast|lower-aff", name)]
+_LOWERINGS += ["canonicalize", "cse", "inline", "mem2reg", "optimize"]
 
 
 class Mutator:
@@ -58,6 +60,10 @@ class Mutator:
 
     def case(self):
         seed = self.random.choice(self.random.choice([self.seeds, self.kept or self.seeds]))
+        if (
+            self.random.random() < 0.1
+        ):  # Partial lowerings in any order, of a program that is valid.
+            return Case(seed.text, tuple(self.random.choices(_LOWERINGS, k=6)))
         passes = self.random.choices(_PASSES, k=self.random.randrange(4))
         if seed.passes and self.random.random() < 0.7:
             passes.insert(self.random.randint(0, len(passes)), self.random.choice(seed.passes))

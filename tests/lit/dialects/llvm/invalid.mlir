@@ -103,11 +103,3 @@ llvm.func @f() {
   %0 = llvm.mlir.addressof @g : !llvm.ptr
   llvm.return
 }
-
-// -----
-
-llvm.func @f(%p: !llvm.ptr) {
-  // expected-error @below {{cannot index vector<3xi3>, whose lanes are not whole bytes}}
-  %0 = llvm.getelementptr %p[0, 1] : (!llvm.ptr) -> !llvm.ptr, vector<3xi3>
-  llvm.return
-}
