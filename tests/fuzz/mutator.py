@@ -45,7 +45,7 @@ SPECIAL = {INTEGER: INTEGERS, FLOAT: FLOATS, SCALAR: SCALARS, SHAPE: SHAPES, STR
 SPECIAL[SYMBOL] = [f"@{string}" for string in STRINGS] + ["@free", "@abort", "@main"]
 _FAVOURITES = ["canonicalize"] * 12 + ["optimize"] * 12 + ["optimize-loops", "inline"] * 3
 _PASSES = [name for name in PASSES if not name.startswith("test-")] + _FAVOURITES
-_LOWERINGS = [name for name in PASSES if re.search("convert|expand|memref|cast|lower-aff", name)]
+_LOWERINGS = [name for name in _PASSES if re.search("convert|expand|memref|cast|lower-af", name)]
 _LOWERINGS += ["canonicalize", "cse", "inline", "mem2reg", "optimize"]
 
 
