@@ -4,19 +4,35 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from functools import reduce
+from typing import Any
 
 from minimlir.dialects import affine, arith
-from minimlir.ir import AffineExpr, Builder, Invalid, Mixed, Op, Value
+from minimlir.dialects.affine.memory import Dma
+from minimlir.dialects.affine.scope import is_top_level
+from minimlir.ir import INDEX, AffineExpr, Builder, Invalid, Mixed, Op, Value
 from minimlir.ir.affine import Constant, Operator
 from minimlir.ir.traits import LOOP
 from minimlir.rewrite import Patterns, Replacement, Rewriter, apply_greedily
 
 _SIGNED, _NATURAL = frozenset({"nsw"}), frozenset({"nsw", "nuw"})
+_NEED_AFFINE = affine.For | affine.Parallel | affine.If | affine.Access | Dma
 index_ops = Patterns()
 
 
 def expand_index_ops(root: Op) -> None:
-    apply_greedily(root, index_ops)
+    """An op stays if a loop, a condition or an access needs its result to be affine."""
+    needed: set[Op | None] = set()
+    for op in reversed(root.walk()):
+        if op in needed or isinstance(op, _NEED_AFFINE):
+            inputs = (value for value in op.operands if value.type is INDEX)
+            needed.update(value.op for value in inputs if not is_top_level(value))
+    unless_needed = Patterns()
+
+    @unless_needed.on(affine.LinearizeIndex, affine.DelinearizeIndex)
+    def expand(op: Op, b: Rewriter) -> Any:
+        return None if op in needed else index_ops[type(op)][0](op, b)
+
+    apply_greedily(root, unless_needed)
 
 
 def expand_map(b: Builder, applied: affine.Applied) -> list[Value]:

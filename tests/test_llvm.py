@@ -1,14 +1,17 @@
 """The llvm dialect against upstream's, and the emitted IR against LLVM."""
 
 import ctypes
+import operator
 import random
 import subprocess
 import sys
 from pathlib import Path
 
 import llvmlite.binding as binding
+import numpy as np
 import pytest
 
+import minimlir
 from minimlir.ir import verify
 from minimlir.ir.floats import FORMATS
 from minimlir.ir.location import Source
@@ -135,3 +138,30 @@ def test_switch_passes_each_edge_its_own_values():
     library = load(text, "f")
     f = ctypes.CFUNCTYPE(*[ctypes.c_int32] * 4)(library["f"])
     assert [f(x, 10, 20) for x in (1, -2, 7)] == [10, 20, 7]
+
+
+@pytest.mark.parametrize("sign", "su")
+@pytest.mark.parametrize("name", ["add", "sub", "mul"])
+def test_overflow_of_lanes_unoptimised(sign, name):
+    pair = "!llvm.struct<(vector<8xi8>, vector<8xi1>)>"
+    library = minimlir.compile(
+        f"""func.func @f(%m: memref<4x8xi8>) {{
+          %a = affine.vector_load %m[0, 0] : memref<4x8xi8>, vector<8xi8>
+          %b = affine.vector_load %m[1, 0] : memref<4x8xi8>, vector<8xi8>
+          %both = "llvm.intr.{sign}{name}.with.overflow"(%a, %b)
+            : (vector<8xi8>, vector<8xi8>) -> {pair}
+          %kept = llvm.extractvalue %both[0] : {pair}
+          %flags = llvm.extractvalue %both[1] : {pair}
+          %bytes = arith.extui %flags : vector<8xi1> to vector<8xi8>
+          affine.vector_store %kept, %m[2, 0] : memref<4x8xi8>, vector<8xi8>
+          affine.vector_store %bytes, %m[3, 0] : memref<4x8xi8>, vector<8xi8>
+          return
+        }}""",
+        opt_level=0,
+    )
+    rows = np.zeros((4, 8), np.uint8)
+    rows[:2] = [0, 1, 127, 128, 255, 200, 16, 100], [0, 255, 1, 255, 255, 100, 8, 156]
+    library.f(rows := rows.view(np.int8 if sign == "s" else np.uint8))
+    exact = getattr(operator, name)(*rows[:2].astype(int))
+    assert (rows[2] == exact.astype(rows.dtype)).all()
+    assert (rows[3] == (rows[2] != exact)).all()

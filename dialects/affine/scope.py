@@ -68,12 +68,12 @@ def _premises(value: Value, rule: Rule) -> Premises:
     if value.op and value.op.name == _CAST:
         return ()  # A partial lowering has computed it in another dialect, where it was fit.
     try:
-        return () if _is_top_level(value) else rule(value)
+        return () if is_top_level(value) else rule(value)
     except (AttributeError, LookupError, StopIteration, ValueError):
         return None  # Its op is malformed, and stands later: the verifier has not yet got there.
 
 
-def _is_top_level(value: Value) -> bool:
+def is_top_level(value: Value) -> bool:
     parent = value.block.parent
     return parent is not None and bool(parent.traits & AFFINE_SCOPE)
 
@@ -92,7 +92,7 @@ def _symbol_premises(value: Value) -> Premises:
 
 
 def _size_premises(memref: Value, dim: int | None) -> Premises:
-    if _is_top_level(memref):
+    if is_top_level(memref):
         return ()
     maker: Any = memref.op
     seen = set()  # Unreachable casts may form a cycle.

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 from minimlir.dialects import llvm
 from minimlir.dialects.llvm.arithmetic import Binary
 from minimlir.dialects.llvm.casts import Cast
-from minimlir.ir import BF16, F32, I16, I32, IntegerType, VectorType
+from minimlir.ir import BF16, F32, I1, I16, I32, IntegerType, Op, VectorType
 from minimlir.ir.types import bit_width
 from minimlir.rewrite import Patterns
 
@@ -82,6 +82,23 @@ def lone_lane_of_i128(op: Binary, body: Body) -> str | None:
         return None
     lhs, rhs = (body.add(f"bitcast {body.typed(value)} to i128") for value in op.operands)
     return f"bitcast i128 {body.add(f'add i128 {lhs}, {rhs}')} to <1 x i128>"
+
+
+@workarounds.on(*(kind for name, kind in llvm.INTRINSICS.items() if "with.overflow" in name))
+def overflow_of_lanes(op: Op, body: Body) -> str | None:
+    """The exact result, and whether it fits. Unoptimised code generation takes scalars only."""
+    if not isinstance(type := op.operands[0].type, VectorType):
+        return None
+    word = op.name.split(".")[2]  # Such as `sadd`.
+    extend, operator = "sext" if word[0] == "s" else "zext", word[1:]
+    narrow, wide = spell_type(type), spell_type(type.with_element(IntegerType(2 * bit_width(type))))
+    lhs, rhs = (body.add(f"{extend} {body.typed(value)} to {wide}") for value in op.operands)
+    exact = body.add(f"{operator} {wide} {lhs}, {rhs}")
+    kept = body.add(f"trunc {wide} {exact} to {narrow}")
+    flags = body.add(f"icmp ne {wide} {exact}, {body.add(f'{extend} {narrow} {kept} to {wide}')}")
+    pair = spell_type(op.result.type)
+    half = body.add(f"insertvalue {pair} poison, {narrow} {kept}, 0")
+    return f"insertvalue {pair} {half}, {spell_type(type.with_element(I1))} {flags}, 1"
 
 
 @workarounds.on(llvm.InsertElement)
