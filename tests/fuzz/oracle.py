@@ -27,6 +27,7 @@ _MOST_OPS, _MOST_LANES = 2_000, 4_096
 # Folding may show that the input was undefined. Then the verifier is right to say so.
 _REVEALED = "'scf.parallel' op needs a positive step"
 _GENERIC, _LOCAL = Style(generic=True), Style(generic=True, local_scope=True)
+_INDEX_OPERANDS = re.compile(r"(?<= : \()index(?:, index)*(?=\) -> )")
 _SUM = re.compile(r"affine_(?:map|set)<(?:->|>=|[^>])*\+(?:->|>=|[^>])*>")
 
 
@@ -139,7 +140,9 @@ def _differ_only_in_sums(module, copy):
 def _is_same_but_for_sums(old, new):
     if _SUM.search(old) and '"affine.' in old:  # Its operands may have changed with its map.
         return old.partition("(")[0] == new.partition("(")[0]
-    return _SUM.sub("", old) == _SUM.sub("", new)
+    # The line that ends an op's regions has a type for each of those operands.
+    old, new = (_SUM.sub("", _INDEX_OPERANDS.sub("", line)) for line in (old, new))
+    return old == new
 
 
 @contextmanager
