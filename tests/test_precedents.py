@@ -63,6 +63,7 @@ BODIES = {
     "an undefined block": ["cf.br ^a", "^a:", "cf.br ^missing", "^b:"],
     "symbols": [f"func.call @{name}(%a, %b, %m) : {SIGNATURE}" for name in ("f", "f", "missing")],
     "symbols in attributes": [f"%{x} = arith.addi %a, %b {{x.s = @{x}}} : index" for x in "xyz"],
+    "a name in a quoted symbol": [f'%{x} = memref.get_global @"%{x}" : memref<f32>' for x in "xyz"],
     "an undefined bound": [LOOP.format("%i", "%a"), "}", LOOP.format("%long", "%missing"), "}"],
 }
 
@@ -79,6 +80,7 @@ def outcome(text):
 def test_precedents_make_no_difference(name, monkeypatch):
     head = "func.func @f(%a: index, %b: index, %m: memref<?x?xf32>) {"
     text = "\n".join([head, *BODIES[name], "%end = arith.constant 0 : i8", "return", "}"])
+    text += "".join(f'\nmemref.global @"%{x}" : memref<f32>' for x in "xyz")
     remembering = outcome(text)
     monkeypatch.setattr(Precedents, "_keep", lambda self, precedent: None)
     assert remembering == outcome(text)

@@ -102,7 +102,8 @@ class Precedents:
         """Take the head that `recall` has just missed."""
         tokens, rest = self._reader.used, self._end - self._reader.previous_end
         # There are too few tokens if what looks like a name is part of a string or an attribute.
-        if rest >= 0 and len(tokens) == len(self._names):
+        # A quoted symbol is a token that does not look like one, and would make up the number.
+        if rest >= 0 and len(tokens) == len(self._names) and '@"' not in "".join(self._parts):
             self._keep(_Opening(head, tokens.copy(), [name[0] for name in self._names], rest))
 
     def record_op(self, op: Op) -> None:
