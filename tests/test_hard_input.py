@@ -1,5 +1,7 @@
 """Input that is deep, long, huge or oddly encoded, through the passes too."""
 
+import tracemalloc
+
 import pytest
 
 from minimlir.dialects import arith
@@ -124,3 +126,14 @@ def test_patterns_that_undo_each_other_come_to_an_end():
     patterns.on(arith.MinSI)(lambda op, b: arith.MaxSI(*op.operands))
     text = "func.func @f(%a: i8, %b: i8) -> i8 { %0 = arith.maxsi %a, %b : i8 return %0 : i8 }"
     assert not apply_greedily(parse_source(Source(text)), patterns)
+
+
+def test_a_long_sum_is_simplified_in_linear_memory():
+    terms = " + ".join(f"d0 mod {i + 2}" for i in range(2_000))
+    module = parse_source(Source(f"module attributes {{x.a = affine_map<(d0) -> ({terms})>}} {{}}"))
+    tracemalloc.start()
+    simplified = module.attrs["x.a"].simplified()
+    _, peak = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert simplified(100)[0].value == sum(100 % (i + 2) for i in range(2_000))
+    assert peak < 2_000 * 10_000

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections import Counter
 from functools import lru_cache
 
 from .affine import (
@@ -35,9 +36,22 @@ class Flattener:
     def flatten(self, expr: AffineExpr) -> Terms | None:
         """None if it divides by a constant that is not positive, or a coefficient overflows."""
         try:
-            return expr.reduce(self._leaf, self._combine)
+            return self._terms(expr)
         except _Unflattenable:
             return None
+
+    def _terms(self, expr: AffineExpr) -> Terms:
+        """A left side that nothing else reads is added to in place, so a long sum is linear."""
+        nodes = list(expr.nodes())
+        readers = Counter(side for n in nodes if isinstance(n, Binary) for side in (n.lhs, n.rhs))
+        done: dict[AffineExpr, Terms] = {}
+        for node in nodes:
+            if isinstance(node, Binary):
+                lhs = done.pop(node.lhs) if readers[node.lhs] == 1 else done[node.lhs].copy()
+                done[node] = self._combine(node.operator, lhs, done[node.rhs])
+            else:
+                done[node] = self._leaf(node)
+        return done[expr]
 
     def rebuild(self, terms: Terms) -> AffineExpr:
         """Dimensions, symbols, opaque terms, then the constant."""
@@ -57,14 +71,14 @@ class Flattener:
 
     def _combine(self, operator: Operator, lhs: Terms, rhs: Terms) -> Terms:
         if operator == "+":
-            return _plus(lhs, rhs)
+            return _add_to(lhs, rhs)
         if rhs.keys() - {ONE}:
             if operator != "*" and (quotient := self._divided_by_symbol(lhs, rhs)) is not None:
                 return {} if operator == "mod" else quotient
             return self._leaf(apply(operator, self.rebuild(lhs), self.rebuild(rhs)))
         by = rhs.get(ONE, 0)
         if operator == "*":
-            return _plus({}, lhs, by)
+            return _add_to({}, lhs, by)
         if by <= 0:
             raise _Unflattenable
         common = math.gcd(by, *lhs.values())
@@ -72,7 +86,7 @@ class Flattener:
         if common != by:
             division: Operator = "floordiv" if operator == "mod" else operator
             quotient = self._leaf(apply(division, self.rebuild(quotient), Constant(by // common)))
-        return _plus(lhs, quotient, -by) if operator == "mod" else quotient
+        return _add_to(lhs, quotient, -by) if operator == "mod" else quotient
 
     def _divided_by_symbol(self, dividend: Terms, divisor: Terms) -> Terms | None:
         """The exact quotient, if the divisor is one symbol and a factor of every term."""
@@ -85,8 +99,8 @@ class Flattener:
             if symbol not in factors:
                 return None
             factors.remove(symbol)
-            rest = math.prod(factors, start=ONE).reduce(self._leaf, self._combine)
-            quotient = _plus(quotient, rest, coefficient)
+            rest = self._terms(math.prod(factors, start=ONE))
+            quotient = _add_to(quotient, rest, coefficient)
         return quotient
 
 
@@ -98,9 +112,8 @@ def _factors(term: AffineExpr) -> list[AffineExpr]:
     return [term, *reversed(factors)]
 
 
-def _plus(lhs: Terms, rhs: Terms, times: int = 1) -> Terms:
-    total = lhs.copy()
-    for term, coefficient in rhs.items():
+def _add_to(total: Terms, terms: Terms, times: int = 1) -> Terms:
+    for term, coefficient in terms.items():
         total[term] = value = total.get(term, 0) + coefficient * times
         if not fits_index(value):
             raise _Unflattenable
