@@ -4,6 +4,7 @@ import signal
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -80,8 +81,10 @@ def test_a_full_disk_is_one_line(output):
 
 
 def test_an_interrupt_is_quiet():
-    pipe = subprocess.PIPE
-    with subprocess.Popen(["minimlir-opt"], stdin=pipe, stdout=pipe, stderr=pipe) as run:
+    pipes = dict.fromkeys(["stdin", "stdout", "stderr"], subprocess.PIPE)
+    # A shell's background job ignores the signal, and hands that on.
+    heed = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
+    with subprocess.Popen(["minimlir-opt"], **pipes, preexec_fn=heed) as run:
         run.stdin.write(b" " * 2**21)  # More than a pipe holds, so the program is now reading.
         run.stdin.flush()
         run.send_signal(signal.SIGINT)
