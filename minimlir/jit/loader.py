@@ -26,7 +26,8 @@ class LoadedCode:
             builder.import_symbol(name, address)
         for name in code.exports:
             builder.export_symbol(name)
-        self._jit = llvm.create_lljit_compiler(suppress_errors=True)
+        # The older linker aborts on AArch64 when its sections land over 4 GiB apart.
+        self._jit = llvm.create_lljit_compiler(use_jit_link=True, suppress_errors=True)
         try:
             self._tracker = builder.link(self._jit, "module")
         except RuntimeError as error:
