@@ -127,3 +127,13 @@ def test_no_binary_reaches_a_terminal():
     for done in attempts:
         assert done.returncode == 1
         assert b"not written to a terminal" in done.stderr
+
+
+@pytest.mark.parametrize(
+    "body", ["linalg.fill ins(%v : i32) outs(%y : !m)", "memref.copy %x, %y : !m to !m"]
+)
+def test_streamed_stores_are_fenced(body):
+    text = f"""!m = memref<4000000xi32>
+    func.func @f(%v: i32, %x: !m, %y: !m {{llvm.noalias}}) {{ {body} return }}"""
+    code = translate("--emit=asm", "--target=x86_64-linux", "--cpu=haswell", text=text).stdout
+    assert b"movnt" in code and b"sfence" in code

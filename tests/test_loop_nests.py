@@ -44,7 +44,9 @@ def test_streamed_stores_fill_exactly_the_view(element):
     assert "!nontemporal" in add.inspect(x, memory[:, start:-1]).llvm
 
 
-@pytest.mark.parametrize("shape", [(1, 1, 1), (7, 0, 65), (13, 70, 129), (0, 3, 3)])
+@pytest.mark.parametrize(
+    "shape", [(1, 1, 1), (7, 0, 65), (13, 70, 129), (0, 3, 3), (2, 9000, 2), (1100, 1030, 3)]
+)
 @pytest.mark.parametrize("orders", ["CCC", "CFC", "FFF"])
 def test_a_tiled_product_sums_in_order(shape, orders):
     type = "memref<?x?xf32, strided<[?, ?], offset: ?>>"
@@ -79,3 +81,37 @@ def test_a_loop_whose_span_overflows_keeps_its_count():
     }""").f
     for bounds in (5, -(2**63)), (-(2**63), 2**62):
         assert count(*bounds) == len(range(*bounds, 2**60))
+
+
+@pytest.mark.parametrize("depths", [(3, 5), (2, 9000), (3000, 3), (0, 4), (4, 0)])
+def test_a_blocked_sum_of_two_loops_keeps_its_order_and_its_epilogue(depths):
+    gram = minimlir.compile("""func.func @f(%x: memref<?x?x?xf32>, %y: memref<?x?xf32>) {
+      %c0 = arith.constant 0 : index
+      %c1 = arith.constant 1 : index
+      %half = arith.constant 0.5 : f32
+      %p = memref.dim %x, %c0 : memref<?x?x?xf32>
+      %q = memref.dim %x, %c1 : memref<?x?x?xf32>
+      %n = memref.dim %y, %c0 : memref<?x?xf32>
+      affine.for %i = 0 to %n { affine.for %j = 0 to %n {
+        %total = affine.for %a = 0 to %p iter_args(%outer = %half) -> f32 {
+          %part = affine.for %b = 0 to %q iter_args(%sum = %outer) -> f32 {
+            %u = affine.load %x[%a, %b, %i] : memref<?x?x?xf32>
+            %v = affine.load %x[%a, %b, %j] : memref<?x?x?xf32>
+            %term = arith.mulf %u, %v : f32
+            %next = arith.addf %sum, %term : f32
+            affine.yield %next : f32
+          }
+          affine.yield %part : f32
+        }
+        %scaled = arith.mulf %total, %half : f32
+        affine.store %scaled, %y[%i, %j] : memref<?x?xf32>
+      } }
+      return
+    }""").f
+    x, y = np.random.default_rng(0).random((*depths, 7), np.float32), np.zeros((7, 7), np.float32)
+    expected = np.full_like(y, 0.5)
+    for row in x.reshape(-1, 7):
+        expected += np.outer(row, row)
+    gram(x, y)
+    np.testing.assert_array_equal(y, expected * np.float32(0.5))
+    assert "packed panels" in gram.inspect(x, y).remarks[0]

@@ -10,7 +10,7 @@ from minimlir.dialects.scf import For
 from minimlir.ir import Builder, Mixed
 from minimlir.rewrite import Rewriter
 
-from .nests import mark
+from .nests import mark, trip_count
 
 
 def enter_loop(b: Builder, lower: Mixed, upper: Mixed, step: Mixed = 1) -> For:
@@ -53,11 +53,14 @@ def permute(loops: list[For], order: list[For]) -> None:
         loop.body.entry.set_arguments([induction])
 
 
-def strip_mine(loop: For, size: int, around: For | None = None) -> None:
+def strip_mine(loop: For, size: Mixed, around: For | None = None) -> For:
     """Limit `loop` to one tile, and put a loop over the tiles around it, or `around` another."""
-    b = Builder().move_before(around or loop)
+    b, trips = Builder().move_before(around or loop), trip_count(loop)
     tiles = enter_loop(b, loop.lower, loop.upper, size)
     tiles.attrs = loop.attrs
     loop.lower = tiles.induction
-    loop.upper = b.emit(arith.MinSI(b.emit(arith.AddI(loop.lower, tiles.step)), loop.upper))
+    end = b.emit(arith.AddI(loop.lower, tiles.step))
+    is_even = trips is not None and isinstance(size, int) and trips % size == 0
+    loop.upper = end if is_even else b.emit(arith.MinSI(end, loop.upper))
     b.add(around or loop)
+    return tiles

@@ -79,9 +79,18 @@ def bounds(loop: For) -> list[Value]:
 
 def trip_count(loop: For) -> int | None:
     lower, upper = loop.lower.as_int, loop.upper.as_int
-    if lower is None or upper is None or not counts_by_one(loop):
+    if not counts_by_one(loop):
         return None
+    if lower is None or upper is None:
+        return _distance(loop.lower, loop.upper)
     return max(0, upper - lower)
+
+
+def _distance(start: Value, end: Value) -> int | None:
+    """`n`, if `end` is computed as `start + n`."""
+    addition = end.producer(arith.AddI)
+    distance = addition.rhs.as_int if addition and addition.lhs is start else None
+    return None if distance is None else max(distance, 0)
 
 
 def is_rectangular(outer: For, inner: Iterable[For]) -> bool:
@@ -135,6 +144,9 @@ def mark(loop: For, independent: bool = True) -> None:
 def at_most(loop: For) -> int | None:
     """A limit on the trip count: the count itself, or the size of the tile that the loop covers."""
     limit = loop.upper.producer(arith.MinSI)
-    end = limit and limit.lhs.producer(arith.AddI)
-    size = end.rhs.as_int if end and end.lhs is loop.lower else None
-    return trip_count(loop) if size is None else max(size, 0)
+    size = _distance(loop.lower, limit.lhs) if limit else None
+    return trip_count(loop) if size is None else size
+
+
+def is_tile(loop: For) -> bool:
+    return loop.lower.as_int is None and at_most(loop) is not None

@@ -7,16 +7,26 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from minimlir.dialects import memref
-from minimlir.dialects.memref.numbers import Index, Test, all_of, is_equal, lift, select, take_apart
+from minimlir.dialects import llvm, memref, scf
+from minimlir.dialects.memref.numbers import (
+    Index,
+    Test,
+    all_of,
+    is_equal,
+    lift,
+    select,
+    take_apart,
+    value_of,
+)
 from minimlir.dialects.scf import For
 from minimlir.ir import Builder
+from minimlir.ir.layout import product
 from minimlir.ir.types import bit_width
 
 from .accesses import Access, accesses, varying_in
 from .buffers import may_alias
 from .editing import count_trips
-from .nests import at_most, bounds, counts_by_one, loops_between
+from .nests import at_most, bounds, counts_by_one, is_rectangular, loops_between
 
 STREAMED_BYTES = 1 << 23
 """Less than this may well stay in the last cache until it is read."""
@@ -42,13 +52,20 @@ def plan_streaming(loop: For, nest: For, lanes: int) -> Streaming | None:
     is_short = (at_most(loop) or STREAMED_ROW_BYTES) * size < STREAMED_ROW_BYTES
     if is_read or is_short or lanes * size < 16:
         return None
-    b = Builder().move_before(loop)
-    row = total = count_trips(b, bounds(loop))
-    for outer in reversed(loops_between(nest, loop)):
-        if counts_by_one(outer) and store.stride(outer, varying_in(outer)) != 0:
-            total *= count_trips(b, bounds(outer))
+    outer = [
+        each for each in loops_between(nest, loop) if store.stride(each, varying_in(each)) != 0
+    ]
+    if not all(map(counts_by_one, outer)) or not is_rectangular(nest, [*outer, loop]):
+        return None
+    b = Builder().move_before(nest)
+    row = count_trips(b, bounds(loop))
+    total = product([row, *(count_trips(b, bounds(each)) for each in outer)])
     if (is_large := total >= STREAMED_BYTES // size) is False:
         return None
+    # Other threads may see streamed stores late. The pool's workers fence their own.
+    b.move_after(nest)
+    scf.build_if(b, value_of(b, is_large), lambda: b.add(llvm.Fence("seq_cst")).results)
+    b.move_before(loop)
     gap = -_first_address(store, loop, size, b) % (lanes * size)
     pays = all_of(is_large, row >= STREAMED_ROW_BYTES // size, is_equal(gap % size, 0))
     return Streaming(pays, select(pays, gap // size, 0))

@@ -10,6 +10,7 @@ from minimlir.dialects.scf import For
 from minimlir.ir import Builder, Layout, MemRefType, Op, mixed
 
 from .accesses import FAR, Access, accesses, varying_in
+from .blocking import block_sum
 from .buffers import may_alias
 from .editing import count_trips, permute, strip_mine
 from .nests import (
@@ -49,9 +50,16 @@ def _tile_contraction(columns: For, rows: For, tuning: Tuning) -> None:
     strip_mine(columns, width)
     permute([columns, rows], [rows, columns])
     outer, inner = columns, rows  # The two ops have swapped what they count.
+    panels: dict[tuple[For, ...], list[Access]] = {}
     for load in contraction.shared:
-        _pack(load, outer, [*loops_between(inner, load.op)[1:], inner])
-    tuning.remark(outer, f"tiled into packed panels {width} wide")
+        panels.setdefault(tuple(loops_between(inner, load.op)[1:]), []).append(load)
+    kind = "panels"
+    for sums, loads in panels.items():
+        if block_sum(outer, inner, sums, width, may_cut=len(panels) == 1):
+            kind = "packed panels"
+            for load in loads:
+                _pack(load, outer, [*sums, inner])
+    tuning.remark(outer, f"tiled into {kind} {width} wide")
 
 
 def _tile_crosswise(loops: list[For], tuning: Tuning) -> None:

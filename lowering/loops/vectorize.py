@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from minimlir.dialects import arith, math, scf
+from minimlir.dialects.memref.numbers import lift, value_of
 from minimlir.dialects.scf import For
 from minimlir.ir import Builder, Op, Value
 
@@ -13,7 +14,7 @@ from .dependence import obstacle
 from .innermost import vectorize_innermost
 from .jam import jam
 from .lockstep import divergence
-from .nests import at_most, inner_loops, mark, name_of, nests
+from .nests import at_most, inner_loops, is_tile, mark, name_of, nests, trip_count
 from .reductions import reductions
 from .streaming import plan_streaming
 from .tuning import Tuning
@@ -90,11 +91,7 @@ def _suits_outer(loop: For) -> bool:
     if not inner or loop.inits or obstacle(loop) or refusal(loop) or _scattered(loop, inner):
         return False
     innermost = [each for each in loop.find(For) if not inner_loops(each)]
-    return _is_tile(loop) or any(map(_innermost_refusal, innermost))
-
-
-def _is_tile(loop: For) -> bool:
-    return loop.upper.producer(arith.MinSI) is not None and at_most(loop) is not None
+    return is_tile(loop) or any(map(_innermost_refusal, innermost))
 
 
 def _can_jam(loop: For) -> bool:
@@ -129,15 +126,26 @@ def _jam(loop: For, copies: int, tuning: Tuning, purpose: str = "") -> None:
 
 
 def _vectorize_outer(loop: For, vectors: int, tuning: Tuning) -> int:
-    """Every step is masked: made outside the inner loops, the mask costs next to nothing."""
+    """Whole steps need no mask, which NEON and SSE lack. The rest goes a register at a time."""
     lanes, b = _lanes(loop, vectors, tuning), Builder().move_before(loop)
+    narrow, trips = _lanes(loop, 1, tuning), trip_count(loop)
     tuning.remark(loop, f"vectorised the outer loop over {name_of(loop)} by {lanes}")
 
-    def body(start: Value) -> None:
-        mask = mask_below(start, loop.upper, lanes, b)
+    def step(start: Value, lanes: int, is_masked: bool) -> None:
+        mask = mask_below(start, loop.upper, lanes, b) if is_masked else None
         Widener(loop, lanes, start, mask, b).emit(loop.body.entry.body)
 
-    if _is_tile(loop) and (at_most(loop) or 0) <= lanes:
+    def rest(start: Value) -> None:
+        scf.build_for(b, start, loop.upper, b.constant(narrow), (), lambda i: step(i, narrow, True))
+
+    def body(start: Value) -> None:
+        if trips is not None and (trips < lanes or trips % lanes == 0):
+            step(start, lanes, trips < lanes)  # A constant mask needs no test.
+            return
+        is_whole = value_of(b, lift(b, loop.upper) - lift(b, start) >= lanes)
+        scf.build_if(b, is_whole, lambda: step(start, lanes, False), lambda: rest(start))
+
+    if is_tile(loop) and (at_most(loop) or 0) <= lanes:
         runs = b.fold(arith.CmpI("slt", loop.lower, loop.upper))
         scf.build_if(b, runs, lambda: body(loop.lower))
     else:

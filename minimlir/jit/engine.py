@@ -18,6 +18,7 @@ from .host import Machine, host
 
 Form = Literal["llvm", "asm", "obj"]
 _RUNS_PER_BUILDER = 64
+_FENCE = "\n  fence seq_cst"
 _thread = threading.local()
 
 
@@ -112,6 +113,9 @@ def _imports(module: Any) -> tuple[str, ...]:
 
 
 def _parse(text: str, target: Any, context: Any) -> Any:
+    if target.triple.startswith("x86_64"):
+        # LLVM's fence is a locked `or`, but only `sfence` is promised to order streamed stores.
+        text = text.replace(_FENCE, f"\n  call void @llvm.x86.sse.sfence(){_FENCE}")
     try:
         module = llvm.parse_assembly(text, context)
     except RuntimeError as error:
