@@ -12,11 +12,11 @@ from minimlir.lowering.plugin_ops import lower_plugin_ops
 
 from .deep_loops import has_deep_loops
 from .engine import Form
-from .extract import is_public
+from .exports import C_INTERFACE, is_public
 from .header import WANTS_C_INTERFACE, c_names, entry_points
-from .runtime.functions import C_INTERFACE
-from .stages import with_support
+from .support import with_support
 from .targets import Target
+from .unsupported import check_for_machine
 
 _EXTENSIONS = {False: "llvm.zeroext", True: "llvm.signext"}
 
@@ -33,6 +33,7 @@ def compile_ahead(module: Op, target: Target, form: Form) -> bytes:
                 function.res_attrs = (DictAttr.of({_EXTENSIONS[is_signed]: UNIT}),)
     optimize(module, **target.abilities()._asdict(), threads=False)
     lower_to_llvm(module)
+    check_for_machine(module, target.machine)
     symbols = SymbolTable(module)
     exports = [name for name, op in symbols.items() if is_public(op)]
     for name, c_name in names.items():

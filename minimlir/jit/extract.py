@@ -8,10 +8,10 @@ from minimlir.dialects import func, llvm, memref
 from minimlir.ir import Block, Op, SymbolTable
 from minimlir.ir.symbols import referenced_symbols, symbol_name
 
-from .runtime.functions import C_INTERFACE, FUNCTIONS
+from .exports import C_INTERFACE
+from .runtime.functions import FUNCTIONS
 
 ALLOCATORS = frozenset({"malloc", "aligned_alloc", "free"})
-OTHER_CONVENTIONS = frozenset({"llvm.bareptr", "func.varargs"})
 _CALLED_BY_LOWERING = (*ALLOCATORS, "abort", "puts", *FUNCTIONS)
 
 
@@ -50,10 +50,6 @@ class Parts:
                 )
                 copy.sym_visibility = None if is_root else "private"
         return part
-
-
-def is_public(symbol: Op) -> bool:
-    return symbol.props.get("sym_visibility") in (None, "public")
 
 
 def is_variable(op: Op) -> bool:

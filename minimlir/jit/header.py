@@ -24,8 +24,7 @@ from minimlir.ir.diagnostics import Diagnostic, listed, report
 from minimlir.ir.types import AnyMemRefType, ComplexType
 from minimlir.lowering.to_llvm.convention import Convention
 
-from .extract import OTHER_CONVENTIONS, is_public
-from .runtime.functions import C_INTERFACE
+from .exports import C_INTERFACE, OTHER_CONVENTIONS, is_public
 
 WANTS_C_INTERFACE = "llvm.emit_c_interface"
 _NOT_IN_C_NAMES = re.compile(r"\W", re.ASCII)

@@ -18,6 +18,10 @@ class Machine(NamedTuple):
     features: str
     abi: str = ""
 
+    @property
+    def is_x86(self) -> bool:
+        return self.triple.startswith("x86_64")
+
 
 class Abilities(NamedTuple):
     """What `optimize` needs to know of a CPU."""
@@ -35,7 +39,7 @@ def host() -> Machine:
 
 def abilities_of(machine: Machine) -> Abilities:
     """For x86, where CPUs differ in them, its `features` must be spelled out."""
-    if not machine.triple.startswith("x86_64"):
+    if not machine.is_x86:
         return Abilities(128, 32, fma=True)
     features = machine.features.split(",")
     bits = 512 if "+avx512f" in features else 256 if "+avx" in features else 128

@@ -13,7 +13,7 @@ from .boundary.caller import Caller
 from .boundary.externals import define_externals
 from .boundary.function import Function
 from .boundary.signature import Signature
-from .extract import is_public
+from .exports import is_public
 from .program import Program
 from .recipe import Recipe
 from .runtime import Symbols, load_library

@@ -17,11 +17,12 @@ from . import stages
 from .boundary.signature import Signature
 from .engine import ObjectCode, compile_object, find_imports, listings
 from .executable import Executable
+from .exports import C_INTERFACE
 from .extract import Parts, defines_variable
 from .loader import LoadedCode
 from .runtime import Symbols, find_symbol, threads
 from .runtime.faults import Site
-from .runtime.functions import C_INTERFACE, FUNCTIONS
+from .runtime.functions import FUNCTIONS
 from .stored import Compiled, cached, fingerprint
 
 if TYPE_CHECKING:

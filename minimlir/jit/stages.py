@@ -19,9 +19,10 @@ from .boundary.thunks import ENTRY, entry_point
 from .deep_loops import has_deep_loops
 from .engine import Units
 from .host import abilities_of, host
-from .runtime import faults, support_code
+from .runtime import faults, find_symbol
+from .support import with_support
+from .unsupported import check_for_machine, check_for_process
 
-_BF16_HELPERS = ("__truncsfbf2", "__truncdfbf2")
 _ALIGNED_POINTER = 1  # Its place among the arguments that a memref becomes.
 
 
@@ -57,7 +58,7 @@ def lower_variant(part: Op, signature: Signature, variables: Mapping[str, str]) 
             block.erase()
     sites = faults.replace_aborts(part)
     # The entry point joins the program's own unit, which alone sees its internal functions.
-    units = with_support(f"{emit_llvm_ir(part)}\n{entry_point(signature, callee)}", [ENTRY])
+    units = with_support(f"{_emit_for_host(part)}\n{entry_point(signature, callee)}", [ENTRY])
     return Lowered(units._replace(optimizable=not has_deep_loops(part)), sites)
 
 
@@ -65,7 +66,7 @@ def lower_variables(part: Op, variables: Mapping[str, str]) -> Units:
     _make_way_for_libm(part)
     lower_to_llvm(part)
     _export_variables(part, variables)
-    return with_support(emit_llvm_ir(part), [*variables.values()])
+    return with_support(_emit_for_host(part), [*variables.values()])
 
 
 def lower_whole(module: Op, exports: list[str]) -> Units:
@@ -75,10 +76,10 @@ def lower_whole(module: Op, exports: list[str]) -> Units:
     return Units([emit_llvm_ir(lowered)], [renamed.get(name, name) for name in exports])
 
 
-def with_support(text: str, exports: list[str]) -> Units:
-    if "bfloat" in text:
-        return Units([text, support_code("bf16")], [*exports, *_BF16_HELPERS])
-    return Units([text], exports)
+def _emit_for_host(lowered: Op) -> str:
+    check_for_machine(lowered, host())
+    check_for_process(lowered, lambda name: find_symbol(name, ()))
+    return emit_llvm_ir(lowered)
 
 
 def _make_way_for_libm(module: Op) -> dict[str, str]:

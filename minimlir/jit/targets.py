@@ -44,7 +44,7 @@ class Target:
         self.machine = host() if self.is_host else _named(triple or host().triple, cpu)
 
     def abilities(self) -> Abilities:
-        if self.is_host or not self.machine.triple.startswith("x86_64"):
+        if self.is_host or not self.machine.is_x86:
             return abilities_of(self.machine)
         # llvmlite does not tell a named CPU's features, but its code shows them.
         code = self.generate(Units([_PROBE], ["probe"]), "asm")

@@ -18,7 +18,8 @@ from minimlir.dialects import func, memref
 from minimlir.ir import FunctionType, Op, SymbolTable, Type, Value, VectorType
 from minimlir.ir.traits import ALLOCATE, READ, TERMINATOR, WRITE
 from minimlir.ir.types import ComplexType, ScalarType, element_type
-from minimlir.jit.runtime.functions import C_INTERFACE, READERS
+from minimlir.jit.exports import C_INTERFACE
+from minimlir.jit.runtime.functions import READERS
 
 # ELSEWHERE is what comes out of memory or from an integer: it may be anything that has escaped.
 # CONSTANT and VARIABLE are the two kinds of global.

@@ -22,8 +22,8 @@ from minimlir.jit.descriptor import WORD
 from minimlir.jit.executable import Executable
 from minimlir.jit.loader import LoadedCode
 from minimlir.jit.runtime.native import address_of, libc
-from minimlir.jit.stages import with_support
 from minimlir.jit.stored import cached_support
+from minimlir.jit.support import with_support
 
 from .arrays import MemRef
 from .foreign import as_array

@@ -10,7 +10,7 @@ from keyword import iskeyword
 from minimlir.ir import FunctionType, LocatedError, Op, Type
 from minimlir.ir.attributes import spell_symbol
 from minimlir.ir.diagnostics import listed
-from minimlir.jit.extract import OTHER_CONVENTIONS
+from minimlir.jit.exports import OTHER_CONVENTIONS
 
 from .arrays import memref_port
 from .port import Port

@@ -10,12 +10,12 @@ from typing import Any, NamedTuple
 
 from minimlir.ir import BF16, F16
 from minimlir.jit.descriptor import Descriptor
+from minimlir.jit.exports import C_INTERFACE
 
 from . import memrefs
 from .memrefs import spell_float
 from .streams import put, write
 
-C_INTERFACE = "_mlir_ciface_"
 _at, _unranked = Descriptor.at, Descriptor.at_unranked
 
 

@@ -14,6 +14,7 @@ from minimlir.jit.loader import LoadedCode
 from minimlir.lowering.threads.interface import MAX_CHUNKS, PARALLEL_FOR, THREAD_COUNT
 
 from . import faults, support_code
+from .cpus import usable_cpus
 from .resident import resident
 
 SYMBOLS = frozenset({PARALLEL_FOR, THREAD_COUNT, faults.FAIL})
@@ -40,7 +41,7 @@ def _default_count() -> int:
         if not (text.isdecimal() and int(text) >= 1):
             raise Error(f"{_VARIABLE} must be an integer of at least 1, not {text!r}")
         return int(text)
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    return usable_cpus()
 
 
 @cache
