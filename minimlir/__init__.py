@@ -8,6 +8,8 @@ from __future__ import annotations
 from os import PathLike
 from typing import TYPE_CHECKING
 
+from .guard import compiling
+
 if TYPE_CHECKING:
     from collections.abc import Callable, Iterable, Mapping, Sequence
     from typing import Any
@@ -21,6 +23,7 @@ if TYPE_CHECKING:
 __all__ = ["Error", "__version__", "compile", "explain", "parse", "run_passes"]
 
 
+@compiling()
 def parse(program: str | PathLike[str]) -> Op:
     """The verified module in some text or in a file. `str(module)` prints it.
 
@@ -45,6 +48,7 @@ def parse(program: str | PathLike[str]) -> Op:
     return module
 
 
+@compiling()
 def run_passes(module: Op, pipeline: str) -> None:
     """Transform `module` in place, by a pipeline such as `"canonicalize,func.func(cse)"`."""
     from .ir import Op, verify
@@ -60,6 +64,7 @@ def run_passes(module: Op, pipeline: str) -> None:
     verify(module)
 
 
+@compiling()
 def compile(
     program: str | PathLike[str] | Op,
     opt_level: int = 3,

@@ -74,6 +74,38 @@ def test_read_only_memory_is_only_read(floats, export):
         floats.swap(export(data), 0, 1.0)
 
 
+def test_dlpack_is_asked_not_to_copy(floats):
+    class Copier(Exporter):
+        def __dlpack__(self, copy=None, **options):
+            if copy is False:
+                raise BufferError("it can only be copied")
+            return self.of.copy().__dlpack__(**options)
+
+    with pytest.raises(TypeError, match="can only be copied"):
+        floats.swap(Copier(np.zeros(2, "f")), 0, 1.0)
+
+
+def test_masks_are_not_ignored(floats):
+    masked = np.ma.array([1, 2], "f", mask=[0, 1])
+    with pytest.raises(TypeError, match=r"argument 0 .*\.filled"):
+        floats.get(masked, 1)
+    with pytest.raises(ValueError, match=r"argument 2 .*\.filled"):
+        floats.swap(masked.data, 0, masked[1])
+    assert floats.get(masked.filled(7), 1) == 7
+    assert floats.get(masked.data.view(np.recarray), 1) == 2
+
+
+def test_torch_tensors_that_are_lazy(floats):
+    conjugate = pytest.importorskip("torch").tensor([1 + 2j]).conj()
+    get = minimlir.compile(program("complex<f32>")).get
+    with pytest.raises(TypeError, match="resolve_conj"):
+        get(conjugate, 0)
+    with pytest.raises(TypeError, match="resolve_neg"):
+        floats.get(conjugate.imag, 0)
+    assert get(conjugate.resolve_conj(), 0) == 1 - 2j
+    assert floats.get(conjugate.imag.resolve_neg(), 0) == -2
+
+
 def test_an_exporter_that_refuses(floats):
     with pytest.raises(TypeError, match=r"argument 0 .*cannot share the memory of this Exporter"):
         floats.get(Exporter(np.zeros(2, ">f4")), 0)

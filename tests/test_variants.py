@@ -18,7 +18,7 @@ from numpy.lib.stride_tricks import as_strided
 import minimlir
 from minimlir import cache
 from minimlir.jit import program
-from minimlir.jit.boundary import variants
+from minimlir.jit.boundary import dispatch, variants
 from minimlir.jit.boundary.caller import Caller
 
 ADD = """
@@ -169,7 +169,8 @@ def test_the_dispatcher_and_python_select_the_same_variant(layout, monkeypatch, 
             self.address = ctypes.cast(self.entry, ctypes.c_void_p).value
 
     monkeypatch.setattr(program.Program, "compile", Recorder)
-    monkeypatch.setattr(variants, "MOST_VARIANTS", 10_000)
+    for module in variants, dispatch:
+        monkeypatch.setattr(module, "MOST_VARIANTS", 10_000)
     type = f"memref<?x?x?xi32, {layout}>" if layout else "memref<?x?x?xi32>"
     function = minimlir.compile(f"""func.func @f(%a: {type}, %b: {type}) {{
       memref.copy %a, %b : {type} to {type}

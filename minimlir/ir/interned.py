@@ -7,7 +7,10 @@ from threading import RLock
 from typing import Any, ClassVar, Self, dataclass_transform
 from weakref import WeakValueDictionary
 
+from minimlir.guard import FORK_WAITS_FOR
+
 _creation = RLock()
+FORK_WAITS_FOR.append(_creation)
 
 
 @dataclass_transform(frozen_default=True, eq_default=False)

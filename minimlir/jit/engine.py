@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from functools import cache
 from itertools import repeat
 from typing import Any, Literal, NamedTuple
@@ -12,6 +12,7 @@ from typing import Any, Literal, NamedTuple
 import llvmlite.binding as llvm
 from llvmlite.binding.newpassmanagers import NewPassManager
 
+from minimlir.guard import FORK_WAITS_FOR, in_llvm
 from minimlir.ir import Error
 
 from .host import Machine, host
@@ -20,6 +21,8 @@ Form = Literal["llvm", "asm", "obj"]
 _RUNS_PER_BUILDER = 64
 _FENCE = "\n  fence seq_cst"
 _thread = threading.local()
+# Any thread takes llvmlite's lock when it frees code, and so does Numba.
+FORK_WAITS_FOR.append(llvm.ffi.lib._lock)
 
 
 class Units(NamedTuple):
@@ -42,6 +45,7 @@ class ObjectCode(NamedTuple):
     """What the program uses but does not define. LLVM's own calls to the C library are left out."""
 
 
+@in_llvm()
 def generate(units: Units, machine: Machine, form: Form) -> bytes:
     """Optimised, position-independent code for an ordinary linker."""
     target = _target(units.level(3), machine)
@@ -52,21 +56,25 @@ def generate(units: Units, machine: Machine, form: Form) -> bytes:
         return str(target.emit_assembly(module) if form == "asm" else module).encode()
 
 
+@in_llvm()
 def compile_object(units: Units, opt_level: int) -> ObjectCode:
     """For this process."""
     return _compile(units, _target(units.level(opt_level)), units.level(opt_level))
 
 
+@in_llvm()
 def compile_support(units: Units) -> ObjectCode:
     """For IR that was written by hand, where the optimiser would take long and gain little."""
     return _compile(units, _target(1), opt_level=0)
 
 
+@in_llvm()
 def find_imports(units: Units) -> tuple[str, ...]:
     with _linked(units, _target(0)) as module:
         return _imports(module)
 
 
+@in_llvm()
 def listings(units: Units, opt_level: int) -> tuple[str, str]:
     """The optimised LLVM IR and the assembly of what `compile_object` makes."""
     target = _target(units.level(opt_level))
@@ -94,9 +102,10 @@ def _target(opt_level: int, ahead: Machine | None = None) -> Any:
 @contextmanager
 def _linked(units: Units, target: Any) -> Iterator[Any]:
     """All but the exports is hidden, so that LLVM may inline it without keeping a copy."""
-    with llvm.create_context() as context, _parse(units.texts[0], target, context) as module:
-        for text in units.texts[1:]:
-            module.link_in(_parse(text, target, context))
+    with llvm.create_context() as context, ExitStack() as modules:
+        module, *others = (_parse(text, target, context, modules) for text in units.texts)
+        for other in others:
+            module.link_in(other)
         exports = {*units.exports}
         for name, symbol in _symbols(module):
             if not symbol.is_declaration and name not in exports:
@@ -112,19 +121,19 @@ def _imports(module: Any) -> tuple[str, ...]:
     return tuple(name for name, symbol in _symbols(module) if symbol.is_declaration)
 
 
-def _parse(text: str, target: Any, context: Any) -> Any:
+def _parse(text: str, target: Any, context: Any, modules: ExitStack) -> Any:
+    """The module joins `modules`, since it must not outlive its context."""
     if target.triple.startswith("x86_64"):
         # LLVM's fence is a locked `or`, but only `sfence` is promised to order streamed stores.
         text = text.replace(_FENCE, f"\n  call void @llvm.x86.sse.sfence(){_FENCE}")
     try:
-        module = llvm.parse_assembly(text, context)
+        module = modules.enter_context(llvm.parse_assembly(text, context))
     except RuntimeError as error:
         raise Error(f"LLVM cannot read the lowered program: {error}") from None
     module.triple, module.data_layout = target.triple, str(target.target_data)
     try:
         module.verify()
     except RuntimeError as error:
-        module.close()  # It must not outlive its context.
         raise Error(f"LLVM refuses the lowered program: {error}") from None
     return module
 

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any, Self
 
+from minimlir.guard import compiling
 from minimlir.ir import Error, LocatedError, Op, SymbolTable
 from minimlir.ir.diagnostics import listed, suggestion
 
@@ -34,6 +35,7 @@ def defined_functions(module: Op) -> dict[str, Op]:
 class Library:
     """`library.name` and `library["name"]` are functions. Iterating gives their names."""
 
+    @compiling()
     def __init__(self, recipe: Recipe) -> None:
         self.__recipe = recipe
         module = recipe.module.clone() if recipe.externals else recipe.module
@@ -60,8 +62,9 @@ class Library:
                 raise _NoSuchFunction(f"the library has no function '{name}'{hint}")
             if not is_public(self.__defined[name]):
                 raise _NoSuchFunction(f"the function '{name}' is private")
-            signature = self.__signatures.get(name) or Signature(self.__defined[name])
-            function = Function(Caller(signature, self.__program), self.__recipe)
+            with compiling():
+                signature = self.__signatures.get(name) or Signature(self.__defined[name])
+                function = Function(Caller(signature, self.__program), self.__recipe)
             self.__functions.setdefault(name, function)
         return self.__functions[name]
 

@@ -7,6 +7,7 @@ from collections.abc import Mapping
 
 import llvmlite.binding as llvm
 
+from minimlir.guard import in_llvm
 from minimlir.ir import Error
 
 from .engine import ObjectCode
@@ -20,6 +21,7 @@ if sys.platform == "linux":
 class LoadedCode:
     """Object code in memory. Its addresses are valid for as long as it lives."""
 
+    @in_llvm()
     def __init__(self, code: ObjectCode, imports: Mapping[str, int]) -> None:
         builder = llvm.JITLibraryBuilder().add_object_img(code.image).add_current_process()
         for name, address in imports.items():

@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from threading import RLock
 from typing import TYPE_CHECKING, NamedTuple, NoReturn
 
+from minimlir.guard import compiling
 from minimlir.ir import LocatedError, Op
 from minimlir.ir.attributes import spell_symbol
 from minimlir.ir.diagnostics import Diagnostic, reporting_to, suggestion
@@ -68,7 +68,6 @@ class Program:
         self.parts, self.options, self._libraries = Parts(module), options, libraries
         self.checks = _checks(module) if options.checked else None
         self._compiled_parts = Parts(self.checks.module) if self.checks else self.parts
-        self.lock = RLock()
         self._fingerprint = fingerprint(module)
         self._loaded: list[LoadedCode] = []
         symbols = self.parts.symbols
@@ -87,6 +86,7 @@ class Program:
 
         self._resolve(cached((self._fingerprint, "imports", functions), make).code.imports)
 
+    @compiling()
     def compile(self, signature: Signature, facts: Mapping[int, Facts]) -> Executable:
         def make() -> Compiled:
             part = self.optimized(signature, facts)
@@ -97,10 +97,9 @@ class Program:
         code, numbered = cached(key, make)
         ops = self.parts.module.walk() if numbered else []
         sites = [(ops[number].loc, message) for number, message in numbered]
-        with self.lock:
-            shared = self._storage if {*self._variables.values()} & {*code.imports} else {}
-            imports = self._resolve(name for name in code.imports if name not in shared)
-            return Executable(self._load(code, imports | shared), imports, sites)
+        shared = self._storage if {*self._variables.values()} & {*code.imports} else {}
+        imports = self._resolve(name for name in code.imports if name not in shared)
+        return Executable(self._load(code, imports | shared), imports, sites)
 
     def optimized(
         self, signature: Signature, facts: Mapping[int, Facts], remarks: bool = False
@@ -110,6 +109,7 @@ class Program:
             stages.optimize_variant(part, signature.name, facts, self.options.threads, remarks)
         return part
 
+    @compiling()
     def inspect(self, signature: Signature, facts: Mapping[int, Facts]) -> Inspection:
         remarks: list[Diagnostic] = []
         with reporting_to(remarks.append):

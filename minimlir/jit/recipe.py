@@ -9,6 +9,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple
 from weakref import WeakValueDictionary
 
+from minimlir.guard import compiling
 from minimlir.ir import Op, Value
 from minimlir.ir.location import Location, Source
 from minimlir.syntax.parser import parse_source
@@ -66,15 +67,17 @@ class Recipe:
     def _printed(self) -> _Printed:
         return _Printed.of(self.module)
 
+    @compiling()
     def __reduce__(self) -> tuple[Any, ...]:
         return _land, (self.token, self._printed, self.options, self.externals, self.libraries)
 
 
 def _land(token: bytes, printed: _Printed, *rest: Any) -> Library:
-    from .library import Library  # Which imports this module.
-
     if (library := _landed.get(token)) is None:
-        recipe = Recipe(printed.parse(), *rest)
-        recipe.token = token
-        _recent.append(library := _landed.setdefault(token, Library(recipe)))
+        with compiling():
+            from .library import Library  # Which imports this module.
+
+            recipe = Recipe(printed.parse(), *rest)
+            recipe.token = token
+            _recent.append(library := _landed.setdefault(token, Library(recipe)))
     return library

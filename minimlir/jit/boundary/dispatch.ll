@@ -16,7 +16,8 @@
 @one_integer = private constant [2 x i8] c"L\00"
 declare ptr @PyTuple_GetItem(ptr, i64)
 declare ptr @PyByteArray_AsString(ptr)
-declare i64 @PyByteArray_Size(ptr)
+declare i32 @PyObject_RichCompareBool(ptr, ptr, i32)
+declare void @PyErr_Clear()
 declare double @PyFloat_AsDouble(ptr)
 declare ptr @PyFloat_FromDouble(double)
 declare i64 @PyLong_AsLongLongAndOverflow(ptr, ptr)
@@ -85,7 +86,7 @@ select:
   %is_missing = icmp eq ptr %variant.at, null
   br i1 %is_missing, label %python, label %run
 run:
-  %variant = load %Variant, ptr %variant.at  ; Without the GIL, the records may move.
+  %variant = load %Variant, ptr %variant.at
   %thread = call ptr @PyEval_SaveThread()
   %site = call i64 @run_variant(%Variant %variant, ptr %frame)
   call void @PyEval_RestoreThread(ptr %thread)
@@ -191,9 +192,7 @@ start:
   %ndim = zext i32 %ndim.narrow to i64
   %flags = zext i32 %flags.narrow to i64
   %has_rank = icmp eq i64 %ndim, %rank
-  %is_dtype = icmp eq ptr %descr, %dtype
-  %is_other_dtype = icmp eq ptr %descr, %other_dtype
-  %has_dtype = or i1 %is_dtype, %is_other_dtype
+  %has_dtype = call i1 @is_either_dtype(ptr %descr, ptr %dtype, ptr %other_dtype)
   %found_flags = and i64 %flags, %needed_flags
   %has_flags = icmp eq i64 %found_flags, %needed_flags
   %has_type = and i1 %has_rank, %has_dtype
@@ -261,6 +260,33 @@ done:
   store i64 %facts, ptr %word
   ret i1 true
 unsure:
+  ret i1 false
+}
+
+; Most arrays share NumPy's one object for their dtype. An unpickled array has an equal one.
+define i1 @is_either_dtype(ptr %found, ptr %first, ptr %second) alwaysinline {
+  %is_first = icmp eq ptr %found, %first
+  %is_second = icmp eq ptr %found, %second
+  %is_either = or i1 %is_first, %is_second
+  br i1 %is_either, label %yes, label %compare_first
+compare_first:
+  %equals_first = call i1 @equals(ptr %found, ptr %first)
+  br i1 %equals_first, label %yes, label %compare_second
+compare_second:
+  %equals_second = call i1 @equals(ptr %found, ptr %second)
+  ret i1 %equals_second
+yes:
+  ret i1 true
+}
+
+define i1 @equals(ptr %a, ptr %b) {
+  %answer = call i32 @PyObject_RichCompareBool(ptr %a, ptr %b, i32 2)  ; Py_EQ
+  %is_equal = icmp eq i32 %answer, 1
+  br i1 %is_equal, label %yes, label %no
+yes:
+  ret i1 true
+no:
+  call void @PyErr_Clear()  ; If comparing failed, the Python path will say why.
   ret i1 false
 }
 
@@ -366,13 +392,12 @@ done:
 define ptr @find_variant(ptr %variants, ptr %key, i64 %count) {
 start:
   %first = call ptr @PyByteArray_AsString(ptr %variants)
-  %length = call i64 @PyByteArray_Size(ptr %variants)
-  %end = getelementptr i8, ptr %first, i64 %length
   br label %each
 each:
   %at = phi ptr [%first, %start], [%following, %compare]
   %following = getelementptr %Variant, ptr %at, i64 0, i32 4, i64 %count
-  %more = icmp ne ptr %at, %end
+  %entry = load atomic ptr, ptr %at acquire, align 8
+  %more = icmp ne ptr %entry, null
   br i1 %more, label %variant, label %missing
 variant:
   %header = load %Variant, ptr %at

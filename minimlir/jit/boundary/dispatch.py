@@ -13,17 +13,20 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from minimlir import ir
+from minimlir.guard import compiling
 from minimlir.ir import DYNAMIC, MemRefType
 from minimlir.jit.descriptor import WORD
 from minimlir.jit.executable import Executable
 from minimlir.jit.runtime.resident import immortal, resident
 from minimlir.lowering.specialize import Facts
 
+from . import object_layouts
 from .arrays import MemRef
 from .dtypes import dtypes_of
+from .object_layouts import ALIGNED, HEAD, OWNS_DATA, WRITEABLE
 from .port import Port
 from .scalars import Integer
-from .variants import GENERAL, Key, Variants, has_free_stride
+from .variants import GENERAL, MOST_VARIANTS, Key, Variants, has_free_stride
 
 # dispatch.ll has these by name.
 NOTHING, ARRAY, INTEGER, F32, F64 = range(5)  # Kinds of argument and result.
@@ -33,7 +36,7 @@ OTHER_STRIDE, DIMENSION_BITS, NO_ALIAS, DISTINCT = 2, 5, 1 << 61, 1 << 62  # See
 _HIGHEST_RANK = 8
 _LARGEST = (1 << 63) - 1
 _FLOATS: dict[ir.Type, int] = {ir.F32: F32, ir.F64: F64}
-_OWNS_DATA, _ALIGNED, _WRITEABLE = 0x4, 0x100, 0x400  # NumPy's flags.
+_VARIANT_HEADER = 4  # The words of a `%Variant` that come before its key.
 _FASTCALL_WITH_KEYWORDS = 0x82
 _DISPATCH = "minimlir.dispatch"
 _new_builtin = ctypes.PYFUNCTYPE(
@@ -86,7 +89,9 @@ class Dispatcher:
         self._variants = variants
         self._dims: list[object] = []  # The table holds their addresses.
         self._table = self._make_table()
-        self._records = bytearray()
+        self._record_words = _VARIANT_HEADER + len(variants.signature.arguments)
+        # They never move: there is room for all, for the general one, and for a null one to end on.
+        self._records = bytearray((MOST_VARIANTS + 2) * self._record_words * WORD)
         self._known: dict[Key, Executable] = {}  # The records hold their addresses.
 
     def in_front_of(self, python_path: Callable[..., Any]) -> Callable[..., Any]:
@@ -99,13 +104,22 @@ class Dispatcher:
     def add(self, key: Key, executable: Executable) -> None:
         if self._table is None or key in self._known or executable.needs_python:
             return
-        self._known[key] = executable
         words = [0] * len(self._variants.signature.arguments)
         for position, facts in key:
             words[position] = _encode(facts)
         mask = 0 if key == GENERAL else -1 if self._variants.is_self_contained else ~NO_ALIAS
-        header = executable.address, executable.guard, id(executable), mask
-        self._records.extend(_packed([*header, *words]))  # A `%Variant`.
+        record = [executable.address, executable.guard, id(executable), mask, *words]
+        with compiling():
+            if key not in self._known:
+                self._known[key] = executable
+                self._append(record)
+
+    def _append(self, record: list[int]) -> None:
+        """A reader takes a `%Variant` to be there once it has an entry, so that is written last."""
+        words = memoryview(self._records).cast("q")
+        start = words[:: self._record_words].tolist().index(0) * self._record_words
+        for index in reversed(range(len(record))):
+            words[start + index] = record[index]
 
     def _make_table(self) -> bytearray | None:
         """None if some type is too rare to be worth native code."""
@@ -113,9 +127,11 @@ class Dispatcher:
         ports = [*map(self._port, range(len(signature.arguments)))]
         if None in ports or (result := _result(signature.results)) is None:
             return None
+        if not object_layouts.are_as_assumed():
+            return None
         kind, size = result
         offset, words = sum(signature.result_offsets), signature.frame_size // WORD
-        table = _Table(object.__basicsize__, len(ports), words, kind, offset, size)
+        table = _Table(HEAD, len(ports), words, kind, offset, size)
         return bytearray(b"".join(map(_packed, filter(None, [table, *ports]))))
 
     def _port(self, position: int) -> _Port | None:
@@ -138,7 +154,7 @@ class Dispatcher:
             id(port.dtypes[0]),
             id(port.dtypes[-1]),
             type.rank,
-            _ALIGNED | _WRITEABLE * is_written | _OWNS_DATA * needs_buffer,
+            ALIGNED | WRITEABLE * is_written | OWNS_DATA * needs_buffer,
             is_written,
             ctypes.addressof(dims),
         )

@@ -26,6 +26,8 @@ class Scalar(Port):
         self.size = whole_words(self.byte_count)
 
     def pack(self, value: object, keep: list[object]) -> bytes:
+        if isinstance(value, np.ndarray) and np.ma.is_masked(value):
+            raise ValueError("a masked element has no value; pass its .filled(value)")
         if isinstance(value, np.generic | np.ndarray) and value.ndim == 0:
             value = value.item()
         return self.encode(value).ljust(self.size, b"\0")

@@ -13,6 +13,7 @@ from numpy.lib.array_utils import byte_bounds
 
 from minimlir.dialects.builtin import UnrealizedCast
 from minimlir.dialects.func import Func
+from minimlir.guard import compiling
 from minimlir.ir import DYNAMIC, MemRefType
 from minimlir.jit.descriptor import Descriptor
 from minimlir.jit.executable import Executable
@@ -42,6 +43,7 @@ class Variants:
         }
         self.specializes = program.options.optimizes and bool(self.arrays)
         self.compiled: dict[Key, Executable] = {}
+        self.is_self_contained = self.specializes and self._reaches_only_arguments()
 
     @cached_property
     def summary(self) -> Summary:
@@ -55,8 +57,7 @@ class Variants:
         """Whether more of the array's buffer than its own elements is in reach."""
         return bool(self.summary.exceeded & argument_bit(position))
 
-    @cached_property
-    def is_self_contained(self) -> bool:
+    def _reaches_only_arguments(self) -> bool:
         """Whether the caller's arrays can be reached only through the arguments."""
         return not self.summary.written & ELSEWHERE and not any(
             is_variable(op) or isinstance(op, UnrealizedCast) or op.name.startswith("llvm.")
@@ -70,7 +71,7 @@ class Variants:
 
     def executable(self, frame: bytes, arguments: Sequence[object]) -> tuple[Key, Executable]:
         if (key := self.select(frame, arguments)) not in self.compiled:
-            with self.program.lock:
+            with compiling():
                 if (key := self.select(frame, arguments)) not in self.compiled:
                     self.compiled[key] = self.program.compile(self.signature, dict(key))
         return key, self.compiled[key]
