@@ -191,6 +191,8 @@ class CallIndirect(Op, name="func.call_indirect"):
     def verify(self) -> None:
         require_types(self, "arguments", types_of(self.arguments), self.callee.type.inputs)
         require_types(self, "results", self.result_types, self.callee.type.results)
+        if self.arg_attrs and len(self.arg_attrs) != len(self.arguments):
+            raise Invalid("needs one dictionary in 'arg_attrs' for each argument")
 
 
 @canonical.on(CallIndirect)

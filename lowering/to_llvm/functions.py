@@ -52,21 +52,25 @@ def _carry_attributes(old: func.Func, new: llvm.Func, convention: Convention) ->
             new.props[field.name] = new.decode_prop(key, attribute)
     new.attrs = attrs
     new.no_inline |= old.no_inline
-
-    def lowered(attributes: DictAttr, type: Type) -> DictAttr:
-        if isinstance(type, AnyMemRefType) and not convention.is_bare:
-            return _NO_ATTRIBUTES
-        return DictAttr(tuple((key, _lower_if_type(value)) for key, value in attributes.entries))
-
     signature = old.function_type
     if old.arg_attrs:
-        new.arg_attrs = tuple(
-            lowered(attributes, type)
-            for attributes, type in zip(old.arg_attrs, signature.inputs, strict=True)
-            for _ in convention.argument_types(type)
-        )
+        new.arg_attrs = _argument_attributes(old.arg_attrs, convention)
     if old.res_attrs and len(signature.results) == 1:
-        new.res_attrs = (lowered(old.res_attrs[0], signature.results[0]),)
+        new.res_attrs = (_lower_attributes(old.res_attrs[0], signature.results[0], convention),)
+
+
+def _argument_attributes(old: tuple[DictAttr, ...], convention: Convention) -> tuple[DictAttr, ...]:
+    return tuple(
+        _lower_attributes(attributes, type, convention)
+        for attributes, type in zip(old, convention.signature.inputs, strict=True)
+        for _ in convention.argument_types(type)
+    )
+
+
+def _lower_attributes(attributes: DictAttr, type: Type, convention: Convention) -> DictAttr:
+    if isinstance(type, AnyMemRefType) and not convention.is_bare:
+        return _NO_ATTRIBUTES
+    return DictAttr(tuple((key, _lower_if_type(value)) for key, value in attributes.entries))
 
 
 def _lower_if_type(value: Attribute) -> Attribute:
@@ -119,7 +123,11 @@ def lower_indirect_call(op: func.CallIndirect, c: Lowering) -> Lowered:
     if not convention.is_possible:
         return None
     arguments = [c[op.callee], *convention.send(c, [*map(c.lowered, op.arguments)])]
-    return _results(op, c.add(convention.call(None, arguments)), convention, c)
+    call = c.add(convention.call(None, arguments))
+    if op.arg_attrs:  # No declaration says how the callee wants its arguments.
+        call.arg_attrs = _argument_attributes(op.arg_attrs, convention)
+        call.verify()  # They may not suit the lowered types.
+    return _results(op, call, convention, c)
 
 
 def _results(op: Op, call: llvm.Call, convention: Convention, c: Lowering) -> list[Held]:

@@ -3,22 +3,21 @@
 from __future__ import annotations
 
 from minimlir.dialects import llvm
-from minimlir.ir import I1, UNIT, IntegerType, Op, SymbolTable
-from minimlir.ir.attributes import DictAttr
+from minimlir.ir import UNIT, Op, SymbolTable
+from minimlir.ir.symbols import referenced_symbols
 from minimlir.lowering.emit import emit_llvm_ir
 from minimlir.lowering.optimize import optimize
 from minimlir.lowering.pipeline import lower_to_llvm
 from minimlir.lowering.plugin_ops import lower_plugin_ops
 
+from .c_abi import extend_small_integers, require_c_agrees
 from .deep_loops import has_deep_loops
 from .engine import Form
-from .exports import C_INTERFACE, is_public
-from .header import WANTS_C_INTERFACE, c_names, entry_points
+from .exports import C_INTERFACE, WANTS_C_INTERFACE, is_public
+from .header import c_names, entry_points
 from .support import with_support
 from .targets import Target
 from .unsupported import check_for_machine
-
-_EXTENSIONS = {False: "llvm.zeroext", True: "llvm.signext"}
 
 
 def compile_ahead(module: Op, target: Target, form: Form) -> bytes:
@@ -27,11 +26,13 @@ def compile_ahead(module: Op, target: Target, form: Form) -> bytes:
     names = c_names(module)
     for function in entry_points(module):
         function.attrs = {**function.attrs, WANTS_C_INTERFACE: UNIT}
-        match function.function_type.results:
-            case [IntegerType() as type] if type.width <= 32:  # C expects a full register.
-                is_signed = type is not I1 and (type.sign != "u" or type.width == 32)
-                function.res_attrs = (DictAttr.of({_EXTENSIONS[is_signed]: UNIT}),)
-    optimize(module, **target.abilities()._asdict(), threads=False)
+    abilities = target.abilities()
+    used = {path[0] for op in module.walk() for path in referenced_symbols(op)}
+    for name, op in SymbolTable(module).items():
+        if name in used:
+            require_c_agrees(op, target.machine, abilities.vector_bits)
+    extend_small_integers(module)
+    optimize(module, **abilities._asdict(), threads=False)
     lower_to_llvm(module)
     check_for_machine(module, target.machine)
     symbols = SymbolTable(module)

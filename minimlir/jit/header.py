@@ -24,9 +24,8 @@ from minimlir.ir.diagnostics import Diagnostic, listed, report
 from minimlir.ir.types import AnyMemRefType, ComplexType
 from minimlir.lowering.to_llvm.convention import Convention
 
-from .exports import C_INTERFACE, OTHER_CONVENTIONS, is_public
+from .exports import C_INTERFACE, OTHER_CONVENTIONS, WANTS_C_INTERFACE, is_public
 
-WANTS_C_INTERFACE = "llvm.emit_c_interface"
 _NOT_IN_C_NAMES = re.compile(r"\W", re.ASCII)
 _SCALARS: dict[Type, str] = {
     I1: "bool",

@@ -15,10 +15,12 @@ from minimlir.lowering.specialize import Facts
 
 from . import stages
 from .boundary.signature import Signature
+from .c_abi import require_c_agrees
 from .engine import ObjectCode, compile_object, find_imports, listings
 from .executable import Executable
-from .exports import C_INTERFACE
+from .exports import C_INTERFACE, STUB
 from .extract import Parts, defines_variable
+from .host import abilities_of, host
 from .loader import LoadedCode
 from .runtime import Symbols, find_symbol, threads
 from .runtime.faults import Site
@@ -144,16 +146,26 @@ class Program:
         return {
             name: of_checks.get(name)
             or threads.find_symbol(name, self.options.threads)
-            or find_symbol(name, self._libraries)
+            or self._find_external(name)
             or self._missing(name)
             for name in names
         }
 
-    def _missing(self, name: str) -> NoReturn:
+    def _find_external(self, name: str) -> int | None:
+        address = find_symbol(name, self._libraries)
+        # A Python callable's stub is made from MLIR, and so is a function that has a twin.
+        is_from_mlir = name.startswith(STUB) or find_symbol(C_INTERFACE + name, self._libraries)
+        if address and not is_from_mlir:
+            require_c_agrees(self._declaration(name), host(), abilities_of(host()).vector_bits)
+        return address
+
+    def _declaration(self, name: str) -> Op | None:
         symbols = self.parts.symbols
-        declaration = symbols.get(name) or symbols.get(name.removeprefix(C_INTERFACE))
+        return symbols.get(name) or symbols.get(name.removeprefix(C_INTERFACE))
+
+    def _missing(self, name: str) -> NoReturn:
         hint = suggestion(name, FUNCTIONS)
         if C_INTERFACE + name in FUNCTIONS:
             hint = "; declare it with 'attributes {llvm.emit_c_interface}'"
         message = f"{spell_symbol(name)} is not defined here, in the runtime or in a loaded library"
-        raise LocatedError((declaration or self.parts.module).loc, message + hint)
+        raise LocatedError((self._declaration(name) or self.parts.module).loc, message + hint)

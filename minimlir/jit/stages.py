@@ -16,6 +16,7 @@ from minimlir.lowering.to_llvm.convention import Convention
 
 from .boundary.signature import Signature
 from .boundary.thunks import ENTRY, entry_point
+from .c_abi import extend_small_integers
 from .deep_loops import has_deep_loops
 from .engine import Units
 from .host import abilities_of, host
@@ -49,6 +50,7 @@ def lower_variant(part: Op, signature: Signature, variables: Mapping[str, str]) 
     exclusive = {name: _exclusive_pointers(op) for name, op in SymbolTable(part).items()}
     for assertion in part.find(cf.Assert):
         assertion.message = f"assertion failed: {assertion.message}"
+    extend_small_integers(part)
     lower_to_llvm(part)
     for name, op in SymbolTable(part).items():
         _mark_no_alias(op, exclusive.get(name, []))

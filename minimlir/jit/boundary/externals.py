@@ -20,6 +20,7 @@ from minimlir.ir.attributes import spell_symbol
 from minimlir.ir.diagnostics import count, suggestion
 from minimlir.jit.descriptor import WORD
 from minimlir.jit.executable import Executable
+from minimlir.jit.exports import STUB
 from minimlir.jit.loader import LoadedCode
 from minimlir.jit.runtime.native import address_of, libc
 from minimlir.jit.stored import cached_support
@@ -50,7 +51,7 @@ def define_externals(module: Op, externals: Externals) -> dict[str, Any]:
         if not callable(function):
             raise TypeError(f"the external '{name}' is {type(function).__name__}, not a callable")
         _require_python_types(declared[name])
-        stub = _add_body(declared[name], symbols.unused_name(f"minimlir.external.{number}"))
+        stub = _add_body(declared[name], symbols.unused_name(f"{STUB}{number}"))
         symbols.add(stub)
         pointers[stub.sym_name] = _link(_External(name, function, Signature(stub)))
     return pointers
