@@ -33,7 +33,9 @@ def are_as_assumed() -> bool:
     owner = np.zeros((2, 3))
     read_only = np.broadcast_to(owner, (4, 2, 3))
     misaligned = np.zeros(17, np.uint8)[1:].view(np.float64)
-    scalars = np.int8(-3), np.uint16(515), np.int64(-7), np.float32(1.5), np.float64(2.5)
+    scalars = [
+        np.dtype(name).type(101) for name in ("int8", "uint16", "int64", "float32", "float64")
+    ]
     if all(map(_reads_scalar, scalars)) and all(map(_reads_array, (owner, read_only, misaligned))):
         return True
     message = "minimlir does not know this Python's or NumPy's objects, so its calls are slower"
