@@ -38,6 +38,29 @@ build/interop/installed: pyproject.toml
 	$(@D)/bin/pip install --quiet --editable '.[interop]'
 	touch $@
 
+# The tests that execute code, on an emulated AArch64 machine. The quick part is for CI.
+.PHONY: test-arm test-arm-quick
+test-arm: ARM_TESTS = $(ARM_QUICK) $(ARM_REST)
+test-arm-quick: ARM_TESTS = $(ARM_QUICK)
+test-arm test-arm-quick: build/arm/installed
+	build/arm/bin/pytest -n $(JOBS) --seeds=2 $(ARM_TESTS:%=tests/test_%.py) \
+		$(addprefix --deselect=tests/test_,$(ARM_TOO_SLOW) $(ARM_FORKS_WITH_THREADS))
+
+JOBS = auto
+ARM_QUICK = arith boundary c_abi control_flow dispatcher externals interop llvm machines pickling \
+	read_only results threads vector_ops
+ARM_REST = affine ahead_of_time checked checked_loops copies guard lifetime linalg loop_nests \
+	loop_programs run_tool runtime scalar_programs variants vector_constants vector_math
+# Their reference is computed in long double, which is software there.
+ARM_TOO_SLOW = 'vector_math.py::test_error_is_within_two_ulp[f64'
+# qemu 7 itself aborts when the child of a process with threads starts one.
+ARM_FORKS_WITH_THREADS = threads.py::test_fork_during_a_job
+
+build/arm/installed: pyproject.toml tests/set_up_arm.sh
+	$(PYTHON) -m venv build/arm/host
+	tests/set_up_arm.sh build/arm/host/bin/python build/arm
+	touch $@
+
 lint: .venv/for-development
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check

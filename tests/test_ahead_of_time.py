@@ -67,7 +67,7 @@ def translate(*flags, text=PROGRAM, **settings):
 
 
 @pytest.mark.parametrize(("form", "name"), [("obj", "p.o"), ("asm", "p.s")])
-def test_a_c_program_links_it(tmp_path, form, name):
+def test_a_c_program_links_it(tmp_path, form, name, emulator):
     if not shutil.which("cc"):
         pytest.skip("cc is not installed")
     text = PROGRAM if form == "obj" else PROGRAM.replace("is */ odd\\0A", "is.._.odd.")
@@ -76,7 +76,7 @@ def test_a_c_program_links_it(tmp_path, form, name):
     (tmp_path / "main.c").write_text(MAIN)
     subprocess.run(["cc", "-Wall", "-Werror", "main.c", name], cwd=tmp_path, check=True)
     subprocess.run(["cc", "-shared", name, "-o", "p.so"], cwd=tmp_path, check=True)
-    assert subprocess.check_output([tmp_path / "a.out"]) == b"410 630 3 0 1 2 2.5 256"
+    assert subprocess.check_output([*emulator, tmp_path / "a.out"]) == b"410 630 3 0 1 2 2.5 256"
 
 
 @pytest.mark.parametrize(
