@@ -15,6 +15,8 @@ from .canonicalize import canonicalize
 from .symbol_dce import Resolver
 
 _ALLOCAS = ("memref.alloca", "llvm.alloca")
+_SMALL_ALLOCA = 1024
+"""In elements."""
 
 
 def inline(
@@ -26,7 +28,8 @@ def inline(
 ) -> None:
     """`default_pipeline` runs on each function before and after. It may be empty.
 
-    A callee with more ops than `largest_callee` stays a call, unless that is 0.
+    A callee with more ops than `largest_callee` stays a call, unless that is 0. So does one
+    that may take much stack, which only its return gives back.
     """
     if not root.traits & SYMBOL_TABLE:
         raise root.error("has no symbol table, so --inline cannot run on it")
@@ -46,7 +49,8 @@ def inline(
             if not sum(_inline(call, callee) for call, callee in calls if callee not in kept):
                 break
             restate_symbols(function)
-        if 0 < largest_callee < len(function.walk()):
+        ops = function.walk()
+        if largest_callee and (len(ops) > largest_callee or any(map(_takes_much_stack, ops))):
             kept.add(function)
     _erase_unused(root, order, resolver)
 
@@ -82,6 +86,12 @@ def _callees_first(uses: Mapping[Op, Sequence[Op]]) -> tuple[list[Op], set[Op]]:
         if function not in lowest:
             run_task(visit(function))
     return list(order), recursive
+
+
+def _takes_much_stack(op: Op) -> bool:
+    if op.name != "memref.alloca":
+        return False
+    return not op.result.type.is_static or op.result.type.size > _SMALL_ALLOCA
 
 
 def _may_repeat(op: Op) -> bool:

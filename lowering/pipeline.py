@@ -27,6 +27,7 @@ STEPS: tuple[tuple[str, str | tuple[str, ...]], ...] = (
     ("expand_copy:expand_copies", "memref.copy"),  # It gives `scf.for` loops.
     # LLVM has no such types, so their casts become integer arithmetic.
     ("pipeline:expand_tiny_floats", ("arith.extf", "arith.truncf", "arith.scaling")),
+    ("iteration_scopes:scope_iterations", ("memref.alloca", "llvm.alloca")),  # It gives scopes.
     # A scope has one block, so it must go before branches come.
     ("to_llvm.allocation:inline_alloca_scopes", "memref.alloca_scope"),
     ("scf_to_cf:convert_scf_to_cf", "scf."),  # After it any op may add blocks, as an assert does.

@@ -87,7 +87,10 @@ class Alloc(Allocation, name="memref.alloc"):
 
 
 class Alloca(Allocation, name="memref.alloca"):
-    """A buffer on the stack, which lives until its function or `memref.alloca_scope` ends."""
+    """A buffer on the stack, which lives until its function or `memref.alloca_scope` ends.
+
+    In a `for` or parallel loop it ends with its iteration, unless the body yields or stores it.
+    """
 
     def verify(self) -> None:
         if not any(op.traits & (ALLOCATION_SCOPE | UNREGISTERED) for op in self.ancestors()):
@@ -141,7 +144,7 @@ class AllocaScopeReturn(Op, name="memref.alloca_scope.return", traits=PURE | TER
 
 
 class Global(Op, name="memref.global", traits=SYMBOL):
-    """A buffer that lives as long as the program. With no initial value it is defined elsewhere."""
+    """A buffer that lasts as the program does. A public one with no value is defined elsewhere."""
 
     sym_name: str = prop(SYMBOL_NAME)
     type: MemRefType = prop(Kind("a ranked memref type", MemRefType))

@@ -17,7 +17,7 @@ from .memory import VIEWS
 from .ops import Lookup, Require
 
 PREFIX = "minimlir.check."
-HEAP, STACK, GLOBAL = "heap", "stack", "global"
+HEAP, STACK, GLOBAL, CONSTANT = "heap", "stack", "global", "constant"
 REFUSED, RELEASED, FOREIGN = range(3)
 """What the runtime makes of a `dealloc`. Memory from foreign code is left for the op to free."""
 _MOST_VALUES = 3
@@ -46,6 +46,10 @@ class Runtime:
     def call(self, b: Checker, name: str, *arguments: Index) -> list[Value]:
         returns = self._symbols[PREFIX + name].props["function_type"].results
         return b.add(func.Call(PREFIX + name, b.values(*arguments), returns=returns)).results
+
+    def room(self, b: Checker) -> Index:
+        """How many bytes of stack are left."""
+        return b.lift(self.call(b, "room")[0])
 
     def site(self, location: Location, text: str = "", origin: Site | None = None) -> int:
         self.sites.append(Site(location, text, origin))

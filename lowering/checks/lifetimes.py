@@ -9,7 +9,7 @@ from minimlir.ir import I64, MemRefType, Op, Value, mixed
 from minimlir.lowering.to_llvm.types import lower_type
 
 from .accesses import whole
-from .calls import FOREIGN, GLOBAL, HEAP, REFUSED, STACK, Runtime
+from .calls import CONSTANT, FOREIGN, GLOBAL, HEAP, REFUSED, STACK, Runtime
 from .checker import Checker
 from .memory import Memory, byte_range
 from .ops import Lookup
@@ -40,7 +40,9 @@ def track_lifetimes(ops: list[Op], memory: Memory, runtime: Runtime) -> None:
             _track(b.move_before(op).emit(moved), STACK, runtime, b)
             b.replace(op, moved.results)
         elif isinstance(op, memref.GetGlobal) and op in memory.globals:
-            _track_once(op.out, runtime, b.move_after(op))
+            kind = CONSTANT if op in memory.constants else GLOBAL
+            if op.out.type.size:  # An empty one would be taken for the global that follows it.
+                _track_once(op.out, kind, runtime, b.move_after(op))
         elif isinstance(op, memref.Dealloc):
             _release(op, runtime, b.move_before(op))
     for scope in scopes:
@@ -60,15 +62,15 @@ def _track(buffer: Value[MemRefType], kind: str, runtime: Runtime, b: Checker) -
     _, size = byte_range(box, b)
     for extent, _ in box.unless:
         size = size * minimum(extent, 1)
-    allocated = 0 if kind == GLOBAL else _allocated_pointer(buffer, b)
+    allocated = 0 if kind in (GLOBAL, CONSTANT) else _allocated_pointer(buffer, b)
     start, offset = b.base_address(buffer), b.layout(buffer).offset
     runtime.call(b, "track", runtime.site(b.loc, kind), allocated, start, size, offset)
 
 
-def _track_once(buffer: Value[MemRefType], runtime: Runtime, b: Checker) -> None:
+def _track_once(buffer: Value[MemRefType], kind: str, runtime: Runtime, b: Checker) -> None:
     start = b.lift(b.add(Lookup(b.base_address(buffer).value)).start)
     is_new = value_of(b, is_equal(start, 0))
-    scf.build_if(b, is_new, lambda: _track(buffer, GLOBAL, runtime, b))
+    scf.build_if(b, is_new, lambda: _track(buffer, kind, runtime, b))
 
 
 def _release(op: memref.Dealloc, runtime: Runtime, b: Checker) -> None:

@@ -1,11 +1,11 @@
-"""Checks that an access falls in memory that is there, and has not been freed."""
+"""Checks that an access falls in memory that is there, not freed, and for a store not constant."""
 
 from __future__ import annotations
 
 from minimlir.dialects import func, llvm, memref, scf, vector
 from minimlir.dialects.builtin import UnrealizedCast
 from minimlir.dialects.memref.numbers import Index, Number, maximum, minimum
-from minimlir.ir import MemRefType, Op, Value
+from minimlir.ir import MemRefType, Op, SymbolTable, Value
 from minimlir.ir.layout import Condition
 from minimlir.ir.types import AnyMemRefType
 from minimlir.lowering.loops.buffers import lineage
@@ -53,6 +53,10 @@ class Memory:
         self.stack = {op for op in ops if isinstance(op, memref.Alloca) and _escapes(op.out)}
         """The allocas that the runtime must know of."""
         self.globals = {op for op in ops if isinstance(op, memref.GetGlobal) and _escapes(op.out)}
+        symbols = SymbolTable(root)
+        reads = (op for op in ops if isinstance(op, memref.GetGlobal))
+        self.constants = {op for op in reads if symbols[op.symbol].props["is_constant"]}
+        self._may_hide_constant = not self.constants.isdisjoint(self.globals)
         self._may_free = bool(self.stack) or any(isinstance(op, memref.Dealloc) for op in ops)
         self._may_stray = any(isinstance(op, _UNBOUNDED) for op in ops)
         self.has_foreign_buffers = any(map(_gives_foreign_buffer, ops))
@@ -71,11 +75,23 @@ class Memory:
         may_stray |= self._may_stray and not is_fresh
         if not may_stray and (is_lasting or not self._may_free):
             return
-        start, end = map(b.lift, self._look_up(origin, b).results)
+        start, end = map(b.lift, self._look_up(origin, b).results[:2])
         unless = box.unless if box else ()
         b.require_all([Condition(0, "<", end, FREED, ())], origin, unless=unless)
         if box and may_stray and box.buffer.type.strided:
             b.require_all(_inside(box, start, end, b), origin, unless=unless)
+
+    def require_writable(self, buffer: Value, box: Box | None, b: Checker) -> None:
+        *_, origin = lineage(buffer, VIEWS)
+        is_constant: Index
+        if isinstance(origin.op, memref.GetGlobal | memref.Allocation):
+            is_constant = int(origin.op in self.constants)
+        elif self._may_hide_constant:
+            is_constant = b.lift(self._look_up(origin, b).is_constant)
+        else:
+            return
+        is_variable = Condition(is_constant, "<=", 0, "store to a constant global", ())
+        b.require_all([is_variable], origin, unless=box.unless if box else ())
 
     def _look_up(self, origin: Value, b: Checker) -> Lookup:
         """Before as many of the loops around as cannot change the answer."""

@@ -32,3 +32,4 @@ class Lookup(Op):
     address: Value = operand(INDEX)
     start: Value = result(INDEX)
     end: Value = result(INDEX)
+    is_constant: Value = result(INDEX)

@@ -7,8 +7,10 @@ from typing import NamedTuple
 
 from minimlir.dialects import cf, func, linalg, llvm, memref, scf, vector
 from minimlir.ir import MemRefType, Op, SymbolTable, Value, VectorType
+from minimlir.ir.traits import WRITE
 from minimlir.ir.types import AnyMemRefType
 from minimlir.lowering.cse import cse
+from minimlir.lowering.iteration_scopes import scope_iterations
 from minimlir.lowering.licm import hoist_invariants
 from minimlir.lowering.linalg_to_loops import convert_linalg_to_loops
 from minimlir.lowering.loops.editing import as_marked_loops
@@ -26,8 +28,10 @@ from .hoist import hoist_checks
 from .lifetimes import move_on_realloc, track_lifetimes
 from .memory import Memory
 from .ops import Lookup, Require
+from .stack import check_stack, nesting_calls
 
 _CONDITIONS = shapes.rules + scalars.steps
+_VALUES = scalars.divisions + scalars.positions
 _BOXES = accesses.scalar_boxes + accesses.vector_boxes
 
 
@@ -69,11 +73,14 @@ def instrument(module: Op) -> Instrumented:
     _make_strided(module, b)
     for realloc in module.find(memref.Realloc):
         move_on_realloc(realloc, b.move_before(realloc))
+    scope_iterations(module)
+    calls = nesting_calls(module)
     memory, symbols, ops = Memory(module), SymbolTable(module), [*_code(module)]
     for op in ops:
         _check(op, memory, symbols, b)
     # Expanding linalg ops drops dead code, so the rest had to be checked first.
     runtime = Runtime(module)
+    check_stack(ops, calls, runtime)
     track_lifetimes(ops, memory, runtime)
     _expand_linalg(module, b)
     _settle(module, b)
@@ -117,17 +124,23 @@ def _check(op: Op, memory: Memory, symbols: SymbolTable, b: Checker) -> None:
     if isinstance(op, memref.Reshape):
         memory.require_present(op.shape, accesses.whole(op.shape, b), b)
     _apply(_CONDITIONS, op, b)
-    _apply(scalars.divisions, op, b)
+    _apply(_VALUES, op, b)
     if not any(isinstance(value.type, AnyMemRefType) for value in op.operands):
         return
+    touched: list[tuple[Value, accesses.Box | None]] = []
     for rule in _BOXES[type(op)]:
         box = rule(op, b)
         box.require_in_bounds(b)
-        memory.require_present(box.buffer, box, b)
+        touched.append((box.buffer, box))
     if isinstance(op, memref.Copy | linalg.Structured) or _is_external_call(op, symbols):
-        for buffer in op.operands:
-            if isinstance(buffer.type, AnyMemRefType):
-                memory.require_present(buffer, _all_of(buffer, b), b)
+        buffers = (each for each in op.operands if isinstance(each.type, AnyMemRefType))
+        touched += ((buffer, _all_of(buffer, b)) for buffer in buffers)
+    effects = op.own_effects() if isinstance(op, vector.Maskable) else op.effects()
+    written = {buffer for effect, buffer in effects or () if effect & WRITE}
+    for buffer, elements in touched:
+        memory.require_present(buffer, elements, b)
+        if buffer in written:
+            memory.require_writable(buffer, elements, b)
 
 
 def _is_external_call(op: Op, symbols: SymbolTable) -> bool:

@@ -1,4 +1,5 @@
-// What checked code calls. The functions without bodies are in jit/runtime/checks.py.
+// What checked code calls. The functions without bodies are in jit/runtime: in checks.py
+// and limits.py.
 
 func.func private @minimlir.check.record_fault(index, index, index, index, index)
 func.func private @minimlir.check.track(index, index, index, index, index)
@@ -6,9 +7,17 @@ func.func private @minimlir.check.release(index, index, index) -> index
 func.func private @minimlir.check.enter() -> index
 func.func private @minimlir.check.leave(index, index)
 func.func private @minimlir.check.find(index) -> i64
+func.func private @minimlir.check.room() -> index
+func.func private @minimlir.check.handles_signals() -> index
+func.func private @minimlir.check.visit() -> index
+func.func private @minimlir.check.abandon()
 
-// The addresses of recently found records. A record is a start, a limit and an end.
-memref.global "private" @minimlir.check.recent : memref<4096xi64>
+llvm.mlir.global external @minimlir.check.visit_is_due() : i64
+llvm.mlir.global external @minimlir.check.is_abandoned() : i64
+
+// The addresses of recently found records. A record is a start, a limit, an end, and whether
+// the memory is constant.
+memref.global @minimlir.check.recent : memref<4096xi64>
 
 func.func private @minimlir.check.stop() attributes {no_inline} {
   %false = arith.constant false
@@ -17,7 +26,8 @@ func.func private @minimlir.check.stop() attributes {no_inline} {
 }
 
 // Most lookups find their record here, and so cost no call to Python.
-func.func private @minimlir.check.lookup(%address: index) -> (index, index) attributes {no_inline} {
+func.func private @minimlir.check.lookup(%address: index) -> (index, index, index)
+    attributes {no_inline} {
   %number = arith.index_cast %address : index to i64
   %golden = arith.constant 0x9E3779B97F4A7C15 : i64
   %shift = arith.constant 52 : i64
@@ -41,10 +51,47 @@ func.func private @minimlir.check.lookup(%address: index) -> (index, index) attr
     scf.yield %found : i64
   }
   %pointer = llvm.inttoptr %record : i64 to !llvm.ptr
-  %words = llvm.load %pointer : !llvm.ptr -> !llvm.array<3 x i64>
-  %first = llvm.extractvalue %words[0] : !llvm.array<3 x i64>
-  %third = llvm.extractvalue %words[2] : !llvm.array<3 x i64>
+  %words = llvm.load %pointer : !llvm.ptr -> !llvm.array<4 x i64>
+  %first = llvm.extractvalue %words[0] : !llvm.array<4 x i64>
+  %third = llvm.extractvalue %words[2] : !llvm.array<4 x i64>
+  %fourth = llvm.extractvalue %words[3] : !llvm.array<4 x i64>
   %start = arith.index_cast %first : i64 to index
   %end = arith.index_cast %third : i64 to index
-  return %start, %end : index, index
+  %is_constant = arith.index_cast %fourth : i64 to index
+  return %start, %end, %is_constant : index, index, index
+}
+
+// Long loops call this, and LLVM inlines it. A timer sets the flag.
+func.func private @minimlir.check.poll() {
+  %flag = llvm.mlir.addressof @minimlir.check.visit_is_due : !llvm.ptr
+  %word = llvm.load volatile %flag : !llvm.ptr -> i64
+  %is_due = arith.trunci %word : i64 to i1
+  %false = arith.constant false
+  %is_rarely_due = llvm.intr.expect %is_due, %false : i1
+  scf.if %is_rarely_due {
+    func.call @minimlir.check.handle_signals() : () -> ()
+  }
+  return
+}
+
+// The main thread visits Python. If a handler raises, the threads that share its loop stop too.
+func.func private @minimlir.check.handle_signals() attributes {no_inline} {
+  %zero = arith.constant 0 : index
+  %handles = func.call @minimlir.check.handles_signals() : () -> index
+  %is_main = arith.cmpi ne, %handles, %zero : index
+  scf.if %is_main {
+    %outcome = func.call @minimlir.check.visit() : () -> index
+    %has_raised = arith.cmpi eq, %outcome, %zero : index
+    scf.if %has_raised {
+      func.call @minimlir.check.abandon() : () -> ()
+      func.call @minimlir.check.stop() : () -> ()
+    }
+  }
+  %flag = llvm.mlir.addressof @minimlir.check.is_abandoned : !llvm.ptr
+  %word = llvm.load volatile %flag : !llvm.ptr -> i64
+  %is_abandoned = arith.trunci %word : i64 to i1
+  scf.if %is_abandoned {
+    func.call @minimlir.check.stop() : () -> ()
+  }
+  return
 }

@@ -1,4 +1,4 @@
-"""What divisions and loops require of their integers."""
+"""What divisions, loops and positions in vectors require of their integers."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ from minimlir.rewrite import Patterns
 
 from .checker import Checker
 
-divisions, steps = Patterns(), Patterns()
+divisions, positions, steps = Patterns(), Patterns(), Patterns()
 _NOT_POSITIVE = "loop step {0} is not positive"
 
 
@@ -45,6 +45,17 @@ def quotient_exists(op: arith.Division, b: Checker) -> None:
         fits = _in_every_lane(any_of(rhs.compare("ne", -1), lhs.compare("ne", lowest)), b)
         spelled = str(lowest) if width <= 128 else f"-2^{width - 1}"
         b.require(fits, f"division of {spelled} by -1 overflows {element_type(type)}")
+
+
+@positions.on(vector.Extract, vector.Insert)
+def position_is_in_bounds(op: vector.Extract | vector.Insert, b: Checker) -> None:
+    whole = op.source if isinstance(op, vector.Extract) else op.dest
+    for dim, (at, size) in enumerate(zip(op.position, whole.type.static_shape, strict=False)):
+        if isinstance(at, Value):
+            index = b.lift(at)
+            message = f"position {{0}} is out of bounds for dimension {dim} of {whole.type}"
+            b.require(index >= 0, message, [index])
+            b.require(index < size, message, [index])
 
 
 @steps.on(scf.For)

@@ -39,7 +39,7 @@ def lower_global(op: memref.Global, c: Lowering) -> Lowered:
     type = nested_arrays([*shape], c.type(op.type.element))
     if least_bits(type) >= 2**64:  # LLVM counts a type's size in bits.
         raise Invalid(f"{op.type} is too large for a 64-bit size")
-    is_private = op.sym_visibility not in (None, "public") and value is not None
+    is_private = op.sym_visibility not in (None, "public")
     new = llvm.Global(
         op.sym_name,
         type,

@@ -8,7 +8,7 @@ from minimlir.dialects import func, llvm, memref
 from minimlir.ir import Block, Op, SymbolTable
 from minimlir.ir.symbols import referenced_symbols, symbol_name
 
-from .exports import C_INTERFACE
+from .exports import C_INTERFACE, is_public
 from .runtime.functions import FUNCTIONS
 
 ALLOCATORS = frozenset({"malloc", "aligned_alloc", "free"})
@@ -61,4 +61,4 @@ def defines_variable(op: Op) -> bool:
     if isinstance(op, llvm.Global):
         is_external = op.linkage in ("external", "extern_weak")
         return is_variable(op) and not (is_external and op.value is None and op.body.is_empty)
-    return is_variable(op) and op.props["initial_value"] is not None
+    return is_variable(op) and (op.props["initial_value"] is not None or not is_public(op))

@@ -106,9 +106,12 @@ class Program:
     def optimized(
         self, signature: Signature, facts: Mapping[int, Facts], remarks: bool = False
     ) -> Op:
-        part = self._compiled_parts.extract(signature.name)
+        roots = self.checks.roots if self.checks else ()
+        part = self._compiled_parts.extract(signature.name, *roots)
         if self.options.optimizes:
             stages.optimize_variant(part, signature.name, facts, self.options.threads, remarks)
+        if self.checks:
+            self.checks.finish(part)
         return part
 
     @compiling()

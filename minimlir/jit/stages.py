@@ -59,6 +59,7 @@ def lower_variant(part: Op, signature: Signature, variables: Mapping[str, str]) 
         for block in [*variable.body]:
             block.erase()
     sites = faults.replace_aborts(part)
+    faults.leave_after_exceptions(part)
     # The entry point joins the program's own unit, which alone sees its internal functions.
     units = with_support(f"{_emit_for_host(part)}\n{entry_point(signature, callee)}", [ENTRY])
     return Lowered(units._replace(optimizable=not has_deep_loops(part)), sites)

@@ -16,7 +16,6 @@ from minimlir.jit.program import Inspection, Program
 from .aliasing import STACK
 from .arrays import MemRef
 from .dispatch import Dispatcher
-from .externals import call_passing_exceptions
 from .foreign import as_array
 from .port import restated
 from .results import Returns
@@ -48,7 +47,7 @@ class Caller:
 
     def _run(self, executable: Executable, packed: bytes, arguments: Sequence[object]) -> Any:
         frame = self._frame_type.from_buffer_copy(packed)
-        call_passing_exceptions(executable, frame)
+        executable.call(frame)
         if not self.signature.results:
             return None
         results = self._unpack(bytes(frame), arguments)

@@ -8,20 +8,19 @@ from __future__ import annotations
 
 import ctypes
 import struct
-import threading
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
 import numpy as np
 
 from minimlir.dialects import cf, func
-from minimlir.ir import I1, Block, Builder, Error, FunctionType, LocatedError, Op, SymbolTable
+from minimlir.ir import I1, Block, Builder, Error, FunctionType, Op, SymbolTable
 from minimlir.ir.attributes import spell_symbol
 from minimlir.ir.diagnostics import count, suggestion
 from minimlir.jit.descriptor import WORD
-from minimlir.jit.executable import Executable
 from minimlir.jit.exports import STUB
 from minimlir.jit.loader import LoadedCode
+from minimlir.jit.runtime.callbacks import callback
 from minimlir.jit.runtime.native import address_of, libc
 from minimlir.jit.stored import cached_support
 from minimlir.jit.support import with_support
@@ -34,8 +33,6 @@ from .signature import Signature
 from .thunks import CALLBACK, exit_point
 
 Externals = Mapping[str, Callable[..., Any]]
-_Callback = ctypes.CFUNCTYPE(None, ctypes.c_void_p)
-_raised = threading.local()
 
 
 def define_externals(module: Op, externals: Externals) -> dict[str, Any]:
@@ -55,16 +52,6 @@ def define_externals(module: Op, externals: Externals) -> dict[str, Any]:
         symbols.add(stub)
         pointers[stub.sym_name] = _link(_External(name, function, Signature(stub)))
     return pointers
-
-
-def call_passing_exceptions(executable: Executable, frame: object) -> None:
-    """Raise what a callable raised, in place of the fault that it became."""
-    try:
-        return executable.call(frame)
-    except LocatedError:
-        if not vars(_raised):
-            raise
-    raise vars(_raised).pop("exception")
 
 
 def _require_python_types(declaration: func.Func) -> None:
@@ -88,11 +75,11 @@ def _add_body(declaration: func.Func, stub_name: str) -> func.Func:
 
 
 def _link(external: _External) -> Any:
-    name, callback = external.signature.name, _Callback(external)
+    name, in_python = external.signature.name, callback(external, None, ctypes.c_void_p)
     code = cached_support(with_support(exit_point(external.signature), [name]))
-    loaded = LoadedCode(code, {CALLBACK: address_of(callback)})
+    loaded = LoadedCode(code, {CALLBACK: address_of(in_python)})
     pointer: Any = ctypes.c_void_p(loaded.address(name))
-    pointer.owners = loaded, callback
+    pointer.owners = loaded, in_python
     return pointer
 
 
@@ -103,13 +90,10 @@ class _External:
     def __call__(self, frame: int) -> None:
         """The frame's results start as zeros, which stand for failure."""
         signature = self.signature
-        try:
-            places = zip(signature.arguments, signature.argument_offsets, strict=True)
-            returned = self.function(*(_receive(port, frame + at) for port, at in places))
-            packed = b"".join(self._pack(returned))
-            ctypes.memmove(frame + signature.result_offsets[0], packed, len(packed))
-        except BaseException as exception:
-            _raised.exception = exception
+        places = zip(signature.arguments, signature.argument_offsets, strict=True)
+        returned = self.function(*(_receive(port, frame + at) for port, at in places))
+        packed = b"".join(self._pack(returned))
+        ctypes.memmove(frame + signature.result_offsets[0], packed, len(packed))
 
     def _pack(self, returned: Any) -> Iterator[bytes]:
         *ports, succeeded = self.signature.results

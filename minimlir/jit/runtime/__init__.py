@@ -44,8 +44,12 @@ def load_library(name: str, mode: int = ctypes.RTLD_LOCAL) -> ctypes.CDLL:
 
 def find_symbol(name: str, libraries: Sequence[Symbols]) -> int | None:
     """The address of `name`: in the runtime, else in `libraries`, else in this process."""
-    if callback := FUNCTIONS.get(name):
-        pointer = ctypes.CFUNCTYPE(callback.result, *callback.arguments)(callback.function)
+    from . import callbacks, faults  # They import this module.
+
+    if name == faults.LEAVE_IF_DOOMED:
+        return faults.runtime().address(name)
+    if found := FUNCTIONS.get(name):
+        pointer = callbacks.callback(found.function, found.result, *found.arguments)
         return address_of(_callbacks.setdefault(name, pointer))
     for library in (*libraries, libc):
         with suppress(AttributeError, KeyError, UnicodeError):

@@ -17,10 +17,22 @@ from minimlir.ir import LocatedError, Op
 from minimlir.ir.diagnostics import Diagnostic, count, report
 from minimlir.ir.location import Location
 from minimlir.ir.types import AnyMemRefType
-from minimlir.lowering.checks.calls import FOREIGN, GLOBAL, HEAP, PREFIX, REFUSED, RELEASED, STACK
+from minimlir.lowering.checks.calls import (
+    CONSTANT,
+    FOREIGN,
+    GLOBAL,
+    HEAP,
+    PREFIX,
+    REFUSED,
+    RELEASED,
+    STACK,
+)
 from minimlir.lowering.checks.memory import FREED
 from minimlir.lowering.checks.passes import instrument
+from minimlir.lowering.checks.polls import POLL, add_polls
 
+from . import limits
+from .callbacks import callback
 from .checks_table import Buffer, Table
 from .native import address_of
 
@@ -29,6 +41,7 @@ _MADE = {
     HEAP: "the buffer was allocated here",
     STACK: "the buffer was allocated here, on the stack",
     GLOBAL: "the buffer is this global",
+    CONSTANT: "the buffer is this global",
     _ARRAY: "the buffer is an array that Python passed to this function",
 }
 _NOT_FROM_ALLOC = "freeing memory that memref.alloc did not return"
@@ -44,6 +57,7 @@ class _Integer(int):
 @dataclass
 class _Call:
     location: Location
+    limits: limits.Limits
     heap: dict[Buffer, None] = field(default_factory=dict)
     """What it has allocated, and has neither freed nor returned."""
     stack: list[Buffer] = field(default_factory=list)
@@ -53,6 +67,9 @@ class _Call:
 class Checks:
     """`module` is a copy of the program with checks, which needs `symbols` to be linked."""
 
+    roots = (POLL,)
+    """What a part of `module` must keep, for `finish` to call."""
+
     def __init__(self, module: Op) -> None:
         self.module = module.clone()
         self._sites, self._has_foreign_buffers = instrument(self.module)
@@ -60,8 +77,9 @@ class Checks:
         self._table, self._lock, self._thread = Table(), threading.Lock(), threading.local()
         self._running = 0
         word = ctypes.c_int64
+        self._is_abandoned = word(0)
         self._callbacks = {
-            name: ctypes.CFUNCTYPE(result, *[word] * arguments)(getattr(self, f"_{name}"))
+            name: callback(getattr(self, f"_{name}"), result, *[word] * arguments)
             for name, arguments, result in (
                 ("record_fault", 5, None),
                 ("track", 5, None),
@@ -69,25 +87,35 @@ class Checks:
                 ("enter", 0, word),
                 ("leave", 2, None),
                 ("find", 1, word),
+                ("visit", 0, word),
+                ("abandon", 0, None),
             )
         }
         self.symbols = {
             PREFIX + name: address_of(each)
             for name, each in (*self._callbacks.items(), ("recent", self._table.recent))
         }
+        self.symbols[PREFIX + "is_abandoned"] = ctypes.addressof(self._is_abandoned)
+        self.symbols |= limits.symbols()
+
+    def finish(self, part: Op) -> None:
+        """Once a part of `module` has been optimised, make it open to interrupts."""
+        add_polls(part)
 
     @contextmanager
     def watching(self, function: Op, arrays: Iterable[range]) -> Iterator[None]:
         """Around a call of `function`, whose arguments take up the addresses in `arrays`."""
         borrowed = [Buffer(_ARRAY, each.start, each.stop, function.loc) for each in arrays]
         outer = getattr(self._thread, "call", None)
-        self._thread.call = call = _Call(function.loc)
+        self._thread.call = call = _Call(function.loc, limits.of_this_thread())
         with self._lock:
             self._running += 1
+            self._is_abandoned.value = 0
             for buffer in borrowed:
                 self._table.borrow(buffer)
         try:
-            yield
+            with limits.applied(call.limits):
+                yield
         except LocatedError as stopped:
             raise call.fault or stopped from None
         else:
@@ -95,7 +123,7 @@ class Checks:
                 _report_leaks(call.heap)
         finally:
             self._thread.call = outer
-            self._finish(call, borrowed)
+            self._clean_up(call, borrowed)
 
     def hand_over(self, address: int, is_kept: bool) -> None:
         """A buffer is being returned to Python, which will free it unless it `is_kept`."""
@@ -108,7 +136,7 @@ class Checks:
                 if not is_kept:
                     self._table.forget(buffer)
 
-    def _finish(self, call: _Call, borrowed: list[Buffer]) -> None:
+    def _clean_up(self, call: _Call, borrowed: list[Buffer]) -> None:
         with self._lock:
             self._running -= 1
             for buffer in call.stack:
@@ -148,6 +176,7 @@ class Checks:
             self._call.heap[buffer] = None
         elif kind == STACK:
             self._call.stack.append(buffer)
+            self._call.limits.stack_floor += size  # It is on the heap, but only when checked.
 
     def _release(self, number: int, start: int, offset: int) -> int:
         location = self._sites[number].location
@@ -174,7 +203,19 @@ class Checks:
     def _leave(self, number: int, mark: int) -> None:
         with self._lock:
             while len(self._call.stack) > mark:
-                self._table.end(self._call.stack.pop(), self._sites[number].location)
+                buffer = self._call.stack.pop()
+                self._call.limits.stack_floor -= buffer.end - buffer.start
+                self._table.end(buffer, self._sites[number].location)
+
+    def _visit(self) -> int:
+        limits.schedule_visit()
+        return 1
+
+    def _abandon(self) -> None:
+        """The pool's threads cannot tell whose loop they run, so no other call may be running."""
+        with self._lock:
+            self._is_abandoned.value = self._running == 1
+        limits.make_visit_due()
 
     def _find(self, address: int) -> int:
         with self._lock:

@@ -9,10 +9,11 @@ from dataclasses import dataclass
 from operator import attrgetter
 
 from minimlir.ir.location import Location
+from minimlir.lowering.checks.calls import CONSTANT
 
 from .native import libc
 
-_Record = ctypes.c_int64 * 3  # As lowering/checks/runtime.mlir reads it.
+_Record = ctypes.c_int64 * 4  # As lowering/checks/runtime.mlir reads it.
 _RECENT_SLOTS = 4096
 _QUARANTINE_BYTES, _QUARANTINE_BUFFERS = 256 << 20, 100_000
 _RESTING_RECORDS = 1024
@@ -33,7 +34,8 @@ class Buffer:
 
     def publish(self) -> None:
         if self.record:
-            self.record[:] = [self.start, self.end, 0 if self.ended_at else self.end]
+            end = 0 if self.ended_at else self.end
+            self.record[:] = [self.start, self.end, end, self.kind == CONSTANT]
 
 
 class Table:
@@ -50,10 +52,10 @@ class Table:
         self._spare: deque[ctypes.Array[ctypes.c_int64]] = deque()
 
     def find(self, address: int) -> Buffer | None:
-        """An empty view may point just past the end of its buffer."""
+        """Just past a buffer is its neighbour, which may not be in the table."""
         position = bisect_right(self._own, address, key=_start)
         near = [*self._borrowed, *self._own[max(0, position - 1) : position]]
-        around = (each for each in near if each.start <= address <= each.end)
+        around = (each for each in near if each.start <= address < max(each.end, each.start + 1))
         return min(around, key=lambda each: address == each.end, default=None)
 
     def record_of(self, address: int) -> int:
@@ -63,7 +65,7 @@ class Table:
             # `recent` may point to a record for ever, so none is freed, and each rests a while.
             is_spare = len(self._spare) > _RESTING_RECORDS
             buffer.record = self._spare.popleft() if is_spare else _Record()
-            buffer.publish()
+        buffer.publish()
         return ctypes.addressof(buffer.record)
 
     def add(self, buffer: Buffer) -> None:
@@ -103,7 +105,9 @@ class Table:
         self._quarantined_bytes += buffer.end - buffer.start
 
     def drain(self, most_bytes: int = 0, most_buffers: int = 0) -> None:
-        while self._quarantined_bytes > most_bytes or len(self._quarantine) > most_buffers:
+        while self._quarantine:  # An interrupt can leave the count of bytes too high.
+            if self._quarantined_bytes <= most_bytes and len(self._quarantine) <= most_buffers:
+                break
             oldest = self._quarantine.popleft()
             self._quarantined_bytes -= oldest.end - oldest.start
             self.forget(oldest)

@@ -51,3 +51,34 @@ stop: ; As on a thread that the program started itself.
   call void @abort()
   unreachable
 }
+
+; Marks the call as failed, for code that has Python's frames below it, and so cannot jump.
+define void @minimlir.doom() {
+  %key = load i64, ptr @key
+  %landing = call ptr @pthread_getspecific(i64 %key)
+  %is_guarded = icmp ne ptr %landing, null
+  br i1 %is_guarded, label %mark, label %done
+mark:
+  %site.at = getelementptr %Landing, ptr %landing, i32 0, i32 1
+  store i64 0, ptr %site.at
+  br label %done
+done:
+  ret void
+}
+
+define void @minimlir.leave_if_doomed() {
+  %key = load i64, ptr @key
+  %landing = call ptr @pthread_getspecific(i64 %key)
+  %is_guarded = icmp ne ptr %landing, null
+  br i1 %is_guarded, label %look, label %done
+look:
+  %site.at = getelementptr %Landing, ptr %landing, i32 0, i32 1
+  %site = load i64, ptr %site.at
+  %is_doomed = icmp sge i64 %site, 0
+  br i1 %is_doomed, label %jump, label %done
+jump:
+  call void @_longjmp(ptr %landing, i32 1)
+  unreachable
+done:
+  ret void
+}

@@ -14,18 +14,24 @@ from minimlir.dialects import llvm
 from minimlir.ir import I8, I64, Builder, DenseAttr, IntegerAttr, Op, StringAttr, SymbolTable
 from minimlir.ir.attributes import ArrayAttr
 from minimlir.ir.location import Location
+from minimlir.jit.exports import STUB
 from minimlir.jit.loader import LoadedCode
 
 from . import support_code
+from .functions import FUNCTIONS
 from .resident import resident
 
 GUARD, FAIL, _OPEN = "minimlir.guard", "minimlir.fail", "minimlir.open_faults"
+DOOM, LEAVE_IF_DOOMED = "minimlir.doom", "minimlir.leave_if_doomed"
+_OF_CHECKS = {f"minimlir.check.{name}" for name in ("track", "release", "enter", "leave", "find")}
 Site = tuple[Location, str]
 
 
 @cache
 def runtime() -> LoadedCode:
-    return resident(support_code("faults"), [GUARD, FAIL, _OPEN], prepare=_open)
+    return resident(
+        support_code("faults"), [GUARD, FAIL, DOOM, LEAVE_IF_DOOMED, _OPEN], prepare=_open
+    )
 
 
 def _open(code: LoadedCode) -> None:
@@ -50,6 +56,22 @@ def replace_aborts(lowered: Op) -> list[Site]:
             b.add(llvm.Call(FAIL, [number], returns=()))
             call.erase()
     return sites
+
+
+def leave_after_exceptions(lowered: Op) -> None:
+    """After each call of a function that is written in Python, end the call if it has raised."""
+    symbols = SymbolTable(lowered)
+    declared = (name for name, op in symbols.items() if op.regions and op.regions[0].is_empty)
+    in_python = {
+        name
+        for name in declared
+        if name in FUNCTIONS or name in _OF_CHECKS or name.startswith(STUB)
+    }
+    if in_python:
+        symbols.add(llvm.Func(LEAVE_IF_DOOMED, llvm.FuncType(llvm.VOID, ())))
+    for call in lowered.find(llvm.Call):
+        if call.callee in in_python:
+            Builder().move_after(call).add(llvm.Call(LEAVE_IF_DOOMED, [], returns=()))
 
 
 def _take_message(abort: Op, symbols: SymbolTable) -> str | None:

@@ -12,7 +12,6 @@ from typing import TextIO
 from .native import libc
 
 _BUFFER_SIZE, _FULLY_BUFFERED = 4096, 0
-_failed = threading.local()  # An exception cannot pass through compiled code, so it waits here.
 _buffering = threading.Event()
 
 
@@ -39,8 +38,6 @@ def before_call() -> None:
 def after_call() -> None:
     if not _buffering.is_set():
         libc.fflush(None)
-    if fault := vars(_failed).pop("write", None):
-        raise fault
 
 
 def put(text: str) -> None:
@@ -59,11 +56,8 @@ def write(text: str, stream: TextIO | None = None) -> None:
     stream, data = stream or sys.stdout, text.encode("latin-1")
     if stream is None:
         return
-    try:
-        if binary := getattr(stream, "buffer", None):
-            binary.write(data)
-        else:
-            stream.write(data.decode(errors="replace"))
-        stream.flush()
-    except OSError as fault:
-        _failed.write = fault
+    if binary := getattr(stream, "buffer", None):
+        binary.write(data)
+    else:
+        stream.write(data.decode(errors="replace"))
+    stream.flush()

@@ -1,0 +1,80 @@
+"""Checks that the thread's stack has room for an alloca or a call."""
+
+from __future__ import annotations
+
+from collections import Counter
+
+from minimlir.dialects import func, llvm, memref
+from minimlir.dialects.memref.numbers import Index, any_of, is_equal, maximum
+from minimlir.ir import Op, SymbolTable, mixed
+
+from .calls import Runtime
+from .checker import Checker
+
+CALLS = func.Call | func.CallIndirect | llvm.Call
+_UNCHECKED_BYTES = 16 << 10
+"""What a function's small allocas may take. The runtime keeps more than this in reserve."""
+
+
+def nesting_calls(module: Op) -> list[Op]:
+    """The calls that may lead to further calls, and so to recursion."""
+    calls = [op for op in module.walk() if isinstance(op, CALLS)]
+    symbols = SymbolTable(module)
+    callers = {outer for call in calls for outer in call.ancestors()}
+    names = {call: call.props.get("callee") for call in calls}
+    return [call for call, name in names.items() if not name or symbols.get(name) in callers]
+
+
+def check_stack(ops: list[Op], calls: list[Op], runtime: Runtime) -> None:
+    b = Checker()
+    for call in calls:
+        b.require(runtime.room(b.move_before(call)) > 0, "stack overflow: calls nest too deeply")
+    unchecked: Counter[Op | None] = Counter()
+    for op in ops:
+        if isinstance(op, memref.Alloca):
+            size = _fixed_size(op, b.move_before(op))
+            function = op.enclosing(func.Func)
+            if size is not None and unchecked[function] + size <= _UNCHECKED_BYTES:
+                unchecked[function] += size  # Without a check, LLVM can keep it in registers.
+            else:
+                _require_room(op, runtime, b)
+
+
+def _fixed_size(op: memref.Alloca, b: Checker) -> int | None:
+    """In bytes, if it is known and is taken just once in each run of its scope."""
+    type, scope = op.out.type, op.parent
+    if op.block.users or not isinstance(scope, func.Func | memref.AllocaScope):
+        return None
+    size = b.element_size(type.element)
+    if not type.is_static or type.layout or not isinstance(size, int):
+        return None
+    return type.size * size + (op.alignment or 0)
+
+
+def _require_room(op: memref.Alloca, runtime: Runtime, b: Checker) -> None:
+    """It divides the room by each size, since the product of the sizes could wrap."""
+    type = op.out.type
+    room = maximum(runtime.room(b) - (op.alignment or 0), 0)
+    sizes = [*map(b.lift, op.sizes)]
+    is_empty = [is_equal(size, 0) for size in sizes]
+    factors: list[Index] = [b.element_size(type.element), *sizes]
+    if type.layout and type.strided:
+        factors[1:] = [_span(op, sizes, b)]
+    fitting = room
+    for factor in factors:
+        fitting = fitting // maximum(factor, 1)
+    message = "stack overflow: the alloca does not fit in the {0} bytes that are left"
+    b.require(any_of(fitting > 0, *is_empty), message, [room])
+    for scope in op.ancestors():
+        if isinstance(scope, memref.AllocaScope):
+            # Canonicalisation moves allocas out of a scope that ends a branch, past their checks.
+            runtime.room(b.move_after(scope))
+            break
+
+
+def _span(op: memref.Alloca, sizes: list[Index], b: Checker) -> Index:
+    """How many elements a strided layout takes."""
+    known = op.out.type.known
+    offset, *strides = map(b.lift, mixed.join((known.offset, *known.strides), op.symbols))
+    steps = (maximum((size - 1) * stride, 0) for size, stride in zip(sizes, strides, strict=True))
+    return sum(steps, offset + 1)

@@ -1,0 +1,84 @@
+"""A signal's exception ends a checked loop, and no callback swallows it."""
+
+import signal
+
+import numpy as np
+import pytest
+
+import minimlir
+
+TEXT = """
+func.func private @external()
+func.func private @tree(%depth: index, %x: memref<?xf64>) {
+  %one = arith.constant 1 : index  %more = arith.cmpi sgt, %depth, %one : index
+  %less = arith.subi %depth, %one : index
+  scf.if %more {
+    func.call @tree(%less, %x) : (index, memref<?xf64>) -> ()
+    func.call @tree(%less, %x) : (index, memref<?xf64>) -> ()
+  }
+  return
+}
+func.func @f(%n: index, %x: memref<?xf64>) {
+  %c0 = arith.constant 0 : index  %c1 = arith.constant 1 : index  %c60 = arith.constant 60 : index
+  %go = arith.cmpi sgt, %n, %c60 : index
+  BODY
+  return
+}"""
+WORK = """%v = memref.load %x[%j] : memref<?xf64>  %w = math.cos %v : f64
+  memref.store %w, %x[%j] : memref<?xf64>"""
+FIRST = WORK.replace("%j", "%c0")
+LOOPS = {
+    "for": f"affine.for %i = 0 to %n {{ {FIRST} }}",
+    "any step": f"""%step = memref.dim %x, %c0 : memref<?xf64>
+      scf.for %i = %c0 to %n step %step {{ {FIRST} }}""",
+    "while": f"scf.while : () -> () {{ scf.condition(%go) }} do {{ {FIRST} scf.yield }}",
+    "branch": f"cf.br ^again  ^again: {FIRST} cf.cond_br %go, ^again, ^end  ^end:",
+    "recursion": """%depth = arith.minsi %n, %c60 : index
+      func.call @tree(%depth, %x) : (index, memref<?xf64>) -> ()""",
+    "threads": f"scf.forall (%j) in (64) {{ scf.for %i = %c0 to %n step %c1 {{ {WORK} }} }}",
+    "table": """affine.for %i = 0 to %n {
+      %t = memref.alloc() : memref<f64>  memref.dealloc %t : memref<f64> }""",
+}
+CALLING = {
+    "print": "affine.for %i = 0 to %n { vector.print %i : index }",
+    "external": "affine.for %i = 0 to %n { func.call @external() : () -> () }",
+}
+
+
+def assert_stops(body, times, **options):
+    text = TEXT.replace("BODY", body)
+    f, x = minimlir.compile(text, externals={"external": int}, **options).f, np.ones(64)
+    f(2, x)
+    before = signal.signal(signal.SIGVTALRM, signal.default_int_handler)
+    try:
+        for _ in range(times):
+            with pytest.raises(KeyboardInterrupt):
+                signal.setitimer(signal.ITIMER_VIRTUAL, 0.01)
+                f(2**62, x)
+            f(2, x)
+    finally:
+        signal.setitimer(signal.ITIMER_VIRTUAL, 0)
+        signal.signal(signal.SIGVTALRM, before)
+
+
+@pytest.mark.parametrize("opt_level", [0, 3])
+@pytest.mark.parametrize("loop", LOOPS)
+def test_a_checked_loop_stops(loop, opt_level):
+    assert_stops(LOOPS[loop], 2, checked=True, opt_level=opt_level, threads=2)
+
+
+@pytest.mark.parametrize("loop", CALLING)
+def test_an_unchecked_loop_stops_when_it_calls_python(loop):
+    assert_stops(CALLING[loop], 20)
+
+
+@pytest.mark.parametrize("start", [0, -40_000, 2**31 - 100_003])
+def test_a_loop_that_runs_in_strips_misses_no_iteration(start):
+    text = """func.func @f(%lower: i32, %upper: i32) -> i32 {
+      %zero = arith.constant 0 : i32  %step = arith.constant 3 : i32
+      %r = scf.for %i = %lower to %upper step %step iter_args(%s = %zero) -> i32 : i32 {
+        %t = arith.addi %s, %i : i32  scf.yield %t : i32
+      }
+      return %r : i32 }"""
+    expected = np.arange(start, start + 100_001, 3).sum().astype("i4")
+    assert minimlir.compile(text, checked=True).f(start, start + 100_001) == expected
