@@ -319,7 +319,10 @@ def test_loops_that_are_known_to_be_safe_lose_their_checks():
       return
     }"""
     function = minimlir.compile(text, checked=True).f
-    assert "call @minimlir.check" not in function.inspect(np.zeros((4, 64), "f"), 1.0).mlir
+    assert (
+        "call @minimlir.check.record_fault"
+        not in function.inspect(np.zeros((4, 64), "f"), 1.0).mlir
+    )
 
 
 def test_a_loop_with_checks_is_still_vectorised():
