@@ -17,6 +17,7 @@ from minimlir.guard import compiling
 from minimlir.ir import DYNAMIC, MemRefType
 from minimlir.jit.descriptor import WORD
 from minimlir.jit.executable import Executable
+from minimlir.jit.runtime.native import MethodDefinition, new_builtin
 from minimlir.jit.runtime.resident import immortal, resident
 from minimlir.lowering.specialize import Facts
 
@@ -39,9 +40,6 @@ _FLOATS: dict[ir.Type, int] = {ir.F32: F32, ir.F64: F64}
 _VARIANT_HEADER = 4  # The words of a `%Variant` that come before its key.
 _FASTCALL_WITH_KEYWORDS = 0x82
 _DISPATCH = "minimlir.dispatch"
-_new_builtin = ctypes.PYFUNCTYPE(
-    ctypes.py_object, ctypes.c_void_p, ctypes.py_object, ctypes.c_void_p
-)(("PyCFunction_NewEx", ctypes.pythonapi))
 
 
 class _Table(NamedTuple):
@@ -71,17 +69,6 @@ class _Port(NamedTuple):
     """The address of a `%Dim` for each dimension: its size or -1, a rule, and the stated stride."""
 
 
-class _MethodDefinition(ctypes.Structure):
-    """Python's `PyMethodDef`."""
-
-    _fields_ = (
-        ("name", ctypes.c_char_p),
-        ("function", ctypes.c_void_p),
-        ("flags", ctypes.c_int),
-        ("doc", ctypes.c_char_p),
-    )
-
-
 class Dispatcher:
     """The native way into one function. It has the variants that Python has called once."""
 
@@ -98,7 +85,7 @@ class Dispatcher:
         if self._table is None:
             return python_path
         state = self._table, self._records, python_path, self
-        builtin: Callable[..., Any] = _new_builtin(ctypes.byref(_definition()), state, None)
+        builtin: Callable[..., Any] = new_builtin(ctypes.byref(_definition()), state, None)
         return builtin
 
     def add(self, key: Key, executable: Executable) -> None:
@@ -201,8 +188,8 @@ def _packed(words: Iterable[int]) -> bytes:
 
 
 @cache
-def _definition() -> _MethodDefinition:
+def _definition() -> MethodDefinition:
     text = (files(__package__) / "dispatch.ll").read_text(encoding="utf-8")
     address = resident(Template(text).substitute(globals()), [_DISPATCH]).address(_DISPATCH)
     doc = b"call(*arguments)\n--\n\n"
-    return immortal(_MethodDefinition(b"call", address, _FASTCALL_WITH_KEYWORDS, doc))
+    return immortal(MethodDefinition(b"call", address, _FASTCALL_WITH_KEYWORDS, doc))
