@@ -37,3 +37,6 @@ script() {
 script emulate "qemu-aarch64 -cpu neoverse-n1 -L /usr/aarch64-linux-gnu"
 script python "'$folder/bin/emulate' -0 \"\$0\" '$folder/conda/bin/python'"
 script cc aarch64-linux-gnu-gcc
+if clang=$(command -v clang-22); then
+    script clang-22 "'$clang' --target=aarch64-linux-gnu"
+fi
