@@ -14,13 +14,14 @@ if TYPE_CHECKING:
     from collections.abc import Callable, Iterable, Mapping, Sequence
     from typing import Any
 
+    from .comparison import Comparison
     from .explainer import Explanation
     from .ir import Error, Op
     from .jit.library import Library
 
     __version__: str
 
-__all__ = ["Error", "__version__", "compile", "explain", "parse", "run_passes"]
+__all__ = ["Error", "__version__", "compare", "compile", "explain", "parse", "run_passes"]
 
 
 @compiling()
@@ -109,6 +110,25 @@ def compile(
     options = Options(int(opt_level), threads and int(threads), bool(checked))
     names = [library_name(Path(path)) for path in libraries]
     return Library(Recipe(module, options, dict(externals or {}), names))
+
+
+def compare(
+    before: str | PathLike[str] | Op, after: str | PathLike[str] | Op, *, seed: int = 0
+) -> Comparison:
+    """Call each public function of both programs on the same generated arguments.
+
+    The result is true if some calls could be compared and none showed a difference, so a test can
+    assert it. Printed, it gives the number of calls or a small counterexample.
+    """
+    from .comparison import compare_modules
+    from .ir import Op, verify
+
+    modules = [each if isinstance(each, Op) else parse(each) for each in (before, after)]
+    for module in modules:
+        if module.name != "builtin.module":
+            raise TypeError(f"expected a module, got a '{module.name}' op")
+        verify(module)
+    return compare_modules(modules[0], modules[1], seed)
 
 
 def explain(program: str | PathLike[str] | Op, /, **bindings: int | Sequence[int]) -> Explanation:

@@ -19,16 +19,23 @@ from minimlir.ir.strings import to_bytes
 from minimlir.plugins import load_file
 from minimlir.rewrite.passes import boolean
 
+DIFFERS = 3
+"""The exit status when a comparison finds a counterexample."""
 _INTERRUPTED, _PIPE_CLOSED = 130, 141  # As a shell reports SIGINT and SIGPIPE.
 
 
 class CommandLine(argparse.ArgumentParser):
     """Takes `FILE|-` and `--version`. A long flag may be written with one dash or two."""
 
-    def __init__(self, name: str, description: str) -> None:
+    def __init__(self, name: str, description: str, inputs: Sequence[str] = ()) -> None:
+        """`inputs` names the files, if it needs more than one."""
         self._takes_optional_value: dict[str, bool] = {}
-        super().__init__(name, "%(prog)s [FILE|-] [flags]", description, allow_abbrev=False)
-        self.add_argument("file", nargs="?", default="-", help="the input; - is standard input")
+        usage = f"%(prog)s {' '.join(inputs).upper() or '[FILE|-]'} [flags]"
+        super().__init__(name, usage, description, allow_abbrev=False)
+        self._inputs = inputs or ["file"]
+        for each in self._inputs:
+            help = "an input; - is standard input"
+            self.add_argument(each, nargs="?", default=None if inputs else "-", help=help)
         self.add_switch("--version", "print the version")
         self.add_argument("--load", type=load_file, metavar="FILE.py", help="import a plug-in")
 
@@ -42,10 +49,14 @@ class CommandLine(argparse.ArgumentParser):
 
     def read(self, arguments: Sequence[str] | None = None) -> argparse.Namespace:
         words = sys.argv[1:] if arguments is None else arguments
-        flags, unknown = self.parse_known_args([self._spelled_out(word) for word in words])
+        flags, unknown = self.parse_known_intermixed_args(
+            [self._spelled_out(word) for word in words]
+        )
         for word in unknown:
             if not word.startswith("-"):
-                raise Error(f"there can be only one input, but '{word}' follows '{flags.file}'")
+                most = "one input" if len(self._inputs) == 1 else f"{len(self._inputs)} inputs"
+                last = getattr(flags, self._inputs[-1])
+                raise Error(f"there can be only {most}, but '{word}' follows '{last}'")
             name = word.partition("=")[0]
             near = suggestion(f"--{name.lstrip('-')}", self._takes_optional_value)
             raise Error(f"unknown flag '{name}'{near}")
@@ -54,6 +65,8 @@ class CommandLine(argparse.ArgumentParser):
 
             print(f"{self.prog} {version('minimlir')}, for the syntax of MLIR 22")
             self.exit()
+        if not getattr(flags, self._inputs[-1]):
+            raise Error(f"expected the files {' and '.join(self._inputs).upper()}")
         return flags
 
     def _spelled_out(self, word: str) -> str:

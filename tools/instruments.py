@@ -6,10 +6,11 @@ import sys
 from collections import defaultdict
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
+from textwrap import indent
 from time import perf_counter
 from typing import NamedTuple
 
-from minimlir.ir import Op
+from minimlir.ir import LocatedError, Op
 from minimlir.rewrite.passes import Step
 from minimlir.syntax.printer import Style, print_op
 
@@ -35,6 +36,27 @@ class Dumps(NamedTuple):
     def _dump(self, when: str, step: Step, op: Op) -> None:
         header = f"// -----// IR Dump {when} {step.title} ({step.name}) //----- //"
         print(header, print_op(op, self.style), "", sep="\n", file=sys.stderr)
+
+
+class Differs(LocatedError):
+    """A pass has changed what the program does."""
+
+
+@contextmanager
+def comparing(step: Step, op: Op) -> Iterator[None]:
+    """Compare the module before and after `step` has run on `op`."""
+    from minimlir.comparison import compare_modules  # It needs NumPy.
+
+    module = [op, *op.ancestors()][-1]
+    before, text = module.clone(), print_op(op)
+    yield
+    if print_op(op) == text:
+        return
+    only = op.props["sym_name"] if getattr(op, "is_public", False) else None
+    comparison = compare_modules(before, module, only=only)
+    if comparison.differs:
+        raise Differs(op.loc, f"the pass '{step.name}' changes what the program does\n{comparison}")
+    print(indent(str(comparison), f"{step.name}: "), file=sys.stderr)
 
 
 class Timer:

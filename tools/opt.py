@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 import sys
 from argparse import Namespace
+from contextlib import nullcontext
 
 from minimlir.ir import LocatedError, Op, verify
 from minimlir.ir.diagnostics import report, reporting_to
@@ -15,9 +16,9 @@ from minimlir.rewrite.passes import UNCHANGED, schedule
 from minimlir.syntax.parser import parse_source
 from minimlir.syntax.printer import Style, print_op
 
-from .common import program, read_source, write_output
+from .common import DIFFERS, program, read_source, write_output
 from .expectations import Expectations
-from .instruments import Dumps, Timer
+from .instruments import Differs, Dumps, Timer, comparing
 from .opt_flags import pipeline_of, read_flags
 
 Span = tuple[int, int]
@@ -53,7 +54,7 @@ class _Driver:
             flags.mlir_print_ir_after_change,
             self.style,
         )
-        self.failed = False
+        self.status = 0
 
     def run(self, source: Source) -> int:
         flags = self.flags
@@ -68,12 +69,12 @@ class _Driver:
                 emit(process(source, span))
             except LocatedError as error:
                 report(error.diagnostic)
-                self.failed = True
-        if held and not self.failed:
+                self.status = max(self.status, DIFFERS if isinstance(error, Differs) else 1)
+        if held and not self.status:
             write_output(flags.output, "".join(held))
         if flags.mlir_timing:
             print(self.timer.report(), file=sys.stderr)
-        return int(self.failed)
+        return self.status
 
     def _check(self, source: Source, span: Span) -> str:
         expected = Expectations(source, span, self.flags.verify_diagnostics == "only-expected")
@@ -85,7 +86,7 @@ class _Driver:
             expected.check(error.diagnostic)
         for failure in expected.failures():
             report(failure)
-            self.failed = True
+            self.status = 1
         return text
 
     def _transform(self, source: Source, span: Span) -> str:
@@ -95,7 +96,8 @@ class _Driver:
         if self.flags.verify_roundtrip:
             _verify_round_trip(module)
         for step, op in schedule(self.steps, module):
-            with self.dumps.around(step, op), self.timer.phase(step.title):
+            comparison = comparing(step, op) if self.flags.compare_each else nullcontext()
+            with comparison, self.dumps.around(step, op), self.timer.phase(step.title):
                 outcome = step.function(op, **step.options)
                 if self.flags.verify_each and outcome != UNCHANGED:
                     verify(op)

@@ -28,6 +28,7 @@ _SWITCHES = {
     "--mlir-disable-threading": "accepted for compatibility: there is one thread anyway",
     "--mlir-print-op-on-diagnostic": "accepted for compatibility: messages show the source line",
     "--verify-roundtrip": "check that the input survives being printed and parsed again",
+    "--compare-each": "run the functions before and after each pass, and stop at a difference",
     "--show-dialects": "list the dialects",
     "--list-passes": "list the passes",
 }

@@ -5,19 +5,25 @@ from __future__ import annotations
 import ctypes
 import re
 import signal
+import sys
+from argparse import Namespace
+from collections.abc import Sequence
 from contextlib import nullcontext
 from pathlib import Path
+from typing import Any
 
-from minimlir.ir import FloatType, LocatedError, Op, Type, verify
+from minimlir.ir import I1, FloatType, LocatedError, Op, Type, verify
 from minimlir.ir.attributes import spell_symbol
 from minimlir.ir.diagnostics import count, listed, suggestion
 from minimlir.ir.location import Position, Source
+from minimlir.ir.symbols import defined_functions
 from minimlir.ir.types import ScalarType
 from minimlir.lowering.plugin_ops import lower_plugin_ops
 from minimlir.syntax.parser import parse_source
 
 from .common import CommandLine, program, read_source
 
+_DEEPEST_PYTHON_CALL = 12_000  # About 1,500 calls and regions of the program, on an 8 MiB stack.
 _BUILT_IN_LIBRARY = re.compile(r"(lib)?mlir_(c_runner|runner|float16)_utils\b")
 
 
@@ -42,6 +48,8 @@ def _command_line() -> CommandLine:
         help="the result to print; by default, all that the function returns",
     )
     line.add_argument("--check", action="store_true", help="stop at a fault, and say where it is")
+    help = "run it with no LLVM, and stop at undefined behaviour"
+    line.add_argument("--interpret", action="store_true", help=help)
     line.add_argument("--remarks", action="store_true", help="say what was done to each loop nest")
     return line
 
@@ -52,17 +60,41 @@ def main() -> int:
     source = read_source(flags.file)
     module = parse_source(source)
     verify(module)
-
+    lower_plugin_ops(module)
+    entry = _find_entry(module, flags.e, source)
+    printed = _printed_types(entry, flags.entry_point_result)
     # LLVM and NumPy are slow to import, so bad input is reported first.
+    (_interpret if flags.interpret else _compile_and_run)(module, entry, printed, flags)
+    return 0
+
+
+def _interpret(module: Op, entry: Op, printed: Sequence[Type], flags: Namespace) -> None:
+    from minimlir.interpreter import Machine, Stop
+    from minimlir.interpreter.values import known
+
+    sys.setrecursionlimit(_DEEPEST_PYTHON_CALL)
+    try:
+        values = Machine(module).call(entry.props["sym_name"], [])
+        pairs = zip(printed, map(known, values), strict=False)
+        _print_results(printed, [bool(value) if type is I1 else value for type, value in pairs])
+    except Stop as stop:
+        stop.op = stop.op or entry
+        sys.stdout.flush()
+        raise stop.located() from None
+
+
+def _print_results(types: Sequence[Type], values: Sequence[Any]) -> None:
+    for type, value in zip(types, values, strict=False):
+        print(f"{value:e}" if isinstance(type, FloatType) else int(value))
+
+
+def _compile_and_run(module: Op, entry: Op, printed: Sequence[Type], flags: Namespace) -> None:
     from minimlir.jit.boundary.caller import Caller
     from minimlir.jit.boundary.signature import Signature
     from minimlir.jit.program import Options, Program
     from minimlir.jit.runtime import streams
     from minimlir.jit.runtime.crashes import explaining_crashes
 
-    lower_plugin_ops(module)
-    entry = _find_entry(module, flags.e, source)
-    printed = _printed_types(entry, flags.entry_point_result)
     paths = [path for paths in flags.shared_libs for path in paths.split(",") if path]
     signature = Signature(entry)
     compiled = Program(module, Options(flags.level, checked=flags.check), _load(paths))
@@ -74,15 +106,10 @@ def main() -> int:
     # In a pipe or a file, mlir-runner's result overtakes the scalars that are still buffered.
     with explaining_crashes(flags.check), streams.buffered() if printed else nullcontext():
         returned = function()
-        values = returned if isinstance(returned, tuple) else (returned,)
-        for type, value in zip(printed, values, strict=False):
-            print(f"{value:e}" if isinstance(type, FloatType) else int(value))
-    return 0
+        _print_results(printed, returned if isinstance(returned, tuple) else (returned,))
 
 
 def _find_entry(module: Op, name: str, source: Source) -> Op:
-    from minimlir.jit.library import defined_functions
-
     functions = defined_functions(module)
     if name not in functions:
         hint = suggestion(name, functions) or "; name another with -e" * bool(functions)

@@ -52,6 +52,14 @@ class SymbolTable(dict[str, Op]):
         self[op.props["sym_name"]] = block.insert(op, block.first)
 
 
+def defined_functions(module: Op) -> dict[str, Op]:
+    return {
+        name: op
+        for name, op in SymbolTable(module).items()
+        if op.name in ("func.func", "llvm.func") and not op.regions[0].is_empty
+    }
+
+
 def referenced_symbols(op: Op) -> Iterator[tuple[str, ...]]:
     """The path of each symbol that the op's own properties and attributes name."""
     pending: list[Attribute] = [*op.attrs.values()]

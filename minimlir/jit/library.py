@@ -7,8 +7,9 @@ from contextlib import suppress
 from typing import Any, Self
 
 from minimlir.guard import compiling
-from minimlir.ir import Error, LocatedError, Op, SymbolTable
+from minimlir.ir import Error, LocatedError
 from minimlir.ir.diagnostics import listed, suggestion
+from minimlir.ir.symbols import defined_functions
 
 from .boundary.caller import Caller
 from .boundary.externals import define_externals
@@ -22,14 +23,6 @@ from .runtime import Symbols, load_library
 
 class _NoSuchFunction(Error, AttributeError, KeyError):
     __str__ = Exception.__str__  # A KeyError would put its message in quotes.
-
-
-def defined_functions(module: Op) -> dict[str, Op]:
-    return {
-        name: op
-        for name, op in SymbolTable(module).items()
-        if op.name in ("func.func", "llvm.func") and not op.regions[0].is_empty
-    }
 
 
 class Library:

@@ -1,0 +1,110 @@
+"""Finds the first thing that one trial did and the other did not."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator
+from itertools import zip_longest
+from typing import Any
+
+import numpy as np
+
+from minimlir.dialects import memref
+from minimlir.interpreter.memory import Buffer, MemRef
+from minimlir.interpreter.memref import global_memref
+from minimlir.interpreter.tolerance import Roughly
+from minimlir.interpreter.values import Complex, Poison, spell
+from minimlir.ir import Type
+from minimlir.ir.attributes import spell_symbol
+from minimlir.ir.diagnostics import listed
+from minimlir.ir.types import element_type
+
+from .trial import Output, Trial
+
+
+def agrees(before: Any, after: Any) -> bool:
+    """Whether a scalar may stand in for another. Poison allows anything, and all NaNs are alike."""
+    if isinstance(before, Poison) or isinstance(after, Poison):
+        return isinstance(before, Poison)
+    if isinstance(before, Complex):
+        return agrees(before.real, after.real) and agrees(before.imag, after.imag)
+    if not isinstance(before, float):
+        return isinstance(before, MemRef) or bool(before == after)
+    if math.isnan(before) and math.isnan(after):
+        return True
+    if isinstance(before, Roughly):
+        return (
+            before == after
+            or before.tolerance == math.inf
+            or abs(before - after) <= before.tolerance
+        )
+    return bool(before == after) and math.copysign(1, before) == math.copysign(1, after)
+
+
+def value_differences(what: str, before: Any, after: Any, type: Type) -> Iterator[str]:
+    if isinstance(before, np.ndarray) and isinstance(after, np.ndarray):
+        if before.shape != after.shape:
+            yield f"{what} had the shape [{listed(before.shape)}], and now [{listed(after.shape)}]"
+            return
+        for at in np.ndindex(*before.shape):
+            yield from value_differences(
+                f"{what}[{listed(at)}]", before[at], after[at], element_type(type)
+            )
+    elif isinstance(before, np.ndarray):
+        if not all(isinstance(each, Poison) for each in before.flat):
+            yield f"{what} is now poison, from {after.cause}"
+    elif not agrees(before, after):
+        slack = f" ± {before.tolerance:.2g}" if isinstance(before, Roughly) else ""
+        cause = f", from {after.cause}" if isinstance(after, Poison) else ""
+        yield f"{what} was {spell(before, type)}{slack}, and is now {spell(after, type)}{cause}"
+
+
+def differences(before: Trial, after: Trial) -> Iterator[str]:
+    """`before` must be defined."""
+    if after.stop and not (before.stop and after.is_defined):
+        yield f"it now stops:\n{after.stop.located()}"
+    if before.stop and not after.stop:
+        yield f"it no longer stops:\n{before.stop.located()}"
+    nothing = Output("nothing")
+    for n, (old, new) in enumerate(zip_longest(before.outputs, after.outputs, fillvalue=nothing)):
+        if old.what != new.what:
+            yield f"item {n} of the output was {old.what}, and is now {new.what}"
+        elif old.type:
+            what = f"item {n} of the output, {old.what},"
+            yield from value_differences(what, old.value, new.value, old.type)
+    if before.stop:
+        return
+    types = before.function.function_type.results
+    for n, (first, second, type) in enumerate(
+        zip(before.results, after.results, types, strict=True)
+    ):
+        yield from value_differences(f"result {n}", first, second, type)
+    pairs = zip(argument_names(before), before.arguments, after.arguments, strict=True)
+    for name, first, second in pairs:
+        if isinstance(first, MemRef) and isinstance(second, MemRef):
+            yield from _memory_differences(name, first, second)
+    for name in sorted(before.globals.keys() | after.globals.keys()):
+        ops = [trial.symbols.get(name) for trial in (before, after)]
+        if all(isinstance(op, memref.Global) and op.sym_visibility != "private" for op in ops):
+            first, second = (global_memref(name, trial) for trial in (before, after))
+            yield from _memory_differences(spell_symbol(name), first, second)
+
+
+def argument_names(trial: Trial) -> list[str]:
+    return [each.name or f"%arg{each.index}" for each in trial.function.body.entry.arguments]
+
+
+def _memory_differences(name: str, before: MemRef, after: MemRef) -> Iterator[str]:
+    """The whole buffer counts, even between and around the memref's elements."""
+    old: Buffer = before.buffer
+    if after.buffer.ending and not old.ending:
+        yield f"{name} is now freed"
+    for cell in () if old.ending else sorted(old.cells.keys() | after.buffer.cells.keys()):
+        first, second = old.peek(cell), after.buffer.peek(cell)
+        if not agrees(first, second):
+            points = (at for at in before.points() if before.base + before.position(at) == cell)
+            point = next(points, None) if before.element is old.scalar else None
+            what = (
+                f"cell {cell} of {name}'s buffer" if point is None else f"{name}[{listed(point)}]"
+            )
+            yield from value_differences(what, first, second, old.scalar)

@@ -1,0 +1,98 @@
+"""One call of a function, in a world that records all that the call does to it."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from minimlir.dialects import func
+from minimlir.interpreter import AssertionFailed, Machine, Stop
+from minimlir.interpreter.memory import MemRef
+from minimlir.interpreter.tolerance import Roughly
+from minimlir.interpreter.values import Complex, known
+from minimlir.ir import Op, Type
+from minimlir.ir.attributes import spell_symbol
+
+from .arguments import Arguments
+from .choices import Choices, scrambled
+from .numbers import Numbers
+
+
+class Output(NamedTuple):
+    """Something printed, or passed to an external function that is called only for its effect."""
+
+    what: str
+    value: Any = None
+    type: Type | None = None
+
+
+class Trial(Machine):
+    def __init__(
+        self, function: func.Func, choices: Choices, numbers: Numbers, most_steps: float
+    ) -> None:
+        assert function.parent
+        super().__init__(function.parent, most_steps)
+        self.function, self.choices, self.numbers = function, choices, numbers
+        self.maker = Arguments(choices, numbers, self)
+        self.arguments: list[Any] = []
+        self.results: list[Any] = []
+        self.outputs: list[Output] = []
+        self.stop: Stop | None = None
+
+    def attempt(self, peers: Sequence[func.Func]) -> Trial:
+        """`peers` are all the functions that get these arguments."""
+        try:
+            self.arguments = self.maker.for_call(self.function, peers)
+            self.results = self.call(self.function.sym_name, self.arguments)
+            self.results = [self.snapshot(each) for each in self.results]
+        except Stop as stop:
+            stop.op = stop.op or self.function
+            self.stop = stop
+        return self
+
+    @property
+    def is_defined(self) -> bool:
+        return self.stop is None or isinstance(self.stop, AssertionFailed)
+
+    def snapshot(self, value: Any) -> Any:
+        """A memref as the array that it holds now."""
+        return self.tabulate(value.sizes, value.load) if isinstance(value, MemRef) else value
+
+    def write(self, text: str) -> None:
+        self.outputs += map(Output, map(repr, text))
+
+    def show(self, value: Any, type: Type, spell: Callable[[Any], str]) -> None:
+        self.outputs.append(Output("a number", known(value), type))
+
+    def external_global(self, name: str, memref: MemRef) -> None:
+        self.maker.fill(memref, name)
+
+    def call_external(self, function: Op, arguments: Sequence[Any]) -> list[Any]:
+        """It is some fixed function of its arguments, which also overwrites its memrefs."""
+        assert isinstance(function, func.Func)
+        name, type = function.sym_name, function.function_type
+        seen = [self.snapshot(known(each)) for each in arguments]
+        if type.results:
+            key = scrambled(name, *map(self._fingerprint, seen))
+        else:
+            call = f"a call of {spell_symbol(name)}"
+            self.outputs += [Output(call), *map(Output, [call] * len(seen), seen, type.inputs)]
+            key = scrambled(name, len(self.outputs))
+        maker = Arguments(Choices(key, {("mood",): 0}), self.numbers, self)
+        for n, each in enumerate(arguments):
+            is_written = isinstance(each, MemRef) and not name.startswith(("print", "verify"))
+            for point in each.points() if is_written and each.buffer.kind != "constant" else ():
+                each.store(point, maker.value(each.element, "argument", n, point))
+        return [maker.value(result, n) for n, result in enumerate(type.results)]
+
+    def _fingerprint(self, value: Any) -> object:
+        if isinstance(value, np.ndarray):
+            return value.shape, *map(self._fingerprint, value.flat)
+        if isinstance(value, Complex):
+            return self._fingerprint(value.real), self._fingerprint(value.imag)
+        if isinstance(value, Roughly) or not isinstance(value, int | float | str):
+            self.unspecified("what an external function makes of a value that is not exact")
+        return math.nan if value != value else value

@@ -1,0 +1,25 @@
+"""What each op means, stated by running it: slowly, with no LLVM, and stopping at any doubt.
+
+It judges the rest of the compiler, so it uses no fold, no layout algebra and no lowering.
+"""
+
+from . import affine, arith, control, linalg, math, memref
+from .machine import Machine
+from .stops import AssertionFailed, Stop, TooLong, Undefined, Unspecified, Unsupported
+
+__all__ = [
+    "AssertionFailed",
+    "Machine",
+    "Stop",
+    "TooLong",
+    "Undefined",
+    "Unspecified",
+    "Unsupported",
+    # Importing these gives their ops a meaning.
+    "affine",
+    "arith",
+    "control",
+    "linalg",
+    "math",
+    "memref",
+]

@@ -1,0 +1,98 @@
+"""How far a float may be from the interpreter's, and still be right.
+
+Fastmath flags allow other roundings, and a `math` function may be approximated. Such an op adds a
+few units in the last place to its result's tolerance, and every later op carries that along.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Sequence
+from itertools import product
+from typing import Any
+
+from minimlir.dialects import arith
+from minimlir.ir import FloatType, Op
+from minimlir.ir.types import element_type
+
+from .stops import Unspecified
+from .values import NaN, fit
+
+ULPS = 8
+APPROXIMATE: set[type[Op]] = set()
+"""The ops that need not be correctly rounded, whatever their flags."""
+_LIBERTIES = frozenset({"reassoc", "contract", "arcp", "afn"})
+
+
+class Roughly(float):
+    """Any float within `tolerance` of this one would do, and so would either zero."""
+
+    tolerance: float
+
+
+def roughly(number: float, tolerance: float) -> float:
+    rough = Roughly(number)
+    rough.tolerance = tolerance if tolerance < math.inf else math.inf  # As for a NaN.
+    return rough
+
+
+def with_tolerance(
+    op: Op, function: Callable[..., list[Any]], inputs: Sequence[Any], results: list[Any]
+) -> list[Any]:
+    """`function` gave the `results`. It is tried at each corner of its inputs' ranges too."""
+    flags = op.props.get("fastmath", frozenset())
+    if op.name in ("arith.bitcast", "math.copysign") and _is_any_nan(inputs[-1]):
+        raise Unspecified("depends on the bits of a NaN that arithmetic gave")
+    is_loose = (
+        type(op) in APPROXIMATE
+        or flags & _LIBERTIES
+        or ("nsz" in flags and 0 in (*inputs, *results))
+    )
+    if not is_loose and not any(isinstance(each, Roughly) for each in inputs):
+        return results
+    ranges = map(_corners, inputs, (element_type(each.type) for each in op.operands))
+    corners = [function(*corner) for corner in product(*ranges)]
+    is_free = any(isinstance(x, Roughly) and x.tolerance == math.inf for x in inputs)
+    outcomes = []
+    for n, (result, value) in enumerate(zip(results, op.results, strict=True)):
+        others, type_ = [corner[n] for corner in corners], element_type(value.type)
+        if isinstance(type_, FloatType) and all(isinstance(x, float) for x in (result, *others)):
+            spread = math.inf if is_free else max(_distance(result, other) for other in others)
+            result = roughly(result, spread + _slack(op, inputs, result, type_) * bool(is_loose))
+        elif is_free or any(other != result for other in others):
+            raise Unspecified("depends on a rounding that may go either way")
+        outcomes.append(result)
+    return outcomes
+
+
+def _is_any_nan(value: Any) -> bool:
+    return isinstance(value, float) and math.isnan(value) and not isinstance(value, NaN)
+
+
+def _corners(value: Any, type: Any) -> list[Any]:
+    if not isinstance(value, Roughly):
+        return [value]
+    ends = [fit(value + sign * value.tolerance, type) for sign in (-1, 1)]
+    # Division and the functions have their poles and their kinks at zero.
+    return [*ends, *([0.0, -0.0] if abs(value) <= value.tolerance else [])]
+
+
+def _distance(a: float, b: float) -> float:
+    if a == b or (math.isnan(a) and math.isnan(b)):
+        return 0.0
+    return abs(a - b) if math.isfinite(a) and math.isfinite(b) else math.inf
+
+
+def _slack(op: Op, inputs: Sequence[Any], result: float, type: FloatType) -> float:
+    """What the op's own freedom adds."""
+    format = type.format
+    sizes = [abs(each) for each in (*inputs, result) if isinstance(each, float)]
+    if op.props.get("fastmath", frozenset()) & _LIBERTIES:
+        # In another order, numbers this extreme may overflow or vanish on the way.
+        extreme = 2.0 ** (format.bias // 2)
+        if not all(size == 0 or 1 / extreme < size < extreme for size in sizes):
+            return math.inf
+    # A sum's error is in proportion to its terms, even if they cancel.
+    scale = sum(sizes) if isinstance(op, arith.AddF | arith.SubF) else abs(result)
+    smallest = 2.0 ** (1 - format.bias)
+    return ULPS * 2.0**-format.fraction_bits * max(scale, smallest) if math.isfinite(scale) else 0
