@@ -49,10 +49,12 @@ test-arm test-arm-quick: build/arm/installed
 JOBS = auto
 ARM_QUICK = arith boundary c_abi control_flow dispatcher externals interop llvm machines pickling \
 	read_only results threads vector_ops
-ARM_REST = affine ahead_of_time checked checked_loops copies guard lifetime linalg loop_nests \
-	loop_programs programs run_tool runtime scalar_programs variants vector_constants vector_math
-# One has its reference in long double, which is software there. The other executes nothing.
-ARM_TOO_SLOW = 'vector_math.py::test_error_is_within_two_ulp[f64' ahead_of_time.py::test_named
+ARM_REST = affine ahead_of_time checked checked_loops copies guard interrupts lifetime linalg \
+	loop_nests loop_programs programs run_tool runtime scalar_programs stack variants \
+	vector_constants vector_math
+# These use long double, which is software there, execute nothing, or repeat other pipelines' code.
+ARM_TOO_SLOW = 'vector_math.py::test_error_is_within_two_ulp[f64' ahead_of_time.py::test_named \
+	linalg.py::test_output_is_upstreams 'linalg.py::test_ops_match_numpy[convert'
 # qemu 7 itself aborts when the child of a process with threads starts one.
 ARM_FORKS_WITH_THREADS = threads.py::test_fork_during_a_job guard.py::test_the_child_of_a_fork
 

@@ -387,8 +387,9 @@ def run(body, *flags):
     return subprocess.run(["minimlir-run", "-", *flags], input=text, capture_output=True, text=True)
 
 
+# No farther, since AArch64 ignores the top byte of an address.
 WILD = """%m = memref.alloc() : memref<4xindex>
-%far = arith.constant 0x100000000000000 : index
+%far = arith.constant 0x4000000000000 : index
 %y = memref.load %m[%far] : memref<4xindex>
 vector.print %y : index"""
 
@@ -396,7 +397,7 @@ vector.print %y : index"""
 def test_the_command_exits_with_1_after_earlier_output():
     done = run(WILD, "--check")
     assert (done.returncode, done.stdout) == (1, "1\n")
-    assert done.stderr.splitlines()[0] == f"<stdin>:6:6: error: {index(2**56, 4)}"
+    assert done.stderr.splitlines()[0] == f"<stdin>:6:6: error: {index(2**50, 4)}"
 
 
 def test_a_leak_leaves_the_status_alone():
