@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import sys
 from collections.abc import Callable
 from fractions import Fraction
 from typing import ClassVar
@@ -32,10 +33,21 @@ def _by_library(function: Callable[..., float], *numbers: Float) -> int | None:
     format = numbers[0].format
     if format not in _LIBRARY_FORMATS:
         return None
+    values = [number.value for number in numbers]
     try:
-        return format.encode(function(*[number.value for number in numbers]))
+        answer = function(*values)
     except (ValueError, OverflowError):
         return None
+    return format.encode(answer if format is F64.format else _in_f32(function.__name__, values))
+
+
+def _in_f32(name: str, values: list[float]) -> float:
+    """By the function that compiled code calls: `tanhf(x)` is not always `tanh(x)`, rounded."""
+    from ctypes import CDLL, c_float  # Few runs need it.
+
+    function = CDLL("ucrtbase" if sys.platform == "win32" else None)[f"{name}f"]
+    function.restype = c_float
+    return float(function(*map(c_float, values)))
 
 
 class Function(FloatUnary):

@@ -65,7 +65,8 @@ def _add(b: Builder, lhs: Value, rhs: Value) -> Value:
 
 
 def _multiply(b: Builder, lhs: Value, rhs: Value) -> Value:
-    return b.emit(arith.MulI(lhs, rhs, overflow=_SIGNED))
+    """It may wrap: `(x mod 32) * 64` simplifies to `x * 64 - (x floordiv 32) * 2048`."""
+    return b.emit(arith.MulI(lhs, rhs))
 
 
 def _modulo(b: Builder, lhs: Value, rhs: Value) -> Value:
@@ -91,13 +92,12 @@ def _floor_divide(b: Builder, lhs: Value, rhs: Value) -> Value:
 
 
 def _ceil_divide(b: Builder, lhs: Value, rhs: Value) -> Value:
-    """x <= 0 ? -(-x / y) : (x - 1) / y + 1"""
+    """x <= 0 ? x / y : (x - 1) / y + 1"""
     zero, one = b.constant(0), b.constant(1)
     at_most_zero = b.emit(arith.CmpI("sle", lhs, zero))
-    negated, lowered = b.emit(arith.SubI(zero, lhs)), b.emit(arith.SubI(lhs, one))
-    quotient = b.emit(arith.DivSI(b.emit(arith.Select(at_most_zero, negated, lowered)), rhs))
-    negated, raised = b.emit(arith.SubI(zero, quotient)), b.emit(arith.AddI(quotient, one))
-    return b.emit(arith.Select(at_most_zero, negated, raised))
+    dividend = b.emit(arith.Select(at_most_zero, lhs, b.emit(arith.SubI(lhs, one))))
+    quotient = b.emit(arith.DivSI(dividend, rhs))
+    return b.emit(arith.Select(at_most_zero, quotient, b.emit(arith.AddI(quotient, one))))
 
 
 _OPERATORS = {
@@ -144,7 +144,8 @@ def linearize(op: affine.LinearizeIndex, b: Rewriter) -> Replacement:
     if not op.digits:
         return b.constant(0)
     strides = _strides(b, op.radices, _NATURAL if op.disjoint else _SIGNED)
-    scaled = [_multiply(b, *pair) for pair in zip(op.digits, strides, strict=False)]
+    pairs = zip(op.digits, strides, strict=False)
+    scaled = [b.emit(arith.MulI(digit, stride, overflow=_SIGNED)) for digit, stride in pairs]
     terms = list(zip(op.digits, [*scaled, op.digits[-1]], strict=True))
     # The terms that change least often go first, so that their sum can move out of inner loops.
     terms.sort(key=lambda term: _loop_depth(term[0]))

@@ -23,6 +23,7 @@ from minimlir.ir.affine import fits_index
 from minimlir.ir.layout import product
 
 from .loops.editing import enter_loop
+from .overlap import copy_safely
 
 _SHORT_ROW = 16
 """Fewer elements than this do not repay a call to `memmove`."""
@@ -69,7 +70,11 @@ def is_one_run(op: memref.Copy) -> bool:
     sizes = op.source.type.known.refined(op.target.type.known).sizes
     if not fits_index(math.prod(size for size in sizes if isinstance(size, int) and size)):
         raise op.error("copies more elements than 64 bits can count")
-    axes = _copy_axes(op.source.type, op.target.type)
+    return _is_one_run(op.source.type, op.target.type)
+
+
+def _is_one_run(source: MemRefType, target: MemRefType) -> bool:
+    axes = _copy_axes(source, target)
     return len(axes) < 2 and all(axis.strides == [1, 1] for axis in axes)
 
 
@@ -82,8 +87,15 @@ def expand_copies(root: Op) -> None:
         b = Builder().move_before(op)
         op.set_operands([_with_shape(value, ranked[0].shape, b) for value in op.operands])
         if not is_one_run(op):
-            _Loops(op.source, op.target, b).build()
+            copy_safely(op, partial(_copy_apart, b=b), b)
             op.erase()
+
+
+def _copy_apart(source: Value, target: Value, b: Builder) -> None:
+    if _is_one_run(source.type, target.type):
+        b.add(memref.Copy(source, target))
+    else:
+        _Loops(source, target, b).build()
 
 
 def _with_shape(value: Value, shape: tuple[Extent, ...], b: Builder) -> Value:

@@ -25,6 +25,7 @@ STEPS: tuple[tuple[str, str | tuple[str, ...]], ...] = (
     ("vector.passes:reduce_vectors", "vector."),  # It gives scf ops and the primitive vector ops.
     ("expand_realloc:expand_realloc", "memref.realloc"),  # It gives a copy and an `scf.if`.
     ("expand_copy:expand_copies", "memref.copy"),  # It gives `scf.for` loops.
+    ("expand_atomics:expand_atomic_extrema", "memref.atomic_rmw"),  # It gives arith ops.
     # LLVM has no such types, so their casts become integer arithmetic.
     ("pipeline:expand_tiny_floats", ("arith.extf", "arith.truncf", "arith.scaling")),
     ("iteration_scopes:scope_iterations", ("memref.alloca", "llvm.alloca")),  # It gives scopes.

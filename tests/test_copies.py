@@ -134,14 +134,37 @@ def test_a_repeated_bf16_keeps_its_bits(stated):
     check(Side([0, 1], [1, 0], stated=stated), Side([0, 1]), "bf16", [(2000, 5), (2000, 40)])
 
 
-def test_an_overlapping_copy_is_as_without_optimisation():
-    type = "memref<?x?xi32, strided<[?, ?], offset: ?>>"
+OVERLAPS = [
+    lambda x: (x.T, x),
+    lambda x: (x[:-1, :-1], x[1:, 1:]),
+    lambda x: (x[1:, 1:], x[:-1, :-1]),
+    lambda x: (x[::-1, ::-1], x),
+    lambda x: (x[:1, :20], x[:1, ::2]),
+    lambda x: (x[:1, :3], x[:1, 2:7:2]),  # They share one element.
+    lambda x: (x[:20], x[20:]),
+    lambda x: (x[:0], x[:0]),
+]
+
+
+@pytest.mark.parametrize("options", [{"opt_level": 0}, {}, {"checked": True}], ids=str)
+@pytest.mark.parametrize(
+    ("type", "dtype"),
+    [
+        ("memref<?x?xi32, strided<[?, ?], offset: ?>>", np.int32),
+        ("memref<?x?xcomplex<f32>, strided<[?, ?], offset: ?>>", np.complex64),
+        ("memref<*xi32>", np.int32),
+    ],
+)
+def test_an_overlapping_copy_reads_before_it_writes(type, dtype, options):
     text = f"""
         func.func @f(%x: {type}, %y: {type}) {{
           memref.copy %x, %y : {type} to {type}
           return
         }}"""
-    plain, fast = np.arange(2 * 40 * 40, dtype=np.int32).reshape(2, 40, 40) % 1600
-    minimlir.compile(text, opt_level=0).f(plain.T, plain)
-    minimlir.compile(text).f(fast.T, fast)
-    np.testing.assert_array_equal(fast, plain)
+    f = minimlir.compile(text, **options).f
+    for views in OVERLAPS:
+        actual, expected = (np.arange(1600).astype(dtype).reshape(40, 40) for _ in range(2))
+        f(*views(actual))
+        source, target = views(expected)
+        target[...] = source.copy()
+        np.testing.assert_array_equal(actual, expected)

@@ -106,7 +106,8 @@ class For(Op, name="affine.for", traits=_LOOP):
         return types_of(self.inits)
 
     def is_speculatable(self) -> bool:
-        return self.step == 1  # A larger step could overflow, and never reach the bound.
+        # A larger step could overflow, and never reach the bound.
+        return self.step == 1 and not (self.lower.may_trap or self.upper.may_trap)
 
     def verify_regions(self) -> None:
         carried = types_of(self.inits)
@@ -160,7 +161,7 @@ class _GroupSizes(Kind):
 _GROUP_SIZES = _GroupSizes("a short tensor of i32")
 
 
-class Parallel(Op, name="affine.parallel", traits=_LOOP | SPECULATABLE):
+class Parallel(Op, name="affine.parallel", traits=_LOOP):
     """A nest of loops whose iterations may run in any order. Each result is a reduction.
 
     The results of each map fall into groups, one for each loop.
@@ -188,6 +189,9 @@ class Parallel(Op, name="affine.parallel", traits=_LOOP | SPECULATABLE):
     def set_bounds(self, lower: Applied, upper: Applied) -> None:
         self.lower_map, self.upper_map = lower.map, upper.map
         self.inputs = lower.operands + upper.operands
+
+    def is_speculatable(self) -> bool:
+        return set(self.steps) <= {1} and not (self.lower.may_trap or self.upper.may_trap)
 
     def ranges(self) -> list[tuple[Applied, Applied]]:
         """The lower and upper bounds of each loop."""

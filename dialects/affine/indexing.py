@@ -94,6 +94,10 @@ class DelinearizeIndex(_MixedRadix, name="affine.delinearize_index"):
     def of(cls, index: Value, bounds: Sequence[Bound]) -> DelinearizeIndex:
         return cls(index, *mixed.split(_given(bounds)), returns=[INDEX] * len(bounds))
 
+    def is_speculatable(self) -> bool:
+        """It divides by its radices."""
+        return all(_is_positive(mixed.resolved(radix)) for radix in self.radices)
+
     def verify(self) -> None:
         super().verify()
         if any(isinstance(size, int) and size <= 0 for size in self.static_basis):

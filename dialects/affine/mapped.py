@@ -35,6 +35,15 @@ class Applied(NamedTuple):
         """The value of each dimension and symbol whose operand is a constant."""
         return {v: n for v, operand in self.bindings.items() if (n := operand.as_int) is not None}
 
+    @property
+    def may_trap(self) -> bool:
+        """Whether it divides by something that is not known to be positive."""
+        for divisor in outline(self.map).divisors:
+            number = divisor.value if isinstance(divisor, Constant) else self.constants.get(divisor)
+            if number is None or number <= 0:
+                return True
+        return False
+
     def with_results(self, results: Iterable[AffineExpr | int]) -> Applied:
         return Applied(self.map.with_results(results), self.operands)
 
@@ -138,3 +147,6 @@ class Mapped(Op):
     @applied.setter
     def applied(self, applied: Applied) -> None:
         self.map, self.inputs = applied
+
+    def is_speculatable(self) -> bool:
+        return super().is_speculatable() and not self.applied.may_trap

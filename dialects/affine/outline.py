@@ -16,13 +16,13 @@ class Outline(NamedTuple):
     """In nodes, counting a shared one each time that it is printed."""
     is_affine: bool
     """It has no dimension in a divisor, nor on both sides of a product. Else it does not parse."""
-    divides: bool
+    divisors: tuple[AffineExpr, ...]
 
 
 @lru_cache(maxsize=1024)
 def outline(map: AffineMap) -> Outline:
     sizes: dict[AffineExpr, int] = {}
-    is_affine, divides = True, False
+    is_affine, divisors = True, []
     for node in (node for result in map.results for node in result.nodes()):
         if not isinstance(node, Binary):
             sizes[node] = 1
@@ -31,6 +31,8 @@ def outline(map: AffineMap) -> Outline:
         if node.operator == "*":
             is_affine &= node.lhs.symbolic or node.rhs.symbolic
         elif node.operator != "+":
-            is_affine, divides = is_affine and node.rhs.symbolic, True
+            is_affine &= node.rhs.symbolic
+            divisors.append(node.rhs)
     variables = tuple(node for node in sizes if not isinstance(node, Binary | Constant))
-    return Outline(variables, sum(sizes[result] for result in map.results), is_affine, divides)
+    size = sum(sizes[result] for result in map.results)
+    return Outline(variables, size, is_affine, tuple(divisors))

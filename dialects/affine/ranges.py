@@ -113,7 +113,7 @@ def _operand_facts(applied: Applied) -> tuple[Fact, ...]:
 
 def narrowed(applied: Applied) -> Applied:
     """Without the divisions that the operands' ranges and steps decide."""
-    if not outline(applied.map).divides:
+    if not outline(applied.map).divisors:
         return applied
     return Applied(_narrowed_map(applied.map, _operand_facts(applied)), applied.operands)
 

@@ -11,7 +11,7 @@ from typing import Any
 from minimlir.ir import I1, INDEX, MemRefType, Value
 from minimlir.ir.effects import is_pure
 from minimlir.ir.memo import remembered
-from minimlir.ir.traits import AFFINE_SCOPE
+from minimlir.ir.traits import AFFINE_SCOPE, PURE
 
 _AFFINE_FUNCTIONS = ("affine.apply", "affine.linearize_index", "affine.delinearize_index")
 _SIZED = ("memref.alloc", "memref.view", "memref.subview")
@@ -88,7 +88,9 @@ def _symbol_premises(value: Value) -> Premises:
     op = value.op
     if op and op.name == "memref.dim" and len(op.operands) == 2:
         return _size_premises(op.operands[0], op.operands[1].as_int)
-    return op.operands if op and is_pure(op) else None
+    # What an affine op computes from symbols is one, even if it divides and so may not be moved.
+    is_affine = op and op.name.startswith("affine.") and op.traits & PURE == PURE
+    return op.operands if op and (is_affine or is_pure(op)) else None
 
 
 def _size_premises(memref: Value, dim: int | None) -> Premises:

@@ -11,10 +11,11 @@ from minimlir.ir.traits import CONSTANT
 
 from .instructions import rules
 from .refusals import check, require_few_parts
+from .reproducible import reproducible
 from .values import densified, spell_constant, spell_type
 from .workarounds import workarounds
 
-_RULES = workarounds + rules
+_RULES = workarounds + reproducible + rules
 
 
 def untranslatable(op: Op) -> LocatedError:

@@ -17,6 +17,7 @@ from minimlir.rewrite import Patterns
 
 from .attributes import parameter_attributes, switches
 from .intrinsics import as_intrinsic
+from .reproducible import intrinsic_arguments, must_reach_libm
 from .values import spell_number, spell_symbol, spell_type
 
 if TYPE_CHECKING:
@@ -204,13 +205,14 @@ def call(op: llvm.Call, body: Body) -> str:
         for i, value in enumerate(op.inputs)
     )
     head += parameter_attributes(op.res_attrs, 0)
-    return f"{head} {type} {callee}({arguments}){_words(switches(op))}"
+    attributes = switches(op) + ["nobuiltin"] * must_reach_libm(op.callee or "", op)
+    return f"{head} {type} {callee}({arguments}){_words(attributes)}"
 
 
 @rules.on(Intrinsic)
 def intrinsic(op: Intrinsic, body: Body) -> str:
     """LLVM's parser declares the intrinsic, and works out its full name from the types."""
-    arguments = [body.typed(value) for value in op.operands]
+    arguments = intrinsic_arguments(op, body)
     if isinstance(op, MaskedRead) and op.pass_through is None:
         arguments.append(f"{_result_type(op)} poison")
     notes = ""

@@ -49,8 +49,6 @@ def reductions(loop: For) -> list[Reduction] | None:
         op = yielded.producer(arith.Binary)
         if not (op and type(op) in KINDS and op.parent is loop and carried in op.operands):
             return None
-        if isinstance(op, arith.MaxNumF | arith.MinNumF):  # Which zero they keep is not settled.
-            return None
         if not (carried.has_one_use and yielded.has_one_use):
             return None
         found.append(Reduction(op, op.rhs if op.lhs is carried else op.lhs))

@@ -6,9 +6,9 @@ from collections.abc import Callable
 from typing import Any
 
 from minimlir.dialects import llvm, memref
-from minimlir.ir import Block, FloatType, IntegerType, Type, Value, VectorType
+from minimlir.ir import I1, I8, Block, FloatType, IntegerType, Type, Value, VectorType
 from minimlir.ir.layout import product
-from minimlir.ir.types import bit_width
+from minimlir.ir.types import bit_width, with_element
 from minimlir.lowering.expand_copy import is_one_run
 from minimlir.rewrite import Patterns
 
@@ -48,14 +48,30 @@ def _hints(op: memref.Load | memref.Store) -> dict[str, Any]:
     return op.props | {"alignment": alignment}
 
 
+def is_nonzero(byte: Value, c: Lowering) -> Value:
+    """An `i1` in a buffer is a byte. As in NumPy, it is true unless it is 0."""
+    return c.emit(llvm.ICmp("ne", byte, c.constant(0, byte.type)))
+
+
+def as_byte(flag: Value, c: Lowering) -> Value:
+    """LLVM's own store of an `i1` leaves the other seven bits unspecified."""
+    return c.resize(flag, with_element(flag.type, I8), signed=False)
+
+
 @rules.on(memref.Load)
 def lower_load(op: memref.Load, c: Lowering) -> Lowered:
-    return llvm.Load(_address(op, c), returns=c.type(op.out.type), **_hints(op))
+    type = c.type(op.out.type)
+    if type is I1:
+        return is_nonzero(c.emit(llvm.Load(_address(op, c), returns=I8, **_hints(op))), c)
+    return llvm.Load(_address(op, c), returns=type, **_hints(op))
 
 
 @rules.on(memref.Store)
 def lower_store(op: memref.Store, c: Lowering) -> Lowered:
-    return llvm.Store(c.lasting(op.value), _address(op, c), **_hints(op))
+    value = c.lasting(op.value)
+    if value.type is I1:
+        value = as_byte(value, c)
+    return llvm.Store(value, _address(op, c), **_hints(op))
 
 
 @rules.on(memref.Prefetch)

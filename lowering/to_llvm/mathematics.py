@@ -95,10 +95,12 @@ def lower_float_power(op: math.FPowI, c: Lowering, base: Value, exponent: Value)
     """`powi` takes only a C int. A wider exponent becomes a float, which may lose its parity."""
     if bit_width(exponent.type) <= I32.width:
         exponent = c.resize(exponent, with_element(exponent.type, I32), signed=True)
-        return each_lane(op, c, lambda *x: c.intrinsic("powi", *x, **op.props), base, exponent)
+        wide = _at_least(F32, base, c)  # Else LLVM rounds each product of a known power to 16 bits.
+        power = each_lane(op, c, lambda *x: c.intrinsic("powi", *x, **op.props), wide, exponent)
+        return narrow(power, element_type(base.type), c)
     wide = _at_least(F64, base, c)
     as_float = c.emit(llvm.SIToFP(exponent, returns=wide.type))
-    even = c.intrinsic("pow", c.intrinsic("fabs", wide), as_float)
+    even = c.intrinsic("pow", c.intrinsic("fabs", wide), as_float, **op.props)
     power = c.select(_is_odd(exponent, c), c.intrinsic("copysign", even, wide), even)
     return narrow(power, element_type(base.type), c)
 

@@ -5,11 +5,12 @@ from __future__ import annotations
 from typing import Any
 
 from minimlir.dialects import llvm, vector
-from minimlir.ir import I1, I64, Invalid, Op, Type, Value, VectorType
+from minimlir.ir import I1, I8, I64, Invalid, Type, Value, VectorType
 from minimlir.ir.layout import row_major
 from minimlir.ir.types import ScalarType
 from minimlir.rewrite import Patterns
 
+from .access import as_byte, is_nonzero
 from .context import Lowered, Lowering
 from .emitter import Index
 from .sizes import element_alignment, stated_alignment
@@ -49,7 +50,7 @@ class _Row:
             offsets = c.emit(llvm.Mul(c.resize(offsets, wide, signed=True), stride))
         return c.emit(llvm.GetElementPtr.of(self.start, self.element, [offsets]))
 
-    def read(self, mask: Value, fill: Value | None) -> Op:
+    def read(self, mask: Value, fill: Value | None) -> Lowered:
         if not self.is_dense:
             return self.gather(self.lanes(), mask, fill)
         return llvm.MaskedLoad(self.start, mask, fill, alignment=self.alignment, returns=self.type)
@@ -60,12 +61,21 @@ class _Row:
         self.c.intrinsic("masked.store", value, self.start, mask, alignment=self.alignment)
         return []
 
-    def gather(self, addresses: Value, mask: Value, fill: Value | None, alignment: int = 0) -> Op:
+    def gather(
+        self, addresses: Value, mask: Value, fill: Value | None, alignment: int = 0
+    ) -> Lowered:
         alignment = alignment or element_alignment(self.element)
-        return llvm.MaskedGather(addresses, mask, fill, alignment=alignment, returns=self.type)
+        if self.element is not I1:
+            return llvm.MaskedGather(addresses, mask, fill, alignment=alignment, returns=self.type)
+        c, type = self.c, self.type.with_element(I8)
+        fill = fill and as_byte(fill, c)
+        read = llvm.MaskedGather(addresses, mask, fill, alignment=alignment, returns=type)
+        return is_nonzero(c.emit(read), c)
 
     def scatter(self, addresses: Value, mask: Value, value: Value, alignment: int = 0) -> Lowered:
         alignment = alignment or element_alignment(self.element)
+        if self.element is I1:
+            value = as_byte(value, self.c)
         self.c.intrinsic("masked.scatter", value, addresses, mask, alignment=alignment)
         return []
 

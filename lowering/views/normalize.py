@@ -29,6 +29,7 @@ from minimlir.ir.affine import Constant, Dim, expression
 from minimlir.ir.layout import row_major
 from minimlir.ir.symbols import referenced_symbols
 from minimlir.lowering.loops.editing import enter_loop
+from minimlir.lowering.overlap import copy_safely
 from minimlir.lowering.symbolic import Formula, lift
 from minimlir.rewrite import Rewriter
 
@@ -245,8 +246,12 @@ def _cast_by_sizes(op: memref.Cast, b: Rewriter) -> None:
 
 
 def _copy_by_elements(op: memref.Copy, b: Rewriter) -> None:
-    indices = [enter_loop(b, 0, size).induction for size in _dims(op.source, b)]
-    b.add(memref.Store(b.emit(memref.Load(op.source, indices)), op.target, indices))
+    def copy(source: Value, target: Value) -> None:
+        with b.at(b.block, b.before):
+            indices = [enter_loop(b, 0, size).induction for size in _dims(source, b)]
+            b.add(memref.Store(b.emit(memref.Load(source, indices)), target, indices))
+
+    copy_safely(op, copy, b)
     b.erase(op)
 
 

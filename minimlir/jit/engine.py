@@ -94,6 +94,8 @@ def _compile(units: Units, target: Any, opt_level: int) -> ObjectCode:
 def _target(opt_level: int, ahead: Machine | None = None) -> Any:
     """For this process, unless code is made `ahead` of time for some machine."""
     triple, cpu, features, abi = ahead or host()
+    if triple.startswith("x86_64"):  # Their conversion to bf16 flushes subnormals to zero.
+        features = f"{features},-avx512bf16,-avxneconvert".lstrip(",")
     model = {"reloc": "pic", "codemodel": "default"} if ahead else {"jit": True}
     target = llvm.Target.from_triple(triple)
     return target.create_target_machine(cpu, features, opt_level, abiname=abi, **model)

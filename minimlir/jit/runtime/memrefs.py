@@ -98,4 +98,6 @@ def verify(element: Element, actual: Descriptor, expected: Descriptor) -> int:
 
 def copy(element_size: int, source: Descriptor, target: Descriptor) -> None:
     dtype = np.dtype(f"V{element_size}")
-    target._replace(sizes=source.sizes).array(dtype)[...] = source.array(dtype)
+    read, written = source.array(dtype), target._replace(sizes=source.sizes).array(dtype)
+    # NumPy's own care for overlap misses one dimension with unequal strides.
+    written[...] = read.copy() if np.may_share_memory(read, written) else read

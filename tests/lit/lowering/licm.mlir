@@ -59,3 +59,27 @@ func.func @regions_move_whole(%c: i1, %n: index) {
   }
   return
 }
+
+// The loop may never run, so what may divide by zero stays in it. Its result is still a symbol.
+// CHECK-LABEL: @affine_divisions
+// CHECK-NEXT: affine.apply
+// CHECK-NEXT: affine.for
+// CHECK-NEXT: affine.apply
+// CHECK-NEXT: affine.min
+// CHECK-NEXT: affine.delinearize_index
+// CHECK-NEXT: affine.if
+// CHECK: affine.for
+// CHECK: affine.parallel
+func.func @affine_divisions(%m: memref<?xindex>, %x: index, %n: index) {
+  affine.for %i = 0 to %n {
+    %safe = affine.apply affine_map<()[x] -> (x floordiv 3)>()[%x]
+    %q = affine.apply affine_map<()[x, n] -> (x floordiv n)>()[%x, %n]
+    %least = affine.min affine_map<()[x, n] -> (x mod n, 4)>()[%x, %n]
+    %digits:2 = affine.delinearize_index %x into (%n) : index, index
+    affine.if affine_set<()[x, n] : (x mod n == 0)>()[%x, %n] {}
+    affine.for %j = 0 to affine_map<()[x, n] -> (x ceildiv n)>()[%x, %n] {}
+    affine.parallel (%j) = (0) to (symbol(%x) ceildiv symbol(%n)) {}
+    affine.store %safe, %m[symbol(%q) + symbol(%least) + symbol(%digits#0)] : memref<?xindex>
+  }
+  return
+}

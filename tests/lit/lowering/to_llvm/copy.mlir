@@ -11,12 +11,14 @@ func.func @contiguous(%a: memref<?x?xf32>, %b: memref<?x?xf32>) {
 }
 
 // The inner two dimensions make one row of 48 bytes, which leaves one loop.
+// The buffers are known to be apart, so nothing tests for overlap.
 // CHECK-LABEL: llvm.func @merged
 // CHECK: %[[BYTES:.*]] = llvm.mlir.constant(48 : i64)
 // CHECK: llvm.cond_br
 // CHECK-NOT: llvm.cond_br
 // CHECK: "llvm.intr.memmove"(%{{.*}}, %{{.*}}, %[[BYTES]])
-func.func @merged(%a: memref<5x3x4xf32, strided<[100, 4, 1]>>, %b: memref<5x3x4xf32>) {
+func.func @merged(%a: memref<5x3x4xf32, strided<[100, 4, 1]>>,
+                  %b: memref<5x3x4xf32> {llvm.noalias}) {
   memref.copy %a, %b : memref<5x3x4xf32, strided<[100, 4, 1]>> to memref<5x3x4xf32>
   return
 }
