@@ -229,6 +229,8 @@ def intrinsic(op: Intrinsic, body: Body) -> str:
         elif isinstance(value, int):
             arguments.append(f"{'i1' if isinstance(value, bool) else 'i32'} {int(value)}")
     callee = op.name.replace("intr.", "", 1)
+    if must_reach_libm(callee.removeprefix("llvm."), op):
+        notes = " nobuiltin"
     return f"call{_fastmath(op)} {_result_type(op)} @{callee}({', '.join(arguments)}){notes}"
 
 

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 from minimlir.dialects import llvm
 from minimlir.dialects.llvm.types import FLOATS
-from minimlir.ir import F16, I1, Op, Type, VectorType
+from minimlir.ir import I1, Op, Type, VectorType
 from minimlir.ir.types import with_element
 from minimlir.rewrite import Patterns
 
@@ -25,7 +25,6 @@ _INEXACT = """
 """
 _INEXACT_NAMES = {stem + suffix for stem in _INEXACT.split() for suffix in ("", "f", "l", "f128")}
 _MAY_APPROXIMATE = frozenset({"afn", "reassoc"})
-_UNFENCED = VectorType((3,), F16)  # LLVM aborts on a fence of this type for AArch64.
 _NEGATIVE_ZERO, _POSITIVE_ZERO = 32, 64  # As `llvm.is.fpclass` numbers them.
 _EXTREMA = {
     # The predicate under which the left operand wins, and the zero that loses.
@@ -43,17 +42,22 @@ def must_reach_libm(name: str, op: Op) -> bool:
 
 
 def intrinsic_arguments(op: Op, body: Body) -> list[str]:
-    """Fenced if it must reach libm. `nobuiltin` would not do: LLVM's vectorisers drop it."""
+    """Fenced if it must reach libm. `nobuiltin` is not enough: LLVM's vectorisers drop it."""
     name, arguments = op.name.removeprefix("llvm.intr."), []
     for value in op.operands:
         argument = body.typed(value)
-        if must_reach_libm(name, op) and FLOATS.accepts(value.type) and value.type is not _UNFENCED:
+        if must_reach_libm(name, op) and _takes_fence(value.type):
             argument = _call("arithmetic.fence", argument, value.type, body)
             if name == "cos":  # Given the same argument as a sine, both would come from `sincos`.
                 argument = _call("fabs", argument, value.type, body)
                 argument = _call("arithmetic.fence", argument, value.type, body)
         arguments.append(argument)
     return arguments
+
+
+def _takes_fence(type: Type) -> bool:
+    """For AArch64, LLVM may abort on a fence of a vector whose length is not a power of two."""
+    return FLOATS.accepts(type) and (not isinstance(type, VectorType) or type.size.bit_count() == 1)
 
 
 def _call(intrinsic: str, argument: str, type: Type, body: Body) -> str:
