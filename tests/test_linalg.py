@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 import pytest
+from interpreted import Interpreted
 from numpy.lib.stride_tricks import sliding_window_view
 
 import minimlir
@@ -210,12 +211,15 @@ def test_every_op_has_a_case():
 
 
 @pytest.mark.parametrize("strided", [False, True])
-@pytest.mark.parametrize("pipeline", PIPELINES)
+@pytest.mark.parametrize("pipeline", [*PIPELINES, "interpreted"])
 def test_ops_match_numpy(pipeline, strided):
     module = minimlir.parse(program(strided))
-    minimlir.run_passes(module, pipeline)
-    assert not module.find(linalg.Structured)
-    library = minimlir.compile(module, opt_level=0)
+    if pipeline == "interpreted":
+        library = Interpreted(module)
+    else:
+        minimlir.run_passes(module, pipeline)
+        assert not module.find(linalg.Structured)
+        library = minimlir.compile(module, opt_level=0)
     for number, case in enumerate(CASES):
         place = scattered if strided else np.copy
         *ins, out = [a if np.isscalar(a) else place(a) for a in case.arrays]

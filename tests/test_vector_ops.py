@@ -6,6 +6,7 @@ from functools import reduce
 
 import numpy as np
 import pytest
+from interpreted import Interpreted
 
 import minimlir
 
@@ -296,9 +297,10 @@ transfer_cases("strided", (None,), (3,))
 transfer_cases("dense", (2,), (4,), start=(0, 0, 9))
 
 
-@pytest.fixture(scope="module")
-def library():
-    return minimlir.compile("".join(function(name, *case) for name, case in CASES.items()), 1)
+@pytest.fixture(scope="module", params=["compiled", "interpreted"])
+def library(request):
+    module = minimlir.parse("".join(function(name, *case) for name, case in CASES.items()))
+    return minimlir.compile(module, 1) if request.param == "compiled" else Interpreted(module)
 
 
 @pytest.mark.parametrize("name", CASES)
@@ -314,7 +316,8 @@ def test_op(library, name):
         np.testing.assert_array_equal(found, expected)
 
 
-def test_print():
+@pytest.mark.parametrize("how", ["-O3", "--interpret"])
+def test_print(how):
     program = """func.func @main() {
       %a = arith.constant dense<[[[1.5, 2.0], [3.0, 4.0]]]> : vector<1x2x2xf32>
       %b = vector.constant_mask [2] : vector<3xi1>
@@ -324,6 +327,6 @@ def test_print():
       vector.print %c : vector<i4>
       return
     }"""
-    command = ["minimlir-run", "--entry-point-result=void"]
+    command = ["minimlir-run", how, "--entry-point-result=void"]
     done = subprocess.run(command, input=program, capture_output=True, text=True, check=True)
     assert done.stdout == "( ( ( 1.5, 2 ), ( 3, 4 ) ) )\n( 1, 1, 0 ), ( -7 )\n"

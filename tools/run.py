@@ -69,12 +69,13 @@ def main() -> int:
 
 
 def _interpret(module: Op, entry: Op, printed: Sequence[Type], flags: Namespace) -> None:
-    from minimlir.interpreter import Machine, Stop
+    from minimlir.interpreter import Stop
     from minimlir.interpreter.values import known
+    from minimlir.interpreter.world import World
 
     sys.setrecursionlimit(_DEEPEST_PYTHON_CALL)
     try:
-        values = Machine(module).call(entry.props["sym_name"], [])
+        values = World(module).call(entry.props["sym_name"], [])
         pairs = zip(printed, map(known, values), strict=False)
         _print_results(printed, [bool(value) if type is I1 else value for type, value in pairs])
     except Stop as stop:

@@ -3,7 +3,7 @@
 It judges the rest of the compiler, so it uses no fold, no layout algebra and no lowering.
 """
 
-from . import affine, arith, control, linalg, math, memref
+from . import affine, arith, control, linalg, math, memref, vector, vector_memory
 from .machine import Machine
 from .stops import AssertionFailed, Stop, TooLong, Undefined, Unspecified, Unsupported
 
@@ -22,4 +22,6 @@ __all__ = [
     "linalg",
     "math",
     "memref",
+    "vector",
+    "vector_memory",
 ]

@@ -57,6 +57,17 @@ _EXACT: dict[type[Op], Callable[..., Any]] = {
 }
 _FUNCTIONS = {kind: by_numpy(function) for kind, function in (_APPROXIMATE | _EXACT).items()}
 APPROXIMATE.update([*_APPROXIMATE, math.SinCos])
+LIBM = {
+    (kind.name.removeprefix("math."), 2 if kind is math.Atan2 else 1): function
+    for kind, function in _FUNCTIONS.items()
+    if kind not in (math.FPowI, math.PowF, math.Rsqrt, math.ClampF)
+} | {
+    ("pow", 2): _FUNCTIONS[math.PowF],
+    ("fmod", 2): by_numpy(np.fmod),
+    ("hypot", 2): by_numpy(np.hypot),
+    ("fabs", 1): by_numpy(np.fabs),
+}
+"""C's functions of doubles, by name and number of arguments."""
 
 
 @meaning(*_FUNCTIONS)

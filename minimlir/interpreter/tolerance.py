@@ -41,7 +41,7 @@ def with_tolerance(
 ) -> list[Any]:
     """`function` gave the `results`. It is tried at each corner of its inputs' ranges too."""
     flags = op.props.get("fastmath", frozenset())
-    if op.name in ("arith.bitcast", "math.copysign") and _is_any_nan(inputs[-1]):
+    if op.name in ("arith.bitcast", "math.copysign") and is_any_nan(inputs[-1]):
         raise Unspecified("depends on the bits of a NaN that arithmetic gave")
     is_loose = (
         type(op) in APPROXIMATE
@@ -65,7 +65,7 @@ def with_tolerance(
     return outcomes
 
 
-def _is_any_nan(value: Any) -> bool:
+def is_any_nan(value: Any) -> bool:
     return isinstance(value, float) and math.isnan(value) and not isinstance(value, NaN)
 
 

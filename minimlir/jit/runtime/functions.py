@@ -6,14 +6,15 @@ import sys
 import time
 from collections.abc import Callable
 from ctypes import c_char_p, c_double, c_float, c_int64, c_uint16, c_uint64, c_void_p
+from functools import partial
 from typing import Any, NamedTuple
 
 from minimlir.ir import BF16, F16
 from minimlir.jit.descriptor import Descriptor
 from minimlir.jit.exports import C_INTERFACE
+from minimlir.runner_text import ELEMENTS, PUNCTUATION, Element, spell_float, spell_flops
 
 from . import memrefs
-from .memrefs import spell_float
 from .streams import put, write
 
 _at, _unranked = Descriptor.at, Descriptor.at_unranked
@@ -35,22 +36,19 @@ _SCALAR = {
     "printF32": Callback(lambda x: put(spell_float(x)), (c_float,)),
     "printF64": Callback(lambda x: put(spell_float(x)), (c_double,)),
     "printString": Callback(lambda text: put(text.decode("latin-1")), (c_char_p,)),
-    "printOpen": Callback(lambda: put("( ")),
-    "printClose": Callback(lambda: put(" )")),
-    "printComma": Callback(lambda: put(", ")),
-    "printNewline": Callback(lambda: put("\n")),
-    "printFlops": Callback(lambda x: write(f"{x / 1e9:f} GFLOPS\n", sys.stderr), (c_double,)),
+    **{f"print{name.title()}": Callback(partial(put, text)) for name, text in PUNCTUATION.items()},
+    "printFlops": Callback(lambda x: write(spell_flops(x), sys.stderr), (c_double,)),
     "rtclock": Callback(time.time, (), c_double),
     "nanoTime": Callback(time.time_ns, (), c_int64),
 }
 
 
-def _memref_readers(suffix: str, element: memrefs.Element) -> dict[str, Callback]:
+def _memref_readers(suffix: str, element: Element) -> dict[str, Callback]:
     """An unranked memref comes as a rank and a pointer or, in the C interface, as one pointer."""
 
     def printer_of_rank(rank: int) -> Callback:
         return Callback(
-            lambda p: memrefs.print_memref(element, _at(rank, p), "Memref"), (c_void_p,)
+            lambda p: memrefs.print_memref(element, _at(rank, p), is_ranked=True), (c_void_p,)
         )
 
     pair, pointer = (c_int64, c_void_p), (c_void_p,)
@@ -77,7 +75,7 @@ def _memref_readers(suffix: str, element: memrefs.Element) -> dict[str, Callback
 
 READERS = _SCALAR | {C_INTERFACE + name: callback for name, callback in _SCALAR.items()}
 """The functions that neither write through a pointer nor keep one."""
-for _suffix, _element in memrefs.ELEMENTS.items():
+for _suffix, _element in ELEMENTS.items():
     READERS |= _memref_readers(_suffix, _element)
 
 FUNCTIONS = READERS | {
