@@ -12,6 +12,8 @@ from minimlir.ir import BF16
 from minimlir.ir.diagnostics import listed
 
 PUNCTUATION = {"open": "( ", "close": " )", "comma": ", ", "newline": "\n"}
+BUFFER_SIZE = 4096
+"""How many bytes of scalars may wait to be written to a pipe or a file."""
 _MISMATCHES_SHOWN = 10
 
 

@@ -6,6 +6,7 @@ import re
 
 import numpy as np
 import pytest
+from interpreted import Interpreted
 from scalar_programs import WIDTHS, as_function, comparable, edges, run
 
 import minimlir
@@ -34,7 +35,7 @@ def operands(type, count=2):
     return [column.astype(f"u{dtype(type).itemsize}").view(dtype(type)) for column in rows.T]
 
 
-def executed(type, arrays, cases, passes=""):
+def executed(type, arrays, cases, passes="", make=lambda module: minimlir.compile(module, 0)):
     inputs = [(f"%{name}", type) for name, _ in zip("abc", arrays, strict=False)]
     lines = [
         f"%v{i}{':2' * ('_extended' in text or 'sincos' in text)} = {text}"
@@ -47,7 +48,7 @@ def executed(type, arrays, cases, passes=""):
     if passes:
         minimlir.run_passes(module, passes)
     rows = np.stack([unsigned(array) for array in arrays], 1)
-    found = run(minimlir.compile(module, opt_level=0).f, rows, [case[1] for case in cases])
+    found = run(make(module)["f"], rows, [case[1] for case in cases])
     return [*map(list, zip(*found, strict=True))]
 
 
@@ -68,9 +69,11 @@ def folded(type, arrays, text):
 
 def check(type, arrays, cases, passes="", folds=True):
     """Each case is an op's text, the type of its last result, and NumPy's answer."""
-    for (text, result, answer), found in zip(
-        cases, executed(type, arrays, cases, passes), strict=True
-    ):
+    compiled = executed(type, arrays, cases, passes)
+    if not passes:  # The interpreter is slow, so it gets a sample.
+        sample = [array[::7] for array in arrays]
+        assert executed(type, sample, cases, make=Interpreted) == [row[::7] for row in compiled]
+    for (text, result, answer), found in zip(cases, compiled, strict=True):
         expected = [comparable(bits, result) for bits in unsigned(np.asarray(answer)).tolist()]
         assert found == expected, text
         if folds and not passes:

@@ -39,9 +39,9 @@ def meaning(*kinds: type[Op], sees_poison: bool = False) -> Callable[[M], M]:
 
 def _run(op: Op, m: Machine) -> list[Any]:
     inputs = m.all(op.operands)
-    shapes = [each.shape for each in inputs if isinstance(each, np.ndarray)]
-    if not shapes:
+    if np.ndarray not in map(type, inputs):
         return compute(op, m, inputs)
+    shapes = [each.shape for each in inputs if isinstance(each, np.ndarray)]
     require(len({*shapes}) == 1, "its operands have the shapes {}", shapes)
     m.spend(size := math.prod(shapes[0]))
     columns = [each.flat if isinstance(each, np.ndarray) else [each] * size for each in inputs]
@@ -72,7 +72,9 @@ def _fitted(op: Op, function: Meaning, *scalars: Any) -> list[Any]:
     outcome = function(op, *scalars)
     if isinstance(outcome, Poison):
         return [replace(outcome, origin=outcome.origin or op)] * len(op.results)
-    pairs = zip(outcome if isinstance(outcome, tuple) else [outcome], op.results, strict=True)
+    if not isinstance(outcome, tuple):
+        return [fit(outcome, element_type(op.results[0].type))]
+    pairs = zip(outcome, op.results, strict=True)
     return [fit(number, element_type(result.type)) for number, result in pairs]
 
 

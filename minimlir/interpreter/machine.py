@@ -15,7 +15,7 @@ from minimlir.rewrite import Patterns
 
 from .memory import Buffer, MemRef
 from .stops import Stop, TooLong, Undefined, Unspecified, Unsupported
-from .values import Array, Point, known, tabulate
+from .values import Array, Point, Poison, known, tabulate
 
 rules = Patterns()
 """A rule takes the op and the machine. It returns the result, or a list if there may be several.
@@ -62,7 +62,9 @@ class Machine:
         return item if isinstance(item, int) else known(self.values[item])
 
     def indices(self, items: Iterable[Mixed]) -> Point:
-        return tuple(map(self.known, items))
+        values = self.values
+        point = tuple([item if isinstance(item, int) else values[item] for item in items])
+        return tuple(map(known, point)) if Poison in map(type, point) else point
 
     def spend(self, steps: int) -> None:
         if self.steps + steps > self.most_steps:
@@ -102,12 +104,13 @@ class Machine:
             values.update(zip(jump.target.arguments, jump.values, strict=True))
             for op in jump.target:
                 outcome = self.step(op)
-                if isinstance(outcome, Jump):
+                if op.traits & TERMINATOR:
+                    if not isinstance(outcome, Jump):
+                        return self.all(op.operands)
                     jump = outcome
-                elif op.traits & TERMINATOR:
-                    return self.all(op.operands)
                 elif isinstance(outcome, list):
-                    values.update(zip(op.results, outcome, strict=True))
+                    for result in op.results:
+                        values[result] = outcome[result.index]
                 elif op.results:
                     values[op.results[0]] = outcome
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import operator
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal
@@ -36,8 +37,9 @@ class Buffer:
             raise Undefined(f"it uses a buffer after {self.ending}", origin)
 
     def _require_cell(self, at: int) -> None:
-        self.require_alive()
-        require(0 <= at < self.length, "it reaches element {} of a buffer of {}", at, self.length)
+        if self.ending or not 0 <= at < self.length:
+            self.require_alive()
+            raise Undefined(f"it reaches element {at} of a buffer of {self.length}")
 
     def read(self, at: int) -> Any:
         self._require_cell(at)
@@ -50,7 +52,8 @@ class Buffer:
 
     def write(self, at: int, value: Any) -> None:
         self._require_cell(at)
-        require(self.kind != "constant", "it writes to a constant global")
+        if self.kind == "constant":
+            raise Undefined("it writes to a constant global")
         self.cells[at] = value
 
 
@@ -64,8 +67,8 @@ def scalars_in(element: Type) -> tuple[Type, int]:
 
 
 def require_inside(point: Sequence[int], sizes: Sequence[int]) -> None:
-    for dim, (index, size) in enumerate(zip(point, sizes, strict=True)):
-        if not 0 <= index < size:
+    for dim, size in enumerate(sizes):
+        if not 0 <= (index := point[dim]) < size:
             raise Undefined(f"index {index} is out of bounds for dimension {dim} of size {size}")
 
 
@@ -99,7 +102,8 @@ class MemRef:
     def position(self, point: Sequence[int]) -> int:
         require_inside(point, self.sizes)
         point = self.remap(tuple(point)) if self.remap else point
-        return self.offset + sum(map(int.__mul__, point, self.strides))
+        position: int = sum(map(operator.mul, point, self.strides), self.offset)
+        return position
 
     def load(self, point: Sequence[int]) -> Any:
         return self.load_at(self.position(point))
@@ -115,10 +119,11 @@ class MemRef:
         return array_of(lanes, self.element.static_shape)
 
     def store_at(self, position: int, value: Any) -> None:
+        if not isinstance(self.element, VectorType):
+            self._write(position, self.element, value)
+            return
         scalar, count = scalars_in(self.element)
-        for lane, item in enumerate(
-            value.flat if isinstance(self.element, VectorType) else [value]
-        ):
+        for lane, item in enumerate(value.flat):
             self._write(position * count + lane, scalar, item)
 
     def _bytes(self, number: int, scalar: Type) -> range:

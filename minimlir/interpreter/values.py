@@ -8,13 +8,14 @@ Any of them, or any one element, may be `Poison` instead.
 from __future__ import annotations
 
 import math
+import struct
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from minimlir.ir import F64, I1, Attribute, FloatAttr, FloatType, IntegerAttr, Op, Type
+from minimlir.ir import F32, F64, I1, Attribute, FloatAttr, FloatType, IntegerAttr, Op, Type
 from minimlir.ir.dense import DenseAttr, ResourceAttr, SparseAttr
 from minimlir.ir.types import ComplexType, IntegerLike, ScalarType
 
@@ -22,6 +23,7 @@ from .stops import Undefined, Unsupported
 
 Array = np.ndarray[Any, Any]
 Point = tuple[int, ...]
+_SINGLE = struct.Struct("f")
 
 
 @dataclass(frozen=True)
@@ -63,7 +65,9 @@ def unsigned(number: int, width: int) -> int:
 
 def fit(number: Any, type: Type) -> Any:
     """An exact result, wrapped or rounded to `type`."""
-    if isinstance(number, Poison | NaN):
+    if number.__class__ is float and type is F32 and abs(number) < 3e38:  # The usual case, quickly.
+        return _SINGLE.unpack(_SINGLE.pack(number))[0]
+    if isinstance(number, (Poison, NaN)):
         return number
     if isinstance(type, IntegerLike):
         return signed(number, type.width)
@@ -72,6 +76,8 @@ def fit(number: Any, type: Type) -> Any:
     assert isinstance(type, FloatType)
     if type is F64 and isinstance(number, float):
         return float(number)
+    if isinstance(number, int) and abs(number) < 2**53:  # A Python float holds it exactly.
+        return fit(float(number), type)
     return _format(type).decode(type.format.encode(number))
 
 

@@ -13,7 +13,7 @@ import numpy as np
 from minimlir import runner_text
 from minimlir.dialects import func
 from minimlir.ir import BF16, F16, F32, F64, I64, Op
-from minimlir.runner_text import ELEMENTS, PUNCTUATION, Element, Header, spell_float
+from minimlir.runner_text import BUFFER_SIZE, ELEMENTS, PUNCTUATION, Element, Header, spell_float
 
 from .machine import Machine
 from .math import LIBM
@@ -35,8 +35,23 @@ _ON_MEMREFS = re.compile(rf"(printMemref(?:Shape|\dd)?|verifyMemRef)({'|'.join(E
 
 
 class World(Machine):
+    def __init__(self, module: Op, is_buffered: bool = False) -> None:
+        """If it `is_buffered`, scalars wait for `flush`, as in the C library's buffer."""
+        super().__init__(module)
+        self._is_buffered, self._waiting = is_buffered, bytearray()
+
     def write(self, text: str) -> None:
-        _put(text.encode(errors="surrogateescape"))
+        self._waiting += text.encode(errors="surrogateescape")
+        if not self._is_buffered:
+            self.flush()
+        while len(self._waiting) > BUFFER_SIZE:
+            self.flush(BUFFER_SIZE)
+
+    def flush(self, size: int | None = None) -> None:
+        sys.stdout.flush()
+        sys.stdout.buffer.write(self._waiting[:size])
+        sys.stdout.flush()
+        del self._waiting[:size]
 
     def call_external(self, function: Op, arguments: Sequence[Any]) -> list[Any]:
         """A function whose declared type does not suit its name is as unknown as any other."""
@@ -77,7 +92,8 @@ class World(Machine):
         else:
             items = [*map(element.spell, _stored(element, memref))]
             text = runner_text.spell_memref(self._header(memref), items, action != "printMemref")
-        _put(text.encode("latin-1"))
+        self._waiting += text.encode("latin-1")
+        self.flush()
 
     def _verify(self, element: Element, memrefs: list[MemRef]) -> int:
         actual, expected = (_stored(element, each) for each in memrefs)
@@ -85,12 +101,6 @@ class World(Machine):
         number, text = runner_text.mismatches(element, headers, actual, expected)
         sys.stderr.write(text)
         return number
-
-
-def _put(data: bytes) -> None:
-    sys.stdout.buffer.write(data)
-    if data.endswith(b"\n"):
-        sys.stdout.flush()
 
 
 def _stored(element: Element, memref: MemRef) -> list[Any]:

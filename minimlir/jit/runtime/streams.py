@@ -9,9 +9,11 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import TextIO
 
+from minimlir.runner_text import BUFFER_SIZE
+
 from .native import libc
 
-_BUFFER_SIZE, _FULLY_BUFFERED = 4096, 0
+_FULLY_BUFFERED = 0
 _buffering = threading.Event()
 
 
@@ -20,7 +22,7 @@ def buffered() -> Iterator[None]:
     """Scalars wait in the C library's buffer, so what Python prints meanwhile may come first."""
     if not sys.stdout.isatty():  # PYTHONUNBUFFERED takes the C library's buffer away.
         stdout = ctypes.c_void_p.in_dll(libc, "__stdoutp" if sys.platform == "darwin" else "stdout")
-        libc.setvbuf(stdout, libc.malloc(_BUFFER_SIZE), _FULLY_BUFFERED, _BUFFER_SIZE)
+        libc.setvbuf(stdout, libc.malloc(BUFFER_SIZE), _FULLY_BUFFERED, BUFFER_SIZE)
     _buffering.set()
     try:
         yield

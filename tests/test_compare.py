@@ -1,0 +1,114 @@
+"""minimlir-compare, --compare-each and minimlir.compare, as a pass's author meets them."""
+
+import subprocess
+
+import pytest
+
+import minimlir
+
+UNARY = "func.func @f(%x: {0}) -> {0} {{\n{1}\nreturn %r : {0}\n}}\n".format
+DOUBLED = UNARY("i32", "%r = arith.addi %x, %x : i32")
+SQUARED = UNARY("i32", "%r = arith.muli %x, %x : i32")
+PLUGIN = """\
+from minimlir.dialects import arith
+from minimlir.extend import register_pass
+
+
+@register_pass("spoil")
+def spoil(root):
+    "Makes each sum forget its second term."
+    for op in root.find(arith.AddI):
+        op.set_operands([op.lhs, op.lhs])
+"""
+
+
+def tool(*command, folder, **files):
+    for name, text in files.items():
+        (folder / name).write_text(text)
+    return subprocess.run(command, cwd=folder, capture_output=True, text=True)
+
+
+def test_no_difference(tmp_path):
+    shifted = UNARY("i32", "%one = arith.constant 1 : i32\n%r = arith.shli %x, %one : i32")
+    done = tool("minimlir-compare", "a", "b", folder=tmp_path, a=DOUBLED, b=shifted)
+    assert (done.returncode, done.stdout) == (0, "@f: no difference in 200 calls\n")
+
+
+def test_a_counterexample_is_shrunk(tmp_path):
+    done = tool("minimlir-compare", "a", "b", folder=tmp_path, a=DOUBLED, b=SQUARED)
+    assert done.returncode == 3
+    assert done.stdout == "@f differs on:\n  %x = 1 : i32\n  result 0 was 2, and is now 1\n"
+
+
+def test_bad_input(tmp_path):
+    done = tool("minimlir-compare", "a", "b", folder=tmp_path, a=DOUBLED, b="func.func @f(")
+    assert done.returncode == 1
+    assert done.stderr.startswith("b:1:")
+
+
+def test_the_first_pass_that_differs_is_named(tmp_path):
+    program = (
+        "func.func @f(%x: i32, %y: i32) -> i32 {\n%r = arith.addi %x, %y : i32\nreturn %r : i32}"
+    )
+    command = "minimlir-opt a --load p.py --cse --spoil --canonicalize --compare-each -o out"
+    done = tool(*command.split(), folder=tmp_path, a=program, out="old", **{"p.py": PLUGIN})
+    assert done.returncode == 3, done.stderr
+    assert "the pass 'spoil' changes what the program does" in done.stderr
+    assert (tmp_path / "out").read_text() == "old"
+
+
+def test_after_may_be_more_defined_but_not_less():
+    promising = UNARY("i32", "%r = arith.addi %x, %x overflow<nsw> : i32")
+    assert minimlir.compare(promising, DOUBLED)
+    assert "is now poison, from a signed overflow" in str(minimlir.compare(DOUBLED, promising))
+
+
+def test_arguments_may_overlap():
+    head = "func.func @f(%a: memref<f32>, %b: memref<f32>, %x: f32) -> f32 {\n"
+    load, store = "%r = memref.load %a[] : memref<f32>\n", "memref.store %x, %b[] : memref<f32>\n"
+    tail = "return %r : f32\n}"
+    comparison = minimlir.compare(head + load + store + tail, head + store + load + tail)
+    assert "overlaps %a" in str(comparison)
+
+
+@pytest.mark.parametrize(
+    ("body", "reason"),
+    [
+        ("%z = arith.constant 0 : i32\n%r = arith.divui %x, %z : i32", "undefined"),
+        ("%s = vector.vscale\n%r = arith.index_cast %s : index to i32", "beyond the interpreter"),
+        ("affine.for %i = 0 to 1000000000 {}\n%r = arith.addi %x, %x : i32", "too long"),
+    ],
+)
+def test_says_why_it_could_not_try(body, reason):
+    comparison = minimlir.compare(UNARY("i32", body), UNARY("i32", body))
+    assert not comparison
+    assert not comparison.differs
+    assert f"@f: not tried: every call was {reason}" in str(comparison)
+
+
+def test_fastmath_allows_rounding_and_no_more():
+    def times(factor, flags):
+        body = f"%c = arith.constant {factor} : f32\n%r = arith.mulf %x, %c {flags} : f32"
+        return UNARY("f32", body)
+
+    assert minimlir.compare(times(3.0, "fastmath<reassoc>"), times(3.0000003, ""))
+    assert minimlir.compare(times(3.0, ""), times(3.0000003, "")).differs
+    assert minimlir.compare(times(3.0, "fastmath<reassoc>"), times(3.001, "")).differs
+
+
+def test_math_may_be_approximated_but_not_replaced():
+    exact = UNARY("vector<1xf32>", "%r = math.exp %x : vector<1xf32>")
+    approximated = minimlir.parse(exact)
+    minimlir.run_passes(approximated, "approximate-math")
+    assert "math.exp" not in str(approximated)
+    assert minimlir.compare(exact, approximated)
+    assert minimlir.compare(exact, exact.replace("exp", "expm1")).differs
+
+
+def test_an_external_function_is_a_fixed_function_of_its_arguments():
+    def calling(argument):
+        body = f"%y = arith.addi %x, %x : i32\n%r = call @g({argument}) : (i32) -> i32"
+        return "func.func private @g(i32) -> i32\n" + UNARY("i32", body)
+
+    assert minimlir.compare(calling("%x"), calling("%x"))
+    assert minimlir.compare(calling("%x"), calling("%y")).differs
