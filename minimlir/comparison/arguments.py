@@ -11,6 +11,7 @@ from minimlir.dialects import func
 from minimlir.interpreter import Machine, Unsupported
 from minimlir.interpreter.memory import MemRef, allocate, dense_strides
 from minimlir.interpreter.memref import new_memref
+from minimlir.interpreter.stops import require
 from minimlir.interpreter.values import Point
 from minimlir.ir import DYNAMIC, AffineMap, MemRefType, Type, VectorType
 from minimlir.ir.types import AnyMemRefType, ShapedType, UnrankedTensorType
@@ -41,6 +42,7 @@ class Arguments:
                 arguments.append(self.value(type, n))
                 continue
             memref = self.memref(_sharpest(types), is_apart, n)
+            require(memref.buffer.length < 1 << 60, "argument {} would not fit in any memory", n)
             if not is_apart:
                 memref = self._maybe_shared(memref, shareable, n)
                 shareable.append(memref)

@@ -6,7 +6,7 @@ from collections import Counter
 from textwrap import indent
 
 from minimlir.dialects import affine, func, scf
-from minimlir.interpreter import Stop, TooLong, Undefined, Unspecified, Unsupported
+from minimlir.interpreter import AssertionFailed, Stop, TooLong, Undefined, Unspecified, Unsupported
 from minimlir.ir import Op, SymbolTable, Type
 from minimlir.ir.types import ShapedType, element_type
 from minimlir.lowering.plugin_ops import lower_plugin_ops
@@ -23,6 +23,7 @@ STEPS = 1_000_000
 _SHORT_CALL = 20_000
 _SKIPS = {
     Undefined: "undefined",
+    AssertionFailed: "undefined",
     Unspecified: "free to vary",
     TooLong: "too long",
     Unsupported: "beyond the interpreter",
@@ -118,6 +119,8 @@ class _Search:
         after = self.trial(self.after, choices, limit, False)
         if isinstance(after.stop, TooLong | Unsupported):
             return after.stop
+        if before.has_bad_view and isinstance(after.stop, AssertionFailed):
+            return after.stop  # A check may refuse a bad view even if nothing uses it.
         if difference := next(differences(before, after), None):
             return difference
         if self.is_parallel:  # If the order did not matter before, it must not now.

@@ -9,12 +9,13 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from minimlir.dialects import func
-from minimlir.interpreter import AssertionFailed, Machine, Stop
+from minimlir.interpreter import AssertionFailed, Machine, Stop, Undefined
 from minimlir.interpreter.memory import MemRef
 from minimlir.interpreter.tolerance import Roughly
-from minimlir.interpreter.values import Complex, known
+from minimlir.interpreter.values import Complex, Poison, known
 from minimlir.ir import Op, Type
 from minimlir.ir.attributes import spell_symbol
+from minimlir.ir.types import AnyMemRefType
 
 from .arguments import Arguments
 from .choices import Choices, scrambled
@@ -41,17 +42,31 @@ class Trial(Machine):
         self.results: list[Any] = []
         self.outputs: list[Output] = []
         self.stop: Stop | None = None
+        self.has_bad_view = False
 
     def attempt(self, peers: Sequence[func.Func]) -> Trial:
         """`peers` are all the functions that get these arguments."""
         try:
             self.arguments = self.maker.for_call(self.function, peers)
             self.results = self.call(self.function.sym_name, self.arguments)
-            self.results = [self.snapshot(each) for each in self.results]
+            self.results = [self._returned(each) for each in self.results]
         except Stop as stop:
             stop.op = stop.op or self.function
             self.stop = stop
         return self
+
+    def step(self, op: Op) -> Any:
+        outcome = super().step(op)
+        if isinstance(outcome, Poison) and isinstance(op.result.type, AnyMemRefType):
+            self.has_bad_view = True
+        return outcome
+
+    def _returned(self, value: Any) -> Any:
+        """To return a memref that cannot be read is no fault yet, so it is like poison."""
+        try:
+            return self.snapshot(value)
+        except Undefined as fault:
+            return Poison(f"a memref that cannot be read: {fault.cause}")
 
     @property
     def is_defined(self) -> bool:

@@ -224,6 +224,8 @@ def compare_floats(op: arith.CmpF, a: float, b: float) -> Any:
 @meaning(arith.TruncF)
 def narrow(op: arith.TruncF | arith.ScalingTruncF, a: float) -> float:
     type = element_type(op.out.type)
+    if type is FloatType("f8E8M0FNU") and op.rounding is None:
+        return _power_of_two(a)
     nearest: float = fit(float(a), type)
     if op.rounding in (None, "to_nearest_even") or not math.isfinite(a) or nearest == a:
         return nearest
@@ -235,11 +237,16 @@ def narrow(op: arith.TruncF | arith.ScalingTruncF, a: float) -> float:
     return {"downward": min(inner, outer), "upward": max(inner, outer)}.get(op.rounding, inner)
 
 
+def _power_of_two(a: float) -> float:
+    """As in MLIR, a float becomes a scale by keeping only the exponent that it has as an f32."""
+    single = fit(abs(a), FloatType("f32"))
+    exponent = max(math.frexp(single)[1] - 1, -127) if single else -127
+    return 2.0**exponent if math.isfinite(single) else math.nan
+
+
 @meaning(arith.ScalingExtF, arith.ScalingTruncF)
 def scale(op: arith.ScalingExtF | arith.ScalingTruncF, a: float, by: float) -> float:
-    """Only the scale's exponent counts."""
-    exponent = max(math.frexp(fit(abs(by), FloatType("f32")))[1] - 1, -127) if by else -127
-    power = 2.0**exponent if math.isfinite(by) and exponent < 128 else math.nan
+    power = _power_of_two(by)
     if isinstance(op, arith.ScalingExtF):
         return a * float(fit(power, element_type(op.out.type)))
     wide = element_type(op.source.type)

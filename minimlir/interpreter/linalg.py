@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -42,7 +43,9 @@ def structured(op: linalg.Structured, m: Machine) -> list[Any]:
                 )
     shape = [trips[Dim(loop)] for loop in range(len(op.iterators))]
     m.spend(math.prod(shape))
-    for point in np.ndindex(*shape):
+    turns = [-1 if m.runs_backwards and kind == "parallel" else 1 for kind in op.iterators]
+    ranges = [range(size)[::turn] for size, turn in zip(shape, turns, strict=True)]
+    for point in product(*ranges) if all(shape) else ():
         m.points[op] = point
         places = [tuple(evaluate(map, point, m)) for map in maps]
         triples = zip(operands, places, is_array, strict=True)
