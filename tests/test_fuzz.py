@@ -32,7 +32,7 @@ def test_mutants_give_a_diagnostic_or_sound_ir(compiler):
         except Exception as error:
             error.add_note(str(case))
             raise
-    assert {"refused", "compiled"} <= outcomes
+    assert {"refused", "compiled", "executed"} <= outcomes
 
 
 def test_a_pass_that_breaks_the_ir_is_noticed(compiler, monkeypatch):
@@ -40,9 +40,20 @@ def test_a_pass_that_breaks_the_ir_is_noticed(compiler, monkeypatch):
         next(op for op in module.walk() if op.name == "func.return").erase()
 
     monkeypatch.setitem(PASSES, "drop-returns", Pass(drop_returns, ""))
-    assert check(Case(IDENTITY, ()), compiler) == "compiled"
+    assert check(Case(IDENTITY, ()), compiler) == "executed"
     with pytest.raises(Fault, match="the output of drop-returns"):
         check(Case(IDENTITY, ("drop-returns",)), compiler)
+
+
+def test_a_pass_that_changes_a_result_is_noticed(compiler, monkeypatch):
+    def return_first(module):
+        end = next(op for op in module.walk() if op.name == "func.return")
+        end.operands[0].replace_uses(end.block.arguments[0])
+
+    monkeypatch.setitem(PASSES, "return-first", Pass(return_first, ""))
+    second = "func.func @f(%a: i32, %b: i32) -> i32 { return %b : i32 }"
+    with pytest.raises(Fault, match="return-first changes"):
+        check(Case(second, ("return-first",)), compiler)
 
 
 def test_a_refusal_and_an_abort_of_llvm_are_noticed(compiler):

@@ -1,29 +1,69 @@
 """No optimisation changes a result."""
 
+from itertools import islice
+
 import numpy as np
 import pytest
-from loop_nests import TYPES, Nest
+from against_jit import defined_calls, difference_in_jit
+from loop_nests import SIDE, LargeArguments, Nest
 
 import minimlir
+from minimlir.comparison import compare_modules
+from minimlir.ir import SymbolTable
+from minimlir.ir.diagnostics import reporting_to
+
+TYPES = {"f32": np.float32, "f64": np.float64, "i8": np.int8}
+SMALL_MACHINE = "vector-bits=128 registers=8 threads=false"
 
 
-def bits(array):
-    """With every NaN made the same: which payload an operation passes on is not specified."""
-    return np.where(array != array, -1, array.view(f"i{array.itemsize}"))
+def specialized(seed):
+    nest = Nest(seed, SIDE)
+    module = minimlir.parse(nest.text)
+    minimlir.run_passes(module, nest.specialized())
+    return module
 
 
-@pytest.mark.parametrize("seed", range(30))
-def test_optimised_nest_equals_unoptimised(seed):
-    nest = Nest(seed)
-    plain, fast = (minimlir.compile(nest.text, opt_level=level).f for level in (0, 3))
-    for trial in range(4 * seed, 4 * seed + 4):
-        (expected, arguments), (actual, same_arguments) = (
-            nest.arguments(trial),
-            nest.arguments(trial),
-        )
-        plain(*arguments)
-        fast(*same_arguments)
-        np.testing.assert_array_equal(bits(actual), bits(expected), nest.text)
+@pytest.mark.parametrize("seed", range(24))
+def test_compiled_nest_equals_interpreted(seed):
+    module = minimlir.parse(Nest(seed).text)
+    calls = [*islice(defined_calls(SymbolTable(module)["f"], seed, 20, 60_000, LargeArguments), 3)]
+    assert len(calls) == 3
+    for level in 0, 3:
+        compiled = minimlir.compile(module, opt_level=level).f
+        for call in calls:
+            assert not (difference := difference_in_jit(call, compiled)), f"{difference}\n{module}"
+
+
+@pytest.mark.parametrize("seed", range(100, 130))
+def test_optimised_nest_equals_its_source(seed):
+    before = specialized(seed)
+    minimlir.run_passes(after := before.clone(), f"optimize{{{SMALL_MACHINE}}}")
+    comparison = compare_modules(before, after, seed, calls=12, steps=20_000)
+    assert comparison, f"{comparison}\n{before}"
+
+
+@pytest.mark.parametrize("seeds", [range(24), range(100, 130)])
+def test_the_nests_give_the_optimiser_work(seeds):
+    remarks = []
+    with reporting_to(lambda remark: remarks.append(remark.message)):
+        for seed in seeds:
+            minimlir.run_passes(specialized(seed), f"optimize{{{SMALL_MACHINE} remarks}}")
+    for words in "interchanged", "vectorised the loop", "vectorised the outer", "jammed", "kept an":
+        assert any(words in remark for remark in remarks), words
+
+
+def test_a_wrong_element_is_noticed():
+    text = Nest(0).text
+    calls = defined_calls(SymbolTable(minimlir.parse(text))["f"], 0, 9, 60_000, LargeArguments)
+    call = next(call for call in calls if 0 not in call.arguments[2].sizes)
+    right = minimlir.compile(text, opt_level=0).f
+
+    def wrong(a, b, c, *extents):
+        right(a, b, c, *extents)
+        c[-1, -1] = c[-1, -1] == 0
+
+    assert difference_in_jit(call, right) is None
+    assert "and is now" in difference_in_jit(call, wrong)
 
 
 @pytest.mark.parametrize("element", ["i8", "f32", "f64"])

@@ -15,7 +15,7 @@ from minimlir.jit.host import abilities_of, host
 pytestmark = pytest.mark.skipif(not host().is_x86, reason="this machine cannot run x86 code")
 TESTS = [
     "test_older_cpus.py::test_vectors_are_as_wide_as_the_cpus",
-    "test_loop_nests.py::test_optimised_nest_equals_unoptimised",
+    "test_loop_nests.py::test_compiled_nest_equals_interpreted",
     "test_loop_nests.py::test_a_tiled_product_sums_in_order",
     "test_loop_nests.py::test_streamed_stores_fill_exactly_the_view[f32]",
     "test_copies.py::test_random_layouts",

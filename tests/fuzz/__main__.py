@@ -48,7 +48,7 @@ def hunt(cases, folder, keep=lambda case: None):
         for case in cases:
             try:
                 outcomes[outcome := check(case, compiler)] += 1
-                if outcome == "compiled":
+                if outcome in ("compiled", "executed"):
                     keep(case)
             except Exception as error:
                 outcomes["faults"] += 1

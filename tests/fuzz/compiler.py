@@ -1,4 +1,4 @@
-"""LLVM in a child process, where an abort or an endless compilation ends only the child."""
+"""LLVM and its code in a child process, where a crash or an endless job ends only the child."""
 
 import os
 import pickle
@@ -6,8 +6,7 @@ import signal
 import subprocess
 import sys
 import tempfile
-
-CPU_SECONDS = 2  # LLVM needs minutes for some large vectors, which is no fault.
+from pathlib import Path
 
 
 class Compiler:
@@ -16,12 +15,20 @@ class Compiler:
 
     def complaint(self, text, exports):
         """Why LLVM makes no object code of `text`; empty if it does, None if time ran out."""
+        return self._ask("compile", text, exports)
+
+    def execute(self, text):
+        """How many calls the JIT got right, or else what went wrong; None if time ran out."""
+        return self._ask("execute", text)
+
+    def _ask(self, *request):
         if self.child is None:
             self.errors = tempfile.TemporaryFile()  # noqa: SIM115
             pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": self.errors}
-            self.child = subprocess.Popen([sys.executable, "-P", __file__], **pipes)
+            command = [sys.executable, "-m", "fuzz.child"]
+            self.child = subprocess.Popen(command, cwd=Path(__file__).parents[1], **pipes)
         start = self.errors.seek(0, os.SEEK_END)  # Past the warnings about earlier programs.
-        pickle.dump((text, exports), self.child.stdin)
+        pickle.dump(request, self.child.stdin)
         self.child.stdin.flush()
         try:
             return pickle.load(self.child.stdout)
@@ -39,24 +46,3 @@ class Compiler:
             self.child.communicate()
             self.errors.close()
         self.child = None
-
-
-def _serve():
-    from minimlir.ir import Error
-    from minimlir.jit.engine import Units, compile_object
-
-    while sys.stdin.buffer.peek():
-        text, exports = pickle.load(sys.stdin.buffer)
-        signal.setitimer(signal.ITIMER_PROF, CPU_SECONDS)
-        complaint = ""
-        try:
-            for level in 0, 3:
-                compile_object(Units([text], exports), level)
-        except Error as error:
-            complaint = str(error)
-        pickle.dump(complaint, sys.stdout.buffer)
-        sys.stdout.flush()
-
-
-if __name__ == "__main__":
-    _serve()

@@ -1,7 +1,8 @@
-"""What must hold of any input. Mutants are compiled, and never run.
+"""What must hold of any input.
 
 Each stage gives either a diagnostic with a place, or IR that verifies, prints and parses back to
-the same text in both forms. LLVM compiles whatever comes out of the last stage.
+the same text in both forms. LLVM compiles whatever comes out of the last stage. No pass changes
+what the interpreter computes, and the JIT computes the same.
 """
 
 import re
@@ -9,10 +10,12 @@ import signal
 import traceback
 from contextlib import contextmanager
 from difflib import unified_diff
+from itertools import pairwise
 from math import prod
 from pathlib import Path
 from typing import NamedTuple
 
+from minimlir.comparison import compare_modules
 from minimlir.dialects import llvm
 from minimlir.ir import LocatedError, VectorType, limits, verify
 from minimlir.ir.diagnostics import reporting_to
@@ -24,6 +27,7 @@ from minimlir.syntax.printer import Style, print_op
 
 CPU_SECONDS = 5
 _MOST_OPS, _MOST_LANES = 2_000, 4_096
+_CALLS, _STEPS = 12, 10_000
 # Folding may show that the input was undefined. Then the verifier is right to say so.
 _REVEALED = "'scf.parallel' op needs a positive step"
 _GENERIC, _LOCAL = Style(generic=True), Style(generic=True, local_scope=True)
@@ -60,7 +64,31 @@ def read(text):
 
 
 def check(case, compiler):
-    """How far the case got: refused, verified, transformed, lowered or compiled."""
+    """How far the case got: refused, verified, transformed, lowered, compiled or executed."""
+    versions = []
+    reached = _compile(case, compiler, versions)
+    for (_, before), (name, after) in pairwise(versions):
+        comparison = compare_modules(before, after, calls=_CALLS, steps=_STEPS)
+        if comparison.differs:
+            raise Fault(f"{name} changes {_main_op(before, after)}\n{comparison}")
+    if reached != "compiled":
+        return reached
+    outcome = compiler.execute(case.text)
+    if isinstance(outcome, str):
+        raise Fault(f"JIT: {_gist(outcome)} with {_main_op(versions[0][1])}\n{outcome}")
+    return "executed" if outcome else reached
+
+
+def _main_op(module, after=None):
+    """A guess at the op to blame, which keeps faults apart: the last one that is gone `after`."""
+    kept = {op.name for op in after.walk()} if after else set()
+    names = (op.name for op in module.walk() if op.name not in kept)
+    telling = [name for name in names if not re.search("return|yield|constant|^builtin", name)]
+    return telling[-1] if telling else "a result"
+
+
+def _compile(case, compiler, versions):
+    """`versions` gets the input, and the output of each pass that changed it."""
     reached = "refused"
     try:
         with _time_limit(), reporting_to(lambda _: None):
@@ -69,8 +97,11 @@ def check(case, compiler):
             text = _check_round_trip(module, "the input")
             if _unrolls_slowly(module):
                 return reached
+            versions.append(("the input", module.clone()))
             for name in case.passes:
-                text = _run(name, module, text)
+                before, text = text, _run(name, module, text)
+                if text != before:
+                    versions.append((name, module.clone()))
             reached = "transformed"
             _run("lower-to-llvm", module, text)
             text = emit_llvm_ir(module)
