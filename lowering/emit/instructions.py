@@ -18,7 +18,7 @@ from minimlir.rewrite import Patterns
 from .attributes import parameter_attributes, switches
 from .intrinsics import as_intrinsic
 from .reproducible import intrinsic_arguments, must_reach_libm
-from .values import spell_number, spell_symbol, spell_type
+from .values import spell_mask, spell_number, spell_symbol, spell_type
 
 if TYPE_CHECKING:
     from .function import Body
@@ -87,8 +87,7 @@ def member(op: llvm.InsertValue | llvm.ExtractValue, body: Body) -> str:
 
 @rules.on(llvm.ShuffleVector)
 def shuffle(op: llvm.ShuffleVector, body: Body) -> str:
-    lanes = ", ".join(f"i32 {lane if lane >= 0 else 'poison'}" for lane in op.mask)
-    return f"shufflevector {body.listed(op.operands)}, <{len(op.mask)} x i32> <{lanes}>"
+    return f"shufflevector {body.listed(op.operands)}, {spell_mask(op.mask)}"
 
 
 def _aligned(alignment: int | None) -> str:

@@ -191,3 +191,9 @@ def spell_constant(value: Attribute, type: Type) -> str:
     if value not in FILLERS:
         raise Invalid("has a sparse or resource constant inside a list: write it as dense<...>")
     return "null" if value is ZERO and isinstance(type, PointerType) else FILLERS[value]
+
+
+def spell_mask(lanes: tuple[int, ...]) -> str:
+    """A shuffle's choice of lanes. A negative one is poison."""
+    picks = ", ".join(f"i32 {lane if lane >= 0 else 'poison'}" for lane in lanes)
+    return f"<{len(lanes)} x i32> <{picks}>"

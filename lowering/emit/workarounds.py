@@ -1,4 +1,4 @@
-"""Longer ways to the same value, where LLVM's code generator would abort on the plain instruction.
+"""Longer ways to the same value, where LLVM's code generator mishandles the plain instruction.
 
 Each rule gives None where the plain one will do.
 """
@@ -14,13 +14,25 @@ from minimlir.ir import BF16, F32, I1, I16, I32, IntegerType, Op, VectorType
 from minimlir.ir.types import bit_width
 from minimlir.rewrite import Patterns
 
-from .values import spell_type
+from .values import spell_mask, spell_type
 
 if TYPE_CHECKING:
     from .function import Body
 
 workarounds = Patterns()
 _ONE_I128 = VectorType((1,), IntegerType(128))
+
+
+@workarounds.on(llvm.ShuffleVector)
+def shuffle_of_bf16(op: llvm.ShuffleVector, body: Body) -> str | None:
+    """As integers, since LLVM moves such lanes by way of f32, which changes some NaNs."""
+    type = op.operands[0].type
+    if type.element is not BF16:
+        return None
+    bits = spell_type(type.with_element(I16))
+    sides = (f"{bits} {body.add(f'bitcast {body.typed(side)} to {bits}')}" for side in op.operands)
+    shuffled = body.add(f"shufflevector {', '.join(sides)}, {spell_mask(op.mask)}")
+    return f"bitcast <{len(op.mask)} x i16> {shuffled} to {spell_type(op.result.type)}"
 
 
 @workarounds.on(llvm.Bitcast)
