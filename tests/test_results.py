@@ -143,3 +143,12 @@ def test_failed_allocation_is_an_error(library, size):
 def test_stack_memory_is_not_returned(library):
     with pytest.raises(minimlir.Error, match="@dangling returns stack memory"):
         library.dangling()
+
+
+def test_one_element_may_have_a_stride_too_long_to_count_in_bytes():
+    far = f"memref<1xf32, strided<[{2**62 + 1}]>>"
+    first = minimlir.compile(f"""func.func @f(%m: memref<4xf32>) -> {far} {{
+      %view = memref.subview %m[0] [1] [{2**62 + 1}] : memref<4xf32> to {far}
+      return %view : {far}
+    }}""").f
+    assert first(np.float32([7, 8, 9, 10])).tolist() == [7]

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import struct
-from ctypes import string_at
+from ctypes import c_ssize_t, string_at
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -58,7 +58,8 @@ class Memory:
             "data": (of.first_element(dtype), not writable),
             "typestr": f"|V{dtype.itemsize}",  # Raw bytes, because bf16 has no type string.
             "shape": of.sizes,
-            "strides": tuple(stride * dtype.itemsize for stride in of.strides),
+            # A dimension of size 1 may have any stride, even one too long to count in bytes.
+            "strides": tuple(c_ssize_t(stride * dtype.itemsize).value for stride in of.strides),
         }
 
 
