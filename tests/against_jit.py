@@ -12,9 +12,9 @@ from minimlir.comparison.report import spell_arguments
 from minimlir.comparison.trial import Trial
 from minimlir.interpreter import TooLong
 from minimlir.interpreter.memory import MemRef
-from minimlir.interpreter.values import Complex, fit, from_bits, size_of, tabulate, to_bits
+from minimlir.interpreter.values import Complex, Poison, fit, from_bits, size_of, tabulate, to_bits
 from minimlir.ir import I1, IntegerType
-from minimlir.ir.types import element_type
+from minimlir.ir.types import AnyMemRefType, element_type
 from minimlir.jit.boundary.dtypes import dtypes_of
 
 _LARGEST_BUFFER = 1 << 18
@@ -64,13 +64,17 @@ def _affordable(value):
     return value
 
 
+def _is_unreadable(result, type):
+    return isinstance(result, Poison) and isinstance(type, AnyMemRefType)
+
+
 def defined_calls(function, seed, attempts, steps, maker=Arguments):
     """The calls, out of so many attempts, that the interpreter runs to their end."""
-    numbers = Numbers(mentioned_in(function.parent))
+    numbers, returned = Numbers(mentioned_in(function.parent)), function.function_type.results
     for attempt in range(attempts):
         choices = Choices((seed, attempt))
         call = Call(function, choices, numbers, steps, maker).attempt([function])
-        if call.stop is None:
+        if call.stop is None and not any(map(_is_unreadable, call.results, returned)):
             yield call
         if choices.made.keys() == {("mood",)}:  # There are no arguments to vary.
             return

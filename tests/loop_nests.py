@@ -70,7 +70,8 @@ class Nest:
 
     def place(self, array, subscripts):
         if self.is_affine and not self.is_odd():
-            at = ", ".join(" + ".join(terms) for terms in subscripts).replace("%c", "")
+            sums = (" + ".join(terms).replace("%c", "") for terms in subscripts)
+            at = ", ".join(f"({each} - 2) mod 5" if self.is_odd() else each for each in sums)
             return "affine", f"%{array}[{at}] : {self.type}"
         row, column = (
             self.value(f"arith.addi {', '.join(terms)} : index") if terms[1:] else terms[0]

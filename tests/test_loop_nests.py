@@ -155,3 +155,15 @@ def test_a_blocked_sum_of_two_loops_keeps_its_order_and_its_epilogue(depths):
     gram(x, y)
     np.testing.assert_array_equal(y, expected * np.float32(0.5))
     assert "packed panels" in gram.inspect(x, y).remarks[0]
+
+
+def test_arrays_with_distinct_elements_are_still_tried_on_top_of_each_other():
+    def stores(first, second):
+        arguments = (f"%{name}: memref<i8> {{minimlir.no_self_overlap}}" for name in "ab")
+        return f"""func.func @f({", ".join(arguments)}, %to_a: i8, %to_b: i8) {{
+          memref.store %to_{first}, %{first}[] : memref<i8>
+          memref.store %to_{second}, %{second}[] : memref<i8>
+          return
+        }}"""
+
+    assert minimlir.compare(stores("a", "b"), stores("b", "a")).differs

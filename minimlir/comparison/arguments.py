@@ -21,7 +21,6 @@ from .numbers import MOODS, Numbers
 
 _SIZES = (1, 2, 3, 4, 0, 5, 2, 3, 4, 7, 8, 12, 17)
 _LAYOUTS = ("rows", "columns", "padded", "reversed", "spaced", "rows", "broadcast", "overlapping")
-_PROMISES = ("llvm.noalias", "minimlir.no_self_overlap")
 
 
 class Arguments:
@@ -37,11 +36,12 @@ class Arguments:
             types = [each.function_type.inputs[n] for each in others]
             stated = {key for f in others if f.arg_attrs for key, _ in f.arg_attrs[n].entries}
             # A function on tensors may write to the buffers that they become.
-            is_apart = not stated.isdisjoint(_PROMISES) or not all(map(_is_memref, types))
+            is_apart = "llvm.noalias" in stated or not all(map(_is_memref, types))
             if not any(map(_is_memref, types)):
                 arguments.append(self.value(type, n))
                 continue
-            memref = self.memref(_sharpest(types), is_apart, n)
+            is_distinct = is_apart or "minimlir.no_self_overlap" in stated
+            memref = self.memref(_sharpest(types), is_distinct, n)
             require(memref.buffer.length < 1 << 60, "argument {} would not fit in any memory", n)
             if not is_apart:
                 memref = self._maybe_shared(memref, shareable, n)
@@ -82,7 +82,7 @@ class Arguments:
             for dim, size in enumerate(shape)
         )
 
-    def memref(self, type: AnyMemRefType, is_apart: bool, *label: object) -> MemRef:
+    def memref(self, type: AnyMemRefType, is_distinct: bool, *label: object) -> MemRef:
         sizes = self._sizes(type, label)
         layout = type.layout if isinstance(type, MemRefType) else None
         if layout is None:
@@ -91,10 +91,10 @@ class Arguments:
         if isinstance(layout, AffineMap):
             symbols = [self.choices.pick((1, 2, 5, 32), *label, n) for n in range(layout.symbols)]
             return self.fill(new_memref(type, sizes, symbols, "heap", None, self.m), *label)
-        kind = self.choices.pick(_LAYOUTS[:-2] if is_apart else _LAYOUTS, *label, "layout")
+        kind = self.choices.pick(_LAYOUTS[:-2] if is_distinct else _LAYOUTS, *label, "layout")
         is_partly_stated = any(isinstance(stride, int) for stride in layout.strides)
         free = _strides(kind, sizes)
-        if is_partly_stated and is_apart:  # The unknown ones must step over the known ones.
+        if is_partly_stated and is_distinct:  # The unknown ones must step over the known ones.
             pairs = zip(sizes, layout.strides, strict=True)
             reach = 1 + sum(size * abs(stride) for size, stride in pairs if isinstance(stride, int))
             free = [stride * reach for stride in free]

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from minimlir.dialects import arith, ub
-from minimlir.ir import FloatType, Op, VectorType
+from minimlir.ir import FloatType, MemRefType, Op, VectorType
 from minimlir.ir.types import ShapedType, bit_width, element_type
 
 from .elementwise import meaning
@@ -26,6 +26,8 @@ def unsigned_operands(op: Op, *numbers: int) -> list[int]:
 
 @rules.on(arith.Constant)
 def number(op: arith.Constant, m: Machine) -> Any:
+    if isinstance(op.result.type, MemRefType):
+        raise Unsupported("a memref")
     if isinstance(op.out.type, VectorType) and op.out.type.scalable:
         raise Unsupported(str(op.out.type))
     return constant(op.value, m.resources)

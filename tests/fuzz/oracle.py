@@ -30,6 +30,7 @@ _MOST_OPS, _MOST_LANES = 2_000, 4_096
 _CALLS, _STEPS = 12, 10_000
 # Folding may show that the input was undefined. Then the verifier is right to say so.
 _REVEALED = "'scf.parallel' op needs a positive step"
+_UNKNOWN_STRIDE = re.compile(r"strided<\[[^\]]*\?")
 _GENERIC, _LOCAL = Style(generic=True), Style(generic=True, local_scope=True)
 _INDEX_OPERANDS = re.compile(r"(?<= : \()index(?:, index)*(?=\) -> )")
 _SUM = re.compile(r"affine_(?:map|set)<(?:->|>=|[^>])*\+(?:->|>=|[^>])*>")
@@ -68,6 +69,8 @@ def check(case, compiler):
     versions = []
     reached = _compile(case, compiler, versions)
     for (_, before), (name, after) in pairwise(versions):
+        if name == "flatten-memref" and _UNKNOWN_STRIDE.search(str(before)):
+            continue  # As in MLIR, it takes such strides to be positive and not to interleave.
         comparison = compare_modules(before, after, calls=_CALLS, steps=_STEPS)
         if comparison.differs:
             raise Fault(f"{name} changes {_main_op(before, after)}\n{comparison}")
