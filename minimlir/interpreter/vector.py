@@ -191,6 +191,8 @@ def mask(op: vector.Mask, m: Machine) -> Any:
     if op.masked or not op.pass_thru:
         return results
     flags, others = m[op.mask], m[op.pass_thru]
+    if np.shape(results[0]) != flags.shape:
+        raise Unsupported("a mask of another shape than its result")
     return m.tabulate(flags.shape, lambda at: _choose(flags[at], results[0][at], others[at]))
 
 
