@@ -15,7 +15,7 @@ from minimlir.syntax.parser import parse_source
 
 SUITE = Path(__file__).with_name("lit")
 CALLS, STEPS = 20, 10_000
-FEWEST_FUNCTIONS = 100
+FEWEST_FUNCTIONS = 125
 
 
 def pipelines_in(text):

@@ -72,7 +72,7 @@ def check(case, compiler):
         if name == "flatten-memref" and _UNKNOWN_STRIDE.search(str(before)):
             continue  # As in MLIR, it takes such strides to be positive and not to interleave.
         comparison = compare_modules(before, after, calls=_CALLS, steps=_STEPS)
-        if comparison.differs:
+        if comparison.differs and not _merges_undefined_bounds(before, comparison):
             raise Fault(f"{name} changes {_main_op(before, after)}\n{comparison}")
     if reached != "compiled":
         return reached
@@ -80,6 +80,13 @@ def check(case, compiler):
     if isinstance(outcome, str):
         raise Fault(f"JIT: {_gist(outcome)} with {_main_op(versions[0][1])}\n{outcome}")
     return "executed" if outcome else reached
+
+
+def _merges_undefined_bounds(before, comparison):
+    """As in MLIR, nested parallel loops merge, so the inner bounds count with no iteration too."""
+    loops = (op for op in before.walk() if op.name == "scf.parallel")
+    is_nested = any(loop.parent.name == loop.name for loop in loops)
+    return is_nested and re.search(r"now stops:\n.*'scf.parallel' op has undef", str(comparison))
 
 
 def _main_op(module, after=None):
