@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from functools import reduce
 from itertools import accumulate, pairwise
 
+from minimlir.dialects import arith
 from minimlir.dialects.memref.casts import Cast, cast_mismatch, has_identity_layout
-from minimlir.dialects.memref.numbers import Number, lower
 from minimlir.dialects.memref.views import CollapseShape, ExpandShape, Regroup
-from minimlir.ir import DYNAMIC, Extent, Invalid, Value, mixed
+from minimlir.ir import DYNAMIC, Extent, Invalid, Mixed, mixed
 from minimlir.ir.layout import product
 from minimlir.rewrite import Replacement, Rewriter
 from minimlir.rewrite.canonical import canonical
@@ -74,11 +75,19 @@ def collapse_of_expand(op: CollapseShape, b: Rewriter) -> Replacement:
         return _if_valid(CollapseShape(source, _groups(lengths)), op, b)
     if set(before) < set(after):
         groups = _groups([sum(end in group for end in after) for group in inner.groups])
-        given = [Number(size, b) if isinstance(size, Value) else size for size in inner.sizes]
-        sizes = [product(given[dim] for dim in group) for group in op.groups]
-        static, dynamic = mixed.split([*map(lower, sizes)])
+        sizes = [_product([inner.sizes[dim] for dim in group], b) for group in op.groups]
+        static, dynamic = mixed.split(sizes)
         return ExpandShape(source, groups, dynamic, static, returns=op.out.type)
     return None
+
+
+def _product(sizes: Sequence[Mixed], b: Rewriter) -> Mixed:
+    def times(x: Mixed, y: Mixed) -> Mixed:
+        if isinstance(x, int) and isinstance(y, int):
+            return x * y
+        return b.fold(arith.MulI(b.index(x), b.index(y)))
+
+    return reduce(times, sizes)
 
 
 def _run_lengths(wide: Sequence[Extent], narrow: Sequence[Extent]) -> list[int] | None:
