@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Callable
 from typing import NamedTuple
 
 from minimlir.dialects import arith
-from minimlir.dialects.memref.numbers import Index, lift
-from minimlir.ir import Builder, Value
+from minimlir.ir import Value
+from minimlir.ir.layout import N
 
 _MOST_STEPS = 200  # Shared operands can make a short chain stand for an enormous sum.
 
@@ -34,6 +34,9 @@ class Linear(NamedTuple):
                 terms[part] = terms.get(part, 0) + times
         return cls({part: times for part, times in terms.items() if times}, constant)
 
-    def emit(self, b: Builder, substitutes: Mapping[Value, Value]) -> Index:
-        terms = (lift(b, substitutes.get(part, part)) * times for part, times in self.terms.items())
-        return sum(terms, self.constant)
+    def evaluate(self, number: Callable[[Value], N | int]) -> N | int:
+        """In whichever kind of number the function gives for each value."""
+        total: N | int = self.constant
+        for part, times in self.terms.items():
+            total = number(part) * times + total
+        return total

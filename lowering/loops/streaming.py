@@ -78,6 +78,7 @@ def _fills_a_row(store: Access, loop: For) -> bool:
 
 def _first_address(store: Access, loop: For, size: int, b: Builder) -> Index:
     _, layout = take_apart(b, store.memref)
-    indices = [each.emit(b, {loop.induction: loop.lower}) for each in store.subscripts]
+    starts = {loop.induction: loop.lower}
+    indices = [each.evaluate(lambda v: lift(b, starts.get(v, v))) for each in store.subscripts]
     base = lift(b, b.emit(memref.ExtractAlignedPointerAsIndex(store.memref)))
     return layout.linearize(indices) * size + base

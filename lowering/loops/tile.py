@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from minimlir.dialects import arith, memref, scf
-from minimlir.dialects.memref.numbers import put_together, take_apart, value_of
+from minimlir.dialects.memref.numbers import lift, put_together, take_apart, value_of
 from minimlir.dialects.scf import For
 from minimlir.ir import Builder, Layout, MemRefType, Op, mixed
 
@@ -104,7 +104,9 @@ def _pack(load: Access, scope: For, loops: Sequence[For]) -> None:
     b = Builder().move_before(scope)
     base, layout = take_apart(b, load.memref)
     starts = {loop.induction: loop.lower for loop in loops}
-    corner = layout.linearize([each.emit(b, starts) for each in load.subscripts])
+    corner = layout.linearize(
+        [each.evaluate(lambda v: lift(b, starts.get(v, v))) for each in load.subscripts]
+    )
     moves = ([each.terms.get(loop.induction, 0) for each in load.subscripts] for loop in loops)
     steps = tuple(map(layout._replace(offset=0).linearize, moves))
     counts = tuple(count_trips(b, bounds(loop)) for loop in loops)
