@@ -4,6 +4,9 @@ BIN = .venv/bin
 # The tests start the tools hundreds of times, which is slow if each must compile its modules.
 unexport PYTHONDONTWRITEBYTECODE
 
+# The files of some tests, in whichever folders they are.
+tests = $(foreach name,$(1),$(shell find tests -name test_$(name).py))
+
 .PHONY: run test lint
 
 run: .venv/for-use
@@ -15,7 +18,7 @@ test: .venv/for-development
 # What meets our dependencies, with each at the lowest version that pyproject.toml allows.
 .PHONY: test-lowest
 test-lowest: build/lowest/installed
-	build/lowest/bin/pytest $(addprefix tests/test_,$(addsuffix .py,$(MEET_DEPENDENCIES)))
+	build/lowest/bin/pytest $(call tests,$(MEET_DEPENDENCIES))
 
 MEET_DEPENDENCIES = boundary cache dispatcher interop ir pickling results
 PIN_LOWEST = import tomllib; project = tomllib.load(open("pyproject.toml", "rb"))["project"]; \
@@ -31,7 +34,7 @@ build/lowest/installed: pyproject.toml
 .PHONY: test-interop
 test-interop: build/interop/installed
 	build/interop/bin/python -c 'import jax, torch'  # Or else their tests would be skipped.
-	build/interop/bin/pytest tests/test_interop.py
+	build/interop/bin/pytest tests/jit/test_interop.py
 
 build/interop/installed: pyproject.toml
 	$(PYTHON) -m venv $(@D)
@@ -43,8 +46,8 @@ build/interop/installed: pyproject.toml
 test-arm: ARM_TESTS = $(ARM_QUICK) $(ARM_REST)
 test-arm-quick: ARM_TESTS = $(ARM_QUICK)
 test-arm test-arm-quick: build/arm/installed
-	build/arm/bin/pytest -n $(JOBS) --seeds=2 $(ARM_TESTS:%=tests/test_%.py) \
-		$(addprefix --deselect=tests/test_,$(ARM_TOO_SLOW) $(ARM_FORKS_WITH_THREADS))
+	build/arm/bin/pytest -n $(JOBS) --seeds=2 $(call tests,$(ARM_TESTS)) \
+		$(addprefix --deselect=tests/,$(ARM_TOO_SLOW) $(ARM_FORKS_WITH_THREADS))
 
 JOBS = auto
 ARM_QUICK = arith boundary c_abi control_flow dispatcher externals interop llvm machines pickling \
@@ -53,10 +56,10 @@ ARM_REST = affine ahead_of_time checked checked_loops copies guard interrupts li
 	loop_nests loop_programs programs run_tool runtime scalar_programs stack variants \
 	vector_constants vector_math
 # These use long double, which is software there, execute nothing, or repeat other pipelines' code.
-ARM_TOO_SLOW = 'vector_math.py::test_error_is_within_two_ulp[f64' ahead_of_time.py::test_named \
-	linalg.py::test_output_is_upstreams 'linalg.py::test_ops_match_numpy[convert'
+ARM_TOO_SLOW = 'lowering/optimize/test_vector_math.py::test_error_is_within_two_ulp[f64' jit/test_ahead_of_time.py::test_named \
+	dialects/test_linalg.py::test_output_is_upstreams 'dialects/test_linalg.py::test_ops_match_numpy[convert'
 # qemu 7 itself aborts when the child of a process with threads starts one.
-ARM_FORKS_WITH_THREADS = threads.py::test_fork_during_a_job guard.py::test_the_child_of_a_fork
+ARM_FORKS_WITH_THREADS = lowering/optimize/test_threads.py::test_fork_during_a_job jit/test_guard.py::test_the_child_of_a_fork
 
 build/arm/installed: pyproject.toml tests/set_up_arm.sh
 	$(PYTHON) -m venv build/arm/host

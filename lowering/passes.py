@@ -6,27 +6,36 @@ from minimlir.rewrite.passes import Pass
 
 _TABLE = {
     # Clean-ups.
-    "canonicalize": ("canonicalize:canonicalize", "Fold ops and apply each dialect's patterns"),
-    "cse": ("cse:cse", "Share ops that compute the same thing"),
-    "inline": ("inline:inline", "Replace calls with the bodies of the functions that they call"),
-    "symbol-dce": ("symbol_dce:symbol_dce", "Erase private symbols that nothing refers to"),
-    "loop-invariant-code-motion": ("licm:hoist_invariants", "Move unchanging work out of loops"),
+    "canonicalize": (
+        "cleanup.canonicalize:canonicalize",
+        "Fold ops and apply each dialect's patterns",
+    ),
+    "cse": ("cleanup.cse:cse", "Share ops that compute the same thing"),
+    "inline": (
+        "cleanup.inline:inline",
+        "Replace calls with the bodies of the functions that they call",
+    ),
+    "symbol-dce": ("cleanup.symbol_dce:symbol_dce", "Erase private symbols that nothing refers to"),
+    "loop-invariant-code-motion": (
+        "cleanup.licm:hoist_invariants",
+        "Move unchanging work out of loops",
+    ),
     # Memrefs.
     "expand-strided-metadata": (
-        "expand_strided_metadata:expand_strided_metadata",
+        "views.expand_strided_metadata:expand_strided_metadata",
         "Rewrite views as arithmetic on offsets, sizes and strides",
     ),
     "expand-realloc": (
-        "expand_realloc:expand_realloc",
+        "convert.expand_realloc:expand_realloc",
         "Rewrite realloc as alloc, copy and dealloc",
     ),
-    "memref-expand": ("memref_expand:memref_expand", "Rewrite reshape as reinterpret_cast"),
+    "memref-expand": ("views.memref_expand:memref_expand", "Rewrite reshape as reinterpret_cast"),
     "generate-runtime-verification": (
         "checks.passes:generate_runtime_verification",
         "Assert the bounds and shapes that ops rely on",
     ),
     "test-memref-stride-calculation": (
-        "stride_report:report_strides",
+        "views.stride_report:report_strides",
         "Print the offset and strides of each allocation",
     ),
     "fold-memref-alias-ops": (
@@ -38,61 +47,94 @@ _TABLE = {
         "views.normalize:normalize_memrefs",
         "Move layout maps into the accesses",
     ),
-    "mem2reg": ("mem2reg:mem2reg", "Turn one-element stack buffers into values"),
+    "mem2reg": ("cleanup.mem2reg:mem2reg", "Turn one-element stack buffers into values"),
     # Linalg and vectors.
     "linalg-generalize-named-ops": (
-        "linalg_generalize:generalize_named_ops",
+        "convert.linalg_generalize:generalize_named_ops",
         "Rewrite named ops as linalg.generic",
     ),
     "convert-linalg-to-loops": (
-        "linalg_to_loops:convert_linalg_to_loops",
+        "convert.linalg_to_loops:convert_linalg_to_loops",
         "Rewrite linalg ops as scf.for nests",
     ),
     "convert-linalg-to-affine-loops": (
-        "linalg_to_loops:convert_linalg_to_affine_loops",
+        "convert.linalg_to_loops:convert_linalg_to_affine_loops",
         "Rewrite linalg ops as affine.for nests",
     ),
     "convert-linalg-to-parallel-loops": (
-        "linalg_to_loops:convert_linalg_to_parallel_loops",
+        "convert.linalg_to_loops:convert_linalg_to_parallel_loops",
         "Rewrite linalg ops as scf.parallel nests",
     ),
     "convert-vector-to-scf": (
-        "vector.passes:convert_vector_to_scf",
+        "convert.vector.passes:convert_vector_to_scf",
         "Rewrite transfers as simpler accesses",
     ),
     # Loops and arithmetic.
-    "lower-affine": ("lower_affine:lower_affine", "Rewrite affine ops as scf, arith and memref"),
+    "lower-affine": (
+        "convert.lower_affine:lower_affine",
+        "Rewrite affine ops as scf, arith and memref",
+    ),
     "affine-expand-index-ops": (
-        "expand_affine:expand_index_ops",
+        "convert.expand_affine:expand_index_ops",
         "Rewrite linearize_index and delinearize_index as arith ops",
     ),
-    "convert-scf-to-cf": ("scf_to_cf:convert_scf_to_cf", "Rewrite loops and ifs as branches"),
+    "convert-scf-to-cf": (
+        "convert.scf_to_cf:convert_scf_to_cf",
+        "Rewrite loops and ifs as branches",
+    ),
     "arith-expand": (
-        "arith_expand:arith_expand",
+        "convert.arith_expand:arith_expand",
         "Rewrite arith ops that LLVM lacks as simpler ones",
     ),
-    "lower-plugin-ops": ("plugin_ops:lower_plugin_ops", "Rewrite plug-ins' ops as built-in ops"),
+    "lower-plugin-ops": (
+        "convert.plugin_ops:lower_plugin_ops",
+        "Rewrite plug-ins' ops as built-in ops",
+    ),
     # Speed.
-    "optimize": ("optimize:optimize", "Run all of the passes for speed, as the JIT does"),
-    "specialize": ("specialize:specialize", "Give a function what a caller knows of its arrays"),
-    "optimize-loops": ("loops.passes:optimize_loops", "Run the loop passes in their order"),
-    "prepare-loops": ("loops.passes:prepare_loops", "Make loops count by 1, and unroll tiny ones"),
+    "optimize": ("optimize.pipeline:optimize", "Run all of the passes for speed, as the JIT does"),
+    "specialize": (
+        "optimize.specialize:specialize",
+        "Give a function what a caller knows of its arrays",
+    ),
+    "optimize-loops": (
+        "optimize.loops.passes:optimize_loops",
+        "Run the loop passes in their order",
+    ),
+    "prepare-loops": (
+        "optimize.loops.passes:prepare_loops",
+        "Make loops count by 1, and unroll tiny ones",
+    ),
     "distribute-loops": (
-        "loops.passes:distribute_loops",
+        "optimize.loops.passes:distribute_loops",
         "Split loops so that they can be reordered",
     ),
-    "interchange-loops": ("loops.passes:interchange_loops", "Put the shortest strides innermost"),
+    "interchange-loops": (
+        "optimize.loops.passes:interchange_loops",
+        "Put the shortest strides innermost",
+    ),
     "promote-accumulators": (
-        "loops.passes:promote_accumulators",
+        "optimize.loops.passes:promote_accumulators",
         "Keep reused elements in registers",
     ),
-    "tile-loops": ("loops.passes:tile_loops", "Tile for the cache, and pack what a tile reuses"),
-    "vectorize-loops": ("loops.passes:vectorize_loops", "Vectorise loops, and unroll and jam them"),
-    "parallelize-loops": ("loops.passes:parallelize_loops", "Make independent loops scf.parallel"),
-    "approximate-math": ("approximate:approximate_math", "Compute math on vectors without libm"),
-    "optimize-copies": ("copies:optimize_copies", "Rewrite copies as tuned vector loops"),
+    "tile-loops": (
+        "optimize.loops.passes:tile_loops",
+        "Tile for the cache, and pack what a tile reuses",
+    ),
+    "vectorize-loops": (
+        "optimize.loops.passes:vectorize_loops",
+        "Vectorise loops, and unroll and jam them",
+    ),
+    "parallelize-loops": (
+        "optimize.loops.passes:parallelize_loops",
+        "Make independent loops scf.parallel",
+    ),
+    "approximate-math": (
+        "optimize.approximate:approximate_math",
+        "Compute math on vectors without libm",
+    ),
+    "optimize-copies": ("optimize.copies:optimize_copies", "Rewrite copies as tuned vector loops"),
     "outline-parallel-loops": (
-        "threads.outline:outline_parallel",
+        "optimize.threads.outline:outline_parallel",
         "Hand parallel loops to threads",
     ),
     # To the llvm dialect.
@@ -108,10 +150,10 @@ _TABLE = {
     "convert-vector-to-llvm": ("to_llvm.passes:convert_vector", "Lower vector ops"),
     "convert-to-llvm": ("to_llvm.passes:convert_all", "Lower every op that has an llvm form"),
     "reconcile-unrealized-casts": (
-        "reconcile_casts:reconcile_casts",
+        "to_llvm.reconcile_casts:reconcile_casts",
         "Remove the casts between lowerings that cancel out",
     ),
-    "lower-to-llvm": ("pipeline:lower_to_llvm", "Run the whole way down to the llvm dialect"),
+    "lower-to-llvm": ("pipelines:lower_to_llvm", "Run the whole way down to the llvm dialect"),
 }
 # What upstream's IR dumps call a pass, where that does not follow from its name.
 _TITLES = {

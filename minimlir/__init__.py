@@ -86,12 +86,13 @@ def compile(
     from numbers import Integral
     from pathlib import Path
 
+    from minimlir.lowering.convert.plugin_ops import lower_plugin_ops
+
     from .ir import Op, verify
     from .jit.library import Library
     from .jit.program import Options
     from .jit.recipe import Recipe
     from .jit.runtime import library_name
-    from .lowering.plugin_ops import lower_plugin_ops
 
     if opt_level not in range(4):
         raise ValueError(f"opt_level must be 0, 1, 2 or 3, not {opt_level!r}")

@@ -11,6 +11,12 @@ import re
 from collections.abc import Callable
 from typing import TypeVar
 
+from minimlir.lowering.convert import plugin_ops as _plugin_ops
+from minimlir.lowering.passes import PASSES as _PASSES
+from minimlir.rewrite.canonical import canonical as _canonical
+from minimlir.rewrite.passes import Pass as _Pass
+from minimlir.rewrite.patterns import Rule as _Rule
+
 from .ir import (
     CHANGED,
     DYNAMIC,
@@ -46,12 +52,7 @@ from .ir.constraints import FLOAT, INTEGER, MEMREF, Constraint, element_of, same
 from .ir.kinds import INT64, STRING
 from .ir.registry import is_built_in, is_redefinition
 from .ir.traits import PURE, READ, TERMINATOR, WRITE
-from .lowering import plugin_ops as _plugin_ops
-from .lowering.passes import PASSES as _PASSES
 from .rewrite import Patterns, Replacement, Rewriter, apply_greedily
-from .rewrite.canonical import canonical as _canonical
-from .rewrite.passes import Pass as _Pass
-from .rewrite.patterns import Rule as _Rule
 
 __all__ = [  # noqa: RUF022
     # The IR.

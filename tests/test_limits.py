@@ -7,7 +7,7 @@ import pytest
 from minimlir.ir import LocatedError, limits, verify
 from minimlir.ir.location import Source
 from minimlir.lowering.emit import emit_llvm_ir
-from minimlir.lowering.pipeline import lower_to_llvm
+from minimlir.lowering.pipelines import lower_to_llvm
 from minimlir.syntax.parser import parse_source
 
 

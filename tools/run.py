@@ -18,7 +18,7 @@ from minimlir.ir.diagnostics import count, listed, suggestion
 from minimlir.ir.location import Position, Source
 from minimlir.ir.symbols import defined_functions
 from minimlir.ir.types import ScalarType
-from minimlir.lowering.plugin_ops import lower_plugin_ops
+from minimlir.lowering.convert.plugin_ops import lower_plugin_ops
 from minimlir.syntax.parser import parse_source
 
 from .common import CommandLine, program, read_source

@@ -7,10 +7,10 @@ from itertools import product as points
 from typing import NamedTuple
 
 from minimlir.dialects import arith, memref, vector
-from minimlir.dialects.memref.numbers import Index, Number, minimum
 from minimlir.ir import I64, INDEX, DenseAttr, IntegerAttr, MemRefType, Value, VectorType
 from minimlir.ir.layout import Condition, product, row_major
 from minimlir.ir.types import bit_width
+from minimlir.lowering.build.numbers import Index, Number, minimum
 from minimlir.rewrite import Patterns
 
 from .checker import Checker, Moot

@@ -6,10 +6,10 @@ from importlib.resources import files
 from typing import NamedTuple
 
 from minimlir.dialects import func, memref, scf
-from minimlir.dialects.memref.numbers import Index
 from minimlir.ir import Op, SymbolTable, Value
 from minimlir.ir.location import Location, Source
-from minimlir.lowering.loops.buffers import lineage
+from minimlir.lowering.analysis.origins import lineage
+from minimlir.lowering.build.numbers import Index
 from minimlir.syntax.parser import parse_source
 
 from .checker import Checker

@@ -6,7 +6,11 @@ import operator
 from collections.abc import Callable, Iterable, Sequence
 
 from minimlir.dialects import arith, llvm, memref
-from minimlir.dialects.memref.numbers import (
+from minimlir.ir import I64, INDEX, Layout, MemRefType, Mixed, Type, Value
+from minimlir.ir.layout import Condition
+from minimlir.ir.types import ScalarType
+from minimlir.lowering.build.llvm_types import lower_type
+from minimlir.lowering.build.numbers import (
     Index,
     Number,
     Test,
@@ -16,10 +20,6 @@ from minimlir.dialects.memref.numbers import (
     take_apart,
     value_of,
 )
-from minimlir.ir import I64, INDEX, Layout, MemRefType, Mixed, Type, Value
-from minimlir.ir.layout import Condition
-from minimlir.ir.types import ScalarType
-from minimlir.lowering.to_llvm.types import lower_type
 from minimlir.rewrite import Rewriter
 
 from .ops import Require

@@ -7,9 +7,9 @@ as it was. So a fault is still met in its own iteration, after all that comes be
 from __future__ import annotations
 
 from minimlir.dialects import scf
-from minimlir.dialects.memref.numbers import Number, all_of, value_of
 from minimlir.ir import Op
-from minimlir.lowering.loops.nests import inner_loops, nests
+from minimlir.lowering.analysis.nests import inner_loops, nests
+from minimlir.lowering.build.numbers import Number, all_of, value_of
 
 from .intervals import Prover
 from .ops import Require

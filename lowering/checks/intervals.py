@@ -10,7 +10,10 @@ from functools import reduce
 from typing import NamedTuple
 
 from minimlir.dialects import arith, scf
-from minimlir.dialects.memref.numbers import (
+from minimlir.ir import I64, INDEX, Builder, IntegerType, Op, Value
+from minimlir.ir.types import IntegerLike, bit_width
+from minimlir.lowering.analysis.nests import bounds, loop_of
+from minimlir.lowering.build.numbers import (
     Index,
     Number,
     Test,
@@ -22,9 +25,6 @@ from minimlir.dialects.memref.numbers import (
     minimum,
     value_of,
 )
-from minimlir.ir import I64, INDEX, Builder, IntegerType, Op, Value
-from minimlir.ir.types import IntegerLike, bit_width
-from minimlir.lowering.loops.nests import bounds, loop_of
 
 _WIDE = IntegerType(128)
 _DEEPEST = 40

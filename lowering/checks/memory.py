@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from minimlir.dialects import func, llvm, memref, scf, vector
 from minimlir.dialects.builtin import UnrealizedCast
-from minimlir.dialects.memref.numbers import Index, Number, maximum, minimum
 from minimlir.ir import MemRefType, Op, SymbolTable, Value
 from minimlir.ir.layout import Condition
 from minimlir.ir.types import AnyMemRefType
-from minimlir.lowering.loops.buffers import lineage
+from minimlir.lowering.analysis.origins import lineage
+from minimlir.lowering.build.numbers import Index, Number, maximum, minimum
 
 from .accesses import Box
 from .checker import Checker

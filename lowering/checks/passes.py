@@ -9,15 +9,15 @@ from minimlir.dialects import cf, func, linalg, llvm, memref, scf, vector
 from minimlir.ir import MemRefType, Op, SymbolTable, Value, VectorType
 from minimlir.ir.traits import WRITE
 from minimlir.ir.types import AnyMemRefType
-from minimlir.lowering.cse import cse
-from minimlir.lowering.iteration_scopes import scope_iterations
-from minimlir.lowering.licm import hoist_invariants
-from minimlir.lowering.linalg_to_loops import convert_linalg_to_loops
-from minimlir.lowering.loops.editing import as_marked_loops
-from minimlir.lowering.loops.nests import mark
-from minimlir.lowering.lower_affine import lower_affine
-from minimlir.lowering.pipeline import normalize_layouts
-from minimlir.lowering.scf_to_cf import as_nest
+from minimlir.lowering.analysis.nests import mark
+from minimlir.lowering.build.loops import as_marked_loops
+from minimlir.lowering.cleanup.cse import cse
+from minimlir.lowering.cleanup.licm import hoist_invariants
+from minimlir.lowering.convert.iteration_scopes import scope_iterations
+from minimlir.lowering.convert.linalg_to_loops import convert_linalg_to_loops
+from minimlir.lowering.convert.lower_affine import lower_affine
+from minimlir.lowering.convert.scf_to_cf import as_nest
+from minimlir.lowering.pipelines import normalize_layouts
 from minimlir.rewrite import Patterns
 from minimlir.rewrite.regions import branching_regions, erase_unreachable_blocks, erase_unused_ops
 

@@ -6,7 +6,7 @@ from minimlir.dialects import arith, func, memref, scf
 from minimlir.ir import Op, Region, Value
 from minimlir.ir.traits import LOOP
 from minimlir.ir.types import bit_width
-from minimlir.lowering.scf_to_cf import as_nest
+from minimlir.lowering.convert.scf_to_cf import as_nest
 from minimlir.rewrite import Rewriter
 from minimlir.rewrite.regions import branching_regions
 

@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections.abc import Callable
 
 from minimlir.dialects import linalg, memref, scf
-from minimlir.dialects.memref.numbers import Index, Number, all_of, is_equal
 from minimlir.ir import DYNAMIC, AffineExpr, Layout, MemRefType, Value
 from minimlir.ir.affine import Dim
 from minimlir.ir.layout import Condition, equal, product, row_major
-from minimlir.lowering.expand_affine import expand_expression
+from minimlir.lowering.build.numbers import Index, Number, all_of, is_equal
+from minimlir.lowering.convert.expand_affine import expand_expression
 from minimlir.rewrite import Patterns
 
 from .checker import Checker

@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections import Counter
 
 from minimlir.dialects import func, llvm, memref
-from minimlir.dialects.memref.numbers import Index, any_of, is_equal, maximum
 from minimlir.ir import Op, SymbolTable, mixed
+from minimlir.lowering.build.numbers import Index, any_of, is_equal, maximum
 
 from .calls import Runtime
 from .checker import Checker

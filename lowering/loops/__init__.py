@@ -1,1 +1,1 @@
-"""Loop optimisation: passes on `scf.for` nests that share one dependence analysis."""
+"""Transformations of loop nests."""

@@ -7,9 +7,9 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from minimlir.dialects.memref.numbers import lift, minimum, value_of
 from minimlir.dialects.scf import For
 from minimlir.ir import Builder, Op, Value
+from minimlir.lowering.build.numbers import lift, minimum, value_of
 
 from .lockstep import Lockstep
 

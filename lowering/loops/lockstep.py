@@ -11,9 +11,8 @@ from functools import partial
 from minimlir.dialects import scf
 from minimlir.dialects.scf import For
 from minimlir.ir import Block, Builder, Op, Value
-
-from .accesses import varying_in
-from .nests import bounds, counts_by_one
+from minimlir.lowering.analysis.accesses import varying_in
+from minimlir.lowering.analysis.nests import bounds, counts_by_one
 
 
 def divergence(loop: For, varying: set[Value]) -> str:

@@ -5,7 +5,13 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from minimlir.dialects import arith, memref, scf, vector
-from minimlir.dialects.memref.numbers import (
+from minimlir.dialects.scf import For
+from minimlir.ir import I1, INDEX, Builder, Layout, Op, Type, Value, VectorType
+from minimlir.ir.effects import has_no_effects
+from minimlir.ir.traits import ELEMENTWISE
+from minimlir.ir.types import ScalarType, bit_width
+from minimlir.lowering.analysis.accesses import Access, accesses, varying_in
+from minimlir.lowering.build.numbers import (
     Index,
     Number,
     Test,
@@ -14,13 +20,7 @@ from minimlir.dialects.memref.numbers import (
     take_apart,
     value_of,
 )
-from minimlir.dialects.scf import For
-from minimlir.ir import I1, INDEX, Builder, Layout, Op, Type, Value, VectorType
-from minimlir.ir.effects import has_no_effects
-from minimlir.ir.traits import ELEMENTWISE
-from minimlir.ir.types import ScalarType, bit_width
 
-from .accesses import Access, accesses, varying_in
 from .lockstep import Lockstep, divergence
 
 _LANE_TYPES = ("i8", "i16", "i32", "i64", "index", "f16", "f32", "f64")

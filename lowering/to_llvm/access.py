@@ -9,7 +9,7 @@ from minimlir.dialects import llvm, memref
 from minimlir.ir import I1, I8, Block, FloatType, IntegerType, Type, Value, VectorType
 from minimlir.ir.layout import product
 from minimlir.ir.types import bit_width, with_element
-from minimlir.lowering.expand_copy import is_one_run
+from minimlir.lowering.convert.expand_copy import is_one_run
 from minimlir.rewrite import Patterns
 
 from .context import Lowered, Lowering

@@ -5,6 +5,7 @@ from __future__ import annotations
 from minimlir.dialects import llvm, memref
 from minimlir.ir import DYNAMIC, I8, AffineMap, Layout, MemRefType, Op, mixed
 from minimlir.ir.layout import row_major
+from minimlir.lowering.build.llvm_types import pointer_type
 from minimlir.rewrite import Patterns, Rewriter
 
 from .context import Lowered, Lowering
@@ -19,7 +20,6 @@ from .sizes import (
     span,
     stated_alignment,
 )
-from .types import pointer_type
 
 rules = Patterns()
 _MALLOC_ALIGNMENT = 16

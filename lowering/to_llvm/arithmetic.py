@@ -18,12 +18,12 @@ from minimlir.ir import (
     limits,
 )
 from minimlir.ir.types import bit_width, element_type, with_element
+from minimlir.lowering.build.llvm_types import lower_constant
 from minimlir.rewrite import Patterns
 
 from .context import Lowered, Lowering
 from .elementwise import elementwise, row_type, unroll
 from .rounding import narrow, narrow_in_mode, widen
-from .types import lower_constant
 
 rules = Patterns()
 _SAME_OPERANDS: dict[type[Op], Any] = {

@@ -22,12 +22,12 @@ from minimlir.ir.attributes import spell_symbol
 from minimlir.ir.builder import AnyOp
 from minimlir.ir.strings import to_bytes
 from minimlir.ir.traits import SYMBOL_TABLE
+from minimlir.lowering.build.llvm_types import lower_type
 from minimlir.rewrite import Patterns
 
 from .convention import Convention
 from .descriptors import Descriptor, Unranked
 from .emitter import Emitter, Index
-from .types import lower_type
 
 Memref = Descriptor | Unranked
 Lowered = Op | Value | Memref | list[Value] | list[Value | Memref] | None

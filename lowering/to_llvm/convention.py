@@ -9,10 +9,10 @@ from typing import Any, NamedTuple
 from minimlir.dialects import llvm
 from minimlir.ir import DYNAMIC, I64, FunctionType, MemRefType, Type, UnrankedMemRefType, Value
 from minimlir.ir.types import AnyMemRefType
+from minimlir.lowering.build.llvm_types import UNRANKED, lower_type, pointer_type
 
 from .descriptors import Descriptor, Unranked
 from .emitter import Emitter
-from .types import UNRANKED, lower_type, pointer_type
 
 Held = Value | Descriptor | Unranked
 

@@ -8,9 +8,9 @@ from typing import Any, NamedTuple
 from minimlir.dialects import llvm
 from minimlir.ir import I64, Layout, MemRefType, UnrankedMemRefType, Value
 from minimlir.ir.layout import from_numbers
+from minimlir.lowering.build.llvm_types import UNRANKED, descriptor_type, pointer_type
 
 from .emitter import Emitter, Index, Number
-from .types import UNRANKED, descriptor_type, pointer_type
 
 _NO_SIGNED_WRAP = frozenset({"nsw"})  # Never `nuw`: strides and offsets may be negative.
 _WORD = 8

@@ -6,6 +6,7 @@ from minimlir.dialects import func, llvm
 from minimlir.ir import Attribute, Invalid, MemRefType, Op, Type, Value
 from minimlir.ir.attributes import DictAttr
 from minimlir.ir.types import AnyMemRefType
+from minimlir.lowering.build.llvm_types import lower_type
 from minimlir.rewrite import Patterns
 
 from .branches import lower_arguments
@@ -13,7 +14,6 @@ from .c_interface import add_c_interface
 from .context import Lowered, Lowering
 from .convention import Convention, Held, around
 from .descriptors import Unranked
-from .types import lower_type
 
 rules = Patterns()
 _NO_ATTRIBUTES = DictAttr(())

@@ -8,9 +8,9 @@ from minimlir.ir import Op
 from minimlir.ir.diagnostics import listed
 from minimlir.ir.symbols import referenced_symbols
 from minimlir.ir.traits import SYMBOL_TABLE
-from minimlir.lowering import arith_expand
-from minimlir.lowering.expand_copy import expand_copies
-from minimlir.lowering.scf_to_cf import convert_scf_to_cf
+from minimlir.lowering.convert import arith_expand
+from minimlir.lowering.convert.expand_copy import expand_copies
+from minimlir.lowering.convert.scf_to_cf import convert_scf_to_cf
 from minimlir.rewrite import Patterns
 from minimlir.rewrite.passes import PipelineError
 
@@ -142,7 +142,7 @@ def convert_vector(
 
     What the vector ops are reduced to is lowered with them, so that no other pass need follow.
     """
-    from minimlir.lowering.vector.passes import reduce_vectors
+    from minimlir.lowering.convert.vector.passes import reduce_vectors
 
     spared = {op for op in root.walk() if not op.name.startswith(("vector.", "ub."))}
     reduce_vectors(root, reassociate=reassociate_fp_reductions)

@@ -1,4 +1,4 @@
-"""The primitive vector ops on values. `lowering/vector` reduces all the others to these."""
+"""The primitive vector ops on values. `lowering/convert/vector` reduces all the others to these."""
 
 from __future__ import annotations
 

@@ -5,12 +5,12 @@ from __future__ import annotations
 from minimlir.dialects import llvm, memref
 from minimlir.ir import I1, I8, I64, Block, Layout, MemRefType, UnrankedMemRefType, Value
 from minimlir.ir.layout import row_major
+from minimlir.lowering.build.llvm_types import pointer_type
 from minimlir.rewrite import Patterns
 
 from .context import Lowered, Lowering, Memref
 from .descriptors import OFFSET_FIELD, SIZES_FIELD, Descriptor, Unranked
 from .emitter import Index, Number
-from .types import pointer_type
 
 rules = Patterns()
 

@@ -11,7 +11,7 @@ from minimlir.dialects.affine.mapped import Inputs
 from minimlir.ir import AffineExpr, AffineMap, Builder, Extent, Layout, Mixed
 from minimlir.ir.affine import Constant, Dim, Operator, Symbol, apply, expression
 from minimlir.ir.layout import from_numbers
-from minimlir.lowering.symbolic import Formula, lower
+from minimlir.lowering.build.formulas import Formula, lower
 
 Interval = tuple[AffineExpr, AffineExpr] | None
 """A number's least and greatest values; None if they are not known."""

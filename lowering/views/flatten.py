@@ -11,7 +11,7 @@ from minimlir.dialects import memref
 from minimlir.ir import CHANGED, DYNAMIC, Builder, Layout, MemRefType, Mixed, Op, mixed
 from minimlir.ir.affine import fits_index
 from minimlir.ir.layout import row_major
-from minimlir.lowering.symbolic import Formula, lift, lower
+from minimlir.lowering.build.formulas import Formula, lift, lower
 from minimlir.rewrite import Patterns, Replacement, Rewriter, apply_greedily
 
 from .access import ACCESS_OPS, Access, AccessOp, at

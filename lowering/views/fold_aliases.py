@@ -10,7 +10,7 @@ from minimlir.dialects.affine.scope import is_dim, is_symbol
 from minimlir.dialects.memref.views import Lift
 from minimlir.ir import CHANGED, Builder, Layout, Mixed, Op, Value, mixed
 from minimlir.ir.layout import N
-from minimlir.lowering.symbolic import lift, lower
+from minimlir.lowering.build.formulas import lift, lower
 from minimlir.rewrite import Patterns, Replacement, Rewriter, apply_greedily
 
 from .access import ACCESS_OPS, Access, AccessOp, Tracks, at

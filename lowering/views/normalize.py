@@ -28,9 +28,9 @@ from minimlir.ir import (
 from minimlir.ir.affine import Constant, Dim, expression
 from minimlir.ir.layout import row_major
 from minimlir.ir.symbols import referenced_symbols
-from minimlir.lowering.loops.editing import enter_loop
-from minimlir.lowering.overlap import copy_safely
-from minimlir.lowering.symbolic import Formula, lift
+from minimlir.lowering.build.formulas import Formula, lift
+from minimlir.lowering.build.loops import enter_loop
+from minimlir.lowering.build.overlap import copy_safely
 from minimlir.rewrite import Rewriter
 
 from .access import Access

@@ -9,7 +9,7 @@ from minimlir.dialects import affine, func, scf
 from minimlir.interpreter import AssertionFailed, Stop, TooLong, Undefined, Unspecified, Unsupported
 from minimlir.ir import Op, SymbolTable, Type
 from minimlir.ir.types import ShapedType, element_type
-from minimlir.lowering.plugin_ops import lower_plugin_ops
+from minimlir.lowering.convert.plugin_ops import lower_plugin_ops
 
 from .choices import Choices, shrink
 from .differences import argument_names, differences

@@ -8,7 +8,7 @@ from difflib import SequenceMatcher
 from typing import Literal, NamedTuple
 
 from minimlir.ir import Error, Op
-from minimlir.lowering.pipeline import run_steps
+from minimlir.lowering.pipelines import run_steps
 
 MOST_LINES = 2000
 _TITLES = {"convert_present": "convert-to-llvm"}

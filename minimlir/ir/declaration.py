@@ -7,7 +7,8 @@ from copy import copy
 from functools import lru_cache
 from typing import TYPE_CHECKING, Any, ClassVar, Final, Literal, TypeVar, dataclass_transform
 
-from . import fields as f
+from minimlir.ir import fields as f
+
 from .constraints import Derived
 from .core import Block, Operation, Region, Value
 from .diagnostics import Invalid

@@ -5,10 +5,10 @@ from __future__ import annotations
 from minimlir.dialects import llvm
 from minimlir.ir import UNIT, Op, SymbolTable
 from minimlir.ir.symbols import referenced_symbols
+from minimlir.lowering.convert.plugin_ops import lower_plugin_ops
 from minimlir.lowering.emit import emit_llvm_ir
-from minimlir.lowering.optimize import optimize
-from minimlir.lowering.pipeline import lower_to_llvm
-from minimlir.lowering.plugin_ops import lower_plugin_ops
+from minimlir.lowering.optimize.pipeline import optimize
+from minimlir.lowering.pipelines import lower_to_llvm
 
 from .c_abi import extend_small_integers, require_c_agrees
 from .deep_loops import has_deep_loops

@@ -11,7 +11,7 @@ from minimlir.guard import compiling
 from minimlir.ir import LocatedError, Op
 from minimlir.ir.attributes import spell_symbol
 from minimlir.ir.diagnostics import Diagnostic, reporting_to, suggestion
-from minimlir.lowering.specialize import Facts
+from minimlir.lowering.optimize.specialize import Facts
 
 from . import stages
 from .boundary.signature import Signature

@@ -8,10 +8,10 @@ from typing import NamedTuple
 from minimlir.dialects import cf, func, llvm
 from minimlir.ir import UNIT, Block, Builder, MemRefType, Op, SymbolTable
 from minimlir.ir.attributes import DictAttr
+from minimlir.lowering.analysis.origins import NO_ALIAS
 from minimlir.lowering.emit import emit_llvm_ir
-from minimlir.lowering.loops.buffers import NO_ALIAS
-from minimlir.lowering.pipeline import lower_to_llvm
-from minimlir.lowering.specialize import Facts, assume
+from minimlir.lowering.optimize.specialize import Facts, assume
+from minimlir.lowering.pipelines import lower_to_llvm
 from minimlir.lowering.to_llvm.convention import Convention
 
 from .boundary.signature import Signature
@@ -35,7 +35,7 @@ class Lowered(NamedTuple):
 def optimize_variant(
     part: Op, name: str, facts: Mapping[int, Facts], threads: int | None, remarks: bool = False
 ) -> None:
-    from minimlir.lowering.optimize import optimize  # Code from the cache need not wait for it.
+    from minimlir.lowering.optimize.pipeline import optimize
 
     if facts:
         function = SymbolTable(part)[name]

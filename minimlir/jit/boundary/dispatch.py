@@ -19,7 +19,7 @@ from minimlir.jit.descriptor import WORD
 from minimlir.jit.executable import Executable
 from minimlir.jit.runtime.native import MethodDefinition, new_builtin
 from minimlir.jit.runtime.resident import immortal, resident
-from minimlir.lowering.specialize import Facts
+from minimlir.lowering.optimize.specialize import Facts
 
 from . import object_layouts
 from .arrays import MemRef

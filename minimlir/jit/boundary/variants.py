@@ -19,7 +19,7 @@ from minimlir.jit.descriptor import Descriptor
 from minimlir.jit.executable import Executable
 from minimlir.jit.extract import is_variable
 from minimlir.jit.program import Program
-from minimlir.lowering.specialize import Facts
+from minimlir.lowering.optimize.specialize import Facts
 
 from .aliasing import ELSEWHERE, Summary, argument_bit, summarize
 from .arrays import MemRef

@@ -11,7 +11,7 @@ from string import Template
 
 from minimlir.ir import Error
 from minimlir.jit.loader import LoadedCode
-from minimlir.lowering.threads.interface import MAX_CHUNKS, PARALLEL_FOR, THREAD_COUNT
+from minimlir.lowering.optimize.threads.interface import MAX_CHUNKS, PARALLEL_FOR, THREAD_COUNT
 
 from . import faults, support_code
 from .cpus import usable_cpus

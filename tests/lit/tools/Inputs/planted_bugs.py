@@ -22,12 +22,12 @@ def wrong_stride(root):
 @register_pass("dropped-guard")
 def dropped_guard(root):
     """Promote accumulators, but load them even if the loop has no iteration."""
-    with patch("minimlir.lowering.loops.promote.value_of", lambda b, _: b.constant(TRUE)):
+    with patch("minimlir.lowering.optimize.loops.promote.value_of", lambda b, _: b.constant(TRUE)):
         run_passes(root, "promote-accumulators")
 
 
 @register_pass("illegal-interchange")
 def illegal_interchange(root):
     """Interchange loops whatever their dependences."""
-    with patch("minimlir.lowering.loops.interchange.may_permute", lambda *_: True):
+    with patch("minimlir.lowering.optimize.loops.interchange.may_permute", lambda *_: True):
         run_passes(root, "interchange-loops")

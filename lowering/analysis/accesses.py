@@ -1,0 +1,93 @@
+"""The loads and stores of a loop, and how their addresses move as it counts."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+
+from minimlir.dialects import memref
+from minimlir.dialects.scf import For
+from minimlir.ir import DYNAMIC, Extent, MemRefType, Op, Value
+from minimlir.ir.traits import NESTED_EFFECTS
+
+from .linear import Linear
+from .nests import bounds
+from .origins import stride_order
+
+FAR = 16
+"""A stride of this many elements or more is taken to reach a new cache line each time."""
+
+
+class Access:
+    def __init__(self, op: memref.Load | memref.Store) -> None:
+        self.op = op
+        self.memref: Value[MemRefType] = op.memref
+        self.subscripts = [Linear.of(index) for index in op.indices]
+        self.writes = isinstance(op, memref.Store)
+
+    def depends_only_on(self, loops: Sequence[For], scope: For) -> bool:
+        """Whether the indices of `loops` are all that its address takes from inside `scope`."""
+        parts = {self.memref, *(part for each in self.subscripts for part in each.terms)}
+        return not any(map(scope.contains, parts - {loop.induction for loop in loops}))
+
+    def stride(self, loop: For, varying: set[Value]) -> Extent | None:
+        """Elements moved per iteration; None if uneven. `varying` is `varying_in(loop)`."""
+        layout = self.memref.type.strided
+        strides = layout.strides if layout else [DYNAMIC] * len(self.subscripts)
+        total: Extent = 0
+        for subscript, stride in zip(self.subscripts, strides, strict=True):
+            if any(part in varying and part is not loop.induction for part in subscript.terms):
+                return None
+            total = total + stride * subscript.terms.get(loop.induction, 0)
+        return None if self.memref in varying or (total != 0 and not layout) else total
+
+    def cost(self, loop: For, varying: set[Value]) -> int:
+        """How badly it would suit this access for `loop` to be the innermost."""
+        stride = self.stride(loop, varying)
+        cost = min(abs(stride), FAR) if isinstance(stride, int) else FAR
+        if cost == FAR:
+            order = stride_order(self.memref)[::-1]
+            moving = (
+                n for n, dim in enumerate(order) if varying & self.subscripts[dim].terms.keys()
+            )
+            cost += max(moving, default=0) * FAR // 4
+        return cost * (2 if self.writes else 1)
+
+
+def accesses(op: Op) -> list[Access]:
+    return [Access(inner) for inner in op.walk() if isinstance(inner, memref.Load | memref.Store)]
+
+
+def other_effects(op: Op) -> Iterator[Op]:
+    """The ops inside `op` that may touch memory in some way that is not an `Access`."""
+    for inner in op.walk():
+        effects = inner.effects()
+        is_plain = not effects if inner.traits & NESTED_EFFECTS else effects == ()
+        if not is_plain and not isinstance(inner, memref.Load | memref.Store):
+            yield inner
+
+
+def other_effect(op: Op) -> Op | None:
+    return next(other_effects(op), None)
+
+
+def varying_in(loop: For) -> set[Value]:
+    """The values that may differ between iterations, given that memory that is read does not.
+
+    An inner loop's index counts as the same in each, unless its bounds vary.
+    """
+    varying = {*loop.body.entry.arguments}
+    for op in loop.walk()[1:]:
+        is_derived = not varying.isdisjoint(op.operands)
+        if isinstance(op, For):
+            is_steady = varying.isdisjoint(bounds(op))
+            varying.update(op.carried if is_steady else op.body.entry.arguments)
+        elif op.regions:
+            varying.update(v for region in op.regions for block in region for v in block.arguments)
+        if is_derived or op.regions:
+            varying.update(op.results)
+    return varying
+
+
+def innermost_cost(loop: For, found: list[Access]) -> int:
+    varying = varying_in(loop)
+    return sum(access.cost(loop, varying) for access in found)

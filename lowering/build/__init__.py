@@ -1,0 +1,1 @@
+"""What passes emit IR with."""

@@ -1,0 +1,60 @@
+"""Makes a `memref.copy` read all of its source before it writes, as NumPy's assignment does."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+from minimlir.dialects import memref, scf
+from minimlir.ir import DYNAMIC, Builder, MemRefType, Value
+from minimlir.ir.types import ScalarType
+from minimlir.lowering.analysis.origins import may_alias
+
+from .numbers import Index, all_of, lift, maximum, minimum, take_apart, value_of
+
+Copier = Callable[[Value, Value], None]
+"""Emits a copy from a source to a target that is apart from it."""
+_UNPADDED_WIDTHS = (8, 16, 32, 64)
+
+
+def copy_safely(op: memref.Copy, copy: Copier, b: Builder) -> None:
+    """Emit the copy: directly if its sides are apart, and otherwise by way of the heap."""
+    source, target = op.operands
+    if not may_alias(source, target):
+        copy(source, target)
+    elif all(map(_has_known_bytes, op.operands)):
+        (start, end), (other_start, other_end) = _byte_range(source, b), _byte_range(target, b)
+        overlaps = value_of(b, all_of(start < other_end, other_start < end))
+        scf.build_if(b, overlaps, lambda: _stage(op, copy, b), lambda: copy(source, target))
+    else:
+        _stage(op, copy, b)
+
+
+def _has_known_bytes(buffer: Value[MemRefType]) -> bool:
+    element = buffer.type.element
+    is_unpadded = isinstance(element, ScalarType) and element.width in _UNPADDED_WIDTHS
+    return is_unpadded and buffer.type.strided is not None
+
+
+def _byte_range(buffer: Value[MemRefType], b: Builder) -> tuple[Index, Index]:
+    """The address of its lowest byte, and of the one after its highest."""
+    base, layout = take_apart(b, buffer)
+    lowest = highest = layout.offset
+    for size, stride in zip(layout.sizes, layout.strides, strict=True):
+        reach = (size - 1) * stride
+        lowest, highest = lowest + minimum(reach, 0), highest + maximum(reach, 0)
+    address = lift(b, b.emit(memref.ExtractAlignedPointerAsIndex(base)))
+    element = buffer.type.element
+    assert isinstance(element, ScalarType)
+    element_bytes = element.width // 8
+    return address + lowest * element_bytes, address + (highest + 1) * element_bytes
+
+
+def _stage(op: memref.Copy, copy: Copier, b: Builder) -> None:
+    source, target = op.operands
+    type = MemRefType(source.type.shape, source.type.element, None, None)
+    dynamic = [dim for dim, size in enumerate(type.shape) if size is DYNAMIC]
+    sizes = [b.fold(memref.Dim(source, b.constant(dim))) for dim in dynamic]
+    scratch = b.emit(memref.Alloc(sizes, [], None, returns=type))
+    copy(source, scratch)
+    copy(scratch, target)
+    b.add(memref.Dealloc(scratch))

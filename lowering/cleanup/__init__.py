@@ -1,0 +1,1 @@
+"""Passes that tidy a program of any dialect."""

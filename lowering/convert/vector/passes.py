@@ -1,0 +1,55 @@
+"""The passes that reduce vector ops to the primitive ones, which `to_llvm/vectors*.py` lower."""
+
+from __future__ import annotations
+
+from minimlir.dialects import vector
+from minimlir.dialects.vector.shapes import shape_of
+from minimlir.ir import Invalid, Op
+from minimlir.lowering.build.llvm_types import lower_type, why_not_lowered
+from minimlir.rewrite import Patterns
+
+from . import memory, movement, printing, reductions, transfers
+from .rows import Rows, require_unrollable
+
+
+def convert_vector_to_scf(
+    root: Op,
+    *,
+    full_unroll: bool = False,
+    target_rank: int = 1,
+    lower_tensors: bool = False,
+    lower_scalable: bool = False,
+) -> None:
+    """Reduce transfers and prints. Whatever the options say, a transfer is unrolled into rows."""
+    _apply(root, transfers.rules + printing.rules)
+
+
+def reduce_vectors(root: Op, *, reassociate: bool = False) -> None:
+    _apply(
+        root, memory.rules + movement.rules + printing.rules + reductions.rules + transfers.rules
+    )
+    for op in root.find(vector.Reduction) if reassociate else ():
+        op.fastmath |= {"reassoc"}
+
+
+def _apply(root: Op, patterns: Patterns) -> None:
+    """One walk is enough, since a rule builds only primitive ops."""
+    b = Rows()
+    for op in root.walk():
+        if op.chain and op.name.startswith("vector."):
+            try:
+                _require_supported(op)
+                if (rules := patterns[type(op)]) and not isinstance(op.parent, vector.Mask):
+                    b.commit(op, rules[0](op, b.move_before(op)))
+            except Invalid as fault:
+                raise op.error(str(fault)) from None
+    b.sweep()
+
+
+def _require_supported(op: Op) -> None:
+    if isinstance(op, vector.VScale):
+        raise Invalid("cannot be lowered: scalable vectors are unsupported")
+    for value in op.operands + op.results:
+        if not lower_type(value.type):
+            raise Invalid(f"cannot be lowered: {why_not_lowered(value.type)}")
+        require_unrollable(max(shape_of(value), default=1))  # A mask or a shuffle lists each lane.

@@ -1,0 +1,1 @@
+"""What to do for speed on a given machine."""

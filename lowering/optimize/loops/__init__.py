@@ -1,0 +1,1 @@
+"""Which transformations to apply to each loop nest."""

@@ -1,0 +1,48 @@
+"""Orders the loops of each band so that the innermost takes the shortest strides."""
+
+from __future__ import annotations
+
+from minimlir.dialects.scf import For
+from minimlir.ir import Op
+from minimlir.lowering.analysis.accesses import accesses, innermost_cost, other_effect
+from minimlir.lowering.analysis.dependence import dependences, may_permute
+from minimlir.lowering.analysis.nests import bands, is_marked, mark, name_of
+from minimlir.lowering.build.loops import permute
+from minimlir.lowering.optimize.tuning import Tuning
+
+from .reuse import find_contraction
+
+
+def _free_loops(loops: list[For]) -> list[For]:
+    """The loops of a band that no dependence crosses, wherever in the band they stand."""
+    if all(map(is_marked, loops)):
+        return loops
+    if other_effect(loops[0]):
+        return []
+    found = [distances for _, _, distances in dependences(loops[0])]
+    return [loop for loop in loops if all(distances.get(loop) == 0 for distances in found)]
+
+
+def _best_order(loops: list[For]) -> list[For]:
+    free = _free_loops(loops)
+    if contraction := find_contraction(loops[0], free):
+        tile = [contraction.columns, contraction.rows]
+        outer = [loop for loop in free if loop not in tile]
+        return outer + tile + [loop for loop in loops if loop not in free]
+    found = accesses(loops[-1])
+    return sorted(loops, key=lambda loop: -innermost_cost(loop, found))
+
+
+def interchange(root: Op, tuning: Tuning) -> None:
+    for loops in bands(root):
+        if len(loops) < 2 or (order := _best_order(loops)) == loops:
+            continue
+        names = ", ".join(name_of(loop) for loop in order)
+        if not may_permute(loops, order):
+            tuning.remark(loops[0], f"a dependence forbids the better loop order {names}")
+            continue
+        tuning.remark(loops[0], f"interchanged loops to the order {names}")
+        if not all(map(is_marked, loops)):
+            for loop in loops:  # The mark held only for the loops that were around it.
+                mark(loop, False)
+        permute(loops, order)

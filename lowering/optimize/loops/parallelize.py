@@ -1,0 +1,70 @@
+"""Records which loops are independent, and hands the outermost of them to threads."""
+
+from __future__ import annotations
+
+from typing import TypeGuard
+
+from minimlir.dialects import scf
+from minimlir.dialects.scf import For
+from minimlir.ir import INDEX, Block, Op
+from minimlir.lowering.analysis.dependence import obstacle
+from minimlir.lowering.analysis.nests import (
+    all_loops,
+    inner_loops,
+    is_rectangular,
+    mark,
+    nests,
+    steps,
+)
+from minimlir.lowering.optimize.tuning import Tuning
+from minimlir.rewrite import Rewriter
+
+
+def mark_independent(root: Op, tuning: Tuning) -> None:
+    """Later passes keep this true, but leave code that the analysis could not follow."""
+    for loop in all_loops(root):
+        mark(loop, not obstacle(loop))
+
+
+def parallelize(root: Op, tuning: Tuning) -> None:
+    pending = nests(root)
+    while pending:
+        loop = pending.pop()
+        if _is_free(loop):
+            tuning.remark(loop, "runs on several threads when there is enough work")
+            _as_parallel(_shareable(loop))
+        else:
+            pending += inner_loops(loop)
+    for loop in root.find(For):
+        mark(loop, False)
+
+
+def _is_free(op: Op) -> TypeGuard[For]:
+    if not isinstance(op, For) or op.inits or op.unsigned or op.lower.type is not INDEX:
+        return False
+    return (op.step.as_int or 0) > 0 and not obstacle(op)
+
+
+def _shareable(top: For) -> list[For]:
+    """`top`, and the loops inside that can share out the work too, in case it is short.
+
+    The innermost loop of all stays whole, for the sake of its vectors.
+    """
+    loops = [top]
+    while len(inside := steps(loops[-1])) == 1 and _is_free(inner := inside[0]):
+        if not inner_loops(inner) or not is_rectangular(top, [inner]):
+            break
+        loops.append(inner)
+    return loops
+
+
+def _as_parallel(loops: list[For]) -> None:
+    b = Rewriter().move_before(loops[0])
+    lower, upper, step = zip(*(loop.operands for loop in loops), strict=True)
+    body = b.add(scf.Parallel(lower, upper, step)).body.append(Block([INDEX] * len(loops)))
+    b.move_to(body).add(scf.Reduce())
+    b.move_to(body, body.last)
+    for loop, index in zip(loops, body.arguments, strict=True):
+        index.name = loop.induction.name
+        b.inline(loop.body.entry, [index])
+        loop.erase()
