@@ -49,9 +49,10 @@ from .ir import (
     verify,
 )
 from .ir.constraints import FLOAT, INTEGER, MEMREF, Constraint, element_of, same_as
+from .ir.interfaces import Access, Carrier, Loop
 from .ir.kinds import INT64, STRING
 from .ir.registry import is_built_in, is_redefinition
-from .ir.traits import PURE, READ, TERMINATOR, WRITE
+from .ir.traits import ALIAS, PURE, READ, TERMINATOR, WRITE
 from .rewrite import Patterns, Replacement, Rewriter, apply_greedily
 
 __all__ = [  # noqa: RUF022
@@ -98,6 +99,11 @@ __all__ = [  # noqa: RUF022
     "TERMINATOR",
     "READ",
     "WRITE",
+    "ALIAS",
+    # What an op may be, for the analyses.
+    "Access",
+    "Carrier",
+    "Loop",
     # Rewriting.
     "CHANGED",
     "Folded",

@@ -151,3 +151,45 @@ def test_bad_syntax_is_refused_at_the_declaration(syntax, message):
 
     with pytest.raises(Error, match=re.escape(f"the syntax of 'bad.op' {message}")):
         type("Bad", (Op,), {"x": operand(), "syntax": syntax}, name="bad.op")
+
+
+INTERFACES = """
+from collections.abc import Sequence
+from minimlir.extend import *
+
+class Tag(Op, name="demo.tag", traits=PURE | ALIAS):
+    source: Value = operand(MEMREF)
+    out: Value = result(same_as("source"))
+
+class Hide(Op, name="demo.hide"):
+    source: Value = operand(MEMREF)
+    out: Value = result(same_as("source"))
+
+class Repeat(Loop, name="demo.repeat"):
+    inits: Sequence[Value] = operands()
+    outs: Sequence[Value] = results()
+    body: Region = region()
+
+class Next(Op, name="demo.next", traits=PURE | TERMINATOR):
+    values: Sequence[Value] = operands()
+"""
+
+
+@pytest.mark.parametrize(("view", "is_parallel"), [("tag", True), ("hide", False)])
+def test_the_alias_analysis_asks_a_plugins_ops(tmp_path, view, is_parallel):
+    (plugin := tmp_path / "interfaces.py").write_text(INTERFACES)
+    text = f"""!m = memref<64xf32>
+    func.func @f(%x: !m {{llvm.noalias}}, %y: !m) {{
+      %a = "demo.{view}"(%x) : (!m) -> !m
+      %r:2 = "demo.repeat"(%a, %y) ({{ ^bb0(%n: index, %from: !m, %to: !m):
+        affine.for %i = 0 to 64 {{
+          %v = affine.load %from[%i] : !m
+          affine.store %v, %to[%i] : !m
+        }}
+        "demo.next"(%to, %from) : (!m, !m) -> ()
+      }}) : (!m, !m) -> (!m, !m)
+      return
+    }}"""
+    passes = "--lower-affine", "--parallelize-loops"
+    printed = output("minimlir-opt", "--load", plugin, *passes, text=text)
+    assert ("scf.parallel" in printed) == is_parallel

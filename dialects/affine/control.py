@@ -28,6 +28,7 @@ from minimlir.ir import (
     results,
 )
 from minimlir.ir.diagnostics import count, listed
+from minimlir.ir.interfaces import Carrier, Loop, trips_in
 from minimlir.ir.kinds import AFFINE_MAP, INT64, INTEGER_SET, Int, Kind, ListOf
 from minimlir.ir.traits import (
     ALLOCATION_SCOPE,
@@ -63,7 +64,7 @@ class Yield(Op, name="affine.yield", traits=PURE | TERMINATOR):
         require_types(self, "operands", types_of(self.values), self.parent.result_types)
 
 
-class For(Op, name="affine.for", traits=_LOOP):
+class For(Loop, name="affine.for"):
     """Counts from the greatest lower bound up to the least upper bound, carrying values along."""
 
     lower_map: AffineMap = prop(AFFINE_MAP, key="lowerBoundMap")
@@ -100,7 +101,7 @@ class For(Op, name="affine.for", traits=_LOOP):
     def trip_count(self) -> int | None:
         if self.start is None or self.stop is None or not self.step:
             return None
-        return max(0, -((self.start - self.stop) // self.step))
+        return trips_in(self.stop - self.start, self.step)
 
     def infer(self) -> list[Type]:
         return types_of(self.inits)
@@ -240,7 +241,7 @@ def _reduces(kind: str, type: Type) -> bool:
     return kind == "assign" or isinstance(type, IntegerType)
 
 
-class If(Mapped, name="affine.if", traits=NESTED_EFFECTS | SPECULATABLE):
+class If(Mapped, Carrier, name="affine.if", traits=NESTED_EFFECTS | SPECULATABLE):
     """Runs its first region if its inputs lie in an integer set, and otherwise its second."""
 
     condition: IntegerSet = prop(INTEGER_SET)

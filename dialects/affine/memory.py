@@ -14,6 +14,7 @@ from minimlir.ir import (
     Op,
     Value,
     VectorType,
+    interfaces,
     operand,
     operands,
     prop,
@@ -22,7 +23,7 @@ from minimlir.ir import (
 from minimlir.ir.constraints import MEMREF, VECTOR, element_of
 from minimlir.ir.diagnostics import count, listed
 from minimlir.ir.kinds import AFFINE_MAP, BOOL, Int
-from minimlir.ir.traits import READ, WRITE
+from minimlir.ir.traits import READ, SHAPE_ONLY, WRITE
 from minimlir.syntax.directives import PrefetchHints
 from minimlir.syntax.draft import Draft
 from minimlir.syntax.pieces import Piece
@@ -39,13 +40,21 @@ def _require_rank(memref: Value[MemRefType], map: AffineMap) -> None:
         )
 
 
-class Access(Mapped):
+class Access(Mapped, interfaces.Access):
     """An op on the element of `memref` that its map picks."""
 
     if TYPE_CHECKING:
 
         @property
         def memref(self) -> Value[MemRefType]: ...
+
+    @property
+    def buffer(self) -> Value:
+        return self.memref
+
+    @property
+    def place(self) -> Applied:
+        return self.applied
 
     def verify(self) -> None:
         _require_rank(self.memref, self.map)
@@ -84,6 +93,7 @@ class VectorLoad(_Reading, name="affine.vector_load"):
     """Reads a vector of neighbouring elements."""
 
     out: Value[VectorType] = result(VECTOR)
+    is_one_element = False
     syntax = ("$memref", Subscripts(), "attr-dict `:` type($memref) `,` type($out)")
 
     def verify(self) -> None:
@@ -98,6 +108,7 @@ class VectorStore(Access, name="affine.vector_store"):
     memref: Value[MemRefType] = operand(MEMREF, effect=WRITE)
     map: AffineMap = prop(AFFINE_MAP)
     inputs: Sequence[Value] = operands(INDEX)
+    is_one_element = False
     syntax = ("$value `,` $memref", Subscripts(), "attr-dict `:` type($memref) `,` type($value)")
 
     def verify(self) -> None:
@@ -105,7 +116,7 @@ class VectorStore(Access, name="affine.vector_store"):
         _require_same_elements(self.memref.type, self.value.type)
 
 
-class Prefetch(Access, name="affine.prefetch"):
+class Prefetch(Access, name="affine.prefetch", traits=SHAPE_ONLY):
     """Hints that an element will soon be needed."""
 
     memref: Value[MemRefType] = operand(MEMREF)
@@ -116,6 +127,7 @@ class Prefetch(Access, name="affine.prefetch"):
         Int(I32, "a number from 0 to 3", range(4).__contains__), key="localityHint"
     )
     is_data: bool = prop(BOOL, key="isDataCache")
+    is_one_element = False
     syntax = ("$memref", Subscripts(), "`,`", PrefetchHints(), "attr-dict `:` type($memref)")
 
     def verify(self) -> None:

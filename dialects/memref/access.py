@@ -17,6 +17,7 @@ from minimlir.ir import (
     Op,
     Region,
     Value,
+    interfaces,
     operand,
     operands,
     prop,
@@ -27,7 +28,7 @@ from minimlir.ir.constraints import ANY_MEMREF, FLOAT, MEMREF, SIGNLESS, element
 from minimlir.ir.diagnostics import count
 from minimlir.ir.effects import has_no_effects
 from minimlir.ir.kinds import ALIGNMENT, BOOL, OPTIONAL_BOOL, Int
-from minimlir.ir.traits import PURE, READ, TERMINATOR, WRITE
+from minimlir.ir.traits import PURE, READ, SHAPE_ONLY, TERMINATOR, WRITE
 from minimlir.ir.verifier import require_types
 from minimlir.syntax.directives import PrefetchHints
 
@@ -41,7 +42,7 @@ def require_indices(memref: Value[MemRefType], indices: Sequence[Value]) -> None
         )
 
 
-class Access(Op):
+class Access(interfaces.Access):
     """An op on the one element `memref[indices]`. Subclasses place those two among their fields."""
 
     if TYPE_CHECKING:
@@ -80,7 +81,7 @@ class Store(Access, name="memref.store"):
     syntax = "$value `,` $memref `[` $indices `]` attr-dict `:` type($memref)"
 
 
-class Prefetch(Access, name="memref.prefetch"):
+class Prefetch(Access, name="memref.prefetch", traits=SHAPE_ONLY):
     """Hints that an element will soon be needed."""
 
     memref: Value[MemRefType] = operand(MEMREF, effect=WRITE)  # So that it is never dead.
@@ -90,6 +91,7 @@ class Prefetch(Access, name="memref.prefetch"):
         Int(I32, "a number from 0 to 3", range(4).__contains__), key="localityHint"
     )
     is_data: bool = prop(BOOL, key="isDataCache")
+    is_one_element = False
     syntax = ("$memref `[` $indices `]` `,`", PrefetchHints(), "attr-dict `:` type($memref)")
 
 

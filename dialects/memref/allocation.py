@@ -30,12 +30,12 @@ from minimlir.ir.attributes import spell_symbol
 from minimlir.ir.constraints import ANY_MEMREF, MEMREF, Constraint
 from minimlir.ir.dense import ElementsAttr
 from minimlir.ir.diagnostics import count
+from minimlir.ir.interfaces import Carrier
 from minimlir.ir.kinds import ALIGNMENT, PRESENCE, STRING, SYMBOL_NAME, SYMBOL_USE, Kind
 from minimlir.ir.traits import (
     ALLOCATE,
     ALLOCATION_SCOPE,
     FREE,
-    NESTED_EFFECTS,
     PURE,
     SYMBOL,
     TERMINATOR,
@@ -122,7 +122,7 @@ class Dealloc(Op, name="memref.dealloc"):
         return fold_casts(self)
 
 
-class AllocaScope(Op, name="memref.alloca_scope", traits=ALLOCATION_SCOPE | NESTED_EFFECTS):
+class AllocaScope(Carrier, name="memref.alloca_scope", traits=ALLOCATION_SCOPE):
     """Runs its body, then gives back the stack memory that the body took."""
 
     outputs: Sequence[Value] = results()

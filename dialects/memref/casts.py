@@ -21,12 +21,12 @@ from minimlir.ir import (
 from minimlir.ir.constraints import ANY_MEMREF, MEMREF, same_as
 from minimlir.ir.kinds import Int
 from minimlir.ir.layout import Layout, first_fault
-from minimlir.ir.traits import PURE
+from minimlir.ir.traits import ALIAS, PURE
 from minimlir.ir.types import AnyMemRefType, StridedLayout
 from minimlir.ir.verifier import require_types, types_of
 
 
-class Alias(Op, traits=PURE):
+class Alias(Op, traits=PURE | ALIAS):
     """An op whose result refers to the same allocation as its `source`."""
 
     source: Value = operand(ANY_MEMREF)
@@ -153,7 +153,7 @@ class AssumeAlignment(Alias, name="memref.assume_alignment"):
         return self.source if inner and inner.alignment == self.alignment else None
 
 
-class DistinctObjects(Op, name="memref.distinct_objects", traits=PURE):
+class DistinctObjects(Op, name="memref.distinct_objects", traits=PURE | ALIAS):
     """The same buffers, with a promise that no two of them overlap."""
 
     sources: Sequence[Value[MemRefType]] = operands(MEMREF)

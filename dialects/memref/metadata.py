@@ -27,7 +27,7 @@ from minimlir.ir import (
 )
 from minimlir.ir.constraints import ANY_MEMREF, INTEGER, MEMREF, STRIDED_MEMREF, Constraint
 from minimlir.ir.layout import from_numbers
-from minimlir.ir.traits import NO_EFFECTS, PURE, READ
+from minimlir.ir.traits import NO_EFFECTS, PURE, READ, REBASES, SHAPE_ONLY
 from minimlir.ir.verifier import require_types
 
 from .allocation import Allocation
@@ -47,7 +47,7 @@ _SHAPE = Constraint(
 )
 
 
-class ExtractStridedMetadata(Alias, name="memref.extract_strided_metadata"):
+class ExtractStridedMetadata(Alias, name="memref.extract_strided_metadata", traits=REBASES):
     """A strided memref as its base buffer, offset, sizes and strides."""
 
     source: Value[MemRefType] = operand(STRIDED_MEMREF)
@@ -71,7 +71,7 @@ class ExtractStridedMetadata(Alias, name="memref.extract_strided_metadata"):
         require_types(self, "results", self.result_types, self.infer())
 
 
-class ReinterpretCast(Strided, name="memref.reinterpret_cast"):
+class ReinterpretCast(Strided, name="memref.reinterpret_cast", traits=REBASES):
     """The source's base buffer under a new layout. The source's own layout plays no part."""
 
     out: Value[MemRefType] = result(STRIDED_MEMREF, hint="reinterpret_cast")
@@ -139,7 +139,7 @@ class ReinterpretCast(Strided, name="memref.reinterpret_cast"):
         return self.source if is_same else None
 
 
-class ByteView(Alias, name="memref.view"):
+class ByteView(Alias, name="memref.view", traits=REBASES):
     """Bytes seen as a row-major array of other elements. Its base buffer starts at the shift."""
 
     source: Value[MemRefType] = operand(_BYTES)
@@ -188,7 +188,7 @@ class Reshape(Alias, name="memref.reshape"):
             )
 
 
-class Dim(Op, name="memref.dim", traits=NO_EFFECTS):
+class Dim(Op, name="memref.dim", traits=NO_EFFECTS | SHAPE_ONLY):
     """The size of one dimension."""
 
     source: Value = operand(ANY_MEMREF)
@@ -223,7 +223,7 @@ class Dim(Op, name="memref.dim", traits=NO_EFFECTS):
         return size if isinstance(size, Value) else IntegerAttr.of(size)
 
 
-class Rank(Op, name="memref.rank", traits=PURE):
+class Rank(Op, name="memref.rank", traits=PURE | SHAPE_ONLY):
     """The number of dimensions."""
 
     source: Value = operand(ANY_MEMREF)

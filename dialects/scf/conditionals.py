@@ -6,10 +6,11 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
-from minimlir.ir import I1, INDEX, Op, Region, Value, operand, prop, region, regions, results
+from minimlir.ir import I1, INDEX, Region, Value, operand, prop, region, regions, results
 from minimlir.ir.diagnostics import count
+from minimlir.ir.interfaces import Carrier
 from minimlir.ir.kinds import INT64_ARRAY, PRESENCE
-from minimlir.ir.traits import NESTED_EFFECTS, SPECULATABLE
+from minimlir.ir.traits import SPECULATABLE
 from minimlir.syntax.directives import Results
 from minimlir.syntax.draft import Draft
 from minimlir.syntax.pieces import Piece
@@ -18,7 +19,7 @@ from minimlir.syntax.printer import Printer
 from .yields import verify_yields
 
 
-class _Alternatives(Op, traits=NESTED_EFFECTS):
+class _Alternatives(Carrier):
     """Each region takes nothing, and yields the op's results."""
 
     def verify_regions(self) -> None:

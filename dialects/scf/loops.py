@@ -5,11 +5,14 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
+from minimlir.dialects import arith
 from minimlir.ir import (
     I1,
     INDEX,
     FunctionType,
+    IntegerAttr,
     Invalid,
+    Mixed,
     Op,
     Region,
     Type,
@@ -21,8 +24,9 @@ from minimlir.ir import (
     results,
 )
 from minimlir.ir.constraints import INTEGER, same_as
+from minimlir.ir.interfaces import Carrier, Channel, Loop, trips_in
 from minimlir.ir.kinds import PRESENCE
-from minimlir.ir.traits import ALLOCATION_SCOPE, LOOP, NESTED_EFFECTS, PURE, TERMINATOR
+from minimlir.ir.traits import LOOP, PURE, TERMINATOR
 from minimlir.ir.types import spell_signature
 from minimlir.ir.verifier import require_types, types_of
 from minimlir.syntax.directives import read_carried, write_assignments
@@ -56,7 +60,26 @@ class _ForHeader(Piece):
         return text if op.lower.type is INDEX else f"{text}  : {printer.show(op.lower.type)}"
 
 
-class For(Op, name="scf.for", traits=LOOP | NESTED_EFFECTS | ALLOCATION_SCOPE):
+def known_trips(lower: Mixed, upper: Mixed, step: Mixed, unsigned: bool = False) -> int | None:
+    def number(item: Mixed) -> int | None:
+        if isinstance(item, int):
+            return item
+        if not isinstance(constant := item.constant, IntegerAttr):
+            return None
+        return constant.unsigned if unsigned else constant.value
+
+    first, last, stride = number(lower), number(upper), number(step)
+    total = upper.producer(arith.AddI) if isinstance(upper, Value) else None
+    if first is not None and last is not None:
+        span: int | None = last - first
+    elif total and total.lhs is lower and ("nuw" if unsigned else "nsw") in total.overflow:
+        span = number(total.rhs)
+    else:
+        span = 0 if lower is upper else None
+    return 0 if stride == 0 else trips_in(span, stride)  # A zero step is undefined.
+
+
+class For(Loop, name="scf.for"):
     """Counts from `lower` up to `upper`, carrying values from each iteration to the next."""
 
     lower: Value = operand(INTEGER)
@@ -69,17 +92,8 @@ class For(Op, name="scf.for", traits=LOOP | NESTED_EFFECTS | ALLOCATION_SCOPE):
     syntax = ("(`unsigned` $unsigned^)?", _ForHeader(), "bare($body) attr-dict")
 
     @property
-    def induction(self) -> Value:
-        return self.body.entry.arguments[0]
-
-    @property
-    def carried(self) -> list[Value]:
-        """The body's arguments for the values that start as `inits`."""
-        return self.body.entry.arguments[1:]
-
-    @property
-    def yielded(self) -> list[Value]:
-        return self.body.entry.terminator.operands
+    def trip_count(self) -> int | None:
+        return known_trips(self.lower, self.upper, self.step, self.unsigned)
 
     def infer(self) -> list[Type]:
         return types_of(self.inits)
@@ -123,7 +137,7 @@ class _WhileHeader(Piece):
         return f"({assignments}) : {signature}" if op.inits else f": {signature}"
 
 
-class While(Op, name="scf.while", traits=LOOP | NESTED_EFFECTS):
+class While(Carrier, name="scf.while", traits=LOOP):
     """Runs `before`, and for as long as its condition holds, `after` and then `before` again."""
 
     inits: Sequence[Value] = operands(default=())
@@ -145,6 +159,12 @@ class While(Op, name="scf.while", traits=LOOP | NESTED_EFFECTS):
     @property
     def yielded(self) -> list[Value]:
         return self.after.entry.terminator.operands
+
+    def channels(self) -> list[Channel]:
+        return [
+            Channel(len(self.inits), [self, self.after.entry.terminator], [self.before.entry]),
+            Channel(len(self.results), [self.test], [self.after.entry, self]),
+        ]
 
     def verify(self) -> None:
         for name, kind in ("before", Condition), ("after", Yield):

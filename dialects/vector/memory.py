@@ -12,10 +12,10 @@ from minimlir.ir import (
     INDEX,
     Folded,
     MemRefType,
-    Op,
     Type,
     Value,
     VectorType,
+    interfaces,
     operand,
     operands,
     prop,
@@ -35,7 +35,7 @@ from .shapes import MASK, OFFSETS, RANKED_VECTOR, require_type
 MEMREF_OR_TENSOR = instance_of(MemRefType | TensorType, "a ranked memref or tensor")
 
 
-class Access(Op):
+class Access(interfaces.Access):
     """An op on the memory from `base[indices]` on. Subclasses place those among their fields."""
 
     if TYPE_CHECKING:
@@ -44,6 +44,8 @@ class Access(Op):
         def base(self) -> Value[MemRefType]: ...
         @property
         def indices(self) -> Sequence[Value]: ...
+
+    is_one_element = False
 
     @property
     def vector_type(self) -> VectorType:

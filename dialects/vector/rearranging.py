@@ -5,7 +5,7 @@ from __future__ import annotations
 from minimlir.ir import MemRefType, Op, Type, Value, VectorType, operand, prop, result
 from minimlir.ir.constraints import MEMREF, VECTOR, same_as
 from minimlir.ir.kinds import INT64_ARRAY
-from minimlir.ir.traits import PURE
+from minimlir.ir.traits import ALIAS, PURE, REBASES
 from minimlir.ir.types import ScalarType, bit_width
 
 from .elements import POISON_INDEX
@@ -151,7 +151,7 @@ def row_bits(type: Type) -> int:
     return bit_width(type) * (axes(type) or [UNIT_AXIS])[-1].size
 
 
-class TypeCast(Op, name="vector.type_cast", traits=PURE):
+class TypeCast(Op, name="vector.type_cast", traits=PURE | ALIAS | REBASES):
     """The same buffer, with its last dimensions taken into vector elements, or out of them."""
 
     source: Value[MemRefType] = operand(MEMREF)

@@ -17,12 +17,14 @@ FAR = 16
 """A stride of this many elements or more is taken to reach a new cache line each time."""
 
 
-class Access:
+class Reference:
+    """A load or a store of one element, with its indices as linear forms."""
+
     def __init__(self, op: memref.Load | memref.Store) -> None:
         self.op = op
         self.memref: Value[MemRefType] = op.memref
         self.subscripts = [Linear.of(index) for index in op.indices]
-        self.writes = isinstance(op, memref.Store)
+        self.writes = op.writes
 
     def depends_only_on(self, loops: Sequence[For], scope: For) -> bool:
         """Whether the indices of `loops` are all that its address takes from inside `scope`."""
@@ -53,12 +55,14 @@ class Access:
         return cost * (2 if self.writes else 1)
 
 
-def accesses(op: Op) -> list[Access]:
-    return [Access(inner) for inner in op.walk() if isinstance(inner, memref.Load | memref.Store)]
+def accesses(op: Op) -> list[Reference]:
+    return [
+        Reference(inner) for inner in op.walk() if isinstance(inner, memref.Load | memref.Store)
+    ]
 
 
 def other_effects(op: Op) -> Iterator[Op]:
-    """The ops inside `op` that may touch memory in some way that is not an `Access`."""
+    """The ops inside `op` that may touch memory in some way that is not an `Reference`."""
     for inner in op.walk():
         effects = inner.effects()
         is_plain = not effects if inner.traits & NESTED_EFFECTS else effects == ()
@@ -88,6 +92,6 @@ def varying_in(loop: For) -> set[Value]:
     return varying
 
 
-def innermost_cost(loop: For, found: list[Access]) -> int:
+def innermost_cost(loop: For, found: list[Reference]) -> int:
     varying = varying_in(loop)
     return sum(access.cost(loop, varying) for access in found)

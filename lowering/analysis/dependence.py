@@ -9,10 +9,11 @@ from minimlir.dialects import arith, memref
 from minimlir.dialects.scf import For
 from minimlir.ir import Value
 
-from .accesses import Access, accesses, other_effect, other_effects
+from .accesses import Reference, accesses, other_effect, other_effects
+from .flow import viewed
 from .linear import Linear
-from .nests import counts_by_one, is_marked, loop_of, trip_count
-from .origins import has_distinct_elements, may_alias, origin
+from .nests import counts_by_one, is_known_independent, loop_of
+from .origins import has_distinct_elements, may_alias
 
 Distances = dict[For, int]
 """For each loop where it is known: the second access's index less the first's, when they meet."""
@@ -42,7 +43,7 @@ def _solve(first: Linear, second: Linear, scope: For, found: Distances) -> bool:
     for n, (part, times) in enumerate(inside):
         loop, slack = loop_of(part), 0
         for shorter, its_times in inside[n + 1 :]:
-            trips = (inner := loop_of(shorter)) and trip_count(inner)
+            trips = (inner := loop_of(shorter)) and counts_by_one(inner) and inner.trip_count
             if not trips:
                 return True
             slack += (trips - 1) * abs(its_times)
@@ -59,9 +60,9 @@ def _solve(first: Linear, second: Linear, scope: For, found: Distances) -> bool:
     return gap == 0
 
 
-def distances(first: Access, second: Access, scope: For) -> Distances | None:
+def distances(first: Reference, second: Reference, scope: For) -> Distances | None:
     """How far apart, within one run of `scope`, the two may meet. None if they never conflict."""
-    if not (first.writes or second.writes) or not may_alias(first.memref, second.memref):
+    if not (first.writes or second.writes) or not may_alias(first.memref, second.memref, scope):
         return None
     found: Distances = {}
     shared = first.memref
@@ -74,21 +75,21 @@ def distances(first: Access, second: Access, scope: For) -> Distances | None:
     return found
 
 
-def dependences(scope: For) -> Iterator[tuple[Access, Access, Distances]]:
+def dependences(scope: For) -> Iterator[tuple[Reference, Reference, Distances]]:
     """Each pair that may conflict, in program order. It says nothing of `other_effect`s."""
     for first, second in combinations_with_replacement(accesses(scope), 2):
         if (found := distances(first, second, scope)) is not None:
             yield first, second, found
 
 
-def obstacle(loop: For) -> str:
-    """Why the iterations may not touch memory in any order; empty if they may."""
-    if is_marked(loop):
-        return ""
+def why_dependent(loop: For) -> str | None:
+    """Why the iterations may not touch memory in any order; None if they may."""
+    if is_known_independent(loop):
+        return None
 
     def is_private(buffer: Value) -> bool:
         """Each iteration has its own of what the loop allocates."""
-        return bool(origin(buffer).producer(memref.Allocation)) and loop.contains(origin(buffer))
+        return bool(viewed(buffer).producer(memref.Allocation)) and loop.contains(viewed(buffer))
 
     for other in other_effects(loop):
         effects = other.effects()
@@ -100,14 +101,14 @@ def obstacle(loop: For) -> str:
             if first.memref is not second.memref:
                 return f"{a} and {b} may overlap"
             return f"two iterations may use one element of {a}"
-    return ""
+    return None
 
 
 def may_permute(loops: Sequence[For], order: Sequence[For]) -> bool:
     """Whether every two conflicting iterations of a band would keep their order."""
     if other_effect(loops[0]):  # Even in a parallel loop, the order of atomics or output shows.
         return False
-    if all(map(is_marked, loops)):
+    if all(map(is_known_independent, loops)):
         return True
     for _, _, found in dependences(loops[0]):
         moving = [loop for loop in loops if found.get(loop) != 0]
@@ -121,7 +122,7 @@ def _one_way(found: Distances, loops: Iterable[For]) -> bool:
     return signs in ({True}, {False})
 
 
-def may_run_ahead(loop: For, earlier: Iterable[Access], later: Sequence[Access]) -> bool:
+def may_run_ahead(loop: For, earlier: Iterable[Reference], later: Sequence[Reference]) -> bool:
     """Whether all iterations of the `earlier` part of the body may precede any of the `later`."""
     pairs = (distances(first, second, loop) for first in earlier for second in later)
     return all(found is None or found.get(loop, -1) >= 0 for found in pairs)

@@ -77,15 +77,6 @@ def bounds(loop: For) -> list[Value]:
     return loop.operands[:3]
 
 
-def trip_count(loop: For) -> int | None:
-    lower, upper = loop.lower.as_int, loop.upper.as_int
-    if not counts_by_one(loop):
-        return None
-    if lower is None or upper is None:
-        return _distance(loop.lower, loop.upper)
-    return max(0, upper - lower)
-
-
 def _distance(start: Value, end: Value) -> int | None:
     """`n`, if `end` is computed as `start + n`."""
     addition = end.producer(arith.AddI)
@@ -131,12 +122,12 @@ def bands(root: Op) -> Iterator[list[For]]:
         pending += inner_loops(loops[-1] if loops else top)[::-1]
 
 
-def is_marked(loop: For) -> bool:
+def is_known_independent(loop: For) -> bool:
     """Whether the iterations are known to touch no memory in common, but to read it."""
     return _INDEPENDENT in loop.attrs
 
 
-def mark(loop: For, independent: bool = True) -> None:
+def set_independent(loop: For, independent: bool = True) -> None:
     others = {key: value for key, value in loop.attrs.items() if key != _INDEPENDENT}
     loop.attrs = {**others, _INDEPENDENT: UNIT} if independent else others
 
@@ -145,7 +136,7 @@ def at_most(loop: For) -> int | None:
     """A limit on the trip count: the count itself, or the size of the tile that the loop covers."""
     limit = loop.upper.producer(arith.MinSI)
     size = _distance(loop.lower, limit.lhs) if limit else None
-    return trip_count(loop) if size is None else size
+    return loop.trip_count if size is None else size
 
 
 def is_tile(loop: For) -> bool:

@@ -1,15 +1,20 @@
-"""What is known of the memory behind a memref value.
+"""Where a buffer comes from, and so whether two buffers may overlap.
 
 A caller that has seen the arrays says more through attributes on a function's arguments.
 """
 
 from __future__ import annotations
 
-from types import UnionType
+from typing import Literal, NamedTuple
 
 from minimlir.dialects import func, memref
-from minimlir.ir import Attribute, Extent, MemRefType, Op, Value
+from minimlir.ir import Attribute, MemRefType, Op, Value
 from minimlir.ir.attributes import DenseArrayAttr
+from minimlir.ir.interfaces import Carrier
+from minimlir.ir.traits import ALLOCATE, REBASES
+
+from .flow import lineage, sources, viewed
+from .summaries import HEAP, argument_bit, summary_of_call
 
 NO_ALIAS = "llvm.noalias"
 """If the function writes to this memory at all, it reaches it through this argument alone."""
@@ -17,8 +22,20 @@ NO_SELF_OVERLAP = "minimlir.no_self_overlap"
 """Different indices give different elements."""
 STRIDE_ORDER = "minimlir.stride_order"
 """An `array<i64>` of the dimensions, from the longest stride to the shortest. Only a hint."""
-SAME_ELEMENTS = memref.View | memref.Cast | memref.AssumeAlignment
-"""The ops whose result has only elements that their source has."""
+
+_MOST_VALUES = 256
+"""Past this many on the way back from a buffer, it may come from anywhere."""
+
+
+class Origin(NamedTuple):
+    kind: Literal["allocation", "global", "argument", "exclusive argument", "unknown"]
+    key: object = None
+
+    def may_overlap(self, other: Origin) -> bool:
+        kinds = {self.kind, other.kind}
+        return (
+            self == other or "unknown" in kinds or kinds in ({"argument"}, {"argument", "global"})
+        )
 
 
 def _function_of(value: Value) -> func.Func | None:
@@ -34,62 +51,124 @@ def _argument_attribute(value: Value, name: str) -> Attribute | None:
     return dict(function.arg_attrs[value.index].entries).get(name)
 
 
-def lineage(value: Value, through: type[Op] | UnionType = memref.Alias) -> list[Value]:
-    """The memref, the one that it is a view of, and so on while ops of these kinds make them."""
-    chain: dict[Value, None] = {}
-    while value not in chain:  # Code that cannot be reached may hold a view of itself.
-        chain[value] = None
-        if value.op and isinstance(value.op, through):
-            value = value.op.operands[value.index]
-    return [*chain]
+def _step_back(value: Value) -> tuple[list[Value], Origin | None]:
+    """The values that it may be a view of, and the origin that it may have of its own."""
+    op = value.op
+    if found := sources(value):
+        return found, None
+    if _function_of(value):
+        is_exclusive = _argument_attribute(value, NO_ALIAS)
+        return [], Origin("exclusive argument" if is_exclusive else "argument", value)
+    if isinstance(op, memref.GetGlobal):
+        return [], Origin("global", op.symbol)
+    if op and (ALLOCATE, value) in (op.effects() or ()):
+        return [], Origin("allocation", op)
+    if isinstance(op, func.Call) and (summary := summary_of_call(op)):
+        returned = summary.results[value.index]
+        if returned % argument_bit(0) in (0, HEAP):
+            passed = [each for n, each in enumerate(op.operands) if returned & argument_bit(n)]
+            return passed, Origin("allocation", op) if returned & HEAP else None
+    return [], Origin("unknown")
 
 
-def origin(value: Value) -> Value:
-    return lineage(value)[-1]
+def origins(buffer: Value) -> set[Origin]:
+    """Found through views, selects, branches, loops, conditionals and calls."""
+    found, pending = set(), [viewed(buffer)]
+    for value in pending:
+        earlier, origin = _step_back(value)
+        found |= {origin} if origin else set()
+        pending += (each for each in dict.fromkeys(map(viewed, earlier)) if each not in pending)
+        if len(pending) > _MOST_VALUES:
+            return {Origin("unknown")}
+    return found
 
 
-def may_alias(a: Value, b: Value) -> bool:
-    a, b = origin(a), origin(b)
+def may_alias(a: Value, b: Value, during: Op | None = None) -> bool:
+    """Whether the two may share an element. If only one run of an op matters, more is known."""
+    promised = {each.op: each for each in lineage(a) if each.producer(memref.DistinctObjects)}
+    if any(promised.get(each.op, each) is not each for each in lineage(b)):
+        return False
+    a, b = viewed(a), viewed(b)
     if a is b:
         return True
-    if isinstance(a.op, memref.GetGlobal) and isinstance(b.op, memref.GetGlobal):
-        return a.op.symbol == b.op.symbol
-    if isinstance(a.op, memref.DistinctObjects) and a.op is b.op:
-        return False
-
-    def is_traced(value: Value) -> bool:
-        is_made_here = isinstance(value.op, memref.Allocation | memref.GetGlobal)
-        return is_made_here or bool(_function_of(value))
-
-    def is_exclusive(value: Value) -> bool:
-        return isinstance(value.op, memref.Allocation) or bool(_argument_attribute(value, NO_ALIAS))
-
-    return not (is_traced(a) and is_traced(b) and (is_exclusive(a) or is_exclusive(b)))
+    if during and not during.contains(a) and not during.contains(b):
+        return not _are_apart_at_once(a, b)
+    return _origins_overlap(a, b)
 
 
-def _strides_nest(type: MemRefType) -> bool:
-    """Whether the type shows that each stride steps over all that the shorter ones reach."""
-    if type.layout is None or type.strided is None:
-        return type.layout is None
-    pairs = [(stride, size) for size, stride in zip(*type.known[1:], strict=True) if size != 1]
-    known = [(abs(stride), size) for stride, size in pairs if isinstance(stride, int)]
-    reach: Extent = 0
-    for stride, size in sorted(known, key=lambda pair: pair[0]):
-        if not isinstance(reach, int) or stride <= reach:
+def _origins_overlap(a: Value, b: Value) -> bool:
+    others = origins(b)
+    return any(origin.may_overlap(other) for origin in origins(a) for other in others)
+
+
+def _are_apart_at_once(a: Value, b: Value) -> bool:
+    """For two values that are both in scope at some point.
+
+    A new allocation is apart from all that is older. So a loop's new buffer is apart from the one
+    that the last iteration made. Two carried buffers are apart if every pair sent to them is, even
+    if they swap places.
+    """
+    pending = [{a, b}]
+    for pair in pending:
+        if len(pair) == 1 or len(pending) > _MOST_VALUES:
             return False
-        reach = reach + (size + -1) * stride
-    return len(known) == len(pairs)
+        if not _origins_overlap(*pair):
+            continue
+        older, newer = pair
+        if older.owner is newer.owner:
+            earlier = _sent_together(older, newer)
+        else:
+            older, newer = (older, newer) if _is_older(older, newer) else (newer, older)
+            found, origin = _step_back(newer)
+            if not _is_older(older, newer) or (origin and origin.kind != "allocation"):
+                return False
+            earlier = [(older, each) for each in found]
+        if earlier is None:
+            return False
+        pending += (new for each in earlier if (new := {*map(viewed, each)}) not in pending)
+    return True
 
 
-def has_distinct_elements(value: Value) -> bool:
+def _sent_together(a: Value, b: Value) -> list[tuple[Value, Value]] | None:
+    op = a.op or a.block.parent
+    for channel in op.channels() if isinstance(op, Carrier) else ():
+        sent = {value: senders for senders, received in channel.lanes() for value in received}
+        if a in sent and b in sent:
+            return [*zip(sent[a], sent[b], strict=True)]
+    return None
+
+
+def _is_older(a: Value, b: Value) -> bool:
+    """For two values that are both in scope at some point. It cannot tell across branches."""
+    if a.block is not b.block:
+        inner = b.block.parent
+        return inner is not None and any(op.block is a.block for op in (inner, *inner.ancestors()))
+    if not a.op or not b.op:
+        return not a.op
+    before, after = b.op.prev, b.op.next
+    while before and before is not a.op and after is not a.op:  # Both ways, as it is often near.
+        before, after = before.prev, after and after.next
+    return before is a.op
+
+
+def has_distinct_elements(buffer: Value) -> bool:
     """Whether different indices into this memref always give different elements."""
-    for each in lineage(value, SAME_ELEMENTS):
-        if isinstance(each.type, MemRefType) and _strides_nest(each.type):
-            return True
-        view = each.producer(memref.SubView)
-        if view and not all(isinstance(step, int) and step for step in view.strides):
+    pending = [buffer]
+    for value in pending:
+        op, type = value.op, value.type
+        if isinstance(type, MemRefType) and type.has_distinct_elements:
+            continue
+        if _argument_attribute(value, NO_SELF_OVERLAP):
+            continue
+        steps = op.strides if isinstance(op, memref.SubView) else []
+        if (op and op.traits & REBASES) or not all(
+            isinstance(step, int) and step for step in steps
+        ):
             return False
-    return _argument_attribute(each, NO_SELF_OVERLAP) is not None
+        if not (earlier := sources(value)) or len(pending) > _MOST_VALUES:
+            return False
+        pending += (each for each in earlier if each not in pending)
+    return True
 
 
 def stride_order(value: Value[MemRefType]) -> list[int]:

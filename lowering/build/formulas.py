@@ -42,7 +42,7 @@ class Formula:
 
     def if_one(self, then: Formula | int, otherwise: Formula | int) -> Formula | int:
         b = self.b
-        this, yes, no = (b.index(lower(number)) for number in (self, then, otherwise))
+        this, yes, no = (b.index(as_mixed(number)) for number in (self, then, otherwise))
         is_one = b.fold(arith.CmpI("eq", this, b.constant(1)))
         return lift(b, b.fold(arith.Select(is_one, yes, no)))
 
@@ -51,7 +51,7 @@ def lift(b: Builder, item: Mixed) -> Formula | int:
     return item if isinstance(item, int) else Formula(Symbol(0), (item,), b)
 
 
-def lower(number: Formula | int) -> Mixed:
+def as_mixed(number: Formula | int) -> Mixed:
     """One `affine.apply` for the whole formula, unless it is a constant or a known value."""
     if isinstance(number, int):
         return number

@@ -6,18 +6,31 @@ from collections.abc import Sequence
 
 from minimlir.dialects import arith, scf
 from minimlir.dialects.scf import For
-from minimlir.ir import Builder, Mixed
-from minimlir.lowering.analysis.nests import mark, trip_count
+from minimlir.ir import INDEX, Block, Builder, Mixed, Op, Value
+from minimlir.lowering.analysis.nests import set_independent
 from minimlir.rewrite import Rewriter
 
 from .numbers import Index, ceil_divide, lift, maximum
 
 
+def enter(b: Builder, loop: Op, terminator: Op, rank: int = 1) -> list[Value]:
+    """Add a loop that carries nothing, and move the builder into it. Gives its indices."""
+    body = b.add(loop).regions[0].append(Block([INDEX] * rank))
+    b.move_to(body).add(terminator)
+    b.move_before(terminator)
+    return body.arguments
+
+
 def enter_loop(b: Builder, lower: Mixed, upper: Mixed, step: Mixed = 1) -> For:
-    """Add an empty loop, and move the builder into it."""
-    loop = scf.build_for(b, b.index(lower), b.index(upper), b.index(step), (), lambda _: None)
-    b.move_before(loop.body.entry.terminator)
+    loop = For(b.index(lower), b.index(upper), b.index(step))
+    enter(b, loop, scf.Yield())
     return loop
+
+
+def enter_parallel(b: Builder, ranges: Sequence[Sequence[Mixed]]) -> list[Value]:
+    """Each range is a lower bound, an upper bound and a step."""
+    lower, upper, step = ([b.index(each[part]) for each in ranges] for part in range(3))
+    return enter(b, scf.Parallel(lower, upper, step), scf.Reduce(), len(ranges))
 
 
 def count_trips(b: Builder, bounds: Sequence[Mixed]) -> Index:
@@ -26,13 +39,13 @@ def count_trips(b: Builder, bounds: Sequence[Mixed]) -> Index:
     return ceil_divide(maximum(upper, lower) - lower, maximum(step, 1))
 
 
-def as_marked_loops(op: scf.Parallel | scf.Forall) -> None:
+def as_independent_loops(op: scf.Parallel | scf.Forall) -> None:
     """For one with no results."""
     b = Rewriter().move_before(op)
     ranges = [[b.index(bound) for bound in each] for each in op.ranges]
     loops = [enter_loop(b, *bounds) for bounds in ranges]
     for loop, induction in zip(loops, op.inductions, strict=True):
-        mark(loop)
+        set_independent(loop)
         loop.induction.name = induction.name
     b.inline(op.body.entry, [loop.induction for loop in loops])
     op.erase()
@@ -55,12 +68,12 @@ def permute(loops: list[For], order: list[For]) -> None:
 
 def strip_mine(loop: For, size: Mixed, around: For | None = None) -> For:
     """Limit `loop` to one tile, and put a loop over the tiles around it, or `around` another."""
-    b, trips = Builder().move_before(around or loop), trip_count(loop)
+    b, trips = Builder().move_before(around or loop), loop.trip_count
     tiles = enter_loop(b, loop.lower, loop.upper, size)
     tiles.attrs = loop.attrs
     loop.lower = tiles.induction
-    end = b.emit(arith.AddI(loop.lower, tiles.step))
     is_even = trips is not None and isinstance(size, int) and trips % size == 0
+    end = b.emit(arith.AddI(loop.lower, tiles.step, overflow=frozenset(["nsw"] * is_even)))
     loop.upper = end if is_even else b.emit(arith.MinSI(end, loop.upper))
     b.add(around or loop)
     return tiles

@@ -102,7 +102,7 @@ def as_test(b: Builder, flag: Value) -> Test:
     return number if isinstance(number, Number) else bool(number)
 
 
-def lower(number: Index) -> Mixed:
+def as_mixed(number: Index) -> Mixed:
     return number if isinstance(number, int) else number.value
 
 
@@ -173,5 +173,5 @@ def take_apart(b: Builder, buffer: Value[MemRefType]) -> tuple[Value, Layout[Num
 
 
 def put_together(b: Builder, base: Value, layout: Layout[Number]) -> Value:
-    numbers: list[Any] = [lower(number) for number in layout.numbers]
+    numbers: list[Any] = [as_mixed(number) for number in layout.numbers]
     return ReinterpretCast.emit(b, base, from_numbers(numbers))

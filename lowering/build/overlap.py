@@ -19,7 +19,7 @@ _UNPADDED_WIDTHS = (8, 16, 32, 64)
 def copy_safely(op: memref.Copy, copy: Copier, b: Builder) -> None:
     """Emit the copy: directly if its sides are apart, and otherwise by way of the heap."""
     source, target = op.operands
-    if not may_alias(source, target):
+    if not may_alias(source, target, op):
         copy(source, target)
     elif all(map(_has_known_bytes, op.operands)):
         (start, end), (other_start, other_end) = _byte_range(source, b), _byte_range(target, b)

@@ -8,12 +8,11 @@ from typing import NamedTuple
 from minimlir.dialects import func, memref, scf
 from minimlir.ir import Op, SymbolTable, Value
 from minimlir.ir.location import Location, Source
-from minimlir.lowering.analysis.origins import lineage
+from minimlir.lowering.analysis.flow import viewed
 from minimlir.lowering.build.numbers import Index
 from minimlir.syntax.parser import parse_source
 
 from .checker import Checker
-from .memory import VIEWS
 from .ops import Lookup, Require
 
 PREFIX = "minimlir.check."
@@ -68,7 +67,7 @@ class Runtime:
             address: Index = 0
             origin = None
             for buffer in op.buffer:
-                *_, first = lineage(buffer, VIEWS)
+                first = viewed(buffer)
                 address, origin = b.base_address(first), _origin(first.op)
             values = [*map(b.lift, op.values), *[0] * _MOST_VALUES][:_MOST_VALUES]
             self.call(b, "record_fault", self.site(op.loc, op.message, origin), address, *values)

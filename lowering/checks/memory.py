@@ -2,23 +2,19 @@
 
 from __future__ import annotations
 
-from minimlir.dialects import func, llvm, memref, scf, vector
+from minimlir.dialects import func, llvm, memref, scf
 from minimlir.dialects.builtin import UnrealizedCast
-from minimlir.ir import MemRefType, Op, SymbolTable, Value
+from minimlir.ir import Op, SymbolTable, Value
 from minimlir.ir.layout import Condition
+from minimlir.ir.traits import ALIAS, READ, REBASES, SHAPE_ONLY, WRITE
 from minimlir.ir.types import AnyMemRefType
-from minimlir.lowering.analysis.origins import lineage
+from minimlir.lowering.analysis.flow import aliases, is_view, lineage, viewed
 from minimlir.lowering.build.numbers import Index, Number, maximum, minimum
 
 from .accesses import Box
 from .checker import Checker
 from .ops import Lookup
 
-VIEWS = memref.Alias | vector.TypeCast | memref.DistinctObjects
-_UNBOUNDED = (
-    memref.ReinterpretCast | memref.ByteView | memref.ExtractStridedMetadata | vector.TypeCast
-)
-"""Views that the checks on their operands do not keep inside their source."""
 _FREEING = memref.Dealloc | memref.AllocaScope | func.Call | func.CallIndirect | llvm.Call
 FREED = "use of a buffer after its end"
 """The runtime knows how the buffer ended, and says so instead."""
@@ -26,23 +22,14 @@ FREED = "use of a buffer after its end"
 
 def _escapes(buffer: Value) -> bool:
     """Whether the memref may be freed, or used other than in plain sight and within its bounds."""
-    pending = [buffer]
-    for value in pending:
+    for value in aliases(buffer, is_view):
+        if value.op and value.op.traits & REBASES and value.users:
+            return True
         for user in value.users:
-            if isinstance(user, _UNBOUNDED):
-                if any(r.users for r in user.results if isinstance(r.type, MemRefType)):
-                    return True
-            elif isinstance(user, memref.Alias):
-                pending += user.results
-            elif not _only_accesses(user, value):
+            used = [each for effect, each in user.effects() or () if effect & (READ | WRITE)]
+            if not user.traits & (ALIAS | SHAPE_ONLY) and used.count(value) < value.users[user]:
                 return True
     return False
-
-
-def _only_accesses(op: Op, buffer: Value) -> bool:
-    if isinstance(op, memref.Access | vector.Access):
-        return getattr(op, "value", None) is not buffer
-    return isinstance(op, memref.Dim | memref.Rank | memref.Copy) or op.name.startswith("linalg.")
 
 
 class Memory:
@@ -58,7 +45,7 @@ class Memory:
         self.constants = {op for op in reads if symbols[op.symbol].props["is_constant"]}
         self._may_hide_constant = not self.constants.isdisjoint(self.globals)
         self._may_free = bool(self.stack) or any(isinstance(op, memref.Dealloc) for op in ops)
-        self._may_stray = any(isinstance(op, _UNBOUNDED) for op in ops)
+        self._may_stray = any(op.traits & REBASES for op in ops)
         self.has_foreign_buffers = any(map(_gives_foreign_buffer, ops))
         self._freeing: set[Op | None] = set()
         for op in root.walk_inside_out():
@@ -67,11 +54,11 @@ class Memory:
 
     def require_present(self, buffer: Value, box: Box | None, b: Checker) -> None:
         """With no `box`, which elements are touched is unknown."""
-        *views, origin = lineage(buffer, VIEWS)
+        *views, origin = lineage(buffer)
         maker = origin.op
         is_lasting = isinstance(maker, memref.GetGlobal | memref.Alloca) and maker not in self.stack
         is_fresh = isinstance(maker, memref.GetGlobal | memref.Allocation)
-        may_stray = any(isinstance(view.op, _UNBOUNDED) for view in views)
+        may_stray = any(view.op and view.op.traits & REBASES for view in views)
         may_stray |= self._may_stray and not is_fresh
         if not may_stray and (is_lasting or not self._may_free):
             return
@@ -82,7 +69,7 @@ class Memory:
             b.require_all(_inside(box, start, end, b), origin, unless=unless)
 
     def require_writable(self, buffer: Value, box: Box | None, b: Checker) -> None:
-        *_, origin = lineage(buffer, VIEWS)
+        origin = viewed(buffer)
         is_constant: Index
         if isinstance(origin.op, memref.GetGlobal | memref.Allocation):
             is_constant = int(origin.op in self.constants)

@@ -9,8 +9,8 @@ from minimlir.dialects import cf, func, linalg, llvm, memref, scf, vector
 from minimlir.ir import MemRefType, Op, SymbolTable, Value, VectorType
 from minimlir.ir.traits import WRITE
 from minimlir.ir.types import AnyMemRefType
-from minimlir.lowering.analysis.nests import mark
-from minimlir.lowering.build.loops import as_marked_loops
+from minimlir.lowering.analysis.nests import set_independent
+from minimlir.lowering.build.loops import as_independent_loops
 from minimlir.lowering.cleanup.cse import cse
 from minimlir.lowering.cleanup.licm import hoist_invariants
 from minimlir.lowering.convert.iteration_scopes import scope_iterations
@@ -173,7 +173,7 @@ def _settle(module: Op, b: Checker) -> None:
         elif isinstance(op, scf.Parallel | scf.Forall) and op.results:
             b.replace(op, as_nest(op, b.move_before(op)))
         elif isinstance(op, scf.Parallel | scf.Forall):
-            as_marked_loops(op)
+            as_independent_loops(op)
     hoist_invariants(module)
     cse(module)
 
@@ -185,4 +185,4 @@ def _keep_checks_on_one_thread(module: Op) -> None:
         if op in calling or isinstance(op, Require | Lookup | func.Call | func.CallIndirect):
             calling.add(op.parent)
             if isinstance(op, scf.For):
-                mark(op, independent=False)
+                set_independent(op, independent=False)

@@ -53,7 +53,7 @@ def _poll_in_loops(function: Op, b: Rewriter) -> None:
         cost = 1 + sum(costs.get(inner, _BRIEF) for inner in op.children())
         if isinstance(op, memref.Copy | CALLS) and not _is_runtime(op.props.get("callee")):
             cost = _BRIEF
-        elif isinstance(op, scf.For) and (trips := _trips(op)) and cost * trips < _BRIEF:
+        elif isinstance(op, scf.For) and (trips := op.trip_count) and cost * trips < _BRIEF:
             cost *= trips
         elif op.traits & LOOP:
             if isinstance(op, scf.For) and cost < _BRIEF and _has_small_step(op):
@@ -63,13 +63,6 @@ def _poll_in_loops(function: Op, b: Rewriter) -> None:
                 _poll(b.move_to(body, body.first))
             cost = _BRIEF
         costs[op] = cost
-
-
-def _trips(loop: scf.For) -> int | None:
-    lower, upper, step = loop.lower.as_int, loop.upper.as_int, loop.step.as_int
-    if lower is None or upper is None or not step or step < 0 or loop.unsigned:
-        return None
-    return max((upper - lower) // step, 0) + 1
 
 
 def _has_small_step(loop: scf.For) -> bool:

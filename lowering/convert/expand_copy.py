@@ -15,9 +15,9 @@ from minimlir.lowering.build.loops import enter_loop
 from minimlir.lowering.build.numbers import (
     Index,
     all_of,
+    as_mixed,
     is_equal,
     lift,
-    lower,
     put_together,
     take_apart,
     value_of,
@@ -146,7 +146,7 @@ class _Loops(Walk):
         b, offsets = self.b, self.offsets
         with b.at(b.block, b.before):
             for size, strides in zip(self.sizes[:-1], self.strides, strict=False):
-                index = lift(b, enter_loop(b, 0, lower(size)).induction)
+                index = lift(b, enter_loop(b, 0, as_mixed(size)).induction)
                 offsets = [index * by + start for start, by in zip(offsets, strides, strict=True)]
             copy(offsets)
 
@@ -161,5 +161,5 @@ class _Loops(Walk):
 
     def _copy_elements(self, offsets: Sequence[Index]) -> None:
         b, (source, target) = self.b, self._rows(offsets, self.strides[-1])
-        index = [enter_loop(b, 0, lower(self.sizes[-1])).induction]
+        index = [enter_loop(b, 0, as_mixed(self.sizes[-1])).induction]
         b.add(memref.Store(b.emit(memref.Load(source, index)), target, index))

@@ -4,15 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from minimlir.dialects import func, llvm, memref, scf
+from minimlir.dialects import llvm, memref, scf
 from minimlir.dialects.builtin import UnrealizedCast
 from minimlir.ir import Block, Builder, Op, Value
-from minimlir.ir.traits import ALLOCATION_SCOPE, LOOP, TERMINATOR
-from minimlir.ir.types import AnyMemRefType
-
-_HOLDS_ADDRESS = AnyMemRefType | llvm.PointerType | llvm.StructType
-_BORROWING = func.Call | func.CallIndirect | UnrealizedCast
-"""A call's result is taken to be another buffer. A cast is how threads are lent one."""
+from minimlir.ir.traits import ALLOCATION_SCOPE, LOOP
+from minimlir.lowering.analysis.flow import aliases
 
 
 def scope_iterations(root: Op) -> None:
@@ -44,17 +40,12 @@ def _iterations_around(op: Op) -> Iterator[Block]:
 
 def _outlives(buffer: Value, body: Block) -> bool:
     """Whether the body may yield the buffer, or store its address."""
-    pending, seen = [buffer], {buffer}
-    while pending:
-        value = pending.pop()
-        for user in value.users:
-            if user is body.terminator or _stores_outside(user, value, body):
-                return True
-            for each in _receivers(user):
-                if isinstance(each.type, _HOLDS_ADDRESS) and each not in seen:
-                    seen.add(each)
-                    pending.append(each)
-    return False
+    # A cast is how threads are lent a buffer, for no longer than their loop runs.
+    return any(
+        user is body.terminator or _stores_outside(user, value, body)
+        for value in aliases(buffer, lambda op: not isinstance(op, UnrealizedCast))
+        for user in value.users
+    )
 
 
 def _stores_outside(user: Op, value: Value, body: Block) -> bool:
@@ -63,17 +54,6 @@ def _stores_outside(user: Op, value: Value, body: Block) -> bool:
     place = user.operands[1]
     is_local = isinstance(place.op, memref.Alloca | llvm.Alloca) and place.block is body
     return not is_local
-
-
-def _receivers(user: Op) -> Iterator[Value]:
-    """The values that one of the op's operands could become."""
-    if isinstance(user, _BORROWING):
-        return
-    owner = user.parent if user.traits & TERMINATOR and user.parent else user
-    yield from owner.results
-    for region in owner.regions:
-        for block in region:
-            yield from block.arguments
 
 
 def _wrap(body: Block) -> None:

@@ -8,12 +8,13 @@ from __future__ import annotations
 from collections.abc import Sequence
 from itertools import groupby
 
-from minimlir.dialects import affine, linalg, memref, scf
+from minimlir.dialects import affine, linalg, memref
 from minimlir.dialects.affine.compose import composed_apply
 from minimlir.dialects.affine.scope import is_symbol
-from minimlir.ir import INDEX, AffineExpr, AffineMap, Block, MemRefType, Mixed, Op, Value
+from minimlir.ir import AffineExpr, AffineMap, MemRefType, Mixed, Op, Value
 from minimlir.ir.affine import Dim, Symbol
 from minimlir.ir.types import TensorType
+from minimlir.lowering.build.loops import enter, enter_loop, enter_parallel
 from minimlir.rewrite import Patterns, Replacement, Rewriter, apply_greedily
 from minimlir.rewrite.canonical import canonical
 
@@ -32,13 +33,7 @@ class Loops:
 
     def nest(self, ranges: Sequence[Range], iterators: Sequence[str]) -> list[Value]:
         """Add the loops, and give their indices."""
-        return [self.enter(scf.For(*bounds, ()), scf.Yield())[0] for bounds in ranges]
-
-    def enter(self, loop: Op, terminator: Op, rank: int = 1) -> list[Value]:
-        block = self.b.add(loop).regions[0].append(Block([INDEX] * rank))
-        self.b.move_to(block).add(terminator)
-        self.b.move_before(terminator)
-        return block.arguments
+        return [enter_loop(self.b, *bounds).induction for bounds in ranges]
 
     def load(self, buffer: Value, indices: Sequence[Value]) -> Op:
         return memref.Load(buffer, indices)
@@ -56,8 +51,7 @@ class ParallelLoops(Loops):
             rank = len([*run])
             bounds = ranges[len(indices) : len(indices) + rank]
             if iterator == linalg.PARALLEL:
-                lower, upper, step = zip(*bounds, strict=True)
-                indices += self.enter(scf.Parallel(lower, upper, step), scf.Reduce(), rank)
+                indices += enter_parallel(self.b, bounds)
             else:
                 indices += super().nest(bounds, [iterator] * rank)
         return indices
@@ -70,7 +64,7 @@ class AffineLoops(Loops):
     def nest(self, ranges: Sequence[Range], iterators: Sequence[str]) -> list[Value]:
         zero, symbol = AffineMap.of(0, 0, [0]), AffineMap.of(0, 1, [Symbol(0)])
         loops = (affine.For(zero, (), symbol, [size], 1, returns=()) for _, size, _ in ranges)
-        return [self.enter(loop, affine.Yield())[0] for loop in loops]
+        return [enter(self.b, loop, affine.Yield())[0] for loop in loops]
 
     def load(self, buffer: Value, indices: Sequence[Value]) -> Op:
         return affine.Load(buffer, AffineMap.identity(len(indices)), indices)

@@ -15,8 +15,8 @@ from minimlir.lowering.analysis.accesses import varying_in
 from minimlir.lowering.analysis.nests import bounds, counts_by_one
 
 
-def divergence(loop: For, varying: set[Value]) -> str:
-    """Why iterations of the loop cannot go through its body in step; empty if they can."""
+def why_divergent(loop: For, varying: set[Value]) -> str | None:
+    """Why iterations of the loop cannot go through its body in step; None if they can."""
     if not counts_by_one(loop):
         return "it does not count by one"
     for op in loop.walk()[1:]:
@@ -25,7 +25,7 @@ def divergence(loop: For, varying: set[Value]) -> str:
             return f"it holds a '{op.name}'"
         if op.regions and not varying.isdisjoint(controls):
             return f"its iterations take different paths through a '{op.name}'"
-    return ""
+    return None
 
 
 class Lockstep:

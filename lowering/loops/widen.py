@@ -10,7 +10,7 @@ from minimlir.ir import I1, INDEX, Builder, Layout, Op, Type, Value, VectorType
 from minimlir.ir.effects import has_no_effects
 from minimlir.ir.traits import ELEMENTWISE
 from minimlir.ir.types import ScalarType, bit_width
-from minimlir.lowering.analysis.accesses import Access, accesses, varying_in
+from minimlir.lowering.analysis.accesses import Reference, accesses, varying_in
 from minimlir.lowering.build.numbers import (
     Index,
     Number,
@@ -21,15 +21,15 @@ from minimlir.lowering.build.numbers import (
     value_of,
 )
 
-from .lockstep import Lockstep, divergence
+from .lockstep import Lockstep, why_divergent
 
 _LANE_TYPES = ("i8", "i16", "i32", "i64", "index", "f16", "f32", "f64")
 
 
-def refusal(loop: For) -> str:
-    """Why the body cannot be written with vectors, dependences aside; empty if it can."""
+def why_not_widened(loop: For) -> str | None:
+    """Why the body cannot be written with vectors, dependences aside; None if it can."""
     varying = varying_in(loop)
-    if reason := divergence(loop, varying):
+    if reason := why_divergent(loop, varying):
         return reason
     for op in loop.walk()[1:]:
         if isinstance(op, memref.Load | memref.Store):
@@ -45,7 +45,7 @@ def refusal(loop: For) -> str:
             return f"its '{op.name}' has no safe vector form"
     if any(not isinstance(value.type, ScalarType) for value in varying):
         return "it computes with values that are not scalars"
-    return ""
+    return None
 
 
 def lane_bits(loop: For) -> int:
@@ -115,7 +115,7 @@ class Widener(Lockstep):
 
     def _access(self, op: memref.Load | memref.Store) -> None:
         b = self.b
-        is_dense = Access(op).stride(self.loop, self.varying) == 1
+        is_dense = Reference(op).stride(self.loop, self.varying) == 1
         is_dense = is_dense and self._have_scalars(op.indices)
         row, offsets = self._locate(op, is_dense)
         at, mask = [b.constant(0)], self.mask or b.constant(1, self.type(I1))

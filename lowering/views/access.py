@@ -1,17 +1,17 @@
-"""One notion of an access, whether a memref, an affine or a vector op makes it."""
+"""Points an access at the same elements of another memref, whichever dialect's op makes it."""
 
 from __future__ import annotations
 
 from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
-from minimlir.dialects import affine, memref, vector
+from minimlir.dialects import affine, vector
 from minimlir.dialects.affine.compose import composed, composed_apply
 from minimlir.dialects.vector.memory import has_contiguous_rows
 from minimlir.ir import AffineMap, Builder, MemRefType, Op, Value, VectorType
+from minimlir.ir.interfaces import Access
+from minimlir.ir.registry import is_built_in
 
-AccessOp = memref.Access | affine.Access | vector.Access
-ACCESS_OPS = (memref.Access, affine.Access, vector.Access)
 Tracks = Mapping[int, int]
 """For a dimension of one buffer, that of another along which a step of 1 is the same move."""
 
@@ -27,17 +27,18 @@ def _evaluate(b: Builder, place: affine.Applied) -> list[Value]:
     return [b.index(composed_apply(b, expr, operands, map.dims)) for expr in map.results]
 
 
-class Access:
+class Movable:
     """An op on the one element of `buffer` at `place`. Subclasses reach further from there."""
 
-    def __init__(self, op: AccessOp) -> None:
+    def __init__(self, op: Access) -> None:
         self.op = op
-        self.buffer: Value[MemRefType] = op.base if isinstance(op, vector.Access) else op.memref
+        self.buffer: Value[MemRefType] = op.buffer
 
     @staticmethod
-    def of(op: Op) -> Access | None:
+    def of(op: Op) -> Movable | None:
         """None also for an access that no pass here moves, such as a gather."""
-        if not isinstance(op, AccessOp) or isinstance(op, vector.Gather | vector.Scatter):
+        is_ours = isinstance(op, Access) and is_built_in(type(op))
+        if not is_ours or isinstance(op, vector.Gather | vector.Scatter):
             return None
         if isinstance(op, vector.Transfer):
             # A `vector.mask` has no room for the arithmetic, and a mask of its own to keep valid.
@@ -47,16 +48,17 @@ class Access:
             return _Rows(op, op.vector_type)
         if isinstance(op, affine.VectorLoad):
             return _Rows(op, op.out.type)
-        return _Rows(op, op.value.type) if isinstance(op, affine.VectorStore) else Access(op)
+        assert isinstance(op, Access)
+        return _Rows(op, op.value.type) if isinstance(op, affine.VectorStore) else Movable(op)
 
     @property
     def is_scalar(self) -> bool:
-        return type(self) is Access
+        return type(self) is Movable
 
     @property
     def starts_inside(self) -> bool:
         """Whether the program is undefined unless `place` is in bounds."""
-        return self.is_scalar and not isinstance(self.op, memref.Prefetch | affine.Prefetch)
+        return self.op.is_one_element
 
     @property
     def is_affine(self) -> bool:
@@ -65,7 +67,7 @@ class Access:
 
     @property
     def place(self) -> affine.Applied:
-        return self.op.applied if isinstance(self.op, affine.Access) else at(self.op.indices)
+        return affine.Applied(*self.op.place)
 
     def indices(self, b: Builder) -> list[Value]:
         return _evaluate(b, self.place)
@@ -86,10 +88,10 @@ class Access:
             op.indices = _evaluate(b, place)
 
 
-class _Rows(Access):
+class _Rows(Movable):
     """Each row of the vector is a run of memory. Rows follow the dimensions before the last."""
 
-    def __init__(self, op: AccessOp, type: VectorType) -> None:
+    def __init__(self, op: Access, type: VectorType) -> None:
         super().__init__(op)
         self.rank = 0 if isinstance(self.buffer.type.element, VectorType) else type.rank
 
@@ -103,7 +105,7 @@ class _Rows(Access):
         )
 
 
-class _Transfer(Access):
+class _Transfer(Movable):
     """Each dimension of the vector follows one of the buffer, and may stop at its end."""
 
     op: vector.Transfer

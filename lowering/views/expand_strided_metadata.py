@@ -13,7 +13,7 @@ from minimlir.dialects.memref.canonicalize.buffers import with_source
 from minimlir.ir import DYNAMIC, Layout, MemRefType, Op, Value
 from minimlir.ir.layout import from_numbers, product
 from minimlir.ir.mixed import resolved
-from minimlir.lowering.build.formulas import Formula, lift, lower
+from minimlir.lowering.build.formulas import Formula, as_mixed, lift
 from minimlir.rewrite import Patterns, Replacement, Rewriter, apply_greedily
 
 expand = Patterns()
@@ -28,7 +28,10 @@ def expand_strided_metadata(root: Op) -> None:
 def _lowered(layout: Layout[Formula], type: MemRefType) -> Layout[Any]:
     """The layout as constants and values. MLIR makes them in this order."""
     offset, sizes, strides = layout.refined(type.known)
-    numbers: list[Any] = [*map(lower, sizes), *(resolved(lower(n)) for n in (*strides, offset))]
+    numbers: list[Any] = [
+        *map(as_mixed, sizes),
+        *(resolved(as_mixed(n)) for n in (*strides, offset)),
+    ]
     return from_numbers([numbers[-1], *numbers[:-1]])
 
 

@@ -11,7 +11,7 @@ from minimlir.dialects.affine.mapped import Inputs
 from minimlir.ir import AffineExpr, AffineMap, Builder, Extent, Layout, Mixed
 from minimlir.ir.affine import Constant, Dim, Operator, Symbol, apply, expression
 from minimlir.ir.layout import from_numbers
-from minimlir.lowering.build.formulas import Formula, lower
+from minimlir.lowering.build.formulas import Formula, as_mixed
 
 Interval = tuple[AffineExpr, AffineExpr] | None
 """A number's least and greatest values; None if they are not known."""
@@ -19,7 +19,7 @@ Interval = tuple[AffineExpr, AffineExpr] | None
 
 def lowered(layout: Layout[Formula]) -> Layout[Any]:
     """Of `Mixed`."""
-    numbers: list[Any] = [lower(number) for number in layout.numbers]
+    numbers: list[Any] = [as_mixed(number) for number in layout.numbers]
     return from_numbers(numbers)
 
 

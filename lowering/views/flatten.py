@@ -10,11 +10,12 @@ from typing import Any
 from minimlir.dialects import memref
 from minimlir.ir import CHANGED, DYNAMIC, Builder, Layout, MemRefType, Mixed, Op, mixed
 from minimlir.ir.affine import fits_index
+from minimlir.ir.interfaces import Access
 from minimlir.ir.layout import row_major
-from minimlir.lowering.build.formulas import Formula, lift, lower
+from minimlir.lowering.build.formulas import Formula, as_mixed, lift
 from minimlir.rewrite import Patterns, Replacement, Rewriter, apply_greedily
 
-from .access import ACCESS_OPS, Access, AccessOp, at
+from .access import Movable, at
 from .extents import greatest, lowered
 
 _flatten = Patterns()
@@ -46,10 +47,10 @@ def _row_type(type: MemRefType, length: Mixed = 0) -> MemRefType:
     return type.with_layout(Layout(type.known.offset, (mixed.extent(length),), (1,)))
 
 
-@_flatten.on(*ACCESS_OPS)
-def flatten_access(op: AccessOp, b: Rewriter) -> Replacement:
+@_flatten.on(Access)
+def flatten_access(op: Access, b: Rewriter) -> Replacement:
     """m[i] = row(m)[sum(i * strides)]"""
-    access = Access.of(op)
+    access = Movable.of(op)
     if not access or not _is_flattenable(type := access.buffer.type):
         return None
     tracks = {dim: 0 for dim, stride in enumerate(type.known.strides) if stride == 1}
@@ -59,7 +60,7 @@ def flatten_access(op: AccessOp, b: Rewriter) -> Replacement:
         return None
     whole = b.add(memref.ExtractStridedMetadata(access.buffer)).layout
     layout = whole._replace(offset=0).map(partial(lift, b))
-    index = b.index(lower(layout.linearize([lift(b, index) for index in access.indices(b)])))
+    index = b.index(as_mixed(layout.linearize([lift(b, index) for index in access.indices(b)])))
     row: Layout[Any] = Layout(whole.offset, (_length(b, layout, type),), (1,))
     before = op.operands
     access.move(b, memref.ReinterpretCast.emit(b, access.buffer, row), at([index]), tracks)

@@ -9,11 +9,12 @@ from minimlir.dialects import affine, memref
 from minimlir.dialects.affine.scope import is_dim, is_symbol
 from minimlir.dialects.memref.views import Lift
 from minimlir.ir import CHANGED, Builder, Layout, Mixed, Op, Value, mixed
+from minimlir.ir.interfaces import Access
 from minimlir.ir.layout import N
-from minimlir.lowering.build.formulas import lift, lower
+from minimlir.lowering.build.formulas import as_mixed, lift
 from minimlir.rewrite import Patterns, Replacement, Rewriter, apply_greedily
 
-from .access import ACCESS_OPS, Access, AccessOp, Tracks, at
+from .access import Movable, Tracks, at
 
 _aliases, _strided = Patterns(), Patterns()
 
@@ -63,17 +64,17 @@ def _whole(view: memref.View, tracks: Tracks) -> list[int]:
 
 def _located(b: Builder, view: memref.View, indices: Sequence[Mixed]) -> list[Mixed]:
     lifted = [lift(b, index) for index in indices]
-    return [lower(layout.linearize(lifted)) for layout in _coordinates(view, partial(lift, b))]
+    return [as_mixed(layout.linearize(lifted)) for layout in _coordinates(view, partial(lift, b))]
 
 
-def _joined(b: Builder, view: memref.ExpandShape, access: Access) -> Iterator[Mixed]:
+def _joined(b: Builder, view: memref.ExpandShape, access: Movable) -> Iterator[Mixed]:
     indices, sizes = access.indices(b), view.sizes
     for group in view.groups:
         digits, bounds = [indices[d] for d in group], [sizes[d] for d in group]
         yield b.fold(affine.LinearizeIndex.of(digits, bounds, access.starts_inside))
 
 
-def _split(b: Builder, view: memref.CollapseShape, access: Access) -> Iterator[Mixed]:
+def _split(b: Builder, view: memref.CollapseShape, access: Movable) -> Iterator[Mixed]:
     if not view.groups:
         yield from [0] * view.source.type.rank
     sizes = b.add(memref.ExtractStridedMetadata(view.source)).layout.sizes
@@ -87,7 +88,7 @@ def _has_steady_steps(view: memref.View) -> bool:
     return all(is_symbol(step) or not is_dim(step) for step in steps)
 
 
-def _is_expressible(view: memref.View, access: Access) -> bool:
+def _is_expressible(view: memref.View, access: Movable) -> bool:
     """Whether the source's indices can be computed, and in a way that the access accepts."""
     if isinstance(view, memref.CollapseShape):
         # It divides by the sizes. Unknown ones might be 0, and are not affine symbols.
@@ -99,10 +100,10 @@ def _is_expressible(view: memref.View, access: Access) -> bool:
     return _has_steady_steps(view)
 
 
-@_aliases.on(*ACCESS_OPS)
-def access_of_view(op: AccessOp, b: Rewriter) -> Replacement:
+@_aliases.on(Access)
+def access_of_view(op: Access, b: Rewriter) -> Replacement:
     """view(m)[i] = m[where the view finds i]"""
-    access = Access.of(op)
+    access = Movable.of(op)
     view = access and access.buffer.producer(memref.View)
     if not access or not view or not _is_expressible(view, access):
         return None

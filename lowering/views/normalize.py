@@ -33,7 +33,7 @@ from minimlir.lowering.build.loops import enter_loop
 from minimlir.lowering.build.overlap import copy_safely
 from minimlir.rewrite import Rewriter
 
-from .access import Access
+from .access import Movable
 from .extents import enclosing_shape, greatest, lowered
 
 Family = tuple[str, Type]
@@ -130,7 +130,7 @@ def _can_follow(op: Op, type: MemRefType) -> bool:
     """Whether an op that has a value of `type` can be made to do the same with the new type."""
     if isinstance(op, _PASSING) or op.name.startswith(("scf.", "cf.")):
         return True
-    if access := Access.of(op):
+    if access := Movable.of(op):
         return access.is_scalar and access.buffer.type is type
     if isinstance(op, memref.ReinterpretCast):
         return op.source.type is not type
@@ -224,7 +224,7 @@ def _normalize(
                 for types in (op.function_type.inputs, op.function_type.results)
             )
             op.function_type = FunctionType(inputs, results)
-        elif (access := Access.of(op)) and (plan := changing.get(access.buffer)):
+        elif (access := Movable.of(op)) and (plan := changing.get(access.buffer)):
             place = access.place
             indices = [*plan.map(*place.map.results), *[Constant(0)] * len(plan.kept)]
             access.move(b.move_before(op), access.buffer, place.with_results(indices), {})

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
 from copy import copy
-from functools import lru_cache
+from functools import lru_cache, reduce
+from operator import or_
 from typing import TYPE_CHECKING, Any, ClassVar, Final, Literal, TypeVar, dataclass_transform
 
 from minimlir.ir import fields as f
@@ -118,7 +119,7 @@ class Op(_Declared):
     _declared: ClassVar[dict[str, f.Field]]
 
     def __init_subclass__(cls, name: str = "", traits: int = 0) -> None:
-        cls.traits |= traits
+        cls.traits = reduce(or_, (getattr(base, "traits", 0) for base in cls.__bases__), traits)
         cls._declared = {k: v for k, v in vars(cls).items() if isinstance(v, f.Field)}
         cls.declaration = Declaration(cls)
         for field in cls.declaration.fields.values():

@@ -114,6 +114,18 @@ class Layout(NamedTuple, Generic[N]):
         pairs = zip(known.numbers, self.numbers, strict=True)
         return from_numbers([fact if isinstance(fact, int) else own for fact, own in pairs])
 
+    @property
+    def has_distinct_elements(self) -> bool:
+        """Whether what is known shows that each stride steps over all that shorter ones reach."""
+        pairs = [pair for pair in zip(self.strides, self.sizes, strict=True) if pair[1] != 1]
+        known = [(abs(stride), size) for stride, size in pairs if isinstance(stride, int)]
+        reach: N | int = 0
+        for stride, size in sorted(known, key=lambda pair: pair[0]):
+            if not isinstance(reach, int) or stride <= reach:
+                return False
+            reach = reach + (size + -1) * stride
+        return len(known) == len(pairs)
+
     def linearize(self, indices: Sequence[N | int]) -> N | int:
         position = self.offset
         for index, stride in zip(indices, self.strides, strict=True):

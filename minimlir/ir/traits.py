@@ -28,5 +28,12 @@ UNREGISTERED = 1 << 13
 LOOP = 1 << 14
 """It runs its regions any number of times, so unchanging work may move out of them."""
 
+ALIAS = 1 << 15
+"""Each memref result refers to the memory of the operand in the same position."""
+REBASES = 1 << 16
+"""As an alias, it may reach elements of the buffer that its operand does not have."""
+SHAPE_ONLY = 1 << 17
+"""It uses no element of its operands, and does not keep them."""
+
 # What an op does to the buffer that an operand or a result refers to.
 READ, WRITE, ALLOCATE, FREE = 1, 2, 4, 8

@@ -192,6 +192,13 @@ class MemRefType(ShapedType):
         plain = MemRefType(self.shape, self.element).known
         return self.strided == plain and DYNAMIC not in plain.strides
 
+    @property
+    def has_distinct_elements(self) -> bool:
+        """Whether the type shows that different indices give different elements."""
+        if self.layout is None or self.strided is None:
+            return self.layout is None
+        return self.strided.has_distinct_elements
+
     def with_layout(self, layout: Layout[Dynamic]) -> MemRefType:
         """A type with these elements and this memory space, and an explicit `strided<>`."""
         offset, sizes, strides = layout.map(_representable)

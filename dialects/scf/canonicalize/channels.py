@@ -4,75 +4,40 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Sequence
-from typing import NamedTuple
 
-from minimlir.dialects.scf import ExecuteRegion, For, If, IndexSwitch, While, Yield
-from minimlir.ir import CHANGED, Block, Op, Value
+from minimlir.dialects.scf import ExecuteRegion, For, If, IndexSwitch, While
+from minimlir.ir import CHANGED, Block, Value
+from minimlir.ir.interfaces import Carrier, Channel
 from minimlir.rewrite import Replacement, Rewriter
 from minimlir.rewrite.canonical import canonical
 
 _REGION_OPS = (For, While, If, IndexSwitch, ExecuteRegion)
 
 
-class Channel(NamedTuple):
-    """Parallel lanes. In each, any sender's operand may become any receiver's value.
+def _keep(channel: Channel, lanes: Sequence[int], b: Rewriter) -> None:
+    """Leave only these lanes, in this order."""
 
-    The lanes are the last `width` operands of a sender, and the last results or arguments of a
-    receiver.
-    """
+    def picked(values: list[Value]) -> list[Value]:
+        start = len(values) - channel.width
+        return values[:start] + [values[start + lane] for lane in lanes]
 
-    width: int
-    senders: Sequence[Op]
-    receivers: Sequence[Op | Block]
-
-    def lanes(self) -> list[tuple[tuple[Value, ...], tuple[Value, ...]]]:
-        """What is sent and what is received, in each lane."""
-        sent = [sender.operands for sender in self.senders]
-        received = [r.arguments if isinstance(r, Block) else r.results for r in self.receivers]
-        return [
-            (tuple(each[lane] for each in sent), tuple(each[lane] for each in received))
-            for lane in range(-self.width, 0)
-        ]
-
-    def keep(self, lanes: Sequence[int], b: Rewriter) -> None:
-        """Leave only these lanes, in this order."""
-
-        def picked(values: list[Value]) -> list[Value]:
-            start = len(values) - self.width
-            return values[:start] + [values[start + lane] for lane in lanes]
-
-        for sender in self.senders:
-            sent = sender.operands
-            sender.set_operands(picked(sent))
-            b.released(sent)
-        for receiver in self.receivers:
-            if isinstance(receiver, Block):
-                receiver.set_arguments(picked(receiver.arguments))
-            else:
-                receiver.results = picked(receiver.results)
-                for index, result in enumerate(receiver.results):
-                    result.index = index
-
-
-def _channels(op: Op) -> list[Channel]:
-    width = len(op.results)
-    if not width and not isinstance(op, While):
-        return []
-    if isinstance(op, For):
-        return [Channel(width, [op, op.body.entry.terminator], [op.body.entry, op])]
-    if isinstance(op, While):
-        return [
-            Channel(len(op.inits), [op, op.after.entry.terminator], [op.before.entry]),
-            Channel(width, [op.test], [op.after.entry, op]),
-        ]
-    lasts = [block.last for region in op.regions for block in region]
-    return [Channel(width, [last for last in lasts if isinstance(last, Yield)], [op])]
+    for sender in channel.senders:
+        sent = sender.operands
+        sender.set_operands(picked(sent))
+        b.released(sent)
+    for receiver in channel.receivers:
+        if isinstance(receiver, Block):
+            receiver.set_arguments(picked(receiver.arguments))
+        else:
+            receiver.results = picked(receiver.results)
+            for index, result in enumerate(receiver.results):
+                result.index = index
 
 
 @canonical.on(*_REGION_OPS)
-def forward_only_source(op: Op, b: Rewriter) -> Replacement:
+def forward_only_source(op: Carrier, b: Rewriter) -> Replacement:
     """What can only ever hold one value from outside the op is that value."""
-    lanes = [lane for channel in _channels(op) for lane in channel.lanes()]
+    lanes = [lane for channel in op.channels() for lane in channel.lanes()]
     sources: dict[Value, set[Value]] = {value: set() for _, received in lanes for value in received}
     feeds: dict[Value, list[Value]] = defaultdict(list)
     for sent, received in lanes:
@@ -94,10 +59,10 @@ def forward_only_source(op: Op, b: Rewriter) -> Replacement:
 
 
 @canonical.on(*_REGION_OPS)
-def merge_twin_lanes(op: Op, b: Rewriter) -> Replacement:
+def merge_twin_lanes(op: Carrier, b: Rewriter) -> Replacement:
     """Two lanes that are always sent the same values receive the same values."""
     changed: Replacement = None
-    for channel in _channels(op):
+    for channel in op.channels():
         first: dict[tuple[Value, ...], tuple[Value, ...]] = {}
         for sent, received in channel.lanes():
             for value, twin in zip(received, first.setdefault(sent, received), strict=True):
@@ -108,13 +73,13 @@ def merge_twin_lanes(op: Op, b: Rewriter) -> Replacement:
 
 
 @canonical.on(*_REGION_OPS)
-def drop_unused_lanes(op: Op, b: Rewriter) -> Replacement:
+def drop_unused_lanes(op: Carrier, b: Rewriter) -> Replacement:
     """What nothing receives need not be sent."""
-    for channel in _channels(op):
+    for channel in op.channels():
         lanes = enumerate(channel.lanes())
         used = [lane for lane, (_, received) in lanes if any(value.users for value in received)]
         if len(used) < channel.width:
-            channel.keep(used, b)
+            _keep(channel, used, b)
             return CHANGED
     return None
 
@@ -125,5 +90,5 @@ def align_lanes(op: While, b: Rewriter) -> Replacement:
     passed = op.test.values
     if passed == op.carried or len(passed) != len(op.carried) or {*passed} != {*op.carried}:
         return None
-    _channels(op)[1].keep(sorted(range(len(passed)), key=lambda lane: passed[lane].index), b)
+    _keep(op.channels()[1], sorted(range(len(passed)), key=lambda lane: passed[lane].index), b)
     return CHANGED

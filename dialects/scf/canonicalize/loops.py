@@ -5,41 +5,18 @@ from __future__ import annotations
 from minimlir.dialects import arith
 from minimlir.dialects.arith.comparisons import negated
 from minimlir.dialects.scf import For, If, While
-from minimlir.ir import CHANGED, I1, IntegerAttr, Mixed, Value
+from minimlir.ir import CHANGED, I1, Value
 from minimlir.rewrite import Replacement, Rewriter
 from minimlir.rewrite.canonical import canonical
 
 from .conditionals import only_yields, yielded
 
 
-def trip_count(lower: Mixed, upper: Mixed, step: Mixed, unsigned: bool = False) -> int | None:
-    """How many times a loop runs, if that is known."""
-
-    def number(item: Mixed) -> int | None:
-        if isinstance(item, int):
-            return item
-        if not isinstance(constant := item.constant, IntegerAttr):
-            return None
-        return constant.unsigned if unsigned else constant.value
-
-    first, last, stride = number(lower), number(upper), number(step)
-    total = upper.producer(arith.AddI) if isinstance(upper, Value) else None
-    if first is not None and last is not None:
-        span: int | None = last - first
-    elif total and total.lhs is lower and ("nuw" if unsigned else "nsw") in total.overflow:
-        span = number(total.rhs)
-    else:
-        span = 0 if lower is upper else None
-    if stride == 0 or (span is not None and span <= 0):  # A zero step is undefined.
-        return 0
-    return -(-span // stride) if span and stride and stride > 0 else None
-
-
 @canonical.on(For)
 def unroll_trivial(op: For, b: Rewriter) -> Replacement:
     """A loop that never runs is its initial values. One that runs once is its body, and so is one
     that runs at all and only yields values from outside."""
-    trips = trip_count(op.lower, op.upper, op.step, op.unsigned)
+    trips = op.trip_count
     if not trips:
         return None if trips is None else op.inits
     is_fixed = only_yields(op.body) and all(each.block is not op.body.entry for each in op.yielded)

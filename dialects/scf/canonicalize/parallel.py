@@ -4,11 +4,10 @@ from __future__ import annotations
 
 from minimlir.dialects.scf import Forall, Parallel
 from minimlir.dialects.scf.inlining import inline_iteration
+from minimlir.dialects.scf.loops import known_trips
 from minimlir.ir import CHANGED, mixed
 from minimlir.rewrite import Replacement, Rewriter
 from minimlir.rewrite.canonical import canonical
-
-from .loops import trip_count
 
 
 @canonical.on(Forall)
@@ -27,7 +26,7 @@ def absorb_constant_bounds(op: Forall, b: Rewriter) -> Replacement:
 def drop_trivial_dimensions(op: Parallel | Forall, b: Rewriter) -> Replacement:
     """With an empty dimension nothing runs. A dimension of one iteration is its lower bound."""
     ranges, inductions, used = op.ranges, op.inductions, op.operands
-    trips = [trip_count(*each) for each in ranges]
+    trips = [known_trips(*each) for each in ranges]
     changed: Replacement = None
     # Each dimension of a mapped loop stands for some processors, so it has to stay.
     is_mapped = isinstance(op, Forall) and op.mapping and op.mapping.items

@@ -25,7 +25,7 @@ def optimize_copies(root: Op, *, vector_bits: int = 256) -> None:
     """A copy whose result could depend on the order of its elements is left as it is."""
     require_vector_bits(root, vector_bits)
     for op in root.find(memref.Copy):
-        if not all(map(_is_ordinary, op.operands)) or may_alias(op.source, op.target):
+        if not all(map(_is_ordinary, op.operands)) or may_alias(op.source, op.target, op):
             continue
         is_one_move = is_one_run(op) and stays_in_cache(op.target)
         if has_distinct_elements(op.target) and not is_one_move:

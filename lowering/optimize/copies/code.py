@@ -6,10 +6,10 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 
 from minimlir.dialects import scf
-from minimlir.ir import INDEX, Attribute, Block, Builder, Op, Type, Value
+from minimlir.ir import INDEX, Attribute, Builder, Op, Type, Value
 from minimlir.ir.layout import product
-from minimlir.lowering.build.loops import enter_loop
-from minimlir.lowering.build.numbers import Index, Number, Test, lift, lower, minimum, value_of
+from minimlir.lowering.build.loops import enter_loop, enter_parallel
+from minimlir.lowering.build.numbers import Index, Number, Test, as_mixed, lift, minimum, value_of
 
 
 class Code(Builder):
@@ -50,7 +50,7 @@ class Code(Builder):
             yield start
             return
         with self.at(self.block, self.before):
-            yield lift(self, enter_loop(self, lower(start), lower(end), step).induction)
+            yield lift(self, enter_loop(self, as_mixed(start), as_mixed(end), step).induction)
 
     @contextmanager
     def blocks(self, start: Index, end: Index, size: int) -> Iterator[Index]:
@@ -65,12 +65,10 @@ class Code(Builder):
         if (total := product(counts)) == 1:
             yield [0] * len(counts)
             return
-        loop = self.add(scf.Parallel(self.values(0), self.values(total), self.values(1)))
-        with self.at(loop.body.append(Block([INDEX]))):
-            rest, indices = lift(self, loop.inductions[0]), []
+        with self.at(self.block, self.before):
+            rest, indices = lift(self, enter_parallel(self, [(0, as_mixed(total), 1)])[0]), []
             for count in counts[:0:-1]:
                 outer = rest // count
                 indices.append(0 if count == 1 else rest - outer * count)
                 rest = outer
             yield [0 if counts[0] == 1 else rest, *indices[::-1]]
-            self.add(scf.Reduce())

@@ -2,15 +2,14 @@
 
 from __future__ import annotations
 
-from itertools import takewhile
-
 from minimlir.dialects import memref
 from minimlir.ir import DYNAMIC, Layout, MemRefType, Mixed, Value, mixed
 from minimlir.ir.constraints import STRIDED_MEMREF
 from minimlir.ir.layout import Dynamic, first_fault, product
 from minimlir.ir.traits import LOOP
 from minimlir.ir.types import bit_width
-from minimlir.lowering.analysis.origins import SAME_ELEMENTS, lineage, origin, stride_order
+from minimlir.lowering.analysis.flow import lineage, viewed
+from minimlir.lowering.analysis.origins import stride_order
 
 _SMALL_BYTES = 1 << 18
 _LARGE = 1 << 20
@@ -19,8 +18,13 @@ _LARGE = 1 << 20
 
 def _views(value: Value[MemRefType]) -> list[Value[MemRefType]]:
     """The chain of strided views and casts that ends in `value`, from its start."""
-    chain = lineage(value, SAME_ELEMENTS)
-    return [*takewhile(lambda each: STRIDED_MEMREF.accepts(each.type), chain)][::-1]
+    chain = [value]
+    for source in lineage(value)[1:]:
+        is_view = isinstance(chain[-1].op, memref.View | memref.Cast | memref.AssumeAlignment)
+        if not is_view or not STRIDED_MEMREF.accepts(source.type):
+            break
+        chain.append(source)
+    return chain[::-1]
 
 
 def sharpest_type(value: Value[MemRefType]) -> MemRefType:
@@ -55,7 +59,7 @@ def likely_strides(value: Value[MemRefType]) -> list[int]:
 
 def stays_in_cache(target: Value[MemRefType]) -> bool:
     """Whether it is small, or a panel that a loop allocates to read straight away."""
-    whole = origin(target)
+    whole = viewed(target)
     for type in target.type, whole.type:
         size = product(type.shape) if isinstance(type, MemRefType) and type.rank else DYNAMIC
         if isinstance(size, int) and size * bit_width(target.type) <= 8 * _SMALL_BYTES:

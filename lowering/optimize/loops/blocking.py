@@ -23,9 +23,9 @@ from minimlir.lowering.build.numbers import (
     Index,
     Test,
     all_of,
+    as_mixed,
     is_equal,
     lift,
-    lower,
     maximum,
     minimum,
     select,
@@ -60,7 +60,7 @@ def block_sum(rows: For, columns: For, sums: Sequence[For], width: int, may_cut:
     firsts, lasts = [], []
     for loop, count, size in zip(sums, counts, sizes, strict=True):
         # An empty sum has one block too, in which its initial value is used.
-        done = lift(b, enter_loop(b, 0, lower(count), lower(size)).induction)
+        done = lift(b, enter_loop(b, 0, as_mixed(count), as_mixed(size)).induction)
         start = lift(b, loop.lower) + done
         end = minimum(start + size, lift(b, loop.upper))
         loop.lower, loop.upper = value_of(b, start), value_of(b, end)

@@ -7,8 +7,8 @@ from collections.abc import Sequence
 from minimlir.dialects import arith, scf, vector
 from minimlir.dialects.scf import For
 from minimlir.ir import Builder, Value, VectorType
-from minimlir.lowering.analysis.nests import bounds, mark
-from minimlir.lowering.analysis.reductions import FINITE, Reduction, identity_of, reductions
+from minimlir.lowering.analysis.nests import bounds, set_independent
+from minimlir.lowering.analysis.reductions import FINITE, Reduction, reductions
 from minimlir.lowering.build.loops import count_trips
 from minimlir.lowering.build.numbers import lift, select, value_of
 from minimlir.lowering.loops.widen import Widener, mask_below
@@ -18,11 +18,11 @@ from .streaming import Streaming
 
 def vectorize_innermost(loop: For, lanes: int, streaming: Streaming | None) -> None:
     found, b = reductions(loop) or [], Builder().move_before(loop)
-    ops = [op for op in loop.body.entry.body if all(op is not each.op for each in found)]
+    ops = [op for op in loop.body.entry.body if all(op not in each.ops for each in found)]
 
     def identity(reduction: Reduction) -> Value:
         terms = VectorType((lanes,), reduction.term.type)
-        return b.constant(identity_of(type(reduction.op), terms))
+        return b.constant(reduction.identity(terms))
 
     def step(start: Value, totals: Sequence[Value], mask: Value | None = None) -> list[Value]:
         widener = Widener(loop, lanes, start, mask, b)
@@ -50,7 +50,7 @@ def vectorize_innermost(loop: For, lanes: int, streaming: Streaming | None) -> N
     pairs = zip(found, loop.inits, strict=True)
     inits = [init if each.is_ordered else identity(each) for each, init in pairs]
     main = scf.build_for(b, first, end, b.constant(lanes), inits, lambda i, *rest: step(i, rest))
-    mark(main)
+    set_independent(main)
     if streaming:
 
         def either_end(is_head: Value) -> None:  # As a loop, the two ends share their code.
@@ -68,12 +68,11 @@ def vectorize_innermost(loop: For, lanes: int, streaming: Streaming | None) -> N
 
 
 def _reduce(reduction: Reduction, total: Value, terms: Value, b: Builder) -> Value:
-    flags = reduction.op.fastmath if isinstance(reduction.op, arith.Fast) else frozenset[str]()
-    return b.emit(vector.Reduction(reduction.kind, terms, total, fastmath=flags - FINITE))
+    return b.emit(vector.Reduction(reduction.kind, terms, total, fastmath=reduction.flags - FINITE))
 
 
 def _combine(reduction: Reduction, total: Value, terms: Value, b: Builder) -> Value:
     if reduction.is_ordered:
         return _reduce(reduction, total, terms, b)
     # Partial results may overflow, or be infinite, where the whole does not: promise nothing.
-    return b.emit(type(reduction.op)(total, terms))
+    return b.emit(reduction.combiner(total, terms))

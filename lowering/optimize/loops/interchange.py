@@ -6,7 +6,7 @@ from minimlir.dialects.scf import For
 from minimlir.ir import Op
 from minimlir.lowering.analysis.accesses import accesses, innermost_cost, other_effect
 from minimlir.lowering.analysis.dependence import dependences, may_permute
-from minimlir.lowering.analysis.nests import bands, is_marked, mark, name_of
+from minimlir.lowering.analysis.nests import bands, is_known_independent, name_of, set_independent
 from minimlir.lowering.build.loops import permute
 from minimlir.lowering.optimize.tuning import Tuning
 
@@ -15,7 +15,7 @@ from .reuse import find_contraction
 
 def _free_loops(loops: list[For]) -> list[For]:
     """The loops of a band that no dependence crosses, wherever in the band they stand."""
-    if all(map(is_marked, loops)):
+    if all(map(is_known_independent, loops)):
         return loops
     if other_effect(loops[0]):
         return []
@@ -42,7 +42,7 @@ def interchange(root: Op, tuning: Tuning) -> None:
             tuning.remark(loops[0], f"a dependence forbids the better loop order {names}")
             continue
         tuning.remark(loops[0], f"interchanged loops to the order {names}")
-        if not all(map(is_marked, loops)):
-            for loop in loops:  # The mark held only for the loops that were around it.
-                mark(loop, False)
+        if not all(map(is_known_independent, loops)):
+            for loop in loops:  # It was independent only given the loops that were around it.
+                set_independent(loop, False)
         permute(loops, order)

@@ -4,26 +4,26 @@ from __future__ import annotations
 
 from typing import TypeGuard
 
-from minimlir.dialects import scf
 from minimlir.dialects.scf import For
-from minimlir.ir import INDEX, Block, Op
-from minimlir.lowering.analysis.dependence import obstacle
+from minimlir.ir import INDEX, Op
+from minimlir.lowering.analysis.dependence import why_dependent
 from minimlir.lowering.analysis.nests import (
     all_loops,
     inner_loops,
     is_rectangular,
-    mark,
     nests,
+    set_independent,
     steps,
 )
+from minimlir.lowering.build.loops import enter_parallel
 from minimlir.lowering.optimize.tuning import Tuning
 from minimlir.rewrite import Rewriter
 
 
-def mark_independent(root: Op, tuning: Tuning) -> None:
+def record_independence(root: Op, tuning: Tuning) -> None:
     """Later passes keep this true, but leave code that the analysis could not follow."""
     for loop in all_loops(root):
-        mark(loop, not obstacle(loop))
+        set_independent(loop, not why_dependent(loop))
 
 
 def parallelize(root: Op, tuning: Tuning) -> None:
@@ -36,13 +36,13 @@ def parallelize(root: Op, tuning: Tuning) -> None:
         else:
             pending += inner_loops(loop)
     for loop in root.find(For):
-        mark(loop, False)
+        set_independent(loop, False)
 
 
 def _is_free(op: Op) -> TypeGuard[For]:
     if not isinstance(op, For) or op.inits or op.unsigned or op.lower.type is not INDEX:
         return False
-    return (op.step.as_int or 0) > 0 and not obstacle(op)
+    return (op.step.as_int or 0) > 0 and not why_dependent(op)
 
 
 def _shareable(top: For) -> list[For]:
@@ -60,11 +60,8 @@ def _shareable(top: For) -> list[For]:
 
 def _as_parallel(loops: list[For]) -> None:
     b = Rewriter().move_before(loops[0])
-    lower, upper, step = zip(*(loop.operands for loop in loops), strict=True)
-    body = b.add(scf.Parallel(lower, upper, step)).body.append(Block([INDEX] * len(loops)))
-    b.move_to(body).add(scf.Reduce())
-    b.move_to(body, body.last)
-    for loop, index in zip(loops, body.arguments, strict=True):
+    indices = enter_parallel(b, [loop.operands for loop in loops])
+    for loop, index in zip(loops, indices, strict=True):
         index.name = loop.induction.name
         b.inline(loop.body.entry, [index])
         loop.erase()

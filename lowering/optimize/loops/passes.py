@@ -12,7 +12,7 @@ from minimlir.lowering.optimize.tuning import Tuning
 
 from .distribute import distribute
 from .interchange import interchange
-from .parallelize import mark_independent, parallelize
+from .parallelize import parallelize, record_independence
 from .prepare import prepare
 from .promote import promote
 from .tile import tile
@@ -48,7 +48,7 @@ prepare_loops = _as_pass(prepare, _tidy)
 distribute_loops = _as_pass(distribute)
 interchange_loops = _as_pass(interchange, _hoist)
 promote_accumulators = _as_pass(promote)
-tile_loops = _as_pass(mark_independent, tile)
+tile_loops = _as_pass(record_independence, tile)
 vectorize_loops = _as_pass(vectorize, _tidy)
 parallelize_loops = _as_pass(parallelize)
 optimize_loops = _as_pass(
@@ -58,7 +58,7 @@ optimize_loops = _as_pass(
     distribute,  # It makes the bands that the next stage reorders.
     interchange,
     _hoist,
-    mark_independent,  # Once the order is settled, and while the analysis can follow the code.
+    record_independence,  # Once the order is settled, and while the analysis can follow the code.
     promote,  # With reductions innermost now. It puts guards between loops, so it follows both.
     tile,
     _hoist,

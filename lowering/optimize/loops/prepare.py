@@ -5,8 +5,8 @@ from __future__ import annotations
 from minimlir.dialects import arith, memref, scf
 from minimlir.dialects.scf import For
 from minimlir.ir import INDEX, Op, Value
-from minimlir.lowering.analysis.nests import all_loops, bounds, inner_loops, name_of, trip_count
-from minimlir.lowering.build.loops import as_marked_loops, count_trips
+from minimlir.lowering.analysis.nests import all_loops, bounds, counts_by_one, inner_loops, name_of
+from minimlir.lowering.build.loops import as_independent_loops, count_trips
 from minimlir.lowering.build.numbers import value_of
 from minimlir.lowering.optimize.tuning import Tuning
 from minimlir.rewrite import Rewriter
@@ -17,11 +17,11 @@ _MOST_TRIPS, _MOST_UNROLLED_OPS = 5, 160
 def prepare(root: Op, tuning: Tuning) -> None:
     for op in root.walk():
         if isinstance(op, scf.Parallel | scf.Forall) and not op.results:
-            as_marked_loops(op)
+            as_independent_loops(op)
     for loop in reversed(all_loops(root)):
         loop.induction.name = name_of(loop)  # It keeps the name wherever it moves.
         _normalise(loop)
-        trips, size = trip_count(loop), len(loop.walk())
+        trips, size = loop.trip_count if counts_by_one(loop) else None, len(loop.walk())
         is_tiny = trips is not None and trips <= _MOST_TRIPS and trips * size <= _MOST_UNROLLED_OPS
         if is_tiny and not inner_loops(loop) and not loop.find(memref.Alloca):
             tuning.remark(loop, f"unrolled a loop of {trips} iterations")

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from minimlir.dialects import memref, scf, ub
 from minimlir.dialects.scf import For
 from minimlir.ir import TRUE, Builder, Op, Value
-from minimlir.lowering.analysis.accesses import Access, accesses, other_effect
+from minimlir.lowering.analysis.accesses import Reference, accesses, other_effect
 from minimlir.lowering.analysis.dependence import distances
 from minimlir.lowering.analysis.nests import all_loops, counts_by_one, is_rectangular, loops_between
 from minimlir.lowering.build.numbers import all_of, lift, value_of
@@ -19,7 +19,7 @@ def promote(root: Op, tuning: Tuning) -> None:
         if other_effect(loop):
             continue
         found = accesses(loop)
-        groups: dict[tuple[object, ...], list[Access]] = {}
+        groups: dict[tuple[object, ...], list[Reference]] = {}
         for access in found:
             if _always_runs(access.op, loop) and not any(map(loop.contains, _address(access))):
                 groups.setdefault((access.op.block, *_address(access)), []).append(access)
@@ -32,7 +32,7 @@ def promote(root: Op, tuning: Tuning) -> None:
                 found = others
 
 
-def _address(access: Access) -> list[Value]:
+def _address(access: Reference) -> list[Value]:
     return [access.memref, *access.op.indices]
 
 

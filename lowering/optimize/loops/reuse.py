@@ -7,7 +7,7 @@ from itertools import permutations
 from typing import NamedTuple
 
 from minimlir.dialects.scf import For
-from minimlir.lowering.analysis.accesses import Access, accesses, innermost_cost, varying_in
+from minimlir.lowering.analysis.accesses import Reference, accesses, innermost_cost, varying_in
 from minimlir.lowering.analysis.nests import loops_between
 
 
@@ -16,7 +16,7 @@ class Contraction(NamedTuple):
 
     columns: For
     rows: For
-    shared: list[Access]
+    shared: list[Reference]
     """The loads that move with the column and the reduction, but not with the row."""
 
 
@@ -26,10 +26,10 @@ def find_contraction(top: For, candidates: Sequence[For]) -> Contraction | None:
     varying = {loop: varying_in(loop) for loop in top.find(For)}
     stores = [access for access in found if access.writes]
 
-    def moves(access: Access, loop: For) -> bool:
+    def moves(access: Reference, loop: For) -> bool:
         return access.stride(loop, varying[loop]) != 0
 
-    def only_with(moving: For, still: For) -> list[Access]:
+    def only_with(moving: For, still: For) -> list[Reference]:
         return [
             load
             for load in found

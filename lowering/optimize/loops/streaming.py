@@ -12,7 +12,7 @@ from minimlir.dialects.scf import For
 from minimlir.ir import Builder
 from minimlir.ir.layout import product
 from minimlir.ir.types import bit_width
-from minimlir.lowering.analysis.accesses import Access, accesses, varying_in
+from minimlir.lowering.analysis.accesses import Reference, accesses, varying_in
 from minimlir.lowering.analysis.nests import (
     at_most,
     bounds,
@@ -53,7 +53,7 @@ def plan_streaming(loop: For, nest: For, lanes: int) -> Streaming | None:
         return None
     (store,) = stores
     size = bit_width(store.memref.type) // 8
-    is_read = any(not a.writes and may_alias(a.memref, store.memref) for a in accesses(nest))
+    is_read = any(not a.writes and may_alias(a.memref, store.memref, nest) for a in accesses(nest))
     is_short = (at_most(loop) or STREAMED_ROW_BYTES) * size < STREAMED_ROW_BYTES
     if is_read or is_short or lanes * size < 16:
         return None
@@ -76,12 +76,12 @@ def plan_streaming(loop: For, nest: For, lanes: int) -> Streaming | None:
     return Streaming(pays, select(pays, gap // size, 0))
 
 
-def _fills_a_row(store: Access, loop: For) -> bool:
+def _fills_a_row(store: Reference, loop: For) -> bool:
     is_known = store.op.parent is loop and store.depends_only_on([loop], loop)
     return is_known and store.stride(loop, varying_in(loop)) == 1
 
 
-def _first_address(store: Access, loop: For, size: int, b: Builder) -> Index:
+def _first_address(store: Reference, loop: For, size: int, b: Builder) -> Index:
     _, layout = take_apart(b, store.memref)
     starts = {loop.induction: loop.lower}
     indices = [each.evaluate(lambda v: lift(b, starts.get(v, v))) for each in store.subscripts]

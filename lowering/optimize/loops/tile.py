@@ -7,21 +7,21 @@ from collections.abc import Sequence
 from minimlir.dialects import arith, memref, scf
 from minimlir.dialects.scf import For
 from minimlir.ir import Builder, Layout, MemRefType, Op, mixed
-from minimlir.lowering.analysis.accesses import FAR, Access, accesses, varying_in
+from minimlir.lowering.analysis.accesses import FAR, Reference, accesses, varying_in
 from minimlir.lowering.analysis.nests import (
     at_most,
     bands,
     bounds,
     counts_by_one,
     inner_loops,
-    is_marked,
+    is_known_independent,
     is_rectangular,
     loops_between,
 )
 from minimlir.lowering.analysis.origins import may_alias
 from minimlir.lowering.build.loops import count_trips, permute, strip_mine
 from minimlir.lowering.build.numbers import lift, put_together, take_apart, value_of
-from minimlir.lowering.loops.widen import lane_bits, refusal
+from minimlir.lowering.loops.widen import lane_bits, why_not_widened
 from minimlir.lowering.optimize.tuning import Tuning
 
 from .blocking import block_sum
@@ -33,7 +33,11 @@ _SQUARE_BYTES = 256
 
 def tile(root: Op, tuning: Tuning) -> None:
     for loops in bands(root):
-        if len(loops) < 2 or not all(map(is_marked, loops[-2:])) or refusal(loops[-1]):
+        if (
+            len(loops) < 2
+            or not all(map(is_known_independent, loops[-2:]))
+            or why_not_widened(loops[-1])
+        ):
             continue
         if inner_loops(loops[-1]):
             _tile_contraction(loops[-2], loops[-1], tuning)
@@ -44,13 +48,13 @@ def tile(root: Op, tuning: Tuning) -> None:
 def _tile_contraction(columns: For, rows: For, tuning: Tuning) -> None:
     """Each panel of columns is packed once, and then serves every row."""
     contraction = find_contraction(columns, [columns, rows])
-    if not contraction or contraction.columns is not columns or refusal(columns):
+    if not contraction or contraction.columns is not columns or why_not_widened(columns):
         return
     width = tuning.tile_vectors * tuning.lanes(lane_bits(columns))
     strip_mine(columns, width)
     permute([columns, rows], [rows, columns])
     outer, inner = columns, rows  # The two ops have swapped what they count.
-    panels: dict[tuple[For, ...], list[Access]] = {}
+    panels: dict[tuple[For, ...], list[Reference]] = {}
     for load in contraction.shared:
         panels.setdefault(tuple(loops_between(inner, load.op)[1:]), []).append(load)
     kind = "panels"
@@ -82,7 +86,7 @@ def _tile_crosswise(loops: list[For], tuning: Tuning) -> None:
     tuning.remark(rows, f"tiled {side}x{side}, transposing {len(crosswise)} of the loads")
 
 
-def _can_pack(load: Access, scope: For, loops: Sequence[For]) -> bool:
+def _can_pack(load: Reference, scope: For, loops: Sequence[For]) -> bool:
     """Whether `scope` reads with `load` just the box that `loops` span, and never changes it."""
     parts = {part for subscript in load.subscripts for part in subscript.terms}
     return (
@@ -93,11 +97,11 @@ def _can_pack(load: Access, scope: For, loops: Sequence[For]) -> bool:
         and all(map(counts_by_one, loops))
         and is_rectangular(scope, loops)
         and all(isinstance(op, For) for op in load.op.ancestors() if scope.contains(op))
-        and not any(a.writes and may_alias(a.memref, load.memref) for a in accesses(scope))
+        and not any(a.writes and may_alias(a.memref, load.memref, scope) for a in accesses(scope))
     )
 
 
-def _pack(load: Access, scope: For, loops: Sequence[For]) -> None:
+def _pack(load: Reference, scope: For, loops: Sequence[For]) -> None:
     """Copy what `load` will read to a buffer before `scope`, with a dimension for each loop."""
     if not _can_pack(load, scope, loops):
         return

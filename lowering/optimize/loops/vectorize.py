@@ -8,21 +8,20 @@ from minimlir.dialects import arith, math, scf
 from minimlir.dialects.scf import For
 from minimlir.ir import Builder, Op, Value
 from minimlir.lowering.analysis.accesses import accesses, other_effect, varying_in
-from minimlir.lowering.analysis.dependence import obstacle
+from minimlir.lowering.analysis.dependence import why_dependent
 from minimlir.lowering.analysis.nests import (
     at_most,
     inner_loops,
     is_tile,
-    mark,
     name_of,
     nests,
-    trip_count,
+    set_independent,
 )
 from minimlir.lowering.analysis.reductions import reductions
 from minimlir.lowering.build.numbers import lift, value_of
 from minimlir.lowering.loops.jam import jam
-from minimlir.lowering.loops.lockstep import divergence
-from minimlir.lowering.loops.widen import Widener, lane_bits, mask_below, refusal
+from minimlir.lowering.loops.lockstep import why_divergent
+from minimlir.lowering.loops.widen import Widener, lane_bits, mask_below, why_not_widened
 from minimlir.lowering.optimize.tuning import Tuning
 
 from .innermost import vectorize_innermost
@@ -41,7 +40,7 @@ def vectorize(root: Op, tuning: Tuning) -> None:
 def _visit(loop: For, nest: For, tuning: Tuning, is_jammed: bool = False) -> None:
     inner = inner_loops(loop)
     if not inner:
-        if reason := _innermost_refusal(loop):
+        if reason := _why_not_innermost(loop):
             tuning.remark(loop, f"left the loop over {name_of(loop)} to LLVM: {reason}")
         else:
             # Jammed rows keep in step, so they cannot each start at an aligned address.
@@ -52,7 +51,7 @@ def _visit(loop: For, nest: For, tuning: Tuning, is_jammed: bool = False) -> Non
     elif _suits_outer(loop):
         _vectorize_outer(loop, _vectors_for(loop, tuning), tuning)
     else:
-        # Judge before the inner loops change: vector accesses hide from the analysis.
+        # Decide now whether to jam: once the inner loops use vectors, dependences cannot be found.
         is_waiting = (
             _can_jam(loop)
             and all(not inner_loops(each) for each in inner)
@@ -81,8 +80,8 @@ def _scattered(loop: For, within: Sequence[For]) -> bool:
     return any(a.stride(loop, varying) not in (0, 1) for op in within for a in accesses(op))
 
 
-def _innermost_refusal(loop: For) -> str:
-    if reason := obstacle(loop) or refusal(loop):
+def _why_not_innermost(loop: For) -> str | None:
+    if reason := why_dependent(loop) or why_not_widened(loop):
         return reason
     if reductions(loop) is None:
         return "each iteration needs a value from the one before"
@@ -90,21 +89,27 @@ def _innermost_refusal(loop: For) -> str:
         return "its floating-point reduction must keep its order"
     if _scattered(loop, [loop]) and not _is_costly(loop):
         return "its accesses are not contiguous"
-    return ""
+    return None
 
 
 def _suits_outer(loop: For) -> bool:
     """Whether vectors serve `loop` better than they would the loops inside it."""
     inner = inner_loops(loop)
-    if not inner or loop.inits or obstacle(loop) or refusal(loop) or _scattered(loop, inner):
+    if (
+        not inner
+        or loop.inits
+        or why_dependent(loop)
+        or why_not_widened(loop)
+        or _scattered(loop, inner)
+    ):
         return False
     innermost = [each for each in loop.find(For) if not inner_loops(each)]
-    return is_tile(loop) or any(map(_innermost_refusal, innermost))
+    return is_tile(loop) or any(map(_why_not_innermost, innermost))
 
 
 def _can_jam(loop: For) -> bool:
-    is_plain = not (loop.inits or other_effect(loop) or divergence(loop, varying_in(loop)))
-    return is_plain and not obstacle(loop)
+    is_plain = not (loop.inits or other_effect(loop) or why_divergent(loop, varying_in(loop)))
+    return is_plain and not why_dependent(loop)
 
 
 def _is_register_tile(rows: For, columns: For) -> bool:
@@ -136,7 +141,7 @@ def _jam(loop: For, copies: int, tuning: Tuning, purpose: str = "") -> None:
 def _vectorize_outer(loop: For, vectors: int, tuning: Tuning) -> int:
     """Whole steps need no mask, which NEON and SSE lack. The rest goes a register at a time."""
     lanes, b = _lanes(loop, vectors, tuning), Builder().move_before(loop)
-    narrow, trips = _lanes(loop, 1, tuning), trip_count(loop)
+    narrow, trips = _lanes(loop, 1, tuning), loop.trip_count
     tuning.remark(loop, f"vectorised the outer loop over {name_of(loop)} by {lanes}")
 
     def step(start: Value, lanes: int, is_masked: bool) -> None:
@@ -157,7 +162,7 @@ def _vectorize_outer(loop: For, vectors: int, tuning: Tuning) -> int:
         runs = b.fold(arith.CmpI("slt", loop.lower, loop.upper))
         scf.build_if(b, runs, lambda: body(loop.lower))
     else:
-        mark(scf.build_for(b, loop.lower, loop.upper, b.constant(lanes), (), body))
+        set_independent(scf.build_for(b, loop.lower, loop.upper, b.constant(lanes), (), body))
     loop.erase()
     return lanes
 

@@ -17,7 +17,7 @@ class Captures:
         self.passed: list[Value] = []
         self.remade: list[Op] = []
         """Each after those that it uses."""
-        self._inside = loop.walk()
+        self._loop, self._inside = loop, loop.walk()
         known = {*self._inside}
         seen: set[Value] = set()
         pending: list[Value | Op] = [value for op in self._inside for value in op.operands]
@@ -49,7 +49,9 @@ class Captures:
             value
             for value in self.passed
             if isinstance(value.type, MemRefType)
-            and not any(may_alias(value, other) for other in buffers if other is not value)
+            and not any(
+                may_alias(value, other, self._loop) for other in buffers if other is not value
+            )
         }
 
 

@@ -3,12 +3,11 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from typing import NamedTuple
 
 from minimlir.dialects import arith, cf, func, llvm, memref, scf
-from minimlir.ir import Attribute, Block, Builder, Op, Type, Value
+from minimlir.ir import Op
 from minimlir.ir.traits import NESTED_EFFECTS
-from minimlir.lowering.analysis.reductions import FINITE, KINDS, identity_of, is_ordered
+from minimlir.lowering.analysis.reductions import FINITE, Reduction
 
 ParallelLoop = scf.Parallel | scf.Forall
 
@@ -41,54 +40,10 @@ def _may_be_reordered(op: Op, defined: set[str]) -> bool:
     return is_harmless or op.effects() is not None
 
 
-class Reduction(NamedTuple):
-    """One whose terms may be grouped in any way."""
-
-    kind: str
-    type: Type
-    step: Op
-    """The op that gives the combiner's result."""
-
-    @property
-    def identity(self) -> Attribute:
-        return identity_of(arith.RMW_OPS[self.kind], self.type)
-
-    def combine(self, total: Value, part: Value, b: Builder) -> Value:
-        return b.emit(arith.RMW_OPS[self.kind](total, part))
-
-    def drop_promises(self) -> None:
-        """A chunk starts from the identity, and its part may overflow where no total does."""
-        if isinstance(self.step, arith.Fast):
-            self.step.fastmath -= FINITE
-        if isinstance(self.step, arith.Overflowing):
-            self.step.overflow = frozenset()
-
-
-def reductions(loop: ParallelLoop) -> list[Reduction] | None:
-    """One for each result; None if any depends on the order of its terms."""
-    if isinstance(loop, scf.Forall):
-        return None if loop.inits else []
-    found = [_reduction(combiner.entry) for combiner in loop.body.entry.terminator.regions]
-    return [each for each in found if each] if all(found) else None
-
-
-def _reduction(combiner: Block) -> Reduction | None:
-    (result,) = combiner.terminator.operands
-    step = result.op
-    if step is None or {*step.operands[-2:]} != {*combiner.arguments} or is_ordered(step):
-        return None
-    if isinstance(step, arith.Select):
-        kind = _selected_extreme(step) if len(combiner.body) == 2 else None
-    else:
-        kind = KINDS.get(type(step)) if len(combiner.body) == 1 else None
-    return Reduction(kind, result.type, step) if kind else None
-
-
-def _selected_extreme(select: arith.Select) -> str | None:
-    """`a < b ? a : b` on integers is their minimum, and so on."""
-    condition, chosen, other = select.operands
-    test = condition.producer(arith.CmpI)
-    if not test or test.predicate in ("eq", "ne") or {*test.operands} != {chosen, other}:
-        return None
-    signedness, direction = test.predicate[0], test.predicate[1]
-    return ("max" if (direction == "g") == (chosen is test.lhs) else "min") + signedness
+def drop_promises(reduction: Reduction) -> None:
+    """A chunk starts from the identity, and its part may overflow where no total does."""
+    step = reduction.ops[-1]
+    if isinstance(step, arith.Fast):
+        step.fastmath -= FINITE
+    if isinstance(step, arith.Overflowing):
+        step.overflow = frozenset()

@@ -34,13 +34,14 @@ from minimlir.ir.layout import product
 from minimlir.ir.traits import ISOLATED
 from minimlir.ir.verifier import types_of
 from minimlir.lowering.analysis.origins import NO_ALIAS
+from minimlir.lowering.analysis.reductions import Reduction, reductions
 from minimlir.lowering.build.llvm_types import lower_type
 from minimlir.lowering.build.numbers import lift, value_of
 from minimlir.rewrite import Rewriter
 
 from .captures import Captures
 from .interface import MAX_CHUNKS, PARALLEL_FOR, THREAD_COUNT
-from .legality import ParallelLoop, Reduction, order_sensitive, reductions
+from .legality import ParallelLoop, drop_promises, order_sensitive
 from .ranges import run_range, shared_counts
 from .work import estimate_work
 
@@ -58,7 +59,8 @@ def outline_parallel(root: Op, *, threshold: int = 1 << 18) -> None:
         while pending:
             op = pending.pop()
             loop = op if isinstance(op, ParallelLoop) and op.ranges and op not in serial else None
-            if loop and (found := reductions(loop)) is not None:
+            found = reductions(loop) if loop else None
+            if loop and found is not None and not any(each.is_ordered for each in found):
                 assert function.parent
                 _Outliner(loop, found, function, symbols_of(function.parent)).run(threshold)
             elif not op.traits & ISOLATED:
@@ -124,7 +126,7 @@ class _Outliner:
         for op in self.captures.remade:
             b.add(op.clone(mapping))
         for reduction in self.reductions:
-            reduction.drop_promises()
+            drop_promises(reduction)
         loop, inits = self.loop.clone(mapping), arguments[: len(results)]
         totals = run_range(loop, rank, lift(b, begin), lift(b, end), inits, b)
         b.add(func.Return(totals))
@@ -134,7 +136,7 @@ class _Outliner:
     def share_out(self, body: func.Func, count: Value, work: Value, b: Builder) -> list[Value]:
         entry = self.function.body.entry
         with b.at(entry, entry.first):  # Anywhere else, a loop around would fill the stack.
-            types = [MemRefType((MAX_CHUNKS,), each.type) for each in self.reductions]
+            types = [MemRefType((MAX_CHUNKS,), type) for type in self.loop.result_types]
             slots = [b.emit(memref.Alloca(returns=type)) for type in types]
             fields = [*slots, *self.captures.passed]
             layout = llvm.StructType(tuple(_lowered(field.type) for field in fields))
@@ -156,7 +158,7 @@ class _Outliner:
         for position, type in enumerate(types):
             value = b.emit(llvm.Load(_field(context, layout, position, b), returns=_lowered(type)))
             fields.append(_cast(value, type, b))
-        seeds = [b.constant(each.identity, each.type) for each in self.reductions]
+        seeds = [b.constant(each.identity(each.term.type)) for each in self.reductions]
         parts = _call(body, [begin, end, *seeds, *fields[len(seeds) :]], b)
         for part, slots in zip(parts, fields, strict=False):
             b.add(memref.Store(part, slots, [chunk]))
@@ -166,7 +168,7 @@ class _Outliner:
     def combine(self, slots: list[Value], chunks: Value, b: Builder) -> list[Value]:
         def add_chunk(chunk: Value, *totals: Value) -> list[Value]:
             return [
-                reduction.combine(total, b.emit(memref.Load(parts, [chunk])), b)
+                b.emit(reduction.combiner(total, b.emit(memref.Load(parts, [chunk]))))
                 for reduction, total, parts in zip(self.reductions, totals, slots, strict=True)
             ]
 

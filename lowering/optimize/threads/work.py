@@ -17,7 +17,7 @@ from minimlir.ir import F64, I64, INDEX, Builder, MemRefType, Mixed, Op, Value, 
 from minimlir.ir.effects import is_pure
 from minimlir.ir.traits import CONSTANT, LOOP, TERMINATOR
 from minimlir.ir.types import IntegerLike, ScalarType
-from minimlir.lowering.analysis.origins import lineage
+from minimlir.lowering.analysis.flow import lineage
 from minimlir.lowering.build.loops import count_trips
 from minimlir.lowering.build.numbers import Index, Operator, lift, maximum, value_of
 
@@ -96,7 +96,7 @@ class _Estimator:
         return self.number(value_of(b, count))
 
     def sizes(self, buffer: Value) -> list[Work]:
-        *_, buffer = lineage(buffer, memref.Cast)
+        buffer = next((each for each in lineage(buffer) if not each.producer(memref.Cast)), buffer)
         sizes: Sequence[Mixed | None] = [None]
         if isinstance(buffer.op, memref.SubView | memref.Allocation | memref.ReinterpretCast):
             sizes = buffer.op.sizes

@@ -12,8 +12,8 @@ from minimlir.ir.diagnostics import count, listed
 from minimlir.jit.descriptor import WORD, Array
 from minimlir.jit.executable import Executable
 from minimlir.jit.program import Inspection, Program
+from minimlir.lowering.analysis.summaries import STACK
 
-from .aliasing import STACK
 from .arrays import MemRef
 from .dispatch import Dispatcher
 from .foreign import as_array

@@ -11,8 +11,8 @@ from numpy.lib.array_utils import byte_bounds
 from minimlir.ir import Error
 from minimlir.jit.descriptor import Array, unpack_unranked
 from minimlir.jit.runtime.native import libc
+from minimlir.lowering.analysis.summaries import CONSTANT, VARIABLE, argument_bit
 
-from .aliasing import CONSTANT, VARIABLE, argument_bit
 from .arrays import BORROWED, MemRef
 from .variants import Variants
 

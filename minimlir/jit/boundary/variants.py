@@ -17,11 +17,13 @@ from minimlir.guard import compiling
 from minimlir.ir import DYNAMIC, MemRefType
 from minimlir.jit.descriptor import Descriptor
 from minimlir.jit.executable import Executable
+from minimlir.jit.exports import C_INTERFACE
 from minimlir.jit.extract import is_variable
 from minimlir.jit.program import Program
+from minimlir.jit.runtime.functions import READERS
+from minimlir.lowering.analysis.summaries import ELSEWHERE, Summary, argument_bit, summarize
 from minimlir.lowering.optimize.specialize import Facts
 
-from .aliasing import ELSEWHERE, Summary, argument_bit, summarize
 from .arrays import MemRef
 from .signature import Signature
 
@@ -48,7 +50,10 @@ class Variants:
     @cached_property
     def summary(self) -> Summary:
         assert isinstance(self.signature.function, Func)  # No other function has memrefs.
-        return summarize(self.signature.function)
+        return summarize(
+            self.signature.function,
+            {name.removeprefix(C_INTERFACE) for name in READERS} | {*READERS},
+        )
 
     def may_write(self, position: int) -> bool:
         return bool(self.summary.written & argument_bit(position))

@@ -1,0 +1,105 @@
+"""What an op may be, beyond its traits. Analyses ask these, and never name an op's class."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import ClassVar, NamedTuple
+
+from .affine_map import AffineMap
+from .core import Block, Value
+from .declaration import Op
+from .traits import ALLOCATION_SCOPE, LOOP, NESTED_EFFECTS, WRITE
+
+
+class Channel(NamedTuple):
+    """Parallel lanes through an op's regions. In each, any sender's operand may become any
+    receiver's value.
+
+    The lanes are the last `width` operands of a sender, and the last results or arguments of a
+    receiver.
+    """
+
+    width: int
+    senders: Sequence[Op]
+    receivers: Sequence[Op | Block]
+
+    def lanes(self) -> list[tuple[tuple[Value, ...], tuple[Value, ...]]]:
+        """What is sent and what is received, in each lane."""
+        sent = [sender.operands for sender in self.senders]
+        received = [r.arguments if isinstance(r, Block) else r.results for r in self.receivers]
+        return [
+            (tuple(each[lane] for each in sent), tuple(each[lane] for each in received))
+            for lane in range(-self.width, 0)
+        ]
+
+
+class Carrier(Op, traits=NESTED_EFFECTS):
+    """Hands values through its regions. Unless it says more, what they yield are its results."""
+
+    def channels(self) -> list[Channel]:
+        if not (width := len(self.results)):
+            return []
+        ends = [block.last for region in self.regions for block in region]
+        yields = [end for end in ends if end and not end.successors and len(end.operands) == width]
+        return [Channel(width, yields, [self])]
+
+
+class Loop(Carrier, traits=LOOP | ALLOCATION_SCOPE):
+    """Runs one block for each value of an index, and carries values from each run to the next.
+
+    They start as its last operands and end as its results. The block takes them after the index.
+    """
+
+    @property
+    def induction(self) -> Value:
+        return self.regions[0].entry.arguments[0]
+
+    @property
+    def carried(self) -> list[Value]:
+        """The block's arguments for the carried values."""
+        return self.regions[0].entry.arguments[1:]
+
+    @property
+    def yielded(self) -> list[Value]:
+        return self.regions[0].entry.terminator.operands
+
+    @property
+    def trip_count(self) -> int | None:
+        """How many times the block runs, if that is known."""
+        return None
+
+    def channels(self) -> list[Channel]:
+        block = self.regions[0].entry
+        return [Channel(len(self.results), [self, block.terminator], [block, self])]
+
+
+def trips_in(span: int | None, step: int | None) -> int | None:
+    """Of a loop whose upper bound is `span` above its lower one. None is an unknown number."""
+    if span is not None and span <= 0:
+        return 0
+    return -(-span // step) if span and step and step > 0 else None
+
+
+class Access(Op):
+    """Reads or writes a buffer, starting from one element of it.
+
+    Unless it says more, the buffer is the operand that it declares an effect on, and the element
+    is at its operands `indices`.
+    """
+
+    is_one_element: ClassVar[bool] = True
+    """Whether it uses that element and no other, unlike a vector's load or a mere hint."""
+
+    @property
+    def buffer(self) -> Value:
+        return self.declaration.effectful[0].items(self)[0]  # type: ignore[no-any-return]
+
+    @property
+    def place(self) -> tuple[AffineMap, list[Value]]:
+        """The indices of the first element, as a map and its operands."""
+        indices = self.declaration.fields["indices"].items(self)
+        return AffineMap.identity(len(indices)), indices
+
+    @property
+    def writes(self) -> bool:
+        return any(effect & WRITE for effect, _ in self.effects() or ())
