@@ -17,7 +17,7 @@ from .machine import Machine, rules
 from .memory import MemRef, allocate, dense_strides, scalars_in
 from .stops import Unsupported, require
 from .values import Array, Point, known
-from .vector import lanes_of, outer_flag, shape_of
+from .vector import outer_flag, shape_of
 
 Read = vector.Load | vector.MaskedLoad | vector.ExpandLoad | vector.Gather
 Write = vector.Store | vector.MaskedStore | vector.CompressStore | vector.Scatter
@@ -134,7 +134,7 @@ def transfer_read(op: vector.TransferRead, m: Machine) -> Array:
             part = others[lane]
         else:
             part = memory.load(point) if is_on and point is not None else m[op.padding]
-        lanes[*lane, ...] = lanes_of(part)
+        lanes[lane] = part[()] if isinstance(part, np.ndarray) else part  # Rank 0 is one lane.
     return lanes
 
 
