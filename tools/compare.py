@@ -29,6 +29,8 @@ def main() -> int:
 
     from minimlir.comparison.search import CALLS, compare_modules  # NumPy is slow to import.
 
-    comparison = compare_modules(before, after, flags.seed, flags.calls or CALLS)
+    comparison = compare_modules(
+        before, after, flags.seed, CALLS if flags.calls is None else flags.calls
+    )
     print(comparison)
     return DIFFERS * comparison.differs

@@ -13,7 +13,7 @@ from minimlir.dialects import memref
 from minimlir.interpreter.memory import Buffer, MemRef
 from minimlir.interpreter.memref import global_memref
 from minimlir.interpreter.tolerance import Roughly
-from minimlir.interpreter.values import Complex, Poison, spell
+from minimlir.interpreter.values import Complex, Poison, points, spell
 from minimlir.ir import Type
 from minimlir.ir.attributes import spell_symbol
 from minimlir.ir.diagnostics import listed
@@ -46,7 +46,7 @@ def value_differences(what: str, before: Any, after: Any, type: Type) -> Iterato
         if before.shape != after.shape:
             yield f"{what} had the shape [{listed(before.shape)}], and now [{listed(after.shape)}]"
             return
-        for at in np.ndindex(*before.shape):
+        for at in points(before.shape):
             yield from value_differences(
                 f"{what}[{listed(at)}]", before[at], after[at], element_type(type)
             )
@@ -102,8 +102,8 @@ def _memory_differences(name: str, before: MemRef, after: MemRef) -> Iterator[st
     for cell in () if old.ending else sorted(old.cells.keys() | after.buffer.cells.keys()):
         first, second = old.peek(cell), after.buffer.peek(cell)
         if not agrees(first, second):
-            points = (at for at in before.points() if before.base + before.position(at) == cell)
-            point = next(points, None) if before.element is old.scalar else None
+            places = (at for at in before.points() if before.base + before.position(at) == cell)
+            point = next(places, None) if before.element is old.scalar else None
             what = (
                 f"cell {cell} of {name}'s buffer" if point is None else f"{name}[{listed(point)}]"
             )

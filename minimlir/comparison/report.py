@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from minimlir.interpreter.memory import MemRef, dense_strides
-from minimlir.interpreter.values import spell
+from minimlir.interpreter.values import points, spell
 from minimlir.ir import Type
 from minimlir.ir.attributes import spell_symbol
 from minimlir.ir.diagnostics import count, listed
@@ -85,8 +85,8 @@ def _spell_value(value: Any, type: Type) -> str:
     shape, read = (
         (value.sizes, value.load) if isinstance(value, MemRef) else (value.shape, value.item)
     )
-    points = islice(np.ndindex(*shape), _MOST_SHOWN)
-    items = [_spell_value(read(at), element_type(type)) for at in points]
+    shown = islice(points(shape), _MOST_SHOWN)
+    items = [_spell_value(read(at), element_type(type)) for at in shown]
     if not items or math.prod(shape) > _MOST_SHOWN:
         return f"[{listed(items[:8] + ['...'] * bool(items))}] of shape [{listed(shape)}]"
     for size in reversed(shape):

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import Counter
 from textwrap import indent
 
-from minimlir.dialects import affine, func, scf
+from minimlir.dialects import affine, func, memref, scf
 from minimlir.interpreter import AssertionFailed, Stop, TooLong, Undefined, Unspecified, Unsupported
 from minimlir.ir import Op, SymbolTable, Type
 from minimlir.ir.types import ShapedType, element_type
@@ -83,7 +83,10 @@ class _Search:
         self.steps_left = self.call_limit = steps
         parallel = affine.Parallel | scf.Parallel | scf.Forall
         assert after.parent
-        self.is_parallel = any(isinstance(op, parallel) for op in after.parent.walk())
+        ops = after.parent.walk()
+        # Atomics are there because the order may vary.
+        is_atomic = any(isinstance(op, memref.AtomicRMW | memref.GenericAtomicRMW) for op in ops)
+        self.is_parallel = any(isinstance(op, parallel) for op in ops) and not is_atomic
 
     def run(self, seed: int, calls: int) -> Verdict:
         name, compared, longest = self.before.sym_name, 0, 0

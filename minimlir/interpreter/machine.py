@@ -13,9 +13,9 @@ from minimlir.ir.attributes import spell_symbol
 from minimlir.ir.traits import CONSTANT, TERMINATOR
 from minimlir.rewrite import Patterns
 
-from .memory import Buffer, MemRef
-from .stops import Stop, TooLong, Undefined, Unspecified, Unsupported
-from .values import Array, Point, Poison, known, tabulate
+from .memory import Buffer, MemRef, scalars_in
+from .stops import Stop, TooLong, Undefined, Unspecified, Unsupported, require
+from .values import Array, Point, Poison, known, size_of, tabulate
 
 rules = Patterns()
 """A rule takes the op and the machine. It returns the result, or a list if there may be several.
@@ -78,6 +78,18 @@ class Machine:
     def unspecified(self, what: str) -> None:
         if self.is_standard:
             raise Unspecified(f"depends on {what}")
+
+    def require_aligned(self, op: Op, memref: MemRef, point: Point) -> None:
+        """An op with an `alignment` promises that the element's address is a multiple of it."""
+        if not (alignment := op.props.get("alignment")):
+            return
+        size, maker = size_of(memref.buffer.scalar), memref.buffer.origin
+        if alignment > ((maker and maker.props.get("alignment")) or size):
+            self.unspecified("where a buffer happens to start")
+        scalar, count = scalars_in(memref.element)
+        position = memref.offset + sum(map(int.__mul__, point, memref.strides))
+        byte = memref.base * size + position * count * size_of(scalar)
+        require(byte % alignment == 0, "byte {} of a buffer is not aligned to {}", byte, alignment)
 
     def call(self, name: str, arguments: Sequence[Any]) -> list[Any]:
         function = self.symbols[name]

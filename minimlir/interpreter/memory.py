@@ -8,13 +8,11 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
-import numpy as np
-
 from minimlir.ir import I1, I8, Op, Type, VectorType
 from minimlir.ir.diagnostics import listed
 
 from .stops import Undefined, Unsupported, require
-from .values import Point, Poison, array_of, from_bits, signed, size_of, to_bits
+from .values import Point, Poison, array_of, from_bits, points, signed, size_of, to_bits
 
 
 @dataclass(eq=False)
@@ -94,7 +92,7 @@ class MemRef:
         return replace(self, offset=offset, sizes=tuple(sizes), strides=tuple(strides))
 
     def points(self) -> Iterator[Point]:
-        return np.ndindex(*self.sizes)
+        return points(self.sizes)
 
     def holds(self, point: Sequence[int]) -> bool:
         return all(0 <= index < size for index, size in zip(point, self.sizes, strict=True))

@@ -129,12 +129,16 @@ def global_memref(name: str, m: Machine) -> MemRef:
 
 @rules.on(memref.Load)
 def load(op: memref.Load, m: Machine) -> Any:
-    return m.known(op.memref).load(m.indices(op.indices))
+    source, point = m.known(op.memref), m.indices(op.indices)
+    m.require_aligned(op, source, point)
+    return source.load(point)
 
 
 @rules.on(memref.Store)
 def store(op: memref.Store, m: Machine) -> None:
-    m.known(op.memref).store(m.indices(op.indices), m[op.value])
+    target, point = m.known(op.memref), m.indices(op.indices)
+    m.require_aligned(op, target, point)
+    target.store(point, m[op.value])
 
 
 @rules.on(memref.Prefetch)

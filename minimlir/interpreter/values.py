@@ -9,8 +9,9 @@ from __future__ import annotations
 
 import math
 import struct
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -124,9 +125,14 @@ def size_of(type: Type) -> int:
     return 1 << max(type.width - 1, 7).bit_length() - 3
 
 
+def points(shape: Sequence[int]) -> Iterator[Point]:
+    """In row-major order. An empty shape costs nothing, however long its other sides are."""
+    return iter(()) if 0 in shape else product(*map(range, shape))
+
+
 def tabulate(shape: Sequence[int], element: Callable[[Point], Any]) -> Array:
     array = np.empty(shape, object)
-    for point in np.ndindex(*shape):
+    for point in points(shape):
         array[point] = element(point)
     return array
 
@@ -146,8 +152,8 @@ def constant(attribute: Attribute, resources: Mapping[str, str]) -> Any:
     if isinstance(attribute, SparseAttr):
         array = np.full(shape, from_bits(0, element), object)
         values = constant(attribute.values, resources).ravel()
-        points = constant(attribute.indices, resources).reshape(len(values), len(shape))
-        for point, value in zip(points, values, strict=True):
+        places = constant(attribute.indices, resources).reshape(len(values), len(shape))
+        for point, value in zip(places, values, strict=True):
             array[*point] = value
         return array
     if isinstance(attribute, ResourceAttr):

@@ -16,7 +16,7 @@ from minimlir.ir.types import element_type
 from .machine import Machine, rules
 from .memory import MemRef, allocate, dense_strides, scalars_in
 from .stops import Unsupported, require
-from .values import Array, Point, known
+from .values import Array, Point, known, points
 from .vector import outer_flag, shape_of
 
 Read = vector.Load | vector.MaskedLoad | vector.ExpandLoad | vector.Gather
@@ -27,6 +27,7 @@ def _memory(op: vector.Access, m: Machine) -> MemRef:
     """A tensor is a value, so the op works on a copy of it."""
     base = m.known(op.base)
     if isinstance(base, MemRef):
+        m.require_aligned(op, base, m.indices(op.indices))
         return base
     copy = allocate(op.base.type.element, base.shape, "heap")
     if isinstance(copy.element, VectorType):
@@ -54,7 +55,7 @@ def _positions(op: Read | Write, memory: MemRef, m: Machine) -> Iterator[tuple[P
     """Each lane that is on, and where it lies in the buffer."""
     corner, taken = m.indices(op.indices), count()
     m.spend(op.vector_type.size)
-    for lane in np.ndindex(*shape_of(getattr(op, "value", None) or op.result)):
+    for lane in points(shape_of(getattr(op, "value", None) or op.result)):
         if not _is_on(op, lane, m):
             continue
         if isinstance(op, vector.Gather | vector.Scatter):
@@ -88,7 +89,7 @@ def load(op: Read, m: Machine) -> Any:
     if not isinstance(op, vector.Load):
         lanes[...] = m[op.pass_thru]
     if (others := _pass_thru(op, m)) is not None:
-        for lane in np.ndindex(*lanes.shape):
+        for lane in points(lanes.shape):
             lanes[lane] = lanes[lane] if outer_flag(op, lane, m) else others[lane]
     for lane, position in _positions(op, memory, m):
         lanes[lane] = memory.load_at(position)
@@ -117,7 +118,7 @@ def _transferred(
     in_memory_order = sorted((dim, axis) for axis, dim in enumerate(dims) if dim is not None)
     may_overrun = [dim for dim, axis in in_memory_order if not op.in_bounds[axis]]
     m.spend(op.vector_type.size)
-    for lane in np.ndindex(*op.vector_type.static_shape[: len(dims)]):
+    for lane in points(op.vector_type.static_shape[: len(dims)]):
         point = [*corner]
         for dim, axis in in_memory_order:
             point[dim] += lane[axis]

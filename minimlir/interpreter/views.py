@@ -70,6 +70,7 @@ def as_type(source: MemRef, type: Type) -> MemRef:
 
 @view(memref.Cast, memref.MemorySpaceCast, memref.AssumeAlignment)
 def cast(op: Op, source: MemRef, m: Machine) -> MemRef:
+    m.require_aligned(op, source, (0,) * len(source.sizes))
     return source
 
 

@@ -112,3 +112,22 @@ def test_an_external_function_is_a_fixed_function_of_its_arguments():
 
     assert minimlir.compare(calling("%x"), calling("%x"))
     assert minimlir.compare(calling("%x"), calling("%y")).differs
+
+
+def test_a_promise_of_alignment_must_hold():
+    text = """func.func @f(%v: f32) {{
+      %m = memref.alloc() {{alignment = 64}} : memref<16xf32>
+      %i = arith.constant {} : index
+      memref.store %v, %m[%i] {{alignment = 16}} : memref<16xf32>
+      return
+    }}"""
+    assert minimlir.compare(text.format(4), text.format(8))
+    assert "byte 8 of a buffer is not aligned to 16" in str(
+        minimlir.compare(text.format(4), text.format(2))
+    )
+
+
+def test_an_empty_shape_may_have_a_vast_side():
+    text = """!m = memref<0x2147483648xi8>
+    func.func @f(%a: !m, %b: !m) { memref.copy %a, %b : !m to !m  return }"""
+    assert minimlir.compare(text, text)
