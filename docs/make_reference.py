@@ -9,7 +9,7 @@ from pathlib import Path
 
 from minimlir.ir import Op
 from minimlir.ir.registry import DIALECTS, all_ops
-from minimlir.lowering.passes import PASSES
+from minimlir.lowering.pipelines import PASSES
 from minimlir.syntax.directives import MixedList
 from minimlir.syntax.pieces import AttrDict, Piece
 
@@ -34,7 +34,7 @@ def passes() -> Iterator[str]:
     for name, entry in PASSES.items():
         options = (
             f"`{key.replace('_', '-')}={str(value).lower() if isinstance(value, bool) else value}`"
-            for key, value in (entry.load().__kwdefaults__ or {}).items()
+            for key, value in entry.defaults().items()
         )
         yield row(f"`--{name}`", entry.summary, " ".join(options))
 

@@ -1,4 +1,4 @@
-"""Every pass, under the name that `minimlir-opt` gives it."""
+"""Every pass, by name. Those that are made of others are in pipelines.py."""
 
 from __future__ import annotations
 
@@ -91,41 +91,17 @@ _TABLE = {
         "Rewrite plug-ins' ops as built-in ops",
     ),
     # Speed.
-    "optimize": ("optimize.pipeline:optimize", "Run all of the passes for speed, as the JIT does"),
     "specialize": (
         "optimize.specialize:specialize",
         "Give a function what a caller knows of its arrays",
     ),
-    "optimize-loops": (
-        "optimize.loops.passes:optimize_loops",
-        "Run the loop passes in their order",
-    ),
-    "prepare-loops": (
-        "optimize.loops.passes:prepare_loops",
-        "Make loops count by 1, and unroll tiny ones",
-    ),
     "distribute-loops": (
-        "optimize.loops.passes:distribute_loops",
+        "optimize.loops.distribute:distribute",
         "Split loops so that they can be reordered",
     ),
-    "interchange-loops": (
-        "optimize.loops.passes:interchange_loops",
-        "Put the shortest strides innermost",
-    ),
-    "promote-accumulators": (
-        "optimize.loops.passes:promote_accumulators",
-        "Keep reused elements in registers",
-    ),
-    "tile-loops": (
-        "optimize.loops.passes:tile_loops",
-        "Tile for the cache, and pack what a tile reuses",
-    ),
-    "vectorize-loops": (
-        "optimize.loops.passes:vectorize_loops",
-        "Vectorise loops, and unroll and jam them",
-    ),
+    "promote-accumulators": ("optimize.loops.promote:promote", "Keep reused elements in registers"),
     "parallelize-loops": (
-        "optimize.loops.passes:parallelize_loops",
+        "optimize.loops.parallelize:parallelize",
         "Make independent loops scf.parallel",
     ),
     "approximate-math": (
@@ -153,7 +129,55 @@ _TABLE = {
         "to_llvm.reconcile_casts:reconcile_casts",
         "Remove the casts between lowerings that cancel out",
     ),
-    "lower-to-llvm": ("pipelines:lower_to_llvm", "Run the whole way down to the llvm dialect"),
+}
+# These have no flag: they rely on the steps around them, or on options that are not text.
+_INNER = {
+    "assume-facts": "optimize.specialize:assume_facts",
+    "fold-strided-views": "views.fold_aliases:fold_strided_views",
+    "prepare": "optimize.loops.prepare:prepare",
+    "interchange": "optimize.loops.interchange:interchange",
+    "record-independence": "optimize.loops.parallelize:record_independence",
+    "tile": "optimize.loops.tile:tile",
+    "vectorize": "optimize.loops.vectorize:vectorize",
+    "erase-unreachable": "checks.passes:erase_unreachable",
+    "check-unstrided": "checks.passes:check_unstrided",
+    "move-reallocs": "checks.passes:move_reallocs",
+    "insert-checks": "checks.passes:insert_checks",
+    "check-linalg-indices": "checks.passes:check_linalg_indices",
+    "settle-loops": "checks.passes:settle_loops",
+    "hoist-checks": "checks.hoist:hoist_checks",
+    "keep-checks-on-one-thread": "checks.passes:keep_checks_on_one_thread",
+    "call-check-runtime": "checks.passes:call_runtime",
+    "add-polls": "checks.polls:add_polls",
+    "make-way-for-libm": "convert.beside_c:make_way_for_libm",
+    "extend-small-integers": "convert.beside_c:extend_small_integers",
+    "normalize-layouts": "to_llvm.passes:normalize_layouts",
+    "reduce-vectors": "convert.vector.passes:reduce_vectors",
+    "expand-copies": "convert.expand_copy:expand_copies",
+    "expand-atomic-extrema": "convert.expand_atomics:expand_atomic_extrema",
+    "expand-tiny-floats": "convert.arith_expand:expand_tiny_floats",
+    "scope-iterations": "convert.iteration_scopes:scope_iterations",
+    "inline-alloca-scopes": "to_llvm.allocation:inline_alloca_scopes",
+    "convert-dialects": "to_llvm.passes:convert_present",
+    "require-lowered": "to_llvm.obstacles:require_lowered",
+    "trap-aborts": "to_llvm.branches:trap_aborts",
+}
+# A pipeline imports and runs one of these only if the name of some op starts as it says.
+_CONCERNS = {
+    "convert-linalg-to-loops": ("linalg.",),
+    "check-linalg-indices": ("linalg.",),
+    "lower-affine": ("affine.",),
+    "approximate-math": ("math.",),
+    "reduce-vectors": ("vector.",),
+    "expand-realloc": ("memref.realloc",),
+    "expand-copies": ("memref.copy",),
+    "expand-atomic-extrema": ("memref.atomic_rmw",),
+    "expand-tiny-floats": ("arith.extf", "arith.truncf", "arith.scaling"),
+    "scope-iterations": ("memref.alloca", "llvm.alloca"),
+    "inline-alloca-scopes": ("memref.alloca_scope",),
+    "convert-scf-to-cf": ("scf.",),
+    "convert-dialects": ("arith.", "cf.", "func.", "math.", "memref.", "ub.", "vector."),
+    "reconcile-unrealized-casts": ("builtin.unrealized_conversion_cast",),
 }
 # What upstream's IR dumps call a pass, where that does not follow from its name.
 _TITLES = {
@@ -170,7 +194,11 @@ _TITLES = {
     "convert-cf-to-llvm": "ConvertControlFlowToLLVMPass",
     "convert-ub-to-llvm": "UBToLLVMConversionPass",
 }
-PASSES = {
-    name: Pass(f"minimlir.lowering.{where}", summary, _TITLES.get(name, ""))
-    for name, (where, summary) in _TABLE.items()
-}
+
+
+def _pass(name: str, where: str, summary: str = "") -> Pass:
+    return Pass(f"{__package__}.{where}", summary, _TITLES.get(name, ""), _CONCERNS.get(name, ()))
+
+
+FLAGS = {name: _pass(name, *row) for name, row in _TABLE.items()}
+INNER = {name: _pass(name, where) for name, where in _INNER.items()}

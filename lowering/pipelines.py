@@ -1,110 +1,134 @@
-"""`--lower-to-llvm`: the whole way down, from a program at any level."""
+"""Every pipeline: which passes run, in which order, and why.
+
+A step is the name of a pass in passes.py or of a pipeline here. It gets those of the pipeline's
+options that it takes, and any that it states in braces. It is skipped if it ends in `if OPTION` and
+that option is off, or if the program has none of the ops that the pass concerns.
+"""
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from pkgutil import resolve_name
+from collections import ChainMap
+from typing import Any
 
-from minimlir.dialects import func, llvm, memref
-from minimlir.dialects.builtin import Module, UnrealizedCast
-from minimlir.dialects.llvm.types import FLOAT_NAMES
-from minimlir.ir import FloatType, MemRefType, Op
-from minimlir.ir.types import element_type
-from minimlir.lowering.build.llvm_types import lower_type, why_not_lowered
-from minimlir.lowering.convert import arith_expand
+from minimlir.ir import Op
+from minimlir.rewrite.passes import Pass, Pipeline, Runner, Watch, make_step, unwatched
 
-from .to_llvm.passes import DIALECTS, rules_of
+from .passes import FLAGS, INNER
 
-_EVERY_OP = ""
-STEPS: tuple[tuple[str, str | tuple[str, ...]], ...] = (
-    # A step is imported, and runs, only if the name of some op starts as it says.
-    ("convert.plugin_ops:lower_plugin_ops", _EVERY_OP),  # It may give any op.
-    ("convert.linalg_to_loops:convert_linalg_to_loops", "linalg."),  # Its bodies may hold any op.
-    ("pipelines:normalize_layouts", _EVERY_OP),  # It gives affine and scf ops.
-    ("convert.lower_affine:lower_affine", "affine."),  # It gives scf, arith, memref and vector ops.
-    (
-        "convert.vector.passes:reduce_vectors",
-        "vector.",
-    ),  # It gives scf ops and the primitive vector ops.
-    ("convert.expand_realloc:expand_realloc", "memref.realloc"),  # It gives a copy and an `scf.if`.
-    ("convert.expand_copy:expand_copies", "memref.copy"),  # It gives `scf.for` loops.
-    ("convert.expand_atomics:expand_atomic_extrema", "memref.atomic_rmw"),  # It gives arith ops.
-    # LLVM has no such types, so their casts become integer arithmetic.
-    ("pipelines:expand_tiny_floats", ("arith.extf", "arith.truncf", "arith.scaling")),
-    (
-        "convert.iteration_scopes:scope_iterations",
-        ("memref.alloca", "llvm.alloca"),
-    ),  # It gives scopes.
-    # A scope has one block, so it must go before branches come.
-    ("to_llvm.allocation:inline_alloca_scopes", "memref.alloca_scope"),
-    (
-        "convert.scf_to_cf:convert_scf_to_cf",
-        "scf.",
-    ),  # After it any op may add blocks, as an assert does.
-    # One walk for all dialects, so no casts. Views need no expansion.
-    ("to_llvm.passes:convert_present", _EVERY_OP),
-    # Only now may the scf ops of a `generic_atomic_rmw` add blocks.
-    ("convert.scf_to_cf:convert_scf_to_cf", "scf."),
-    ("to_llvm.passes:convert_present", "cf."),
-    # For those from the last step, and from an input that was partly lowered.
-    ("to_llvm.reconcile_casts:reconcile_casts", UnrealizedCast.name),
+_LOOP_OPTIONS = {"vector_bits": 256, "registers": 16, "remarks": False}
+
+
+def _loops(*steps: str) -> Pipeline:
+    return Pipeline(*steps, **_LOOP_OPTIONS)
+
+
+_OPTIMIZE = Pipeline(
+    "lower-plugin-ops{partial}",
+    # Inlining shows a callee's loops what the caller knows of its buffers.
+    "inline{default-pipeline= largest-callee=300}",
+    "convert-linalg-to-loops",
+    "lower-affine",
+    "fold-strided-views",
+    "lower-affine",  # Folding a view gives affine ops again.
+    "optimize-loops",
+    "approximate-math",  # It takes only vectors, which the loops now have.
+    "optimize-copies",  # Tiling packs its panels with copies.
+    "outline-parallel-loops if threads",
+    vector_bits=256,
+    registers=16,
+    fma=True,
+    threads=True,
+    remarks=False,
+)
+_OPTIMIZE_LOOPS = _loops(
+    "tidy",  # Constant bounds must show.
+    "prepare-loops",  # Inner loops' bounds leave the outer loops, which makes bands of them.
+    "distribute-loops",  # It makes the bands that the next step reorders.
+    "interchange-loops",
+    "record-independence",  # Once the order is settled, and while the analysis can follow the code.
+    # With reductions innermost now. It puts guards between loops, so it follows both.
+    "promote-accumulators",
+    "tile",
+    "hoist",
+    "vectorize",
+    "parallelize-loops",  # Last, so that threads share out whole tiles and vectors.
+    "tidy",
+)
+_LOWER_TO_LLVM = Pipeline(
+    "lower-plugin-ops",  # It may give any op.
+    "convert-linalg-to-loops",  # Its bodies may hold any op.
+    "normalize-layouts",  # It gives affine and scf ops.
+    "lower-affine",  # It gives scf, arith, memref and vector ops.
+    "reduce-vectors",  # It gives scf ops and the primitive vector ops.
+    "expand-realloc",  # It gives a copy and an `scf.if`.
+    "expand-copies",  # It gives `scf.for` loops.
+    "expand-atomic-extrema",  # It gives arith ops.
+    "expand-tiny-floats",
+    "scope-iterations",  # It gives scopes.
+    "inline-alloca-scopes",  # A scope has one block, so it must go before branches come.
+    "convert-scf-to-cf",  # After it any op may add blocks, as an assert does.
+    "convert-dialects",  # One walk for all dialects, so no casts. Views need no expansion.
+    "convert-scf-to-cf",  # Only now may the scf ops of a `generic_atomic_rmw` add blocks.
+    "convert-dialects",
+    "reconcile-unrealized-casts",  # From the last step, and from an input that was partly lowered.
+    "require-lowered",
+    noalias=False,
+)
+_CHECK = Pipeline(
+    "erase-unreachable",  # Only there can a value depend on itself.
+    "lower-affine",
+    "check-unstrided",  # A tiled buffer is about to take another shape.
+    "normalize-layouts",
+    "lower-affine",
+    "move-reallocs",
+    "scope-iterations",
+    "insert-checks",  # While linalg ops are whole, since expanding them drops dead code.
+    "check-linalg-indices",
+    "settle-loops",
+    "hoist",  # A check can leave a loop only after what it tests has.
+    "hoist-checks",
+    "keep-checks-on-one-thread",
+    "call-check-runtime",
+)
+# The JIT runs both for each variant. In checked mode, the whole module has had "check" before.
+_JIT_OPTIMIZE = Pipeline(
+    "assume-facts if facts",
+    "optimize if optimizes",
+    "add-polls if checked",  # In the loops as they will run.
+)
+_JIT_LOWER = Pipeline(
+    "make-way-for-libm",  # While the math ops still show which names are needed.
+    "extend-small-integers",
+    "lower-to-llvm{noalias}",
+    "trap-aborts",
 )
 
-
-def lower_to_llvm(root: Op) -> None:
-    for _ in run_steps(root):
-        pass
-
-
-def run_steps(root: Op) -> Iterator[str]:
-    """Lower `root`, pausing with the name of each step that has run."""
-    names = {op.name for op in root.walk()}
-    for step, prefixes in STEPS:
-        if any(name.startswith(prefixes) for name in names):
-            resolve_name(f"{__package__}.{step}")(root)
-            names = {op.name for op in root.walk()}
-            yield step.partition(":")[2]
-    if any(not name.startswith("llvm.") for name in names - {Module.name}):
-        require_lowered(root)
-
-
-def normalize_layouts(root: Op) -> None:
-    """Few programs have a layout that is not strided, so the pass is imported only for them."""
-    types = {value.type for op in root.walk() for value in op.operands + op.results}
-    types |= {type for op in root.find(func.Func) for type in op.function_type.inputs}
-    if any(isinstance(type, MemRefType) and not type.strided for type in types):
-        resolve_name(f"{__package__}.views.normalize:normalize_unstrided")(root)
-
-
-def expand_tiny_floats(root: Op) -> None:
-    arith_expand.expand(root, arith_expand.scalings)
-    arith_expand.expand(root, arith_expand.f8e8m0_casts + arith_expand.f4e2m1_casts)
+PASSES = FLAGS | {
+    "optimize": Pass(_OPTIMIZE, "Run all of the passes for speed, as the JIT does"),
+    "optimize-loops": Pass(_OPTIMIZE_LOOPS, "Run the loop passes in their order"),
+    "prepare-loops": Pass(_loops("prepare", "tidy"), "Make loops count by 1, and unroll tiny ones"),
+    "interchange-loops": Pass(_loops("interchange", "hoist"), "Put the shortest strides innermost"),
+    "tile-loops": Pass(
+        _loops("record-independence", "tile"), "Tile for the cache, and pack what a tile reuses"
+    ),
+    "vectorize-loops": Pass(
+        _loops("vectorize", "tidy"), "Vectorise loops, and unroll and jam them"
+    ),
+    "lower-to-llvm": Pass(_LOWER_TO_LLVM, "Run the whole way down to the llvm dialect"),
+}
+"""What a user may run. Plug-ins add to it."""
+_INNER_PIPELINES = {
+    "hoist": Pass(Pipeline("loop-invariant-code-motion", "cse")),
+    "tidy": Pass(Pipeline("canonicalize", "hoist")),
+    "check": Pass(_CHECK),
+    "jit-optimize": Pass(_JIT_OPTIMIZE),
+    "jit-lower": Pass(_JIT_LOWER),
+    "jit": Pass(Pipeline("jit-optimize", "jit-lower")),
+    "emit": Pass(Pipeline("extend-small-integers", "optimize{threads=false}", "lower-to-llvm")),
+}
+STEPS = ChainMap(_INNER_PIPELINES, INNER, PASSES)
+"""What a pipeline may name. The inner ones come first, so a plug-in's pass may share a name."""
 
 
-def require_lowered(root: Op) -> None:
-    """Name the first op that is left. A cast is only to blame if no other op is."""
-    left = [op for op in root.walk() if not op.name.startswith("llvm.")]
-    left = [op for op in left if not isinstance(op, Module)]
-    if left:
-        op = min(left, key=lambda op: isinstance(op, UnrealizedCast))
-        reason = next(_obstacles(op), "it has no lowering")
-        raise op.error(f"cannot be lowered to LLVM: {reason}")
-
-
-def _obstacles(op: Op) -> Iterator[str]:
-    types = [value.type for value in op.operands + op.results]
-    if isinstance(op, func.Func | llvm.Func):
-        types += [*op.function_type.inputs, *op.function_type.results]
-    if isinstance(op, memref.Global):
-        types.append(op.type)
-    yield from (why_not_lowered(type) for type in types if not lower_type(type))
-    dialect = op.name.partition(".")[0]
-    if dialect not in (*DIALECTS, "affine", "builtin", "scf"):
-        yield f"the {dialect} dialect is unsupported"
-    if isinstance(op, memref.Allocation):
-        yield "symbols in an affine layout are unsupported; give it a strided<> layout"
-    for element in map(element_type, types):
-        if isinstance(element, FloatType) and element.name not in FLOAT_NAMES:
-            yield f"computing with {element} is unsupported"
-    if types and rules_of(dialect)[type(op)]:
-        yield f"it is unsupported for {types[0]}"
+def run(name: str, root: Op, watch: Watch = unwatched, **options: Any) -> None:
+    Runner(STEPS, watch).run(make_step(name, "", STEPS)._replace(options=options), root)

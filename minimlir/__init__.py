@@ -53,15 +53,15 @@ def parse(program: str | PathLike[str]) -> Op:
 def run_passes(module: Op, pipeline: str) -> None:
     """Transform `module` in place, by a pipeline such as `"canonicalize,func.func(cse)"`."""
     from .ir import Op, verify
-    from .lowering.passes import PASSES
-    from .rewrite.passes import parse_pipeline, schedule
+    from .lowering.pipelines import PASSES, STEPS
+    from .rewrite.passes import Runner, parse_pipeline, schedule
 
     if not isinstance(module, Op):
         raise TypeError(f"expected a module from minimlir.parse, got {type(module).__name__}")
     if not isinstance(pipeline, str):
         raise TypeError(f"expected a pipeline such as 'canonicalize,cse', got {pipeline!r}")
     for step, op in schedule(parse_pipeline(pipeline, PASSES), module):
-        step.function(op, **step.options)
+        Runner(STEPS).run(step, op)
     verify(module)
 
 

@@ -12,7 +12,7 @@ from collections.abc import Callable
 from typing import TypeVar
 
 from minimlir.lowering.convert import plugin_ops as _plugin_ops
-from minimlir.lowering.passes import PASSES as _PASSES
+from minimlir.lowering.pipelines import PASSES as _PASSES
 from minimlir.rewrite.canonical import canonical as _canonical
 from minimlir.rewrite.passes import Pass as _Pass
 from minimlir.rewrite.patterns import Rule as _Rule

@@ -9,7 +9,7 @@ from fuzz.mutator import Mutator
 from fuzz.oracle import Case, Fault, check
 from fuzz.seeds import FOLDERS, files_in, seeds_of
 
-from minimlir.lowering.passes import PASSES
+from minimlir.lowering.pipelines import PASSES
 from minimlir.rewrite.passes import Pass
 
 IDENTITY = "func.func @f(%a: i32) -> i32 { return %a : i32 }"

@@ -1,5 +1,6 @@
 """Each limit of docs/limits.md, from both sides."""
 
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -7,8 +8,10 @@ import pytest
 from minimlir.ir import LocatedError, limits, verify
 from minimlir.ir.location import Source
 from minimlir.lowering.emit import emit_llvm_ir
-from minimlir.lowering.pipelines import lower_to_llvm
+from minimlir.lowering.pipelines import run
 from minimlir.syntax.parser import parse_source
+
+lower_to_llvm = partial(run, "lower-to-llvm")
 
 
 def parse(text):

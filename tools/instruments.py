@@ -10,7 +10,7 @@ from textwrap import indent
 from time import perf_counter
 from typing import NamedTuple
 
-from minimlir.ir import LocatedError, Op
+from minimlir.ir import LocatedError, Op, verify
 from minimlir.rewrite.passes import Step
 from minimlir.syntax.printer import Style, print_op
 
@@ -52,6 +52,7 @@ def comparing(step: Step, op: Op) -> Iterator[None]:
     yield
     if print_op(op) == text:
         return
+    verify(op)  # The interpreter trusts its input.
     only = op.props["sym_name"] if getattr(op, "is_public", False) else None
     comparison = compare_modules(before, module, only=only)
     if comparison.differs:

@@ -5,14 +5,15 @@ from __future__ import annotations
 import re
 import sys
 from argparse import Namespace
-from contextlib import nullcontext
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 
 from minimlir.ir import LocatedError, Op, verify
 from minimlir.ir.diagnostics import report, reporting_to
 from minimlir.ir.location import Source
 from minimlir.ir.registry import DIALECTS, PLUGIN_DIALECTS
-from minimlir.lowering.passes import PASSES
-from minimlir.rewrite.passes import UNCHANGED, schedule
+from minimlir.lowering.pipelines import PASSES, STEPS
+from minimlir.rewrite.passes import UNCHANGED, Pipeline, Runner, Step, schedule
 from minimlir.syntax.parser import parse_source
 from minimlir.syntax.printer import Style, print_op
 
@@ -49,8 +50,8 @@ class _Driver:
             flags.mlir_print_op_generic, flags.mlir_print_debuginfo, flags.mlir_print_local_scope
         )
         self.dumps = Dumps(
-            PASSES if flags.mlir_print_ir_before_all else flags.mlir_print_ir_before,
-            PASSES if flags.mlir_print_ir_after_all else flags.mlir_print_ir_after,
+            STEPS if flags.mlir_print_ir_before_all else flags.mlir_print_ir_before,
+            STEPS if flags.mlir_print_ir_after_all else flags.mlir_print_ir_after,
             flags.mlir_print_ir_after_change,
             self.style,
         )
@@ -96,13 +97,24 @@ class _Driver:
         if self.flags.verify_roundtrip:
             _verify_round_trip(module)
         for step, op in schedule(self.steps, module):
-            comparison = comparing(step, op) if self.flags.compare_each else nullcontext()
-            with comparison, self.dumps.around(step, op), self.timer.phase(step.title):
-                outcome = step.function(op, **step.options)
-                if self.flags.verify_each and outcome != UNCHANGED:
+            outcome = Runner(STEPS, self._watching).run(step, op)
+            if self.flags.verify_each and outcome != UNCHANGED:
+                with self.timer.phase("Verifier"):
                     verify(op)
         with self.timer.phase("Output"):
             return print_op(module, self.style) + "\n"
+
+    @contextmanager
+    def _watching(self, step: Step, op: Op) -> Iterator[None]:
+        """A pipeline is compared and timed by its steps alone."""
+        is_single = not isinstance(step.function, Pipeline)
+        with ExitStack() as contexts:
+            if is_single and self.flags.compare_each:
+                contexts.enter_context(comparing(step, op))
+            contexts.enter_context(self.dumps.around(step, op))
+            if is_single:
+                contexts.enter_context(self.timer.phase(step.title))
+            yield
 
 
 def _verify_round_trip(module: Op) -> None:

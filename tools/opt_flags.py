@@ -8,7 +8,7 @@ from functools import partial
 from itertools import pairwise
 
 from minimlir.ir import Error
-from minimlir.lowering.passes import PASSES
+from minimlir.lowering.pipelines import PASSES, STEPS
 from minimlir.plugins import load_file, load_installed
 from minimlir.rewrite.passes import Nested, Step, find_pass, make_step, parse_pipeline
 
@@ -37,7 +37,7 @@ _SWITCHES = {
 def _pass_names(text: str) -> list[str]:
     names = text.split(",")
     for name in names:
-        find_pass(name, PASSES)
+        find_pass(name, STEPS)
     return names
 
 

@@ -1,9 +1,8 @@
-"""Puts the checks into a program: `--generate-runtime-verification`, and all of checked mode."""
+"""Puts the checks into a program: `--generate-runtime-verification`, and checked mode's steps."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator
-from typing import NamedTuple
 
 from minimlir.dialects import cf, func, linalg, llvm, memref, scf, vector
 from minimlir.ir import MemRefType, Op, SymbolTable, Value, VectorType
@@ -11,20 +10,15 @@ from minimlir.ir.traits import WRITE
 from minimlir.ir.types import AnyMemRefType
 from minimlir.lowering.analysis.nests import set_independent
 from minimlir.lowering.build.loops import as_independent_loops
-from minimlir.lowering.cleanup.cse import cse
-from minimlir.lowering.cleanup.licm import hoist_invariants
-from minimlir.lowering.convert.iteration_scopes import scope_iterations
 from minimlir.lowering.convert.linalg_to_loops import convert_linalg_to_loops
 from minimlir.lowering.convert.lower_affine import lower_affine
 from minimlir.lowering.convert.scf_to_cf import as_nest
-from minimlir.lowering.pipelines import normalize_layouts
 from minimlir.rewrite import Patterns
 from minimlir.rewrite.regions import branching_regions, erase_unreachable_blocks, erase_unused_ops
 
 from . import accesses, scalars, shapes
-from .calls import Runtime, Site
+from .calls import Runtime
 from .checker import Checker
-from .hoist import hoist_checks
 from .lifetimes import move_on_realloc, track_lifetimes
 from .memory import Memory
 from .ops import Lookup, Require
@@ -58,38 +52,41 @@ def generate_runtime_verification(root: Op, *, verbose_level: int = 1) -> None:
     erase_unused_ops(root, keep={*ops})  # What only needless checks used.
 
 
-class Instrumented(NamedTuple):
-    sites: list[Site]
+class Findings:
+    """What `insert_checks` leaves for the later steps, and for the runtime."""
+
+    runtime: Runtime
     has_foreign_buffers: bool
     """Whether code that the checks cannot see may give the program buffers of its own."""
 
 
-def instrument(module: Op) -> Instrumented:
-    """Make `module` check itself, and call the runtime that runtime.mlir declares."""
-    b = Checker()
-    for region in branching_regions(module):  # Only there can a value depend on itself.
+def erase_unreachable(module: Op) -> None:
+    for region in branching_regions(module):
         erase_unreachable_blocks(region)
-    lower_affine(module)
-    _make_strided(module, b)
+
+
+def move_reallocs(module: Op) -> None:
     for realloc in module.find(memref.Realloc):
-        move_on_realloc(realloc, b.move_before(realloc))
-    scope_iterations(module)
-    calls = nesting_calls(module)
+        move_on_realloc(realloc, Checker().move_before(realloc))
+
+
+def insert_checks(module: Op, *, findings: Findings) -> None:
+    b, calls = Checker(), nesting_calls(module)
     memory, symbols, ops = Memory(module), SymbolTable(module), [*_code(module)]
     for op in ops:
         _check(op, memory, symbols, b)
-    # Expanding linalg ops drops dead code, so the rest had to be checked first.
-    runtime = Runtime(module)
+    findings.runtime = runtime = Runtime(module)
     check_stack(ops, calls, runtime)
     track_lifetimes(ops, memory, runtime)
-    _expand_linalg(module, b)
-    _settle(module, b)
-    hoist_checks(module)
-    _keep_checks_on_one_thread(module)
+    findings.has_foreign_buffers = memory.has_foreign_buffers
+
+
+def call_runtime(module: Op, *, findings: Findings) -> None:
+    """Make each check a call of the runtime that runtime.mlir declares."""
+    b = Checker()
     for op in module.walk():
-        runtime.lower(op, b)
+        findings.runtime.lower(op, b)
     erase_unused_ops(module)
-    return Instrumented(runtime.sites, memory.has_foreign_buffers)
 
 
 def _code(module: Op) -> Iterator[Op]:
@@ -103,8 +100,8 @@ def _apply(rules: Patterns, op: Op, b: Checker) -> None:
         rule(op, b)
 
 
-def _make_strided(module: Op, b: Checker) -> None:
-    """A tiled buffer takes another shape, so its own sizes must be checked first."""
+def check_unstrided(module: Op) -> None:
+    b = Checker()
     for op in [*_code(module)]:
         types = (value.type for value in op.operands + op.results)
         if any(isinstance(type, MemRefType) and not type.strided for type in types):
@@ -113,8 +110,6 @@ def _make_strided(module: Op, b: Checker) -> None:
                 _apply(shapes.rules, op, b)
             elif isinstance(op, memref.Access) and _BOXES[type(op)]:
                 b.require_all(b.shape(op.memref).access_conditions([*map(b.lift, op.indices)]))
-    normalize_layouts(module)
-    lower_affine(module)
 
 
 def _check(op: Op, memory: Memory, symbols: SymbolTable, b: Checker) -> None:
@@ -155,9 +150,9 @@ def _all_of(buffer: Value, b: Checker) -> accesses.Box | None:
     return accesses.whole(buffer, b) if isinstance(buffer.type, MemRefType) else None
 
 
-def _expand_linalg(module: Op, b: Checker) -> None:
-    """The memory of whole operands has been checked, which leaves the indices."""
-    checked = set(module.find(memref.Access))
+def check_linalg_indices(module: Op) -> None:
+    """Expand the linalg ops. The memory of whole operands has been checked, but no index."""
+    b, checked = Checker(), set(module.find(memref.Access))
     convert_linalg_to_loops(module)
     lower_affine(module)
     for op in _code(module):
@@ -165,8 +160,9 @@ def _expand_linalg(module: Op, b: Checker) -> None:
             accesses.one_element(op, b.move_before(op)).require_in_bounds(b)
 
 
-def _settle(module: Op, b: Checker) -> None:
-    """Leave only `scf.for` loops, with all that does not change moved out of them."""
+def settle_loops(module: Op) -> None:
+    """Leave only `scf.for` loops, and nothing that it would be wrong to hoist out of them."""
+    b = Checker()
     for op in [*_code(module)]:
         if isinstance(op, memref.AssumeAlignment):  # It could be moved ahead of its check.
             b.replace(op, [op.source])
@@ -174,11 +170,9 @@ def _settle(module: Op, b: Checker) -> None:
             b.replace(op, as_nest(op, b.move_before(op)))
         elif isinstance(op, scf.Parallel | scf.Forall):
             as_independent_loops(op)
-    hoist_invariants(module)
-    cse(module)
 
 
-def _keep_checks_on_one_thread(module: Op) -> None:
+def keep_checks_on_one_thread(module: Op) -> None:
     """The fault that is reported is then the first, and the same on every run."""
     calling: set[Op | None] = set()
     for op in module.walk_inside_out():

@@ -35,6 +35,12 @@ def arith_expand(
             expand(root, patterns)
 
 
+def expand_tiny_floats(root: Op) -> None:
+    """LLVM has no such types, so their casts become integer arithmetic."""
+    expand(root, scalings)
+    expand(root, f8e8m0_casts + f4e2m1_casts)
+
+
 def expand(root: Op, patterns: Patterns) -> None:
     """Rewrite each op once."""
     b = Rewriter()

@@ -53,6 +53,12 @@ def specialize(root: Op, *, function: str = "", facts: str = "") -> None:
     assume(target, dict(_parse(target, part) for part in facts.split(";") if part.strip()))
 
 
+def assume_facts(root: Op, *, entry: str, facts: Mapping[int, Facts]) -> None:
+    function = SymbolTable(root)[entry]
+    assert isinstance(function, func.Func)  # No other function has memrefs.
+    assume(function, facts)
+
+
 def assume(function: func.Func, facts: Mapping[int, Facts]) -> None:
     """`facts` are by the position of the argument."""
     _divert_callers(function)

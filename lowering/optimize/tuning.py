@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+from typing import NamedTuple
+
 from minimlir.ir import Op
-from minimlir.ir.diagnostics import Diagnostic, report
-from minimlir.ir.location import Location
+from minimlir.ir.diagnostics import Diagnostic, merging_remarks, report
 from minimlir.ir.traits import LOOP
 
 
@@ -13,13 +15,25 @@ def require_vector_bits(root: Op, bits: int) -> None:
         raise root.error(f"needs vectors of 64, 128, 256... or 4096 bits, not {bits}")
 
 
-class Tuning:
-    def __init__(self, root: Op, vector_bits: int, registers: int) -> None:
+def loop_pass(transform: Callable[[Op, Tuning], None]) -> Callable[..., None]:
+    """The pass whose options make the `Tuning` that `transform` takes."""
+
+    def run(
+        root: Op, *, vector_bits: int = 256, registers: int = 16, remarks: bool = False
+    ) -> None:
         require_vector_bits(root, vector_bits)
         if not 1 <= registers <= 256:
             raise root.error(f"needs from 1 to 256 registers, not {registers}")
-        self.vector_bits, self.registers = vector_bits, registers
-        self._remarks: dict[Location, dict[str, None]] = {}
+        with merging_remarks():
+            transform(root, Tuning(vector_bits, registers, remarks))
+
+    return run
+
+
+class Tuning(NamedTuple):
+    vector_bits: int
+    registers: int
+    remarks: bool
 
     def lanes(self, bits: int) -> int:
         """How many elements of this width one vector register holds."""
@@ -36,10 +50,7 @@ class Tuning:
         return max(1, (self.registers - 2) // self.tile_vectors - 1)
 
     def remark(self, op: Op, text: str) -> None:
-        """Record something about the nest that `op` is in."""
-        outermost = [op, *(outer for outer in op.ancestors() if outer.traits & LOOP)][-1]
-        self._remarks.setdefault(outermost.loc, {})[text] = None
-
-    def report(self) -> None:
-        for location, texts in self._remarks.items():
-            report(Diagnostic("remark", location, "; ".join(texts)))
+        """Say something about the nest that `op` is in."""
+        if self.remarks:
+            outermost = [op, *(outer for outer in op.ancestors() if outer.traits & LOOP)][-1]
+            report(Diagnostic("remark", outermost.loc, text))

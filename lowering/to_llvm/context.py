@@ -6,6 +6,7 @@ from minimlir.dialects import func, llvm
 from minimlir.ir import (
     I8,
     I32,
+    I64,
     TRUE,
     Block,
     LocatedError,
@@ -18,8 +19,9 @@ from minimlir.ir import (
     UnrankedMemRefType,
     Value,
 )
-from minimlir.ir.attributes import spell_symbol
+from minimlir.ir.attributes import ArrayAttr, spell_symbol
 from minimlir.ir.builder import AnyOp
+from minimlir.ir.location import Location
 from minimlir.ir.strings import to_bytes
 from minimlir.ir.traits import SYMBOL_TABLE
 from minimlir.lowering.build.llvm_types import lower_type
@@ -32,9 +34,16 @@ from .emitter import Emitter, Index
 Memref = Descriptor | Unranked
 Lowered = Op | Value | Memref | list[Value] | list[Value | Memref] | None
 """What a rule returns: the lowered results, or the op that has them. None declines."""
+FAIL = "minimlir.fail"
+"""The runtime's function that ends a call. It takes the number of a fault."""
+Fault = tuple[Location, str]
 
 
 class Lowering(Emitter[Memref]):
+    """`noalias` keeps that attribute of memrefs, which upstream drops. With `faults`, a failure
+    joins that list and calls `FAIL`, where it would otherwise print and abort.
+    """
+
     def __init__(
         self,
         patterns: Patterns,
@@ -42,8 +51,11 @@ class Lowering(Emitter[Memref]):
         aligned_alloc: bool = False,
         generic_functions: bool = False,
         bare_pointers: bool = False,
+        noalias: bool = False,
+        faults: list[Fault] | None = None,
     ) -> None:
         super().__init__(patterns)
+        self.noalias, self.faults = noalias, faults
         self.aligned_alloc, self.bare_pointers = aligned_alloc, bare_pointers
         self._generic_functions = generic_functions
         self._tables: dict[Op, SymbolTable] = {}
@@ -153,14 +165,25 @@ class Lowering(Emitter[Memref]):
         return self.emit(llvm.AddressOf(self._strings[key]))
 
     def require(self, condition: Value, message: str) -> None:
-        """Unless the condition holds, print the message and abort."""
+        """Fail unless the condition holds."""
         rest = self.split()
         failure = rest.region.append(Block())
         self.add(llvm.CondBr(condition, rest, (), failure, ()))
         self.move_to(failure)
-        self.call("puts", self.string(message, "assert_msg"))
-        # `abort` would lose the message, and all else that is still buffered.
-        self.call("fflush", self.emit(llvm.Zero(returns=llvm.PTR)), returns=I32)
-        self.call("abort")
+        self.fail(message)
         self.add(llvm.Unreachable())
         self.move_to(rest, rest.first)
+
+    def fail(self, message: str) -> None:
+        if self.faults is None:
+            self.call("puts", self.string(message, "assert_msg"))
+            # `abort` would lose the message, and all else that is still buffered.
+            self.call("fflush", self.emit(llvm.Zero(returns=llvm.PTR)), returns=I32)
+            self.call("abort")
+            return
+        if FAIL not in self.symbols:
+            declaration = llvm.Func(FAIL, llvm.FuncType(llvm.VOID, (I64,)))
+            declaration.passthrough = ArrayAttr((StringAttr("cold"), StringAttr("noreturn")))
+            self._define(declaration)
+        self.call(FAIL, self.i64(len(self.faults)))
+        self.faults.append((self.loc, message))

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from minimlir.dialects import func, llvm
-from minimlir.ir import Attribute, Invalid, MemRefType, Op, Type, Value
+from minimlir.ir import UNIT, Attribute, Invalid, MemRefType, Op, Type, Value
 from minimlir.ir.attributes import DictAttr
 from minimlir.ir.types import AnyMemRefType
+from minimlir.lowering.analysis.origins import NO_ALIAS
 from minimlir.lowering.build.llvm_types import lower_type
 from minimlir.rewrite import Patterns
 
@@ -17,6 +18,7 @@ from .descriptors import Unranked
 
 rules = Patterns()
 _NO_ATTRIBUTES = DictAttr(())
+_ALIGNED_POINTER = 1  # Its place among the arguments that a memref becomes.
 _HEADER = ("sym_name", "sym_visibility", "function_type", "arg_attrs", "res_attrs")
 
 
@@ -26,7 +28,7 @@ def lower_function(op: func.Func, c: Lowering) -> Lowered:
     if not convention.is_possible:
         return None
     new = c.redefine(llvm.Func(op.sym_name, convention.type, sym_visibility=op.sym_visibility))
-    _carry_attributes(op, new, convention)
+    _carry_attributes(op, new, convention, c.noalias)
     new.body.take(op.body)
     if not new.body.is_empty:
         entry = new.body.entry
@@ -44,7 +46,9 @@ def lower_function(op: func.Func, c: Lowering) -> Lowered:
     return []
 
 
-def _carry_attributes(old: func.Func, new: llvm.Func, convention: Convention) -> None:
+def _carry_attributes(
+    old: func.Func, new: llvm.Func, convention: Convention, noalias: bool
+) -> None:
     """Those that name a property of `llvm.func` become it, with or without the prefix."""
     attrs = {key: value for key, value in old.attrs.items() if key != "func.varargs"}
     for key, field in new.declaration.props.items():
@@ -54,17 +58,23 @@ def _carry_attributes(old: func.Func, new: llvm.Func, convention: Convention) ->
     new.no_inline |= old.no_inline
     signature = old.function_type
     if old.arg_attrs:
-        new.arg_attrs = _argument_attributes(old.arg_attrs, convention)
+        new.arg_attrs = _argument_attributes(old.arg_attrs, convention, noalias)
     if old.res_attrs and len(signature.results) == 1:
         new.res_attrs = (_lower_attributes(old.res_attrs[0], signature.results[0], convention),)
 
 
-def _argument_attributes(old: tuple[DictAttr, ...], convention: Convention) -> tuple[DictAttr, ...]:
-    return tuple(
-        _lower_attributes(attributes, type, convention)
-        for attributes, type in zip(old, convention.signature.inputs, strict=True)
-        for _ in convention.argument_types(type)
-    )
+def _argument_attributes(
+    old: tuple[DictAttr, ...], convention: Convention, noalias: bool = False
+) -> tuple[DictAttr, ...]:
+    new: list[DictAttr] = []
+    for attributes, type in zip(old, convention.signature.inputs, strict=True):
+        lowered = _lower_attributes(attributes, type, convention)
+        parts = [lowered for _ in convention.argument_types(type)]
+        has_descriptor = isinstance(type, MemRefType) and not convention.is_bare
+        if noalias and has_descriptor and NO_ALIAS in dict(attributes.entries):
+            parts[_ALIGNED_POINTER] = DictAttr.of({NO_ALIAS: UNIT})
+        new += parts
+    return tuple(new)
 
 
 def _lower_attributes(attributes: DictAttr, type: Type, convention: Convention) -> DictAttr:

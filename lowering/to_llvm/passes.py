@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 from importlib import import_module
+from typing import Any
 
-from minimlir.ir import Op
+from minimlir.dialects import func
+from minimlir.ir import MemRefType, Op
 from minimlir.ir.diagnostics import listed
 from minimlir.ir.symbols import referenced_symbols
 from minimlir.ir.traits import SYMBOL_TABLE
@@ -12,11 +14,11 @@ from minimlir.lowering.convert import arith_expand
 from minimlir.lowering.convert.expand_copy import expand_copies
 from minimlir.lowering.convert.scf_to_cf import convert_scf_to_cf
 from minimlir.rewrite import Patterns
-from minimlir.rewrite.passes import PipelineError
+from minimlir.rewrite.passes import UNCHANGED, Outcome, PipelineError
 
 from .allocation import inline_alloca_scopes
 from .branches import cast_passed_values
-from .context import Lowering
+from .context import Fault, Lowering
 
 DIALECTS = {
     # The modules that hold each dialect's rules.
@@ -39,7 +41,20 @@ def dialects_in(root: Op) -> set[str]:
     return {name.partition(".")[0] for name in {op.name for op in root.walk()}}
 
 
-def convert(root: Op, *dialects: str, index_bitwidth: int = 0, **options: bool) -> None:
+def normalize_layouts(root: Op) -> Outcome:
+    """Few programs have a layout that is not strided, so the pass is imported only for them."""
+    ops = root.walk()
+    types = {value.type for op in ops for value in op.operands + op.results}
+    types |= {type for op in ops if isinstance(op, func.Func) for type in op.function_type.inputs}
+    if all(type.strided for type in types if isinstance(type, MemRefType)):
+        return UNCHANGED
+    from minimlir.lowering.views.normalize import normalize_unstrided
+
+    normalize_unstrided(root)
+    return None
+
+
+def convert(root: Op, *dialects: str, index_bitwidth: int = 0, **options: Any) -> None:
     """Of the vector ops, it takes only the primitive ones."""
     if index_bitwidth not in (0, 64):
         raise PipelineError(f"an index has 64 bits, so index-bitwidth cannot be {index_bitwidth}")
@@ -55,9 +70,9 @@ def convert(root: Op, *dialects: str, index_bitwidth: int = 0, **options: bool) 
         cast_passed_values(root)
 
 
-def convert_present(root: Op) -> None:
+def convert_present(root: Op, *, noalias: bool = False, faults: list[Fault] | None = None) -> None:
     """Lower each dialect that is there. The rules of the others are not even imported."""
-    convert(root, *sorted(dialects_in(root)))
+    convert(root, *sorted(dialects_in(root)), noalias=noalias, faults=faults)
 
 
 def convert_all(

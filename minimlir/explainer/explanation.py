@@ -53,7 +53,7 @@ class Explanation:
         """A whole page, which also steps through the lowering."""
         places = (op.loc for op in self._module.walk() if isinstance(op.loc, Position))
         source = next((place.source for place in places), Source(""))
-        return page.page(source, self._bindings, self._cards, [*stages(self._module)])
+        return page.page(source, self._bindings, self._cards, stages(self._module))
 
     def __repr__(self) -> str:
         return self.text()

@@ -1,17 +1,18 @@
-"""The IR after each step of the lowering, with what the step changed."""
+"""The IR after each step of the JIT's pipeline, with what the step changed."""
 
 from __future__ import annotations
 
 import re
 from collections.abc import Iterator
+from contextlib import contextmanager
 from difflib import SequenceMatcher
 from typing import Literal, NamedTuple
 
 from minimlir.ir import Error, Op
-from minimlir.lowering.pipelines import run_steps
+from minimlir.lowering import pipelines
+from minimlir.rewrite.passes import Step
 
 MOST_LINES = 2000
-_TITLES = {"convert_present": "convert-to-llvm"}
 Change = Literal["kept", "added", "removed"]
 
 
@@ -21,20 +22,25 @@ class Stage(NamedTuple):
     remark: str = ""
 
 
-def stages(module: Op) -> Iterator[Stage]:
+def stages(module: Op) -> list[Stage]:
     """Steps that change nothing are left out. If lowering fails, the last stage says why."""
-    module = module.clone()
     before = str(module).splitlines()
-    yield _stage("input", before, before)
-    try:
-        for step in run_steps(module):
-            after = str(module).splitlines()
-            if after != before:
-                yield _stage(_TITLES.get(step, step.replace("_", "-")), before, after)
+    found = [_stage("input", before, before)]
+
+    @contextmanager
+    def record(step: Step, op: Op) -> Iterator[None]:
+        nonlocal before
+        yield
+        if (after := str(op).splitlines()) != before:
+            found.append(_stage(step.name, before, after))
             before = after
+
+    try:
+        pipelines.run("jit", module.clone(), record, optimizes=True, faults=[])
     except Error as error:
         message = str(error).splitlines()
-        yield Stage("error", [("kept", line) for line in message], "Lowering stops.")
+        found.append(Stage("error", [("kept", line) for line in message], "Lowering stops."))
+    return found
 
 
 def _stage(name: str, before: list[str], after: list[str]) -> Stage:

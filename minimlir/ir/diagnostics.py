@@ -83,6 +83,22 @@ def reporting_to(handler: Handler) -> Iterator[None]:
         _handler.reset(token)
 
 
+@contextmanager
+def merging_remarks() -> Iterator[None]:
+    """Hold back what is reported, and then deliver the remarks on each location as one."""
+    held: list[Diagnostic] = []
+    with reporting_to(held.append):
+        yield
+    remarks: dict[Location, dict[str, None]] = {}
+    for each in held:
+        if each.severity == "remark":
+            remarks.setdefault(each.location, {})[each.message] = None
+        else:
+            report(each)
+    for location, texts in remarks.items():
+        report(Diagnostic("remark", location, "; ".join(texts)))
+
+
 def count(number: int, noun: str, plural: str = "") -> str:
     return f"{number} {noun if number == 1 else plural or noun + 's'}"
 

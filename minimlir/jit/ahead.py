@@ -5,12 +5,11 @@ from __future__ import annotations
 from minimlir.dialects import llvm
 from minimlir.ir import UNIT, Op, SymbolTable
 from minimlir.ir.symbols import referenced_symbols
+from minimlir.lowering import pipelines
 from minimlir.lowering.convert.plugin_ops import lower_plugin_ops
 from minimlir.lowering.emit import emit_llvm_ir
-from minimlir.lowering.optimize.pipeline import optimize
-from minimlir.lowering.pipelines import lower_to_llvm
 
-from .c_abi import extend_small_integers, require_c_agrees
+from .c_abi import require_c_agrees
 from .deep_loops import has_deep_loops
 from .engine import Form
 from .exports import C_INTERFACE, WANTS_C_INTERFACE, is_public
@@ -31,9 +30,7 @@ def compile_ahead(module: Op, target: Target, form: Form) -> bytes:
     for name, op in SymbolTable(module).items():
         if name in used:
             require_c_agrees(op, target.machine, abilities.vector_bits)
-    extend_small_integers(module)
-    optimize(module, **abilities._asdict(), threads=False)
-    lower_to_llvm(module)
+    pipelines.run("emit", module, **abilities._asdict())
     check_for_machine(module, target.machine)
     symbols = SymbolTable(module)
     exports = [name for name, op in symbols.items() if is_public(op)]

@@ -1,7 +1,6 @@
 """Where C's calling convention asks for more than LLVM does with the lowered types.
 
-LLVM leaves the upper bits of a small integer's register undefined, and gives each member of a
-struct a register of its own. C extends the one, and packs the other or passes it in memory.
+LLVM gives each member of a struct a register of its own. C packs it, or passes it in memory.
 """
 
 from __future__ import annotations
@@ -10,8 +9,8 @@ from collections import Counter
 from collections.abc import Sequence
 
 from minimlir.dialects import func, llvm
-from minimlir.ir import I1, UNIT, FloatType, IntegerType, LocatedError, Op, Type, VectorType
-from minimlir.ir.attributes import DictAttr, spell_symbol
+from minimlir.ir import FloatType, IntegerType, LocatedError, Op, Type, VectorType
+from minimlir.ir.attributes import spell_symbol
 from minimlir.ir.types import AnyMemRefType, ComplexType, ScalarType
 from minimlir.lowering.emit.values import member_types
 from minimlir.lowering.to_llvm.convention import Convention
@@ -19,38 +18,8 @@ from minimlir.lowering.to_llvm.convention import Convention
 from .exports import WANTS_C_INTERFACE
 from .host import Machine
 
-_SIGN_EXTEND, _ZERO_EXTEND = "llvm.signext", "llvm.zeroext"
 _F80 = FloatType("f80")
 _AGGREGATE = llvm.StructType | llvm.ArrayType
-
-
-def extend_small_integers(module: Op) -> None:
-    """Marks each that C may receive. Those that it sends need no mark: LLVM assumes nothing."""
-    for op in module.walk():
-        if isinstance(op, func.CallIndirect):
-            op.arg_attrs = _extended(op.callee.type.inputs, op.arg_attrs)
-        elif isinstance(op, func.Func) and op.body.is_empty:
-            op.arg_attrs = _extended(op.function_type.inputs, op.arg_attrs)
-        elif isinstance(op, func.Func):
-            op.res_attrs = _extended(op.function_type.results, op.res_attrs)
-
-
-def _extended(
-    types: Sequence[Type], stated: tuple[DictAttr, ...] | None
-) -> tuple[DictAttr, ...] | None:
-    """An extension that the program states is kept."""
-    dictionaries = [dict(each.entries) for each in stated] if stated else [{} for _ in types]
-    for type, attributes in zip(types, dictionaries, strict=True):
-        is_small = isinstance(type, IntegerType) and type.width <= 32
-        if is_small and not attributes.keys() & {_SIGN_EXTEND, _ZERO_EXTEND}:
-            attributes[_extension(type)] = UNIT
-    return tuple(map(DictAttr.of, dictionaries)) if any(dictionaries) else stated
-
-
-def _extension(type: Type) -> str:
-    """Only RISC-V extends 32 bits, and there even an unsigned number is extended by its sign."""
-    assert isinstance(type, IntegerType)
-    return _ZERO_EXTEND if type is I1 or (type.sign == "u" and type.width < 32) else _SIGN_EXTEND
 
 
 def require_c_agrees(declaration: Op | None, machine: Machine, vector_bits: int) -> None:

@@ -69,12 +69,6 @@ def compile_support(units: Units) -> ObjectCode:
 
 
 @in_llvm()
-def find_imports(units: Units) -> tuple[str, ...]:
-    with _linked(units, _target(0)) as module:
-        return _imports(module)
-
-
-@in_llvm()
 def listings(units: Units, opt_level: int) -> tuple[str, str]:
     """The optimised LLVM IR and the assembly of what `compile_object` makes."""
     target = _target(units.level(opt_level))

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 from minimlir.dialects import func, llvm, memref
 from minimlir.ir import Block, Op, SymbolTable
 from minimlir.ir.symbols import referenced_symbols, symbol_name
 
-from .exports import C_INTERFACE, is_public
+from .exports import C_INTERFACE, WANTS_C_INTERFACE, is_public
 from .runtime.functions import FUNCTIONS
 
 ALLOCATORS = frozenset({"malloc", "aligned_alloc", "free"})
@@ -35,6 +35,18 @@ class Parts:
                     pending.append(C_INTERFACE + name)
         return sorted(reached, key=self._positions.__getitem__)
 
+    def imports(self, names: Iterable[str]) -> Iterator[str]:
+        """What the linker must find, of the symbols that `names` need and the module declares."""
+        ops = (op for symbol in self.reached_from(names) for op in symbol.walk())
+        for name in dict.fromkeys(path[0] for op in ops for path in referenced_symbols(op)):
+            symbol = self.symbols.get(name)
+            if isinstance(symbol, func.Func) and symbol.body.is_empty:
+                has_twin = WANTS_C_INTERFACE in symbol.attrs and "llvm.bareptr" not in symbol.attrs
+                name = C_INTERFACE + name if has_twin else name
+                symbol = self.symbols.get(name, symbol)
+            if symbol and _is_declaration(symbol) and not name.startswith("llvm."):
+                yield name
+
     def extract(self, *names: str) -> Op:
         """A new module, in which the functions that are only there to be called are private."""
         part = type(self.module)()
@@ -52,13 +64,18 @@ class Parts:
         return part
 
 
+def _is_declaration(op: Op) -> bool:
+    if isinstance(op, llvm.Global):
+        return op.linkage in ("external", "extern_weak") and op.value is None and op.body.is_empty
+    if isinstance(op, memref.Global):
+        return op.initial_value is None and is_public(op)
+    return isinstance(op, func.Func | llvm.Func) and op.body.is_empty
+
+
 def is_variable(op: Op) -> bool:
     """Whether it is a global that can be written to."""
     return isinstance(op, memref.Global | llvm.Global) and not op.is_constant
 
 
 def defines_variable(op: Op) -> bool:
-    if isinstance(op, llvm.Global):
-        is_external = op.linkage in ("external", "extern_weak")
-        return is_variable(op) and not (is_external and op.value is None and op.body.is_empty)
-    return is_variable(op) and (op.props["initial_value"] is not None or not is_public(op))
+    return is_variable(op) and not _is_declaration(op)

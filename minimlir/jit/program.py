@@ -11,12 +11,14 @@ from minimlir.guard import compiling
 from minimlir.ir import LocatedError, Op
 from minimlir.ir.attributes import spell_symbol
 from minimlir.ir.diagnostics import Diagnostic, reporting_to, suggestion
+from minimlir.lowering import pipelines
 from minimlir.lowering.optimize.specialize import Facts
+from minimlir.lowering.to_llvm.obstacles import require_lowerable
 
 from . import stages
 from .boundary.signature import Signature
 from .c_abi import require_c_agrees
-from .engine import ObjectCode, compile_object, find_imports, listings
+from .engine import ObjectCode, compile_object, listings
 from .executable import Executable
 from .exports import C_INTERFACE, STUB
 from .extract import Parts, defines_variable
@@ -80,13 +82,9 @@ class Program:
         }
 
     def check(self, functions: list[str]) -> None:
-        """Raise now if the module cannot be lowered, or if `functions` cannot be linked."""
-
-        def make() -> Compiled:
-            imports = find_imports(stages.lower_whole(self.parts.module, functions))
-            return Compiled(ObjectCode(b"", (), imports))
-
-        self._resolve(cached((self._fingerprint, "imports", functions), make).code.imports)
+        """Raise now if the module plainly cannot be lowered, or `functions` cannot be linked."""
+        require_lowerable(self.parts.module)
+        self._resolve(self.parts.imports(functions))
 
     @compiling()
     def compile(self, signature: Signature, facts: Mapping[int, Facts]) -> Executable:
@@ -108,10 +106,17 @@ class Program:
     ) -> Op:
         roots = self.checks.roots if self.checks else ()
         part = self._compiled_parts.extract(signature.name, *roots)
-        if self.options.optimizes:
-            stages.optimize_variant(part, signature.name, facts, self.options.threads, remarks)
-        if self.checks:
-            self.checks.finish(part)
+        pipelines.run(
+            "jit-optimize",
+            part,
+            entry=signature.name,
+            facts=facts if self.options.optimizes else {},
+            optimizes=self.options.optimizes,
+            checked=self.options.checked,
+            threads=self.options.threads != 1,
+            remarks=remarks,
+            **abilities_of(host())._asdict(),
+        )
         return part
 
     @compiling()

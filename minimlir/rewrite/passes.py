@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from pkgutil import resolve_name
 from typing import Any, Final, Literal, NamedTuple
 
 from minimlir.ir import Error, Op
-from minimlir.ir.diagnostics import listed, suggestion
+from minimlir.ir.diagnostics import listed, merging_remarks, suggestion
 from minimlir.plugins import load_installed
 
 _OPTION = re.compile(r"""([^\s=]+)(?:=("[^"]*"|'[^']*'|\{[^}]*\}|\S*))?""")
@@ -30,27 +31,81 @@ class PipelineError(Error):
     """The pipeline itself is wrong, whatever the input."""
 
 
-class Pass(NamedTuple):
-    """A function of the op to run on. Its keyword-only parameters are its options."""
+class Pipeline:
+    """Steps, each as `name`, `name{option=value}` or `name if option`, and options' defaults."""
 
-    function: str | Callable[..., Outcome]
-    """The function, or `module:name` so that it is imported only if it runs."""
-    summary: str
+    def __init__(self, *steps: str, **options: Any) -> None:
+        self.steps, self.options = steps, options
+
+
+class Pass(NamedTuple):
+    """A pipeline, or a function of the op to run on whose keyword-only parameters are options."""
+
+    function: str | Callable[..., Outcome] | Pipeline
+    """A function may be given as `module:name`, so that it is imported only if it runs."""
+    summary: str = ""
     title: str = ""
     """What IR dumps and timings call it, if not its name in CamelCase and then `Pass`."""
+    concerns: tuple[str, ...] = ()
+    """How the names of the ops that it changes start, if it changes only some."""
 
-    def load(self) -> Callable[..., Outcome]:
-        if callable(self.function):
-            return self.function
-        function: Callable[..., Outcome] = resolve_name(self.function)
-        return function
+    def load(self) -> Callable[..., Outcome] | Pipeline:
+        return resolve_name(self.function) if isinstance(self.function, str) else self.function
+
+    def defaults(self) -> dict[str, Any]:
+        loaded = self.load()
+        return loaded.options if isinstance(loaded, Pipeline) else loaded.__kwdefaults__ or {}
 
 
 class Step(NamedTuple):
     name: str
-    function: Callable[..., Outcome]
+    function: Callable[..., Outcome] | Pipeline
     options: dict[str, Any]
     title: str = ""
+
+
+Watch = Callable[[Step, Op], AbstractContextManager[object]]
+"""Gives the context in which a step runs: a pipeline, and then each of its steps within it."""
+
+
+def unwatched(step: Step, op: Op) -> AbstractContextManager[object]:
+    return nullcontext()
+
+
+class Runner:
+    """Runs one step, which may be a pipeline of `passes`."""
+
+    def __init__(self, passes: Mapping[str, Pass], watch: Watch = unwatched) -> None:
+        self._passes, self._watch = passes, watch
+        self._names: set[str] = set()
+        """Of the ops in the program. It is empty until asked for, and again after a change."""
+
+    def run(self, step: Step, root: Op) -> Outcome:
+        with self._watch(step, root):
+            if isinstance(step.function, Pipeline):
+                options = step.function.options | step.options
+                with merging_remarks() if options.get("remarks") else nullcontext():
+                    for text in step.function.steps:
+                        self._run_if_needed(text, root, options)
+                return None
+            code = step.function.__code__
+            taken = code.co_varnames[code.co_argcount :][: code.co_kwonlyargcount]
+            outcome = step.function(root, **{k: v for k, v in step.options.items() if k in taken})
+            if outcome != UNCHANGED:
+                self._names.clear()
+            return outcome
+
+    def _run_if_needed(self, text: str, root: Op, options: dict[str, Any]) -> None:
+        text, _, condition = text.partition(" if ")
+        name, _, stated = text.removesuffix("}").partition("{")
+        if condition and not options.get(condition):
+            return
+        if concerns := self._passes[name].concerns:
+            self._names = self._names or {op.name for op in root.walk()}
+            if not any(each.startswith(concerns) for each in self._names):
+                return
+        step = make_step(name, stated, self._passes)
+        self.run(step._replace(options=options | step.options), root)
 
 
 class Nested(NamedTuple):
@@ -70,8 +125,7 @@ def find_pass(name: str, passes: Mapping[str, Pass]) -> Pass:
 
 def make_step(name: str, option_text: str, passes: Mapping[str, Pass]) -> Step:
     entry = find_pass(name, passes)
-    function = entry.load()
-    defaults = {key.replace("_", "-"): v for key, v in (function.__kwdefaults__ or {}).items()}
+    defaults = {key.replace("_", "-"): value for key, value in entry.defaults().items()}
     options = {}
     for key, text in _OPTION.findall(option_text):
         if key not in defaults:
@@ -85,7 +139,7 @@ def make_step(name: str, option_text: str, passes: Mapping[str, Pass]) -> Step:
                 f"the option '{key}' needs a {kind.__name__}, not '{text}'"
             ) from None
     camel_case = name.title().replace("-", "").replace("Llvm", "LLVM")
-    return Step(name, function, options, entry.title or f"{camel_case}Pass")
+    return Step(name, entry.load(), options, entry.title or f"{camel_case}Pass")
 
 
 def parse_pipeline(text: str, passes: Mapping[str, Pass]) -> list[Step | Nested]:

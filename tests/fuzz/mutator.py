@@ -2,7 +2,7 @@
 
 import re
 
-from minimlir.lowering.passes import PASSES
+from minimlir.lowering.pipelines import PASSES
 
 from .oracle import Case
 

@@ -20,8 +20,9 @@ from minimlir.dialects import llvm
 from minimlir.ir import LocatedError, VectorType, limits, verify
 from minimlir.ir.diagnostics import reporting_to
 from minimlir.ir.location import Source
+from minimlir.lowering import pipelines
 from minimlir.lowering.emit import emit_llvm_ir
-from minimlir.lowering.passes import PASSES
+from minimlir.lowering.pipelines import PASSES
 from minimlir.syntax.parser import parse_source
 from minimlir.syntax.printer import Style, print_op
 
@@ -149,7 +150,7 @@ def _unrolls_slowly(module):
 
 
 def _run(name, module, before):
-    PASSES[name].load()(module)
+    pipelines.run(name, module)
     if sum(1 for _ in module.walk()) > _MOST_OPS:
         raise _TooLarge
     with _must_be_valid(f"the output of {name}"):

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from minimlir.ir import LocatedError
-from minimlir.lowering.passes import PASSES
+from minimlir.lowering.pipelines import PASSES
 from minimlir.syntax.printer import Style, print_op
 
 from .oracle import read

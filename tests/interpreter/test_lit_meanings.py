@@ -9,8 +9,9 @@ from minimlir.comparison import compare_modules
 from minimlir.ir import LocatedError, verify
 from minimlir.ir.diagnostics import reporting_to
 from minimlir.ir.location import Source
-from minimlir.lowering.passes import PASSES
-from minimlir.rewrite.passes import make_step, parse_pipeline, schedule
+from minimlir.lowering import pipelines
+from minimlir.lowering.pipelines import PASSES
+from minimlir.rewrite.passes import Runner, make_step, parse_pipeline, schedule
 from minimlir.syntax.parser import parse_source
 
 SUITE = Path(__file__).parents[1] / "lit"
@@ -40,7 +41,7 @@ def transformed(text):
                 verify(module := parse_source(Source(part), allow_unregistered=True))
                 for step, op in schedule(steps, module):
                     before = module.clone()
-                    step.function(op, **step.options)
+                    Runner(pipelines.STEPS).run(step, op)
                     if str(before) != str(module):
                         yield before, module
 

@@ -322,11 +322,11 @@ def test_the_run_tool_prints_remarks_even_for_cached_code():
 
 
 def test_cached_code_is_neither_lowered_nor_compiled_again(builds, monkeypatch):
-    lowerings = counted(monkeypatch, program.stages, "lower_to_llvm")
+    lowerings = counted(monkeypatch, program.stages, "lower_variant")
     for _ in range(2):
         with pytest.raises(minimlir.Error, match=r"<input>:3:3: .*not ok"):
             minimlir.compile(ASSERTS).f(False)
-    assert (len(builds), len(lowerings)) == (1, 2)
+    assert (len(builds), len(lowerings)) == (1, 1)
     with pytest.raises(minimlir.Error, match=r"<input>:4:3: .*not ok"):
         minimlir.compile("\n" + ASSERTS).f(False)
     assert minimlir.compile(ASSERTS.replace("constant 1", "constant 2")).f(True) == 2

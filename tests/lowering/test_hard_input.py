@@ -1,6 +1,7 @@
 """Input that is deep, long, huge or oddly encoded, through the passes too."""
 
 import tracemalloc
+from functools import partial
 
 import pytest
 
@@ -9,9 +10,11 @@ from minimlir.ir import LocatedError, Op, verify
 from minimlir.ir.location import Source
 from minimlir.lowering.cleanup.canonicalize import canonicalize
 from minimlir.lowering.cleanup.cse import cse
-from minimlir.lowering.pipelines import lower_to_llvm
+from minimlir.lowering.pipelines import run
 from minimlir.rewrite import Patterns, apply_greedily
 from minimlir.syntax.parser import parse_source
+
+lower_to_llvm = partial(run, "lower-to-llvm")
 
 STORE = "memref.store %x, %m[%x] : memref<?xindex>\n"
 LOOP_END = "scf.condition(%c)\n} do {\nscf.yield\n}\n"

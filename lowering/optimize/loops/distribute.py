@@ -16,11 +16,12 @@ from minimlir.lowering.analysis.nests import (
     is_rectangular,
     steps,
 )
-from minimlir.lowering.optimize.tuning import Tuning
+from minimlir.lowering.optimize.tuning import Tuning, loop_pass
 
 from .reuse import find_contraction
 
 
+@loop_pass
 def distribute(root: Op, tuning: Tuning) -> None:
     for loop in reversed(all_loops(root)):
         if loop.inits or not counts_by_one(loop) or other_effect(loop):

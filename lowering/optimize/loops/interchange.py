@@ -8,7 +8,7 @@ from minimlir.lowering.analysis.accesses import accesses, innermost_cost, other_
 from minimlir.lowering.analysis.dependence import dependences, may_permute
 from minimlir.lowering.analysis.nests import bands, is_known_independent, name_of, set_independent
 from minimlir.lowering.build.loops import permute
-from minimlir.lowering.optimize.tuning import Tuning
+from minimlir.lowering.optimize.tuning import Tuning, loop_pass
 
 from .reuse import find_contraction
 
@@ -33,6 +33,7 @@ def _best_order(loops: list[For]) -> list[For]:
     return sorted(loops, key=lambda loop: -innermost_cost(loop, found))
 
 
+@loop_pass
 def interchange(root: Op, tuning: Tuning) -> None:
     for loops in bands(root):
         if len(loops) < 2 or (order := _best_order(loops)) == loops:

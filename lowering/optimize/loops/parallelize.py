@@ -16,16 +16,17 @@ from minimlir.lowering.analysis.nests import (
     steps,
 )
 from minimlir.lowering.build.loops import enter_parallel
-from minimlir.lowering.optimize.tuning import Tuning
+from minimlir.lowering.optimize.tuning import Tuning, loop_pass
 from minimlir.rewrite import Rewriter
 
 
-def record_independence(root: Op, tuning: Tuning) -> None:
+def record_independence(root: Op) -> None:
     """Later passes keep this true, but leave code that the analysis could not follow."""
     for loop in all_loops(root):
         set_independent(loop, not why_dependent(loop))
 
 
+@loop_pass
 def parallelize(root: Op, tuning: Tuning) -> None:
     pending = nests(root)
     while pending:

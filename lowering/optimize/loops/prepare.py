@@ -8,12 +8,13 @@ from minimlir.ir import INDEX, Op, Value
 from minimlir.lowering.analysis.nests import all_loops, bounds, counts_by_one, inner_loops, name_of
 from minimlir.lowering.build.loops import as_independent_loops, count_trips
 from minimlir.lowering.build.numbers import value_of
-from minimlir.lowering.optimize.tuning import Tuning
+from minimlir.lowering.optimize.tuning import Tuning, loop_pass
 from minimlir.rewrite import Rewriter
 
 _MOST_TRIPS, _MOST_UNROLLED_OPS = 5, 160
 
 
+@loop_pass
 def prepare(root: Op, tuning: Tuning) -> None:
     for op in root.walk():
         if isinstance(op, scf.Parallel | scf.Forall) and not op.results:

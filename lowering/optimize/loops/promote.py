@@ -11,9 +11,10 @@ from minimlir.lowering.analysis.accesses import Reference, accesses, other_effec
 from minimlir.lowering.analysis.dependence import distances
 from minimlir.lowering.analysis.nests import all_loops, counts_by_one, is_rectangular, loops_between
 from minimlir.lowering.build.numbers import all_of, lift, value_of
-from minimlir.lowering.optimize.tuning import Tuning
+from minimlir.lowering.optimize.tuning import Tuning, loop_pass
 
 
+@loop_pass
 def promote(root: Op, tuning: Tuning) -> None:
     for loop in all_loops(root):
         if other_effect(loop):

@@ -22,7 +22,7 @@ from minimlir.lowering.analysis.origins import may_alias
 from minimlir.lowering.build.loops import count_trips, permute, strip_mine
 from minimlir.lowering.build.numbers import lift, put_together, take_apart, value_of
 from minimlir.lowering.loops.widen import lane_bits, why_not_widened
-from minimlir.lowering.optimize.tuning import Tuning
+from minimlir.lowering.optimize.tuning import Tuning, loop_pass
 
 from .blocking import block_sum
 from .reuse import find_contraction
@@ -31,6 +31,7 @@ _SQUARE_BYTES = 256
 """The side of a tile that is read across its rows: four cache lines."""
 
 
+@loop_pass
 def tile(root: Op, tuning: Tuning) -> None:
     for loops in bands(root):
         if (

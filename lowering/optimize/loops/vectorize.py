@@ -22,7 +22,7 @@ from minimlir.lowering.build.numbers import lift, value_of
 from minimlir.lowering.loops.jam import jam
 from minimlir.lowering.loops.lockstep import why_divergent
 from minimlir.lowering.loops.widen import Widener, lane_bits, mask_below, why_not_widened
-from minimlir.lowering.optimize.tuning import Tuning
+from minimlir.lowering.optimize.tuning import Tuning, loop_pass
 
 from .innermost import vectorize_innermost
 from .streaming import plan_streaming
@@ -32,6 +32,7 @@ _CHAINS = 8
 _MOST_JAMMED_OPS = 600
 
 
+@loop_pass
 def vectorize(root: Op, tuning: Tuning) -> None:
     for nest in nests(root):
         _visit(nest, nest, tuning)

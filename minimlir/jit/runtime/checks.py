@@ -17,6 +17,7 @@ from minimlir.ir import LocatedError, Op
 from minimlir.ir.diagnostics import Diagnostic, count, report
 from minimlir.ir.location import Location
 from minimlir.ir.types import AnyMemRefType
+from minimlir.lowering import pipelines
 from minimlir.lowering.checks.calls import (
     CONSTANT,
     FOREIGN,
@@ -28,8 +29,8 @@ from minimlir.lowering.checks.calls import (
     STACK,
 )
 from minimlir.lowering.checks.memory import FREED
-from minimlir.lowering.checks.passes import instrument
-from minimlir.lowering.checks.polls import POLL, add_polls
+from minimlir.lowering.checks.passes import Findings
+from minimlir.lowering.checks.polls import POLL
 
 from . import limits
 from .callbacks import callback
@@ -68,11 +69,12 @@ class Checks:
     """`module` is a copy of the program with checks, which needs `symbols` to be linked."""
 
     roots = (POLL,)
-    """What a part of `module` must keep, for `finish` to call."""
+    """What a part of `module` must keep, for its loops to call once they are optimised."""
 
     def __init__(self, module: Op) -> None:
         self.module = module.clone()
-        self._sites, self._has_foreign_buffers = instrument(self.module)
+        pipelines.run("check", self.module, findings=(found := Findings()))
+        self._sites, self._has_foreign_buffers = found.runtime.sites, found.has_foreign_buffers
         self._keeps_buffers = any(map(_can_hold_buffers, module.children()))
         self._table, self._lock, self._thread = Table(), threading.Lock(), threading.local()
         self._running = 0
@@ -97,10 +99,6 @@ class Checks:
         }
         self.symbols[PREFIX + "is_abandoned"] = ctypes.addressof(self._is_abandoned)
         self.symbols |= limits.symbols()
-
-    def finish(self, part: Op) -> None:
-        """Once a part of `module` has been optimised, make it open to interrupts."""
-        add_polls(part)
 
     @contextmanager
     def watching(self, function: Op, arrays: Iterable[range]) -> Iterator[None]:
