@@ -221,6 +221,6 @@ def test_assertion_that_upstream_lowered_is_an_exception(upstream, capfd):
     program = 'func.func @f(%c: i1) { cf.assert %c, "untrue"  return }'
     command = [upstream("mlir-opt"), "--convert-to-llvm"]
     f = minimlir.compile(subprocess.check_output(command, input=program, text=True)).f
-    with pytest.raises(minimlir.Error, match="error: untrue"):
+    with pytest.raises(minimlir.Error, match="error: the program called abort"):
         f(False)
-    assert not capfd.readouterr().out
+    assert capfd.readouterr().out == "untrue\n"
