@@ -14,6 +14,7 @@ from pathlib import Path
 from typing import Any
 
 import lark
+from lark.parsers.lalr_parser_state import ParseConf, ParserState
 
 from minimlir import cache as disk
 
@@ -77,6 +78,15 @@ class Grammar:
     @cached_property
     def parser(self) -> lark.Lark:
         return _build(self.text, self.starts)
+
+    @cached_property
+    def _tables(self) -> dict[str, ParseConf[Any]]:
+        begin = self.parser.parse_interactive
+        return {start: begin(start=start).parser_state.parse_conf for start in self.starts}
+
+    def begin(self, start: str = "start") -> ParserState[Any]:
+        """A parser that waits for its first token. It has no lexer: `Reader.feed` is that."""
+        return ParserState(self._tables[start], None)  # type: ignore[arg-type]
 
     @cached_property
     def literals(self) -> dict[str, Lexeme]:

@@ -24,7 +24,6 @@ from .expansion import Expansion
 from .formats import Format, format_of
 from .generic import ALL, GENERIC, SEGMENTS
 from .grammar import Grammar
-from .precedents import Head, Precedents
 from .reader import Reader, Use, unsupported
 from .scanner import SUFFIX
 from .scopes import Scopes
@@ -32,7 +31,7 @@ from .scopes import Scopes
 _LABEL = Grammar('start: BLOCK ("(" _list{argument}? ")")? ":"')
 _RESULTS = Grammar('start: _list{group} "="\ngroup: VALUE [":" INTEGER]')
 _LOCATION_ALIAS = re.compile(rf"loc\s*\(\s*(#{SUFFIX})\s*\)")
-_ONE_RESULT = re.compile(rf'%{SUFFIX} *(=) *(?=[a-z"])')
+_ONE_RESULT = re.compile(rf"%{SUFFIX} *=")
 # How other files begin. A byte that is not UTF-8 has been read as a lone surrogate.
 _NOT_TEXT: dict[str | tuple[str, ...], str] = {
     "ML\udcefR": "MLIR bytecode, which is unsupported; mlir-opt turns it into text",
@@ -67,7 +66,6 @@ _Names = tuple[Use, int]
 class _Parser(Reader):
     def module(self) -> Op:
         self.scopes = Scopes(self.source)
-        self.precedents = Precedents(self, self.scopes)
         self.expansion = Expansion(self.data, self.origin, self.limit)
         self.has_later_aliases = False
         self.resources: dict[str, str] = {}
@@ -77,7 +75,6 @@ class _Parser(Reader):
         module.loc = Position(self.source, self.origin) if self.origin else whole_file
         top = module.regions[0].append(Block())
         run_task(self._top_level(top))
-        del self.precedents  # It is in a cycle, and the tools turn the collector off.
         if top.first is top.last and isinstance(top.first, module_kind):
             module = top.terminator
             module.detach()
@@ -159,20 +156,20 @@ class _Parser(Reader):
             block.argument_locs[value] = location or Position(self.source, use.offset)
             self.scopes.define(use, [value])
 
-    def _result_names(self) -> tuple[Sequence[_Names], int, int]:
-        """Also where they end, and where the op's name starts. That is not scanned yet, since a
-        precedent may make it needless."""
+    def _result_names(self) -> Sequence[_Names]:
         if self.kind != scanner.VALUE:
-            return (), self.previous_end, self.start
+            return ()
         if match := self.match(_ONE_RESULT):
-            return ((Use(self.text, self.start), 1),), match.end(1), match.end()
+            use = Use(self.text, self.start)
+            self.seek(match.end())
+            return ((use, 1),)
         groups = [(u, 1 if n is None else n) for u, n in self.phrase(_RESULTS, list)]
         for use, size in groups:
             if not 0 < size <= limits.RESULTS:
                 raise self.error(
                     f"a result count must be from 1 to the limit of {limits.RESULTS}", use.offset
                 )
-        return groups, self.previous_end, self.start
+        return groups
 
     def _op_name(self, dialect: str) -> tuple[type[Op], Format]:
         start = self.start
@@ -201,30 +198,18 @@ class _Parser(Reader):
 
     def _op(self, block: Block, dialect: str) -> Task | None:
         """Parse an op into `block`. If it may have regions, return the task that finishes it."""
-        names, names_end, start = self._result_names()
-        recalled = self.precedents.recall(dialect, start)
-        if isinstance(recalled, Op):
-            self._add(recalled, block, names)
-            return None
+        names, start = self._result_names(), self.start
         try:
-            kind, format, tree = recalled or self._head(dialect, names_end)
-            format.head.read(draft := Draft(kind), tree)
+            kind, format = self._op_name(dialect)
+            parser = format.grammar.begin("head")
+            format.head.read(draft := Draft(kind), self.feed(parser, format.grammar))
             if format.tail.elements:
                 inner = dialect if format is GENERIC else kind.default_dialect
                 return self._tail(block, names, start, format, draft, inner)
-            self._add(op := self._build(draft, start), block, names)
+            self._add(self._build(draft, start), block, names)
         except Invalid as fault:
             raise self._located(fault, start) from None
-        self.precedents.record_op(op)
         return None
-
-    def _head(self, dialect: str, after: int) -> Head:
-        self.seek(after)
-        kind, format = self._op_name(dialect)
-        parser = format.grammar.parser.parse_interactive(start="head")
-        head = Head(kind, format, self.feed(parser, format.grammar))
-        self.precedents.record_head(head)
-        return head
 
     def _tail(
         self,
@@ -236,7 +221,7 @@ class _Parser(Reader):
         dialect: str,
     ) -> Task:
         try:
-            parser = format.grammar.parser.parse_interactive(start="tail")
+            parser = format.grammar.begin("tail")
             arguments = draft.arguments
             while isinstance(found := self.feed(parser, format.grammar), Region):
                 yield self._region(found, arguments, dialect)

@@ -11,7 +11,7 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from lark import UnexpectedToken
-from lark.parsers.lalr_interactive_parser import InteractiveParser
+from lark.parsers.lalr_parser_state import ParserState
 
 from minimlir.ir import Attribute, Invalid, Region, Type, limits
 from minimlir.ir.attributes import UNIT, DistinctAttr, OpaqueAttr
@@ -27,7 +27,6 @@ from .grammar import Grammar, Lexeme, plain
 from .scanner import STRING_PATTERN, Scanner
 
 _END = Lexeme("$END", "")
-_NAMES = frozenset(["VALUE", "BLOCK", "SYMBOL"])
 _DICTIONARY = Grammar('start: "{" _list{entry}? "}"\nentry: (WORD | STRING) ["=" ATTRIBUTE]')
 _ANGLES = r"<(?:[^<>\n-]++|->?|<(?:[^<>\n-]++|->?|<[^<>\n]*+>)*+>)*+>"
 _ONE_TYPE = rf"!?[\w$.-]++(?:{_ANGLES})?+"
@@ -71,16 +70,13 @@ class Reader(Scanner):
         self.known_attributes: dict[str, Attribute] = {}
         self.distinct: dict[int, Attribute] = {}
         self.depth = 0
-        self.used: list[Lexeme] = []
-        """The names that the grammar of the op in hand has taken, apart from any in attributes."""
 
-    def feed(self, parser: InteractiveParser, grammar: Grammar) -> Any:
+    def feed(self, parser: ParserState[Any], grammar: Grammar) -> Any:
         """The finished tree; or an empty `Region`, to be filled before feeding goes on."""
-        literals = grammar.literals
-        choices: Callable[[], Any] = parser.choices
-        push: Callable[[Any, bool], Any] = parser.parser_state.feed_token
+        literals, actions, states = grammar.literals, parser.parse_conf.states, parser.state_stack
+        push: Callable[[Any, bool], Any] = parser.feed_token
         while True:
-            accepted, start = choices(), self.start
+            accepted, start = actions[states[-1]], self.start
             token = literals.get(self.text)
             if token is not None and token.type in accepted:
                 self.advance()
@@ -102,9 +98,7 @@ class Reader(Scanner):
                 continue
             if token is _END:
                 return tree
-            if token.type in _NAMES and not self.depth:
-                self.used.append(token)
-            elif token.type == "REGION":
+            if token.type == "REGION":
                 return token.value
 
     def is_at_results(self) -> bool:
@@ -122,7 +116,7 @@ class Reader(Scanner):
         self.depth += 1
         try:
             limits.within(self.depth, limits.NESTING, "the nesting of types and attributes")
-            return build(plain(self.feed(grammar.parser.parse_interactive(), grammar)))
+            return build(plain(self.feed(grammar.begin(), grammar)))
         except Invalid as fault:
             raise self.error(str(fault), start) from None
         finally:

@@ -63,12 +63,6 @@ class Scopes:
                     raise self.error(use, message).note(position, "it was used here")
                 stand_in.replace_uses(value)
 
-    def find(self, name: str) -> Value | None:
-        """The value, if it is defined by now."""
-        name, _, digits = name.partition("#")
-        values, number = self.values.get(name, ()), int(digits[:20]) if digits else 0
-        return values[number] if number < len(values) else None
-
     def resolve(self, use: Use, type: Type | None) -> Value:
         """The value that `use` names. The syntax says that it has `type`, unless that is None."""
         name, number = use.name, 0
