@@ -7,8 +7,10 @@ from collections.abc import Iterable
 from functools import lru_cache
 from typing import Any, NamedTuple
 
-from minimlir.ir import AffineExpr, AffineMap, Value
+from minimlir.ir import AffineExpr, AffineMap, Extent, Value
 from minimlir.ir.affine import Binary, Constant, Operator, apply, fits_index, is_binary
+from minimlir.ir.interval import Interval
+from minimlir.ir.layout import DYNAMIC
 
 from .mapped import Applied
 from .outline import outline
@@ -19,16 +21,26 @@ class Fact(NamedTuple):
     """An expression, its least and greatest values, and a number that always divides it."""
 
     expr: AffineExpr
-    low: int | None = None
-    high: int | None = None
+    range: Interval[Extent] = Interval(DYNAMIC, DYNAMIC)
     divisor: int = 1
 
     @classmethod
     def exactly(cls, number: int) -> Fact:
-        return cls(Constant(number), number, number, abs(number))
+        return cls(Constant(number), Interval(number, number), abs(number))
 
     def is_within(self, stop: int) -> bool:
-        return self.low is not None and self.high is not None and 0 <= self.low <= self.high < stop
+        low, high = self.range.low, self.range.high
+        return isinstance(low, int) and isinstance(high, int) and 0 <= low <= high < stop
+
+
+def _only_value(range: Interval[Extent]) -> int | None:
+    return range.low if isinstance(range.low, int) and range.low == range.high else None
+
+
+def _is_below(lhs: Fact, rhs: Fact) -> bool:
+    """Whether `lhs <= rhs` always holds."""
+    high, low = lhs.range.high, rhs.range.low
+    return isinstance(high, int) and isinstance(low, int) and high <= low
 
 
 class _Facts:
@@ -45,37 +57,37 @@ class _Facts:
     def _combine(self, operator: Operator, lhs: Fact, rhs: Fact) -> Fact:
         by = rhs.expr.value if isinstance(rhs.expr, Constant) else None
         if operator == "+":
-            low, high = _sum(lhs.low, rhs.low), _sum(lhs.high, rhs.high)
-            fact = Fact(lhs.expr + rhs.expr, low, high, math.gcd(lhs.divisor, rhs.divisor))
+            divisor = math.gcd(lhs.divisor, rhs.divisor)
+            fact = Fact(lhs.expr + rhs.expr, lhs.range + rhs.range, divisor)
         elif operator == "*" and by is not None:
-            low, high = (None if end is None else end * by for end in (lhs.low, lhs.high))
-            ends = (low, high) if by > 0 else (high, low)
-            fact = Fact(lhs.expr * by, *ends, lhs.divisor * abs(by))
+            fact = Fact(lhs.expr * by, lhs.range * by, lhs.divisor * abs(by))
         elif by is not None and by > 0:
             fact = self._division(operator, lhs, by)
         else:
             fact = Fact(apply(operator, lhs.expr, rhs.expr))
-        if not all(fits_index(number or 0) for number in fact[1:]):
+        numbers = fact.range.low, fact.range.high, fact.divisor
+        if not all(fits_index(number) for number in numbers if isinstance(number, int)):
             fact = Fact(fact.expr)
         if isinstance(fact.expr, Binary):
             self.known[fact.expr] = fact
         return fact
 
     def _division(self, operator: Operator, lhs: Fact, by: int) -> Fact:
-        def quotient(end: int | None) -> int | None:
-            return None if end is None else -(-end // by) if operator == "ceildiv" else end // by
+        def quotient(end: Extent) -> Extent:
+            if not isinstance(end, int):
+                return end
+            return -(-end // by) if operator == "ceildiv" else end // by
 
-        low, high = quotient(lhs.low), quotient(lhs.high)
+        quotients = lhs.range.map(quotient)
+        only = _only_value(quotients)
         expr = apply(operator, self._significant(operator, lhs.expr, by), Constant(by))
         if operator != "mod":
-            return Fact.exactly(low) if low is not None and low == high else Fact(expr, low, high)
+            return Fact(expr, quotients) if only is None else Fact.exactly(only)
         if lhs.is_within(by):
             return lhs
         if lhs.divisor % by == 0:
             return Fact.exactly(0)
-        if low == high and lhs.low is not None and lhs.high is not None:
-            return Fact(expr, lhs.low % by, lhs.high % by)
-        return Fact(expr, 0, by - 1)
+        return Fact(expr, Interval(0, by - 1) if only is None else lhs.range + quotients * -by)
 
     def _significant(self, operator: Operator, dividend: AffineExpr, by: int) -> AffineExpr:
         """In `k * q + r` with `0 <= r < k`, a quotient may need only `k * q`, `mod` only `r`."""
@@ -92,19 +104,16 @@ class _Facts:
         return dividend
 
 
-def _sum(lhs: int | None, rhs: int | None) -> int | None:
-    return None if lhs is None or rhs is None else lhs + rhs
-
-
 def _operand_fact(variable: AffineExpr, value: Value) -> Fact:
     loop: Any = value.block.parent
     if not is_induction_variable(value) or loop.name != "affine.for" or loop.trip_count == 0:
         return Fact(variable)
-    last = _sum(loop.stop, -1)
+    first = DYNAMIC if loop.start is None else loop.start
+    last = DYNAMIC if loop.stop is None else loop.stop - 1
     if loop.trip_count:
         last = loop.start + (loop.trip_count - 1) * loop.step
     divisor = math.gcd(loop.step, *(bound.divisor for bound in loop.lower_map.results))
-    return Fact(variable, loop.start, last, divisor)
+    return Fact(variable, Interval(first, last), divisor)
 
 
 def _operand_facts(applied: Applied) -> tuple[Fact, ...]:
@@ -130,8 +139,8 @@ def without_dominated(bound: Applied, is_max: bool) -> Applied:
     kept = [facts.of(result)._replace(expr=result) for result in dict.fromkeys(bound.map.results)]
     for fact in kept[::-1]:
         pairs = ((fact, other) if is_max else (other, fact) for other in kept if other is not fact)
-        if any(a.high is not None and b.low is not None and a.high <= b.low for a, b in pairs):
+        if any(_is_below(*pair) for pair in pairs):
             kept.remove(fact)
     return bound.with_results(
-        fact.low if fact.low is not None and fact.low == fact.high else fact.expr for fact in kept
+        fact.expr if (only := _only_value(fact.range)) is None else only for fact in kept
     )

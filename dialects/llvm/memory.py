@@ -154,7 +154,7 @@ def _as_constant(index: Mixed) -> Mixed:
     return number if number is not None and number in _CONSTANT_INDICES else index
 
 
-class Access(Op):
+class PointerOp(Op):
     """An op that reads or writes through a pointer."""
 
     alignment: int | None = prop(ALIGNMENT, default=None, kw_only=True)
@@ -174,7 +174,7 @@ def _require_atomic(op: Op, type: Type, rule: Constraint) -> None:
         raise op.error(f"cannot work atomically on {type}: its size is not 1, 2, 4, ... bytes")
 
 
-class _Transfer(Access):
+class _Transfer(PointerOp):
     ordering: str = prop(_ORDERING, default="not_atomic", kw_only=True)
     nontemporal: bool = prop(PRESENCE, default=False, kw_only=True)
 
@@ -227,7 +227,7 @@ _UPDATES = Enum(
 )
 
 
-class AtomicRMW(Access, name="llvm.atomicrmw"):
+class AtomicRMW(PointerOp, name="llvm.atomicrmw"):
     """Combines a value into memory in one step, and gives what was there."""
 
     kind: str = prop(_UPDATES, key="bin_op")
@@ -246,7 +246,7 @@ class AtomicRMW(Access, name="llvm.atomicrmw"):
         _require_atomic(self, self.value.type, rule)
 
 
-class CmpXchg(Access, name="llvm.cmpxchg"):
+class CmpXchg(PointerOp, name="llvm.cmpxchg"):
     """Stores `value` if memory holds `expected`. Gives what was there, and whether it stored."""
 
     address: Value[PointerType] = operand(POINTER)

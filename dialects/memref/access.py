@@ -160,7 +160,7 @@ class Copy(Op, name="memref.copy"):
 
     def verify(self) -> None:
         source, target = self.source.type, self.target.type
-        fault = "" if source.element is target.element else "the elements differ"
+        fault = None if source.element is target.element else "the elements differ"
         if fault := fault or shape_mismatch(source, target):
             raise self.error(f"cannot copy {source} to {target}: {fault}")
 

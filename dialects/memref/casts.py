@@ -46,23 +46,23 @@ def has_identity_layout(type: Type) -> bool:
     return isinstance(type, MemRefType) and type.layout in (None, StridedLayout((1,)))
 
 
-def shape_mismatch(old: AnyMemRefType, new: AnyMemRefType) -> str:
-    """Why no buffer can have the shapes of both types; empty if one can."""
+def shape_mismatch(old: AnyMemRefType, new: AnyMemRefType) -> str | None:
+    """Why no buffer can have the shapes of both types; None if one can."""
     if not isinstance(old, MemRefType) or not isinstance(new, MemRefType):
-        return ""
+        return None
     if old.rank != new.rank:
         return f"the rank is {old.rank}, not {new.rank}"
     return first_fault(Layout(0, old.shape, ()).shape_conditions(new.shape))
 
 
-def cast_mismatch(old: AnyMemRefType, new: AnyMemRefType) -> str:
-    """Why no buffer can have both layouts; empty if one can."""
+def cast_mismatch(old: AnyMemRefType, new: AnyMemRefType) -> str | None:
+    """Why no buffer can have both layouts; None if one can."""
     if fault := shape_mismatch(old, new):
         return fault
     if not isinstance(old, MemRefType) or not isinstance(new, MemRefType):
-        return ""
+        return None
     if old.layout is new.layout:
-        return ""
+        return None
     if old.strided is None or new.strided is None:
         return "the layouts differ, and one is not strided"
     return first_fault(old.strided.match_conditions(new.strided))

@@ -61,7 +61,7 @@ class View(Alias):
     def accepts(self, declared: MemRefType, inferred: MemRefType) -> bool:
         return declared.strided == inferred.strided
 
-    def static_fault(self) -> str:
+    def static_fault(self) -> str | None:
         return first_fault(self.conditions(self.source.type.known, mixed.extent))
 
     def verify(self) -> None:

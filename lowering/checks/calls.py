@@ -59,7 +59,7 @@ class Runtime:
         branch = scf.build_if(b, holds, lambda: (), lambda: self.call(b, "stop"))
         b.move_to(branch.otherwise.entry, branch.otherwise.entry.first)
 
-    def lower(self, op: Op, b: Checker) -> None:
+    def implement(self, op: Op, b: Checker) -> None:
         if isinstance(op, Lookup):
             b.replace(op, self.call(b.move_before(op), "lookup", b.lift(op.address)))
         elif isinstance(op, Require):

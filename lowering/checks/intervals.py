@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 from minimlir.dialects import arith, scf
 from minimlir.ir import I64, INDEX, Builder, IntegerType, Op, Value
+from minimlir.ir.interval import Interval
 from minimlir.ir.types import IntegerLike, bit_width
 from minimlir.lowering.analysis.nests import bounds, loop_of
 from minimlir.lowering.build.numbers import (
@@ -30,9 +31,10 @@ _WIDE = IntegerType(128)
 _DEEPEST = 40
 
 
-class Interval(NamedTuple):
-    low: Index
-    high: Index
+class _Claim(NamedTuple):
+    """That a value stays in a range throughout the loop."""
+
+    range: Interval[Index]
     given: Test = True
     """What must be true for it to hold."""
 
@@ -44,7 +46,7 @@ class Prover:
         self.b = Builder().move_before(loop)
         self._inside = set(loop.walk())
         self._proofs: dict[Value, Test] = {}
-        self._intervals: dict[Value, Interval | None] = {}
+        self._claims: dict[Value, _Claim | None] = {}
 
     def _varies(self, value: Value) -> bool:
         return (value.op or value.block.parent) in self._inside
@@ -65,69 +67,68 @@ class Prover:
             return main is not False and any_of(main, self.prove(op.rhs, depth))
         if not isinstance(op, arith.CmpI):
             return False
-        lhs, rhs = self._interval(op.lhs, depth), self._interval(op.rhs, depth)
+        lhs, rhs = self._claim(op.lhs, depth), self._claim(op.rhs, depth)
         if not lhs or not rhs:
             return False
         if op.predicate in ("sgt", "sge"):
             lhs, rhs = rhs, lhs
+        x, y = lhs.range, rhs.range
         if op.predicate in ("slt", "sgt"):
-            holds = lhs.high < rhs.low
+            holds = x.high < y.low
         elif op.predicate in ("sle", "sge"):
-            holds = lhs.high <= rhs.low
+            holds = x.high <= y.low
         else:
-            holds = op.predicate == "ne" and any_of(lhs.high < rhs.low, rhs.high < lhs.low)
+            holds = op.predicate == "ne" and any_of(x.high < y.low, y.high < x.low)
         return all_of(holds, lhs.given, rhs.given)
 
-    def _interval(self, value: Value, depth: int) -> Interval | None:
-        """Of the value read as signed."""
-        if value not in self._intervals:
+    def _claim(self, value: Value, depth: int) -> _Claim | None:
+        """About the value read as signed."""
+        if value not in self._claims:
             type = value.type
             is_small = isinstance(type, IntegerLike) and 0 < type.width <= 64 and depth < _DEEPEST
-            self._intervals[value] = self._find(value, depth + 1) if is_small else None
-        return self._intervals[value]
+            self._claims[value] = self._find(value, depth + 1) if is_small else None
+        return self._claims[value]
 
-    def _find(self, value: Value, depth: int) -> Interval | None:
+    def _find(self, value: Value, depth: int) -> _Claim | None:
         b, op = self.b, value.op
         if (known := value.as_int) is not None:
-            return Interval(known, known)
+            return _Claim(Interval(known, known))
         if not self._varies(value):
             cast = arith.IndexCast if value.type is INDEX else arith.ExtSI
             point = Number(b.emit(cast(value, returns=_WIDE)), b)
-            return Interval(point, point)
+            return _Claim(Interval(point, point))
         if op is None:
             loop = loop_of(value)
             return self._counter(loop, depth) if loop else None
         if most := _natural_limit(op):
-            return Interval(0, most)
+            return _Claim(Interval(0, most))
         if not isinstance(op, _FOLLOWED):
             return None
-        parts = [*filter(None, (self._interval(each, depth) for each in op.operands))]
+        parts = [*filter(None, (self._claim(each, depth) for each in op.operands))]
         if len(parts) < len(op.operands):
             return None
-        low, high, given = self._apply(op, *parts)
+        range, given = self._apply(op, *(part.range for part in parts))
         limit = _limit(value)
-        fits = low >= -limit, high < limit
+        fits = range.low >= -limit, range.high < limit
         given = all_of(given, *fits, *(part.given for part in parts))
-        return None if given is False else Interval(low, high, given)
+        return None if given is False else _Claim(range, given)
 
-    def _apply(self, op: Op, x: Interval, y: Interval | None = None) -> Interval:
-        """The operands' own conditions are left out."""
+    def _apply(self, op: Op, x: Interval[Index], y: Interval[Index] | None = None) -> _Claim:
         if y is None:
-            return Interval(x.low, x.high)  # A cast keeps the signed value, if that fits.
-        if isinstance(op, arith.AddI):
-            return Interval(x.low + y.low, x.high + y.high)
-        if isinstance(op, arith.SubI):
-            return Interval(x.low - y.high, x.high - y.low)
+            return _Claim(x)  # A cast keeps the signed value, if that fits.
+        if isinstance(op, arith.AddI | arith.SubI):
+            return _Claim(x + (y if isinstance(op, arith.AddI) else y * -1))
         if isinstance(op, arith.MulI):
-            ends = [p * q for p in dict.fromkeys(x[:2]) for q in dict.fromkeys(y[:2])]
-            return Interval(reduce(minimum, ends), reduce(maximum, ends))
+            xs, ys = (dict.fromkeys([each.low, each.high]) for each in (x, y))
+            ends = [p * q for p in xs for q in ys]
+            return _Claim(Interval(reduce(minimum, ends), reduce(maximum, ends)))
         if not isinstance(op, arith.Division):
             extreme = minimum if isinstance(op, arith.MinSI) else maximum
-            return Interval(extreme(x.low, y.low), extreme(x.high, y.high))
+            return _Claim(Interval(extreme(x.low, y.low), extreme(x.high, y.high)))
         given = all_of(x.low >= 0, y.low > 0)
         if isinstance(op, arith.RemSI | arith.RemUI):
-            return Interval(0, y.high - 1, given)
-        return Interval(self._divide(x.low, y.high), self._divide(x.high, y.low), given)
+            return _Claim(Interval(0, y.high - 1), given)
+        return _Claim(Interval(self._divide(x.low, y.high), self._divide(x.high, y.low)), given)
 
     def _divide(self, x: Index, y: Index) -> Index:
         """For naturals of 64 bits. Given others it gives nonsense, but does not trap."""
@@ -136,19 +137,20 @@ class Prover:
         quotient = b.fold(arith.DivUI(lhs, b.fold(arith.MaxUI(rhs, b.constant(1, I64)))))
         return lift(b, b.fold(arith.ExtSI(quotient, returns=_WIDE)))
 
-    def _counter(self, loop: scf.For, depth: int) -> Interval | None:
-        lower, upper, step = (self._interval(each, depth) for each in bounds(loop))
-        if loop.unsigned or not (lower and upper and step):
+    def _counter(self, loop: scf.For, depth: int) -> _Claim | None:
+        claims = [*filter(None, (self._claim(each, depth) for each in bounds(loop)))]
+        if loop.unsigned or len(claims) < 3:
             return None
+        lower, upper, step = (claim.range for claim in claims)
         last = upper.high - 1
-        given = [lower.given, upper.given, step.given]
+        given = [claim.given for claim in claims]
         if loop.step.as_int != 1:
             if lower.low == lower.high and step.low == step.high:
                 steps = self._divide(last - lower.low, step.low)
                 given.append(steps >= 0)
                 last = minimum(steps * step.low + lower.low, last)
             given.append(last + step.high < _limit(loop.step))
-        return Interval(lower.low, last, all_of(*given))
+        return _Claim(Interval(lower.low, last), all_of(*given))
 
 
 def _limit(value: Value) -> int:

@@ -85,7 +85,7 @@ def call_runtime(module: Op, *, findings: Findings) -> None:
     """Make each check a call of the runtime that runtime.mlir declares."""
     b = Checker()
     for op in module.walk():
-        findings.runtime.lower(op, b)
+        findings.runtime.implement(op, b)
     erase_unused_ops(module)
 
 

@@ -42,12 +42,10 @@ def expand_tiny_floats(root: Op) -> None:
 
 
 def expand(root: Op, patterns: Patterns) -> None:
-    """Rewrite each op once."""
-    b = Rewriter()
-    for op in root.walk():
-        for pattern in patterns[type(op)]:
-            if op.chain and _has_one_static_shape(op):
-                b.commit(op, pattern(op, b.move_before(op)))
+    def is_wanted(op: Op) -> bool:
+        return bool(patterns[type(op)]) and _has_one_static_shape(op)
+
+    Rewriter().apply_once(root, patterns, where=is_wanted)
 
 
 def _has_one_static_shape(op: Op) -> bool:

@@ -28,7 +28,7 @@ _SHORT_ROW = 16
 """Fewer elements than this do not repay a call to `memmove`."""
 
 
-class Axis(NamedTuple):
+class DimGroup(NamedTuple):
     """Dimensions that both sides step through evenly, outermost first, so one loop serves them."""
 
     dims: list[int]
@@ -36,7 +36,7 @@ class Axis(NamedTuple):
     """In the source and in the target."""
 
 
-def _copy_axes(source: MemRefType, target: MemRefType) -> list[Axis]:
+def _copy_axes(source: MemRefType, target: MemRefType) -> list[DimGroup]:
     """In the order of the target's memory, where that is known. Sizes of 1 need no loop."""
     sizes = source.known.refined(target.known).sizes
     dims = [dim for dim, size in enumerate(sizes) if size != 1]
@@ -61,7 +61,9 @@ def _copy_axes(source: MemRefType, target: MemRefType) -> list[Axis]:
         is_last = not type.layout and all(size == 1 for size in sizes[dim + 1 :])
         return 1 if is_last else type.known.strides[dim]
 
-    return [Axis(group, [stride(source, group[-1]), stride(target, group[-1])]) for group in groups]
+    return [
+        DimGroup(group, [stride(source, group[-1]), stride(target, group[-1])]) for group in groups
+    ]
 
 
 def is_one_run(op: memref.Copy) -> bool:

@@ -13,22 +13,17 @@ from minimlir.rewrite.greedy import fold
 
 from .expand_affine import expand_expression, expand_map, index_ops
 
-_lower = Patterns()
+_rules = Patterns()
 
 
 def lower_affine(root: Op) -> None:
-    b, patterns = Rewriter(), _lower + index_ops
+    b = Rewriter()
     # All folds go first, while the loops are still affine and so have something to tell them.
     with remembering():
         for op in root.walk():
             while op.chain and op.name.startswith("affine.") and fold(op, b.move_before(op)):
                 pass
-    for op in root.walk():
-        if op.chain and (rules := patterns[type(op)]):
-            try:
-                b.commit(op, rules[0](op, b.move_before(op)))
-            except Invalid as fault:
-                raise op.error(str(fault)) from None
+    b.apply_once(root, _rules + index_ops)
 
 
 def _extremum(b: Builder, applied: affine.Applied, is_max: bool) -> Value:
@@ -46,29 +41,29 @@ def _step(b: Builder, step: int) -> Value:
     return b.constant(step)
 
 
-@_lower.on(affine.Apply)
+@_rules.on(affine.Apply)
 def _apply(op: affine.Apply, b: Rewriter) -> Replacement:
     return expand_map(b, op.applied)
 
 
-@_lower.on(affine.Extremum)
+@_rules.on(affine.Extremum)
 def _min_or_max(op: affine.Extremum, b: Rewriter) -> Replacement:
     return _extremum(b, op.applied, op.is_max)
 
 
-@_lower.on(affine.For)
+@_rules.on(affine.For)
 def _for(op: affine.For, b: Rewriter) -> Replacement:
     loop = scf.For(*_range(b, op.lower, op.upper), _step(b, op.step), op.inits)
     loop.body.take(op.body)
     return loop
 
 
-@_lower.on(affine.Yield)
+@_rules.on(affine.Yield)
 def _yield(op: affine.Yield, b: Rewriter) -> Replacement:
     return scf.Yield(op.values)
 
 
-@_lower.on(affine.If)
+@_rules.on(affine.If)
 def _if(op: affine.If, b: Rewriter) -> Replacement:
     zero, bindings = b.constant(0), op.applied.bindings
     tests = (
@@ -81,7 +76,7 @@ def _if(op: affine.If, b: Rewriter) -> Replacement:
     return branch
 
 
-@_lower.on(affine.Parallel)
+@_rules.on(affine.Parallel)
 def _parallel(op: affine.Parallel, b: Rewriter) -> Replacement:
     if not op.steps:
         return b.inline(op.body.entry)  # A nest of no loops runs once.
@@ -103,17 +98,17 @@ def _parallel(op: affine.Parallel, b: Rewriter) -> Replacement:
     return loop
 
 
-@_lower.on(affine.Load)
+@_rules.on(affine.Load)
 def _load(op: affine.Load, b: Rewriter) -> Replacement:
     return memref.Load(op.memref, expand_map(b, op.applied))
 
 
-@_lower.on(affine.Store)
+@_rules.on(affine.Store)
 def _store(op: affine.Store, b: Rewriter) -> Replacement:
     return memref.Store(op.value, op.memref, expand_map(b, op.applied))
 
 
-@_lower.on(affine.VectorLoad, affine.VectorStore)
+@_rules.on(affine.VectorLoad, affine.VectorStore)
 def _vector_access(op: affine.VectorLoad | affine.VectorStore, b: Rewriter) -> Replacement:
     """Only a transfer takes rows whose elements are not next to each other."""
     from minimlir.dialects import vector
@@ -137,20 +132,20 @@ def _vector_access(op: affine.VectorLoad | affine.VectorStore, b: Rewriter) -> R
     )
 
 
-@_lower.on(affine.Prefetch)
+@_rules.on(affine.Prefetch)
 def _prefetch(op: affine.Prefetch, b: Rewriter) -> Replacement:
     indices = expand_map(b, op.applied)
     return memref.Prefetch(op.memref, indices, op.is_write, op.locality, op.is_data)
 
 
-@_lower.on(affine.DmaStart)
+@_rules.on(affine.DmaStart)
 def _dma_start(op: affine.DmaStart, b: Rewriter) -> Replacement:
     elements, (length, *striding) = op.parts()
     source, target, tag = ([buffer, *expand_map(b, at)] for buffer, at in elements)
     return memref.DmaStart([*source, *target, length, *tag, *striding])
 
 
-@_lower.on(affine.DmaWait)
+@_rules.on(affine.DmaWait)
 def _dma_wait(op: affine.DmaWait, b: Rewriter) -> Replacement:
     ((tag, at),), (length,) = op.parts()
     return memref.DmaWait(tag, expand_map(b, at), length)

@@ -15,9 +15,9 @@ def lower_plugin_ops(root: Op, *, partial: bool = False) -> None:
     if not PLUGIN_DIALECTS or not (left := _plugin_ops(root)):
         return
     for _ in range(_MOST_ROUNDS):  # A pattern may give other ops of plug-ins.
-        lowered = [op for op in left if op.chain is not None and _lower(op)]
+        changed = Rewriter().apply_once(root, lowering, where=set(left).__contains__)
         left = _plugin_ops(root)
-        if not lowered or not left:
+        if not changed or not left:
             break
     else:
         raise left[0].error(f"is still there after {_MOST_ROUNDS} rounds of lowering")
@@ -28,12 +28,3 @@ def lower_plugin_ops(root: Op, *, partial: bool = False) -> None:
 
 def _plugin_ops(root: Op) -> list[Op]:
     return [op for op in root.walk()[1:] if not is_built_in(type(op))]
-
-
-def _lower(op: Op) -> bool:
-    b = Rewriter().move_before(op)
-    for pattern in lowering[type(op)]:
-        if (replacement := pattern(op, b)) is not None:
-            b.commit(op, replacement)
-            return True
-    return False

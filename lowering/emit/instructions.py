@@ -9,7 +9,7 @@ from minimlir.dialects import llvm
 from minimlir.dialects.llvm.arithmetic import Binary
 from minimlir.dialects.llvm.casts import Cast
 from minimlir.dialects.llvm.intrinsics import Intrinsic, MaskedRead
-from minimlir.dialects.llvm.memory import Access
+from minimlir.dialects.llvm.memory import PointerOp
 from minimlir.dialects.llvm.types import FLOATS
 from minimlir.ir import Op, Value
 from minimlir.ir.strings import quote
@@ -110,7 +110,7 @@ def address(op: llvm.GetElementPtr, body: Body) -> str:
     return f"{_opcode(op)} {address_operands(op, body.typed)}"
 
 
-def _ordered(op: Access | llvm.Fence, ordering: str) -> str:
+def _ordered(op: PointerOp | llvm.Fence, ordering: str) -> str:
     scope = f" syncscope({quote(op.syncscope)})" if op.syncscope else ""
     return f"{scope} {ordering}"
 

@@ -10,7 +10,7 @@ from minimlir.rewrite import Patterns, Rewriter
 
 from .context import Lowered, Lowering
 from .descriptors import Descriptor
-from .emitter import Index, Number
+from .emitter import Index, RuntimeI64
 from .sizes import (
     capped_product,
     capped_sum,
@@ -27,7 +27,7 @@ _SMALL_BUFFER = 1024
 """In elements."""
 
 
-def _extent(op: memref.Allocation, c: Lowering) -> tuple[Layout[Number], Index] | None:
+def _extent(op: memref.Allocation, c: Lowering) -> tuple[Layout[RuntimeI64], Index] | None:
     """The new buffer's layout, and how many elements it takes."""
     type = op.out.type
     sizes = tuple(map(c.lift, op.sizes))
@@ -48,7 +48,7 @@ def lower_alloc(op: memref.Alloc, c: Lowering) -> Lowered:
 
 
 def _on_heap(
-    type: MemRefType, layout: Layout[Number], count: Index, alignment: int | None, c: Lowering
+    type: MemRefType, layout: Layout[RuntimeI64], count: Index, alignment: int | None, c: Lowering
 ) -> Descriptor:
     size = capped_product(count, size_of(type.element, c), c)
     alignment = max(alignment or 1, natural_alignment(type.element))
@@ -73,7 +73,7 @@ def _on_heap(
 def _masked(number: Index, mask: int, c: Lowering) -> Index:
     if isinstance(number, int):
         return number & mask
-    return Number(c.emit(llvm.And(number.value, c.i64(mask))), c)
+    return RuntimeI64(c.emit(llvm.And(number.value, c.i64(mask))), c)
 
 
 @rules.on(memref.Alloca)
@@ -100,7 +100,7 @@ def lower_realloc(op: memref.Realloc, c: Lowering) -> Lowered:
     old, type = c.ranked(op.source), op.out.type
     (size,) = map(c.lift, mixed.join(type.shape, op.operands[1:]))
     new = _on_heap(type, row_major([size]), size, op.alignment, c)
-    common = Number(c.intrinsic("umin", c.i64(size), c.i64(old.layout.sizes[0])), c)
+    common = RuntimeI64(c.intrinsic("umin", c.i64(size), c.i64(old.layout.sizes[0])), c)
     c.move_bytes(new.aligned, old.aligned, common * size_of(type.element, c))
     c.free(old.allocated)
     return new

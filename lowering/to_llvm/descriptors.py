@@ -10,7 +10,7 @@ from minimlir.ir import I64, Layout, MemRefType, UnrankedMemRefType, Value
 from minimlir.ir.layout import from_numbers
 from minimlir.lowering.build.llvm_types import UNRANKED, descriptor_type, pointer_type
 
-from .emitter import Emitter, Index, Number
+from .emitter import Emitter, Index, RuntimeI64
 
 _NO_SIGNED_WRAP = frozenset({"nsw"})  # Never `nuw`: strides and offsets may be negative.
 _WORD = 8
@@ -30,13 +30,13 @@ class Descriptor(NamedTuple):
     """What `free` takes."""
     aligned: Value
     """The base buffer, from which the offset counts."""
-    layout: Layout[Number]
+    layout: Layout[RuntimeI64]
     struct: Value | None = None
     """The same fields packed, if they came that way."""
 
     @classmethod
     def of_fields(cls, c: Emitter[Any], type: MemRefType, fields: Sequence[Value]) -> Descriptor:
-        layout = from_numbers([Number(field, c) for field in fields[2:]])
+        layout = from_numbers([RuntimeI64(field, c) for field in fields[2:]])
         return cls(type, fields[0], fields[1], layout.refined(type.known))
 
     @classmethod
@@ -52,7 +52,7 @@ class Descriptor(NamedTuple):
             descriptor_type(self.type), self.fields(c), positions(self.type.rank)
         )
 
-    def viewed(self, type: MemRefType, layout: Layout[Number]) -> Descriptor:
+    def viewed(self, type: MemRefType, layout: Layout[RuntimeI64]) -> Descriptor:
         return Descriptor(type, self.allocated, self.aligned, layout.refined(type.known))
 
     def start(self, c: Emitter[Any]) -> Value:
@@ -82,7 +82,7 @@ class Unranked(NamedTuple):
     def of_fields(
         cls, c: Emitter[Any], type: UnrankedMemRefType, fields: Sequence[Value]
     ) -> Unranked:
-        return cls(type, Number(fields[0], c), fields[1])
+        return cls(type, RuntimeI64(fields[0], c), fields[1])
 
     @classmethod
     def unpack(cls, c: Emitter[Any], type: UnrankedMemRefType, struct: Value) -> Unranked:
@@ -121,7 +121,7 @@ class Unranked(NamedTuple):
         """The two pointers and the offset."""
         pointer = pointer_type(self.type)
         allocated, aligned = (c.load(self.field(c, position), pointer) for position in (0, 1))
-        offset = Number(c.load(self.field(c, OFFSET_FIELD), I64), c)
+        offset = RuntimeI64(c.load(self.field(c, OFFSET_FIELD), I64), c)
         type = MemRefType((), self.type.element, None, self.type.space)
         return Descriptor(type, allocated, aligned, Layout(offset, (), ()))
 

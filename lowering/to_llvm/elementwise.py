@@ -22,7 +22,7 @@ RowRule = TypeVar("RowRule", bound=Callable[..., Op | Value | list[Value]])
 def elementwise(rules: Patterns, *kinds: type[Op]) -> Callable[[RowRule], RowRule]:
     def register(rule: RowRule) -> RowRule:
         @rules.on(*kinds)
-        def lower(op: Op, c: Lowering) -> Lowered:
+        def by_rows(op: Op, c: Lowering) -> Lowered:
             if all(_is_computable(value.type) for value in op.operands + op.results):
                 return unroll(op, c, rule)
             return None

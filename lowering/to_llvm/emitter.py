@@ -1,4 +1,4 @@
-"""Short ways to build llvm ops, and `Number`, whose arithmetic builds them."""
+"""Short ways to build llvm ops, and `RuntimeI64`, whose arithmetic builds them."""
 
 from __future__ import annotations
 
@@ -14,7 +14,7 @@ from minimlir.rewrite import Patterns
 from minimlir.rewrite.conversion import Conversion, Parts
 
 
-class Number:
+class RuntimeI64:
     """An i64 that only the running program knows. `Layout` computes with it."""
 
     __slots__ = ("c", "value")
@@ -35,7 +35,7 @@ class Number:
         return self.c.choose(self.c.compare("eq", self, 1), then, otherwise)
 
 
-Index = Number | int
+Index = RuntimeI64 | int
 
 
 class Emitter(Conversion[Parts]):
@@ -55,7 +55,7 @@ class Emitter(Conversion[Parts]):
 
     def number(self, value: Value) -> Index:
         known = value.as_int
-        return Number(value, self) if known is None else known
+        return RuntimeI64(value, self) if known is None else known
 
     def i64(self, number: Index) -> Value:
         return self.constant(number) if isinstance(number, int) else number.value
@@ -65,7 +65,7 @@ class Emitter(Conversion[Parts]):
             return a + b
         if a == 0 or b == 0:
             return b if a == 0 else a
-        return Number(self.emit(llvm.Add(self.i64(a), self.i64(b), flags)), self)
+        return RuntimeI64(self.emit(llvm.Add(self.i64(a), self.i64(b), flags)), self)
 
     def times(self, a: Index, b: Index, flags: frozenset[str] = NO_FLAGS) -> Index:
         if isinstance(a, int) and isinstance(b, int):
@@ -74,13 +74,13 @@ class Emitter(Conversion[Parts]):
             return 0
         if a == 1 or b == 1:
             return b if a == 1 else a
-        return Number(self.emit(llvm.Mul(self.i64(a), self.i64(b), flags)), self)
+        return RuntimeI64(self.emit(llvm.Mul(self.i64(a), self.i64(b), flags)), self)
 
     def compare(self, predicate: str, a: Index, b: Index) -> Value:
         return self.emit(llvm.ICmp(predicate, self.i64(a), self.i64(b)))
 
     def choose(self, condition: Value, a: Index, b: Index) -> Index:
-        return a if a == b else Number(self.select(condition, self.i64(a), self.i64(b)), self)
+        return a if a == b else RuntimeI64(self.select(condition, self.i64(a), self.i64(b)), self)
 
     def select(self, condition: Value, a: Value, b: Value) -> Value:
         return self.emit(llvm.Select(condition, a, b))
@@ -122,8 +122,8 @@ class Emitter(Conversion[Parts]):
             return pointer
         return self.emit(llvm.GetElementPtr.of(pointer, element, [self.i64(count)], flags))
 
-    def address_number(self, pointer: Value) -> Number:
-        return Number(self.emit(llvm.PtrToInt(pointer, returns=I64)), self)
+    def address_number(self, pointer: Value) -> RuntimeI64:
+        return RuntimeI64(self.emit(llvm.PtrToInt(pointer, returns=I64)), self)
 
     def load(self, pointer: Value, type: Type) -> Value:
         return self.emit(llvm.Load(pointer, returns=type))

@@ -9,7 +9,7 @@ from minimlir.ir import Layout, Op, Type, VectorType, limits
 from minimlir.ir.types import ScalarType, bit_width, element_type
 
 from .context import Lowering
-from .emitter import Index, Number
+from .emitter import Index, RuntimeI64
 
 _LARGEST = 2**64 - 1
 _BYTES = {1: 1, 8: 1, 16: 2, 32: 4, 64: 8}
@@ -45,7 +45,7 @@ def stated_alignment(op: Op) -> int | None:
 def capped_sum(a: Index, b: Index, c: Lowering) -> Index:
     if isinstance(a, int) and isinstance(b, int):
         return min(_unsigned(a) + _unsigned(b), _LARGEST)
-    return a + b if 0 in (a, b) else Number(c.intrinsic("uadd.sat", c.i64(a), c.i64(b)), c)
+    return a + b if 0 in (a, b) else RuntimeI64(c.intrinsic("uadd.sat", c.i64(a), c.i64(b)), c)
 
 
 def capped_product(a: Index, b: Index, c: Lowering) -> Index:
@@ -54,7 +54,7 @@ def capped_product(a: Index, b: Index, c: Lowering) -> Index:
     if {a, b} & {0, 1}:
         return a * b
     both = c.intrinsic("umul.with.overflow", c.i64(a), c.i64(b))
-    return c.choose(c.extract(both, 1), _LARGEST, Number(c.extract(both, 0), c))
+    return c.choose(c.extract(both, 1), _LARGEST, RuntimeI64(c.extract(both, 0), c))
 
 
 def _unsigned(number: int) -> int:
@@ -66,13 +66,13 @@ def element_count(sizes: tuple[Index, ...], c: Lowering) -> Index:
     return reduce(lambda a, b: capped_product(a, b, c), sizes, one)
 
 
-def span(layout: Layout[Number], c: Lowering) -> Index:
+def span(layout: Layout[RuntimeI64], c: Lowering) -> Index:
     """How many elements the base buffer needs, to hold the furthest that the layout reaches."""
 
     def positive(number: Index) -> Index:
         if isinstance(number, int):
             return max(number, 0)
-        return Number(c.intrinsic("smax", number.value, c.i64(0)), c)
+        return RuntimeI64(c.intrinsic("smax", number.value, c.i64(0)), c)
 
     total = capped_sum(layout.offset, 1, c)
     for size, stride in zip(layout.sizes, layout.strides, strict=True):

@@ -10,7 +10,7 @@ from minimlir.rewrite import Patterns
 
 from .context import Lowered, Lowering, Memref
 from .descriptors import OFFSET_FIELD, SIZES_FIELD, Descriptor, Unranked
-from .emitter import Index, Number
+from .emitter import Index, RuntimeI64
 
 rules = Patterns()
 
@@ -81,10 +81,10 @@ def lower_reshape(op: memref.Reshape, c: Lowering) -> Lowered:
     return moved.viewed(type, row_major(sizes))
 
 
-def _read_size(op: memref.Reshape, dim: Index, c: Lowering) -> Number:
+def _read_size(op: memref.Reshape, dim: Index, c: Lowering) -> RuntimeI64:
     shape = c.ranked(op.shape)
     size = c.load(shape.address(c, [dim]), c.type(shape.type.element))
-    return Number(c.resize(size, I64, signed=False), c)
+    return RuntimeI64(c.resize(size, I64, signed=False), c)
 
 
 def _reshape_to_any_rank(op: memref.Reshape, type: UnrankedMemRefType, c: Lowering) -> Unranked:
@@ -96,7 +96,7 @@ def _reshape_to_any_rank(op: memref.Reshape, type: UnrankedMemRefType, c: Loweri
     rest = c.split()
     test, body = (rest.region.insert(Block(types), rest) for types in ([I64, I64], []))
     c.add(llvm.Br(test, [c.i64(rank), c.i64(1)]))
-    left, stride = (Number(argument, c) for argument in test.arguments)
+    left, stride = (RuntimeI64(argument, c) for argument in test.arguments)
     c.move_to(test).add(llvm.CondBr(c.compare("sgt", left, 0), body, (), rest, ()))
     c.move_to(body)
     dim = left + -1

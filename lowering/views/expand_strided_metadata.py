@@ -25,7 +25,7 @@ def expand_strided_metadata(root: Op) -> None:
     apply_greedily(root, expand)
 
 
-def _lowered(layout: Layout[Formula], type: MemRefType) -> Layout[Any]:
+def _as_operands(layout: Layout[Formula], type: MemRefType) -> Layout[Any]:
     """The layout as constants and values. MLIR makes them in this order."""
     offset, sizes, strides = layout.refined(type.known)
     numbers: list[Any] = [
@@ -58,7 +58,7 @@ def _resolve(view: memref.View, b: Rewriter) -> tuple[Value, Layout[Any]]:
     layout = view.apply(source, lifted)
     if isinstance(view, memref.ExpandShape):
         layout = _by_division(view, source, layout)
-    return meta.base, _lowered(layout, view.out.type)
+    return meta.base, _as_operands(layout, view.out.type)
 
 
 def _results(base: Value, layout: Layout[Any], b: Rewriter) -> list[Value]:
@@ -89,7 +89,7 @@ def metadata_of_fresh_buffer(op: Metadata, b: Rewriter) -> Replacement:
     lifted = tuple(lift(b, size) for size in sizes)
     # `row_major` multiplies from the innermost size out. MLIR's maps list them the other way.
     strides = tuple(product(lifted[dim + 1 :]) for dim in range(type.rank))
-    layout = _lowered(Layout(0, lifted, strides), type)
+    layout = _as_operands(Layout(0, lifted, strides), type)
     base = op.source
     if base.type is not op.base.type:
         base = b.emit(memref.ReinterpretCast.of(base, Layout(0, (), ()), op.base.type))

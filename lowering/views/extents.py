@@ -10,15 +10,16 @@ from minimlir.dialects.affine.compose import composed
 from minimlir.dialects.affine.mapped import Inputs
 from minimlir.ir import AffineExpr, AffineMap, Builder, Extent, Layout, Mixed
 from minimlir.ir.affine import Constant, Dim, Operator, Symbol, apply, expression
+from minimlir.ir.interval import Interval
 from minimlir.ir.layout import from_numbers
 from minimlir.lowering.build.formulas import Formula, as_mixed
 
-Interval = tuple[AffineExpr, AffineExpr] | None
-"""A number's least and greatest values; None if they are not known."""
+_Range = Interval[AffineExpr] | None
+"""None if it is not known."""
 
 
-def lowered(layout: Layout[Formula]) -> Layout[Any]:
-    """Of `Mixed`."""
+def mixed_layout(layout: Layout[Formula]) -> Layout[Any]:
+    """With an int or a value for each formula."""
     numbers: list[Any] = [as_mixed(number) for number in layout.numbers]
     return from_numbers(numbers)
 
@@ -43,34 +44,33 @@ def enclosing_shape(layout: AffineMap, shape: Sequence[Extent]) -> list[AffineEx
     depends on a symbol of the layout.
     """
 
-    def leaf(node: AffineExpr) -> Interval:
+    def leaf(node: AffineExpr) -> _Range:
         if isinstance(node, Dim):
             size = shape[node.position]
             end = Constant(size) if isinstance(size, int) else Symbol(node.position)
-            return Constant(0), end - 1
-        return (node, node) if isinstance(node, Constant) else None
+            return Interval(Constant(0), end - 1)
+        return Interval(node, node) if isinstance(node, Constant) else None
 
     sizes = []
     for result in layout.results:
         interval = result.reduce(leaf, _combine)
-        if not interval or not isinstance(interval[0], Constant) or interval[0].value < 0:
+        if not interval or not isinstance(interval.low, Constant) or interval.low.value < 0:
             return None
-        size = interval[1] + 1
+        size = interval.high + 1
         if not isinstance(size, Constant) and not size.variables():
             return None  # It overflows.
         sizes.append(Constant(max(size.value, 0)) if isinstance(size, Constant) else size)
     return sizes
 
 
-def _combine(operator: Operator, lhs: Interval, rhs: Interval) -> Interval:
+def _combine(operator: Operator, lhs: _Range, rhs: _Range) -> _Range:
     if not lhs or not rhs:
         return None
     if operator == "+":
-        return lhs[0] + rhs[0], lhs[1] + rhs[1]
-    by = rhs[0]
-    if by is not rhs[1] or not isinstance(by, Constant) or (operator != "*" and by.value <= 0):
+        return lhs + rhs
+    by = rhs.low
+    if by is not rhs.high or not isinstance(by, Constant) or (operator != "*" and by.value <= 0):
         return None
     if operator == "mod":
-        return Constant(0), by - 1
-    low, high = (apply(operator, end, by) for end in lhs)
-    return (low, high) if by.value >= 0 else (high, low)
+        return Interval(Constant(0), by - 1)
+    return lhs * by.value if operator == "*" else lhs.map(lambda end: apply(operator, end, by))

@@ -16,7 +16,7 @@ from minimlir.lowering.build.formulas import Formula, as_mixed, lift
 from minimlir.rewrite import Patterns, Replacement, Rewriter, apply_greedily
 
 from .access import Movable, at
-from .extents import greatest, lowered
+from .extents import greatest, mixed_layout
 
 _flatten = Patterns()
 
@@ -78,4 +78,4 @@ def flatten_allocation(op: memref.Allocation, b: Rewriter) -> Replacement:
     length = _length(b, layout, type)
     row = op.clone()
     row.dynamic_sizes, row.out.type = mixed.split([length])[1], _row_type(type, length)
-    return memref.ReinterpretCast.emit(b, b.emit(row), lowered(layout), type)
+    return memref.ReinterpretCast.emit(b, b.emit(row), mixed_layout(layout), type)

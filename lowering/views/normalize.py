@@ -34,7 +34,7 @@ from minimlir.lowering.build.overlap import copy_safely
 from minimlir.rewrite import Rewriter
 
 from .access import Movable
-from .extents import enclosing_shape, greatest, lowered
+from .extents import enclosing_shape, greatest, mixed_layout
 
 Family = tuple[str, Type]
 """The values of one type in the function of one name."""
@@ -303,5 +303,5 @@ def _remake(op: memref.Allocation | memref.ReinterpretCast, plan: _Plan, b: Rewr
         buffer = b.emit(fresh)
         if not plan.kept:
             return buffer
-    layout = lowered(row_major([lift(b, size) for size in box]))
+    layout = mixed_layout(row_major([lift(b, size) for size in box]))
     return memref.ReinterpretCast.emit(b, buffer, plan.extended(layout, old), plan.new)

@@ -20,7 +20,7 @@ from .places import (
     overlap,
     overlaps_itself,
 )
-from .polynomial import Number, Polynomial, names_in
+from .polynomial import Polynomial, Quantity, names_in
 
 MOST_COMPARED = 50
 """Views of one buffer, since each pair is a question."""
@@ -73,7 +73,7 @@ def describe(
         yield Card(view, view.value.op, function, facts, picture, _caption(view, picture))
 
 
-def _row(numbers: Sequence[Number]) -> str:
+def _row(numbers: Sequence[Quantity]) -> str:
     return f"[{listed(numbers)}]"
 
 

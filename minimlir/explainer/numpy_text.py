@@ -10,7 +10,7 @@ from minimlir.ir.diagnostics import listed
 from minimlir.ir.layout import product
 
 from .places import Formulas, Place, is_contiguous
-from .polynomial import Number, is_natural, python
+from .polynomial import Quantity, is_natural, python
 from .scalars import Scalars
 
 DTYPES = {
@@ -27,12 +27,12 @@ DTYPES = {
 """NumPy's name for an element type, and its size in bytes."""
 
 
-def _tuple(numbers: Iterable[Number]) -> str:
+def _tuple(numbers: Iterable[Quantity]) -> str:
     items = [*map(python, numbers)]
     return f"({listed(items)}{',' * (len(items) == 1)})"
 
 
-def reshaped(array: str, sizes: Sequence[Number]) -> str:
+def reshaped(array: str, sizes: Sequence[Quantity]) -> str:
     return f"{array}.reshape({listed(map(python, sizes)) or '()'})"
 
 
@@ -85,7 +85,7 @@ def restrided(base: Place, layout: Formulas, element: Type) -> str:
     return f"as_strided({start}, {_tuple(layout.sizes)}, {_tuple(strides)})"
 
 
-def retyped(array: str, shift: Number, sizes: Sequence[Number], element: Type) -> str:
+def retyped(array: str, shift: Quantity, sizes: Sequence[Quantity], element: Type) -> str:
     if str(element) not in DTYPES:
         return ""
     dtype, width = DTYPES[str(element)]

@@ -10,7 +10,7 @@ from minimlir.ir import Layout, Value
 from minimlir.ir.layout import Condition, row_major
 
 from .equations import Term, is_solvable
-from .polynomial import Number, Polynomial, is_natural, positive_part
+from .polynomial import Polynomial, Quantity, is_natural, positive_part
 
 Formulas = Layout[Polynomial]
 Verdict = bool | None
@@ -34,8 +34,8 @@ class Place:
     """It has only elements of its source."""
     is_injective: bool = False
     """It is sure to hold no element twice, if its conditions hold."""
-    shift: Number = 0
-    width: Number = 1
+    shift: Quantity = 0
+    width: Quantity = 1
     """With `shift`, in the root's elements, which under a `memref.view` are bytes."""
     conditions: list[Condition[Polynomial]] = field(default_factory=list)
     numpy: str = ""
@@ -57,7 +57,7 @@ class Place:
         return False not in map(holds, self.conditions)
 
 
-def _slack(condition: Condition[Polynomial]) -> Number:
+def _slack(condition: Condition[Polynomial]) -> Quantity:
     return condition.rhs - condition.lhs - (condition.relation == "<")
 
 
@@ -78,7 +78,7 @@ def holds(condition: Condition[Polynomial]) -> Verdict:
     return False if is_false and _ints(n for n, _ in condition.unless) is not None else None
 
 
-def _ints(numbers: Iterable[Number]) -> list[int] | None:
+def _ints(numbers: Iterable[Quantity]) -> list[int] | None:
     found = [*numbers]
     ints = [number for number in found if isinstance(number, int)]
     return ints if len(ints) == len(found) else None
@@ -97,7 +97,7 @@ def is_empty(layout: Formulas) -> bool:
     return any(isinstance(size, int) and size <= 0 for size in layout.sizes)
 
 
-def reach(layout: Formulas) -> tuple[Number, Number]:
+def reach(layout: Formulas) -> tuple[Quantity, Quantity]:
     """The lowest and the highest position of a layout that is not empty."""
     low = high = layout.offset
     for size, stride in zip(layout.sizes, layout.strides, strict=True):

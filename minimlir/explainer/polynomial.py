@@ -37,10 +37,10 @@ class Polynomial:
     def of(cls, atom: Atom) -> Polynomial:
         return cls((((atom,), 1),))
 
-    def __add__(self, other: Number) -> Number:
+    def __add__(self, other: Quantity) -> Quantity:
         return _sum([*self.terms, *_terms(other)])
 
-    def __mul__(self, other: Number) -> Number:
+    def __mul__(self, other: Quantity) -> Quantity:
         short, long = sorted((self, other), key=lambda number: len(_terms(number)))
         if len(_terms(short)) > 1 and len(_terms(short)) * len(_terms(long)) > _MOST_TERMS:
             short = compound("({})", short)  # Multiplied out, n sums have 2^n terms.
@@ -49,13 +49,13 @@ class Polynomial:
     __radd__ = __add__
     __rmul__ = __mul__
 
-    def __sub__(self, other: Number) -> Number:
+    def __sub__(self, other: Quantity) -> Quantity:
         return self + other * -1
 
-    def __rsub__(self, other: int) -> Number:
+    def __rsub__(self, other: int) -> Quantity:
         return self * -1 + other
 
-    def if_one(self, then: Number, otherwise: Number) -> Number:
+    def if_one(self, then: Quantity, otherwise: Quantity) -> Quantity:
         if then == otherwise:
             return then
         return compound("({} if {} == 1 else {})", then, self, otherwise)
@@ -64,14 +64,14 @@ class Polynomial:
         return _spell(self, as_python=False)
 
 
-Number = Polynomial | int
+Quantity = Polynomial | int
 
 
-def _terms(number: Number) -> tuple[Term, ...]:
+def _terms(number: Quantity) -> tuple[Term, ...]:
     return (((), number),) if isinstance(number, int) else number.terms
 
 
-def _sum(terms: Iterable[Term]) -> Number:
+def _sum(terms: Iterable[Term]) -> Quantity:
     factors: Counter[tuple[Atom, ...]] = Counter()
     for atoms, factor in terms:
         factors[atoms] += factor
@@ -79,7 +79,7 @@ def _sum(terms: Iterable[Term]) -> Number:
     return Polynomial(tuple(kept)) if kept and kept[0][0] else factors[()]
 
 
-def _spell(number: Number, as_python: bool) -> str:
+def _spell(number: Quantity, as_python: bool) -> str:
     text = ""
     for atoms, factor in sorted(_terms(number), key=lambda term: term[1] < 0):
         words = [atom.python if as_python else atom.text for atom in atoms]
@@ -90,16 +90,16 @@ def _spell(number: Number, as_python: bool) -> str:
     return text
 
 
-def python(number: Number) -> str:
+def python(number: Quantity) -> str:
     return _spell(number, as_python=True)
 
 
-def names_in(numbers: Iterable[Number]) -> list[tuple[str, int]]:
+def names_in(numbers: Iterable[Quantity]) -> list[tuple[str, int]]:
     atoms = (atom for number in numbers for atoms, _ in _terms(number) for atom in atoms)
     return sorted({name for atom in atoms for name in atom.names})
 
 
-def compound(template: str, *parts: Number) -> Polynomial:
+def compound(template: str, *parts: Quantity) -> Polynomial:
     """A formula that the algebra carries along, without looking into it."""
     spellings = template.format(*parts), template.format(*map(python, parts))
     return Polynomial.of(Atom(*spellings, tuple(names_in(parts))))
@@ -111,12 +111,12 @@ def is_readable(number: Polynomial) -> bool:
     return all(map(fits_index, factors)) and len(str(number)) <= LONGEST_FORMULA
 
 
-def is_natural(number: Number) -> bool:
+def is_natural(number: Quantity) -> bool:
     """Whether it is sure to be 0 or more."""
     return all(n >= 0 and all(atom.is_natural for atom in atoms) for atoms, n in _terms(number))
 
 
-def positive_part(number: Number) -> Number:
+def positive_part(number: Quantity) -> Quantity:
     if is_natural(number):
         return number
     return 0 if is_natural(number * -1) else compound("max({}, 0)", number)

@@ -14,9 +14,9 @@ from minimlir.ir.affine import Constant, Operator
 from minimlir.ir.attributes import wrap
 from minimlir.ir.types import IntegerLike
 
-from .polynomial import LONGEST_FORMULA, Atom, Number, Polynomial, is_readable
+from .polynomial import LONGEST_FORMULA, Atom, Polynomial, Quantity, is_readable
 
-_ARITHMETIC: dict[type[Op], Callable[[Number, Number], Number]] = {
+_ARITHMETIC: dict[type[Op], Callable[[Quantity, Quantity], Quantity]] = {
     arith.AddI: operator.add,
     arith.SubI: operator.sub,
     arith.MulI: operator.mul,
@@ -33,12 +33,12 @@ class Scalars:
         self.bindable: set[str] = set()
         self.fixed: dict[str, int] = {}
         """What types state. A whole shape may be bound, if it agrees with them."""
-        self.known: dict[Value, Number] = {}
+        self.known: dict[Value, Quantity] = {}
         self._serials = count()
         self._identifiers: dict[str, str] = {}
         self._taken = {"np", "as_strided", "max", *keyword.kwlist}
 
-    def __call__(self, item: Mixed) -> Number:
+    def __call__(self, item: Mixed) -> Quantity:
         """Lift an op's operand or constant."""
         if isinstance(item, int):
             return item
@@ -59,7 +59,7 @@ class Scalars:
             self._identifiers[name] = word
         return self._identifiers[name]
 
-    def unknown(self, name: str, python: str = "", is_natural: bool = False) -> Number:
+    def unknown(self, name: str, python: str = "", is_natural: bool = False) -> Quantity:
         """A new unknown, or the number that it is bound to."""
         self.bindable.add(name)
         if name not in self.bindings:
@@ -73,7 +73,7 @@ class Scalars:
         self.fixed[name] = number
         return number
 
-    def tamed(self, number: Number, name: str, python: str = "") -> Number:
+    def tamed(self, number: Quantity, name: str, python: str = "") -> Quantity:
         """An index as the machine wraps it; a formula that is too long to read goes by `name`."""
         if isinstance(number, int):
             return wrap(number, INDEX)
@@ -103,17 +103,17 @@ def _fold(op: Op, inputs: Sequence[int]) -> int | None:
     return b.fold(op.clone(constants)).as_int
 
 
-def _formula(op: Op, inputs: Sequence[Number]) -> Number | None:
+def _formula(op: Op, inputs: Sequence[Quantity]) -> Quantity | None:
     if type(op) in _ARITHMETIC and op.result.type is INDEX:
         return _ARITHMETIC[type(op)](*inputs)
     if not isinstance(op, affine.Apply):
         return None
     leaves = dict(zip(op.map.inputs, inputs, strict=True))
 
-    def leaf(node: AffineExpr) -> Number | None:
+    def leaf(node: AffineExpr) -> Quantity | None:
         return node.value if isinstance(node, Constant) else leaves[node]
 
-    def combine(name: Operator, lhs: Number | None, rhs: Number | None) -> Number | None:
+    def combine(name: Operator, lhs: Quantity | None, rhs: Quantity | None) -> Quantity | None:
         if lhs is None or rhs is None or len(f"{lhs}{rhs}") > LONGEST_FORMULA:
             return None
         return lhs + rhs if name == "+" else lhs * rhs if name == "*" else None

@@ -14,7 +14,7 @@ from minimlir.ir.types import FloatType, UnrankedMemRefType
 
 from . import numpy_text
 from .places import Formulas, Place, is_contiguous, reach
-from .polynomial import Number, Polynomial
+from .polynomial import Polynomial, Quantity
 from .scalars import Scalars, is_integer
 
 _HIGHEST_RANK = 64
@@ -117,14 +117,14 @@ class Trace:
         strides = [(f"{name}.stride{d}", f"({array}.strides[{d}]//{array}.itemsize)") for d in dims]
         return [(f"{name}.offset", ""), *sizes, *strides]
 
-    def _described(self, value: Value, sizes: Sequence[Number] | None = None) -> Formulas:
+    def _described(self, value: Value, sizes: Sequence[Quantity] | None = None) -> Formulas:
         """What the type says, with an unknown for each `?`."""
         if _is_opaque(value):
             return row_major([self.lift.unknown(f"{value.name}.extent", is_natural=True)])
         type: MemRefType = value.type
         labels, stated = self._labels(value, type.rank), type.known.numbers
 
-        def number(k: int, is_size: bool = False) -> Number:
+        def number(k: int, is_size: bool = False) -> Quantity:
             fact = stated[k]
             if not isinstance(fact, int):
                 return self.lift.unknown(*labels[k], is_size)
@@ -258,7 +258,7 @@ class Trace:
         view.numpy = numpy_text.reshaped(source.array, filled)
         return view
 
-    def _stored_shape(self, op: memref.Reshape) -> dict[int, Number]:
+    def _stored_shape(self, op: memref.Reshape) -> dict[int, Quantity]:
         """The entries of the shape that a constant, or stores just before the op, settle."""
         if getter := op.shape.producer(memref.GetGlobal):
             module = next(outer for outer in op.ancestors() if outer.traits & SYMBOL_TABLE)
@@ -268,7 +268,7 @@ class Trace:
                 return dict(enumerate(table.initial_value.expanded()))
         if not op.shape.producer(memref.Allocation):
             return {}
-        stored: dict[int, Number] = {}
+        stored: dict[int, Quantity] = {}
         for user in sorted(op.shape.users, key=self._position.__getitem__):
             is_reader = isinstance(user, memref.Reshape) and user.source is not op.shape
             if is_reader or isinstance(user, memref.Load | memref.Dealloc):

@@ -85,9 +85,9 @@ class Condition(NamedTuple, Generic[N]):
         return self.message.format(*self.values)
 
 
-def first_fault(conditions: Iterable[Condition[Any]]) -> str:
-    """The message of the first condition that is false; empty if none is."""
-    return next((condition.explain() for condition in conditions if condition.is_false), "")
+def first_fault(conditions: Iterable[Condition[Any]]) -> str | None:
+    """The message of the first condition that is false; None if none is."""
+    return next((condition.explain() for condition in conditions if condition.is_false), None)
 
 
 def equal(lhs: N | int, rhs: N | int, message: str, *unless: tuple[N | int, int]) -> Condition[N]:

@@ -16,9 +16,10 @@ from minimlir.ir import Block, Builder, Invalid, Op, Region, Type, Value
 from minimlir.ir.builder import AnyOp
 from minimlir.ir.dominance import reverse_postorder
 from minimlir.ir.registry import find_op
-from minimlir.ir.traits import ISOLATED, PURE, TERMINATOR, UNREGISTERED
+from minimlir.ir.traits import ISOLATED, TERMINATOR, UNREGISTERED
 
 from .patterns import Patterns
+from .regions import erase_built_in_vain
 
 Parts = TypeVar("Parts")
 _CAST = "builtin.unrealized_conversion_cast"
@@ -164,18 +165,8 @@ class Conversion(Builder, Generic[Parts]):
                 old.replace_uses(self._cast(self[old], old.type))
         for op in self._converted:
             op.erase()
-        self._sweep()
-
-    def _sweep(self) -> None:
-        """Erase what was built in vain. What the input did not use either stays, to be seen."""
-        added = set(self._added) - self._unused_before
-        pending = self._added
-        while pending:
-            op = pending.pop()
-            is_pure = op.traits & (PURE | TERMINATOR) == PURE
-            if is_pure and op.chain and op in added and not any(r.users for r in op.results):
-                pending += [value.owner for value in op.operands if isinstance(value.owner, Op)]
-                op.erase()
+        # What the input did not use either stays, to be seen.
+        erase_built_in_vain(op for op in self._added if op not in self._unused_before)
 
 
 def _definitions_first(root: Op) -> list[tuple[Op, Block]]:

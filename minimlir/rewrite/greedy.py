@@ -153,14 +153,8 @@ class _Driver(Rewriter):
                 changed = True
                 continue
             self.move_before(op)
-            if not op.traits & CONSTANT and fold(op, self):
-                changed = True
-                continue
-            for pattern in self.patterns[type(op)]:
-                if (replacement := pattern(op, self)) is not None:
-                    self.commit(op, replacement)
-                    changed = True
-                    break
+            is_folded = not op.traits & CONSTANT and fold(op, self)
+            changed |= is_folded or self.apply(op, self.patterns)
         return changed
 
 

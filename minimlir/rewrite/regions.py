@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from collections import Counter, defaultdict
-from collections.abc import Container, Iterator, Mapping, Sequence
+from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 
 from minimlir.ir import Block, Op, Region, Value
 from minimlir.ir.dominance import reverse_postorder
 from minimlir.ir.effects import Summaries, is_dead, is_removable
+from minimlir.ir.traits import PURE
 
 Edges = dict[Block, list[tuple[Op, int]]]
 """For each block: the branches to it, each with the number of that successor."""
@@ -55,6 +56,17 @@ def erase_unused_ops(root: Op, keep: Container[Op] = ()) -> None:
     """Last first, so that one walk finds whole chains. Ops with regions stay."""
     for op in reversed(root.walk()):
         if not op.regions and is_dead(op) and op not in keep:
+            op.erase()
+
+
+def erase_built_in_vain(built: Iterable[Op]) -> None:
+    """Of these ops, erase the pure ones whose results nothing needs."""
+    pending = list(built)
+    candidates = set(pending)
+    while pending:
+        op = pending.pop()
+        if op.chain and op in candidates and op.traits & PURE == PURE and is_dead(op):
+            pending += [value.owner for value in op.operands if isinstance(value.owner, Op)]
             op.erase()
 
 

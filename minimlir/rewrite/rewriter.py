@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 
-from minimlir.ir import CHANGED, Block, Builder, Op, Value
+from minimlir.ir import CHANGED, Block, Builder, Invalid, Op, Value
 from minimlir.ir.builder import AnyOp
 
-from .patterns import Replacement
+from .patterns import Patterns, Replacement
 
 
 class Rewriter(Builder):
@@ -59,6 +59,27 @@ class Rewriter(Builder):
         for op in block:
             self.add(op)
         return yielded
+
+    def apply(self, op: Op, patterns: Patterns) -> bool:
+        """Rewrite `op` by the first pattern that takes it, if any does."""
+        for pattern in patterns[type(op)]:
+            if (replacement := pattern(op, self.move_before(op))) is not None:
+                self.commit(op, replacement)
+                return True
+        return False
+
+    def apply_once(
+        self, root: Op, patterns: Patterns, where: Callable[[Op], bool] = lambda op: True
+    ) -> bool:
+        """One walk, with no folding and no look at the new ops. Tells whether any op changed."""
+        changed = False
+        for op in root.walk():
+            try:
+                if op.chain and where(op):
+                    changed |= self.apply(op, patterns)
+            except Invalid as fault:
+                raise op.error(str(fault)) from None
+        return changed
 
     def commit(self, op: Op, replacement: Replacement) -> None:
         """Carry out what a pattern returned for `op`."""

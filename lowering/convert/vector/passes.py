@@ -7,6 +7,7 @@ from minimlir.dialects.vector.shapes import shape_of
 from minimlir.ir import Invalid, Op
 from minimlir.lowering.build.llvm_types import lower_type, why_not_lowered
 from minimlir.rewrite import Patterns
+from minimlir.rewrite.regions import erase_built_in_vain
 
 from . import memory, movement, printing, reductions, transfers
 from .rows import Rows, require_unrollable
@@ -35,15 +36,16 @@ def reduce_vectors(root: Op, *, reassociate: bool = False) -> None:
 def _apply(root: Op, patterns: Patterns) -> None:
     """One walk is enough, since a rule builds only primitive ops."""
     b = Rows()
-    for op in root.walk():
-        if op.chain and op.name.startswith("vector."):
-            try:
-                _require_supported(op)
-                if (rules := patterns[type(op)]) and not isinstance(op.parent, vector.Mask):
-                    b.commit(op, rules[0](op, b.move_before(op)))
-            except Invalid as fault:
-                raise op.error(str(fault)) from None
-    b.sweep()
+    b.apply_once(root, patterns, where=_is_to_reduce)
+    erase_built_in_vain(b.built)  # Such as a vector whose users all took its rows.
+
+
+def _is_to_reduce(op: Op) -> bool:
+    """An op inside a `vector.mask` is left to the mask's rule."""
+    if not op.name.startswith("vector."):
+        return False
+    _require_supported(op)
+    return not isinstance(op.parent, vector.Mask)
 
 
 def _require_supported(op: Op) -> None:

@@ -10,7 +10,6 @@ from typing import NamedTuple
 from minimlir.dialects import arith, ub, vector
 from minimlir.dialects.vector.shapes import shape_of
 from minimlir.ir import Op, Type, Value, VectorType, limits
-from minimlir.ir.traits import PURE, TERMINATOR
 from minimlir.rewrite import Rewriter
 
 Position = tuple[int, ...]
@@ -44,17 +43,11 @@ class Rows(Rewriter):
         """The mask of each op that was inside a `vector.mask`."""
         self._inserts: dict[Value, list[vector.Insert]] = {}
         """What put each row into a vector. The row itself may yet be replaced."""
-        self._added: list[Op] = []
+        self.built: list[Op] = []
 
     def emit(self, op: Op) -> Value:
-        self._added.append(op)
+        self.built.append(op)
         return super().emit(op)
-
-    def sweep(self) -> None:
-        """Erase what was built in vain, such as a vector whose users all took its rows."""
-        for op in reversed(self._added):
-            if op.traits & (PURE | TERMINATOR) == PURE and op.chain and not op.result.users:
-                op.erase()
 
     def splat(self, scalar: Value, lanes: int) -> Value:
         return self.emit(vector.Broadcast(scalar, returns=VectorType((lanes,), scalar.type)))

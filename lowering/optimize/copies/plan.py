@@ -29,7 +29,7 @@ _FENCED_BYTES = 1 << 15
 """A plane must be this large for the fence after its streaming stores not to matter."""
 
 
-class Axis(NamedTuple):
+class CopyAxis(NamedTuple):
     size: Index
     source: Index
     target: Index
@@ -52,17 +52,17 @@ class Place(NamedTuple):
         return put_together(code, self.base, Layout(self.offset, (side, side), (pitch, 1)))
 
 
-class Ends(NamedTuple):
+class Cursor(NamedTuple):
     """Where an element comes from and goes to."""
 
     source: Place
     target: Place
 
-    def along(self, axis: Axis, index: Index) -> Ends:
-        return Ends(self.source.plus(index * axis.source), self.target.plus(index * axis.target))
+    def along(self, axis: CopyAxis, index: Index) -> Cursor:
+        return Cursor(self.source.plus(index * axis.source), self.target.plus(index * axis.target))
 
 
-class Pieces:
+class Partition:
     """Cuts `size` every `step`, but leaves at least `least` for the last piece."""
 
     def __init__(self, plan: Plan, size: Index, step: Index, least: int = 1) -> None:
@@ -92,9 +92,9 @@ class Plan:
 
         source, target = (code.fold(memref.Cast(v, returns=sharpest_type(v))) for v in op.operands)
         walk = Walk(source, target, code)
-        self.first = Ends(*map(Place, walk.bases, walk.offsets))
+        self.first = Cursor(*map(Place, walk.bases, walk.offsets))
         axes = {
-            axis.dims[-1]: Axis(size, *strides)
+            axis.dims[-1]: CopyAxis(size, *strides)
             for axis, size, strides in zip(walk.axes, walk.sizes, walk.strides, strict=True)
         }
         reads, writes = map(likely_strides, op.operands)
@@ -105,7 +105,7 @@ class Plan:
         """Whether the source runs along the rows."""
         if faster:
             dims.insert(-1, dims.pop(dims.index(min(faster, key=reads.__getitem__))))
-        padding = [Axis(1, 1, 1)] * (2 - len(dims))
+        padding = [CopyAxis(1, 1, 1)] * (2 - len(dims))
         *self.planes, self.rows, self.columns = *padding, *(axes[dim] for dim in dims)
         self._merge()
         self.columns = self._forwards(self.columns, self.columns.target)
@@ -122,7 +122,7 @@ class Plan:
             self.planes[at], self.columns = self._absorb(self.planes[at], self.columns)
             self.planes[at], self.rows = self._absorb(self.planes[at], self.rows)
 
-    def _absorb(self, outer: Axis, inner: Axis) -> tuple[Axis, Axis]:
+    def _absorb(self, outer: CopyAxis, inner: CopyAxis) -> tuple[CopyAxis, CopyAxis]:
         if outer.size == 1:
             return outer, inner
         follows = all_of(
@@ -134,14 +134,14 @@ class Plan:
             inner._replace(size=inner.size * select(follows, outer.size, 1)),
         )
 
-    def _forwards(self, axis: Axis, stride: Index) -> Axis:
+    def _forwards(self, axis: CopyAxis, stride: Index) -> CopyAxis:
         """The axis, taken from its other end if `stride` is negative."""
         is_forwards = stride >= 0
         if is_forwards is True:
             return axis
         self.first = self.first.along(axis, select(is_forwards, 0, axis.size - 1))
         sign = select(is_forwards, 1, -1)
-        return Axis(axis.size, axis.source * sign, axis.target * sign)
+        return CopyAxis(axis.size, axis.source * sign, axis.target * sign)
 
     def vector(self, lanes: int) -> VectorType:
         return VectorType((lanes,), self.element)
@@ -170,8 +170,8 @@ class Plan:
 
     @contextmanager
     def tasks(
-        self, outer: Pieces, inner: Pieces, streams: Test = False
-    ) -> Iterator[tuple[Ends, Index, Index]]:
+        self, outer: Partition, inner: Partition, streams: Test = False
+    ) -> Iterator[tuple[Cursor, Index, Index]]:
         """Loop over the planes and their pieces. Gives the plane's corner and the two pieces."""
         code, corner = self.code, self.first
         counts = [*(axis.size for axis in self.planes), outer.count, inner.count]

@@ -10,7 +10,7 @@ from minimlir.ir import BF16, Value
 from minimlir.lowering.build.numbers import Index, all_of, is_equal, maximum
 from minimlir.lowering.optimize.loops.streaming import STREAMED_BYTES, STREAMED_ROW_BYTES
 
-from .plan import Axis, Ends, Pieces, Plan
+from .plan import CopyAxis, Cursor, Partition, Plan
 
 _TASK_BYTES = 1 << 18
 
@@ -18,8 +18,8 @@ _TASK_BYTES = 1 << 18
 def copy_rows(plan: Plan) -> None:
     code, rows, columns = plan.code, plan.rows, plan.columns
     task = _TASK_BYTES // plan.element_bytes
-    across = Pieces(plan, columns.size, task, least=plan.line)  # As `stream_row` needs.
-    down = Pieces(plan, rows.size, task // maximum(columns.size, 1) + 1 if plan.is_large else 1)
+    across = Partition(plan, columns.size, task, least=plan.line)  # As `stream_row` needs.
+    down = Partition(plan, rows.size, task // maximum(columns.size, 1) + 1 if plan.is_large else 1)
 
     fills_line = is_equal(columns.target, 1)
     fills_vectors = all_of(fills_line, columns.size >= plan.lanes)
@@ -38,14 +38,14 @@ def copy_rows(plan: Plan) -> None:
         left, top, bottom = across.start(piece), down.start(band), down.end(band)
         length, corner = across.end(piece) - left, corner.along(columns, left)
 
-        def each_row(copy: Callable[[Plan, Ends, Index], None]) -> None:
+        def each_row(copy: Callable[[Plan, Cursor, Index], None]) -> None:
             with code.loop(top, bottom) as row:
                 copy(plan, corner.along(rows, row), length)
 
         code.choose(*((test, partial(each_row, copy)) for test, copy in ways))
 
 
-def copy_elements(plan: Plan, start: Ends, axis: Axis, count: Index) -> None:
+def copy_elements(plan: Plan, start: Cursor, axis: CopyAxis, count: Index) -> None:
     code = plan.code
     if plan.element is BF16:  # LLVM may keep a lone one as an f32, which changes some NaNs.
         with code.loop(0, count) as index:
@@ -58,11 +58,11 @@ def copy_elements(plan: Plan, start: Ends, axis: Axis, count: Index) -> None:
         code.add(memref.Store(code.emit(memref.Load(source, at)), target, at))
 
 
-def _move_row(plan: Plan, start: Ends, length: Index) -> None:
+def _move_row(plan: Plan, start: Cursor, length: Index) -> None:
     plan.code.add(memref.Copy(*(place.row(plan.code, length) for place in start)))
 
 
-def stream_row(plan: Plan, start: Ends, length: Index) -> None:
+def stream_row(plan: Plan, start: Cursor, length: Index) -> None:
     """Whole cache lines go straight to memory. The row must be at least as long as one."""
     code, type = plan.code, plan.vector(plan.lanes)
     first = plan.to_next_line(start.target)
@@ -74,25 +74,27 @@ def stream_row(plan: Plan, start: Ends, length: Index) -> None:
         at, alignment = code.values(index), plan.lanes * plan.element_bytes
         loaded = code.emit(vector.Load(source, at, returns=type))
         code.add(vector.Store(loaded, target, at, nontemporal=True, alignment=alignment))
-    rest = start.along(Axis(length, 1, 1), last)
+    rest = start.along(CopyAxis(length, 1, 1), last)
     code.choose((tail >= 1, lambda: _move_row(plan, rest, tail)))
 
 
-def _write_vectors(plan: Plan, start: Ends, length: Index, make: Callable[[Index], Value]) -> None:
+def _write_vectors(
+    plan: Plan, start: Cursor, length: Index, make: Callable[[Index], Value]
+) -> None:
     code = plan.code
     target = start.target.row(code, length)
     with code.blocks(0, length, plan.lanes) as index:
         code.add(vector.Store(make(index), target, code.values(index)))
 
 
-def _fill_row(plan: Plan, start: Ends, length: Index) -> None:
+def _fill_row(plan: Plan, start: Cursor, length: Index) -> None:
     code = plan.code
     element = code.emit(memref.Load(start.source.row(code, 1), code.values(0)))
     splat = code.emit(vector.Broadcast(element, returns=plan.vector(plan.lanes)))
     _write_vectors(plan, start, length, lambda _: splat)
 
 
-def _reverse_row(plan: Plan, start: Ends, length: Index) -> None:
+def _reverse_row(plan: Plan, start: Cursor, length: Index) -> None:
     code, lanes = plan.code, plan.lanes
     source, last = start.source.plus(1 - length).row(code, length), length - lanes
 

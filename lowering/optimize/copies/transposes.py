@@ -13,7 +13,7 @@ from minimlir.dialects import arith, memref, vector
 from minimlir.ir import Block, MemRefType
 from minimlir.lowering.build.numbers import Index, Test, all_of, is_equal, select
 
-from .plan import LINE_BYTES, Axis, Ends, Pieces, Place, Plan
+from .plan import LINE_BYTES, CopyAxis, Cursor, Partition, Place, Plan
 from .rows import copy_elements, stream_row
 from .shuffles import transpose_square
 
@@ -38,11 +38,11 @@ def copy_crosswise(plan: Plan) -> None:
     _Strips(plan, side).build()
 
 
-def _copy_thin(plan: Plan, long: Axis, short: Axis) -> None:
+def _copy_thin(plan: Plan, long: CopyAxis, short: CopyAxis) -> None:
     """LLVM unrolls an inner loop that it knows is short, and vectorises the one around it."""
-    pieces = Pieces(plan, long.size, _TASK_ROWS)
+    pieces = Partition(plan, long.size, _TASK_ROWS)
     with (
-        plan.tasks(Pieces(plan, 1, 1), pieces) as (corner, _, piece),
+        plan.tasks(Partition(plan, 1, 1), pieces) as (corner, _, piece),
         plan.code.loop(pieces.start(piece), pieces.end(piece)) as index,
     ):
         copy_elements(plan, corner.along(long, index), short, short.size)
@@ -55,8 +55,8 @@ class _Strips:
         width, slack = max(_STRIP_COLUMNS, 2 * plan.line), 2 * plan.line
         self.widest = width + slack
         is_tall = rows.size >= side
-        self.strips = Pieces(plan, columns.size, select(is_tall, width, _TASK_ROWS), slack)
-        self.bands = Pieces(plan, rows.size, _TASK_ROWS, side)
+        self.strips = Partition(plan, columns.size, select(is_tall, width, _TASK_ROWS), slack)
+        self.bands = Partition(plan, rows.size, _TASK_ROWS, side)
         self.has_squares = all_of(
             is_equal(rows.source, 1), is_equal(columns.target, 1), is_tall, columns.size >= side
         )
@@ -81,29 +81,31 @@ class _Strips:
                 (True, lambda: self._elements(corner, rows, columns)),
             )
 
-    def _elements(self, corner: Ends, rows: Axis, columns: Axis) -> None:
+    def _elements(self, corner: Cursor, rows: CopyAxis, columns: CopyAxis) -> None:
         """The inner loop goes across, unless that is too short to be worth starting."""
         code = self.code
         is_wide = columns.size >= self.side
         outer, inner = (
-            Axis(*(select(is_wide, a, b) for a, b in zip(*pair, strict=True)))
+            CopyAxis(*(select(is_wide, a, b) for a, b in zip(*pair, strict=True)))
             for pair in ((rows, columns), (columns, rows))
         )
         with code.loop(0, outer.size) as index:
             copy_elements(self.plan, corner.along(outer, index), inner, inner.size)
 
-    def _squares(self, corner: Ends, rows: Axis, columns: Axis, strip: Index, left: Index) -> None:
+    def _squares(
+        self, corner: Cursor, rows: CopyAxis, columns: CopyAxis, strip: Index, left: Index
+    ) -> None:
         """A streamed strip goes through a buffer, so that its lines leave one after another."""
         code, side, streams = self.code, self.side, self.streams
         rows, columns = rows._replace(source=1), columns._replace(target=1)
         pitch = select(streams, columns.size, rows.target)
         with self._buffer() as buffer, code.blocks(0, rows.size, side) as row:
             source, target = corner.along(rows, row)
-            first = Ends(source, self._either(streams, buffer, target) if buffer else target)
+            first = Cursor(source, self._either(streams, buffer, target) if buffer else target)
             with code.blocks(0, columns.size, side) as column:
                 self._square(first.along(columns, column), columns.source, pitch)
             if buffer:
-                filled = Ends(buffer, target)
+                filled = Cursor(buffer, target)
                 code.choose((streams, lambda: self._drain(filled, columns.size, strip, left)))
 
     @contextmanager
@@ -125,7 +127,7 @@ class _Strips:
         base = self.code.emit(arith.Select(test.value, then.base, otherwise.base))
         return Place(base, select(test, then.offset, otherwise.offset))
 
-    def _square(self, corner: Ends, source_pitch: Index, target_pitch: Index) -> None:
+    def _square(self, corner: Cursor, source_pitch: Index, target_pitch: Index) -> None:
         code, side, type = self.code, self.side, self.plan.vector(self.side)
         source = corner.source.square(code, side, source_pitch)
         target = corner.target.square(code, side, target_pitch)
@@ -138,14 +140,14 @@ class _Strips:
         for row, at in zip(transpose_square(loaded, code), starts, strict=True):
             code.add(vector.Store(row, target, at))
 
-    def _drain(self, corner: Ends, width: Index, strip: Index, left: Index) -> None:
+    def _drain(self, corner: Cursor, width: Index, strip: Index, left: Index) -> None:
         """Stream the buffer's rows to the target: as one, if they follow each other there too."""
         plan, code = self.plan, self.code
-        rows = Axis(self.side, width, plan.rows.target)
+        rows = CopyAxis(self.side, width, plan.rows.target)
         is_one_run = all_of(is_equal(self.strips.count, 1), is_equal(rows.target, width))
         with code.loop(0, select(is_one_run, 1, rows.size)) as row:
             first = corner.along(rows, row)
             shift = plan.to_next_line(first.target.plus(-left))
             start = self.strips.start(strip, shift)
             length = select(is_one_run, rows.size * width, self.strips.end(strip, shift) - start)
-            stream_row(plan, first.along(Axis(width, 1, 1), start - left), length)
+            stream_row(plan, first.along(CopyAxis(width, 1, 1), start - left), length)

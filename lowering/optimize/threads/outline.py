@@ -29,7 +29,6 @@ from minimlir.ir import (
     Value,
 )
 from minimlir.ir.attributes import DictAttr
-from minimlir.ir.effects import has_no_effects, is_dead
 from minimlir.ir.layout import product
 from minimlir.ir.traits import ISOLATED
 from minimlir.ir.verifier import types_of
@@ -38,6 +37,7 @@ from minimlir.lowering.analysis.reductions import Reduction, reductions
 from minimlir.lowering.build.llvm_types import lower_type
 from minimlir.lowering.build.numbers import lift, value_of
 from minimlir.rewrite import Rewriter
+from minimlir.rewrite.regions import erase_built_in_vain
 
 from .captures import Captures
 from .interface import MAX_CHUNKS, PARALLEL_FOR, THREAD_COUNT
@@ -96,7 +96,7 @@ class _Outliner:
             partial(self.share_out, body, count, work, b),
             partial(_call, body, arguments, b),
         )
-        _sweep([op for op in scratch if op is not choice])
+        erase_built_in_vain([op for op in scratch if op is not choice])
         for op in [*scratch]:
             loop.block.insert(op, loop)
         for old, new in zip(loop.results, choice.results, strict=True):
@@ -130,7 +130,7 @@ class _Outliner:
         loop, inits = self.loop.clone(mapping), arguments[: len(results)]
         totals = run_range(loop, rank, lift(b, begin), lift(b, end), inits, b)
         b.add(func.Return(totals))
-        _sweep(function.body.walk())
+        erase_built_in_vain(function.body.walk())
         return function
 
     def share_out(self, body: func.Func, count: Value, work: Value, b: Builder) -> list[Value]:
@@ -202,10 +202,3 @@ def _cast(value: Value, type: Type, b: Builder) -> Value:
 
 def _field(context: Value, layout: Type, position: int, b: Builder) -> Value:
     return b.emit(llvm.GetElementPtr.of(context, layout, [0, position]))
-
-
-def _sweep(ops: list[Op]) -> None:
-    """Erase the arithmetic that was built in vain."""
-    for op in reversed(ops):
-        if not op.regions and is_dead(op) and has_no_effects(op):
-            op.erase()
