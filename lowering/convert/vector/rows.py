@@ -10,9 +10,12 @@ from typing import NamedTuple
 from minimlir.dialects import arith, ub, vector
 from minimlir.dialects.vector.shapes import shape_of
 from minimlir.ir import Op, Type, Value, VectorType, limits
+from minimlir.ir.types import ScalarType
 from minimlir.rewrite import Rewriter
 
 Position = tuple[int, ...]
+_SEGMENT_BITS = 128
+"""Shuffles are cheapest when no lane leaves its part of a register of this size."""
 
 
 class Lane(NamedTuple):
@@ -149,13 +152,24 @@ class Rows(Rewriter):
         sources = [*dict.fromkeys(lane.row for lane in wanted[0])]
         if len(sources) <= 2:
             return [*map(self._shuffle, wanted)]
-        pairs = [wanted[i : i + 2] for i in range(0, len(wanted), 2)]
-        moved: list[dict[Lane, Lane]] = [{} for _ in pairs]
+        element = sources[0].type.element
+        width = element.width if isinstance(element, ScalarType) else 64  # Or a pointer.
+        segment = _SEGMENT_BITS // max(width, 1) or 1
+        # In a transpose, pairing distant rows first leaves the rest to do within segments.
+        count, is_distant = (len(wanted) + 1) // 2, len(sources) > segment
+        pairs = [
+            wanted[i::count] if is_distant else wanted[2 * i : 2 * i + 2] for i in range(count)
+        ]
+        moved: dict[tuple[int, Lane], Lane] = {}
         for half in {*sources[: len(sources) // 2]}, {*sources[len(sources) // 2 :]}:
             needs = [[x for x in dict.fromkeys(chain(*pair)) if x.row in half] for pair in pairs]
-            for places, need, row in zip(moved, needs, self._butterfly(needs), strict=True):
-                places.update({lane: Lane(row, i) for i, lane in enumerate(need)})
-        return [self._shuffle([moved[i // 2][x] for x in row]) for i, row in enumerate(wanted)]
+            needs = [sorted(need, key=lambda x: x.number // segment) for need in needs]
+            for pair, (need, row) in enumerate(zip(needs, self._butterfly(needs), strict=True)):
+                moved.update({(pair, lane): Lane(row, i) for i, lane in enumerate(need)})
+        return [
+            self._shuffle([moved[i % count if is_distant else i // 2, x] for x in row])
+            for i, row in enumerate(wanted)
+        ]
 
     def _shuffle(self, lanes: Sequence[Lane]) -> Value:
         lhs = lanes[0].row

@@ -12,10 +12,10 @@ from contextlib import contextmanager
 from minimlir.dialects import arith, memref, vector
 from minimlir.ir import Block, MemRefType
 from minimlir.lowering.build.numbers import Index, Test, all_of, is_equal, select
+from minimlir.lowering.convert.vector.rows import Lane, Rows
 
 from .plan import LINE_BYTES, CopyAxis, Cursor, Partition, Place, Plan
 from .rows import copy_elements, stream_row
-from .shuffles import transpose_square
 
 _LARGEST_SQUARE = 16
 """More rows than this would not stay in registers."""
@@ -137,7 +137,10 @@ class _Strips:
             with code.loop(0, side) as index:
                 at = code.values(index, _PREFETCHED_LINES * self.plan.line)
                 code.add(memref.Prefetch(source, at, is_write=False, locality=2, is_data=True))
-        for row, at in zip(transpose_square(loaded, code), starts, strict=True):
+        shuffler = Rows().move_to(code.block, code.before)
+        shuffler.loc = code.loc
+        by_columns = (Lane(row, column) for column in range(side) for row in loaded)
+        for row, at in zip(shuffler.pick(by_columns, side), starts, strict=True):
             code.add(vector.Store(row, target, at))
 
     def _drain(self, corner: Cursor, width: Index, strip: Index, left: Index) -> None:
