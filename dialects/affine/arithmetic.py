@@ -22,7 +22,7 @@ from minimlir.ir.kinds import AFFINE_MAP
 from minimlir.ir.traits import PURE
 
 from .mapped import Applied, Mapped, normalized
-from .outline import outline
+from .outline import outline_of
 from .scope import may_be_symbol
 from .syntax import NamedMap
 
@@ -50,7 +50,7 @@ class Apply(_Evaluation, name="affine.apply"):
         """A symbol that should be a dimension. In `d0 floordiv s0` it cannot be one, and stays."""
         applied = self.applied
         value = next((each for each in applied.symbols if not may_be_symbol(each)), None)
-        return value if value and outline(normalized(applied).map).is_affine else None
+        return value if value and outline_of(normalized(applied).map).is_affine else None
 
     def fold(self) -> Folded:
         if self._misplaced():  # A rewrite has put a loop's variable there.
@@ -59,7 +59,7 @@ class Apply(_Evaluation, name="affine.apply"):
         applied, (expr,) = self.applied, self.map.results
         if value := applied.bindings.get(expr):
             return value
-        if not applied.constants.keys() >= set(outline(self.map).variables):
+        if not applied.constants.keys() >= set(outline_of(self.map).variables):
             return None
         try:
             number = expr.evaluate(applied.constants)

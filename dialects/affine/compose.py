@@ -9,7 +9,7 @@ from minimlir.ir.affine import Constant, Dim, Symbol
 
 from .arithmetic import Apply
 from .mapped import Applied, Inputs, normalized, replaced
-from .outline import outline
+from .outline import outline_of
 
 LARGEST_ABSORBED = 64
 """In nodes. Or a long chain of ops would make ever larger maps, in quadratic time or worse."""
@@ -42,14 +42,14 @@ def composed(applied: Applied) -> Applied:
 def without_applies(applied: Applied) -> Applied:
     """Normalized, and with its applies absorbed, as far as the map stays affine."""
     for attempt in _substituted(applied), applied:
-        if outline((found := normalized(attempt)).map).is_affine:
+        if outline_of((found := normalized(attempt)).map).is_affine:
             return found
     return applied
 
 
 def _absorbable(value: Value) -> Apply | None:
     producer = value.producer(Apply)
-    return producer if producer and outline(producer.map).size <= LARGEST_ABSORBED else None
+    return producer if producer and outline_of(producer.map).size <= LARGEST_ABSORBED else None
 
 
 def _substituted(applied: Applied) -> Applied:
@@ -57,7 +57,7 @@ def _substituted(applied: Applied) -> Applied:
         return applied
     inputs = Inputs()
     results = inputs.absorb(applied)
-    budget = outline(applied.map).size + _MOST_GROWTH
+    budget = outline_of(applied.map).size + _MOST_GROWTH
     dim = symbol = 0
     while dim < len(inputs.dims) or symbol < len(inputs.symbols):
         variable: AffineExpr
@@ -68,7 +68,7 @@ def _substituted(applied: Applied) -> Applied:
         if producer := _absorbable(value):
             (expr,) = inputs.absorb(normalized(producer.applied))
             results = replaced(results, {variable: expr})
-            budget -= outline(producer.map).size
-            if outline(inputs.applied(results).map).size > budget:
+            budget -= outline_of(producer.map).size
+            if outline_of(inputs.applied(results).map).size > budget:
                 return applied  # The chain, or the cycle, will shorten from its other end.
     return inputs.applied(results)

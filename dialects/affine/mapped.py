@@ -9,7 +9,7 @@ from minimlir.ir import AffineExpr, AffineMap, Invalid, Op, Value
 from minimlir.ir.affine import Constant, Dim, Symbol
 from minimlir.ir.diagnostics import count
 
-from .outline import outline
+from .outline import outline_of
 from .scope import is_dim, is_symbol, may_be_symbol
 
 
@@ -38,7 +38,7 @@ class Applied(NamedTuple):
     @property
     def may_trap(self) -> bool:
         """Whether it divides by something that is not known to be positive."""
-        for divisor in outline(self.map).divisors:
+        for divisor in outline_of(self.map).divisors:
             number = divisor.value if isinstance(divisor, Constant) else self.constants.get(divisor)
             if number is None or number <= 0:
                 return True
@@ -106,7 +106,7 @@ def replaced(
 
 def normalized(applied: Applied) -> Applied:
     """Each operand is used, distinct, not constant, and a symbol if it can be one."""
-    used = set(outline(applied.map).variables)
+    used = set(outline_of(applied.map).variables)
     placed = [
         ((may_be_symbol if variable.symbolic else is_symbol)(value), variable, value)
         for variable, value in applied.bindings.items()

@@ -20,7 +20,7 @@ class Outline(NamedTuple):
 
 
 @lru_cache(maxsize=1024)
-def outline(map: AffineMap) -> Outline:
+def outline_of(map: AffineMap) -> Outline:
     sizes: dict[AffineExpr, int] = {}
     is_affine, divisors = True, []
     for node in (node for result in map.results for node in result.nodes()):

@@ -13,7 +13,7 @@ from minimlir.ir.interval import Interval
 from minimlir.ir.layout import DYNAMIC
 
 from .mapped import Applied
-from .outline import outline
+from .outline import outline_of
 from .scope import is_induction_variable
 
 
@@ -122,7 +122,7 @@ def _operand_facts(applied: Applied) -> tuple[Fact, ...]:
 
 def narrowed(applied: Applied) -> Applied:
     """Without the divisions that the operands' ranges and steps decide."""
-    if not outline(applied.map).divisors:
+    if not outline_of(applied.map).divisors:
         return applied
     return Applied(_narrowed_map(applied.map, _operand_facts(applied)), applied.operands)
 

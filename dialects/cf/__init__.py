@@ -1,6 +1,4 @@
 """The cf dialect: branches between blocks."""
 
-from .ops import Assert, Br, CondBr, Edge
-from .switch import Switch
-
-__all__ = ["Assert", "Br", "CondBr", "Edge", "Switch"]
+from .ops import *
+from .switch import *

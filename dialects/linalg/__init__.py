@@ -1,23 +1,7 @@
 """The linalg dialect: loop nests over whole arrays, described by indexing maps and a body."""
 
-from .contractions import Contract
-from .elementwise import Copy, Elementwise, Fill
-from .generic import Generic
-from .primitives import Broadcast, Map, Reduce, Transpose
-from .structured import PARALLEL, Index, Structured, Yield
-
-__all__ = [
-    "PARALLEL",
-    "Broadcast",
-    "Contract",
-    "Copy",
-    "Elementwise",
-    "Fill",
-    "Generic",
-    "Index",
-    "Map",
-    "Reduce",
-    "Structured",
-    "Transpose",
-    "Yield",
-]
+from .contractions import *
+from .elementwise import *
+from .generic import *
+from .primitives import *
+from .structured import *

@@ -3,25 +3,7 @@
 It judges the rest of the compiler, so it uses no fold, no layout algebra and no lowering.
 """
 
+# Importing these gives their ops a meaning.
 from . import affine, arith, control, linalg, math, memref, vector, vector_memory
 from .machine import Machine
 from .stops import AssertionFailed, Stop, TooLong, Undefined, Unspecified, Unsupported
-
-__all__ = [
-    "AssertionFailed",
-    "Machine",
-    "Stop",
-    "TooLong",
-    "Undefined",
-    "Unspecified",
-    "Unsupported",
-    # Importing these gives their ops a meaning.
-    "affine",
-    "arith",
-    "control",
-    "linalg",
-    "math",
-    "memref",
-    "vector",
-    "vector_memory",
-]

@@ -102,10 +102,10 @@ class ArrayAttr(Attribute):
     items: tuple[Attribute, ...]
 
     def spell(self, show: Show) -> str:
-        return f"[{listed(spell_untyped(item, show) for item in self.items)}]"
+        return f"[{listed(_spell_untyped(item, show) for item in self.items)}]"
 
 
-def spell_untyped(attribute: Attribute, show: Show) -> str:
+def _spell_untyped(attribute: Attribute, show: Show) -> str:
     """Leaves off the types that a bare literal has anyway: i64 and f64."""
     text = show(attribute)
     implied = isinstance(attribute, IntegerAttr | FloatAttr) and attribute.type in (I64, F64)

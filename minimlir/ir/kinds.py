@@ -22,7 +22,6 @@ from .attributes import (
     StringAttr,
     SymbolRefAttr,
     spell_symbol,
-    spell_untyped,
 )
 from .diagnostics import Invalid, listed, suggestion
 from .interned import Attribute, Show, Type
@@ -252,13 +251,6 @@ class Flags(Enum):
     def write(self, value: frozenset[str], show: Show) -> str:
         group = next((name for name, flags in self.groups.items() if flags == value), None)
         return f"<{group or self.separator.join(word for word in self.words if word in value)}>"
-
-
-class Untyped(Kind):
-    """Any attribute, written without the type i64 or f64."""
-
-    def write(self, value: Attribute, show: Show) -> str:
-        return spell_untyped(value, show)
 
 
 ATTRIBUTE = Kind()

@@ -3,5 +3,3 @@
 from .greedy import apply_greedily
 from .patterns import Patterns, Replacement
 from .rewriter import Rewriter
-
-__all__ = ["Patterns", "Replacement", "Rewriter", "apply_greedily"]

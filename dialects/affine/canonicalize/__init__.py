@@ -1,5 +1,3 @@
 """The affine dialect's canonicalization patterns. Importing a module registers its rules."""
 
 from . import control, indexing, maps, memory
-
-__all__ = ["control", "indexing", "maps", "memory"]

@@ -8,7 +8,7 @@ from functools import lru_cache
 from minimlir.dialects.affine import Access, Applied, Apply, DelinearizeIndex, Extremum, Mapped
 from minimlir.dialects.affine.compose import LARGEST_ABSORBED, without_applies
 from minimlir.dialects.affine.mapped import Inputs
-from minimlir.dialects.affine.outline import outline
+from minimlir.dialects.affine.outline import outline_of
 from minimlir.dialects.affine.ranges import narrowed
 from minimlir.ir import AffineExpr, AffineMap, Value
 from minimlir.ir.affine import Operator, apply
@@ -43,7 +43,8 @@ def nested_extremum(op: Extremum, b: Rewriter) -> Replacement:
     inner = {
         variable: producer
         for variable, value in op.applied.bindings.items()
-        if (producer := value.producer(type(op))) and outline(producer.map).size <= LARGEST_ABSORBED
+        if (producer := value.producer(type(op)))
+        and outline_of(producer.map).size <= LARGEST_ABSORBED
     }
     if inner.keys().isdisjoint(op.map.results):
         return None

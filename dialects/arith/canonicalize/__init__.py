@@ -1,5 +1,3 @@
 """The canonicalization patterns of arith. Importing a topic registers its patterns."""
 
 from . import casts, comparisons, sums_and_products
-
-__all__ = ["casts", "comparisons", "sums_and_products"]

@@ -1,5 +1,3 @@
 """The memref dialect's canonicalization patterns. Importing a module registers its own."""
 
 from . import buffers, metadata, reshapes, subviews
-
-__all__ = ["buffers", "metadata", "reshapes", "subviews"]

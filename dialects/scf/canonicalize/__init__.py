@@ -4,5 +4,3 @@ from . import conditionals, loops, parallel
 
 # isort: split
 from . import channels
-
-__all__ = ["channels", "conditionals", "loops", "parallel"]
