@@ -95,6 +95,10 @@ _TABLE = {
         "optimize.specialize:specialize",
         "Give a function what a caller knows of its arrays",
     ),
+    "outline-nests": (
+        "optimize.outline_nests:outline_nests",
+        "Split a function of many loop nests, and share the equal ones",
+    ),
     "distribute-loops": (
         "optimize.loops.distribute:distribute",
         "Split loops so that they can be reordered",

@@ -30,6 +30,7 @@ _OPTIMIZE = Pipeline(
     "lower-affine",
     "fold-strided-views",
     "lower-affine",  # Folding a view gives affine ops again.
+    "outline-nests",  # Before the costly steps, which then see each distinct nest once.
     "optimize-loops",
     "approximate-math",  # It takes only vectors, which the loops now have.
     "optimize-copies",  # Tiling packs its panels with copies.

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable
+from collections.abc import Container, Hashable
 from itertools import count
 from typing import Any
 
@@ -84,25 +84,29 @@ class _Sharer:
             del known[key]
 
     def _shape(self, op: Op) -> Hashable:
-        """The op's regions, with their own values and blocks known by their order."""
-        if op in self.shapes:
-            return self.shapes[op]
-        numbers: dict[Any, int] = {}
-        parts: list[Hashable] = []
-        for inner in op.walk():
-            if inner in self.dead:
-                continue
-            if inner is not op:
-                used = [numbers.get(value, value) for value in inner.operands]
-                parts.append((_signature(inner), numbers.get(inner.block), *used))
-            for block in (block for region in inner.regions for block in region):
-                parts.append((inner.regions.index(block.region), *block.argument_types))
-                for item in block, *block.arguments:
-                    numbers[item] = len(numbers)
-            for value in inner.results:
-                numbers[value] = len(numbers)
-            parts.append(inner.successors)
-        return self.shapes.setdefault(op, tuple(parts))
+        if op not in self.shapes:
+            self.shapes[op] = structure(op, self.dead)
+        return self.shapes[op]
+
+
+def structure(op: Op, ignored: Container[Op] = ()) -> Hashable:
+    """The op's regions, with their own values and blocks known by their order."""
+    numbers: dict[Any, int] = {}
+    parts: list[Hashable] = []
+    for inner in op.walk():
+        if inner in ignored:
+            continue
+        if inner is not op:
+            used = [numbers.get(value, value) for value in inner.operands]
+            parts.append((_signature(inner), numbers.get(inner.block), *used))
+        for block in (block for region in inner.regions for block in region):
+            parts.append((inner.regions.index(block.region), *block.argument_types))
+            for item in block, *block.arguments:
+                numbers[item] = len(numbers)
+        for value in inner.results:
+            numbers[value] = len(numbers)
+        parts.append(inner.successors)
+    return tuple(parts)
 
 
 def _key(op: Op) -> tuple[Hashable, ...]:

@@ -45,6 +45,16 @@ class Facts(NamedTuple):
     no_alias: bool = False
     no_self_overlap: bool = False
 
+    def attributes(self) -> dict[str, Attribute]:
+        found: dict[str, Attribute] = {}
+        if self.no_alias:
+            found[NO_ALIAS] = UNIT
+        if self.no_self_overlap:
+            found[NO_SELF_OVERLAP] = UNIT
+        if self.order:
+            found[STRIDE_ORDER] = DenseArrayAttr(I64, self.order)
+        return found
+
 
 def specialize(root: Op, *, function: str = "", facts: str = "") -> None:
     target = SymbolTable.around(root).get(function)
@@ -67,7 +77,7 @@ def assume(function: func.Func, facts: Mapping[int, Facts]) -> None:
     for position, known in facts.items():
         _narrow(function, entry.arguments[position], known.strides)
         stated = dict(attributes[position].entries)
-        attributes[position] = DictAttr.of(stated | _attributes(known))
+        attributes[position] = DictAttr.of(stated | known.attributes())
     function.arg_attrs = tuple(attributes) if any(each.entries for each in attributes) else None
     results = function.function_type.results
     function.function_type = FunctionType(tuple(entry.argument_types), results)
@@ -104,17 +114,6 @@ def _narrow(function: func.Func, argument: Value[MemRefType], strides: tuple[Ext
         cast = Builder().move_before(argument.block.first).add(memref.Cast(argument, returns=old))
         cast.loc, cast.out.name = function.loc, argument.name
         argument.replace_uses(cast.out, lambda user: user is not cast)
-
-
-def _attributes(facts: Facts) -> dict[str, Attribute]:
-    found: dict[str, Attribute] = {}
-    if facts.no_alias:
-        found[NO_ALIAS] = UNIT
-    if facts.no_self_overlap:
-        found[NO_SELF_OVERLAP] = UNIT
-    if facts.order:
-        found[STRIDE_ORDER] = DenseArrayAttr(I64, facts.order)
-    return found
 
 
 def _parse(function: func.Func, text: str) -> tuple[int, Facts]:

@@ -18,7 +18,6 @@ from minimlir.ir import (
     F64,
     I64,
     INDEX,
-    UNIT,
     Block,
     Builder,
     FunctionType,
@@ -28,18 +27,15 @@ from minimlir.ir import (
     Type,
     Value,
 )
-from minimlir.ir.attributes import DictAttr
 from minimlir.ir.layout import product
 from minimlir.ir.traits import ISOLATED
 from minimlir.ir.verifier import types_of
-from minimlir.lowering.analysis.origins import NO_ALIAS
 from minimlir.lowering.analysis.reductions import Reduction, reductions
 from minimlir.lowering.build.llvm_types import lower_type
 from minimlir.lowering.build.numbers import lift, value_of
-from minimlir.rewrite import Rewriter
+from minimlir.lowering.optimize.captures import Captures
 from minimlir.rewrite.regions import erase_built_in_vain
 
-from .captures import Captures
 from .interface import MAX_CHUNKS, PARALLEL_FOR, THREAD_COUNT
 from .legality import ParallelLoop, drop_promises, order_sensitive
 from .ranges import run_range, shared_counts
@@ -103,31 +99,21 @@ class _Outliner:
             old.replace_uses(new)
         loop.erase()
 
-    def new_function(self, role: str, type: FunctionType) -> tuple[func.Func, Rewriter]:
+    def new_function(self, role: str, type: FunctionType) -> func.Func:
         name = self.symbols.unused_name(f"{self.function.sym_name}.{role}")
-        b = Rewriter().move_before(self.function)
-        b.loc = self.loop.loc
-        self.symbols[name] = function = b.add(func.Func(name, type, "private"))
-        return function, b.move_to(function.body.append(Block(type.inputs)))
+        self.symbols[name] = function = func.Func(name, type, "private")
+        self.function.block.insert(function, self.function).loc = self.loop.loc
+        return function
 
     def range_function(self, rank: int) -> func.Func:
         """`(begin, end, totals..., captures...) -> totals`, with the one copy of the body."""
         passed, results = self.captures.passed, tuple(self.loop.result_types)
         type = FunctionType((INDEX, INDEX, *results, *types_of(passed)), results)
-        function, b = self.new_function("range", type)
-        function.no_inline = True
-        begin, end, *arguments = function.body.entry.arguments
-        mapping = dict(zip(passed, arguments[len(results) :], strict=True))
-        if exclusive := {mapping[value] for value in self.captures.exclusive()}:
-            function.arg_attrs = tuple(
-                DictAttr.of({NO_ALIAS: UNIT} if argument in exclusive else {})
-                for argument in function.body.entry.arguments
-            )
-        for op in self.captures.remade:
-            b.add(op.clone(mapping))
+        function = self.new_function("range", type)
         for reduction in self.reductions:
             drop_promises(reduction)
-        loop, inits = self.loop.clone(mapping), arguments[: len(results)]
+        b, loop = self.captures.enter(function)
+        begin, end, *inits = function.body.entry.arguments[: 2 + len(results)]
         totals = run_range(loop, rank, lift(b, begin), lift(b, end), inits, b)
         b.add(func.Return(totals))
         erase_built_in_vain(function.body.walk())
@@ -152,7 +138,8 @@ class _Outliner:
         return self.combine(slots, chunks, b) if slots else []
 
     def task_function(self, body: func.Func, layout: Type, types: Sequence[Type]) -> func.Func:
-        function, b = self.new_function("task", _TASK)
+        function = self.new_function("task", _TASK)
+        b = Builder(function.body.append(Block(_TASK.inputs)), function.loc)
         context, begin, end, chunk = function.body.entry.arguments
         fields = []
         for position, type in enumerate(types):
