@@ -9,7 +9,7 @@ from __future__ import annotations
 from collections.abc import Hashable
 
 from minimlir.dialects import cf, func, memref
-from minimlir.ir import Builder, FunctionType, Op, SymbolTable
+from minimlir.ir import FunctionType, Op, SymbolTable
 from minimlir.ir.traits import ISOLATED, LOOP, NESTED_EFFECTS
 from minimlir.ir.verifier import types_of
 from minimlir.lowering.analysis.flow import references
@@ -77,12 +77,9 @@ class _Outliner:
         if function is new:
             new.sym_name = self.symbols.unused_name(f"{caller.sym_name}.nest")
             self.symbols[new.sym_name] = caller.block.insert(new, caller)
-        b = Builder().move_before(nest)
+        b.move_before(nest)
         call = b.add(func.Call(function.sym_name, captures.passed, returns=type.results))
-        call.loc = nest.loc
-        for old, result in zip(nest.results, call.results, strict=True):
-            old.replace_uses(result)
-        nest.erase()
+        b.replace(nest, call.results)
 
 
 def _may_fail(op: Op) -> bool:

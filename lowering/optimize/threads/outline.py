@@ -113,6 +113,7 @@ class _Outliner:
         for reduction in self.reductions:
             drop_promises(reduction)
         b, loop = self.captures.enter(function)
+        assert isinstance(loop, ParallelLoop)
         begin, end, *inits = function.body.entry.arguments[: 2 + len(results)]
         totals = run_range(loop, rank, lift(b, begin), lift(b, end), inits, b)
         b.add(func.Return(totals))

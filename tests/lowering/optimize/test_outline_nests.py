@@ -69,10 +69,8 @@ def test_compiled_nests_equal_interpreted(seed):
     compiled = minimlir.compile(module, checked=seed == 3).f
     for k, shift in (1, SIZE), (5, SIZE), (5, 0):
         got, expected = (np.arange(2 * SIZE, dtype=np.int32) for _ in range(2))
-        if not shift:  # The interpreter copies its arguments, so it cannot see one array twice.
-            judge = minimlir.compile(module, opt_level=0).f
-        else:
-            judge = Interpreted(module)["f"]
+        # The interpreter copies its arguments, so it cannot see one array twice.
+        judge = Interpreted(module)["f"] if shift else minimlir.compile(module, opt_level=0).f
         for function, array in (compiled, got), (judge, expected):
             function(array[:SIZE], array[shift:][:SIZE], np.int32(k))
         np.testing.assert_array_equal(got, expected)
