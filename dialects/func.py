@@ -23,7 +23,7 @@ from minimlir.ir import (
 )
 from minimlir.ir.attributes import DictAttr, SymbolRefAttr, spell_symbol
 from minimlir.ir.constraints import instance_of
-from minimlir.ir.kinds import PRESENCE, SYMBOL_NAME, SYMBOL_USE, Kind, ListOf, String
+from minimlir.ir.kinds import DICTIONARIES, PRESENCE, SYMBOL_NAME, SYMBOL_USE, Kind, String
 from minimlir.ir.traits import (
     AFFINE_SCOPE,
     ALLOCATION_SCOPE,
@@ -41,7 +41,6 @@ from minimlir.syntax.draft import Draft, InvalidEnding
 from minimlir.syntax.pieces import AttrDict, Piece
 from minimlir.syntax.printer import Printer
 
-DICTIONARIES = ListOf(Kind("a dictionary", DictAttr))
 FUNCTION = instance_of(FunctionType, "a function")
 
 

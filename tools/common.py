@@ -12,12 +12,13 @@ from functools import wraps
 from pathlib import Path
 from typing import Any, NoReturn
 
-from minimlir.ir import Error, LocatedError, limits
+from minimlir.ir import Error, LocatedError, Op, limits, verify
 from minimlir.ir.diagnostics import suggestion
 from minimlir.ir.location import Source
 from minimlir.ir.strings import to_bytes
 from minimlir.plugins import load_file
 from minimlir.rewrite.passes import boolean
+from minimlir.syntax.parser import parse_source
 
 DIFFERS = 3
 """The exit status when a comparison finds a counterexample."""
@@ -87,6 +88,13 @@ def read_source(path: str) -> Source:
     if path == "-":
         return Source.decode(sys.stdin.buffer.read(), "<stdin>")
     return Source.decode(Path(path).read_bytes(), path)
+
+
+def read_module(path: str, allow_unregistered: bool = False) -> Op:
+    """The verified program in a file."""
+    module = parse_source(read_source(path), allow_unregistered=allow_unregistered)
+    verify(module)
+    return module
 
 
 def write_output(path: str, content: str | bytes) -> None:

@@ -2,16 +2,7 @@
 
 from __future__ import annotations
 
-from minimlir.ir import Op, verify
-from minimlir.syntax.parser import parse_source
-
-from .common import DIFFERS, CommandLine, program, read_source
-
-
-def _read(path: str) -> Op:
-    module = parse_source(read_source(path), allow_unregistered=True)
-    verify(module)
-    return module
+from .common import DIFFERS, CommandLine, program, read_module
 
 
 @program
@@ -25,7 +16,8 @@ def main() -> int:
     line.add_argument("--seed", type=int, default=0, metavar="N", help="choose other arguments")
     line.add_argument("--calls", type=int, metavar="N", help="the most for a function (200)")
     flags = line.read()
-    before, after = _read(flags.before), _read(flags.after)
+    before = read_module(flags.before, allow_unregistered=True)
+    after = read_module(flags.after, allow_unregistered=True)
 
     from minimlir.comparison.search import CALLS, compare_modules  # NumPy is slow to import.
 

@@ -7,10 +7,9 @@ import re
 import sys
 
 from minimlir.explainer import Explanation
-from minimlir.ir import Error, verify
-from minimlir.syntax.parser import parse_source
+from minimlir.ir import Error
 
-from .common import CommandLine, program, read_source, write_output
+from .common import CommandLine, program, read_module, write_output
 
 _BINDING = re.compile(r"([^=]+)=(?:(-?\d{1,30})|(\d{1,30}(?:x\d{1,30})*)x?)", re.ASCII)
 
@@ -36,8 +35,7 @@ def main() -> int:
     line.add_argument("--html", metavar="OUT", help="write a web page instead of text")
     flags = line.read()
     bindings = dict(map(_binding, flags.bind))
-    module = parse_source(read_source(flags.file))
-    verify(module)
+    module = read_module(flags.file)
     explanation = Explanation(module, bindings)
     if flags.html is None:
         write_output("-", explanation.text(sys.stdout.isatty() and not os.getenv("NO_COLOR")))

@@ -7,11 +7,10 @@ import os
 import stat
 import sys
 
-from minimlir.ir import Error, Op, verify
+from minimlir.ir import Error, Op
 from minimlir.lowering.emit import emit_llvm_ir
-from minimlir.syntax.parser import parse_source
 
-from .common import CommandLine, program, read_source, write_output
+from .common import CommandLine, program, read_module, write_output
 
 
 def _command_line() -> CommandLine:
@@ -37,8 +36,7 @@ def main() -> int:
         raise Error("--target and --cpu go with --emit")
     if flags.emit == "obj" and _is_terminal(flags.output):
         raise Error("an object file is binary, and is not written to a terminal; use -o FILE")
-    module = parse_source(read_source(flags.file))
-    verify(module)
+    module = read_module(flags.file)
     write_output(flags.output, _compile(module, flags) if flags.emit else emit_llvm_ir(module))
     return 0
 

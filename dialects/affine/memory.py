@@ -6,7 +6,6 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, ClassVar
 
 from minimlir.ir import (
-    I32,
     INDEX,
     AffineMap,
     Invalid,
@@ -22,7 +21,8 @@ from minimlir.ir import (
 )
 from minimlir.ir.constraints import MEMREF, VECTOR, element_of
 from minimlir.ir.diagnostics import count, listed
-from minimlir.ir.kinds import AFFINE_MAP, BOOL, Int
+from minimlir.ir.interfaces import require_indices
+from minimlir.ir.kinds import AFFINE_MAP, BOOL, LOCALITY
 from minimlir.ir.traits import READ, SHAPE_ONLY, WRITE
 from minimlir.syntax.directives import PrefetchHints
 from minimlir.syntax.draft import Draft
@@ -31,13 +31,6 @@ from minimlir.syntax.printer import Printer
 
 from .mapped import Applied, Mapped, require_dims
 from .syntax import INLINE_RULES, Subscripts, read_inline, write_inline
-
-
-def _require_rank(memref: Value[MemRefType], map: AffineMap) -> None:
-    if (rank := memref.type.rank) != len(map.results):
-        raise Invalid(
-            f"needs {count(rank, 'index', 'indices')} for {memref.type}, but has {len(map.results)}"
-        )
 
 
 class Access(Mapped, interfaces.Access):
@@ -57,7 +50,7 @@ class Access(Mapped, interfaces.Access):
         return self.applied
 
     def verify(self) -> None:
-        _require_rank(self.memref, self.map)
+        require_indices(self.memref, self.map.results)
         self.applied.require_affine()
 
 
@@ -123,15 +116,13 @@ class Prefetch(Access, name="affine.prefetch", traits=SHAPE_ONLY):
     map: AffineMap = prop(AFFINE_MAP)
     inputs: Sequence[Value] = operands(INDEX)
     is_write: bool = prop(BOOL, key="isWrite")
-    locality: int = prop(
-        Int(I32, "a number from 0 to 3", range(4).__contains__), key="localityHint"
-    )
+    locality: int = prop(LOCALITY, key="localityHint")
     is_data: bool = prop(BOOL, key="isDataCache")
     is_one_element = False
     syntax = ("$memref", Subscripts(), "`,`", PrefetchHints(), "attr-dict `:` type($memref)")
 
     def verify(self) -> None:
-        _require_rank(self.memref, self.map)
+        require_indices(self.memref, self.map.results)
         self.applied.require_operands()
         require_dims(self.inputs)
 
@@ -192,7 +183,7 @@ class Dma(Op):
             wanted = " or ".join(map(str, self.amounts))
             raise self.error(f"needs {wanted} index operands after its tag, but has {len(amounts)}")
         for memref, applied in elements:
-            _require_rank(memref, applied.map)
+            require_indices(memref, applied.map.results)
             require_dims(applied.operands)
 
 

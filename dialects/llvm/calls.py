@@ -8,14 +8,14 @@ from typing import Any
 from minimlir.ir import Invalid, Op, SymbolTable, Value, operands, prop, results
 from minimlir.ir.attributes import DictAttr, spell_symbol
 from minimlir.ir.diagnostics import listed
-from minimlir.ir.kinds import INT32_ARRAY, PRESENCE, STRING, SYMBOL_USE, Enum, Kind
+from minimlir.ir.kinds import DICTIONARIES, INT32_ARRAY, PRESENCE, STRING, SYMBOL_USE, Enum, Kind
 from minimlir.ir.verifier import require_types, types_of
 from minimlir.syntax.draft import Draft
 from minimlir.syntax.pieces import Piece
 from minimlir.syntax.printer import Printer
 
 from .parameters import verify_parameters
-from .properties import CONVENTION, DICTIONARIES, Keyword, WithFastMath
+from .properties import CONVENTION, Keyword, WithFastMath
 from .symbols import Func
 from .types import PTR, VALUE, FuncType
 

@@ -6,9 +6,8 @@ from collections.abc import Mapping
 from typing import Any
 
 from minimlir.ir import I32, I64, IntegerAttr, Op, prop
-from minimlir.ir.attributes import DictAttr
 from minimlir.ir.interned import Show
-from minimlir.ir.kinds import Enum, Flags, Int, Kind, ListOf
+from minimlir.ir.kinds import Enum, Flags, Int
 from minimlir.syntax.draft import Draft
 from minimlir.syntax.pieces import Piece
 from minimlir.syntax.printer import Printer
@@ -61,7 +60,6 @@ FASTMATH = Flags(_FAST, "llvm.fastmath", ", ", {"fast": _FAST})
 OVERFLOW = BitFlags({"nsw": 1, "nuw": 2}, ", ")
 NO_WRAP = _WrapFlags({"inbounds": 3, "nusw": 2, "nuw": 4}, "|")
 ALIGNMENT = Int(I64, "a power of two up to 2^32", is_alignment)
-DICTIONARIES = ListOf(Kind("a dictionary", DictAttr))
 LINKAGE = Enum(
     "external private internal available_externally linkonce linkonce_odr weak weak_odr common "
     "appending extern_weak",

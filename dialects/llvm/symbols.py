@@ -22,7 +22,16 @@ from minimlir.ir import (
     result,
 )
 from minimlir.ir.attributes import DictAttr, SymbolRefAttr, spell_symbol
-from minimlir.ir.kinds import PRESENCE, STRING, SYMBOL_NAME, SYMBOL_USE, TYPE, Int, Kind
+from minimlir.ir.kinds import (
+    DICTIONARIES,
+    PRESENCE,
+    STRING,
+    SYMBOL_NAME,
+    SYMBOL_USE,
+    TYPE,
+    Int,
+    Kind,
+)
 from minimlir.ir.strings import to_bytes
 from minimlir.ir.traits import (
     AFFINE_SCOPE,
@@ -41,15 +50,7 @@ from minimlir.syntax.printer import Printer
 
 from .constants import require_holds
 from .parameters import verify_parameters
-from .properties import (
-    ALIGNMENT,
-    CONVENTION,
-    DICTIONARIES,
-    LINKAGE,
-    UNNAMED_ADDR,
-    VISIBILITY,
-    Keyword,
-)
+from .properties import ALIGNMENT, CONVENTION, LINKAGE, UNNAMED_ADDR, VISIBILITY, Keyword
 from .types import ADDRESS_SPACES, POINTER, VALUE, VOID, ArrayType, FuncType, PointerType
 
 

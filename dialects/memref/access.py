@@ -8,11 +8,9 @@ from typing import TYPE_CHECKING
 from minimlir.dialects import arith
 from minimlir.ir import (
     CHANGED,
-    I32,
     INDEX,
     FloatType,
     Folded,
-    Invalid,
     MemRefType,
     Op,
     Region,
@@ -25,21 +23,14 @@ from minimlir.ir import (
     result,
 )
 from minimlir.ir.constraints import ANY_MEMREF, FLOAT, MEMREF, SIGNLESS, element_of
-from minimlir.ir.diagnostics import count
 from minimlir.ir.effects import has_no_effects
-from minimlir.ir.kinds import ALIGNMENT, BOOL, OPTIONAL_BOOL, Int
+from minimlir.ir.interfaces import require_indices
+from minimlir.ir.kinds import ALIGNMENT, BOOL, LOCALITY, OPTIONAL_BOOL
 from minimlir.ir.traits import PURE, READ, SHAPE_ONLY, TERMINATOR, WRITE
 from minimlir.ir.verifier import require_types
 from minimlir.syntax.directives import PrefetchHints
 
 from .casts import Cast, fold_casts, shape_mismatch
-
-
-def require_indices(memref: Value[MemRefType], indices: Sequence[Value]) -> None:
-    if (rank := memref.type.rank) != len(indices):
-        raise Invalid(
-            f"needs {count(rank, 'index', 'indices')} for {memref.type}, but has {len(indices)}"
-        )
 
 
 class Access(interfaces.Access):
@@ -87,9 +78,7 @@ class Prefetch(Access, name="memref.prefetch", traits=SHAPE_ONLY):
     memref: Value[MemRefType] = operand(MEMREF, effect=WRITE)  # So that it is never dead.
     indices: Sequence[Value] = operands(INDEX)
     is_write: bool = prop(BOOL, key="isWrite")
-    locality: int = prop(
-        Int(I32, "a number from 0 to 3", range(4).__contains__), key="localityHint"
-    )
+    locality: int = prop(LOCALITY, key="localityHint")
     is_data: bool = prop(BOOL, key="isDataCache")
     is_one_element = False
     syntax = ("$memref `[` $indices `]` `,`", PrefetchHints(), "attr-dict `:` type($memref)")

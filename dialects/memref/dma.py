@@ -7,11 +7,11 @@ from typing import Any, NamedTuple
 
 from minimlir.ir import INDEX, Folded, Invalid, MemRefType, Op, Value, operand, operands
 from minimlir.ir.constraints import MEMREF
+from minimlir.ir.interfaces import require_indices
 from minimlir.syntax.draft import Draft
 from minimlir.syntax.pieces import Piece
 from minimlir.syntax.printer import Printer
 
-from .access import require_indices
 from .casts import fold_casts
 
 

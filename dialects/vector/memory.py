@@ -23,7 +23,6 @@ from minimlir.ir import (
     results,
 )
 from minimlir.ir.constraints import MEMREF, VECTOR, instance_of, same_as
-from minimlir.ir.diagnostics import count
 from minimlir.ir.kinds import ALIGNMENT, OPTIONAL_BOOL
 from minimlir.ir.traits import READ, WRITE
 from minimlir.ir.types import TensorType
@@ -57,10 +56,7 @@ class Access(interfaces.Access):
         return super().effects() if isinstance(self.base.type, MemRefType) else ()
 
     def verify(self) -> None:
-        base = self.base.type
-        if base.rank != len(self.indices):
-            wanted = count(base.rank, "index", "indices")
-            raise self.error(f"needs {wanted} for {base}, but has {len(self.indices)}")
+        interfaces.require_indices(self.base, self.indices)
 
     def fold(self) -> Folded:
         """Uses a memref rather than its cast, unless only the cast shows contiguous rows."""

@@ -175,3 +175,15 @@ def take_apart(b: Builder, buffer: Value[MemRefType]) -> tuple[Value, Layout[Num
 def put_together(b: Builder, base: Value, layout: Layout[Number]) -> Value:
     numbers: list[Any] = [as_mixed(number) for number in layout.numbers]
     return ReinterpretCast.emit(b, base, from_numbers(numbers))
+
+
+def reach(
+    layout: Layout[Number], first: Sequence[Index] = (), last: Sequence[Index] = ()
+) -> tuple[Index, Index]:
+    """The lowest and highest position of all elements, or of those from `first` to `last`."""
+    first, last = first or [0] * len(layout.sizes), last or [size - 1 for size in layout.sizes]
+    low = high = layout.offset
+    for start, stop, stride in zip(first, last, layout.strides, strict=True):
+        ends = start * stride, stop * stride
+        low, high = low + minimum(*ends), high + maximum(*ends)
+    return low, high

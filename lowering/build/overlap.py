@@ -9,7 +9,7 @@ from minimlir.ir import DYNAMIC, Builder, MemRefType, Value
 from minimlir.ir.types import ScalarType
 from minimlir.lowering.analysis.origins import may_alias
 
-from .numbers import Index, all_of, lift, maximum, minimum, take_apart, value_of
+from .numbers import Index, all_of, lift, reach, take_apart, value_of
 
 Copier = Callable[[Value, Value], None]
 """Emits a copy from a source to a target that is apart from it."""
@@ -38,10 +38,7 @@ def _has_known_bytes(buffer: Value[MemRefType]) -> bool:
 def _byte_range(buffer: Value[MemRefType], b: Builder) -> tuple[Index, Index]:
     """The address of its lowest byte, and of the one after its highest."""
     base, layout = take_apart(b, buffer)
-    lowest = highest = layout.offset
-    for size, stride in zip(layout.sizes, layout.strides, strict=True):
-        reach = (size - 1) * stride
-        lowest, highest = lowest + minimum(reach, 0), highest + maximum(reach, 0)
+    lowest, highest = reach(layout)
     address = lift(b, b.emit(memref.ExtractAlignedPointerAsIndex(base)))
     element = buffer.type.element
     assert isinstance(element, ScalarType)

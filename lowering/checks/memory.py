@@ -9,7 +9,7 @@ from minimlir.ir.layout import Condition
 from minimlir.ir.traits import ALIAS, READ, REBASES, SHAPE_ONLY, WRITE
 from minimlir.ir.types import AnyMemRefType
 from minimlir.lowering.analysis.flow import aliases, is_view, lineage, viewed
-from minimlir.lowering.build.numbers import Index, Number, maximum, minimum
+from minimlir.lowering.build.numbers import Index, Number, reach
 
 from .accesses import Box
 from .checker import Checker
@@ -107,10 +107,7 @@ def byte_range(box: Box, b: Checker) -> tuple[Index, Index]:
     if box.first is box.last:
         low = layout.linearize(box.first) * size
         return low, low + size
-    low = high = layout.offset
-    for first, last, stride in zip(box.first, box.last, layout.strides, strict=True):
-        ends = first * stride, last * stride
-        low, high = low + minimum(*ends), high + maximum(*ends)
+    low, high = reach(layout, box.first, box.last)
     return low * size, (high + 1) * size
 
 

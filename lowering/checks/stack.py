@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections import Counter
 
 from minimlir.dialects import func, llvm, memref
-from minimlir.ir import Op, SymbolTable, mixed
-from minimlir.lowering.build.numbers import Index, any_of, is_equal, maximum
+from minimlir.ir import Layout, Op, SymbolTable, mixed
+from minimlir.lowering.build.numbers import Index, any_of, is_equal, maximum, reach
 
 from .calls import Runtime
 from .checker import Checker
@@ -76,5 +76,5 @@ def _span(op: memref.Alloca, sizes: list[Index], b: Checker) -> Index:
     """How many elements a strided layout takes."""
     known = op.out.type.known
     offset, *strides = map(b.lift, mixed.join((known.offset, *known.strides), op.symbols))
-    steps = (maximum((size - 1) * stride, 0) for size, stride in zip(sizes, strides, strict=True))
-    return sum(steps, offset + 1)
+    _, highest = reach(Layout(offset, tuple(sizes), tuple(strides)))
+    return highest + 1

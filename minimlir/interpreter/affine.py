@@ -9,15 +9,15 @@ from typing import Any
 
 from minimlir.dialects import affine, arith
 from minimlir.dialects.affine.mapped import Applied
-from minimlir.ir import AffineExpr, AffineMap, FloatType, Op, Value
+from minimlir.ir import AffineExpr, AffineMap
 from minimlir.ir.affine import Constant
-from minimlir.ir.types import bit_width
 
+from .arith import neutral
 from .control import counting, parallel_points, run_arm
 from .elementwise import combiner
 from .machine import Machine, rules
 from .stops import Unsupported, require
-from .values import Point, Poison, fit, known, signed
+from .values import Point, Poison, first_poison, known, signed
 
 _OPERATORS = {
     "+": operator.add,
@@ -42,9 +42,7 @@ def evaluate(map: AffineMap, inputs: Sequence[Any], m: Machine) -> list[Any]:
             require(known(b) > 0 or (b and name != "mod"), "it computes {} {} {}", a, name, b)
             if b < 0:
                 m.unspecified("an affine division by a negative number")
-        if poison := [each for each in (a, b) if isinstance(each, Poison)]:
-            return poison[0]
-        return _as_index(_OPERATORS[name](a, b), m)
+        return first_poison((a, b)) or _as_index(_OPERATORS[name](a, b), m)
 
     return [result.reduce(leaf, combine) for result in map.results]
 
@@ -63,8 +61,7 @@ def _results(applied: Applied, m: Machine) -> Point:
 @rules.on(affine.Apply, affine.Min, affine.Max)
 def apply(op: affine.Apply | affine.Min | affine.Max, m: Machine) -> Any:
     results = evaluate(op.map, m.all(op.inputs), m)
-    poison = [each for each in results if isinstance(each, Poison)]
-    return poison[0] if poison else (max if isinstance(op, affine.Max) else min)(results)
+    return first_poison(results) or (max if isinstance(op, affine.Max) else min)(results)
 
 
 @rules.on(affine.DelinearizeIndex)
@@ -106,15 +103,6 @@ def count(op: affine.For, m: Machine) -> list[Any]:
     return carried
 
 
-def _identity(kind: str, result: Value) -> Any:
-    if isinstance(result.type, FloatType):
-        floats = {"addf": 0.0, "mulf": 1.0, "maximumf": -math.inf, "minimumf": math.inf}
-        return floats.get(kind, math.nan)
-    half = 2 ** bit_width(result.type) // 2
-    integers = {"muli": 1, "andi": -1, "minu": -1, "maxs": -half, "mins": half - 1}
-    return fit(integers.get(kind, 0), result.type)
-
-
 @rules.on(affine.Parallel)
 def parallel(op: affine.Parallel, m: Machine) -> list[Any]:
     if "assign" in op.reductions:
@@ -124,7 +112,7 @@ def parallel(op: affine.Parallel, m: Machine) -> list[Any]:
         for (lower, upper), step in zip(op.ranges(), op.steps, strict=True)
     ]
     pairs = [*zip(op.reductions, op.outs, strict=True)]
-    totals = [_identity(kind, out) for kind, out in pairs]
+    totals = [neutral(arith.RMW_OPS[kind], out.type) for kind, out in pairs]
     combiners = [combiner(arith.RMW_OPS[kind], out, m) for kind, out in pairs]
     for point in parallel_points(bounds, m):
         parts = zip(combiners, totals, m.run(op.body, *point), strict=True)
@@ -166,8 +154,3 @@ def vector_load(op: affine.VectorLoad, m: Machine) -> Any:
 def vector_store(op: affine.VectorStore, m: Machine) -> None:
     memref, corner, lanes = m.known(op.memref), _results(op.applied, m), m[op.value]
     m.tabulate(lanes.shape, lambda lane: memref.store(lane_point(corner, lane), lanes[lane]))
-
-
-@rules.on(affine.Prefetch)
-def prefetch(op: Op, m: Machine) -> None:
-    """It is only a hint."""

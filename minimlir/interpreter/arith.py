@@ -11,13 +11,13 @@ from typing import Any
 import numpy as np
 
 from minimlir.dialects import arith, ub
-from minimlir.ir import FloatType, MemRefType, Op, VectorType
+from minimlir.ir import FloatType, MemRefType, Op, Type, VectorType
 from minimlir.ir.types import ShapedType, bit_width, element_type
 
 from .elementwise import meaning
 from .machine import Machine, rules
 from .stops import Undefined, Unsupported, require
-from .values import NaN, Poison, constant, fit, from_bits, known, signed, to_bits, unsigned
+from .values import NaN, Poison, choose, constant, fit, from_bits, known, signed, to_bits, unsigned
 
 
 def unsigned_operands(op: Op, *numbers: int) -> list[int]:
@@ -42,12 +42,7 @@ def poison(op: ub.Poison, m: Machine) -> Any:
 
 @rules.on(arith.Select)
 def select(op: arith.Select, m: Machine) -> Any:
-    """Poison in the value that is not chosen does no harm."""
     condition, if_true, if_false = m.all(op.operands)
-
-    def choose(flag: Any, a: Any, b: Any) -> Any:
-        return flag if isinstance(flag, Poison) else a if flag else b
-
     if isinstance(if_true, np.ndarray) and not isinstance(condition, int):
         flags = np.broadcast_to(np.asarray(condition, object), if_true.shape)
         return m.tabulate(flags.shape, lambda at: choose(flags[at], if_true[at], if_false[at]))
@@ -180,12 +175,12 @@ def is_negative(number: float) -> bool:
     return math.copysign(1, number) < 0
 
 
-def extremum(choose: Callable[..., float], ignores_nan: bool) -> Callable[[float, float], float]:
+def extremum(pick: Callable[..., float], ignores_nan: bool) -> Callable[[float, float], float]:
     def function(a: float, b: float) -> float:
         numbers = [float(each) for each in (a, b) if not math.isnan(each)]
         if len(numbers) < (1 if ignores_nan else 2):
             return math.nan
-        return choose(numbers, key=lambda each: (each, not is_negative(each)))
+        return pick(numbers, key=lambda each: (each, not is_negative(each)))
 
     return function
 
@@ -207,6 +202,14 @@ _FLOATS: dict[type[Op], Callable[..., float]] = {
 @meaning(*_FLOATS)
 def on_floats(op: Op, *numbers: float) -> float:
     return _FLOATS[type(op)](*numbers)
+
+
+def neutral(kind: type[Op], type: Type) -> Any:
+    """What a reduction of nothing by the op `kind` gives."""
+    half = 2 ** bit_width(type) // 2
+    integers = {"muli": 1, "andi": -1, "minui": -1, "maxsi": -half, "minsi": half - 1}
+    floats = {"minimumf": np.inf, "maximumf": -np.inf, "minnumf": np.nan, "maxnumf": np.nan}
+    return fit((integers | floats | {"mulf": 1}).get(kind.name.removeprefix("arith."), 0), type)
 
 
 @meaning(arith.NegF)

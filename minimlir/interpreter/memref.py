@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any, Literal
 
-from minimlir.dialects import arith, memref
+from minimlir.dialects import affine, arith, memref
 from minimlir.ir import DYNAMIC, AffineMap, MemRefType, Op
 from minimlir.ir.dense import ElementsAttr
 from minimlir.ir.types import StridedLayout
@@ -141,7 +141,7 @@ def store(op: memref.Store, m: Machine) -> None:
     target.store(point, m[op.value])
 
 
-@rules.on(memref.Prefetch)
+@rules.on(memref.Prefetch, affine.Prefetch)
 def prefetch(op: Op, m: Machine) -> None:
     """It is only a hint."""
 

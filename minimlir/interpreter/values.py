@@ -55,6 +55,15 @@ def known(value: Any) -> Any:
     return value
 
 
+def first_poison(values: Iterable[Any]) -> Poison | None:
+    return next((value for value in values if isinstance(value, Poison)), None)
+
+
+def choose(flag: Any, if_true: Any, if_false: Any) -> Any:
+    """Poison in the value that is not chosen does no harm."""
+    return flag if isinstance(flag, Poison) else if_true if flag else if_false
+
+
 def signed(number: int, width: int) -> int:
     half = 1 << width >> 1
     return (number + half) % (1 << width) - half

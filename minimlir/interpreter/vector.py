@@ -14,12 +14,24 @@ from minimlir.ir import I1, INDEX, FloatType, IntegerType, Op, Type, Value, Vect
 from minimlir.ir.types import bit_width, element_type
 from minimlir.runner_text import PUNCTUATION, spell_float
 
+from .arith import neutral
 from .elementwise import combiner, compute, meaning
 from .machine import Machine, rules
 from .math import fused
 from .stops import Unsupported
 from .tolerance import Roughly, is_any_nan
-from .values import Array, Point, Poison, array_of, fit, from_bits, to_bits, unsigned
+from .values import (
+    Array,
+    Point,
+    Poison,
+    array_of,
+    choose,
+    first_poison,
+    fit,
+    from_bits,
+    to_bits,
+    unsigned,
+)
 
 meaning(vector.FMA)(fused)
 
@@ -45,10 +57,6 @@ def _result(lanes: Any, out: Value) -> Any:
 
 def _filled(value: Any, out: Value, m: Machine) -> Any:
     return _result(m.tabulate(shape_of(out), lambda _: value), out)
-
-
-def _choose(flag: Any, if_true: Any, if_false: Any) -> Any:
-    return flag if isinstance(flag, Poison) else if_true if flag else if_false
 
 
 # Building vectors, and taking them apart.
@@ -165,8 +173,8 @@ def bitcast(op: vector.BitCast, m: Machine) -> Array:
     def lane(at: Point) -> Any:
         first, skipped = divmod(at[0] * new_width, old_width)
         parts = lanes[first : first + (skipped + new_width - 1) // old_width + 1]
-        if poison := [part for part in parts if isinstance(part, Poison)]:
-            return poison[0]
+        if poison := first_poison(parts):
+            return poison
         bits = sum(to_bits(part, old) << n * old_width for n, part in enumerate(parts))
         return from_bits(bits >> skipped, new)
 
@@ -179,8 +187,8 @@ def bitcast(op: vector.BitCast, m: Machine) -> Array:
 @rules.on(vector.CreateMask, vector.ConstantMask)
 def create_mask(op: vector.CreateMask | vector.ConstantMask, m: Machine) -> Any:
     sizes: list[Any] = [each if isinstance(each, int) else m[each] for each in op.sizes]
-    if poison := [size for size in sizes if isinstance(size, Poison)]:
-        return _filled(poison[0], op.out, m)
+    if poison := first_poison(sizes):
+        return _filled(poison, op.out, m)
     return m.tabulate(shape_of(op.out), lambda at: -all(map(int.__lt__, at or (0,), sizes)))
 
 
@@ -193,7 +201,7 @@ def mask(op: vector.Mask, m: Machine) -> Any:
     flags, others = m[op.mask], m[op.pass_thru]
     if np.shape(results[0]) != flags.shape:
         raise Unsupported("a mask of another shape than its result")
-    return m.tabulate(flags.shape, lambda at: _choose(flags[at], results[0][at], others[at]))
+    return m.tabulate(flags.shape, lambda at: choose(flags[at], results[0][at], others[at]))
 
 
 def outer_flag(op: Op, at: Point, m: Machine) -> Any:
@@ -223,7 +231,7 @@ def _reduce(
     totals, combine = lanes_of(m[op.acc]).copy(), _combiner(op.kind, op.out, m, flags)
     for point, value in np.ndenumerate(m.tabulate(op.mask_type().static_shape, term)):
         at = tuple(point[loop] for loop in kept)
-        totals[at] = _choose(outer_flag(op, point, m), combine(totals[at], value), totals[at])
+        totals[at] = choose(outer_flag(op, point, m), combine(totals[at], value), totals[at])
     return _result(totals, op.out)
 
 
@@ -257,16 +265,8 @@ def reduction(op: vector.Reduction, m: Machine) -> Any:
     m.spend(lanes.size)
     for at, lane in np.ndenumerate(lanes):
         with_lane = lane if total is None else combine(total, lane)
-        total = _choose(outer_flag(op, at, m), with_lane, total)
-    return _neutral(op.kind, op.out.type) if total is None else total
-
-
-def _neutral(kind: str, type: Type) -> Any:
-    """What a reduction of no lanes gives."""
-    half = 2 ** bit_width(type) // 2
-    integers = {"mul": 1, "and": -1, "minui": -1, "maxsi": -half, "minsi": half - 1}
-    floats = {"minimumf": np.inf, "maximumf": -np.inf, "minnumf": np.nan, "maxnumf": np.nan}
-    return fit((integers | floats).get(kind, 0), type)
+        total = choose(outer_flag(op, at, m), with_lane, total)
+    return neutral(vector.combiner(op.kind, op.out.type), op.out.type) if total is None else total
 
 
 @rules.on(vector.OuterProduct)
@@ -283,8 +283,8 @@ def outer_product(op: vector.OuterProduct, m: Machine) -> Array:
             return multiply(a, b)
         old = m[op.acc][at]
         if fma and op.kind == "add":
-            return _choose(flag, compute(fma, m, (a, b, old))[0], old)
-        return _choose(flag, combine(multiply(a, b), old), old)
+            return choose(flag, compute(fma, m, (a, b, old))[0], old)
+        return choose(flag, combine(multiply(a, b), old), old)
 
     return m.tabulate(shape_of(op.out), lane)
 

@@ -8,6 +8,7 @@ from typing import ClassVar, NamedTuple
 from .affine_map import AffineMap
 from .core import Block, Value
 from .declaration import Op
+from .diagnostics import Invalid, count
 from .traits import ALLOCATION_SCOPE, LOOP, NESTED_EFFECTS, WRITE
 
 
@@ -78,6 +79,13 @@ def trips_in(span: int | None, step: int | None) -> int | None:
     if span is not None and span <= 0:
         return 0
     return -(-span // step) if span and step and step > 0 else None
+
+
+def require_indices(buffer: Value, indices: Sequence[object]) -> None:
+    """One for each dimension of the buffer."""
+    if (rank := buffer.type.rank) != len(indices):
+        wanted = count(rank, "index", "indices")
+        raise Invalid(f"needs {wanted} for {buffer.type}, but has {len(indices)}")
 
 
 class Access(Op):

@@ -17,6 +17,7 @@ from .attributes import (
     UNIT,
     ArrayAttr,
     DenseArrayAttr,
+    DictAttr,
     IntegerAttr,
     OpaqueAttr,
     StringAttr,
@@ -259,9 +260,12 @@ AFFINE_MAP = Kind("an affine map", AffineMap)
 INTEGER_SET = Kind("an integer set", IntegerSet)
 INT64, INDEX_INT = Int(I64), Int(INDEX)
 ALIGNMENT = Int(I64, "a power of two", lambda value: value > 0 and value.bit_count() == 1)
+LOCALITY = Int(I32, "a number from 0 to 3", range(4).__contains__)
+"""How long a prefetched element should stay in the cache."""
 BOOL, OPTIONAL_BOOL, PRESENCE = Bool(TRUE, FALSE), Bool(TRUE, None), Bool(UNIT, None)
 KEYWORD_BOOL = Bool(UNIT, FALSE)
 """Like PRESENCE in the custom form, where a keyword stands for true."""
+DICTIONARIES = ListOf(Kind("a dictionary", DictAttr))
 STRING = String("a string")
 SYMBOL_NAME = SymbolName("a string")
 SYMBOL_USE = SymbolUse("a symbol such as @name")

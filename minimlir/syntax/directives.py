@@ -9,6 +9,7 @@ from minimlir.ir import DYNAMIC, FunctionType, Invalid, Mixed, Op, Type, Value, 
 from minimlir.ir.affine import fits_index
 from minimlir.ir.attributes import DictAttr
 from minimlir.ir.diagnostics import count, listed
+from minimlir.ir.kinds import LOCALITY
 from minimlir.ir.types import spell_results
 
 from .draft import RESULTS, Argument, Draft, InvalidEnding
@@ -89,10 +90,8 @@ class PrefetchHints(Piece):
 
     def read(self, draft: Draft, *items: Any) -> None:
         direction, locality, cache = items
-        locality = draft.kind.declaration.props["localityHint"].kind.read(locality)
-        draft.props.update(
-            is_write=direction == ["write"], locality=locality, is_data=cache == ["data"]
-        )
+        draft.props["locality"] = LOCALITY.read(locality)
+        draft.props.update(is_write=direction == ["write"], is_data=cache == ["data"])
 
     def write(self, op: Any, printer: Printer) -> str:
         direction, cache = "write" if op.is_write else "read", "data" if op.is_data else "instr"
