@@ -5,24 +5,10 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
-from minimlir.ir import (
-    Attribute,
-    FunctionType,
-    Invalid,
-    Op,
-    Region,
-    SymbolTable,
-    Type,
-    Value,
-    operand,
-    operands,
-    prop,
-    region,
-    result,
-    results,
-)
+from minimlir.ir import Attribute, FunctionType, Invalid, Op, Region, SymbolTable, Type, Value
 from minimlir.ir.attributes import DictAttr, SymbolRefAttr, spell_symbol
 from minimlir.ir.constraints import instance_of
+from minimlir.ir.fields import operand, operands, prop, region, result, results
 from minimlir.ir.kinds import DICTIONARIES, PRESENCE, SYMBOL_NAME, SYMBOL_USE, Kind, String
 from minimlir.ir.traits import (
     AFFINE_SCOPE,

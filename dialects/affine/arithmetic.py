@@ -5,19 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 from typing import ClassVar
 
-from minimlir.ir import (
-    CHANGED,
-    INDEX,
-    POISON,
-    AffineMap,
-    Folded,
-    IntegerAttr,
-    Value,
-    operands,
-    prop,
-    result,
-)
+from minimlir.ir import CHANGED, INDEX, POISON, AffineMap, Folded, IntegerAttr, Value
 from minimlir.ir.affine import Symbol
+from minimlir.ir.fields import operands, prop, result
 from minimlir.ir.kinds import AFFINE_MAP
 from minimlir.ir.traits import PURE
 

@@ -9,25 +9,18 @@ from typing import Any
 from minimlir.dialects import arith
 from minimlir.ir import (
     CHANGED,
-    I32,
-    INDEX,
     AffineMap,
     Attribute,
     DenseAttr,
-    FloatType,
     Folded,
     IntegerSet,
-    IntegerType,
     Op,
     Region,
     Type,
     Value,
-    operands,
-    prop,
-    region,
-    results,
 )
 from minimlir.ir.diagnostics import count, listed
+from minimlir.ir.fields import operands, prop, region, results
 from minimlir.ir.interfaces import Carrier, Loop, trips_in
 from minimlir.ir.kinds import AFFINE_MAP, INT64, INTEGER_SET, Int, Kind, ListOf
 from minimlir.ir.traits import (
@@ -38,7 +31,7 @@ from minimlir.ir.traits import (
     SPECULATABLE,
     TERMINATOR,
 )
-from minimlir.ir.types import TensorType
+from minimlir.ir.types import I32, INDEX, FloatType, IntegerType, TensorType
 from minimlir.ir.verifier import require_types, types_of
 from minimlir.syntax.directives import Results
 

@@ -5,23 +5,9 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
-from minimlir.ir import (
-    CHANGED,
-    INDEX,
-    Extent,
-    Folded,
-    IntegerAttr,
-    Mixed,
-    Op,
-    Value,
-    mixed,
-    operand,
-    operands,
-    prop,
-    result,
-    results,
-)
+from minimlir.ir import CHANGED, INDEX, Extent, Folded, IntegerAttr, Mixed, Op, Value, mixed
 from minimlir.ir.diagnostics import count, listed
+from minimlir.ir.fields import operand, operands, prop, result, results
 from minimlir.ir.kinds import EXTENTS, KEYWORD_BOOL
 from minimlir.ir.traits import PURE
 from minimlir.syntax.directives import MixedList

@@ -5,22 +5,10 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, ClassVar
 
-from minimlir.ir import (
-    INDEX,
-    AffineMap,
-    Invalid,
-    MemRefType,
-    Op,
-    Value,
-    VectorType,
-    interfaces,
-    operand,
-    operands,
-    prop,
-    result,
-)
+from minimlir.ir import INDEX, AffineMap, Invalid, MemRefType, Op, Value, VectorType, interfaces
 from minimlir.ir.constraints import MEMREF, VECTOR, element_of
 from minimlir.ir.diagnostics import count, listed
+from minimlir.ir.fields import operand, operands, prop, result
 from minimlir.ir.interfaces import require_indices
 from minimlir.ir.kinds import AFFINE_MAP, BOOL, LOCALITY
 from minimlir.ir.traits import READ, SHAPE_ONLY, WRITE

@@ -6,26 +6,21 @@ import math
 from collections.abc import Iterable, Sequence
 from typing import ClassVar
 
-from minimlir.ir import (
-    CHANGED,
-    I32,
-    INDEX,
-    Attribute,
-    FloatAttr,
-    FloatType,
-    Folded,
-    MemRefType,
-    Op,
-    Type,
-    Value,
-    operand,
-    prop,
-    result,
-)
+from minimlir.ir import CHANGED, Attribute, FloatAttr, Folded, Op, Type, Value
 from minimlir.ir.constraints import FLOAT, INTEGER, SIGNLESS, Constraint, elementwise
+from minimlir.ir.fields import operand, prop, result
 from minimlir.ir.floats import FloatFormat
 from minimlir.ir.kinds import Enum, Kind
-from minimlir.ir.types import TensorType, bit_width, element_type, with_element
+from minimlir.ir.types import (
+    I32,
+    INDEX,
+    FloatType,
+    MemRefType,
+    TensorType,
+    bit_width,
+    element_type,
+    with_element,
+)
 
 from .families import (
     FASTMATH,

@@ -5,25 +5,12 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
-from minimlir.ir import (
-    I1,
-    Attribute,
-    DenseAttr,
-    FloatAttr,
-    IntegerAttr,
-    IntegerType,
-    Op,
-    Type,
-    Value,
-    VectorType,
-    prop,
-    result,
-)
+from minimlir.ir import Attribute, DenseAttr, FloatAttr, IntegerAttr, Op, Type, Value, prop, result
 from minimlir.ir.builder import number_attr
 from minimlir.ir.dense import ElementsAttr
 from minimlir.ir.kinds import Kind
 from minimlir.ir.traits import CONSTANT, PURE
-from minimlir.ir.types import ShapedType, UnrankedTensorType
+from minimlir.ir.types import I1, IntegerType, ShapedType, UnrankedTensorType, VectorType
 from minimlir.syntax.draft import Draft
 from minimlir.syntax.pieces import Piece
 

@@ -6,23 +6,10 @@ from collections.abc import Iterable, Sequence
 from itertools import repeat
 from typing import Any, ClassVar, NamedTuple
 
-from minimlir.ir import (
-    POISON,
-    Attribute,
-    DenseAttr,
-    FloatAttr,
-    FloatType,
-    Folded,
-    IntegerAttr,
-    Op,
-    Type,
-    Value,
-    operand,
-    prop,
-    result,
-)
-from minimlir.ir.attributes import raw_value, scalar_attr, wrap
+from minimlir.ir import Attribute, DenseAttr, FloatType, Folded, Op, Type, Value
+from minimlir.ir.attributes import POISON, FloatAttr, IntegerAttr, raw_value, scalar_attr, wrap
 from minimlir.ir.constraints import FLOAT, INTEGER, elementwise, same_as
+from minimlir.ir.fields import operand, prop, result
 from minimlir.ir.floats import FloatFormat
 from minimlir.ir.kinds import PRESENCE, Flags
 from minimlir.ir.traits import ELEMENTWISE, PURE

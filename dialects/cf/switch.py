@@ -6,23 +6,11 @@ from collections.abc import Mapping, Sequence
 from itertools import accumulate
 from typing import Any
 
-from minimlir.ir import (
-    Block,
-    DenseAttr,
-    IntegerType,
-    Invalid,
-    Op,
-    Value,
-    VectorType,
-    operand,
-    operands,
-    prop,
-    successor,
-    successors,
-)
+from minimlir.ir import Block, DenseAttr, IntegerType, Invalid, Op, Value, VectorType
 from minimlir.ir.attributes import wrap
 from minimlir.ir.constraints import instance_of
 from minimlir.ir.diagnostics import count, listed
+from minimlir.ir.fields import operand, operands, prop, successor, successors
 from minimlir.ir.kinds import INT32_ARRAY, Kind
 from minimlir.ir.traits import PURE, TERMINATOR
 from minimlir.syntax.draft import Draft

@@ -12,20 +12,11 @@ from collections.abc import Sequence
 from functools import lru_cache
 from typing import ClassVar
 
-from minimlir.ir import (
-    I64,
-    AffineExpr,
-    AffineMap,
-    Attribute,
-    Builder,
-    DenseAttr,
-    Invalid,
-    Value,
-    define,
-    prop,
-)
+from minimlir.ir import AffineExpr, AffineMap, Attribute, Builder, DenseAttr, Invalid, Value, define
 from minimlir.ir.affine import Dim
+from minimlir.ir.fields import prop
 from minimlir.ir.kinds import Kind
+from minimlir.ir.types import I64
 
 from .named import CAST, MEMOIZED, Named, Props, Remappable
 from .scalars import apply, convert

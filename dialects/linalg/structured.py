@@ -6,31 +6,15 @@ from collections.abc import Iterator, Sequence
 from typing import ClassVar
 
 from minimlir.dialects import memref
-from minimlir.ir import (
-    INDEX,
-    AffineExpr,
-    AffineMap,
-    Block,
-    Extent,
-    Folded,
-    IntegerAttr,
-    MemRefType,
-    Op,
-    Region,
-    Type,
-    Value,
-    operands,
-    prop,
-    region,
-    result,
-    results,
-)
+from minimlir.ir import AffineExpr, AffineMap, Block, Extent, Folded, Op, Region, Type, Value
 from minimlir.ir.affine import Dim
+from minimlir.ir.attributes import IntegerAttr
 from minimlir.ir.constraints import Constraint, instance_of
 from minimlir.ir.diagnostics import count
+from minimlir.ir.fields import operands, prop, region, result, results
 from minimlir.ir.kinds import AFFINE_MAP, INT64, ListOf
 from minimlir.ir.traits import NESTED_EFFECTS, PURE, READ, TERMINATOR, WRITE
-from minimlir.ir.types import TensorType, UnrankedMemRefType, UnrankedTensorType
+from minimlir.ir.types import INDEX, MemRefType, TensorType, UnrankedMemRefType, UnrankedTensorType
 from minimlir.ir.verifier import require_types, types_of
 
 PARALLEL, REDUCTION = "parallel", "reduction"

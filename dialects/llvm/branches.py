@@ -6,21 +6,8 @@ from collections.abc import Sequence
 from typing import Any
 
 from minimlir.dialects.cf.switch import Multiway, case_values_of
-from minimlir.ir import (
-    I1,
-    Attribute,
-    Block,
-    DenseAttr,
-    IntegerType,
-    Invalid,
-    Op,
-    Value,
-    operand,
-    operands,
-    prop,
-    successor,
-    successors,
-)
+from minimlir.ir import I1, Attribute, Block, DenseAttr, IntegerType, Invalid, Op, Value
+from minimlir.ir.fields import operand, operands, prop, successor, successors
 from minimlir.ir.kinds import INT32_ARRAY, Kind
 from minimlir.ir.traits import PURE, TERMINATOR
 from minimlir.syntax.draft import Draft

@@ -4,23 +4,11 @@ from __future__ import annotations
 
 from typing import ClassVar
 
-from minimlir.ir import (
-    CHANGED,
-    I1,
-    Folded,
-    Op,
-    Type,
-    Value,
-    VectorType,
-    define,
-    operand,
-    prop,
-    result,
-)
+from minimlir.ir import CHANGED, Folded, Op, Type, Value, define, operand, prop, result
 from minimlir.ir.constraints import Constraint
 from minimlir.ir.kinds import PRESENCE
 from minimlir.ir.traits import PURE
-from minimlir.ir.types import bit_width, element_type, with_element
+from minimlir.ir.types import I1, VectorType, bit_width, element_type, with_element
 
 from .properties import NO_FLAGS, OVERFLOW
 from .types import FLOATS, INTEGERS, POINTERS, VALUE, least_bits

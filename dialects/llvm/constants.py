@@ -19,11 +19,10 @@ from minimlir.ir import (
     Type,
     Value,
     VectorType,
-    prop,
-    result,
 )
 from minimlir.ir.attributes import ArrayAttr, OpaqueAttr, raw_value, scalar_attr, wrap
 from minimlir.ir.dense import ElementsAttr
+from minimlir.ir.fields import prop, result
 from minimlir.ir.strings import to_bytes
 from minimlir.ir.traits import CONSTANT, PURE
 from minimlir.ir.types import ComplexType, IntegerLike, element_type

@@ -9,27 +9,13 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
-from minimlir.ir import (
-    I1,
-    I8,
-    I32,
-    Op,
-    Type,
-    Value,
-    VectorType,
-    define,
-    operand,
-    operands,
-    optional_operand,
-    prop,
-    result,
-)
+from minimlir.ir import Op, Type, Value, define, operand, operands, optional_operand, prop, result
 from minimlir.ir.constraints import Constraint, Derived, TypeRule, bools_like, same_as
 from minimlir.ir.diagnostics import listed
 from minimlir.ir.kinds import BOOL, INT32_ARRAY, PRESENCE, STRING, Enum, Int, Kind, ListOf
 from minimlir.ir.strings import quote
 from minimlir.ir.traits import PURE, READ
-from minimlir.ir.types import bit_width, element_type, with_element
+from minimlir.ir.types import I1, I8, I32, VectorType, bit_width, element_type, with_element
 from minimlir.syntax.draft import Draft
 from minimlir.syntax.pieces import Piece
 from minimlir.syntax.printer import Printer

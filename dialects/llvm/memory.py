@@ -5,22 +5,10 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from minimlir.ir import (
-    CHANGED,
-    Folded,
-    Invalid,
-    Mixed,
-    Op,
-    Type,
-    Value,
-    VectorType,
-    operand,
-    operands,
-    prop,
-    result,
-)
+from minimlir.ir import CHANGED, Folded, Invalid, Mixed, Op, Type, Value, VectorType
 from minimlir.ir.constraints import Constraint, Derived, same_as
 from minimlir.ir.diagnostics import listed
+from minimlir.ir.fields import operand, operands, prop, result
 from minimlir.ir.kinds import INT32_ARRAY, PRESENCE, STRING, TYPE, Enum
 from minimlir.ir.traits import ALLOCATE, PURE, READ, WRITE
 from minimlir.ir.types import element_type

@@ -5,23 +5,9 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
-from minimlir.ir import (
-    I8,
-    I32,
-    Attribute,
-    Invalid,
-    Op,
-    Region,
-    StringAttr,
-    SymbolTable,
-    Type,
-    Value,
-    operands,
-    prop,
-    region,
-    result,
-)
-from minimlir.ir.attributes import DictAttr, SymbolRefAttr, spell_symbol
+from minimlir.ir import I8, I32, Attribute, Invalid, Op, Region, SymbolTable, Type, Value
+from minimlir.ir.attributes import DictAttr, StringAttr, SymbolRefAttr, spell_symbol
+from minimlir.ir.fields import operands, prop, region, result
 from minimlir.ir.kinds import (
     DICTIONARIES,
     PRESENCE,

@@ -6,30 +6,21 @@ from collections.abc import Mapping, Sequence
 
 from minimlir.ir import (
     DYNAMIC,
-    INDEX,
-    UNIT,
     AffineMap,
     Attribute,
     Folded,
-    MemRefType,
     Mixed,
     Op,
     Region,
     SymbolTable,
     Value,
     mixed,
-    operand,
-    operands,
-    optional_operand,
-    prop,
-    region,
-    result,
-    results,
 )
-from minimlir.ir.attributes import spell_symbol
+from minimlir.ir.attributes import UNIT, spell_symbol
 from minimlir.ir.constraints import ANY_MEMREF, MEMREF, Constraint
 from minimlir.ir.dense import ElementsAttr
 from minimlir.ir.diagnostics import count
+from minimlir.ir.fields import operand, operands, optional_operand, prop, region, result, results
 from minimlir.ir.interfaces import Carrier
 from minimlir.ir.kinds import ALIGNMENT, PRESENCE, STRING, SYMBOL_NAME, SYMBOL_USE, Kind
 from minimlir.ir.traits import (
@@ -41,7 +32,7 @@ from minimlir.ir.traits import (
     TERMINATOR,
     UNREGISTERED,
 )
-from minimlir.ir.types import TensorType
+from minimlir.ir.types import INDEX, MemRefType, TensorType
 from minimlir.ir.verifier import require_types, types_of
 
 from .casts import fold_casts, has_identity_layout, require_same

@@ -4,25 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from minimlir.ir import (
-    CHANGED,
-    I32,
-    Folded,
-    MemRefType,
-    Op,
-    Type,
-    Value,
-    operand,
-    operands,
-    prop,
-    result,
-    results,
-)
+from minimlir.ir import CHANGED, Folded, Op, Type, Value, operand, operands, prop, result, results
 from minimlir.ir.constraints import ANY_MEMREF, MEMREF, same_as
 from minimlir.ir.kinds import Int
 from minimlir.ir.layout import Layout, first_fault
 from minimlir.ir.traits import ALIAS, PURE
-from minimlir.ir.types import AnyMemRefType, StridedLayout
+from minimlir.ir.types import I32, AnyMemRefType, MemRefType, StridedLayout
 from minimlir.ir.verifier import require_types, types_of
 
 

@@ -5,29 +5,13 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
-from minimlir.ir import (
-    CHANGED,
-    DYNAMIC,
-    I8,
-    INDEX,
-    Builder,
-    Folded,
-    IntegerAttr,
-    Layout,
-    MemRefType,
-    Mixed,
-    Op,
-    Type,
-    Value,
-    mixed,
-    operand,
-    operands,
-    result,
-    results,
-)
+from minimlir.ir import CHANGED, DYNAMIC, Builder, Folded, Layout, Mixed, Op, Type, Value, mixed
+from minimlir.ir.attributes import IntegerAttr
 from minimlir.ir.constraints import ANY_MEMREF, INTEGER, MEMREF, STRIDED_MEMREF, Constraint
+from minimlir.ir.fields import operand, operands, result, results
 from minimlir.ir.layout import from_numbers
 from minimlir.ir.traits import NO_EFFECTS, PURE, READ, REBASES, SHAPE_ONLY
+from minimlir.ir.types import I8, INDEX, MemRefType
 from minimlir.ir.verifier import require_types
 
 from .allocation import Allocation

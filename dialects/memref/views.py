@@ -11,25 +11,21 @@ from typing import Any
 from minimlir.ir import (
     CHANGED,
     DYNAMIC,
-    INDEX,
     AffineMap,
     Extent,
     Folded,
     Invalid,
     Layout,
-    MemRefType,
     Mixed,
     Value,
     mixed,
-    operand,
-    operands,
-    prop,
-    result,
 )
 from minimlir.ir.constraints import STRIDED_MEMREF
 from minimlir.ir.diagnostics import count
+from minimlir.ir.fields import operand, operands, prop, result
 from minimlir.ir.kinds import AFFINE_MAP, EXTENTS, INT64, ListOf
 from minimlir.ir.layout import Condition, Groups, N, equal, first_fault, product
+from minimlir.ir.types import INDEX, MemRefType
 from minimlir.syntax.directives import MixedList
 
 from .casts import Alias, has_identity_layout, require_same

@@ -6,28 +6,13 @@ from collections.abc import Sequence
 from typing import Any
 
 from minimlir.dialects import arith
-from minimlir.ir import (
-    I1,
-    INDEX,
-    FunctionType,
-    IntegerAttr,
-    Invalid,
-    Mixed,
-    Op,
-    Region,
-    Type,
-    Value,
-    operand,
-    operands,
-    prop,
-    region,
-    results,
-)
+from minimlir.ir import IntegerAttr, Invalid, Mixed, Op, Region, Type, Value
 from minimlir.ir.constraints import INTEGER, same_as
+from minimlir.ir.fields import operand, operands, prop, region, results
 from minimlir.ir.interfaces import Carrier, Channel, Loop, trips_in
 from minimlir.ir.kinds import PRESENCE
 from minimlir.ir.traits import LOOP, PURE, TERMINATOR
-from minimlir.ir.types import spell_signature
+from minimlir.ir.types import I1, INDEX, FunctionType, spell_signature
 from minimlir.ir.verifier import require_types, types_of
 from minimlir.syntax.directives import read_carried, write_assignments
 from minimlir.syntax.draft import RESULTS, Argument, Draft

@@ -5,26 +5,11 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
-from minimlir.ir import (
-    INDEX,
-    Block,
-    Extent,
-    Mixed,
-    Op,
-    Region,
-    Type,
-    Value,
-    mixed,
-    operand,
-    operands,
-    prop,
-    region,
-    regions,
-    results,
-)
+from minimlir.ir import INDEX, Block, Extent, Mixed, Op, Region, Type, Value, mixed
 from minimlir.ir.attributes import ArrayAttr
 from minimlir.ir.constraints import instance_of
 from minimlir.ir.diagnostics import count
+from minimlir.ir.fields import operand, operands, prop, region, regions, results
 from minimlir.ir.kinds import EXTENTS, Kind
 from minimlir.ir.traits import ALLOCATION_SCOPE, GRAPH, LOOP, NESTED_EFFECTS, PURE, TERMINATOR
 from minimlir.ir.types import TensorType, spell_results

@@ -5,28 +5,13 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from minimlir.ir import (
-    INDEX,
-    Builder,
-    Extent,
-    Invalid,
-    Mixed,
-    Op,
-    Type,
-    Value,
-    VectorType,
-    limits,
-    mixed,
-    operand,
-    operands,
-    prop,
-    result,
-    results,
-)
+from minimlir.ir import Builder, Extent, Invalid, Mixed, Op, Type, Value, limits, mixed
 from minimlir.ir.constraints import VECTOR, element_of, same_as
 from minimlir.ir.diagnostics import count
+from minimlir.ir.fields import operand, operands, prop, result, results
 from minimlir.ir.kinds import EXTENTS, INT64, ListOf
 from minimlir.ir.traits import PURE
+from minimlir.ir.types import INDEX, VectorType
 from minimlir.syntax.directives import MixedList
 
 from .shapes import (

@@ -5,23 +5,9 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, ClassVar
 
-from minimlir.ir import (
-    INDEX,
-    Block,
-    DenseAttr,
-    Op,
-    Region,
-    Value,
-    VectorType,
-    operand,
-    operands,
-    optional_operand,
-    prop,
-    region,
-    result,
-    results,
-)
+from minimlir.ir import INDEX, Block, DenseAttr, Op, Region, Value, VectorType
 from minimlir.ir.diagnostics import count
+from minimlir.ir.fields import operand, operands, optional_operand, prop, region, result, results
 from minimlir.ir.kinds import INT64_ARRAY
 from minimlir.ir.traits import PURE, TERMINATOR
 from minimlir.ir.types import spell_results

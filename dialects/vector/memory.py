@@ -6,23 +6,9 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from minimlir.dialects import memref
-from minimlir.ir import (
-    CHANGED,
-    I1,
-    INDEX,
-    Folded,
-    MemRefType,
-    Type,
-    Value,
-    VectorType,
-    interfaces,
-    operand,
-    operands,
-    prop,
-    result,
-    results,
-)
+from minimlir.ir import CHANGED, I1, INDEX, Folded, MemRefType, Type, Value, VectorType, interfaces
 from minimlir.ir.constraints import MEMREF, VECTOR, instance_of, same_as
+from minimlir.ir.fields import operand, operands, prop, result, results
 from minimlir.ir.kinds import ALIGNMENT, OPTIONAL_BOOL
 from minimlir.ir.traits import READ, WRITE
 from minimlir.ir.types import TensorType

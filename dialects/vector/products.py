@@ -4,27 +4,14 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any
 
-from minimlir.ir import (
-    I1,
-    AffineMap,
-    Attribute,
-    FloatType,
-    IntegerType,
-    Op,
-    StringAttr,
-    Type,
-    Value,
-    VectorType,
-    operand,
-    optional_operand,
-    prop,
-    result,
-)
+from minimlir.ir import AffineMap, Attribute, Op, StringAttr, Type, Value
 from minimlir.ir.attributes import DictAttr, spell_entries
 from minimlir.ir.constraints import same_as
 from minimlir.ir.diagnostics import count
+from minimlir.ir.fields import operand, optional_operand, prop, result
 from minimlir.ir.kinds import AFFINE_MAP, STRING, Enum, Kind, ListOf
 from minimlir.ir.traits import ELEMENTWISE, PURE
+from minimlir.ir.types import I1, FloatType, IntegerType, VectorType
 from minimlir.syntax.draft import Draft
 from minimlir.syntax.pieces import AttrDict, Piece
 

@@ -5,32 +5,14 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
-from minimlir.ir import (
-    CHANGED,
-    I1,
-    INDEX,
-    AffineMap,
-    Attribute,
-    Folded,
-    Invalid,
-    MemRefType,
-    Type,
-    Value,
-    VectorType,
-    operand,
-    operands,
-    optional_operand,
-    prop,
-    result,
-    results,
-)
+from minimlir.ir import CHANGED, AffineMap, Attribute, Folded, Invalid, Type, Value
 from minimlir.ir.affine import Constant, Dim
 from minimlir.ir.constraints import VECTOR
 from minimlir.ir.diagnostics import count
-from minimlir.ir.fields import REQUIRED
+from minimlir.ir.fields import REQUIRED, operand, operands, optional_operand, prop, result, results
 from minimlir.ir.kinds import AFFINE_MAP, BOOL, ListOf
 from minimlir.ir.traits import READ, WRITE
-from minimlir.ir.types import ScalarType, ShapedType
+from minimlir.ir.types import I1, INDEX, MemRefType, ScalarType, ShapedType, VectorType
 from minimlir.ir.verifier import require_types
 from minimlir.syntax.draft import Draft
 from minimlir.syntax.pieces import AttrDict, Piece

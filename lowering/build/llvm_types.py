@@ -7,26 +7,19 @@ from functools import lru_cache
 from minimlir.dialects.llvm import PTR, ArrayType, PointerType, StructType
 from minimlir.dialects.llvm.constants import with_scalars
 from minimlir.dialects.llvm.types import ADDRESS_SPACES, is_value_type
-from minimlir.ir import (
-    I64,
-    Attribute,
-    DenseAttr,
-    FloatAttr,
-    FunctionType,
-    IntegerAttr,
-    IntegerType,
-    MemRefType,
-    Type,
-    UnrankedMemRefType,
-    VectorType,
-    limits,
-)
+from minimlir.ir import Attribute, DenseAttr, FloatAttr, IntegerAttr, Type, limits
 from minimlir.ir.types import (
+    I64,
     AnyMemRefType,
     ComplexType,
+    FunctionType,
+    IntegerType,
+    MemRefType,
     ScalarType,
     TensorType,
+    UnrankedMemRefType,
     UnrankedTensorType,
+    VectorType,
     element_type,
 )
 

@@ -6,23 +6,9 @@ from typing import Any
 
 from minimlir.dialects import llvm
 from minimlir.dialects.llvm.types import member_type
-from minimlir.ir import (
-    BF16,
-    F16,
-    F32,
-    F64,
-    I8,
-    I16,
-    I32,
-    I64,
-    Block,
-    DenseAttr,
-    Type,
-    Value,
-    VectorType,
-)
+from minimlir.ir import Block, DenseAttr, Type, Value
 from minimlir.ir.traits import CONSTANT
-from minimlir.ir.types import bit_width
+from minimlir.ir.types import BF16, F16, F32, F64, I8, I16, I32, I64, VectorType, bit_width
 
 from .function import constant_text
 from .instructions import address_operands, cast_operands

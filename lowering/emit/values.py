@@ -12,28 +12,21 @@ from typing import Any
 from minimlir.dialects.llvm import ArrayType, FuncType, PointerType, StructType
 from minimlir.dialects.llvm.constants import POISON, UNDEF, ZERO, unnest, with_scalars
 from minimlir.dialects.llvm.types import FLOAT_NAMES
-from minimlir.ir import (
-    I1,
-    I8,
-    Attribute,
-    DenseAttr,
+from minimlir.ir import Attribute, DenseAttr, Invalid, Op, Type, limits
+from minimlir.ir.attributes import (
+    ArrayAttr,
     FloatAttr,
-    FloatType,
     IntegerAttr,
-    IntegerType,
-    Invalid,
-    Op,
     StringAttr,
-    Type,
-    VectorType,
-    limits,
+    SymbolRefAttr,
+    raw_value,
+    wrap,
 )
-from minimlir.ir.attributes import ArrayAttr, SymbolRefAttr, raw_value, wrap
 from minimlir.ir.dense import ResourceAttr, SparseAttr
 from minimlir.ir.diagnostics import listed
 from minimlir.ir.layout import Layout, row_major
 from minimlir.ir.strings import quote
-from minimlir.ir.types import ComplexType
+from minimlir.ir.types import I1, I8, ComplexType, FloatType, IntegerType, VectorType
 from minimlir.syntax.elements import ElementsLiteral
 
 FILLERS: dict[Attribute, str] = {ZERO: "zeroinitializer", UNDEF: "undef", POISON: "poison"}

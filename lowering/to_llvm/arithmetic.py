@@ -5,19 +5,18 @@ from __future__ import annotations
 from typing import Any
 
 from minimlir.dialects import arith, llvm
-from minimlir.ir import (
+from minimlir.ir import Invalid, Op, Value, limits
+from minimlir.ir.types import (
     BF16,
     F32,
     I1,
     FloatType,
     IntegerType,
-    Invalid,
     MemRefType,
-    Op,
-    Value,
-    limits,
+    bit_width,
+    element_type,
+    with_element,
 )
-from minimlir.ir.types import bit_width, element_type, with_element
 from minimlir.lowering.build.llvm_types import lower_constant
 from minimlir.rewrite import Patterns
 

@@ -3,27 +3,13 @@
 from __future__ import annotations
 
 from minimlir.dialects import func, llvm
-from minimlir.ir import (
-    I8,
-    I32,
-    I64,
-    TRUE,
-    Block,
-    LocatedError,
-    MemRefType,
-    Mixed,
-    Op,
-    StringAttr,
-    SymbolTable,
-    Type,
-    UnrankedMemRefType,
-    Value,
-)
+from minimlir.ir import TRUE, Block, LocatedError, Mixed, Op, StringAttr, SymbolTable, Type, Value
 from minimlir.ir.attributes import ArrayAttr, spell_symbol
 from minimlir.ir.builder import AnyOp
 from minimlir.ir.location import Location
 from minimlir.ir.strings import to_bytes
 from minimlir.ir.traits import SYMBOL_TABLE
+from minimlir.ir.types import I8, I32, I64, MemRefType, UnrankedMemRefType
 from minimlir.lowering.build.llvm_types import lower_type
 from minimlir.rewrite import Patterns
 

@@ -11,23 +11,11 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 from minimlir.dialects import affine, arith, func, memref
-from minimlir.ir import (
-    DYNAMIC,
-    INDEX,
-    AffineExpr,
-    AffineMap,
-    FunctionType,
-    Layout,
-    MemRefType,
-    Mixed,
-    Op,
-    Type,
-    Value,
-    mixed,
-)
+from minimlir.ir import DYNAMIC, AffineExpr, AffineMap, Layout, Mixed, Op, Type, Value, mixed
 from minimlir.ir.affine import Constant, Dim, expression
 from minimlir.ir.layout import row_major
 from minimlir.ir.symbols import referenced_symbols
+from minimlir.ir.types import INDEX, FunctionType, MemRefType
 from minimlir.lowering.build.formulas import Formula, lift
 from minimlir.lowering.build.loops import enter_loop
 from minimlir.lowering.build.overlap import copy_safely

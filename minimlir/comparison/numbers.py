@@ -7,19 +7,10 @@ from typing import Any
 
 from minimlir.interpreter import Unsupported
 from minimlir.interpreter.values import Complex, fit, from_bits, to_bits
-from minimlir.ir import (
-    AffineMap,
-    DenseAttr,
-    FloatAttr,
-    FloatType,
-    IntegerAttr,
-    IntegerSet,
-    Op,
-    Type,
-)
+from minimlir.ir import AffineMap, DenseAttr, FloatAttr, IntegerAttr, IntegerSet, Op, Type
 from minimlir.ir.affine import Constant
 from minimlir.ir.attributes import scalar_attr
-from minimlir.ir.types import ComplexType, IntegerLike, ScalarType
+from minimlir.ir.types import ComplexType, FloatType, IntegerLike, ScalarType
 
 from .choices import Choices, scrambled
 

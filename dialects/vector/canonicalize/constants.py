@@ -9,19 +9,9 @@ from typing import Any
 from minimlir.dialects import ub, vector
 from minimlir.dialects.vector.rearranging import rows
 from minimlir.dialects.vector.shapes import shape_of
-from minimlir.ir import (
-    POISON,
-    DenseAttr,
-    FloatAttr,
-    IntegerAttr,
-    IntegerType,
-    Op,
-    Type,
-    Value,
-    VectorType,
-)
+from minimlir.ir import POISON, DenseAttr, FloatAttr, IntegerAttr, Op, Type, Value
 from minimlir.ir.attributes import raw_value, scalar_attr
-from minimlir.ir.types import ScalarType
+from minimlir.ir.types import IntegerType, ScalarType, VectorType
 from minimlir.rewrite.canonical import canonical
 from minimlir.rewrite.patterns import Replacement
 from minimlir.rewrite.rewriter import Rewriter
