@@ -30,7 +30,7 @@ _RELATIONS: dict[str, Callable[[Index, Index], Test]] = {
     "<=": operator.le,
 }
 Moot = tuple[tuple[Index, int], ...]
-"""As `Condition.unless`: pairs of which any, if equal, make a check pointless."""
+"""When to skip a check: if any pair is equal. `((size, 0),)` skips it for an empty buffer."""
 
 
 class Checker(Rewriter):

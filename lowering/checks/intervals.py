@@ -62,7 +62,7 @@ class Prover:
         if not self._varies(flag):
             return as_test(self.b, flag)
         if isinstance(op, arith.OrI):
-            # The first side is the condition itself. The other makes it moot, which is rare.
+            # As in `in_bounds or is_empty`: the right side is rare, so it never suffices alone.
             main = self.prove(op.lhs, depth)
             return main is not False and any_of(main, self.prove(op.rhs, depth))
         if not isinstance(op, arith.CmpI):

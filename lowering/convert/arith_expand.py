@@ -137,7 +137,7 @@ def round_to_bf16(op: arith.TruncF, b: Rewriter) -> Replacement:
     is_odd = _with(b, arith.AndI, _with(b, arith.ShRUI, bits, 16), 1)
     biased = b.emit(arith.AddI(bits, _with(b, arith.AddI, is_odd, 0x7FFF)))
     high = _cast(b, arith.TruncI, _with(b, arith.ShRUI, biased, 16), I16)
-    return _bitcast(b, _unless(b, _is_nan(b, op.source), 0x7FC0, high), BF16)
+    return _bitcast(b, _choose(b, _is_nan(b, op.source), 0x7FC0, high), BF16)
 
 
 @f8e8m0_casts.on(arith.ExtF)
@@ -149,7 +149,7 @@ def widen_exponent(op: arith.ExtF, b: Rewriter) -> Replacement:
     bits = _with(b, arith.ShLI, exponent, F32.format.fraction_bits)
     for special, pattern in (0, 0x0040_0000), (255, 0x7FC0_0000):
         is_special = b.emit(CmpI("eq", exponent, b.constant(special, exponent.type)))
-        bits = _unless(b, is_special, pattern, bits)
+        bits = _choose(b, is_special, pattern, bits)
     return _resize(b, _bitcast(b, bits, F32), _elements(op)[1])
 
 
@@ -170,7 +170,7 @@ def look_up_e2m1(op: arith.ExtF, b: Rewriter) -> Replacement:
     bits = _bitcast(b, op.source, IntegerType(4))
     code, value = _with(b, arith.AndI, bits, 7), b.constant(0, op.out.type)
     for index, magnitude in enumerate(_E2M1_VALUES[1:], 1):
-        value = _unless(b, b.emit(CmpI("eq", code, b.constant(index, code.type))), magnitude, value)
+        value = _choose(b, b.emit(CmpI("eq", code, b.constant(index, code.type))), magnitude, value)
     return Select(b.emit(CmpI("eq", code, bits)), value, b.emit(arith.NegF(value)))
 
 
@@ -187,7 +187,7 @@ def round_to_e2m1(op: arith.TruncF, b: Rewriter) -> Replacement:
     for index, neighbours in enumerate(pairwise(_E2M1_VALUES), 1):
         midpoint = b.constant(sum(neighbours) / 2, source.type)
         passes = b.emit(CmpF("ugt" if index % 2 else "uge", magnitude, midpoint))
-        code = _unless(b, passes, index, code)
+        code = _choose(b, passes, index, code)
     return _bitcast(b, b.emit(Select(is_negative, _with(b, arith.OrI, code, 8), code)), _E2M1)
 
 
@@ -214,7 +214,7 @@ def _with(b: Rewriter, kind: type[arith.IntBinary], value: Value, number: int) -
     return b.emit(kind(value, b.constant(number, value.type)))
 
 
-def _unless(b: Rewriter, condition: Value, number: float, otherwise: Value) -> Value:
+def _choose(b: Rewriter, condition: Value, number: float, otherwise: Value) -> Value:
     return b.emit(Select(condition, b.constant(number, otherwise.type), otherwise))
 
 

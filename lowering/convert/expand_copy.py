@@ -107,8 +107,9 @@ def _with_shape(value: Value, shape: tuple[Extent, ...], b: Builder) -> Value:
     return b.emit(memref.Cast(value, returns=type))
 
 
-class Walk:
-    """The numbers that take a ranked copy along its `axes`. Pairs are of source and target."""
+class CopyGeometry:
+    """A ranked copy's size along each of its `axes`. Bases, offsets and each axis's strides come
+    in pairs: the source's, then the target's."""
 
     def __init__(self, source: Value[MemRefType], target: Value[MemRefType], b: Builder) -> None:
         self.b = b
@@ -127,7 +128,7 @@ class Walk:
         ]
 
 
-class _Loops(Walk):
+class _Loops(CopyGeometry):
     def build(self) -> None:
         """Rows go whole if they are dense. One test before the loops settles what types do not."""
         length, steps = self.sizes[-1], self.strides[-1]

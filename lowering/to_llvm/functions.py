@@ -38,7 +38,7 @@ def lower_function(op: func.Func, c: Lowering) -> Lowered:
             for argument, held in zip(old, convention.receive(c, values), strict=True):
                 c.replace(argument, held)
             for block in new.body:
-                if not block.users:  # Otherwise the first branch to it sees to that.
+                if not block.users:  # The others' arguments are lowered with the first branch in.
                     lower_arguments(block, c)
     if "llvm.emit_c_interface" in op.attrs and not convention.is_bare:
         add_c_interface(new, convention, c)
@@ -106,7 +106,7 @@ def lower_return(op: func.Return, c: Lowering) -> Lowered:
 
 @rules.on(llvm.Return)
 def check_return(op: llvm.Return, c: Lowering) -> Lowered:
-    """In a `func.func` it had no types to be held to."""
+    """Inside a `func.func` its operands could not be checked. Now its function has llvm types."""
     op.verify()
     return None
 

@@ -13,7 +13,10 @@ from minimlir.ir.interfaces import Access
 from minimlir.ir.registry import is_built_in
 
 Tracks = Mapping[int, int]
-"""For a dimension of one buffer, that of another along which a step of 1 is the same move."""
+"""For a dimension of one buffer, the dimension of another in which a step of 1 is the same move.
+
+For the view `m[3, :, ::2]` and its source it is `{0: 1}`.
+"""
 
 
 def at(indices: Sequence[Value]) -> affine.Applied:

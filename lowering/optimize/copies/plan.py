@@ -19,7 +19,7 @@ from minimlir.lowering.build.numbers import (
     put_together,
     select,
 )
-from minimlir.lowering.convert.expand_copy import Walk
+from minimlir.lowering.convert.expand_copy import CopyGeometry
 
 from .code import Code
 from .layouts import likely_strides, sharpest_type, stays_in_cache
@@ -91,11 +91,13 @@ class Plan:
         """Whether it may be large enough for threads and streaming stores."""
 
         source, target = (code.fold(memref.Cast(v, returns=sharpest_type(v))) for v in op.operands)
-        walk = Walk(source, target, code)
-        self.first = Cursor(*map(Place, walk.bases, walk.offsets))
+        geometry = CopyGeometry(source, target, code)
+        self.first = Cursor(*map(Place, geometry.bases, geometry.offsets))
         axes = {
             axis.dims[-1]: CopyAxis(size, *strides)
-            for axis, size, strides in zip(walk.axes, walk.sizes, walk.strides, strict=True)
+            for axis, size, strides in zip(
+                geometry.axes, geometry.sizes, geometry.strides, strict=True
+            )
         }
         reads, writes = map(likely_strides, op.operands)
         dims = sorted(axes, key=lambda dim: -writes[dim])
