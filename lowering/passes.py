@@ -154,6 +154,7 @@ _INNER = {
     "call-check-runtime": "checks.passes:call_runtime",
     "add-polls": "checks.polls:add_polls",
     "make-way-for-libm": "convert.beside_c:make_way_for_libm",
+    "make-way-for-allocator": "convert.beside_c:make_way_for_allocator",
     "extend-small-integers": "convert.beside_c:extend_small_integers",
     "normalize-layouts": "to_llvm.passes:normalize_layouts",
     "reduce-vectors": "convert.vector.passes:reduce_vectors",

@@ -63,6 +63,7 @@ _LOWER_TO_LLVM = Pipeline(
     "reduce-vectors",  # It gives scf ops and the primitive vector ops.
     "expand-realloc",  # It gives a copy and an `scf.if`.
     "expand-copies",  # It gives `scf.for` loops.
+    "make-way-for-allocator",  # Now that every allocation shows.
     "expand-atomic-extrema",  # It gives arith ops.
     "expand-tiny-floats",
     "scope-iterations",  # It gives scopes.

@@ -89,10 +89,9 @@ def compile(
     from minimlir.lowering.convert.plugin_ops import lower_plugin_ops
 
     from .ir import Op, verify
-    from .jit.library import Library
     from .jit.program import Options
     from .jit.recipe import Recipe
-    from .jit.runtime import library_name
+    from .jit.runtime.symbols import library_name
 
     if opt_level not in range(4):
         raise ValueError(f"opt_level must be 0, 1, 2 or 3, not {opt_level!r}")
@@ -110,7 +109,7 @@ def compile(
     lower_plugin_ops(module)  # So a process where the library is unpickled needs no plug-in.
     options = Options(int(opt_level), threads and int(threads), bool(checked))
     names = [library_name(Path(path)) for path in libraries]
-    return Library(Recipe(module, options, dict(externals or {}), names))
+    return Recipe(module, options, dict(externals or {}), names).build()
 
 
 def compare(

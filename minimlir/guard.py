@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+# A fork that waits here for a compile has not run the hooks of what that compile then imports, but
+# would run their second halves. lark imports logging, whose second half releases a lock.
+import logging  # noqa: F401
 import os
 import signal
 import threading
@@ -11,7 +14,9 @@ from types import FrameType
 
 _Handler = Callable[[int, FrameType | None], object]
 _compile_lock = threading.RLock()
-FORK_WAITS_FOR: list[AbstractContextManager[object]] = [_compile_lock]
+checks_lock = threading.RLock()
+"""Held while checked code reads or changes its table of buffers."""
+FORK_WAITS_FOR: list[AbstractContextManager[object]] = [_compile_lock, checks_lock]
 """A child has only the thread that forked, so a lock that another held would stay locked.
 
 The compile lock is first, since a compile takes the others, and also those of the modules that

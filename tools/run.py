@@ -93,8 +93,8 @@ def _print_results(types: Sequence[Type], values: Sequence[Any]) -> None:
 
 
 def _compile_and_run(module: Op, entry: Op, printed: Sequence[Type], flags: Namespace) -> None:
-    from minimlir.jit.boundary.caller import Caller
     from minimlir.jit.boundary.signature import Signature
+    from minimlir.jit.caller import Caller
     from minimlir.jit.program import Options, Program
     from minimlir.jit.runtime import streams
     from minimlir.jit.runtime.crashes import explaining_crashes
@@ -137,7 +137,7 @@ def _printed_types(entry: Op, claimed: str | None) -> tuple[Type, ...]:
 
 
 def _load(paths: list[str]) -> list[ctypes.CDLL]:
-    from minimlir.jit.runtime import library_name, load_library
+    from minimlir.jit.runtime.symbols import library_name, load_library
 
     return [
         load_library(library_name(path), ctypes.RTLD_GLOBAL)  # One may need another's symbols.

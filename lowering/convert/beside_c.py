@@ -2,27 +2,62 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 
 from minimlir.dialects import func
 from minimlir.ir import I1, UNIT, IntegerType, Op, SymbolTable, Type
 from minimlir.ir.attributes import DictAttr
+from minimlir.ir.diagnostics import listed
+from minimlir.ir.kinds import SymbolUse
+from minimlir.ir.traits import SYMBOL_TABLE
 
 _SIGN_EXTEND, _ZERO_EXTEND = "llvm.signext", "llvm.zeroext"
+_HEAP = (  # Each function, the op that calls it, and its types.
+    ("malloc", "memref.alloc", "i64", "!llvm.ptr"),
+    ("free", "memref.dealloc", "!llvm.ptr", ""),
+)
 
 
 def make_way_for_libm(module: Op) -> None:
     """`math.erf` becomes a call of C's `erf`, so a program's own `@erf` gets another name."""
-    ops, symbols, renamed = module.walk(), SymbolTable(module), {}
-    stems = {op.name.removeprefix("math.") for op in ops if op.name.startswith("math.")}
-    for name in (stem + suffix for stem in stems for suffix in ("", "f", "l", "f128")):
-        if isinstance(function := symbols.get(name), func.Func) and not function.body.is_empty:
-            function.sym_name = renamed[name] = symbols.unused_name(f"{name}.own")
-    for op in ops:
-        if isinstance(op, func.Call):
-            op.callee = renamed.get(op.callee, op.callee)
-        elif isinstance(op, func.Constant):
-            op.value = renamed.get(op.value, op.value)
+    stems = {op.name.removeprefix("math.") for op in module.walk() if op.name.startswith("math.")}
+    names = {stem + suffix for stem in stems for suffix in ("", "f", "l", "f128")}
+    _make_way(module, lambda name, op: name in names and isinstance(op, func.Func))
+
+
+def make_way_for_allocator(module: Op) -> None:
+    """The same for `@malloc` and `@free`, unless they have C's types and so stand in for C's."""
+    ops = {op.name for op in module.walk()}
+    types = {name: (inputs, results) for name, user, inputs, results in _HEAP if user in ops}
+
+    def clashes(name: str, op: Op) -> bool:
+        if name not in types or not (type := op.props.get("function_type")):
+            return name in types
+        spelled = (listed(each).replace("index", "i64") for each in (type.inputs, type.results))
+        return tuple(spelled) != types[name]
+
+    _make_way(module, clashes)
+
+
+def _make_way(module: Op, clashes: Callable[[str, Op], bool]) -> None:
+    """A function that is only declared is C's own, and keeps its name."""
+    symbols = SymbolTable(module)
+    names = [
+        name
+        for name, op in symbols.items()
+        if clashes(name, op) and not ("function_type" in op.props and op.regions[0].is_empty)
+    ]
+    rename_symbols(module, {name: symbols.unused_name(f"{name}.own") for name in names})
+
+
+def rename_symbols(module: Op, names: Mapping[str, str]) -> None:
+    """With their uses. A nested module has symbols of its own."""
+    children = [op for op in module.children() if names and not op.traits & SYMBOL_TABLE]
+    for op in (op for child in children for op in child.walk()):
+        for field in op.declaration.props.values():
+            is_symbol = field.name == "sym_name" or isinstance(field.kind, SymbolUse)
+            if is_symbol and (name := op.props[field.name]) in names:
+                op.props[field.name] = names[name]
 
 
 def extend_small_integers(module: Op) -> None:

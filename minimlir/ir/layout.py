@@ -126,6 +126,14 @@ class Layout(NamedTuple, Generic[N]):
             reach = reach + (size + -1) * stride
         return len(known) == len(pairs)
 
+    def reach(self, positive_part: Callable[[Any], Any]) -> tuple[N | int, N | int]:
+        """The lowest and the highest position, if it is not empty. The callable is `max(_, 0)`."""
+        low = high = self.offset
+        for size, stride in zip(self.sizes, self.strides, strict=True):
+            low = low + (size + -1) * positive_part(stride * -1) * -1
+            high = high + (size + -1) * positive_part(stride)
+        return low, high
+
     def linearize(self, indices: Sequence[N | int]) -> N | int:
         position = self.offset
         for index, stride in zip(indices, self.strides, strict=True):

@@ -1,4 +1,4 @@
-"""Where C's calling convention asks for more than LLVM does with the lowered types.
+"""What C sees of a module, and where its calling convention asks for more than LLVM does.
 
 LLVM gives each member of a struct a register of its own. C packs it, or passes it in memory.
 """
@@ -9,37 +9,35 @@ from collections import Counter
 from collections.abc import Sequence
 
 from minimlir.dialects import func, llvm
-from minimlir.ir import FloatType, IntegerType, LocatedError, Op, Type, VectorType
-from minimlir.ir.attributes import spell_symbol
+from minimlir.ir import FloatType, IntegerType, Op, Type, VectorType
 from minimlir.ir.types import AnyMemRefType, ComplexType, ScalarType
 from minimlir.lowering.emit.values import member_types
 from minimlir.lowering.to_llvm.convention import Convention
 
-from .exports import WANTS_C_INTERFACE
 from .host import Machine
 
+C_INTERFACE, WANTS_C_INTERFACE = "_mlir_ciface_", "llvm.emit_c_interface"
+OTHER_CONVENTIONS = frozenset({"llvm.bareptr", "func.varargs"})
 _F80 = FloatType("f80")
 _AGGREGATE = llvm.StructType | llvm.ArrayType
 
 
-def require_c_agrees(declaration: Op | None, machine: Machine, vector_bits: int) -> None:
-    """Refuses an external `func.func` if C would look for one of its values in another place."""
-    if not isinstance(declaration, func.Func) or not declaration.body.is_empty:
-        return
-    if not Convention(declaration.function_type).is_possible:
-        return  # The lowering says why.
+def is_public(symbol: Op) -> bool:
+    return symbol.props.get("sym_visibility") in (None, "public")
+
+
+def why_c_disagrees(symbol: Op | None, machine: Machine, vector_bits: int) -> str | None:
+    """For an external `func.func`: which value C would look for in another place, and a remedy."""
+    if not isinstance(symbol, func.Func) or not symbol.body.is_empty:
+        return None
     abi = _Abi(machine.triple, vector_bits)
-    if culprit := abi.first_difference(declaration):
-        remedy = "pass it in a memref"
-        if WANTS_C_INTERFACE not in declaration.attrs and not abi.first_difference(
-            declaration, True
-        ):
-            remedy = f"declare it with 'attributes {{{WANTS_C_INTERFACE}}}', or {remedy}"
-        message = (
-            f"{spell_symbol(declaration.sym_name)} cannot be an external function: "
-            f"C on {abi.architecture} passes {culprit} differently from LLVM; {remedy}"
-        )
-        raise LocatedError(declaration.loc, message)
+    is_possible = Convention(symbol.function_type).is_possible  # If not, the lowering says why.
+    if not (is_possible and (culprit := abi.first_difference(symbol))):
+        return None
+    remedy = "pass it in a memref"
+    if not abi.first_difference(symbol, through_twin=True):
+        remedy = f"declare it with 'attributes {{{WANTS_C_INTERFACE}}}', or {remedy}"
+    return f"C on {abi.architecture} passes {culprit} differently from LLVM; {remedy}"
 
 
 class _Abi:

@@ -9,6 +9,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from minimlir.ir import Layout
+
 WORD = 8
 Array = NDArray[Any]
 
@@ -29,11 +31,15 @@ class Descriptor(NamedTuple):
 
     @classmethod
     def at(cls, rank: int, address: int) -> Descriptor:
-        return cls.unpack(string_at(address, descriptor_size(rank)), rank)
+        return cls.unpack(string_at(address, size_of(rank)), rank)
 
     @classmethod
     def at_unranked(cls, address: int) -> Descriptor:
         return cls.at(*unpack_unranked(string_at(address, 2 * WORD)))
+
+    @property
+    def layout(self) -> Layout[Any]:
+        return Layout(self.offset, self.sizes, self.strides)
 
     def first_element(self, dtype: np.dtype[Any]) -> int:
         return self.aligned + self.offset * dtype.itemsize
@@ -63,7 +69,7 @@ class Memory:
         }
 
 
-def descriptor_size(rank: int) -> int:
+def size_of(rank: int) -> int:
     return (3 + 2 * rank) * WORD
 
 

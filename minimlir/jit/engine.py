@@ -25,7 +25,7 @@ _thread = threading.local()
 FORK_WAITS_FOR.append(llvm.ffi.lib._lock)
 
 
-class Units(NamedTuple):
+class LLVMModules(NamedTuple):
     """Modules of LLVM IR to link. What `exports` do not need is dropped."""
 
     texts: list[str]
@@ -43,45 +43,47 @@ class ObjectCode(NamedTuple):
     exports: tuple[str, ...]
     imports: tuple[str, ...]
     """What the program uses but does not define. LLVM's own calls to the C library are left out."""
+    faults: tuple[tuple[int, str], ...] = ()
+    """For each fault, which op of the module to blame, counted in a walk, and the message."""
 
 
 @in_llvm()
-def generate(units: Units, machine: Machine, form: Form) -> bytes:
+def generate(modules: LLVMModules, machine: Machine, form: Form) -> bytes:
     """Optimised, position-independent code for an ordinary linker."""
-    target = _target(units.level(3), machine)
-    with _linked(units, target) as module:
-        _optimize(module, target, units.level(3))
+    target = _target(modules.level(3), machine)
+    with _linked(modules, target) as module:
+        _optimize(module, target, modules.level(3))
         if form == "obj":
             return bytes(target.emit_object(module))
         return str(target.emit_assembly(module) if form == "asm" else module).encode()
 
 
 @in_llvm()
-def compile_object(units: Units, opt_level: int) -> ObjectCode:
+def compile_object(modules: LLVMModules, opt_level: int) -> ObjectCode:
     """For this process."""
-    return _compile(units, _target(units.level(opt_level)), units.level(opt_level))
+    return _compile(modules, _target(modules.level(opt_level)), modules.level(opt_level))
 
 
 @in_llvm()
-def compile_support(units: Units) -> ObjectCode:
+def compile_support(modules: LLVMModules) -> ObjectCode:
     """For IR that was written by hand, where the optimiser would take long and gain little."""
-    return _compile(units, _target(1), opt_level=0)
+    return _compile(modules, _target(1), opt_level=0)
 
 
 @in_llvm()
-def listings(units: Units, opt_level: int) -> tuple[str, str]:
+def listings(modules: LLVMModules, opt_level: int) -> tuple[str, str]:
     """The optimised LLVM IR and the assembly of what `compile_object` makes."""
-    target = _target(units.level(opt_level))
-    with _linked(units, target) as module:
-        _optimize(module, target, units.level(opt_level))
+    target = _target(modules.level(opt_level))
+    with _linked(modules, target) as module:
+        _optimize(module, target, modules.level(opt_level))
         return str(module), target.emit_assembly(module)
 
 
-def _compile(units: Units, target: Any, opt_level: int) -> ObjectCode:
-    with _linked(units, target) as module:
+def _compile(modules: LLVMModules, target: Any, opt_level: int) -> ObjectCode:
+    with _linked(modules, target) as module:
         imports = _imports(module)
         _optimize(module, target, opt_level)
-        return ObjectCode(target.emit_object(module), tuple(units.exports), imports)
+        return ObjectCode(target.emit_object(module), tuple(modules.exports), imports)
 
 
 @cache
@@ -96,13 +98,13 @@ def _target(opt_level: int, ahead: Machine | None = None) -> Any:
 
 
 @contextmanager
-def _linked(units: Units, target: Any) -> Iterator[Any]:
+def _linked(modules: LLVMModules, target: Any) -> Iterator[Any]:
     """All but the exports is hidden, so that LLVM may inline it without keeping a copy."""
-    with llvm.create_context() as context, ExitStack() as modules:
-        module, *others = (_parse(text, target, context, modules) for text in units.texts)
+    with llvm.create_context() as context, ExitStack() as opened:
+        module, *others = (_parse(text, target, context, opened) for text in modules.texts)
         for other in others:
             module.link_in(other)
-        exports = {*units.exports}
+        exports = {*modules.exports}
         for name, symbol in _symbols(module):
             if not symbol.is_declaration and name not in exports:
                 # An internal `@tanh` would catch the calls that LLVM makes to C's.
@@ -117,13 +119,13 @@ def _imports(module: Any) -> tuple[str, ...]:
     return tuple(name for name, symbol in _symbols(module) if symbol.is_declaration)
 
 
-def _parse(text: str, target: Any, context: Any, modules: ExitStack) -> Any:
-    """The module joins `modules`, since it must not outlive its context."""
+def _parse(text: str, target: Any, context: Any, opened: ExitStack) -> Any:
+    """The module joins `opened`, since it must not outlive its context."""
     if target.triple.startswith("x86_64"):
         # LLVM's fence is a locked `or`, but only `sfence` is promised to order streamed stores.
         text = text.replace(_FENCE, f"\n  call void @llvm.x86.sse.sfence(){_FENCE}")
     try:
-        module = modules.enter_context(llvm.parse_assembly(text, context))
+        module = opened.enter_context(llvm.parse_assembly(text, context))
     except RuntimeError as error:
         raise Error(f"LLVM cannot read the lowered program: {error}") from None
     module.triple, module.data_layout = target.triple, str(target.target_data)

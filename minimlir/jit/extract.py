@@ -1,22 +1,22 @@
-"""The part of a module that some of its symbols need."""
+"""The part of a module that some of its symbols need, and the variables that such parts share."""
 
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
 
 from minimlir.dialects import func, llvm, memref
-from minimlir.ir import Block, Op, SymbolTable
+from minimlir.ir import Block, Builder, Op, SymbolTable
 from minimlir.ir.symbols import referenced_symbols, symbol_name
 
-from .exports import C_INTERFACE, WANTS_C_INTERFACE, is_public
+from .c_abi import C_INTERFACE, WANTS_C_INTERFACE, is_public
 from .runtime.functions import FUNCTIONS
 
 ALLOCATORS = frozenset({"malloc", "aligned_alloc", "free"})
 _CALLED_BY_LOWERING = (*ALLOCATORS, "abort", "puts", *FUNCTIONS)
 
 
-class Parts:
-    """Reads `module`, which must not change."""
+class SymbolGraph:
+    """Which symbols of `module` use which. The module must not change."""
 
     def __init__(self, module: Op) -> None:
         self.module = module
@@ -79,3 +79,18 @@ def is_variable(op: Op) -> bool:
 
 def defines_variable(op: Op) -> bool:
     return is_variable(op) and not _is_declaration(op)
+
+
+def export_variables(lowered: Op, names: Iterable[str], *, define: bool) -> None:
+    """Let the parts see one copy of each of these variables, which one of them must `define`."""
+    for op in map(SymbolTable(lowered).get, names):
+        if not isinstance(op, llvm.Global):
+            continue
+        op.linkage, op.dso_local, op.visibility = "external", False, "default"
+        if not define:
+            op.value = None
+            for block in [*op.body]:
+                block.erase()
+        elif op.value is None and op.body.is_empty:  # Which would now make it a declaration.
+            b = Builder(op.body.append(Block()))
+            b.add(llvm.Return([b.emit(llvm.Undef(returns=op.global_type))]))

@@ -24,7 +24,7 @@ from minimlir.ir.diagnostics import Diagnostic, listed, report
 from minimlir.ir.types import AnyMemRefType, ComplexType
 from minimlir.lowering.to_llvm.convention import Convention
 
-from .exports import C_INTERFACE, OTHER_CONVENTIONS, WANTS_C_INTERFACE, is_public
+from .c_abi import C_INTERFACE, OTHER_CONVENTIONS, WANTS_C_INTERFACE, is_public
 
 _NOT_IN_C_NAMES = re.compile(r"\W", re.ASCII)
 _SCALARS: dict[Type, str] = {

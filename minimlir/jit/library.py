@@ -2,45 +2,79 @@
 
 from __future__ import annotations
 
+import operator
 from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any, Self
 
 from minimlir.guard import compiling
-from minimlir.ir import Error, LocatedError
+from minimlir.ir import Error, LocatedError, Op
 from minimlir.ir.diagnostics import listed, suggestion
 from minimlir.ir.symbols import defined_functions
 
-from .boundary.caller import Caller
-from .boundary.externals import define_externals
-from .boundary.function import Function
 from .boundary.signature import Signature
-from .exports import is_public
-from .program import Program
-from .recipe import Recipe
-from .runtime import Symbols, load_library
+from .c_abi import is_public
+from .caller import Caller
+from .externals import Externals, define_externals
+from .program import Inspection, Options, Program
+from .runtime.symbols import Symbols, load_library
 
 
 class _NoSuchFunction(Error, AttributeError, KeyError):
     __str__ = Exception.__str__  # A KeyError would put its message in quotes.
 
 
-class Library:
+class _CopiedAsItself:
+    def __copy__(self) -> Self:
+        return self
+
+    def __deepcopy__(self, memo: object) -> Self:
+        return self
+
+
+class Function(_CopiedAsItself):
+    """Gives None, the one result, or a tuple of results. The GIL is released while it runs."""
+
+    # With `__call__` in a slot, each function has its own, and a call runs no Python.
+    __slots__ = ("__call__",)
+
+    def __init__(self, caller: Caller, recipe: object) -> None:
+        self.__call__ = caller.dispatcher.in_front_of(caller)
+        self._caller, self._recipe = caller, recipe
+        self.__name__ = self.__qualname__ = caller.signature.name
+        self.__signature__ = caller.signature.in_python
+        self.__doc__ = f"{caller.signature}\n\n{Function.__doc__}"
+
+    def inspect(self, /, *arguments: object, **keywords: object) -> Inspection:
+        """The code that a call with these arguments would run. Nothing is called."""
+        return self._caller.inspect(arguments, keywords)
+
+    def __repr__(self) -> str:
+        return f"<compiled function {self._caller.signature}>"
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return operator.getitem, (self._recipe, self.__name__)
+
+
+class Library(_CopiedAsItself):
     """`library.name` and `library["name"]` are functions. Iterating gives their names."""
 
     @compiling()
-    def __init__(self, recipe: Recipe) -> None:
+    def __init__(
+        self, recipe: object, module: Op, options: Options, externals: Externals, paths: list[str]
+    ) -> None:
+        """`recipe` is pickled in its place."""
         self.__recipe = recipe
-        module = recipe.module.clone() if recipe.externals else recipe.module
+        module = module.clone() if externals else module
         self.__defined = defined_functions(module)
         self.__signatures: dict[str, Signature] = {}
         for name in self:
             # Others may call a function that Python cannot. It is an error only to ask for it.
             with suppress(LocatedError):
                 self.__signatures[name] = Signature(self.__defined[name])
-        symbols: list[Symbols] = [define_externals(module, recipe.externals)]
-        symbols += map(load_library, recipe.libraries)
-        self.__program = Program(module, recipe.options, symbols)
+        symbols: list[Symbols] = [define_externals(module, externals)]
+        symbols += map(load_library, paths)
+        self.__program = Program(module, options, symbols)
         self.__program.check([*self.__signatures])
         self.__functions: dict[str, Function] = {}
         self.__doc__ = "\n".join([f"{Library.__doc__}\n", *map(str, self.__signatures.values())])
@@ -71,11 +105,5 @@ class Library:
     def __repr__(self) -> str:
         return f"<compiled library: {listed(self)}>"
 
-    def __copy__(self) -> Self:
-        return self
-
-    def __deepcopy__(self, memo: object) -> Self:
-        return self
-
-    def __reduce__(self) -> tuple[Any, ...]:
+    def __reduce__(self) -> str | tuple[Any, ...]:
         return self.__recipe.__reduce__()

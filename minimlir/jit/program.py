@@ -5,35 +5,36 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import TYPE_CHECKING, NamedTuple, NoReturn
+from typing import NamedTuple, NoReturn
 
 from minimlir.guard import compiling
-from minimlir.ir import LocatedError, Op
+from minimlir.ir import LocatedError, Op, SymbolTable
 from minimlir.ir.attributes import spell_symbol
 from minimlir.ir.diagnostics import Diagnostic, reporting_to, suggestion
 from minimlir.lowering import pipelines
+from minimlir.lowering.convert.beside_c import rename_symbols
 from minimlir.lowering.optimize.specialize import Facts
+from minimlir.lowering.to_llvm.context import Fault
 from minimlir.lowering.to_llvm.obstacles import require_lowerable
 
-from . import stages
 from .boundary.signature import Signature
-from .c_abi import require_c_agrees
-from .engine import ObjectCode, compile_object, listings
-from .executable import Executable
-from .exports import C_INTERFACE, STUB
-from .extract import Parts, defines_variable
+from .boundary.thunks import ENTRY, entry_point
+from .c_abi import C_INTERFACE, why_c_disagrees
+from .engine import LLVMModules, ObjectCode, compile_object, listings
+from .extract import ALLOCATORS, SymbolGraph, defines_variable, export_variables
 from .host import abilities_of, host
 from .loader import LoadedCode
-from .runtime import Symbols, find_symbol, threads
-from .runtime.faults import Site
+from .runtime import faults, threads
 from .runtime.functions import FUNCTIONS
-from .stored import Compiled, cached, fingerprint
-
-if TYPE_CHECKING:
-    from .runtime.checks import Checks
+from .runtime.symbols import Symbols, find_symbol
+from .stored import cached, fingerprint
+from .translation import translate
+from .unsupported import check_for_process
 
 
 class Options(NamedTuple):
+    """Pickles hold these by position, so a new one goes last and has a default."""
+
     opt_level: int = 3
     threads: int | None = None
     checked: bool = False
@@ -56,12 +57,6 @@ class Inspection:
     """What was done to each loop nest, or what prevented it."""
 
 
-def _checks(module: Op) -> Checks:
-    from .runtime.checks import Checks  # Unchecked programs need not wait for its passes to load.
-
-    return Checks(module)
-
-
 class Program:
     """`module` must not change, nor hold ops of plug-ins, whose code its fingerprint would miss.
 
@@ -69,43 +64,51 @@ class Program:
     """
 
     def __init__(self, module: Op, options: Options, libraries: Sequence[Symbols] = ()) -> None:
-        self.parts, self.options, self._libraries = Parts(module), options, libraries
-        self.checks = _checks(module) if options.checked else None
-        self._compiled_parts = Parts(self.checks.module) if self.checks else self.parts
+        self.graph, self.options, self._libraries = SymbolGraph(module), options, libraries
+        self.checks, self._compiled_graph = None, self.graph
+        if options.checked:
+            from .runtime.checks import Checks  # Only now, since its passes are slow to load.
+
+            self.checks = Checks(module)
+            self._compiled_graph = SymbolGraph(self.checks.module)
         self._fingerprint = fingerprint(module)
         self._loaded: list[LoadedCode] = []
-        symbols = self.parts.symbols
+        symbols = self.graph.symbols
         defined = [name for name, op in symbols.items() if defines_variable(op)]
-        self._variables = {
+        self._variables = {  # Under names that any linker takes.
             name: symbols.unused_name(f"minimlir.variable.{number}")
             for number, name in enumerate(defined)
         }
 
     def check(self, functions: list[str]) -> None:
         """Raise now if the module plainly cannot be lowered, or `functions` cannot be linked."""
-        require_lowerable(self.parts.module)
-        self._resolve(self.parts.imports(functions))
+        require_lowerable(self.graph.module)
+        self._resolve(self.graph.imports(functions))
 
     @compiling()
-    def compile(self, signature: Signature, facts: Mapping[int, Facts]) -> Executable:
-        def make() -> Compiled:
-            part = self.optimized(signature, facts)
-            units, sites = stages.lower_variant(part, signature, self._variables)
-            return Compiled(compile_object(units, self.options.opt_level), self._numbered(sites))
+    def compile(self, signature: Signature, facts: Mapping[int, Facts]) -> faults.Kernel:
+        def make() -> ObjectCode:
+            modules, found = self._lower(self.optimized(signature, facts), signature)
+            code = compile_object(modules, self.options.opt_level)
+            return code._replace(faults=self._numbered(found))
 
-        key = self._fingerprint, self.options, signature.name, [*facts.items()]
-        code, numbered = cached(key, make)
-        ops = self.parts.module.walk() if numbered else []
-        sites = [(ops[number].loc, message) for number, message in numbered]
+        code = cached((self._fingerprint, self.options, signature.name, [*facts.items()]), make)
+        ops = self.graph.module.walk() if code.faults else []
         shared = self._storage if {*self._variables.values()} & {*code.imports} else {}
         imports = self._resolve(name for name in code.imports if name not in shared)
-        return Executable(self._load(code, imports | shared), imports, sites)
+        may_fail = code.faults or faults.LEAVE_IF_DOOMED in imports
+        return faults.Kernel(
+            self._load(code, imports | shared).address(ENTRY),
+            faults.runtime().address(faults.GUARD) if may_fail else 0,
+            [(ops[number].loc, message) for number, message in code.faults],
+            needs_python=not (ALLOCATORS | threads.SYMBOLS).issuperset(imports),
+        )
 
     def optimized(
         self, signature: Signature, facts: Mapping[int, Facts], remarks: bool = False
     ) -> Op:
         roots = self.checks.roots if self.checks else ()
-        part = self._compiled_parts.extract(signature.name, *roots)
+        part = self._compiled_graph.extract(signature.name, *roots)
         pipelines.run(
             "jit-optimize",
             part,
@@ -125,29 +128,43 @@ class Program:
         with reporting_to(remarks.append):
             part = self.optimized(signature, facts, remarks=True)
         mlir = str(part)
-        units = stages.lower_variant(part, signature, self._variables).units
-        return Inspection(mlir, *listings(units, self.options.opt_level), tuple(map(str, remarks)))
+        texts = listings(self._lower(part, signature)[0], self.options.opt_level)
+        return Inspection(mlir, *texts, tuple(map(str, remarks)))
+
+    def _lower(self, part: Op, signature: Signature) -> tuple[LLVMModules, list[Fault]]:
+        function, found = SymbolTable(part)[signature.name], list[Fault]()
+        rename_symbols(part, self._variables)
+        pipelines.run("jit-lower", part, faults=found)
+        export_variables(part, self._variables.values(), define=False)
+        faults.leave_after_exceptions(part)
+        callee = function.props["sym_name"]  # It may have made way for a function of C's.
+        return _translate(part, [ENTRY], "\n" + entry_point(signature, callee)), found
 
     @cached_property
     def _storage(self) -> dict[str, int]:
-        """The address of the one copy of each variable, which all variants share."""
+        """The address of each global that is linked by address: one copy for all variants."""
+        names = [*self._variables.values()]
 
-        def make() -> Compiled:
-            units = stages.lower_variables(self.parts.extract(*self._variables), self._variables)
-            return Compiled(compile_object(units, opt_level=0))
+        def make() -> ObjectCode:
+            part = self.graph.extract(*self._variables)
+            rename_symbols(part, self._variables)
+            pipelines.run("make-way-for-libm", part)
+            pipelines.run("lower-to-llvm", part)
+            export_variables(part, names, define=True)
+            return compile_object(_translate(part, names), opt_level=0)
 
-        code = cached((self._fingerprint, "variables"), make).code
+        code = cached((self._fingerprint, "variables"), make)
         loaded = self._load(code, self._resolve(code.imports))
-        return {name: loaded.address(name) for name in self._variables.values()}
+        return {name: loaded.address(name) for name in names}
 
     def _load(self, code: ObjectCode, imports: Mapping[str, int]) -> LoadedCode:
         self._loaded.append(loaded := LoadedCode(code, imports))
         return loaded
 
-    def _numbered(self, sites: Sequence[Site]) -> tuple[tuple[int, str], ...]:
-        ops = self.parts.module.walk() if sites else []
+    def _numbered(self, found: Sequence[Fault]) -> tuple[tuple[int, str], ...]:
+        ops = self.graph.module.walk() if found else []
         numbers = {op.loc.place: number for number, op in enumerate(ops)}
-        return tuple((numbers.get(location.place, 0), message) for location, message in sites)
+        return tuple((numbers.get(location.place, 0), message) for location, message in found)
 
     def _resolve(self, names: Iterable[str]) -> dict[str, int]:
         of_checks = self.checks.symbols if self.checks else {}
@@ -162,13 +179,17 @@ class Program:
     def _find_external(self, name: str) -> int | None:
         address = find_symbol(name, self._libraries)
         # A Python callable's stub is made from MLIR, and so is a function that has a twin.
-        is_from_mlir = name.startswith(STUB) or find_symbol(C_INTERFACE + name, self._libraries)
-        if address and not is_from_mlir:
-            require_c_agrees(self._declaration(name), host(), abilities_of(host()).vector_bits)
+        is_from_mlir = name.startswith(faults.STUB) or find_symbol(
+            C_INTERFACE + name, self._libraries
+        )
+        op = self._declaration(name) if address and not is_from_mlir else None
+        if op and (reason := why_c_disagrees(op, host(), abilities_of(host()).vector_bits)):
+            symbol = spell_symbol(op.props["sym_name"])
+            raise LocatedError(op.loc, f"{symbol} cannot be an external function: {reason}")
         return address
 
     def _declaration(self, name: str) -> Op | None:
-        symbols = self.parts.symbols
+        symbols = self.graph.symbols
         return symbols.get(name) or symbols.get(name.removeprefix(C_INTERFACE))
 
     def _missing(self, name: str) -> NoReturn:
@@ -176,4 +197,9 @@ class Program:
         if C_INTERFACE + name in FUNCTIONS:
             hint = "; declare it with 'attributes {llvm.emit_c_interface}'"
         message = f"{spell_symbol(name)} is not defined here, in the runtime or in a loaded library"
-        raise LocatedError((self._declaration(name) or self.parts.module).loc, message + hint)
+        raise LocatedError((self._declaration(name) or self.graph.module).loc, message + hint)
+
+
+def _translate(lowered: Op, exports: list[str], thunk: str = "") -> LLVMModules:
+    check_for_process(lowered, lambda name: find_symbol(name, ()))
+    return translate(lowered, host(), exports, thunk)

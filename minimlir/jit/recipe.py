@@ -1,12 +1,11 @@
-"""What a library is made from. It pickles, and turns into a library where it lands."""
+"""How a library pickles: as what it was made from. Stored pickles name `_land` and `_Printed`."""
 
 from __future__ import annotations
 
 import os
 from collections import deque
-from collections.abc import Callable, Mapping
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 from weakref import WeakValueDictionary
 
 from minimlir.guard import compiling
@@ -15,10 +14,9 @@ from minimlir.ir.location import Location, Source
 from minimlir.syntax.parser import parse_source
 from minimlir.syntax.printer import Style, print_op
 
+from .externals import Externals
+from .library import Library
 from .program import Options
-
-if TYPE_CHECKING:
-    from .library import Library
 
 # A scheduler unpickles the same function for each of its tasks, and drops it in between.
 _landed: WeakValueDictionary[bytes, Library] = WeakValueDictionary()
@@ -52,16 +50,14 @@ def _parameters(module: Op) -> list[Value]:
 
 
 class Recipe:
-    def __init__(
-        self,
-        module: Op,
-        options: Options,
-        externals: Mapping[str, Callable[..., Any]],
-        libraries: list[str],
-    ) -> None:
-        self.module, self.options = module, options
-        self.externals, self.libraries = externals, libraries
+    """The arguments of `minimlir.compile`, and a token by which a process knows them again."""
+
+    def __init__(self, module: Op, options: Options, externals: Externals, paths: list[str]):
+        self.module, self.settings = module, (options, externals, paths)
         self.token = os.urandom(16)
+
+    def build(self) -> Library:
+        return Library(self, self.module, *self.settings)
 
     @cached_property
     def _printed(self) -> _Printed:
@@ -69,15 +65,13 @@ class Recipe:
 
     @compiling()
     def __reduce__(self) -> tuple[Any, ...]:
-        return _land, (self.token, self._printed, self.options, self.externals, self.libraries)
+        return _land, (self.token, self._printed, *self.settings)
 
 
 def _land(token: bytes, printed: _Printed, *rest: Any) -> Library:
     if (library := _landed.get(token)) is None:
         with compiling():
-            from .library import Library  # Which imports this module.
-
             recipe = Recipe(printed.parse(), *rest)
             recipe.token = token
-            _recent.append(library := _landed.setdefault(token, Library(recipe)))
+            _recent.append(library := _landed.setdefault(token, recipe.build()))
     return library

@@ -8,7 +8,6 @@ from collections.abc import Callable
 from functools import cache
 from hashlib import blake2b
 from pathlib import Path
-from typing import NamedTuple
 
 import llvmlite
 from llvmlite.binding import llvm_version_info
@@ -17,38 +16,28 @@ from minimlir import cache as disk
 from minimlir.ir import Op
 from minimlir.ir.location import Position
 
-from .engine import ObjectCode, Units, compile_support
+from .engine import ObjectCode
 from .host import host
 
 _SECTION = "code"
 _LARGEST_SECTION, _TRIM_EVERY = 64 << 20, 1 << 20  # In bytes.
 
 
-class Compiled(NamedTuple):
-    code: ObjectCode
-    sites: tuple[tuple[int, str], ...] = ()
-    """For each fault, which op of the module to blame, counted in a walk, and the message."""
-
-
-def cached(key: object, make: Callable[[], Compiled]) -> Compiled:
+def cached(key: object, make: Callable[[], ObjectCode]) -> ObjectCode:
     """The `repr` of `key` must tell apart all that `make` depends on, but for the toolchain."""
     full_key = _toolchain() + ascii(key).encode()
     if data := disk.load(_SECTION, full_key):
         header, _, image = data.partition(b"\n")
-        exports, imports, sites = json.loads(header)
-        return Compiled(ObjectCode(image, tuple(exports), tuple(imports)), tuple(map(tuple, sites)))
-    code, sites = compiled = make()
-    header = json.dumps([code.exports, code.imports, sites]).encode()
+        exports, imports, faults = json.loads(header)
+        return ObjectCode(image, tuple(exports), tuple(imports), tuple(map(tuple, faults)))
+    code = make()
+    header = json.dumps([code.exports, code.imports, code.faults]).encode()
     data = header + b"\n" + code.image
     disk.store(_SECTION, full_key, data)
     # Trimming looks at every file, so all processes together do it about once a mebibyte.
     if int.from_bytes(os.urandom(4)) % _TRIM_EVERY < len(data):
         disk.trim(_SECTION, _LARGEST_SECTION)
-    return compiled
-
-
-def cached_support(units: Units) -> ObjectCode:
-    return cached(units, lambda: Compiled(compile_support(units))).code
+    return code
 
 
 def fingerprint(module: Op) -> bytes:

@@ -15,7 +15,7 @@ import llvmlite.binding as llvm
 
 from minimlir.ir import Error
 
-from .engine import Form, Units, generate
+from .engine import Form, LLVMModules, generate
 from .host import Abilities, Machine, abilities_of, host
 
 # Descriptors are made of 64-bit words, and constants are laid out little-endian.
@@ -47,14 +47,14 @@ class Target:
         if self.is_host or not self.machine.is_x86:
             return abilities_of(self.machine)
         # llvmlite does not tell a named CPU's features, but its code shows them.
-        code = self.generate(Units([_PROBE], ["probe"]), "asm")
+        code = self.generate(LLVMModules([_PROBE], ["probe"]), "asm")
         features = ",".join(feature for sign, feature in _SIGNS.items() if sign in code)
         return abilities_of(self.machine._replace(features=features))
 
-    def generate(self, units: Units, form: Form) -> bytes:
+    def generate(self, modules: LLVMModules, form: Form) -> bytes:
         if self.is_host:
-            return generate(units, self.machine, form)
-        request = pickle.dumps((units, self.machine, form))
+            return generate(modules, self.machine, form)
+        request = pickle.dumps((modules, self.machine, form))
         child = subprocess.run(
             [sys.executable, "-P", "-m", __name__], input=request, capture_output=True
         )

@@ -11,7 +11,7 @@ from against_jit import defined_calls, difference_in_jit
 import minimlir
 from minimlir.dialects import func, memref
 from minimlir.ir import Error
-from minimlir.jit.engine import Units, compile_object
+from minimlir.jit.engine import LLVMModules, compile_object
 
 CPU_SECONDS = 3  # LLVM needs minutes for some large vectors, which is no fault.
 _ATTEMPTS, _CALLS, _STEPS = 8, 3, 10_000
@@ -20,7 +20,7 @@ _ATTEMPTS, _CALLS, _STEPS = 8, 3, 10_000
 def compile_only(text, exports):
     try:
         for level in 0, 3:
-            compile_object(Units([text], exports), level)
+            compile_object(LLVMModules([text], exports), level)
     except Error as error:
         return str(error)
     return ""

@@ -7,6 +7,7 @@ import subprocess
 import pytest
 
 import minimlir
+from minimlir.ir.diagnostics import reporting_to
 from minimlir.jit.ahead import compile_ahead
 from minimlir.jit.targets import Target
 
@@ -145,7 +146,7 @@ def test_a_complex_of_floats_is_right_or_refused():
 
 
 @pytest.mark.parametrize(
-    ("inputs", "results", "refused_on"),
+    ("inputs", "results", "differs_on"),
     [
         ([C32], ["f32"], "x86_64"),
         (["f32"], ["f32", "f32"], "x86_64"),
@@ -163,14 +164,25 @@ def test_a_complex_of_floats_is_right_or_refused():
     ],
 )
 @pytest.mark.parametrize("architecture", ["x86_64", "aarch64"])
-def test_refusals_follow_the_target(monkeypatch, architecture, inputs, results, refused_on):
+def test_warnings_follow_the_target(monkeypatch, architecture, inputs, results, differs_on):
     monkeypatch.setattr(Target, "generate", lambda *_: b"code")
     module, target = minimlir.parse(forwarding("g", inputs, results)), Target(architecture)
-    if architecture in refused_on:
-        with pytest.raises(minimlir.Error, match=f"C on {architecture} passes"):
-            compile_ahead(module, target, "obj")
-    else:
+    warnings = []
+    with reporting_to(warnings.append):
         assert compile_ahead(module, target, "obj") == b"code"
+    assert len(warnings) == (architecture in differs_on)
+    assert all(f"C on {architecture} passes" in str(each) for each in warnings)
+
+
+def test_two_objects_made_from_mlir_pass_several_results(upstream, tmp_path):
+    caller = forwarding("twice", ["i32"], ["i32", "i32"])
+    callee = "func.func @twice(%x: i32) -> (i32, i32) { return %x, %x : i32, i32 }"
+    for name, text in ("caller.o", caller), ("callee.o", callee):
+        (tmp_path / name).write_bytes(compile_ahead(minimlir.parse(text), Target(), "obj"))
+    command = [upstream("clang"), "-shared", "caller.o", "callee.o", "-o", "p.so"]
+    subprocess.run(command, cwd=tmp_path, check=True)
+    ctypes.CDLL(tmp_path / "p.so")["_mlir_ciface_f"](results := (ctypes.c_int32 * 2)(), 7)
+    assert [*results] == [7, 7]
 
 
 def test_a_library_made_from_mlir_takes_any_type(upstream, tmp_path):

@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 import minimlir
-from minimlir.jit.boundary import object_layouts
-from minimlir.jit.boundary.caller import Caller
+from minimlir.jit import object_layouts
+from minimlir.jit.caller import Caller
 
 FIRST = """func.func @first(%x: memref<?xi64>) -> i64 {
   %zero = arith.constant 0 : index

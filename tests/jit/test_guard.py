@@ -9,7 +9,7 @@ import llvmlite.binding as llvm
 import pytest
 
 import minimlir
-from minimlir.jit import stages
+from minimlir.jit.program import Program
 
 SEVEN = "func.func @f() -> i64 { %k = arith.constant 7 : i64  return %k : i64 }"
 
@@ -34,7 +34,7 @@ class InterruptsWhenFreed:
 @pytest.mark.parametrize(
     ("owner", "name"),
     [
-        (stages, "lower_variant"),
+        (Program, "_lower"),
         (llvm, "parse_assembly"),
         (llvm.ModuleRef, "verify"),
         (llvm.ModuleRef, "_dispose"),
@@ -82,3 +82,49 @@ os._exit(any(statuses))
 def test_the_child_of_a_fork_can_compile(monkeypatch, tmp_path):
     monkeypatch.setenv("MINIMLIR_CACHE", str(tmp_path))
     subprocess.run([sys.executable, "-c", FORKING], check=True, timeout=120)
+
+
+FORKING_IN_A_CHECK = """
+import os, signal, threading, time
+import minimlir
+from minimlir.jit.runtime.checks_table import Table
+
+f = minimlir.compile("func.func @f() { return }", checked=True).f
+f()
+drain, inside = Table.drain, threading.Event()
+Table.drain = lambda table: (inside.set(), time.sleep(0.2))  # It runs with the table locked.
+threading.Thread(target=f).start()
+inside.wait()
+Table.drain = drain
+if not (child := os.fork()):
+    signal.alarm(10)
+    f()
+    os._exit(0)
+os._exit(os.waitpid(child, 0)[1] != 0)
+"""
+FORKING_IN_AN_IMPORT = """
+import os, threading, time
+from minimlir.guard import compiling
+
+def first_compile():
+    with compiling():
+        inside.set()
+        time.sleep(0.2)
+        import lark
+
+inside = threading.Event()
+threading.Thread(target=first_compile).start()
+inside.wait()
+if not os.fork():
+    os._exit(0)
+os.wait()
+"""
+
+
+@pytest.mark.parametrize(
+    "script", [FORKING_IN_A_CHECK, FORKING_IN_AN_IMPORT], ids=["check", "import"]
+)
+def test_a_fork_leaves_no_lock_amiss(script):
+    command = [sys.executable, "-W", "ignore::DeprecationWarning", "-c", script]
+    done = subprocess.run(command, capture_output=True, text=True, timeout=120)
+    assert (done.returncode, done.stderr) == (0, "")

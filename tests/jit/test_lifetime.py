@@ -11,7 +11,7 @@ import pytest
 
 import minimlir
 from minimlir.ir import Op
-from minimlir.jit.engine import Units, compile_object
+from minimlir.jit.engine import LLVMModules, compile_object
 from minimlir.jit.loader import LoadedCode
 from minimlir.jit.runtime.native import libc
 
@@ -67,7 +67,7 @@ def test_llvm_keeps_next_to_nothing_of_a_module():
     def in_use_after(modules):
         for number in range(modules):
             text = f"define i32 @f() {{ ret i32 {number} }}"
-            LoadedCode(compile_object(Units([text], ["f"]), 2), {})
+            LoadedCode(compile_object(LLVMModules([text], ["f"]), 2), {})
         gc.collect()
         return ctypes.CFUNCTYPE(Heap)(("mallinfo2", libc))().in_use
 
@@ -78,7 +78,7 @@ def test_llvm_keeps_next_to_nothing_of_a_module():
 def test_a_function_that_is_not_to_be_optimised_compiles_in_silence(capfd):
     text = "define i32 @f() noinline optnone { ret i32 0 }"
     for level in 3, 2, 3:
-        assert compile_object(Units([text], ["f"]), level).image
+        assert compile_object(LLVMModules([text], ["f"]), level).image
     assert capfd.readouterr() == ("", "")
 
 

@@ -11,8 +11,9 @@ import minimlir
 from minimlir.ir import LocatedError
 from minimlir.jit.ahead import compile_ahead
 from minimlir.jit.host import host
-from minimlir.jit.runtime import find_symbol, threads
+from minimlir.jit.runtime import threads
 from minimlir.jit.runtime.cpus import usable_cpus
+from minimlir.jit.runtime.symbols import find_symbol
 from minimlir.jit.targets import Target
 from minimlir.lowering.optimize.threads.interface import THREAD_COUNT
 

@@ -17,9 +17,8 @@ from numpy.lib.stride_tricks import as_strided
 
 import minimlir
 from minimlir import cache
-from minimlir.jit import program
-from minimlir.jit.boundary import dispatch, variants
-from minimlir.jit.boundary.caller import Caller
+from minimlir.jit import dispatch, program, variants
+from minimlir.jit.caller import Caller
 
 ADD = """
 !m = memref<?x?xi32, strided<[?, ?], offset: ?>>
@@ -322,7 +321,7 @@ def test_the_run_tool_prints_remarks_even_for_cached_code():
 
 
 def test_cached_code_is_neither_lowered_nor_compiled_again(builds, monkeypatch):
-    lowerings = counted(monkeypatch, program.stages, "lower_variant")
+    lowerings = counted(monkeypatch, program.Program, "_lower")
     for _ in range(2):
         with pytest.raises(minimlir.Error, match=r"<input>:3:3: .*not ok"):
             minimlir.compile(ASSERTS).f(False)

@@ -95,9 +95,9 @@ def test_compiled():
     """In another process, since a failure is an abort."""
     script = """
 import sys
-from minimlir.jit.engine import Units, compile_object
+from minimlir.jit.engine import LLVMModules, compile_object
 for text in sys.argv[1:]:
-    compile_object(Units([text], ["f" if "@f" in text else "g"]), 3)
+    compile_object(LLVMModules([text], ["f" if "@f" in text else "g"]), 3)
 """
     texts = [emit_llvm_ir(minimlir.parse(text)) for text in COMPILED]
     subprocess.run([sys.executable, "-c", script, *texts], check=True)

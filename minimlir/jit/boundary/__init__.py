@@ -1,1 +1,1 @@
-"""Where Python values meet compiled code: checks on the way in, ownership on the way out."""
+"""Python values as the bytes that compiled code takes, and back. Nothing here runs any code."""

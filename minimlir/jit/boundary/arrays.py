@@ -12,28 +12,22 @@ from numpy.lib.array_utils import byte_bounds
 from minimlir.ir import Dynamic, Layout, MemRefType, Type
 from minimlir.ir.layout import first_fault, row_major
 from minimlir.ir.types import AnyMemRefType
-from minimlir.jit.descriptor import (
-    WORD,
-    Array,
-    Descriptor,
-    Memory,
-    descriptor_size,
-    unpack_unranked,
-)
+from minimlir.jit.descriptor import WORD, Array, Descriptor, Memory, size_of, unpack_unranked
 
 from .dtypes import dtypes_of
-from .port import Port
 
 BORROWED = 0
 """The allocated pointer of an argument. Null, so that `dealloc` leaves NumPy's memory alone."""
 
 
-class MemRef(Port):
+class ArraySlot:
+    offset: int
+
     def __init__(self, type: AnyMemRefType) -> None:
         self.type = type
         self.dtypes = dtypes_of(type.element)
         self.ranked = type if isinstance(type, MemRefType) else None
-        self.size = 2 * WORD if self.ranked is None else descriptor_size(self.ranked.rank)
+        self.size = 2 * WORD if self.ranked is None else size_of(self.ranked.rank)
 
     def pack(self, value: object, keep: list[object]) -> bytes:
         assert isinstance(value, np.ndarray)  # See `as_array`.
@@ -49,7 +43,8 @@ class MemRef(Port):
         keep.append(copy := ctypes.create_string_buffer(descriptor))
         return struct.pack("qP", value.ndim, ctypes.addressof(copy))
 
-    def unpack(self, data: bytes) -> Descriptor:
+    def unpack(self, frame: bytes) -> Descriptor:
+        data = frame[self.offset :]
         if self.ranked is None:
             return Descriptor.at(*unpack_unranked(data))
         return Descriptor.unpack(data, self.ranked.rank)
@@ -122,7 +117,7 @@ def _buffer_start(array: Array) -> int:
     return byte_bounds(array)[0]
 
 
-def memref_port(type: Type) -> MemRef | None:
+def array_slot(type: Type) -> ArraySlot | None:
     if isinstance(type, MemRefType) and type.strided is None:
         return None
-    return MemRef(type) if isinstance(type, AnyMemRefType) and dtypes_of(type.element) else None
+    return ArraySlot(type) if isinstance(type, AnyMemRefType) and dtypes_of(type.element) else None

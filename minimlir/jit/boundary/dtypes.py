@@ -35,3 +35,7 @@ def dtypes_of(element: Type) -> tuple[np.dtype[Any], ...]:
     if element is BF16 and find_spec("ml_dtypes"):
         return (np.dtype(import_module("ml_dtypes").bfloat16),)
     return tuple(map(np.dtype, _NAMES.get(element, ())))
+
+
+def wrong_kind(expected: str, value: object) -> TypeError:
+    return TypeError(f"expected {expected}, got {type(value).__name__}")

@@ -11,8 +11,7 @@ import numpy as np
 from minimlir.ir import BF16
 from minimlir.jit.descriptor import Array
 
-from .dtypes import dtypes_of
-from .port import wrong_kind
+from .dtypes import dtypes_of, wrong_kind
 
 _UNSIGNED, _BFLOAT = 1, 4  # Two of DLPack's type codes.
 _TYPE_OFFSETS = {b"dltensor": 20, b"dltensor_versioned": 52}  # Of `DLTensor.dtype`, in bytes.

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 import operator
 import sys
-from abc import abstractmethod
+from abc import ABC, abstractmethod
 from fractions import Fraction
 from numbers import Complex, Integral, Real
 from typing import Any
@@ -14,16 +14,18 @@ import numpy as np
 
 from minimlir.ir import BF16, F16, F32, F64, FloatType, IntegerType, Type
 from minimlir.ir.types import ComplexType, IntegerLike
+from minimlir.jit.descriptor import WORD
 
-from .dtypes import LONG_DOUBLE, dtypes_of
-from .port import Port, whole_words, wrong_kind
+from .dtypes import LONG_DOUBLE, dtypes_of, wrong_kind
 
 
-class Scalar(Port):
+class ScalarSlot(ABC):
+    offset: int
+
     def __init__(self, type: Type, width: int) -> None:
         self.type, self.width = type, width
         self.byte_count = -(-width // 8)
-        self.size = whole_words(self.byte_count)
+        self.size = -(-self.byte_count // WORD) * WORD
 
     def pack(self, value: object, keep: list[object]) -> bytes:
         if isinstance(value, np.ndarray) and np.ma.is_masked(value):
@@ -31,6 +33,9 @@ class Scalar(Port):
         if isinstance(value, np.generic | np.ndarray) and value.ndim == 0:
             value = value.item()
         return self.encode(value).ljust(self.size, b"\0")
+
+    def unpack(self, frame: bytes) -> complex:
+        return self.decode(frame[self.offset :])
 
     @abstractmethod
     def encode(self, value: object) -> bytes: ...
@@ -45,7 +50,7 @@ class Scalar(Port):
         return int.from_bytes(data[: self.byte_count], sys.byteorder) % (1 << self.width)
 
 
-class Integer(Scalar):
+class IntegerSlot(ScalarSlot):
     """A signless type takes both signed and unsigned numbers, and gives signed ones."""
 
     def __init__(self, type: IntegerLike) -> None:
@@ -71,7 +76,7 @@ class Integer(Scalar):
         return bits - 2 * self.half if self.lowest and bits >= self.half else bits
 
 
-class _Float(Scalar):
+class _Float(ScalarSlot):
     def __init__(self, type: FloatType) -> None:
         super().__init__(type, type.width)
         self.format = type.format
@@ -88,7 +93,7 @@ class _Float(Scalar):
         return self.format.decode(self.to_bits(data))
 
 
-class _LongDouble(Scalar):
+class _LongDouble(ScalarSlot):
     """A Python number would lose digits, so this is a `longdouble` or a `clongdouble`."""
 
     def __init__(self, type: Type) -> None:
@@ -105,7 +110,7 @@ class _LongDouble(Scalar):
         return np.frombuffer(data, self.dtype, 1)[0]
 
 
-class _Complex(Scalar):
+class _Complex(ScalarSlot):
     def __init__(self, type: ComplexType, part: _Float) -> None:
         super().__init__(type, 2 * part.width)
         self.part = part
@@ -119,13 +124,13 @@ class _Complex(Scalar):
         return complex(self.part.decode(data), self.part.decode(data[self.part.byte_count :]))
 
 
-def scalar_port(type: Type) -> Scalar | None:
+def scalar_slot(type: Type) -> ScalarSlot | None:
     if isinstance(type, IntegerLike) and type.width:
-        return Integer(type)
+        return IntegerSlot(type)
     if isinstance(type, FloatType) and type in (F16, BF16, F32, F64):
         return _Float(type)
     if (type.part if isinstance(type, ComplexType) else type) is LONG_DOUBLE:
         return _LongDouble(type)
-    if isinstance(type, ComplexType) and isinstance(part := scalar_port(type.part), _Float):
+    if isinstance(type, ComplexType) and isinstance(part := scalar_slot(type.part), _Float):
         return _Complex(type, part)
     return None

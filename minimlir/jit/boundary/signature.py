@@ -4,17 +4,26 @@ from __future__ import annotations
 
 import inspect
 from functools import cached_property
-from itertools import accumulate
 from keyword import iskeyword
 
 from minimlir.ir import FunctionType, LocatedError, Op, Type
 from minimlir.ir.attributes import spell_symbol
 from minimlir.ir.diagnostics import listed
-from minimlir.jit.exports import OTHER_CONVENTIONS
+from minimlir.jit.c_abi import OTHER_CONVENTIONS
 
-from .arrays import memref_port
-from .port import Port
-from .scalars import scalar_port
+from .arrays import ArraySlot, array_slot
+from .scalars import ScalarSlot, scalar_slot
+
+Slot = ArraySlot | ScalarSlot
+"""Where a value of some `type` lies in the frame: `size` bytes, in whole words, from `offset`.
+
+`pack(value, keep)` checks a value and gives those bytes. Memory that must last through the call
+goes in `keep`. The message of its `TypeError` or `ValueError` is a clause for `restated`.
+"""
+
+
+def restated(error: TypeError | ValueError, subject: str) -> Exception:
+    return (TypeError if isinstance(error, TypeError) else ValueError)(f"{subject}: {error}")
 
 
 class Signature:
@@ -28,12 +37,12 @@ class Signature:
         self.type = FunctionType(type.inputs, type.results)
         if getattr(type, "variadic", False) or function.attrs.keys() & OTHER_CONVENTIONS:
             raise self._refusal("because it takes bare pointers or variable arguments")
-        self.arguments = [*map(self._port, type.inputs)]
-        self.results = [*map(self._port, type.results)]
-        sizes = (port.size for port in (*self.arguments, *self.results))
-        *offsets, self.frame_size = accumulate(sizes, initial=0)
-        self.argument_offsets = offsets[: len(self.arguments)]
-        self.result_offsets = offsets[len(self.arguments) :]
+        self.arguments = [*map(self._slot, type.inputs)]
+        self.results = [*map(self._slot, type.results)]
+        self.frame_size = 0
+        for slot in (*self.arguments, *self.results):
+            slot.offset = self.frame_size
+            self.frame_size += slot.size
 
     @cached_property
     def in_python(self) -> inspect.Signature:
@@ -59,9 +68,9 @@ class Signature:
         name, returned = spell_symbol(self.name).removeprefix("@"), self.in_python.return_annotation
         return f"{name}({listed(parameters)})" + (f" -> {returned}" if returned else "")
 
-    def _port(self, type: Type) -> Port:
-        if port := scalar_port(type) or memref_port(type):
-            return port
+    def _slot(self, type: Type) -> Slot:
+        if slot := scalar_slot(type) or array_slot(type):
+            return slot
         raise self._refusal(f"which has no value for {type}")
 
     def _refusal(self, reason: str) -> LocatedError:

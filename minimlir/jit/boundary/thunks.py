@@ -29,7 +29,7 @@ def entry_point(signature: Signature, callee: str) -> str:
     call = f"call {convention} {frame.prototype} noinline"
     frame.lines.append(f"%out = {call}" if signature.results else call)
     if len(signature.results) == 1:
-        frame.store("%out", frame.returned, signature.result_offsets[0])
+        frame.store("%out", frame.returned, signature.results[0].offset)
     for i, (offset, type) in enumerate(frame.members()):
         frame.lines.append(f"%out{i} = extractvalue {frame.returned} %out, {i}")
         frame.store(f"%out{i}", type, offset)
@@ -46,7 +46,7 @@ def exit_point(signature: Signature) -> str:
     frame.lines.append(f"call void @{CALLBACK}(ptr %frame)")
     whole = f"{frame.returned} poison"
     if len(signature.results) == 1:
-        frame.load("%out", frame.returned, signature.result_offsets[0])
+        frame.load("%out", frame.returned, signature.results[0].offset)
         whole = f"{frame.returned} %out"
     for i, (offset, type) in enumerate(frame.members()):
         frame.load(f"%out{i}", type, offset)
@@ -62,9 +62,9 @@ class _Frame:
         convention = Convention(signature.type)
         self._signature, self._result = signature, convention.type.result
         self.arguments = [
-            (start + word * WORD, spell_type(type))
-            for port, start in zip(signature.arguments, signature.argument_offsets, strict=True)
-            for word, type in enumerate(convention.argument_types(port.type))
+            (slot.offset + word * WORD, spell_type(type))
+            for slot in signature.arguments
+            for word, type in enumerate(convention.argument_types(slot.type))
         ]
         self.returned = spell_type(self._result)
         parameters = listed(f"{type} %in{offset}" for offset, type in self.arguments)
@@ -73,7 +73,7 @@ class _Frame:
 
     def members(self) -> Iterator[tuple[int, str]]:
         """The offset and the type of each result, if there are several, which make a struct."""
-        if len(offsets := self._signature.result_offsets) > 1:
+        if len(offsets := [slot.offset for slot in self._signature.results]) > 1:
             yield from zip(offsets, map(spell_type, member_types(self._result)), strict=True)
 
     def load(self, name: str, type: str, offset: int) -> None:

@@ -13,6 +13,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 
 from minimlir.dialects import llvm, memref
+from minimlir.guard import checks_lock
 from minimlir.ir import LocatedError, Op
 from minimlir.ir.diagnostics import Diagnostic, count, report
 from minimlir.ir.location import Location
@@ -33,8 +34,8 @@ from minimlir.lowering.checks.passes import Findings
 from minimlir.lowering.checks.polls import POLL
 
 from . import limits
-from .callbacks import callback
 from .checks_table import Buffer, Table
+from .faults import callback
 from .native import address_of
 
 _ARRAY = "array"
@@ -76,7 +77,7 @@ class Checks:
         pipelines.run("check", self.module, findings=(found := Findings()))
         self._sites, self._has_foreign_buffers = found.runtime.sites, found.has_foreign_buffers
         self._keeps_buffers = any(map(_can_hold_buffers, module.children()))
-        self._table, self._lock, self._thread = Table(), threading.Lock(), threading.local()
+        self._table, self._thread = Table(), threading.local()
         self._running = 0
         word = ctypes.c_int64
         self._is_abandoned = word(0)
@@ -106,7 +107,7 @@ class Checks:
         borrowed = [Buffer(_ARRAY, each.start, each.stop, function.loc) for each in arrays]
         outer = getattr(self._thread, "call", None)
         self._thread.call = call = _Call(function.loc, limits.of_this_thread())
-        with self._lock:
+        with checks_lock:
             self._running += 1
             self._is_abandoned.value = 0
             for buffer in borrowed:
@@ -125,7 +126,7 @@ class Checks:
 
     def hand_over(self, address: int, is_kept: bool) -> None:
         """A buffer is being returned to Python, which will free it unless it `is_kept`."""
-        with self._lock:
+        with checks_lock:
             buffer = self._table.find(address)
             if buffer and buffer.ended_at:
                 raise _error(self._call.location, "returning a buffer that has been freed", buffer)
@@ -135,7 +136,7 @@ class Checks:
                     self._table.forget(buffer)
 
     def _clean_up(self, call: _Call, borrowed: list[Buffer]) -> None:
-        with self._lock:
+        with checks_lock:
             self._running -= 1
             for buffer in call.stack:
                 self._table.end(buffer, call.location)
@@ -156,7 +157,7 @@ class Checks:
 
     def _record_fault(self, number: int, address: int, *values: int) -> None:
         location, text, origin = self._sites[number]
-        with self._lock:
+        with checks_lock:
             buffer = self._table.find(address)
         if origin:
             buffer = Buffer(origin.text, address, address, origin.location)
@@ -168,7 +169,7 @@ class Checks:
     def _track(self, number: int, allocated: int, start: int, size: int, offset: int) -> None:
         location, kind, _ = self._sites[number]
         buffer = Buffer(kind, start, start + size, location, allocated, offset)
-        with self._lock:
+        with checks_lock:
             self._table.add(buffer)
         if kind == HEAP:
             self._call.heap[buffer] = None
@@ -178,7 +179,7 @@ class Checks:
 
     def _release(self, number: int, start: int, offset: int) -> int:
         location = self._sites[number].location
-        with self._lock:
+        with checks_lock:
             buffer = self._table.find(start)
             if not buffer and self._has_foreign_buffers:
                 return FOREIGN
@@ -199,7 +200,7 @@ class Checks:
         return len(self._call.stack)
 
     def _leave(self, number: int, mark: int) -> None:
-        with self._lock:
+        with checks_lock:
             while len(self._call.stack) > mark:
                 buffer = self._call.stack.pop()
                 self._call.limits.stack_floor -= buffer.end - buffer.start
@@ -211,12 +212,12 @@ class Checks:
 
     def _abandon(self) -> None:
         """The pool's threads cannot tell whose loop they run, so no other call may be running."""
-        with self._lock:
+        with checks_lock:
             self._is_abandoned.value = self._running == 1
         limits.make_visit_due()
 
     def _find(self, address: int) -> int:
-        with self._lock:
+        with checks_lock:
             return self._table.record_of(address)
 
 

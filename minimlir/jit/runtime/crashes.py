@@ -9,12 +9,9 @@ import signal
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from minimlir.jit.engine import Units
-from minimlir.jit.loader import LoadedCode
-from minimlir.jit.stored import cached_support
+from minimlir.jit.engine import LLVMModules
 
-from . import support_code
-from .native import libc
+from .native import libc, load_support, support_code
 
 _HANDLER = "minimlir.on_crash"
 _SIGNALS = signal.SIGSEGV, signal.SIGBUS, signal.SIGFPE, signal.SIGILL, signal.SIGABRT
@@ -28,9 +25,9 @@ _CHECKED = (
 @contextmanager
 def explaining_crashes(checked: bool) -> Iterator[None]:
     """The exit status is then 128 plus the signal's number, as a shell would give it."""
-    handler = cached_support(Units([support_code("crashes")], [_HANDLER]))
+    handler = LLVMModules([support_code("crashes")], [_HANDLER])
     text = ctypes.create_string_buffer((_CRASHED + (_CHECKED if checked else _UNCHECKED)).encode())
-    code = LoadedCode(handler, {"minimlir.advice": ctypes.addressof(text)})
+    code = load_support(handler, {"minimlir.advice": ctypes.addressof(text)})
     faulthandler.disable()
     for number in _SIGNALS:
         libc.signal(number, ctypes.c_void_p(code.address(_HANDLER)))

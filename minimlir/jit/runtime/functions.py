@@ -9,12 +9,23 @@ from ctypes import c_char_p, c_double, c_float, c_int64, c_uint16, c_uint64, c_v
 from functools import partial
 from typing import Any, NamedTuple
 
-from minimlir.ir import BF16, F16
-from minimlir.jit.descriptor import Descriptor
-from minimlir.jit.exports import C_INTERFACE
-from minimlir.runner_text import ELEMENTS, PUNCTUATION, Element, spell_float, spell_flops
+import numpy as np
 
-from . import memrefs
+from minimlir.ir import BF16, F16
+from minimlir.jit.c_abi import C_INTERFACE
+from minimlir.jit.descriptor import Descriptor
+from minimlir.runner_text import (
+    ELEMENTS,
+    PUNCTUATION,
+    Element,
+    Header,
+    mismatches,
+    spell_float,
+    spell_flops,
+    spell_memref,
+    spell_shape,
+)
+
 from .streams import put, write
 
 _at, _unranked = Descriptor.at, Descriptor.at_unranked
@@ -43,31 +54,59 @@ _SCALAR = {
 }
 
 
+def _header(memref: Descriptor) -> Header:
+    return Header(memref.aligned, memref.offset, memref.sizes, memref.strides)
+
+
+def _values(element: Element, memref: Descriptor) -> list[Any]:
+    values: list[Any] = memref.array(np.dtype(element.storage)).ravel().tolist()
+    return values
+
+
+def _print_shape(memref: Descriptor) -> None:
+    write(spell_shape(_header(memref)))
+
+
+def _print_memref(element: Element, memref: Descriptor, is_ranked: bool = False) -> None:
+    items = [*map(element.spell, _values(element, memref))]
+    write(spell_memref(_header(memref), items, is_ranked))
+
+
+def _verify(element: Element, actual: Descriptor, expected: Descriptor) -> int:
+    headers = [_header(actual), _header(expected)]
+    found, wanted = _values(element, actual), _values(element, expected)
+    number, text = mismatches(element, headers, found, wanted)
+    if text:
+        write(text, sys.stderr)
+    return number
+
+
+def _copy(element_size: int, source: Descriptor, target: Descriptor) -> None:
+    dtype = np.dtype(f"V{element_size}")
+    target._replace(sizes=source.sizes).array(dtype)[...] = source.array(dtype)
+
+
 def _memref_readers(suffix: str, element: Element) -> dict[str, Callback]:
     """An unranked memref comes as a rank and a pointer or, in the C interface, as one pointer."""
 
     def printer_of_rank(rank: int) -> Callback:
-        return Callback(
-            lambda p: memrefs.print_memref(element, _at(rank, p), is_ranked=True), (c_void_p,)
-        )
+        return Callback(lambda p: _print_memref(element, _at(rank, p), is_ranked=True), (c_void_p,))
 
     pair, pointer = (c_int64, c_void_p), (c_void_p,)
     return {
-        f"printMemref{suffix}": Callback(lambda *m: memrefs.print_memref(element, _at(*m)), pair),
-        f"printMemrefShape{suffix}": Callback(lambda *m: memrefs.print_shape(_at(*m)), pair),
+        f"printMemref{suffix}": Callback(lambda *m: _print_memref(element, _at(*m)), pair),
+        f"printMemrefShape{suffix}": Callback(lambda *m: _print_shape(_at(*m)), pair),
         f"verifyMemRef{suffix}": Callback(
-            lambda rank, p, q: memrefs.verify(element, _at(rank, p), _at(rank, q)),
-            pair + pointer,
-            c_int64,
+            lambda rank, p, q: _verify(element, _at(rank, p), _at(rank, q)), pair + pointer, c_int64
         ),
         f"{C_INTERFACE}printMemref{suffix}": Callback(
-            lambda p: memrefs.print_memref(element, _unranked(p)), pointer
+            lambda p: _print_memref(element, _unranked(p)), pointer
         ),
         f"{C_INTERFACE}printMemrefShape{suffix}": Callback(
-            lambda p: memrefs.print_shape(_unranked(p)), pointer
+            lambda p: _print_shape(_unranked(p)), pointer
         ),
         f"{C_INTERFACE}verifyMemRef{suffix}": Callback(
-            lambda p, q: memrefs.verify(element, _unranked(p), _unranked(q)), pointer * 2, c_int64
+            lambda p, q: _verify(element, _unranked(p), _unranked(q)), pointer * 2, c_int64
         ),
         **{f"{C_INTERFACE}printMemref{rank}d{suffix}": printer_of_rank(rank) for rank in range(5)},
     }
@@ -80,7 +119,6 @@ for _suffix, _element in ELEMENTS.items():
 
 FUNCTIONS = READERS | {
     "memrefCopy": Callback(
-        lambda size, p, q: memrefs.copy(size, _unranked(p), _unranked(q)),
-        (c_int64, c_void_p, c_void_p),
+        lambda size, p, q: _copy(size, _unranked(p), _unranked(q)), (c_int64, c_void_p, c_void_p)
     )
 }

@@ -15,9 +15,7 @@ from typing import Any
 from minimlir.jit.loader import LoadedCode
 from minimlir.lowering.checks.calls import PREFIX
 
-from . import support_code
-from .native import libc
-from .resident import immortal, resident
+from .native import immortal, libc, resident, support_code
 
 _OPEN, _SWAP = "minimlir.open_limits", "minimlir.swap_limits"
 _QUERIES = PREFIX + "room", PREFIX + "handles_signals"
@@ -89,11 +87,7 @@ def _stack() -> tuple[int, int]:
 
 @cache
 def _runtime() -> LoadedCode:
-    return resident(support_code("limits"), [_OPEN, _SWAP, *_QUERIES], prepare=_open)
-
-
-def _open(code: LoadedCode) -> None:
-    ctypes.CFUNCTYPE(None)(code.address(_OPEN))()
+    return resident(support_code("limits"), [_SWAP, *_QUERIES], opener=_OPEN)
 
 
 @cache

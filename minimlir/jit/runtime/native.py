@@ -1,10 +1,18 @@
-"""The C library, and all else that this process has loaded."""
+"""Native code in this process: the C library, CPython, and the files of LLVM IR in this folder."""
 
 from __future__ import annotations
 
 import ctypes
-from typing import Any
+from collections.abc import Mapping
+from importlib.resources import files
+from typing import Any, TypeVar
 
+from minimlir.jit.engine import LLVMModules, compile_support
+from minimlir.jit.loader import LoadedCode
+from minimlir.jit.stored import cached
+
+T = TypeVar("T")
+_residents: dict[str, LoadedCode] = {}
 libc = ctypes.CDLL(None)
 libc.free.argtypes, libc.free.restype = [ctypes.c_void_p], None
 libc.malloc.argtypes, libc.malloc.restype = [ctypes.c_size_t], ctypes.c_void_p
@@ -14,6 +22,33 @@ libc.setvbuf.argtypes = [ctypes.c_void_p, ctypes.c_void_p, ctypes.c_int, ctypes.
 def address_of(pointer: Any) -> int:
     """Where a ctypes function, pointer or array is."""
     return ctypes.cast(pointer, ctypes.c_void_p).value or 0
+
+
+def support_code(name: str) -> str:
+    return (files(__package__) / f"{name}.ll").read_text(encoding="utf-8")
+
+
+def load_support(modules: LLVMModules, imports: Mapping[str, int]) -> LoadedCode:
+    return LoadedCode(cached(modules, lambda: compile_support(modules)), imports)
+
+
+def resident(
+    text: str, exports: list[str], imports: Mapping[str, int] = {}, opener: str = "", *words: int
+) -> LoadedCode:
+    """Code of which a process has one copy. Its function `opener` is first called with `words`.
+
+    If Python threads race to load it, they agree on one copy. A lock could hang a fork.
+    """
+    code = immortal(load_support(LLVMModules([text], [*exports, *filter(None, [opener])]), imports))
+    if opener:
+        ctypes.CFUNCTYPE(None)(code.address(opener))(*map(ctypes.c_int64, words))
+    return _residents.setdefault(exports[0], code)
+
+
+def immortal(value: T) -> T:
+    """Never freed, since native code may be using it while the interpreter shuts down."""
+    ctypes.pythonapi.Py_IncRef(ctypes.py_object(value))
+    return value
 
 
 class MethodDefinition(ctypes.Structure):

@@ -12,12 +12,13 @@ from string import Template
 from minimlir.ir import Error
 from minimlir.jit.loader import LoadedCode
 from minimlir.lowering.optimize.threads.interface import MAX_CHUNKS, PARALLEL_FOR, THREAD_COUNT
+from minimlir.lowering.to_llvm.context import FAIL
 
-from . import faults, support_code
+from . import faults
 from .cpus import usable_cpus
-from .resident import resident
+from .native import resident, support_code
 
-SYMBOLS = frozenset({PARALLEL_FOR, THREAD_COUNT, faults.FAIL})
+SYMBOLS = frozenset({PARALLEL_FOR, THREAD_COUNT, FAIL})
 """None of them prints or needs Python."""
 _OPEN, _RESET = "minimlir.open_pool", "minimlir.reset_pool"
 _VARIABLE = "MINIMLIR_THREADS"
@@ -27,12 +28,10 @@ _COUNTS = (ctypes.c_int64 * (MAX_CHUNKS + 1))(*range(MAX_CHUNKS + 1))
 
 
 def find_symbol(name: str, threads: int | None) -> int | None:
-    """The address of one of `SYMBOLS`, for a library that was compiled with `threads`."""
+    """The address of one of the pool's symbols, for a library that was compiled with `threads`."""
     if name == THREAD_COUNT:
         count = min(threads or _default_count(), MAX_CHUNKS)
         return ctypes.addressof(_COUNTS) + count * ctypes.sizeof(ctypes.c_int64)
-    if name == faults.FAIL:
-        return faults.runtime().address(name)
     return _pool().address(name) if name == PARALLEL_FOR else None
 
 
@@ -48,13 +47,10 @@ def _default_count() -> int:
 def _pool() -> LoadedCode:
     """No thread starts until a loop needs one."""
     text = Template(support_code("threads")).substitute(MAX_CHUNKS=MAX_CHUNKS)
-    imports = {name: faults.runtime().address(name) for name in (faults.GUARD, faults.FAIL)}
-    return resident(text, [PARALLEL_FOR, _OPEN, _RESET], imports, _open)
-
-
-def _open(pool: LoadedCode) -> None:
-    ctypes.CFUNCTYPE(None, ctypes.c_int64)(pool.address(_OPEN))(_stack_size())
+    imports = {name: faults.runtime().address(name) for name in (faults.GUARD, FAIL)}
+    pool = resident(text, [PARALLEL_FOR, _RESET], imports, _OPEN, _stack_size())
     os.register_at_fork(after_in_child=ctypes.CFUNCTYPE(None)(pool.address(_RESET)))
+    return pool
 
 
 def _stack_size() -> int:

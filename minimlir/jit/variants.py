@@ -15,17 +15,17 @@ from minimlir.dialects.builtin import UnrealizedCast
 from minimlir.dialects.func import Func
 from minimlir.guard import compiling
 from minimlir.ir import DYNAMIC, MemRefType
-from minimlir.jit.descriptor import Descriptor
-from minimlir.jit.executable import Executable
-from minimlir.jit.exports import C_INTERFACE
-from minimlir.jit.extract import is_variable
-from minimlir.jit.program import Program
-from minimlir.jit.runtime.functions import READERS
 from minimlir.lowering.analysis.summaries import ELSEWHERE, Summary, argument_bit, summarize
 from minimlir.lowering.optimize.specialize import Facts
 
-from .arrays import MemRef
-from .signature import Signature
+from .boundary.arrays import ArraySlot
+from .boundary.signature import Signature
+from .c_abi import C_INTERFACE
+from .descriptor import Descriptor
+from .extract import is_variable
+from .program import Program
+from .runtime.faults import Kernel
+from .runtime.functions import READERS
 
 MOST_VARIANTS = 16
 """Beyond these, calls take the general variant, which assumes nothing."""
@@ -39,12 +39,12 @@ class Variants:
     def __init__(self, signature: Signature, program: Program) -> None:
         self.signature, self.program = signature, program
         self.arrays = {
-            position: port
-            for position, port in enumerate(signature.arguments)
-            if isinstance(port, MemRef)
+            position: slot
+            for position, slot in enumerate(signature.arguments)
+            if isinstance(slot, ArraySlot)
         }
         self.specializes = program.options.optimizes and bool(self.arrays)
-        self.compiled: dict[Key, Executable] = {}
+        self.compiled: dict[Key, Kernel] = {}
         self.is_self_contained = self.specializes and self._reaches_only_arguments()
 
     @cached_property
@@ -66,7 +66,7 @@ class Variants:
         """Whether the caller's arrays can be reached only through the arguments."""
         return not self.summary.written & ELSEWHERE and not any(
             is_variable(op) or isinstance(op, UnrealizedCast) or op.name.startswith("llvm.")
-            for symbol in self.program.parts.reached_from([self.signature.name])
+            for symbol in self.program.graph.reached_from([self.signature.name])
             for op in symbol.walk()
         )
 
@@ -74,7 +74,7 @@ class Variants:
         key = tuple(self._observe(frame, arguments)) if self.specializes else GENERAL
         return key if key in self.compiled or len(self.compiled) < MOST_VARIANTS else GENERAL
 
-    def executable(self, frame: bytes, arguments: Sequence[object]) -> tuple[Key, Executable]:
+    def kernel(self, frame: bytes, arguments: Sequence[object]) -> tuple[Key, Kernel]:
         if (key := self.select(frame, arguments)) not in self.compiled:
             with compiling():
                 if (key := self.select(frame, arguments)) not in self.compiled:
@@ -83,22 +83,18 @@ class Variants:
 
     def spans(self, frame: bytes) -> list[range]:
         """The addresses that each array takes up."""
-        return [_span(self.arrays[at], memref) for at, memref in self._memrefs(frame).items()]
-
-    def _memrefs(self, frame: bytes) -> dict[int, Descriptor]:
-        offsets = self.signature.argument_offsets
-        return {at: port.unpack(frame[offsets[at] :]) for at, port in self.arrays.items()}
+        return [_span(slot, slot.unpack(frame)) for slot in self.arrays.values()]
 
     def _observe(self, frame: bytes, arguments: Sequence[object]) -> Iterator[tuple[int, Facts]]:
-        memrefs = self._memrefs(frame)
+        memrefs = {at: slot.unpack(frame) for at, slot in self.arrays.items()}
         spans = {
-            at: _allocation(arguments[at]) if self.may_exceed(at) else _span(port, memrefs[at])
-            for at, port in self.arrays.items()
+            at: _allocation(arguments[at]) if self.may_exceed(at) else _span(slot, memrefs[at])
+            for at, slot in self.arrays.items()
         }
-        for position, port in self.arrays.items():
-            if port.ranked is not None:
+        for position, slot in self.arrays.items():
+            if slot.ranked is not None:
                 no_alias = self.is_self_contained and not self._conflicts(position, spans)
-                yield position, _layout_facts(port.ranked, memrefs[position], no_alias)
+                yield position, _layout_facts(slot.ranked, memrefs[position], no_alias)
 
     def _conflicts(self, position: int, spans: Mapping[int, range]) -> bool:
         own = spans[position]
@@ -123,29 +119,23 @@ def _allocation(array: object) -> range:
     return _ALL_MEMORY
 
 
-def _span(port: MemRef, memref: Descriptor) -> range:
+def _span(slot: ArraySlot, memref: Descriptor) -> range:
     """The addresses from the lowest byte to the highest. An offset lets it reach further back."""
     if 0 in memref.sizes:
         return range(memref.aligned, memref.aligned)
-    itemsize = port.dtypes[0].itemsize
-    reach = [(size - 1) * step for size, step in zip(memref.sizes, memref.strides, strict=True)]
-    low = min(0, memref.offset + sum(each for each in reach if each < 0))
-    high = memref.offset + sum(each for each in reach if each > 0) + 1
-    return range(memref.aligned + low * itemsize, memref.aligned + high * itemsize)
+    itemsize = slot.dtypes[0].itemsize
+    low, high = memref.layout.reach(lambda number: max(number, 0))
+    return range(memref.aligned + min(low, 0) * itemsize, memref.aligned + (high + 1) * itemsize)
 
 
 def _layout_facts(type: MemRefType, memref: Descriptor, no_alias: bool) -> Facts:
-    sizes, steps = memref.sizes, [*map(abs, memref.strides)]
-    order = sorted(range(type.rank), key=lambda dim: -steps[dim])
-    reach, is_distinct = 0, True
-    for dim in reversed(order):
-        is_distinct &= sizes[dim] == 1 or steps[dim] > reach
-        reach += (sizes[dim] - 1) * steps[dim]
+    order = sorted(range(type.rank), key=lambda dim: -abs(memref.strides[dim]))
+    is_distinct = memref.layout.has_distinct_elements
     strides = tuple(
         stride if stride in (0, 1) and has_free_stride(type, dim) else DYNAMIC
         for dim, stride in enumerate(memref.strides)
     )
-    if 0 in sizes:  # Anything is true of no elements, so they go with the commonest layout.
+    if 0 in memref.sizes:  # Anything is true of no elements, so they go with the commonest layout.
         last = type.rank - 1
         strides = (DYNAMIC,) * last + (1 if has_free_stride(type, last) else DYNAMIC,)
         order, is_distinct = sorted(order), True

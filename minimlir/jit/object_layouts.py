@@ -14,8 +14,8 @@ OWNS_DATA, ALIGNED, WRITEABLE = 0x4, 0x100, 0x400  # NumPy's flags.
 _POINTER = ctypes.sizeof(ctypes.c_void_p)
 
 
-class _Array(ctypes.Structure):
-    """`%NumPyArray`."""
+class NumPyArray(ctypes.Structure):
+    """`PyArrayObject`, after its head."""
 
     _fields_ = (
         ("data", ctypes.c_void_p),
@@ -54,7 +54,7 @@ def _reads_scalar(scalar: np.generic) -> bool:
 
 def _reads_array(array: np.ndarray) -> bool:
     """Pointers are followed last, once the fields around them have proved right."""
-    found, flags = _Array.from_address(id(array) + HEAD), array.flags
+    found, flags = NumPyArray.from_address(id(array) + HEAD), array.flags
     expected = OWNS_DATA * flags.owndata | ALIGNED * flags.aligned | WRITEABLE * flags.writeable
     return (
         _has_head(array)

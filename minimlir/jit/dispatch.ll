@@ -1,12 +1,16 @@
 ; Calls a variant without running any Python. One copy serves every function, from the tables
 ; that dispatch.py makes. Whatever it is unsure of goes to the Python path, which has the errors.
+;
+; dispatch.py also defines the constants and the records. `record %Dim` declares one, and
+; `unpack %Dim %dim` gives each field of a value a name: `%dim.size`, `%dim.rule`, `%dim.stride`.
+; Elsewhere, `Dim.rule` in the braces of a constant is the number of that field.
 
-%Table = type { i64, i64, i64, i64, i64, i64, [0 x %Port] }
-%Port = type { i64, i64, i64, ptr, ptr, ptr, i64, i64, i64, ptr }
-%Dim = type { i64, i64, i64 }
-%Variant = type { ptr, ptr, ptr, i64, [0 x i64] }  ; Entry, guard or null, Executable, mask, key.
-%Span = type { i64, i64, i1 }  ; From the lowest byte to past the highest, and whether it is written.
-%NumPyArray = type { i64, i32, ptr, ptr, ptr, ptr, i32 }  ; PyArrayObject, after its head.
+record %Table
+record %Argument
+record %Dim
+record %Variant
+record %Span
+record %NumPyArray
 
 @PyFloat_Type = external global i8
 @PyLong_Type = external global i8
@@ -28,61 +32,55 @@ declare ptr @PyEval_SaveThread()
 declare void @PyEval_RestoreThread(ptr)
 declare void @Py_IncRef(ptr)
 
-; METH_FASTCALL | METH_KEYWORDS. `self` is (table, variants, the Python path, ...).
+; METH_FASTCALL | METH_KEYWORDS. `self` is the tuple of its state.
 define ptr @minimlir.dispatch(ptr %self, ptr %objects, i64 %given, ptr %keywords) {
 start:
-  %table.object = call ptr @PyTuple_GetItem(ptr %self, i64 0)
+  %table.object = call ptr @PyTuple_GetItem(ptr %self, i64 ${TABLE})
   %table.at = call ptr @PyByteArray_AsString(ptr %table.object)
   %table = load %Table, ptr %table.at
-  %head = extractvalue %Table %table, 0
-  %count = extractvalue %Table %table, 1
-  %words = extractvalue %Table %table, 2
-  %result.kind = extractvalue %Table %table, 3
-  %result.slot = extractvalue %Table %table, 4
-  %result.size = extractvalue %Table %table, 5
-  %frame = alloca i64, i64 %words, align 16
-  %key = alloca i64, i64 %count
-  %spans = alloca %Span, i64 %count
-  %is_complete = icmp eq i64 %given, %count
+  unpack %Table %table
+  %arguments = getelementptr %Table, ptr %table.at, i64 1
+  %frame = alloca i64, i64 %table.frame_words, align 16
+  %key = alloca i64, i64 %table.count
+  %spans = alloca %Span, i64 %table.count
+  %is_complete = icmp eq i64 %given, %table.count
   %is_positional = icmp eq ptr %keywords, null
   %is_plain = and i1 %is_complete, %is_positional
   br i1 %is_plain, label %each, label %python
 each:
   %i = phi i64 [0, %start], [%next, %array], [%next, %scalar]
   %next = add i64 %i, 1
-  %more = icmp slt i64 %i, %count
+  %more = icmp slt i64 %i, %table.count
   br i1 %more, label %argument, label %select
 argument:
-  %port.at = getelementptr %Table, ptr %table.at, i64 0, i32 6, i64 %i
-  %port = load %Port, ptr %port.at
-  %kind = extractvalue %Port %port, 0
-  %offset = extractvalue %Port %port, 1
-  %slot = getelementptr i8, ptr %frame, i64 %offset
+  %arg.at = getelementptr %Argument, ptr %arguments, i64 %i
+  %arg = load %Argument, ptr %arg.at
+  unpack %Argument %arg
+  %slot = getelementptr i8, ptr %frame, i64 %arg.offset
   %word = getelementptr i64, ptr %key, i64 %i
   %span = getelementptr %Span, ptr %spans, i64 %i
   store i64 0, ptr %word
   store %Span zeroinitializer, ptr %span
   %object.at = getelementptr ptr, ptr %objects, i64 %i
   %object = load ptr, ptr %object.at
-  %fields = getelementptr i8, ptr %object, i64 %head
+  %fields = getelementptr i8, ptr %object, i64 %table.object_head
   %type.at = getelementptr ptr, ptr %fields, i64 -1  ; The last field of the head.
   %type = load ptr, ptr %type.at
-  %numpy_type = extractvalue %Port %port, 3
-  %is_numpy = icmp eq ptr %type, %numpy_type
-  %wants_array = icmp eq i64 %kind, ${ARRAY}
+  %is_numpy = icmp eq ptr %type, %arg.numpy_type
+  %wants_array = icmp eq i64 %arg.kind, ${ARRAY}
   br i1 %wants_array, label %maybe_array, label %scalar
 maybe_array:
   br i1 %is_numpy, label %array, label %python
 array:
-  %array_fits = call i1 @read_array(%Port %port, ptr %fields, ptr %slot, ptr %span, ptr %word)
+  %array_fits = call i1 @read_array(%Argument %arg, ptr %fields, ptr %slot, ptr %span, ptr %word)
   br i1 %array_fits, label %each, label %python
 scalar:
-  %scalar_fits = call i1 @read_scalar(%Port %port, ptr %object, ptr %type, ptr %fields, ptr %slot)
+  %scalar_fits = call i1 @read_scalar(%Argument %arg, ptr %object, ptr %type, ptr %fields, ptr %slot)
   br i1 %scalar_fits, label %each, label %python
 select:
-  call void @mark_overlaps(ptr %spans, ptr %key, i64 %count)
-  %variants = call ptr @PyTuple_GetItem(ptr %self, i64 1)
-  %variant.at = call ptr @find_variant(ptr %variants, ptr %key, i64 %count)
+  call void @mark_overlaps(ptr %spans, ptr %key, i64 %table.count)
+  %variants = call ptr @PyTuple_GetItem(ptr %self, i64 ${VARIANTS})
+  %variant.at = call ptr @find_variant(ptr %variants, ptr %key, i64 %table.count)
   %is_missing = icmp eq ptr %variant.at, null
   br i1 %is_missing, label %python, label %run
 run:
@@ -93,47 +91,44 @@ run:
   %is_fine = icmp slt i64 %site, 0
   br i1 %is_fine, label %returned, label %failed
 failed:
-  %executable = extractvalue %Variant %variant, 2
+  unpack %Variant %variant
   %raised = call ptr (ptr, ptr, ptr, ...)
-      @PyObject_CallMethod(ptr %executable, ptr @raise_fault, ptr @one_integer, i64 %site)
+      @PyObject_CallMethod(ptr %variant.kernel, ptr @raise_fault, ptr @one_integer, i64 %site)
   ret ptr %raised
 returned:
-  %result.at = getelementptr i8, ptr %frame, i64 %result.slot
-  %result = call ptr @box(i64 %result.kind, i64 %result.size, ptr %result.at)
+  %result.at = getelementptr i8, ptr %frame, i64 %table.result_offset
+  %result = call ptr @box(i64 %table.result_kind, i64 %table.result_size, ptr %result.at)
   ret ptr %result
 python:
-  %path = call ptr @PyTuple_GetItem(ptr %self, i64 2)
+  %path = call ptr @PyTuple_GetItem(ptr %self, i64 ${PYTHON_PATH})
   %outcome = call ptr @PyObject_Vectorcall(ptr %path, ptr %objects, i64 %given, ptr %keywords)
   ret ptr %outcome
 }
 
 ; Gives the site of a fault, or -1.
 define i64 @run_variant(%Variant %variant, ptr %frame) alwaysinline {
-  %entry = extractvalue %Variant %variant, 0
-  %guard = extractvalue %Variant %variant, 1
-  %can_fail = icmp ne ptr %guard, null
+  unpack %Variant %variant
+  %can_fail = icmp ne ptr %variant.guard, null
   br i1 %can_fail, label %guarded, label %plain
 guarded:
-  %site = call i64 %guard(ptr %entry, ptr %frame)
+  %site = call i64 %variant.guard(ptr %variant.entry, ptr %frame)
   ret i64 %site
 plain:
-  call void %entry(ptr %frame)
+  call void %variant.entry(ptr %frame)
   ret i64 -1
 }
 
 ; Takes the NumPy scalar of this very type, a Python float that stays finite, or an int in range.
-define i1 @read_scalar(%Port %port, ptr %object, ptr %type, ptr %fields, ptr %slot) {
+define i1 @read_scalar(%Argument %arg, ptr %object, ptr %type, ptr %fields, ptr %slot) {
   %overflow.at = alloca i32
-  %kind = extractvalue %Port %port, 0
-  %size = extractvalue %Port %port, 2
-  %numpy_type = extractvalue %Port %port, 3
-  %is_numpy = icmp eq ptr %type, %numpy_type
+  unpack %Argument %arg
+  %is_numpy = icmp eq ptr %type, %arg.numpy_type
   br i1 %is_numpy, label %numpy, label %builtin
 numpy:
-  call void @llvm.memcpy.p0.p0.i64(ptr %slot, ptr %fields, i64 %size, i1 false)
+  call void @llvm.memcpy.p0.p0.i64(ptr %slot, ptr %fields, i64 %arg.size, i1 false)
   ret i1 true
 builtin:
-  %wants_integer = icmp eq i64 %kind, ${INTEGER}
+  %wants_integer = icmp eq i64 %arg.kind, ${INTEGER}
   br i1 %wants_integer, label %maybe_integer, label %maybe_float
 maybe_integer:
   %is_int = icmp eq ptr %type, @PyLong_Type
@@ -144,11 +139,9 @@ integer:
   %number = call i64 @PyLong_AsLongLongAndOverflow(ptr %object, ptr %overflow.at)
   store i64 %number, ptr %slot  ; Every target of llvmlite is little-endian.
   %overflow = load i32, ptr %overflow.at
-  %lowest = extractvalue %Port %port, 6
-  %highest = extractvalue %Port %port, 7
   %is_exact = icmp eq i32 %overflow, 0
-  %is_above = icmp sge i64 %number, %lowest
-  %is_below = icmp sle i64 %number, %highest
+  %is_above = icmp sge i64 %number, %arg.lowest
+  %is_below = icmp sle i64 %number, %arg.highest
   %is_between = and i1 %is_above, %is_below
   %fits = and i1 %is_exact, %is_between
   ret i1 %fits
@@ -157,7 +150,7 @@ maybe_float:
   br i1 %is_float, label %real, label %unsure
 real:
   %wide = call double @PyFloat_AsDouble(ptr %object)
-  switch i64 %kind, label %unsure [i64 ${F32}, label %f32  i64 ${F64}, label %f64]
+  switch i64 %arg.kind, label %unsure [i64 ${F32}, label %f32  i64 ${F64}, label %f64]
 f32:
   %narrow = fptrunc double %wide to float
   store float %narrow, ptr %slot
@@ -172,40 +165,29 @@ unsure:
 }
 
 ; Fills in the descriptor, the span and the word of the key, for an array that is not empty.
-define i1 @read_array(%Port %port, ptr %fields, ptr %descriptor, ptr %span, ptr %word) {
+define i1 @read_array(%Argument %arg, ptr %fields, ptr %descriptor, ptr %span, ptr %word) {
 start:
-  %itemsize = extractvalue %Port %port, 2
-  %dtype = extractvalue %Port %port, 4
-  %other_dtype = extractvalue %Port %port, 5
-  %rank = extractvalue %Port %port, 6
-  %needed_flags = extractvalue %Port %port, 7
-  %writes = extractvalue %Port %port, 8
-  %is_written = icmp ne i64 %writes, 0
-  %dims = extractvalue %Port %port, 9
+  unpack %Argument %arg
   %array = load %NumPyArray, ptr %fields
-  %data = extractvalue %NumPyArray %array, 0
-  %ndim.narrow = extractvalue %NumPyArray %array, 1
-  %shape = extractvalue %NumPyArray %array, 2
-  %steps = extractvalue %NumPyArray %array, 3
-  %descr = extractvalue %NumPyArray %array, 5
-  %flags.narrow = extractvalue %NumPyArray %array, 6
-  %ndim = zext i32 %ndim.narrow to i64
-  %flags = zext i32 %flags.narrow to i64
-  %has_rank = icmp eq i64 %ndim, %rank
-  %has_dtype = call i1 @is_either_dtype(ptr %descr, ptr %dtype, ptr %other_dtype)
-  %found_flags = and i64 %flags, %needed_flags
-  %has_flags = icmp eq i64 %found_flags, %needed_flags
+  unpack %NumPyArray %array
+  %data = ptrtoint ptr %array.data to i64
+  %ndim = zext i32 %array.ndim to i64
+  %flags = zext i32 %array.flags to i64
+  %has_rank = icmp eq i64 %ndim, %arg.rank
+  %has_dtype = call i1 @is_either_dtype(ptr %array.dtype, ptr %arg.dtype, ptr %arg.other_dtype)
+  %found_flags = and i64 %flags, %arg.flags
+  %has_flags = icmp eq i64 %found_flags, %arg.flags
   %has_type = and i1 %has_rank, %has_dtype
   %is_usable = and i1 %has_type, %has_flags
   %pointers = insertelement <3 x i64> zeroinitializer, i64 %data, i32 1  ; Borrowed, at offset 0.
   store <3 x i64> %pointers, ptr %descriptor, align 8
-  %sizes = getelementptr i64, ptr %descriptor, i64 3
-  %strides = getelementptr i64, ptr %sizes, i64 %rank
-  %shift = call i64 @llvm.cttz.i64(i64 %itemsize, i1 true)
-  %first_end = add i64 %data, %itemsize
+  %sizes = getelementptr i64, ptr %descriptor, i64 ${WORDS_BEFORE_SIZES}
+  %strides = getelementptr i64, ptr %sizes, i64 %arg.rank
+  %shift = call i64 @llvm.cttz.i64(i64 %arg.size, i1 true)
+  %first_end = add i64 %data, %arg.size
   br i1 %is_usable, label %each, label %unsure
 each:  ; From the last dimension, so that `fresh` is the stride in a row-major buffer.
-  %left = phi i64 [%rank, %start], [%d, %dimension]
+  %left = phi i64 [%arg.rank, %start], [%d, %dimension]
   %fresh = phi i64 [1, %start], [%next_fresh, %dimension]
   %low = phi i64 [%data, %start], [%next_low, %dimension]
   %high = phi i64 [%first_end, %start], [%next_high, %dimension]
@@ -213,15 +195,13 @@ each:  ; From the last dimension, so that `fresh` is the stride in a row-major b
   %more = icmp sgt i64 %left, 0
   br i1 %more, label %dimension, label %done
 dimension:
-  %dim.at = getelementptr %Dim, ptr %dims, i64 %d
+  %dim.at = getelementptr %Dim, ptr %arg.dims, i64 %d
   %dim = load %Dim, ptr %dim.at
-  %stated_size = extractvalue %Dim %dim, 0
-  %rule = extractvalue %Dim %dim, 1
-  %stated_stride = extractvalue %Dim %dim, 2
-  %size = call i64 @item(ptr %shape, i64 %d)
-  %bytes = call i64 @item(ptr %steps, i64 %d)
-  %is_any_size = icmp slt i64 %stated_size, 0
-  %is_that_size = icmp eq i64 %size, %stated_size
+  unpack %Dim %dim
+  %size = call i64 @item(ptr %array.shape, i64 %d)
+  %bytes = call i64 @item(ptr %array.strides, i64 %d)
+  %is_any_size = icmp slt i64 %dim.size, 0
+  %is_that_size = icmp eq i64 %size, %dim.size
   %is_allowed = or i1 %is_any_size, %is_that_size
   %has_elements = icmp ne i64 %size, 0
   %size_fits = and i1 %is_allowed, %has_elements
@@ -229,9 +209,9 @@ dimension:
   %is_single = icmp eq i64 %size, 1
   %seen = ashr i64 %bytes, %shift
   %own = select i1 %is_single, i64 %fresh, i64 %seen
-  %is_free = icmp eq i64 %rule, ${FREE}
-  %is_stated = icmp eq i64 %rule, ${STATED}
-  %demanded = select i1 %is_stated, i64 %stated_stride, i64 %fresh
+  %is_free = icmp eq i64 %dim.rule, ${FREE}
+  %is_stated = icmp eq i64 %dim.rule, ${STATED}
+  %demanded = select i1 %is_stated, i64 %dim.stride, i64 %fresh
   %stride = select i1 %is_free, i64 %own, i64 %demanded
   %seen_bytes = shl i64 %seen, %shift
   %is_whole = icmp eq i64 %seen_bytes, %bytes
@@ -252,11 +232,11 @@ dimension:
   %fits = and i1 %size_fits, %stride_fits
   br i1 %fits, label %each, label %unsure
 done:
-  %from = insertvalue %Span poison, i64 %low, 0
-  %range = insertvalue %Span %from, i64 %high, 1
-  %whole = insertvalue %Span %range, i1 %is_written, 2
+  %from = insertvalue %Span poison, i64 %low, ${Span.low}
+  %range = insertvalue %Span %from, i64 %high, ${Span.high}
+  %whole = insertvalue %Span %range, i64 %arg.is_written, ${Span.is_written}
   store %Span %whole, ptr %span
-  %facts = call i64 @layout_facts(ptr %dims, ptr %sizes, ptr %strides, i64 %rank)
+  %facts = call i64 @layout_facts(ptr %arg.dims, ptr %sizes, ptr %strides, i64 %arg.rank)
   store i64 %facts, ptr %word
   ret i1 true
 unsure:
@@ -280,7 +260,7 @@ yes:
 }
 
 define i1 @equals(ptr %a, ptr %b) {
-  %answer = call i32 @PyObject_RichCompareBool(ptr %a, ptr %b, i32 2)  ; Py_EQ
+  %answer = call i32 @PyObject_RichCompareBool(ptr %a, ptr %b, i32 ${PY_EQ})
   %is_equal = icmp eq i32 %answer, 1
   br i1 %is_equal, label %yes, label %no
 yes:
@@ -326,13 +306,13 @@ compare:  ; Counts the dimensions that come after this one in the order, and how
   %more_j = icmp slt i64 %next_j, %rank
   br i1 %more_j, label %compare, label %describe
 describe:
-  %rule.at = getelementptr %Dim, ptr %dims, i64 %d, i32 1
+  %rule.at = getelementptr %Dim, ptr %dims, i64 %d, i32 ${Dim.rule}
   %rule = load i64, ptr %rule.at
   %is_free = icmp eq i64 %rule, ${FREE}
   %is_0_or_1 = icmp ule i64 %stride, 1
   %is_told = and i1 %is_free, %is_0_or_1
   %told = select i1 %is_told, i64 %stride, i64 ${OTHER_STRIDE}
-  %place = shl i64 %later, 2
+  %place = shl i64 %later, ${STRIDE_BITS}
   %digit = or i64 %place, %told
   %position = mul i64 %d, ${DIMENSION_BITS}
   %placed = shl i64 %digit, %position
@@ -368,16 +348,13 @@ compare:
   %b.at = getelementptr %Span, ptr %spans, i64 %j
   %a = load %Span, ptr %a.at
   %b = load %Span, ptr %b.at
-  %a.low = extractvalue %Span %a, 0
-  %b.low = extractvalue %Span %b, 0
-  %a.high = extractvalue %Span %a, 1
-  %b.high = extractvalue %Span %b, 1
-  %a.is_written = extractvalue %Span %a, 2
-  %b.is_written = extractvalue %Span %b, 2
+  unpack %Span %a
+  unpack %Span %b
   %low = call i64 @llvm.umax.i64(i64 %a.low, i64 %b.low)
   %high = call i64 @llvm.umin.i64(i64 %a.high, i64 %b.high)
   %overlap = icmp ult i64 %low, %high
-  %matters = or i1 %a.is_written, %b.is_written
+  %writes = or i64 %a.is_written, %b.is_written
+  %matters = icmp ne i64 %writes, 0
   %conflict = and i1 %overlap, %matters
   br i1 %conflict, label %mark, label %others
 mark:
@@ -395,14 +372,14 @@ start:
   br label %each
 each:
   %at = phi ptr [%first, %start], [%following, %compare]
-  %following = getelementptr %Variant, ptr %at, i64 0, i32 4, i64 %count
+  %words = getelementptr %Variant, ptr %at, i64 1
+  %following = getelementptr i64, ptr %words, i64 %count
   %entry = load atomic ptr, ptr %at acquire, align 8
   %more = icmp ne ptr %entry, null
   br i1 %more, label %variant, label %missing
 variant:
   %header = load %Variant, ptr %at
-  %mask = extractvalue %Variant %header, 3
-  %words = getelementptr %Variant, ptr %at, i64 0, i32 4
+  unpack %Variant %header
   br label %word
 word:
   %i = phi i64 [0, %variant], [%next, %compare]
@@ -413,7 +390,7 @@ compare:
   %wanted = call i64 @item(ptr %words, i64 %i)
   %seen = call i64 @item(ptr %key, i64 %i)
   %difference = xor i64 %wanted, %seen
-  %that_matters = and i64 %difference, %mask
+  %that_matters = and i64 %difference, %header.mask
   %agrees = icmp eq i64 %that_matters, 0
   br i1 %agrees, label %word, label %each
 found:

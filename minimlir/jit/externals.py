@@ -17,20 +17,15 @@ from minimlir.dialects import cf, func
 from minimlir.ir import I1, Block, Builder, Error, FunctionType, Op, SymbolTable
 from minimlir.ir.attributes import spell_symbol
 from minimlir.ir.diagnostics import count, suggestion
-from minimlir.jit.descriptor import WORD
-from minimlir.jit.exports import STUB
-from minimlir.jit.loader import LoadedCode
-from minimlir.jit.runtime.callbacks import callback
-from minimlir.jit.runtime.native import address_of, libc
-from minimlir.jit.stored import cached_support
-from minimlir.jit.support import with_support
 
-from .arrays import MemRef
-from .foreign import as_array
-from .port import Port, restated
-from .scalars import Scalar
-from .signature import Signature
-from .thunks import CALLBACK, exit_point
+from .boundary.arrays import ArraySlot
+from .boundary.foreign import as_array
+from .boundary.signature import Signature, restated
+from .boundary.thunks import CALLBACK, exit_point
+from .descriptor import WORD
+from .runtime.faults import STUB, callback
+from .runtime.native import address_of, libc, load_support
+from .translation import with_support
 
 Externals = Mapping[str, Callable[..., Any]]
 
@@ -55,8 +50,8 @@ def define_externals(module: Op, externals: Externals) -> dict[str, Any]:
 
 
 def _require_python_types(declaration: func.Func) -> None:
-    for port in Signature(declaration, "implemented in").results:
-        if isinstance(port, MemRef) and port.ranked is None:
+    for slot in Signature(declaration, "implemented in").results:
+        if isinstance(slot, ArraySlot) and slot.ranked is None:
             raise declaration.error("cannot be implemented in Python: its result is unranked")
 
 
@@ -76,8 +71,8 @@ def _add_body(declaration: func.Func, stub_name: str) -> func.Func:
 
 def _link(external: _External) -> Any:
     name, in_python = external.signature.name, callback(external, None, ctypes.c_void_p)
-    code = cached_support(with_support(exit_point(external.signature), [name]))
-    loaded = LoadedCode(code, {CALLBACK: address_of(in_python)})
+    modules = with_support(exit_point(external.signature), [name])
+    loaded = load_support(modules, {CALLBACK: address_of(in_python)})
     pointer: Any = ctypes.c_void_p(loaded.address(name))
     pointer.owners = loaded, in_python
     return pointer
@@ -89,39 +84,35 @@ class _External:
 
     def __call__(self, frame: int) -> None:
         """The frame's results start as zeros, which stand for failure."""
-        signature = self.signature
-        places = zip(signature.arguments, signature.argument_offsets, strict=True)
-        returned = self.function(*(_receive(port, frame + at) for port, at in places))
-        packed = b"".join(self._pack(returned))
-        ctypes.memmove(frame + signature.result_offsets[0], packed, len(packed))
+        data = ctypes.string_at(frame, self.signature.frame_size)
+        arguments = (
+            slot.unpack(data).array(slot.dtypes[0])
+            if isinstance(slot, ArraySlot)
+            else slot.unpack(data)
+            for slot in self.signature.arguments
+        )
+        packed = b"".join(self._pack(self.function(*arguments)))
+        ctypes.memmove(frame + self.signature.results[0].offset, packed, len(packed))
 
     def _pack(self, returned: Any) -> Iterator[bytes]:
-        *ports, succeeded = self.signature.results
-        values = () if not ports else (returned,) if len(ports) == 1 else returned
-        if not isinstance(values, tuple | list) or len(values) != len(ports):
-            expected = count(len(ports), "result")
+        *slots, succeeded = self.signature.results
+        values = () if not slots else (returned,) if len(slots) == 1 else returned
+        if not isinstance(values, tuple | list) or len(values) != len(slots):
+            expected = count(len(slots), "result")
             raise TypeError(f"the external {self.name} must return {expected}, got {returned!r}")
-        for position, (port, value) in enumerate(zip(ports, values, strict=True)):
+        for position, (slot, value) in enumerate(zip(slots, values, strict=True)):
             try:
-                yield _on_heap(port, value) if isinstance(port, MemRef) else port.pack(value, [])
+                yield _on_heap(slot, value) if isinstance(slot, ArraySlot) else slot.pack(value, [])
             except (TypeError, ValueError) as error:
-                subject = f"result {position} of the external {self.name} ({port.type})"
+                subject = f"result {position} of the external {self.name} ({slot.type})"
                 raise restated(error, subject) from None
         yield succeeded.pack(True, [])
 
 
-def _receive(port: Port, address: int) -> object:
-    data = ctypes.string_at(address, port.size)
-    if isinstance(port, MemRef):
-        return port.unpack(data).array(port.dtypes[0])
-    assert isinstance(port, Scalar)
-    return port.decode(data)
-
-
-def _on_heap(port: MemRef, value: object) -> bytes:
+def _on_heap(slot: ArraySlot, value: object) -> bytes:
     """A row-major copy, which the program owns and may free."""
     array = np.array(as_array(value), order="C")
-    numbers = port.pack(array, [])[2 * WORD :]
+    numbers = slot.pack(array, [])[2 * WORD :]
     if not (address := libc.malloc(array.nbytes or 1)):
         raise MemoryError(f"cannot allocate {array.nbytes} bytes")
     ctypes.memmove(address, array.ctypes.data, array.nbytes)

@@ -1,0 +1,53 @@
+"""From the llvm dialect to the LLVM IR that the engine takes, in this process or ahead of time."""
+
+from __future__ import annotations
+
+from importlib.resources import files
+
+from minimlir.ir import Block, Op, Region
+from minimlir.ir.dominance import reverse_postorder
+from minimlir.lowering.emit import emit_llvm_ir
+
+from .engine import LLVMModules
+from .host import Machine
+from .unsupported import check_for_machine
+
+_BF16_HELPERS = ("__truncsfbf2", "__truncdfbf2")
+_DEEPEST = 32
+"""LLVM's optimiser takes time that is cubic in the depth of loops, so deeper ones go without it."""
+
+
+def translate(lowered: Op, machine: Machine, exports: list[str], thunk: str = "") -> LLVMModules:
+    """`thunk` joins the program's own module, which alone sees its internal functions."""
+    check_for_machine(lowered, machine)
+    is_deep = any(_nests_too_deep(body) for op in lowered.children() for body in op.regions)
+    return with_support(emit_llvm_ir(lowered) + thunk, exports)._replace(optimizable=not is_deep)
+
+
+def with_support(text: str, exports: list[str]) -> LLVMModules:
+    """With the conversions to bf16 that LLVM calls, and that few C libraries have."""
+    if "bfloat" not in text:
+        return LLVMModules([text], exports)
+    helpers = (files(__package__) / "bf16.ll").read_text(encoding="utf-8")
+    return LLVMModules([text, helpers], [*exports, *_BF16_HELPERS])
+
+
+def _nests_too_deep(body: Region) -> bool:
+    """From the inside out, each loop's blocks are merged into its header."""
+    numbers = {block: number for number, block in enumerate(reverse_postorder(body))}
+    merged_into: dict[Block, Block] = {}
+    heights = dict.fromkeys(numbers, 0)
+    for header, number in reversed(numbers.items()):
+        pending = [block for block in header.predecessors if numbers.get(block, -1) >= number]
+        heights[header] = 1 if pending else 0
+        while pending:
+            block = pending.pop()
+            while block in merged_into:
+                block = merged_into[block]
+            if numbers.get(block, -1) > number:
+                merged_into[block] = header
+                heights[header] = max(heights[header], heights[block] + 1)
+                pending += block.predecessors
+        if heights[header] > _DEEPEST:
+            return True
+    return False
