@@ -98,12 +98,7 @@ def is_empty(layout: Formulas) -> bool:
 
 
 def reach(layout: Formulas) -> tuple[Quantity, Quantity]:
-    """The lowest and the highest position of a layout that is not empty."""
-    low = high = layout.offset
-    for size, stride in zip(layout.sizes, layout.strides, strict=True):
-        low -= (size - 1) * positive_part(stride * -1)
-        high += (size - 1) * positive_part(stride)
-    return low, high
+    return layout.reach(positive_part)
 
 
 def is_contiguous(layout: Formulas) -> Verdict:
