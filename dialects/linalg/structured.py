@@ -9,9 +9,10 @@ from minimlir.dialects import memref
 from minimlir.ir import AffineExpr, AffineMap, Block, Extent, Folded, Op, Region, Type, Value
 from minimlir.ir.affine import Dim
 from minimlir.ir.attributes import IntegerAttr
-from minimlir.ir.constraints import Constraint, instance_of
+from minimlir.ir.constraints import TENSOR, Constraint
 from minimlir.ir.diagnostics import count
 from minimlir.ir.fields import operands, prop, region, result, results
+from minimlir.ir.interfaces import Update
 from minimlir.ir.kinds import AFFINE_MAP, INT64, ListOf
 from minimlir.ir.traits import NESTED_EFFECTS, PURE, READ, TERMINATOR, WRITE
 from minimlir.ir.types import INDEX, MemRefType, TensorType, UnrankedMemRefType, UnrankedTensorType
@@ -35,11 +36,11 @@ def scalar_of(type: Type) -> Type:
     return type.element if isinstance(type, Array) else type
 
 
-class Structured(Op, traits=NESTED_EFFECTS):
+class Structured(Update, traits=NESTED_EFFECTS):
     """At each point of its loops, the body takes one element of each operand and yields one for
     each of the `outs`. Subclasses say what the maps are."""
 
-    outputs: Sequence[Value] = results(instance_of(TensorType, "a ranked tensor"))
+    outputs: Sequence[Value] = results(TENSOR)
     body: Region = region(terminator="linalg.yield")
     out_hint: ClassVar[str] = "out"
 

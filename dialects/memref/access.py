@@ -6,10 +6,24 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from minimlir.dialects import arith
-from minimlir.ir import CHANGED, INDEX, FloatType, Folded, MemRefType, Op, Region, Value, interfaces
+from minimlir.ir import (
+    CHANGED,
+    INDEX,
+    FloatType,
+    Folded,
+    MemRefType,
+    Op,
+    Region,
+    Value,
+    interfaces,
+    operand,
+    operands,
+    prop,
+    region,
+    result,
+)
 from minimlir.ir.constraints import ANY_MEMREF, FLOAT, MEMREF, SIGNLESS, element_of
 from minimlir.ir.effects import has_no_effects
-from minimlir.ir.fields import operand, operands, prop, region, result
 from minimlir.ir.interfaces import require_indices
 from minimlir.ir.kinds import ALIGNMENT, BOOL, LOCALITY, OPTIONAL_BOOL
 from minimlir.ir.traits import PURE, READ, SHAPE_ONLY, TERMINATOR, WRITE

@@ -5,19 +5,36 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
-from minimlir.ir import CHANGED, DYNAMIC, Builder, Folded, Layout, Mixed, Op, Type, Value, mixed
+from minimlir.dialects.shaped import OFFSETS, SIZES, STRIDES, Strided
+from minimlir.ir import (
+    CHANGED,
+    DYNAMIC,
+    I8,
+    INDEX,
+    Builder,
+    Folded,
+    Layout,
+    MemRefType,
+    Mixed,
+    Op,
+    Type,
+    Value,
+    mixed,
+    operand,
+    operands,
+    result,
+    results,
+)
 from minimlir.ir.attributes import IntegerAttr
 from minimlir.ir.constraints import ANY_MEMREF, INTEGER, MEMREF, STRIDED_MEMREF, Constraint
-from minimlir.ir.fields import operand, operands, result, results
 from minimlir.ir.layout import from_numbers
 from minimlir.ir.traits import NO_EFFECTS, PURE, READ, REBASES, SHAPE_ONLY
-from minimlir.ir.types import I8, INDEX, MemRefType
 from minimlir.ir.verifier import require_types
 
 from .allocation import Allocation
 from .casts import Alias, Cast, fold_casts, has_identity_layout, require_same
 from .syntax import ResultTypes
-from .views import OFFSETS, SIZES, STRIDES, Strided, SubView
+from .views import SubView
 
 _BYTES = Constraint(
     "a one-dimensional memref of i8 with the identity layout",
@@ -55,7 +72,7 @@ class ExtractStridedMetadata(Alias, name="memref.extract_strided_metadata", trai
         require_types(self, "results", self.result_types, self.infer())
 
 
-class ReinterpretCast(Strided, name="memref.reinterpret_cast", traits=REBASES):
+class ReinterpretCast(Strided, Alias, name="memref.reinterpret_cast", traits=REBASES):
     """The source's base buffer under a new layout. The source's own layout plays no part."""
 
     out: Value[MemRefType] = result(STRIDED_MEMREF, hint="reinterpret_cast")

@@ -6,27 +6,25 @@ Type inference, verification, expansion, lowering and run-time checks all follow
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from minimlir.ir import (
-    CHANGED,
-    DYNAMIC,
-    AffineMap,
-    Extent,
-    Folded,
-    Invalid,
-    Layout,
-    Mixed,
-    Value,
-    mixed,
+from minimlir.dialects.shaped import (
+    OFFSETS,
+    SIZES,
+    STRIDES,
+    Collapsing,
+    Expanding,
+    Grouped,
+    Strided,
+    dropped_dims,
 )
+from minimlir.ir import CHANGED, AffineMap, Folded, Invalid, Layout, Mixed, Value, mixed
 from minimlir.ir.constraints import STRIDED_MEMREF
 from minimlir.ir.diagnostics import count
-from minimlir.ir.fields import operand, operands, prop, result
-from minimlir.ir.kinds import AFFINE_MAP, EXTENTS, INT64, ListOf
-from minimlir.ir.layout import Condition, Groups, N, equal, first_fault, product
-from minimlir.ir.types import INDEX, MemRefType
-from minimlir.syntax.directives import MixedList
+from minimlir.ir.fields import operand, prop, result
+from minimlir.ir.kinds import AFFINE_MAP
+from minimlir.ir.layout import Condition, N, equal, first_fault, product
+from minimlir.ir.types import MemRefType
 
 from .casts import Alias, has_identity_layout, require_same
 from .syntax import Permutation
@@ -47,8 +45,10 @@ class View(Alias):
         """What must hold of the source's layout for the view to make sense."""
         return ()
 
-    def verify_parameters(self) -> None:
-        """Check what `apply` takes for granted."""
+    if TYPE_CHECKING:
+
+        def verify_parameters(self) -> None:
+            """Check what `apply` takes for granted."""
 
     def infer(self) -> MemRefType:
         source = self.source.type
@@ -68,68 +68,6 @@ class View(Alias):
             raise self.error(fault)
         if not self.accepts(self.out.type, inferred):
             raise self.error(f"result type must be {inferred}, not {self.out.type}")
-
-
-class Strided(Alias):
-    """An op with offsets, sizes and strides, each a constant or an operand."""
-
-    dynamic_offsets: Sequence[Value] = operands(INDEX)
-    dynamic_sizes: Sequence[Value] = operands(INDEX)
-    dynamic_strides: Sequence[Value] = operands(INDEX)
-    static_offsets: tuple[Extent, ...] = prop(EXTENTS)
-    static_sizes: tuple[Extent, ...] = prop(EXTENTS)
-    static_strides: tuple[Extent, ...] = prop(EXTENTS)
-
-    @staticmethod
-    def fields_for(*lists: Sequence[Mixed]) -> list[Any]:
-        """The six fields above, from the three lists."""
-        static, dynamic = zip(*map(mixed.split, lists), strict=True)
-        return [*dynamic, *static]
-
-    @property
-    def offsets(self) -> list[Mixed]:
-        return mixed.join(self.static_offsets, self.dynamic_offsets)
-
-    @property
-    def sizes(self) -> list[Mixed]:
-        return mixed.join(self.static_sizes, self.dynamic_sizes)
-
-    @property
-    def strides(self) -> list[Mixed]:
-        return mixed.join(self.static_strides, self.dynamic_strides)
-
-    def verify_lists(self, offsets: int, rank: int) -> None:
-        for noun, static, dynamic, length in (
-            ("offset", self.static_offsets, self.dynamic_offsets, offsets),
-            ("size", self.static_sizes, self.dynamic_sizes, rank),
-            ("stride", self.static_strides, self.dynamic_strides, rank),
-        ):
-            if len(static) != length:
-                raise Invalid(f"needs {count(length, noun)}, but has {len(static)}")
-            mixed.require_filled(static, dynamic, noun)
-            lowest = min((item for item in static if isinstance(item, int)), default=0)
-            if lowest < 0 and noun != "stride":
-                raise Invalid(f"cannot have the negative {noun} {lowest}")
-
-
-OFFSETS, SIZES, STRIDES = (
-    MixedList(f"static_{n}", f"dynamic_{n}") for n in ("offsets", "sizes", "strides")
-)
-
-
-def _dropped_dims(
-    full: Sequence[Any], reduced: Sequence[Any], sizes: Sequence[Extent]
-) -> set[int] | None:
-    """Which dimensions of size 1 leave `reduced` when taken out of `full`: leading ones first."""
-    wanted, dropped = list(reduced), set()
-    for dim in reversed(range(len(full))):
-        if wanted and wanted[-1] == full[dim]:
-            wanted.pop()
-        elif sizes[dim] == 1:
-            dropped.add(dim)
-        else:
-            return None
-    return None if wanted else dropped
 
 
 class SubView(Strided, View, name="memref.subview"):
@@ -166,8 +104,8 @@ class SubView(Strided, View, name="memref.subview"):
         kept = self.out.type.known
         # Strides tell apart the dimensions of size 1. If none fit, sizes guide the error message.
         before, after = ([*zip(each.sizes, each.strides, strict=True)] for each in (full, kept))
-        exact = _dropped_dims(before, after, sizes)
-        return exact or _dropped_dims(sizes, kept.sizes, sizes) or set()
+        exact = dropped_dims(before, after, sizes)
+        return exact or dropped_dims(sizes, kept.sizes, sizes) or set()
 
     def _lifted(self, lift: Lift[N]) -> list[list[N | int]]:
         return [
@@ -228,10 +166,8 @@ class Transpose(View, name="memref.transpose"):
         return CHANGED
 
 
-class Regroup(View):
-    """Each of `groups` lists the dimensions on the wide side that make one on the narrow side."""
-
-    groups: tuple[tuple[int, ...], ...] = prop(ListOf(ListOf(INT64)), key="reassociation")
+class Regroup(View, Grouped):
+    source: Value[MemRefType] = operand(STRIDED_MEMREF)
 
     def accepts(self, declared: MemRefType, inferred: MemRefType) -> bool:
         return declared is inferred
@@ -242,71 +178,11 @@ class Regroup(View):
             return source.with_identity(layout.sizes)
         return source.with_layout(layout)
 
-    def fold(self) -> Folded:
-        """expand(collapse(x)) = x and collapse(expand(x)) = x, where they give x's sizes back."""
-        if self.source.type is self.out.type:
-            return self.source
-        inner = self.source.producer(Regroup)
-        if not inner or inner.source.type is not self.out.type:
-            return None
-        shape = self.out.type.shape
-        if inner.groups != self.groups:
-            parts = [shape]
-        elif isinstance(self, ExpandShape):
-            parts = [tuple(shape[d] for d in group) for group in self.groups]
-        else:
-            parts = []
-        return inner.source if all(map(_follows_from_product, parts)) else None
 
-    def verify_groups(self, narrow: Sequence[Extent], wide: Sequence[Extent]) -> None:
-        groups = self.groups
-        if len(groups) != len(narrow):
-            raise Invalid(
-                f"needs {count(len(narrow), 'group')} of dimensions, but has {len(groups)}"
-            )
-        if not groups and any(size != 1 for size in wide):
-            raise Invalid("can pair rank 0 only with a shape whose sizes are all 1")
-        listed = [dim for group in groups for dim in group]
-        if groups and (listed != [*range(len(wide))] or not all(groups)):
-            raise Invalid(f"groups must list {count(len(wide), 'dimension')} once each, in order")
-        for dim, (size, group) in enumerate(zip(narrow, groups, strict=True)):
-            sizes = [wide[d] for d in group]
-            if size != (whole := _group_size(sizes)):
-                parts = "x".join(map(str, sizes))
-                raise Invalid(
-                    f"group {dim} has sizes {parts}, so it makes a size of {whole}, not {size}"
-                )
-
-
-def _follows_from_product(sizes: Sequence[Extent]) -> bool:
-    """Whether the count of elements settles every unknown size."""
-    return sizes.count(DYNAMIC) < (1 if 0 in sizes else 2)
-
-
-def _group_size(sizes: Sequence[Extent]) -> Extent:
-    return DYNAMIC if DYNAMIC in sizes else product(sizes)
-
-
-class ExpandShape(Regroup, name="memref.expand_shape"):
+class ExpandShape(Regroup, Expanding, name="memref.expand_shape"):
     """Splits dimensions into several, like a NumPy reshape that needs no copy."""
 
-    dynamic_sizes: Sequence[Value] = operands(INDEX)
-    static_sizes: tuple[Extent, ...] = prop(EXTENTS, key="static_output_shape")
     out: Value[MemRefType] = result(STRIDED_MEMREF, hint="expand_shape")
-    syntax = (
-        "$source $groups `output_shape`",
-        SIZES,
-        "attr-dict `:` type($source) `into` type($out)",
-    )
-
-    @classmethod
-    def of(cls, source: Value[MemRefType], groups: Groups, sizes: Sequence[Mixed]) -> ExpandShape:
-        static, dynamic = mixed.split(sizes)
-        return cls(source, tuple(map(tuple, groups)), dynamic, static)
-
-    @property
-    def sizes(self) -> list[Mixed]:
-        return mixed.join(self.static_sizes, self.dynamic_sizes)
 
     def apply(self, layout: Layout[N], lift: Lift[N]) -> Layout[N]:
         return layout.expand(self.groups, [lift(size) for size in self.sizes])
@@ -323,26 +199,11 @@ class ExpandShape(Regroup, name="memref.expand_shape"):
         shape = self.out.type.shape if self.results else self.static_sizes
         return self.typed(self.source.type.known.expand(self.groups, shape))
 
-    def verify_parameters(self) -> None:
-        shape = self.out.type.shape
-        self.verify_groups(self.source.type.shape, shape)
-        if len(self.static_sizes) != len(shape):
-            raise Invalid(
-                f"output_shape needs {count(len(shape), 'size')}, but has {len(self.static_sizes)}"
-            )
-        mixed.require_filled(self.static_sizes, self.dynamic_sizes, "size")
-        for dim, (given, typed) in enumerate(zip(self.static_sizes, shape, strict=True)):
-            if typed not in (given, DYNAMIC):
-                raise Invalid(
-                    f"output_shape gives dimension {dim} the size {given}, but the type has {typed}"
-                )
 
-
-class CollapseShape(Regroup, name="memref.collapse_shape"):
+class CollapseShape(Regroup, Collapsing, name="memref.collapse_shape"):
     """Merges neighbouring dimensions, which must be contiguous with one another."""
 
     out: Value[MemRefType] = result(STRIDED_MEMREF, hint="collapse_shape")
-    syntax = "$source $groups attr-dict `:` type($source) `into` type($out)"
 
     def apply(self, layout: Layout[N], lift: Lift[N]) -> Layout[N]:
         return layout.collapse(self.groups, is_row_major=not self.source.type.layout)
@@ -351,9 +212,4 @@ class CollapseShape(Regroup, name="memref.collapse_shape"):
         return layout.collapse_conditions(self.groups) if self.source.type.layout else ()
 
     def infer(self) -> MemRefType:
-        source = self.source.type
-        sizes = tuple(_group_size([source.shape[d] for d in group]) for group in self.groups)
-        return self.typed(source.known.collapse(self.groups)._replace(sizes=sizes))
-
-    def verify_parameters(self) -> None:
-        self.verify_groups(self.out.type.shape, self.source.type.shape)
+        return self.typed(self.source.type.known.collapse(self.groups)._replace(sizes=self.shape))

@@ -7,12 +7,13 @@ from typing import Any
 
 from minimlir.ir import INDEX, Block, Extent, Mixed, Op, Region, Type, Value, mixed
 from minimlir.ir.attributes import ArrayAttr
-from minimlir.ir.constraints import instance_of
+from minimlir.ir.constraints import TENSOR
 from minimlir.ir.diagnostics import count
 from minimlir.ir.fields import operand, operands, prop, region, regions, results
+from minimlir.ir.interfaces import Update
 from minimlir.ir.kinds import EXTENTS, Kind
 from minimlir.ir.traits import ALLOCATION_SCOPE, GRAPH, LOOP, NESTED_EFFECTS, PURE, TERMINATOR
-from minimlir.ir.types import TensorType, spell_results
+from minimlir.ir.types import spell_results
 from minimlir.ir.verifier import require_types, types_of
 from minimlir.syntax.directives import read_carried, read_mixed, write_assignments, write_mixed
 from minimlir.syntax.draft import RESULTS, Argument, Draft
@@ -164,7 +165,7 @@ class _ForallHeader(Piece):
         return text
 
 
-class Forall(Op, name="scf.forall", traits=LOOP | NESTED_EFFECTS | ALLOCATION_SCOPE):
+class Forall(Update, name="scf.forall", traits=LOOP | NESTED_EFFECTS | ALLOCATION_SCOPE):
     """A nest of independent iterations, which may fill in parts of shared tensors."""
 
     lower: Sequence[Value] = operands(INDEX)
@@ -173,7 +174,7 @@ class Forall(Op, name="scf.forall", traits=LOOP | NESTED_EFFECTS | ALLOCATION_SC
     static_lower: tuple[Extent, ...] = prop(EXTENTS, key="staticLowerBound")
     static_upper: tuple[Extent, ...] = prop(EXTENTS, key="staticUpperBound")
     static_step: tuple[Extent, ...] = prop(EXTENTS, key="staticStep")
-    inits: Sequence[Value] = operands(instance_of(TensorType, "a ranked tensor"), default=())
+    inits: Sequence[Value] = operands(TENSOR, default=())
     mapping: ArrayAttr | None = prop(Kind("a list of device mappings", ArrayAttr), default=None)
     outputs: Sequence[Value] = results()
     body: Region = region(terminator="scf.forall.in_parallel")

@@ -10,6 +10,7 @@ from .types import (
     I1,
     INDEX,
     AnyMemRefType,
+    AnyTensorType,
     FloatType,
     IntegerType,
     MemRefType,
@@ -73,6 +74,8 @@ SIGNLESS = Constraint("a signless integer", lambda t: isinstance(t, IntegerType)
 INTEGER = SIGNLESS | Constraint("an index", lambda type: type is INDEX)
 FLOAT = instance_of(FloatType, "a float")
 VECTOR = instance_of(VectorType, "a vector")
+TENSOR = instance_of(TensorType, "a ranked tensor")
+ANY_TENSOR = instance_of(AnyTensorType, "a tensor")
 MEMREF = instance_of(MemRefType, "a ranked memref")
 ANY_MEMREF = instance_of(AnyMemRefType, "a memref")
 STRIDED_MEMREF = Constraint(

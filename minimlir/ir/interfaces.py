@@ -88,6 +88,21 @@ def require_indices(buffer: Value, indices: Sequence[object]) -> None:
         raise Invalid(f"needs {wanted} for {buffer.type}, but has {len(indices)}")
 
 
+class Update(Op):
+    """Each tensor result is a changed version of an operand, its destination.
+
+    The two have the same shape, so one buffer can hold both in turn.
+    """
+
+    @property
+    def destinations(self) -> Sequence[int]:
+        """The operands' positions, in the order of the results. By default, the last ones."""
+        return range(len(self.operands) - len(self.results), len(self.operands))
+
+    def destination_of(self, result: Value) -> Value:
+        return self.operands[self.destinations[result.index]]
+
+
 class Access(Op):
     """Reads or writes a buffer, starting from one element of it.
 

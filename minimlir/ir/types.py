@@ -233,6 +233,7 @@ def _representable(number: Extent) -> Extent:
 
 
 AnyMemRefType = MemRefType | UnrankedMemRefType
+AnyTensorType = TensorType | UnrankedTensorType
 IntegerLike = IntegerType | IndexType
 ScalarType = IntegerType | IndexType | FloatType
 

@@ -1,0 +1,170 @@
+"""The bufferization dialect: ops on the border between tensors and buffers."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from minimlir.ir import (
+    I1,
+    INDEX,
+    Attribute,
+    Folded,
+    MemRefType,
+    Mixed,
+    Op,
+    Type,
+    Value,
+    mixed,
+    operand,
+    operands,
+    optional_operand,
+    prop,
+    result,
+    results,
+)
+from minimlir.ir.constraints import ANY_MEMREF, ANY_TENSOR, TENSOR, same_as
+from minimlir.ir.interfaces import Update
+from minimlir.ir.kinds import PRESENCE
+from minimlir.ir.traits import ALLOCATE, FREE, PURE, READ, WRITE
+from minimlir.ir.types import AnyMemRefType, TensorType
+from minimlir.ir.verifier import require_types
+
+from .memref.casts import cast_mismatch, require_same
+from .tensor.shapes import shape_mismatch
+
+
+def _tensor_like(type: Type) -> Type:
+    return TensorType(type.shape, type.element) if isinstance(type, MemRefType) else type
+
+
+def _require_alike(op: Op, a: Value, b: Value) -> None:
+    fault = shape_mismatch(_tensor_like(a.type), _tensor_like(b.type))
+    if fault or a.type.element is not b.type.element:
+        raise op.error(f"needs the same shape and elements in {a.type} and {b.type}")
+
+
+class AllocTensor(Op, name="bufferization.alloc_tensor"):
+    """A tensor that gets a buffer of its own. Its elements are those of `copy`, or undefined."""
+
+    dynamic_sizes: Sequence[Value] = operands(INDEX, default=())
+    copy: Value[TensorType] | None = optional_operand(same_as("out"), default=None)
+    size_hint: Value | None = optional_operand(INDEX, default=None)
+    memory_space: Attribute | None = prop(default=None)
+    out: Value[TensorType] = result(TENSOR, effect=ALLOCATE)
+    syntax = (
+        "`(` $dynamic_sizes `)` (`copy` `(` $copy^ `)`)? (`size_hint` `` `=` `` $size_hint^)?",
+        "attr-dict `:` type($out)",
+    )
+
+    @property
+    def sizes(self) -> list[Mixed]:
+        """Of one that is no copy."""
+        return mixed.join(self.out.type.shape, self.dynamic_sizes)
+
+    def verify(self) -> None:
+        mixed.require_filled(() if self.copy else self.out.type.shape, self.dynamic_sizes, "size")
+
+
+class DeallocTensor(Op, name="bufferization.dealloc_tensor"):
+    """Frees a tensor's buffer."""
+
+    tensor: Value = operand(ANY_TENSOR)
+    syntax = "$tensor attr-dict `:` type($tensor)"
+
+
+class ToTensor(Op, name="bufferization.to_tensor"):
+    """A buffer's elements as a tensor.
+
+    `restrict` promises that no other tensor is made of it, and `writable` lets it be overwritten.
+    """
+
+    buffer: Value = operand(ANY_MEMREF, effect=READ)
+    restrict: bool = prop(PRESENCE, default=False)
+    writable: bool = prop(PRESENCE, default=False)
+    out: Value = result(ANY_TENSOR)
+    syntax = (
+        "$buffer (`restrict` $restrict^)? (`writable` $writable^)?",
+        "attr-dict `:` type($buffer) `to` type($out)",
+    )
+
+    def verify(self) -> None:
+        _require_alike(self, self.buffer, self.out)
+
+
+class ToBuffer(Op, name="bufferization.to_buffer", traits=PURE):
+    """The buffer that will hold a tensor. `read_only` promises that nothing writes to it."""
+
+    tensor: Value = operand(ANY_TENSOR)
+    read_only: bool = prop(PRESENCE, default=False)
+    out: Value = result(ANY_MEMREF)
+    syntax = "$tensor (`read_only` $read_only^)? attr-dict `:` type($tensor) `to` type($out)"
+
+    def verify(self) -> None:
+        _require_alike(self, self.tensor, self.out)
+
+    def fold(self) -> Folded:
+        made = self.tensor.producer(ToTensor)
+        return made.buffer if made and made.buffer.type is self.out.type else None
+
+
+class MaterializeInDestination(Update, name="bufferization.materialize_in_destination"):
+    """Puts the source's elements in the destination, which is a tensor or a buffer."""
+
+    source: Value = operand(ANY_TENSOR)
+    dest: Value = operand(ANY_TENSOR | ANY_MEMREF)
+    restrict: bool = prop(PRESENCE, default=False)
+    writable: bool = prop(PRESENCE, default=False)
+    outputs: Sequence[Value] = results(ANY_TENSOR)
+    syntax = (
+        "$source `in` (`restrict` $restrict^)? (`writable` $writable^)? $dest",
+        "attr-dict `:` functional-type",
+    )
+
+    def infer(self) -> list[Type]:
+        return [] if isinstance(self.dest.type, AnyMemRefType) else [self.dest.type]
+
+    def effects(self) -> list[tuple[int, Value]]:
+        return [] if self.results else [(WRITE, self.dest)]
+
+    def verify(self) -> None:
+        require_types(self, "results", self.result_types, self.infer())
+        _require_alike(self, self.source, self.dest)
+        if self.writable == bool(self.results) or (self.restrict and self.results):
+            raise self.error("needs 'writable' for a memref, and takes no keyword for a tensor")
+
+
+class Clone(Op, name="bufferization.clone"):
+    """A new buffer with the same elements."""
+
+    source: Value = operand(ANY_MEMREF, effect=READ)
+    out: Value = result(ANY_MEMREF, effect=ALLOCATE)
+    syntax = "$source attr-dict `:` type($source) `to` type($out)"
+
+    def verify(self) -> None:
+        require_same(self, "element")
+        if fault := cast_mismatch(self.source.type, self.out.type):
+            raise self.error(f"cannot copy {self.source.type} to {self.out.type}: {fault}")
+
+
+class Dealloc(Op, name="bufferization.dealloc"):
+    """Frees, once, each allocation that has a buffer whose condition holds and none retained.
+
+    Each result says whether such an allocation was spared for that retained buffer.
+    """
+
+    buffers: Sequence[Value] = operands(ANY_MEMREF, effect=FREE)
+    conditions: Sequence[Value] = operands(I1)
+    retained: Sequence[Value] = operands(ANY_MEMREF)
+    owned: Sequence[Value] = results(I1)
+    syntax = (
+        "(` ` `(` $buffers^ `:` type($buffers) `)` `if` ` ` `(` $conditions `)`)?",
+        "(`retain` ` ` `(` $retained^ `:` type($retained) `)`)? attr-dict",
+    )
+
+    def infer(self) -> list[Type]:
+        return [I1] * len(self.retained)
+
+    def verify(self) -> None:
+        if len(self.buffers) != len(self.conditions):
+            raise self.error("needs one condition for each buffer")
+        require_types(self, "results", self.result_types, self.infer())

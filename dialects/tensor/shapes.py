@@ -1,0 +1,215 @@
+"""Ops that ask for a tensor's shape, or give the same elements another type."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from minimlir.dialects.memref.casts import require_same
+from minimlir.dialects.shaped import Collapsing, Expanding, Grouped
+from minimlir.ir import (
+    CHANGED,
+    DYNAMIC,
+    INDEX,
+    Builder,
+    Extent,
+    FloatType,
+    Folded,
+    IntegerAttr,
+    IntegerType,
+    Layout,
+    Mixed,
+    Op,
+    Type,
+    Value,
+    mixed,
+    operand,
+    operands,
+    result,
+)
+from minimlir.ir.constraints import ANY_TENSOR, INTEGER, TENSOR, Constraint
+from minimlir.ir.interfaces import Update
+from minimlir.ir.layout import first_fault
+from minimlir.ir.traits import NO_EFFECTS, PURE, SHAPE_ONLY
+from minimlir.ir.types import TensorType
+
+
+def shape_mismatch(old: Type, new: Type) -> str | None:
+    """Why no tensor can have the shapes of both types; None if one can."""
+    if not isinstance(old, TensorType) or not isinstance(new, TensorType):
+        return None
+    if old.rank != new.rank:
+        return f"the rank is {old.rank}, not {new.rank}"
+    return first_fault(Layout(0, old.shape, ()).shape_conditions(new.shape))
+
+
+def require_shape(op: Op, shape: Sequence[Extent]) -> None:
+    """The result's type may say more or less than `shape`, but may not contradict it."""
+    wanted = op.result.type.with_shape(shape)
+    if shape_mismatch(wanted, op.result.type):
+        raise op.error(f"result type must be {wanted}, not {op.result.type}")
+
+
+class Sized(Op, traits=PURE):
+    """Makes a tensor whose `?` sizes are its operands `dynamic_sizes`."""
+
+    dynamic_sizes: Sequence[Value] = operands(INDEX, default=())
+    out: Value[TensorType] = result(TENSOR)
+
+    @property
+    def sizes(self) -> list[Mixed]:
+        return mixed.join(self.out.type.shape, self.dynamic_sizes)
+
+    def verify(self) -> None:
+        mixed.require_filled(self.out.type.shape, self.dynamic_sizes, "size")
+
+
+class Cast(Op, name="tensor.cast", traits=PURE):
+    """Adds or drops what the type says of the rank and the sizes."""
+
+    source: Value = operand(ANY_TENSOR)
+    out: Value = result(ANY_TENSOR, hint="cast")
+    syntax = "$source attr-dict `:` type($source) `to` type($out)"
+
+    def verify(self) -> None:
+        require_same(self, "element")
+        if fault := shape_mismatch(self.source.type, self.out.type):
+            raise self.error(f"cannot cast {self.source.type} to {self.out.type}: {fault}")
+
+    def fold(self) -> Folded:
+        return self.source if self.source.type is self.out.type else None
+
+    @property
+    def only_forgets(self) -> bool:
+        """Whether the source's type states all that the result's does."""
+        old, new = self.source.type, self.out.type
+        if not (isinstance(old, TensorType) and isinstance(new, TensorType)):
+            return False
+        pairs = zip(old.shape, new.shape, strict=True)
+        return old.encoding is new.encoding and all(b in (a, DYNAMIC) for a, b in pairs)
+
+
+class Bitcast(Op, name="tensor.bitcast", traits=PURE):
+    """The same bits, as elements of another type of the same width."""
+
+    source: Value = operand(ANY_TENSOR)
+    out: Value = result(ANY_TENSOR)
+    syntax = Cast.syntax
+
+    def verify(self) -> None:
+        old, new = self.source.type, self.out.type
+        is_number = all(isinstance(t.element, IntegerType | FloatType) for t in (old, new))
+        fits = is_number and old.element.width == new.element.width
+        fault = shape_mismatch(old, new) if fits else "it needs integers or floats of one width"
+        if fault:
+            raise self.error(f"cannot cast {old} to {new}: {fault}")
+
+
+class Regroup(Grouped, traits=PURE):
+    source: Value[TensorType] = operand(TENSOR)
+
+
+class ExpandShape(Regroup, Expanding, name="tensor.expand_shape"):
+    """Splits dimensions into several. The elements keep their row-major order."""
+
+    out: Value[TensorType] = result(TENSOR, hint="expanded")
+
+    def infer(self) -> Type:
+        return self.source.type.with_shape(self.static_sizes)
+
+    def verify(self) -> None:
+        require_same(self, "element")
+        self.verify_parameters()
+
+
+class CollapseShape(Regroup, Collapsing, name="tensor.collapse_shape"):
+    """Merges neighbouring dimensions. The elements keep their row-major order."""
+
+    out: Value[TensorType] = result(TENSOR, hint="collapsed")
+
+    def infer(self) -> Type:
+        return self.source.type.with_shape(self.shape)
+
+    def verify(self) -> None:
+        require_same(self, "element")
+        self.verify_parameters()
+
+
+_SHAPE = Constraint(
+    "a one-dimensional tensor of integers",
+    lambda t: isinstance(t, TensorType) and t.rank == 1 and INTEGER.accepts(t.element),
+)
+
+
+class Reshape(Op, name="tensor.reshape", traits=PURE):
+    """The elements in row-major order, under a shape that is read from another tensor."""
+
+    source: Value = operand(ANY_TENSOR)
+    shape: Value[TensorType] = operand(_SHAPE)
+    out: Value = result(ANY_TENSOR, hint="reshape")
+    syntax = "$source `(` $shape `)` attr-dict `:` functional-type"
+
+    def verify(self) -> None:
+        require_same(self, "element")
+        old, new, (length,) = self.source.type, self.out.type, self.shape.type.shape
+        if isinstance(new, TensorType) and length != new.rank:
+            raise self.error(f"has a shape of length {length} for a result of rank {new.rank}")
+        is_static = all(isinstance(t, TensorType) and t.is_static for t in (old, new))
+        if is_static and old.size != new.size:
+            raise self.error(f"cannot make {new.size} elements from {old.size}")
+
+
+class Dim(Op, name="tensor.dim", traits=NO_EFFECTS | SHAPE_ONLY):
+    """The size of one dimension."""
+
+    source: Value = operand(ANY_TENSOR)
+    index: Value = operand(INDEX)
+    out: Value = result(INDEX, hint="dim")
+    syntax = "attr-dict $source `,` $index `:` type($source)"
+
+    def verify(self) -> None:
+        if isinstance(self.source.type, TensorType) and not self.source.type.rank:
+            raise self.error(f"needs a tensor with dimensions, but has {self.source.type}")
+
+    @property
+    def dim(self) -> int | None:
+        """The dimension, if it is constant and the source is known to have it."""
+        dim, type = self.index.as_int, self.source.type
+        return dim if isinstance(type, TensorType) and dim in range(type.rank) else None
+
+    def is_speculatable(self) -> bool:
+        return self.dim is not None
+
+    def fold(self) -> Folded:
+        if (dim := self.dim) is None:
+            return None
+        size, maker = self.source.type.shape[dim], self.source.op
+        if size is DYNAMIC and isinstance(maker, Sized | ExpandShape):
+            size = maker.sizes[dim]
+        if size is not DYNAMIC:
+            return size if isinstance(size, Value) else IntegerAttr.of(size)
+        if isinstance(maker, Update):
+            self.source = maker.destination_of(self.source)
+        elif isinstance(maker, Cast) and isinstance(maker.source.type, TensorType):
+            self.source = maker.source
+        else:
+            return None
+        return CHANGED
+
+
+class Rank(Op, name="tensor.rank", traits=PURE | SHAPE_ONLY):
+    """The number of dimensions."""
+
+    source: Value = operand(ANY_TENSOR)
+    out: Value = result(INDEX, hint="rank")
+    syntax = "$source attr-dict `:` type($source)"
+
+    def fold(self) -> Folded:
+        type = self.source.type
+        return IntegerAttr.of(type.rank) if isinstance(type, TensorType) else None
+
+
+def sizes_of(b: Builder, tensor: Value[TensorType]) -> list[Mixed]:
+    return [
+        size if isinstance(size, int) else b.fold(Dim(tensor, b.index(dim)))
+        for dim, size in enumerate(tensor.type.shape)
+    ]
