@@ -20,6 +20,19 @@ _TABLE = {
         "cleanup.licm:hoist_invariants",
         "Move unchanging work out of loops",
     ),
+    # Tensors.
+    "one-shot-bufferize": (
+        "tensors.bufferize:one_shot_bufferize",
+        "Give tensors buffers, with few copies",
+    ),
+    "convert-elementwise-to-linalg": (
+        "tensors.decompose:convert_elementwise_to_linalg",
+        "Rewrite arith and math ops on tensors as linalg.generic",
+    ),
+    "convert-tensor-to-linalg": (
+        "tensors.decompose:convert_tensor_to_linalg",
+        "Rewrite tensor.pad as linalg ops and slices",
+    ),
     # Memrefs.
     "expand-strided-metadata": (
         "views.expand_strided_metadata:expand_strided_metadata",

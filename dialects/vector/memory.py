@@ -187,7 +187,7 @@ class Gather(Maskable, Predicated, name="vector.gather"):
         self.verify_lanes(offsets=self.offsets)
 
 
-class Scatter(Predicated, name="vector.scatter"):
+class Scatter(Predicated, interfaces.Update, name="vector.scatter"):
     """Writes each true lane at its offset past `base[indices]`."""
 
     base: Value[MemRefType] = operand(MEMREF_OR_TENSOR, effect=WRITE)
@@ -200,6 +200,8 @@ class Scatter(Predicated, name="vector.scatter"):
         "$base `[` $indices `]` `[` $offsets `]` `,` $mask `,` $value attr-dict `:` type($base)",
         "`,` type($offsets) `,` type($mask) `,` type($value) (`->` type($updated)^)?",
     )
+
+    destinations = (0,)
 
     def infer(self) -> list[Type]:
         return self.updated_tensor()

@@ -10,6 +10,7 @@ from minimlir.ir.affine import Constant, Dim
 from minimlir.ir.constraints import VECTOR
 from minimlir.ir.diagnostics import count
 from minimlir.ir.fields import REQUIRED, operand, operands, optional_operand, prop, result, results
+from minimlir.ir.interfaces import Update
 from minimlir.ir.kinds import AFFINE_MAP, BOOL, ListOf
 from minimlir.ir.traits import READ, WRITE
 from minimlir.ir.types import I1, INDEX, MemRefType, ScalarType, ShapedType, VectorType
@@ -200,7 +201,7 @@ class TransferRead(Transfer, name="vector.transfer_read"):
         require_type("padding", self.padding.type, self.base.type.element)
 
 
-class TransferWrite(Transfer, name="vector.transfer_write"):
+class TransferWrite(Transfer, Update, name="vector.transfer_write"):
     """Writes a vector, apart from the lanes that are out of bounds or masked off."""
 
     value: Value[VectorType] = operand(VECTOR)
@@ -214,6 +215,8 @@ class TransferWrite(Transfer, name="vector.transfer_write"):
         "`:`",
         _Types("value", "base"),
     )
+
+    destinations = (1,)
 
     def infer(self) -> list[Type]:
         return self.updated_tensor()

@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
 from minimlir.dialects import cf, func
 from minimlir.ir import Block, Error, Op
-from minimlir.ir.tasks import Task, run_task
 from minimlir.ir.traits import LOOP, SYMBOL_TABLE, UNREGISTERED
+from minimlir.lowering.analysis.calls import callees_first
 
 from .affine_symbols import restate_symbols
 from .canonicalize import canonicalize
@@ -39,7 +39,7 @@ def inline(
     uses: dict[Op, list[Op]] = {op: [] for op in root.find(func.Func) if not op.body.is_empty}
     for function, used in uses.items():
         used += (op for op in resolver.used_by(function) if op in uses)
-    order, kept = _callees_first(uses)
+    order, kept = callees_first(uses)
     for function in order:
         for _ in range(max_iterations):
             if default_pipeline:
@@ -60,32 +60,6 @@ def _callee(call: func.Call, resolver: Resolver) -> func.Func:
     (callee,) = resolver.along(table, (call.callee,))
     assert isinstance(callee, func.Func)
     return callee
-
-
-def _callees_first(uses: Mapping[Op, Sequence[Op]]) -> tuple[list[Op], set[Op]]:
-    """That order, and the functions that can reach themselves: Tarjan's components."""
-    order: dict[Op, None] = {}
-    recursive: set[Op] = set()
-    stack: list[Op] = []
-    lowest: dict[Op, int] = {}  # The lowest place on the stack that each can reach.
-
-    def visit(function: Op) -> Task:
-        lowest[function] = place = len(stack)
-        stack.append(function)
-        for used in uses[function]:
-            if used not in lowest:
-                yield visit(used)
-            if used not in order:
-                recursive.add(function)
-                lowest[function] = min(lowest[function], lowest[used])
-        if lowest[function] == place:
-            order.update(dict.fromkeys(stack[place:]))
-            del stack[place:]
-
-    for function in uses:
-        if function not in lowest:
-            run_task(visit(function))
-    return list(order), recursive
 
 
 def _takes_much_stack(op: Op) -> bool:

@@ -72,14 +72,18 @@ class Condition(NamedTuple, Generic[N]):
     """It is moot if the two sides of any of these are equal, as when a size is 0."""
 
     @property
-    def is_false(self) -> bool:
-        """Whether the known numbers contradict it, and none of them makes it moot."""
+    def truth(self) -> bool | None:
+        """What the known numbers say of it, if they settle it. A moot condition is true."""
         lhs, rhs = self.lhs, self.rhs
-        if not isinstance(lhs, int) or not isinstance(rhs, int):
-            return False
         if any(isinstance(value, int) and value == moot for value, moot in self.unless):
-            return False
-        return not {"==": lhs == rhs, "<": lhs < rhs, "<=": lhs <= rhs}[self.relation]
+            return True
+        if not isinstance(lhs, int) or not isinstance(rhs, int):
+            return None
+        return {"==": lhs == rhs, "<": lhs < rhs, "<=": lhs <= rhs}[self.relation]
+
+    @property
+    def is_false(self) -> bool:
+        return self.truth is False
 
     def explain(self) -> str:
         return self.message.format(*self.values)

@@ -1,0 +1,1 @@
+"""From tensors to buffers: fusion, bufferization and deallocation."""

@@ -1,0 +1,316 @@
+"""`--one-shot-bufferize`: decides on a function's copies, and then rewrites it on memrefs.
+
+This file has what crosses a boundary: of a function, of a region, or of what is left as it is.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any
+
+from minimlir.dialects import bufferization, func, memref, scf, vector
+from minimlir.ir import (
+    AffineMap,
+    Block,
+    Error,
+    FunctionType,
+    Op,
+    StringAttr,
+    SymbolTable,
+    Type,
+    Value,
+)
+from minimlir.ir.attributes import FALSE, DictAttr
+from minimlir.ir.diagnostics import report
+from minimlir.ir.traits import SYMBOL_TABLE, TERMINATOR
+from minimlir.ir.types import AnyTensorType, StridedLayout
+from minimlir.ir.verifier import types_of
+from minimlir.lowering.analysis.calls import callees_first
+from minimlir.rewrite.regions import erase_unreachable_blocks, erase_unused_ops
+
+from .buffers import Bufferizer, common_type, memref_type, rules
+from .decide import Contract, Decisions, Setting, lanes_of
+from .decompose import decompose
+from .places import Buffer, Place
+from .uses import in_order, is_tensor, is_understood, tensors
+
+_LAYOUTS = "infer-layout-map", "identity-layout-map", "fully-dynamic-layout-map"
+_WRITABLE, _LAYOUT, _ACCESS = (
+    f"bufferization.{n}" for n in ("writable", "buffer_layout", "access")
+)
+
+
+def one_shot_bufferize(
+    root: Op,
+    *,
+    bufferize_function_boundaries: bool = False,
+    function_boundary_type_conversion: str = "infer-layout-map",
+    unknown_type_conversion: str = "fully-dynamic-layout-map",
+    allow_unknown_ops: bool = False,
+    dialect_filter: str = "",
+    copy_before_write: bool = False,
+    no_analysis_func_filter: str = "",
+    buffer_alignment: int = 64,
+    allow_return_allocs_from_loops: bool = True,
+    analysis_heuristic: str = "top-down",
+    check_parallel_regions: bool = True,
+    by_value: bool = False,
+    remarks: bool = False,
+) -> None:
+    """With `by-value`, public functions leave their arguments alone and return new buffers.
+
+    Loops may always yield new buffers, and parallel regions are always checked.
+    """
+    for layout in function_boundary_type_conversion, unknown_type_conversion:
+        if layout not in _LAYOUTS:
+            raise Error(f"a type conversion is {' or '.join(_LAYOUTS)}, not '{layout}'")
+    if buffer_alignment < 0 or buffer_alignment.bit_count() > 1:
+        raise Error(f"buffer-alignment must be a power of two, not {buffer_alignment}")
+    dialects = tuple(f"{name.strip()}." for name in dialect_filter.split(",") if name)
+
+    def is_wanted(op: Op) -> bool:
+        is_boundary = op.name.startswith("func.") and not bufferize_function_boundaries
+        return not is_boundary and (
+            op.name.startswith((*dialects, "bufferization.")) or not dialects
+        )
+
+    def is_handled(op: Op) -> bool:
+        op = op.parent if op.traits & TERMINATOR and not op.successors and op.parent else op
+        return is_wanted(op) and is_understood(op)
+
+    decompose(root, is_wanted)
+    for op in root.walk():
+        for region in op.regions:
+            erase_unreachable_blocks(region)
+        if is_wanted(op) and not (is_handled(op) or allow_unknown_ops or op.traits & TERMINATOR):
+            if found := tensors(op.operands + op.results):
+                raise op.error(f"cannot be bufferized, and it has {found[0].type}")
+    for table in [op for op in root.walk() if op.traits & SYMBOL_TABLE] or [root]:
+        module = _Module(SymbolTable.around(table), buffer_alignment, remarks)
+        module.layouts = function_boundary_type_conversion, unknown_type_conversion
+        functions = [op for op in table.find(func.Func) if table in (op, op.parent)]
+        calls = {f: [module.symbols[call.callee] for call in f.find(func.Call)] for f in functions}
+        order, recursive = callees_first(
+            calls if table is not root or root.parent is None else dict.fromkeys(calls, ())
+        )
+        for function in filter(is_handled, functions):
+            module.declare(function, by_value and function.is_public)
+        for each in (*order, *({table} - {*order})):
+            name = each.props.get("sym_name")
+            always = copy_before_write or name in no_analysis_func_filter.split(",")
+            owns = by_value and getattr(each, "is_public", False)
+            module.bufferize(
+                each, Setting(is_handled, module.contract_of, always, owns), each in recursive
+            )
+    erase_unused_ops(root)
+
+
+def _attribute(function: func.Func, position: int, name: str) -> Any:
+    return dict(function.arg_attrs[position].entries).get(name) if function.arg_attrs else None
+
+
+class _Module:
+    def __init__(self, symbols: SymbolTable, alignment: int, remarks: bool) -> None:
+        self.symbols, self.remarks = symbols, remarks
+        self.b = Bufferizer(symbols, alignment)
+        self.layouts = "", ""
+        """What the types are at functions' boundaries, and at those of ops that stay."""
+        self._contracts: dict[Op, Contract] = {}
+        self._read_only: dict[Op, set[int]] = {}
+
+    def contract_of(self, call: func.Call) -> Contract:
+        return self._contracts[self.symbols[call.callee]]
+
+    def declare(self, function: func.Func, by_value: bool) -> None:
+        """Give it memref types, and the contract that must be assumed until its body is seen."""
+        signature, is_identity = function.function_type, self.layouts[0] == _LAYOUTS[1]
+        inputs, results = [*signature.inputs], [*signature.results]
+        unknown = Value(signature, function, 0)
+        assumed = Contract({}, set(), {})
+        self._read_only[function] = read_only = set[int]()
+        for n, type in enumerate(inputs):
+            if isinstance(type, AnyTensorType):
+                inputs[n] = memref_type(type, is_identity)
+                if isinstance(
+                    layout := _attribute(function, n, _LAYOUT), AffineMap | StridedLayout
+                ):
+                    is_plain = isinstance(layout, AffineMap) and layout.is_identity
+                    inputs[n] = memref_type(type)._with(layout=None if is_plain else layout)
+                if by_value or _attribute(function, n, _WRITABLE) is FALSE:
+                    read_only.add(n)
+                access = (_attribute(function, n, _ACCESS) or StringAttr("read-write")).value
+                assumed.arguments[n] = buffer = Buffer(unknown)
+                buffer.last_write = 0 if "write" in access and n not in read_only else -1
+                assumed.reads.update([n] if "read" in access else [])
+        anywhere = (Buffer(unknown, "comes from outside"), *assumed.arguments.values())
+        for n, type in enumerate(results):
+            if isinstance(type, AnyTensorType):
+                results[n] = memref_type(type, is_identity)
+                assumed.results[n] = tuple(Place(buffer, (unknown,)) for buffer in anywhere)
+        function.function_type = FunctionType(tuple(inputs), tuple(results))
+        self._contracts[function] = assumed
+        kept = [
+            DictAttr.of({k: v for k, v in each.entries if k not in (_WRITABLE, _LAYOUT)})
+            for each in function.arg_attrs or ()
+        ]
+        function.arg_attrs = tuple(kept) if any(each.entries for each in kept) else None
+
+    def bufferize(self, function: Op, setting: Setting, is_recursive: bool) -> None:
+        if function.regions[0].is_empty:
+            return
+        entry, is_declared = function.regions[0].entry, function in self._contracts
+        arguments = {
+            v.index: Buffer(v, "is an argument" if v.index in self._read_only[function] else None)
+            for v in (tensors(entry.arguments) if is_declared else ())
+        }
+        decisions = Decisions(function, arguments, setting)
+        if isinstance(function, func.Func) and is_declared:
+            for value, type in zip(entry.arguments, function.function_type.inputs, strict=True):
+                value.type = type
+        _Rewriting(self, decisions, setting).run(function)
+        if isinstance(function, func.Func) and is_declared:
+            self._settle_results(function, decisions.contract, is_recursive)
+            if not is_recursive:
+                self._contracts[function] = decisions.contract
+
+    def _settle_results(self, function: func.Func, contract: Contract, is_called: bool) -> None:
+        returns = [op for op in function.children() if isinstance(op, func.Return)]
+        types = [*function.function_type.results]
+        for n in contract.results:
+            values = [op.operands[n] for op in returns]
+            if self.layouts[0] == _LAYOUTS[0] and not is_called:
+                uncast = [cast.source if (cast := v.producer(memref.Cast)) else v for v in values]
+                values = uncast if len({*types_of(uncast)}) == 1 else values
+                types[n] = common_type(values)
+            for op, value in zip(returns, values, strict=True):
+                _set_operand(op, n, self.b.move_before(op).fit(value, types[n]))
+        function.function_type = FunctionType(function.function_type.inputs, tuple(types))
+
+
+def _set_operand(op: Op, position: int, value: Value) -> None:
+    op.set_operands([*op.operands[:position], value, *op.operands[position + 1 :]])
+
+
+class _Rewriting:
+    """Of one function. On reaching an op, its operands are already memrefs."""
+
+    def __init__(self, module: _Module, decisions: Decisions, setting: Setting) -> None:
+        self.module, self.decisions, self.is_handled = module, decisions, setting.is_handled
+        self.b = module.b
+
+    def run(self, function: Op) -> None:
+        steps = [*in_order(function)]
+        # Types are about to change, so first note which operands are tensors.
+        self.tensor_operands: Mapping[Op, dict[int, Type]] = {
+            op: {
+                n: self.decisions.types[v]
+                for n, v in enumerate(op.operands)
+                if v in self.decisions.types
+            }
+            for op, _ in steps
+            if isinstance(op, Op)
+        }
+        for item, is_end in steps:
+            if isinstance(item, Block):
+                self._enter(item)
+            elif is_end:
+                self._leave(item)
+            elif self.tensor_operands[item] or tensors(item.results):
+                self._rewrite(item)
+
+    def _enter(self, block: Block) -> None:
+        op = block.parent
+        assert op
+        lanes = lanes_of(op) if self.is_handled(op) else {}
+        for value in tensors(block.arguments):
+            if value in lanes:
+                sender, position = lanes[value][0]
+                type = sender.operands[position].type
+                wanders = self.decisions.wanderers.get(value)
+                is_kept = wanders is None or not (wanders or getattr(type, "layout", None))
+                value.type = type if is_kept else memref_type(type, False, type.space)
+            elif block.prev and all(map(self.is_handled, block.users)):
+                value.type = memref_type(value.type, False)
+            else:
+                self.b.move_to(block, block.first).loc = op.loc
+                self._to_buffer(value)
+
+    def _leave(self, op: Op) -> None:
+        if not self.is_handled(op):
+            return
+        if isinstance(op, vector.Mask) and tensors(op.results):
+            self.b.apply(op, rules)
+        for value, uses in lanes_of(op).items():
+            if value not in self.decisions.types:
+                continue
+            if is_tensor(value):  # A loop's result has the type of the argument in its lane.
+                sent = [sender.operands[position] for sender, position in uses]
+                value.type = common_type(sent)
+            for sender, position in uses:
+                sent_now = sender.operands[position]
+                self.b.move_before(sender)
+                is_moved = value in self.decisions.wanderers
+                _set_operand(
+                    sender,
+                    position,
+                    (self.b.fit if is_moved else self.b.cast)(sent_now, value.type),
+                )
+        if isinstance(op, scf.Forall) and op.results:
+            for shared, result, init in zip(op.shared, op.results, op.inits, strict=True):
+                shared.replace_uses(init)
+                result.replace_uses(init)
+            op.body.entry.set_arguments(op.inductions)
+            op.inits, op.results = [], []
+
+    def _rewrite(self, op: Op) -> None:
+        b = self.b
+        is_inner = isinstance(op.parent, scf.InParallel | vector.Mask)  # Those hold nothing else.
+        b.move_before(op.parent if is_inner and op.parent else op).loc = op.loc
+        if not self.is_handled(op):
+            return self._leave_alone(op)
+        for position in self.tensor_operands[op]:
+            if copy := self.decisions.copies.get((op, position)):
+                if self.module.remarks and copy.has_elements:
+                    report(copy.remark(op, position))
+                _set_operand(op, position, b.duplicate(op.operands[position], copy.has_elements))
+        if op in self.decisions.needless:
+            b.replace(op, op.operands[1:2] if op.results else [])
+        elif isinstance(op, func.Call):
+            self._call(op)
+        elif op.successors:
+            for n in self.tensor_operands[op]:
+                _set_operand(op, n, b.cast(op.operands[n], memref_type(op.operands[n].type, False)))
+        elif not lanes_of(op):
+            for rule in rules[type(op)][:1]:
+                b.commit(op, rule(op, b))
+
+    def _call(self, op: func.Call) -> None:
+        callee = self.module.symbols[op.callee]
+        signature = callee.props["function_type"]
+        op.set_operands([*map(self.b.fit, op.operands, signature.inputs)])
+        for value, type in zip(op.results, signature.results, strict=True):
+            if is_tensor(value):
+                users, declared, value.type = [*value.users], value.type, type
+                is_ranked = hasattr(declared, "shape") and hasattr(type, "shape")
+                wanted = (
+                    type.with_shape(declared.shape) if is_ranked else memref_type(declared, False)
+                )
+                value.replace_uses(self.b.move_after(op).cast(value, wanted), users.__contains__)
+
+    def _leave_alone(self, op: Op) -> None:
+        for position, type in self.tensor_operands[op].items():
+            buffer = op.operands[position]
+            if made := buffer.producer(bufferization.ToBuffer):
+                _set_operand(op, position, made.tensor)
+            else:
+                _set_operand(
+                    op, position, self.b.emit(bufferization.ToTensor(buffer, returns=type))
+                )
+        self.b.move_after(op)
+        for value in tensors(op.results):
+            self._to_buffer(value)
+
+    def _to_buffer(self, value: Value) -> None:
+        type = memref_type(value.type, self.module.layouts[1] == _LAYOUTS[1])
+        made = self.b.add(bufferization.ToBuffer(value, returns=type))
+        value.replace_uses(made.out, lambda user: user is not made)

@@ -1,0 +1,180 @@
+"""Rewrites each op on tensors as ops on memrefs, once its operands are memrefs.
+
+A value keeps its identity and changes its type, so regions and branches need no rebuilding.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+from minimlir.dialects import arith, bufferization, memref, tensor, vector
+from minimlir.dialects.memref.casts import cast_mismatch
+from minimlir.ir import DYNAMIC, Attribute, Layout, MemRefType, SymbolTable, Type, Value
+from minimlir.ir.interfaces import Update
+from minimlir.ir.types import ShapedType, UnrankedMemRefType
+from minimlir.rewrite import Patterns, Replacement, Rewriter
+
+rules = Patterns()
+
+
+def memref_type(like: Any, is_identity: bool = True, space: Attribute | None = None) -> Any:
+    """With the shape and elements of `like`, and the identity layout or an unknown one."""
+    if not isinstance(like, ShapedType):
+        return UnrankedMemRefType(like.element, space)
+    plain = MemRefType(like.shape, like.element, None, space)
+    unknown = Layout(DYNAMIC, like.shape, (DYNAMIC,) * like.rank)
+    return plain if is_identity else plain.with_layout(unknown)
+
+
+def common_type(values: Sequence[Value]) -> Type:
+    first = values[0].type
+    is_same = all(value.type is first for value in values)
+    return first if is_same else memref_type(first, False, first.space)
+
+
+class Bufferizer(Rewriter):
+    def __init__(self, symbols: SymbolTable, alignment: int) -> None:
+        super().__init__()
+        self._symbols, self._alignment = symbols, alignment or None
+        self._constants: dict[Attribute, memref.Global] = {}
+
+    def allocate(self, type: MemRefType, dynamic_sizes: Sequence[Value]) -> Value:
+        return self.emit(memref.Alloc(dynamic_sizes, (), self._alignment, returns=type))
+
+    def duplicate(self, buffer: Value, has_elements: bool = True) -> Value:
+        type = buffer.type
+        if not isinstance(type, MemRefType):
+            return self.emit(bufferization.Clone(buffer, returns=type))
+        unknown = (dim for dim, size in enumerate(type.shape) if size is DYNAMIC)
+        sizes = [self.fold(memref.Dim(buffer, self.index(dim))) for dim in unknown]
+        new = self.allocate(type.with_identity(type.shape), sizes)
+        if has_elements:
+            self.add(memref.Copy(buffer, new))
+        return new
+
+    def cast(self, buffer: Value, type: Type) -> Value:
+        return buffer if buffer.type is type else self.fold(memref.Cast(buffer, returns=type))
+
+    def fit(self, buffer: Value, type: Type) -> Value:
+        """As a `type`, by way of a copy unless its layout is sure to match."""
+        old = buffer.type
+        if (
+            isinstance(old, MemRefType)
+            and isinstance(type, MemRefType)
+            and old.layout is not type.layout
+        ):
+            wanted = type.known._replace(sizes=old.shape) if type.strided else None
+            is_sure = (
+                type.layout and wanted and old.strided and old.known.refined(wanted) == old.known
+            )
+            is_sure = is_sure or (not type.layout and old.is_row_major)
+            if not is_sure or cast_mismatch(old, type):
+                buffer = self.duplicate(buffer)
+        return self.cast(buffer, type)
+
+    def constant_buffer(self, elements: Any) -> Value:
+        if elements not in self._constants:
+            type = memref_type(elements.type)
+            shape = "x".join(map(str, type.shape))
+            name = self._symbols.unused_name(f"__constant_{shape}x{type.element}")
+            made = memref.Global(name, type, elements, True, "private", self._alignment)
+            self._constants[elements], made.loc = made, self.loc
+            self._symbols.add(made)
+        found = self._constants[elements]
+        return self.emit(memref.GetGlobal(found.sym_name, returns=found.type))
+
+
+@rules.on(arith.Constant)
+def constant(op: arith.Constant, b: Bufferizer) -> Replacement:
+    return b.constant_buffer(op.value)
+
+
+@rules.on(tensor.Empty)
+def empty(op: tensor.Empty, b: Bufferizer) -> Replacement:
+    return b.allocate(memref_type(op.out.type), op.dynamic_sizes)
+
+
+@rules.on(bufferization.AllocTensor)
+def alloc_tensor(op: bufferization.AllocTensor, b: Bufferizer) -> Replacement:
+    space = op.memory_space if str(op.memory_space) != "0 : i64" else None
+    type = memref_type(op.out.type, space=space)
+    return b.duplicate(op.copy) if op.copy else b.allocate(type, op.dynamic_sizes)
+
+
+@rules.on(tensor.Cast)
+def cast(op: tensor.Cast, b: Bufferizer) -> Replacement:
+    """The layout stays, unless a rank is involved."""
+    old, new = op.source.type, op.out.type
+    if isinstance(old, MemRefType) and isinstance(new, ShapedType):
+        return b.cast(op.source, old.with_shape(new.shape))
+    return b.cast(op.source, memref_type(new, False, old.space))
+
+
+@rules.on(tensor.Regroup)
+def regroup(op: tensor.Regroup, b: Bufferizer) -> Replacement:
+    source: Value = op.source
+    if isinstance(op, tensor.ExpandShape):
+        shape = zip(op.sizes, op.out.type.shape, strict=True)
+        sizes = [b.index(size) if typed is DYNAMIC else typed for size, typed in shape]
+        return memref.ExpandShape.of(source, op.groups, sizes)
+    type = source.type
+    if type.layout and not all(each.truth for each in type.known.collapse_conditions(op.groups)):
+        source = b.duplicate(source)
+    return memref.CollapseShape(source, op.groups)
+
+
+@rules.on(tensor.Reshape)
+def reshape(op: tensor.Reshape, b: Bufferizer) -> Replacement:
+    source, shape = (b.fit(v, memref_type(v.type, space=v.type.space)) for v in op.operands)
+    return memref.Reshape(source, shape, returns=memref_type(op.out.type, space=source.type.space))
+
+
+def _subview(op: tensor.Slice, b: Bufferizer) -> Value:
+    whole: Value = op.whole
+    return b.emit(memref.SubView.of(whole, op.offsets, op.sizes, op.strides, op.dropped))
+
+
+rules.on(tensor.ExtractSlice)(_subview)
+rules.on(tensor.Dim)(lambda op, b: memref.Dim(op.source, op.index))
+rules.on(tensor.Rank)(lambda op, b: memref.Rank(op.source))
+rules.on(tensor.Extract)(lambda op, b: memref.Load(op.tensor, op.indices))
+rules.on(bufferization.ToTensor)(lambda op, b: op.buffer)
+rules.on(bufferization.ToBuffer)(lambda op, b: b.fit(op.tensor, op.out.type))
+rules.on(bufferization.DeallocTensor)(lambda op, b: memref.Dealloc(op.tensor))
+
+
+@rules.on(tensor.Insert)
+def insert(op: Any, b: Bufferizer) -> Replacement:
+    b.add(memref.Store(op.value, op.dest, op.indices))
+    return op.operands[1:2]
+
+
+@rules.on(tensor.Insertion, bufferization.MaterializeInDestination)
+def insert_all(op: Any, b: Bufferizer) -> Replacement:
+    b.add(memref.Copy(op.source, _subview(op, b) if isinstance(op, tensor.Slice) else op.dest))
+    return [op.dest for _ in op.results]
+
+
+@rules.on(arith.Select)
+def select(op: arith.Select, b: Bufferizer) -> Replacement:
+    type = common_type(op.operands[1:])
+    return arith.Select(op.condition, *(b.cast(value, type) for value in op.operands[1:]))
+
+
+@rules.on(Update)
+def update_in_place(op: Update, b: Bufferizer) -> Replacement:
+    """A linalg op, say, is the same on memrefs but for its results."""
+    for value in op.results:
+        value.replace_uses(op.destination_of(value))
+    op.results = []
+    return None
+
+
+@rules.on(vector.Mask)
+def mask_in_place(op: vector.Mask, b: Bufferizer) -> Replacement:
+    end = op.body.entry.terminator
+    op.result.replace_uses(end.operands[0])
+    end.set_operands(())
+    op.results = []
+    return None

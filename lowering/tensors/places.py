@@ -1,0 +1,86 @@
+"""Where a tensor will lie, if every op that is decided so far works in place."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Iterable
+from typing import NamedTuple
+
+from minimlir.dialects import tensor
+from minimlir.ir import Mixed, Value
+
+MOST_PLACES = 16
+
+
+class Buffer:
+    """The memory of one `origin`, such as a `tensor.empty` or an argument."""
+
+    def __init__(self, origin: Value, why_read_only: str | None = None) -> None:
+        self.origin, self.why_read_only = origin, why_read_only
+        self.tenants: dict[Value, None] = {}
+        """The tensors that lie in it, and may still be read."""
+        self.last_write = -1
+        """The position in the function of the latest op that writes to it."""
+        self.has_escaped = False
+
+    def escape(self) -> None:
+        """From now on it may have tenants that are not listed."""
+        self.why_read_only, self.has_escaped = "may be in use under another name", True
+
+
+class Window(NamedTuple):
+    """What a slice selects."""
+
+    axes: tuple[tuple[Mixed, ...], ...]
+    """The offset, size and stride in each dimension."""
+    dropped: frozenset[int]
+
+    @classmethod
+    def of(cls, op: tensor.Slice) -> Window:
+        return cls(tuple(zip(*op.region, strict=True)), frozenset(op.dropped))
+
+    def is_apart_from(self, other: Window) -> bool:
+        pairs = [*zip(self.axes, other.axes, strict=True)]
+        return any(_ends_before(a, b) or _ends_before(b, a) for a, b in pairs)
+
+
+def _ends_before(first: tuple[Mixed, ...], second: tuple[Mixed, ...]) -> bool:
+    match first, second:
+        case (int(start), int(size), int(step)), (int(later), _, int(later_step)):
+            return step > 0 and later_step > 0 and start + (size - 1) * step < later
+    return False
+
+
+class Place(NamedTuple):
+    buffer: Buffer
+    path: tuple[Hashable, ...] = ()
+    """The views that lead there. Each is a `Window`, or else the value that some other view is."""
+
+    def through(self, view: Hashable) -> Place:
+        return Place(self.buffer, (*self.path, view))
+
+    def is_within(self, other: Place) -> bool:
+        return self.buffer is other.buffer and self.path[: len(other.path)] == other.path
+
+    def overlaps(self, other: Place) -> bool:
+        for a, b in zip(self.path, other.path, strict=False):
+            if a != b and isinstance(a, Window) and isinstance(b, Window) and a.is_apart_from(b):
+                return False
+            if a != b:
+                break
+        return self.buffer is other.buffer
+
+
+Places = tuple[Place, ...]
+"""A tensor lies in one of these. It has several after a branch."""
+
+
+def through(places: Iterable[Place], view: Hashable) -> Places:
+    return tuple(place.through(view) for place in places)
+
+
+def overlap(first: Places, second: Places) -> bool:
+    return any(a.overlaps(b) for a in first for b in second)
+
+
+def are_same(first: Places, second: Places) -> bool:
+    return len(first) == 1 and first == second
