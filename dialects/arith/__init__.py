@@ -1,9 +1,79 @@
 """The arith dialect: constants, and arithmetic on integers and floats."""
 
-from .casts import *
-from .comparisons import *
-from .constants import *
-from .families import *
-from .floats import *
-from .integers import *
-from .reductions import *
+from .casts import (
+    ROUNDING,
+    Bitcast,
+    Cast,
+    Extension,
+    ExtF,
+    ExtSI,
+    ExtUI,
+    FloatToInt,
+    FPToSI,
+    FPToUI,
+    IndexCast,
+    IndexCastUI,
+    IndexConversion,
+    IntToFloat,
+    ScalingExtF,
+    ScalingTruncF,
+    SIToFP,
+    TruncF,
+    TruncI,
+    UIToFP,
+)
+from .comparisons import FLOAT_PREDICATE, INT_PREDICATE, CmpF, CmpI, Select
+from .constants import Constant
+from .families import (
+    FASTMATH,
+    OVERFLOW,
+    Binary,
+    Elementwise,
+    ExactBinary,
+    Fast,
+    FloatBinary,
+    FloatUnary,
+    IntBinary,
+    Overflowing,
+)
+from .floats import (
+    AddF,
+    DivF,
+    Extremum,
+    MaximumF,
+    MaxNumF,
+    MinimumF,
+    MinNumF,
+    MulF,
+    NegF,
+    RemF,
+    SubF,
+)
+from .integers import (
+    AddI,
+    AddUIExtended,
+    AndI,
+    CeilDivSI,
+    CeilDivUI,
+    Division,
+    DivSI,
+    DivUI,
+    FloorDivSI,
+    MaxSI,
+    MaxUI,
+    MinSI,
+    MinUI,
+    MulExtended,
+    MulI,
+    MulSIExtended,
+    MulUIExtended,
+    OrI,
+    RemSI,
+    RemUI,
+    ShLI,
+    ShRSI,
+    ShRUI,
+    SubI,
+    XOrI,
+)
+from .reductions import RMW_KIND, RMW_OPS, rmw_identity

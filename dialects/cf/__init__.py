@@ -1,4 +1,4 @@
 """The cf dialect: branches between blocks."""
 
-from .ops import *
-from .switch import *
+from .ops import Assert, Br, CondBr, Edge
+from .switch import Switch

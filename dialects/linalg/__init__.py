@@ -1,8 +1,8 @@
 """The linalg dialect: loop nests over whole arrays, described by indexing maps and a body."""
 
-from .build import *
-from .contractions import *
-from .elementwise import *
-from .generic import *
-from .primitives import *
-from .structured import *
+from .build import build_fill, build_generic
+from .contractions import Contract
+from .elementwise import Copy, Elementwise, Fill
+from .generic import Generic
+from .primitives import Broadcast, Map, Reduce, Transpose
+from .structured import PARALLEL, Index, Structured, Yield

@@ -1,11 +1,32 @@
 """The vector dialect: values of many lanes, in any number of dimensions."""
 
-from .combining import *
-from .elements import *
-from .masks import *
-from .memory import *
-from .printing import *
-from .products import *
-from .rearranging import *
-from .reductions import *
-from .transfers import *
+from .combining import COMBINERS, combiner
+from .elements import (
+    POISON_INDEX,
+    Broadcast,
+    Extract,
+    ExtractStridedSlice,
+    FromElements,
+    Insert,
+    InsertStridedSlice,
+    Step,
+    ToElements,
+    VScale,
+)
+from .masks import ConstantMask, CreateMask, Mask, Maskable, Yield
+from .memory import (
+    Access,
+    CompressStore,
+    ExpandLoad,
+    Gather,
+    Load,
+    MaskedLoad,
+    MaskedStore,
+    Scatter,
+    Store,
+)
+from .printing import Print
+from .products import FMA, Contract, OuterProduct
+from .rearranging import BitCast, Deinterleave, Interleave, ShapeCast, Shuffle, Transpose, TypeCast
+from .reductions import MultiReduction, Reduction, Scan
+from .transfers import Transfer, TransferRead, TransferWrite, minor_identity
