@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from minimlir.ir.interfaces import require_indices
 from minimlir.ir import INDEX, Folded, Invalid, MemRefType, Op, Value, operand, operands
 from minimlir.ir.constraints import MEMREF
 from minimlir.ir.interfaces import require_indices

@@ -4,10 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from minimlir.ir.interfaces import require_indices
 from minimlir.ir import INDEX, Invalid, Op, Value, operand, operands, prop, result
 from minimlir.ir.constraints import INTEGER, TENSOR, Constraint, element_of, same_as
-from minimlir.ir.interfaces import Update
+from minimlir.ir.interfaces import Update, require_indices
 from minimlir.ir.kinds import INT64_ARRAY, PRESENCE
 from minimlir.ir.traits import NO_EFFECTS
 from minimlir.ir.types import TensorType

@@ -61,6 +61,8 @@ def one_shot_bufferize(
 
     Loops may always yield new buffers, and parallel regions are always checked.
     """
+    if not root.traits & SYMBOL_TABLE:
+        raise root.error("has no symbol table, so --one-shot-bufferize cannot run on it")
     for layout in function_boundary_type_conversion, unknown_type_conversion:
         if layout not in _LAYOUTS:
             raise Error(f"a type conversion is {' or '.join(_LAYOUTS)}, not '{layout}'")
@@ -82,26 +84,23 @@ def one_shot_bufferize(
     for op in root.walk():
         for region in op.regions:
             erase_unreachable_blocks(region)
-        if is_wanted(op) and not (is_handled(op) or allow_unknown_ops or op.traits & TERMINATOR):
-            if found := tensors(op.operands + op.results):
-                raise op.error(f"cannot be bufferized, and it has {found[0].type}")
-    for table in [op for op in root.walk() if op.traits & SYMBOL_TABLE] or [root]:
-        module = _Module(SymbolTable.around(table), buffer_alignment, remarks)
+        may_stay = allow_unknown_ops or op.traits & TERMINATOR or not is_wanted(op)
+        if not (may_stay or is_handled(op)) and (found := tensors(op.operands + op.results)):
+            raise op.error(f"cannot be bufferized, and it has {found[0].type}")
+    for table in [op for op in root.walk() if op.traits & SYMBOL_TABLE]:
+        module = _Module(SymbolTable(table), buffer_alignment, remarks)
         module.layouts = function_boundary_type_conversion, unknown_type_conversion
-        functions = [op for op in table.find(func.Func) if table in (op, op.parent)]
-        calls = {f: [module.symbols[call.callee] for call in f.find(func.Call)] for f in functions}
-        order, recursive = callees_first(
-            calls if table is not root or root.parent is None else dict.fromkeys(calls, ())
-        )
+        functions = [op for op in table.children() if isinstance(op, func.Func)]
         for function in filter(is_handled, functions):
             module.declare(function, by_value and function.is_public)
-        for each in (*order, *({table} - {*order})):
-            name = each.props.get("sym_name")
-            always = copy_before_write or name in no_analysis_func_filter.split(",")
-            owns = by_value and getattr(each, "is_public", False)
-            module.bufferize(
-                each, Setting(is_handled, module.contract_of, always, owns), each in recursive
-            )
+        order, recursive = callees_first(
+            {f: [module.symbols[call.callee] for call in f.find(func.Call)] for f in functions}
+        )
+        for each in (*order, table):
+            is_skipped = each.props.get("sym_name") in no_analysis_func_filter.split(",")
+            owns = by_value and isinstance(each, func.Func) and each.is_public
+            setting = Setting(is_handled, module.contract_of, copy_before_write or is_skipped, owns)
+            module.bufferize(each, setting, each in recursive)
     erase_unused_ops(root)
 
 

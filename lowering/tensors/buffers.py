@@ -27,7 +27,7 @@ def memref_type(like: Any, is_identity: bool = True, space: Attribute | None = N
     return plain if is_identity else plain.with_layout(unknown)
 
 
-def common_type(values: Sequence[Value]) -> Type:
+def common_type(values: Sequence[Value]) -> Any:
     first = values[0].type
     is_same = all(value.type is first for value in values)
     return first if is_same else memref_type(first, False, first.space)
@@ -116,7 +116,7 @@ def regroup(op: tensor.Regroup, b: Bufferizer) -> Replacement:
     source: Value = op.source
     if isinstance(op, tensor.ExpandShape):
         shape = zip(op.sizes, op.out.type.shape, strict=True)
-        sizes = [b.index(size) if typed is DYNAMIC else typed for size, typed in shape]
+        sizes = [typed if isinstance(typed, int) else b.index(size) for size, typed in shape]
         return memref.ExpandShape.of(source, op.groups, sizes)
     type = source.type
     if type.layout and not all(each.truth for each in type.known.collapse_conditions(op.groups)):
@@ -126,8 +126,9 @@ def regroup(op: tensor.Regroup, b: Bufferizer) -> Replacement:
 
 @rules.on(tensor.Reshape)
 def reshape(op: tensor.Reshape, b: Bufferizer) -> Replacement:
-    source, shape = (b.fit(v, memref_type(v.type, space=v.type.space)) for v in op.operands)
-    return memref.Reshape(source, shape, returns=memref_type(op.out.type, space=source.type.space))
+    (source, shape), space = op.operands, op.source.type.space
+    source = b.fit(source, memref_type(source.type, space=space))
+    return memref.Reshape(source, shape, returns=memref_type(op.out.type, space=space))
 
 
 def _subview(op: tensor.Slice, b: Bufferizer) -> Value:
@@ -147,7 +148,7 @@ rules.on(bufferization.DeallocTensor)(lambda op, b: memref.Dealloc(op.tensor))
 @rules.on(tensor.Insert)
 def insert(op: Any, b: Bufferizer) -> Replacement:
     b.add(memref.Store(op.value, op.dest, op.indices))
-    return op.operands[1:2]
+    return [op.dest]
 
 
 @rules.on(tensor.Insertion, bufferization.MaterializeInDestination)

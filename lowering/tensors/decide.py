@@ -230,6 +230,8 @@ class Decisions:
         }
         outside = self._decide_loop(op, carried)
         for value in tensors(op.results):
+            if all(sender.operands[n] in self._undefined for sender, n in lanes[value]):
+                self._undefined.add(value)
             # A `for` ends with what it carries, and a `while` with what its test passes on.
             same = [each for each, uses in carried.items() if uses == lanes[value]]
             sent = [self._places[each] for each in same] or map(self._given, lanes[value])
@@ -292,19 +294,30 @@ class Decisions:
 
     def _write(self, use: Use, target: Places) -> bool:
         """Tells whether it is in place."""
-        for reason, reader in self._obstacles(use, target):
-            self._copy(use, reason, reader)
-            return False
+        op, in_the_way = use[0], list[Use]()
+        # If the old elements matter, it is no dearer to copy an input that lies in the way.
+        inputs: list[Use] = []
+        if isinstance(op, Update) and self._is_read(use):
+            inputs = [(op, n) for n in range(len(op.operands)) if n not in op.destinations]
+        for reason, read in self._obstacles(use, target):
+            if not read or read not in inputs or _repeat_together(op, op, op.operands[read[1]]):
+                self._copy(use, reason, read[0] if read else None)
+                return False
+            in_the_way.append(read)
+        for read in in_the_way:
+            self._copy(read, "it lies in the memory that the op writes to")
         for place in target:
             place.buffer.last_write = self._now
         return True
 
     def _copy(self, use: Use, reason: str, reader: Op | None = None) -> None:
-        value = use[0].operands[use[1]]
-        has_elements = value not in self._undefined and use in self._reads.get(value, ())
-        self.copies[use] = Copy(reason, reader, has_elements)
+        self.copies[use] = Copy(reason, reader, self._is_read(use))
 
-    def _obstacles(self, use: Use, target: Places) -> Iterator[tuple[str, Op | None]]:
+    def _is_read(self, use: Use) -> bool:
+        value = use[0].operands[use[1]]
+        return value not in self._undefined and use in self._reads.get(value, ())
+
+    def _obstacles(self, use: Use, target: Places) -> Iterator[tuple[str, Use | None]]:
         op = use[0]
         if self._setting.always_copies:
             yield "every write is to copy", None
@@ -323,7 +336,7 @@ class Decisions:
                     del buffer.tenants[tenant]
                 for read in reads:
                     if self._is_spoiled(read, use, target):
-                        yield "its old value is still needed", read[0]
+                        yield "its old value is still needed", read
 
     def _may_come_later(self, reader: Op, op: Op, value: Value) -> bool:
         is_later = self._start[reader] >= self._start[op] or reader.contains(op)
@@ -333,13 +346,13 @@ class Decisions:
         (reader, position), op = read, write[0]
         value = reader.operands[position]
         places = self._places[value]
-        if read in self.copies or not self._may_come_later(reader, op, value):
+        if not self._may_come_later(reader, op, value):
             return False
         if not _repeat_together(reader, op, value):
             is_in_step = reader is op and goes_in_step(op, position, write[1])
             if read == write or (is_in_step and are_same(places, target)):
                 return False
-            if _exclude_each_other(reader, op):
+            if read in self.copies or _exclude_each_other(reader, op):
                 return False
         if isinstance(reader, tensor.ExtractSlice):
             places = through(places, Window.of(reader))
@@ -376,8 +389,9 @@ def _exclude_each_other(a: Op, b: Op) -> bool:
     regions = {op.parent: op.block.region for op in (a, *a.ancestors()) if op.parent}
     inner = next(op for op in (b, *b.ancestors()) if op.parent in regions)
     joint = inner.parent
-    is_choice = isinstance(joint, Carrier) and not joint.traits & LOOP
-    return is_choice and regions[joint] is not inner.block.region
+    if not isinstance(joint, Carrier) or joint.traits & LOOP:
+        return False
+    return regions[joint] is not inner.block.region
 
 
 def _is_alone_with(op: Op, origin: Value) -> bool:

@@ -49,7 +49,7 @@ def _map(op: Op, b: Rewriter, body: Callable[..., Sequence[Value]]) -> Op | None
     if not first or not all(isinstance(type, TensorType) for type in op.result_types):
         return None
     sizes = tensor.sizes_of(b, first)
-    outs = [empty_like(b, type, sizes) for type in op.result_types]
+    outs = [empty_like(b, value.type, sizes) for value in op.results]
     return linalg.build_generic(b, op.operands, outs, body)
 
 
@@ -170,8 +170,10 @@ def insert_in_loops(op: tensor.Scatter, b: Rewriter) -> Value:
 
     def update(dest: Value, at: list[Value]) -> Value:
         if len(at) < len(sizes):
-            bounds = map(b.index, (0, sizes[len(at)], 1))
-            return build_for(b, *bounds, [dest], lambda i, old: [update(old, [*at, i])]).result
+            zero, size, one = map(b.index, (0, sizes[len(at)], 1))
+            return build_for(
+                b, zero, size, one, [dest], lambda i, old: [update(old, [*at, i])]
+            ).result
         element = b.emit(tensor.Extract(op.source, at))
         return b.emit(tensor.Insert(element, dest, _place_in_whole(b, op, dest.type.rank, at)))
 
