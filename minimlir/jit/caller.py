@@ -15,8 +15,7 @@ from minimlir.ir.attributes import spell_symbol
 from minimlir.ir.diagnostics import count, listed
 from minimlir.lowering.analysis.summaries import CONSTANT, STACK, VARIABLE, argument_bit
 
-from .boundary.arrays import BORROWED, ArraySlot
-from .boundary.foreign import as_array
+from .boundary.arrays import BORROWED, ArraySlot, as_array
 from .boundary.signature import Signature, restated
 from .descriptor import WORD, Array, unpack_unranked
 from .dispatch import Dispatcher

@@ -18,8 +18,7 @@ from minimlir.ir import I1, Block, Builder, Error, FunctionType, Op, SymbolTable
 from minimlir.ir.attributes import spell_symbol
 from minimlir.ir.diagnostics import count, suggestion
 
-from .boundary.arrays import ArraySlot
-from .boundary.foreign import as_array
+from .boundary.arrays import ArraySlot, as_array
 from .boundary.signature import Signature, restated
 from .boundary.thunks import CALLBACK, exit_point
 from .descriptor import WORD

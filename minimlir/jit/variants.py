@@ -6,7 +6,8 @@ dispatch.ll works out the same facts as `_observe`, without Python.
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
-from functools import cached_property
+from functools import cached_property, lru_cache
+from typing import Any
 
 import numpy as np
 from numpy.lib.array_utils import byte_bounds
@@ -14,7 +15,7 @@ from numpy.lib.array_utils import byte_bounds
 from minimlir.dialects.builtin import UnrealizedCast
 from minimlir.dialects.func import Func
 from minimlir.guard import compiling
-from minimlir.ir import DYNAMIC, MemRefType
+from minimlir.ir import DYNAMIC, Layout, MemRefType
 from minimlir.lowering.analysis.summaries import ELSEWHERE, Summary, argument_bit, summarize
 from minimlir.lowering.optimize.specialize import Facts
 
@@ -94,7 +95,7 @@ class Variants:
         for position, slot in self.arrays.items():
             if slot.ranked is not None:
                 no_alias = self.is_self_contained and not self._conflicts(position, spans)
-                yield position, _layout_facts(slot.ranked, memrefs[position], no_alias)
+                yield position, _layout_facts(slot.ranked, memrefs[position].layout, no_alias)
 
     def _conflicts(self, position: int, spans: Mapping[int, range]) -> bool:
         own = spans[position]
@@ -128,14 +129,15 @@ def _span(slot: ArraySlot, memref: Descriptor) -> range:
     return range(memref.aligned + min(low, 0) * itemsize, memref.aligned + (high + 1) * itemsize)
 
 
-def _layout_facts(type: MemRefType, memref: Descriptor, no_alias: bool) -> Facts:
-    order = sorted(range(type.rank), key=lambda dim: -abs(memref.strides[dim]))
-    is_distinct = memref.layout.has_distinct_elements
+@lru_cache(maxsize=256)
+def _layout_facts(type: MemRefType, layout: Layout[Any], no_alias: bool) -> Facts:
+    order = sorted(range(type.rank), key=lambda dim: -abs(layout.strides[dim]))
+    is_distinct = layout.has_distinct_elements
     strides = tuple(
         stride if stride in (0, 1) and has_free_stride(type, dim) else DYNAMIC
-        for dim, stride in enumerate(memref.strides)
+        for dim, stride in enumerate(layout.strides)
     )
-    if 0 in memref.sizes:  # Anything is true of no elements, so they go with the commonest layout.
+    if 0 in layout.sizes:  # Anything is true of no elements, so they go with the commonest layout.
         last = type.rank - 1
         strides = (DYNAMIC,) * last + (1 if has_free_stride(type, last) else DYNAMIC,)
         order, is_distinct = sorted(order), True

@@ -12,8 +12,8 @@ from minimlir.ir import LocatedError
 from minimlir.jit.ahead import compile_ahead
 from minimlir.jit.host import host
 from minimlir.jit.runtime import threads
-from minimlir.jit.runtime.cpus import usable_cpus
 from minimlir.jit.runtime.symbols import find_symbol
+from minimlir.jit.runtime.threads import usable_cpus
 from minimlir.jit.targets import Target
 from minimlir.lowering.optimize.threads.interface import THREAD_COUNT
 

@@ -1,4 +1,4 @@
-; Calls a Python function, and keeps what it raises. See callbacks.py.
+; Calls a Python function, and keeps what it raises. See faults.py.
 
 declare ptr @PyTuple_GetItem(ptr, i64)
 declare ptr @PyObject_Call(ptr, ptr, ptr)

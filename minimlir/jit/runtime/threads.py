@@ -1,12 +1,16 @@
-"""Loads the pool of threads that outlined loops run on. The pool itself is threads.ll."""
+"""Sizes and loads the pool of threads that outlined loops run on. The pool itself is threads.ll."""
 
 from __future__ import annotations
 
 import ctypes
+import math
 import mmap
 import os
 import resource
+from collections.abc import Iterator
+from contextlib import suppress
 from functools import cache
+from pathlib import Path, PurePosixPath
 from string import Template
 
 from minimlir.ir import Error
@@ -15,7 +19,6 @@ from minimlir.lowering.optimize.threads.interface import MAX_CHUNKS, PARALLEL_FO
 from minimlir.lowering.to_llvm.context import FAIL
 
 from . import faults
-from .cpus import usable_cpus
 from .native import resident, support_code
 
 SYMBOLS = frozenset({PARALLEL_FOR, THREAD_COUNT, FAIL})
@@ -41,6 +44,40 @@ def _default_count() -> int:
             raise Error(f"{_VARIABLE} must be an integer of at least 1, not {text!r}")
         return int(text)
     return usable_cpus()
+
+
+def usable_cpus(root: Path = Path("/")) -> int:
+    """Those that we may run on, or fewer if a cgroup limits our time, as a container's does."""
+    has_mask = hasattr(os, "sched_getaffinity")
+    allowed = len(os.sched_getaffinity(0)) if has_mask else os.cpu_count() or 1
+    return min([allowed, *_quotas(root)])
+
+
+def _quotas(root: Path) -> Iterator[int]:
+    """In whole CPUs, rounded up. A group is bound by each one above it too."""
+    for folder, files in _groups(root):
+        with suppress(OSError, ValueError):  # No such limit, or "max" for none.
+            quota, period = " ".join((folder / name).read_text() for name in files).split()
+            if int(quota) > 0:
+                yield math.ceil(int(quota) / int(period))
+
+
+def _groups(root: Path) -> Iterator[tuple[Path, list[str]]]:
+    """The folders of this process's cgroups, with the files that hold a quota and its period.
+
+    A container may see its own group as the top folder, so the ones below need not exist.
+    """
+    with suppress(OSError, ValueError):
+        for line in os.fsdecode((root / "proc/self/cgroup").read_bytes()).splitlines():
+            _, controllers, path = line.split(":", 2)
+            if not controllers:  # Version 2.
+                top, files = root / "sys/fs/cgroup", ["cpu.max"]
+            elif "cpu" in controllers.split(","):
+                top, files = root / "sys/fs/cgroup/cpu", ["cpu.cfs_quota_us", "cpu.cfs_period_us"]
+            else:
+                continue
+            group = PurePosixPath(path.lstrip("/"))
+            yield from ((top / each, files) for each in (group, *group.parents))
 
 
 @cache
