@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import gc
+
 # A fork that waits here for a compile has not run the hooks of what that compile then imports, but
 # would run their second halves. lark imports logging, whose second half releases a lock.
 import logging  # noqa: F401
@@ -23,6 +25,8 @@ The compile lock is first, since a compile takes the others, and also those of t
 it imports.
 """
 _forking = threading.local()
+_RARELY = 300
+"""Collections of the middle generation for each full one. Python has 10."""
 
 
 @contextmanager
@@ -41,11 +45,22 @@ def compiling() -> Iterator[None]:
             raise
 
     try:
-        with _compile_lock, _intercepting(remember):
+        with _compile_lock, _intercepting(remember), _collecting_rarely():
             yield
     finally:
         if raised:
             raise raised.pop()
+
+
+@contextmanager
+def _collecting_rarely() -> Iterator[None]:
+    """Each full collection walks all of the IR, which would be a quarter of a large compile."""
+    thresholds = gc.get_threshold()
+    try:
+        gc.set_threshold(*thresholds[:2], max(thresholds[2], _RARELY))
+        yield
+    finally:
+        gc.set_threshold(*thresholds)
 
 
 @contextmanager

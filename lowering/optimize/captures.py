@@ -51,7 +51,6 @@ class Captures:
             if isinstance(value.type, MemRefType):
                 attributes[argument.index] = DictAttr.of(_facts(value, exclusive).attributes())
         function.arg_attrs = tuple(attributes) if any(each.entries for each in attributes) else None
-        function.no_inline = True
         b = Rewriter().move_to(entry)
         b.loc = self._loop.loc
         for op in self.remade:

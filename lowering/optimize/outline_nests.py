@@ -9,7 +9,7 @@ from __future__ import annotations
 from collections.abc import Hashable
 
 from minimlir.dialects import cf, func, memref
-from minimlir.ir import FunctionType, Op, SymbolTable
+from minimlir.ir import FunctionType, MemRefType, Op, SymbolTable, Value
 from minimlir.ir.traits import ISOLATED, LOOP, NESTED_EFFECTS
 from minimlir.ir.verifier import types_of
 from minimlir.lowering.analysis.flow import references
@@ -18,6 +18,11 @@ from minimlir.lowering.cleanup.canonicalize import canonicalize
 from minimlir.lowering.cleanup.cse import structure
 
 from .captures import Captures
+
+_TINY = 64
+"""A nest over buffers of so few elements takes less time than a call, so LLVM may inline it..."""
+_MOST_INLINED = 256
+"""...unless the function has more nests than this."""
 
 
 def outline_nests(root: Op, *, threshold: int = 24, remarks: bool = False) -> None:
@@ -30,8 +35,9 @@ def outline_nests(root: Op, *, threshold: int = 24, remarks: bool = False) -> No
         for function in [op for op in module.children() if isinstance(op, func.Func)]:
             if root.contains(function) and _nests(function, threshold):
                 canonicalize(function)  # Constant bounds must show.
-                for nest in filter(_can_move, _nests(function, threshold)):
-                    outliner.move(nest, function)
+                nests = _nests(function, threshold)
+                for nest in filter(_can_move, nests):
+                    outliner.move(nest, function, inlines_tiny=len(nests) <= _MOST_INLINED)
 
 
 def _nests(function: func.Func, threshold: int) -> list[Op]:
@@ -63,7 +69,7 @@ class _Outliner:
         self.symbols, self.remarks = symbols, remarks
         self.functions: dict[Hashable, func.Func] = {}
 
-    def move(self, nest: Op, caller: func.Func) -> None:
+    def move(self, nest: Op, caller: func.Func, inlines_tiny: bool) -> None:
         captures = Captures(nest, remakes_globals=False)
         if not all(lower_type(each.type) for each in captures.passed):
             return
@@ -72,14 +78,21 @@ class _Outliner:
         new.loc = nest.loc
         b, copy = captures.enter(new)
         b.add(func.Return(b.add(copy).results))
+        new.no_inline = not (inlines_tiny and all(map(_is_tiny, references(captures.passed))))
         places = [op.loc.place for op in copy.walk() if self.remarks or _may_fail(op)]
-        function = self.functions.setdefault((structure(new), new.arg_attrs, *places), new)
+        key = structure(new), new.arg_attrs, new.no_inline, *places
+        function = self.functions.setdefault(key, new)
         if function is new:
             new.sym_name = self.symbols.unused_name(f"{caller.sym_name}.nest")
             self.symbols[new.sym_name] = caller.block.insert(new, caller)
         b.move_before(nest)
         call = b.add(func.Call(function.sym_name, captures.passed, returns=type.results))
         b.replace(nest, call.results)
+
+
+def _is_tiny(buffer: Value) -> bool:
+    type = buffer.type
+    return isinstance(type, MemRefType) and type.is_static and type.size <= _TINY
 
 
 def _may_fail(op: Op) -> bool:

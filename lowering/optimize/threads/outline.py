@@ -110,6 +110,7 @@ class _Outliner:
         passed, results = self.captures.passed, tuple(self.loop.result_types)
         type = FunctionType((INDEX, INDEX, *results, *types_of(passed)), results)
         function = self.new_function("range", type)
+        function.no_inline = True
         for reduction in self.reductions:
             drop_promises(reduction)
         b, loop = self.captures.enter(function)

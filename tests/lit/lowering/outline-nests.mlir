@@ -5,18 +5,18 @@
 // FEW-NOT: call
 
 // Equal nests share a function, unless less is known of their buffers.
-// CHECK:      func.func private @copies.nest(%{{.*}}: memref<8xf32> {llvm.noalias}, %{{.*}}: memref<8xf32> {llvm.noalias})
+// CHECK:      func.func private @copies.nest(%{{.*}}: memref<80xf32> {llvm.noalias}, %{{.*}}: memref<80xf32> {llvm.noalias})
 // CHECK-SAME:   no_inline
-// CHECK:      func.func private @copies.nest_0(%{{[a-z0-9]*}}: memref<8xf32>, %{{[a-z0-9]*}}: memref<8xf32>)
+// CHECK:      func.func private @copies.nest_0(%{{[a-z0-9]*}}: memref<80xf32>, %{{[a-z0-9]*}}: memref<80xf32>)
 // CHECK:      func.func @copies(
 // CHECK:        call @copies.nest(
 // CHECK-NEXT:   call @copies.nest(
 // CHECK-NEXT:   call @copies.nest_0(
-func.func @copies(%x: memref<8xf32>, %y: memref<8xf32>) {
-  %new = memref.alloc() : memref<8xf32>
-  memref.copy %x, %new : memref<8xf32> to memref<8xf32>
-  memref.copy %new, %y : memref<8xf32> to memref<8xf32>
-  memref.copy %y, %x : memref<8xf32> to memref<8xf32>
+func.func @copies(%x: memref<80xf32>, %y: memref<80xf32>) {
+  %new = memref.alloc() : memref<80xf32>
+  memref.copy %x, %new : memref<80xf32> to memref<80xf32>
+  memref.copy %new, %y : memref<80xf32> to memref<80xf32>
+  memref.copy %y, %x : memref<80xf32> to memref<80xf32>
   return
 }
 
