@@ -90,9 +90,12 @@ def _compile(modules: LLVMModules, target: Any, opt_level: int) -> ObjectCode:
 def _target(opt_level: int, ahead: Machine | None = None) -> Any:
     """For this process, unless code is made `ahead` of time for some machine."""
     triple, cpu, features, abi = ahead or host()
+    model = {"reloc": "pic", "codemodel": "default"} if ahead else {"jit": True}
+    if triple.startswith("x86_64") and not ahead:
+        # By default a callee's address takes a register, and allocating those is quadratic.
+        model |= {"reloc": "pic", "codemodel": "medium"}
     if triple.startswith("x86_64"):  # Their conversion to bf16 flushes subnormals to zero.
         features = f"{features},-avx512bf16,-avxneconvert".lstrip(",")
-    model = {"reloc": "pic", "codemodel": "default"} if ahead else {"jit": True}
     target = llvm.Target.from_triple(triple)
     return target.create_target_machine(cpu, features, opt_level, abiname=abi, **model)
 
