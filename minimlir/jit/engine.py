@@ -90,7 +90,7 @@ def _compile(modules: LLVMModules, target: Any, opt_level: int) -> ObjectCode:
 def _target(opt_level: int, ahead: Machine | None = None) -> Any:
     """For this process, unless code is made `ahead` of time for some machine."""
     triple, cpu, features, abi = ahead or host()
-    model = {"reloc": "pic", "codemodel": "default"} if ahead else {"jit": True}
+    model: dict[str, Any] = {"reloc": "pic", "codemodel": "default"} if ahead else {"jit": True}
     if triple.startswith("x86_64") and not ahead:
         # By default a callee's address takes a register, and allocating those is quadratic.
         model |= {"reloc": "pic", "codemodel": "medium"}
