@@ -111,6 +111,12 @@ class Grouped(Op):
             parts = []
         return inner.source if all(map(_follows_from_product, parts)) else None
 
+    @staticmethod
+    def regrouped(wide: Sequence[Mixed | Extent], groups: Groups) -> tuple[Extent, ...]:
+        """The shape on the narrow side."""
+        known = [DYNAMIC if isinstance(size, Value) else size for size in wide]
+        return tuple(_group_size([known[d] for d in group]) for group in groups)
+
     def verify_groups(self, narrow: Sequence[Extent], wide: Sequence[Extent]) -> None:
         groups = self.groups
         if len(groups) != len(narrow):
@@ -178,8 +184,7 @@ class Collapsing(Grouped):
 
     @property
     def shape(self) -> tuple[Extent, ...]:
-        wide = self.source.type.shape
-        return tuple(_group_size([wide[d] for d in group]) for group in self.groups)
+        return self.regrouped(self.source.type.shape, self.groups)
 
     def verify_parameters(self) -> None:
         self.verify_groups(self.out.type.shape, self.source.type.shape)

@@ -21,6 +21,18 @@ _TABLE = {
         "Move unchanging work out of loops",
     ),
     # Tensors.
+    "linalg-fuse-elementwise-ops": (
+        "tensors.fuse:fuse_elementwise_ops",
+        "Fuse elementwise generics into their consumers",
+    ),
+    "fuse-tensor-ops": (
+        "tensors.fuse:fuse_tensor_ops",
+        "Fuse any linalg ops, where that saves work",
+    ),
+    "eliminate-empty-tensors": (
+        "tensors.empties:eliminate_empty_tensors",
+        "Compute a slice where it is to be inserted",
+    ),
     "one-shot-bufferize": (
         "tensors.bufferize:one_shot_bufferize",
         "Give tensors buffers, with few copies",
@@ -149,6 +161,8 @@ _TABLE = {
 }
 # These have no flag: they rely on the steps around them, or on options that are not text.
 _INNER = {
+    "decompose-tensor-ops": "tensors.decompose:decompose",
+    "unshare-destinations": "tensors.empties:unshare_destinations",
     "assume-facts": "optimize.specialize:assume_facts",
     "fold-strided-views": "views.fold_aliases:fold_strided_views",
     "prepare": "optimize.loops.prepare:prepare",

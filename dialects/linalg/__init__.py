@@ -5,4 +5,4 @@ from .contractions import Contract
 from .elementwise import Copy, Elementwise, Fill
 from .generic import Generic
 from .primitives import Broadcast, Map, Reduce, Transpose
-from .structured import PARALLEL, Index, Structured, Yield
+from .structured import PARALLEL, Array, Index, Structured, Yield

@@ -62,7 +62,7 @@ def _reduction(total: Value, new_total: Value) -> Reduction | None:
     if not op or op.block is not total.block or not new_total.has_one_use:
         return None
     sides, test = op.operands[-2:], op.operands[0].op if op.operands else None
-    if sides.count(total) != 1:
+    if len(sides) != 2 or sides.count(total) != 1:
         return None
     term = sides[sides[0] is total]
     if isinstance(op, arith.Binary) and type(op) in _KINDS and total.has_one_use:

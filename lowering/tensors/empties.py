@@ -1,0 +1,100 @@
+"""Chooses the destinations of ops, which is what decides the buffers that they get."""
+
+from __future__ import annotations
+
+from minimlir.dialects import bufferization, linalg, tensor
+from minimlir.ir import Op, Value
+from minimlir.ir.dense import DenseAttr
+from minimlir.ir.effects import is_dead, is_pure
+from minimlir.ir.interfaces import Carrier, Update
+from minimlir.ir.types import TensorType
+from minimlir.rewrite import Rewriter
+
+
+def unshare_destinations(root: Op) -> None:
+    """Give each op its own empty, filled or broadcast tensor to start from, made just before it.
+
+    Exporters and `--cse` share one among many ops, which would cost a copy each, and keep one
+    buffer alive throughout.
+    """
+    b = Rewriter()
+    for op in root.walk():
+        if not isinstance(op, Update | Carrier) or not op.results:
+            continue
+        operands = [*op.operands]
+        for position in op.destinations if isinstance(op, Update) else range(len(operands)):
+            operands[position] = _made_anew(b.move_before(op), operands[position])
+        old = [value.op for value in op.operands if value.op and value not in operands]
+        op.set_operands(operands)
+        for each in old:
+            if each.chain and is_dead(each):
+                each.erase()
+
+
+def _made_anew(b: Rewriter, value: Value) -> Value:
+    op, constant = value.op, value.constant
+    if not op or not isinstance(value.type, TensorType):
+        return value
+    if isinstance(constant, DenseAttr) and constant.splat:
+        empty = b.emit(tensor.Empty(returns=value.type))
+        return linalg.build_fill(b, b.constant(constant.splat), empty).result
+    if isinstance(op, linalg.Fill | linalg.Broadcast) and (
+        start := op.outs[0].producer(tensor.Empty)
+    ):
+        return b.emit(op.clone({start.out: b.emit(start.clone())}))
+    return b.emit(op.clone()) if isinstance(op, tensor.Empty) else value
+
+
+def eliminate_empty_tensors(root: Op) -> None:
+    """What is made only to be inserted is made in the place where it is to go.
+
+    An empty tensor's elements are undefined, so any tensor of its shape can stand for it.
+    """
+    positions = {op: position for position, op in enumerate(root.walk())}
+    for op in reversed([*positions]):
+        if not isinstance(op, tensor.Insertion | bufferization.MaterializeInDestination):
+            continue
+        value, first = op.source, None
+        while isinstance(value.op, Update) and (first or op) in value.users:
+            first, position = value.op, value.op.destinations[value.index]
+            value = first.operands[position]
+            if not isinstance(value.op, tensor.Empty) or not isinstance(op.dest.type, TensorType):
+                continue
+            if _make_available(op.operands[1:], first, positions):
+                b = Rewriter().move_before(first)
+                place: Value = op.dest
+                if isinstance(op, tensor.Insertion):
+                    place = b.emit(
+                        tensor.ExtractSlice.of(place, op.offsets, op.sizes, op.strides, op.dropped)
+                    )
+                place = b.fold(tensor.Cast(place, returns=value.type))
+                first.set_operands(
+                    [*first.operands[:position], place, *first.operands[position + 1 :]]
+                )
+                if not value.users:
+                    value.op.erase()
+
+
+def _make_available(values: list[Value], user: Op, positions: dict[Op, int]) -> bool:
+    """Move what defines the values to before `user`, if that is only some pure ops."""
+    blocks = {each.block for each in (user, *user.ancestors())}
+    late: dict[Op, None] = {}
+    pending = [*values]
+    for value in pending:
+        op = value.op
+        if value.block not in blocks or (op and op.contains(user)):
+            return False
+        if op and op not in late and positions.get(op, -1) >= positions[user]:
+            is_fill = isinstance(op, linalg.Fill)
+            if (
+                op is user
+                or op.block is not user.block
+                or not (is_fill or (is_pure(op) and not op.regions))
+            ):
+                return False
+            late[op] = None
+            pending += op.operands
+    for op in sorted(late, key=positions.__getitem__):
+        user.block.insert(op, user)
+    positions |= dict.fromkeys(late, positions[user] - 1)
+    return True

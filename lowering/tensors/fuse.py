@@ -1,0 +1,235 @@
+"""Fuses elementwise linalg ops on tensors into the ops that read their results."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+from minimlir.dialects import arith, linalg, tensor
+from minimlir.ir import CHANGED, AffineExpr, Op, Value
+from minimlir.ir.affine import Constant, Dim
+from minimlir.ir.dense import DenseAttr
+from minimlir.ir.effects import has_no_effects
+from minimlir.rewrite import Patterns, Replacement, Rewriter, apply_greedily
+from minimlir.rewrite.canonical import canonical
+
+from .decompose import empty_like
+from .generics import GenericBuilder, Indices, rebuild, split_loops
+from .uses import overwrites
+
+_MOST_OPS, _MOST_OPERANDS = 400, 32
+"""Fusion stops at bodies this large, which keeps its time linear."""
+_MOST_RECOMPUTED = 3
+"""So many plain ops cost less to repeat than their result does to store and load."""
+
+Policy = Callable[[linalg.Structured, linalg.Structured, int], bool]
+"""Whether to fuse a producer into a consumer, which takes it as the input at this position."""
+
+
+def fuse_elementwise_ops(root: Op) -> None:
+    """As upstream: a generic op with one use goes into another, whatever that repeats."""
+
+    def policy(producer: Op, consumer: Op, position: int) -> bool:
+        is_wanted = isinstance(producer, linalg.Generic | linalg.Fill) and isinstance(
+            consumer, linalg.Generic
+        )
+        return is_wanted and (_is_only_for(producer, consumer) or isinstance(producer, linalg.Fill))
+
+    apply_greedily(root, _patterns(policy), top_down=True)
+
+
+def fuse_tensor_ops(root: Op) -> None:
+    """Named ops too, but only where it saves work."""
+    apply_greedily(root, _patterns(_saves_work), top_down=True)
+
+
+def _is_only_for(producer: Op, consumer: Op) -> bool:
+    """Whether nothing else needs it. A reshape may stand between the two."""
+    users = [user for value in producer.results for user in value.users]
+    if len(users) == 1 and isinstance(users[0], tensor.Regroup):
+        users = [*users[0].out.users]
+    return all(user is consumer or isinstance(user, tensor.Dim) for user in users)
+
+
+def reads_once(op: linalg.Structured, position: int) -> bool:
+    """Whether each iteration takes a different element of that operand."""
+    indices, trips = op.maps[position].results, op.trip_counts
+    return all(loop in indices or trips.get(loop) == 1 for loop in op.maps[position].inputs)
+
+
+def _saves_work(producer: linalg.Structured, consumer: linalg.Structured, position: int) -> bool:
+    if producer.block is not consumer.block and producer.ins and producer.body.entry.body:
+        return False  # It would move into a loop.
+    work = [
+        op
+        for op in producer.body.entry.body
+        if not isinstance(op, linalg.Index | arith.Constant | arith.IndexCast)
+    ]
+    whole = [n for n in range(producer.input_count) if reads_once(producer, n)]
+    if not producer.iterators or not (work or whole):
+        return True  # A single number, or a broadcast.
+    if not reads_once(consumer, position):
+        return False
+    is_cheap = len(work) <= _MOST_RECOMPUTED and all(map(_is_quick, work))
+    is_straight = all(producer.maps[n] is producer.maps[-1] for n in whole)
+    users = [user for value in producer.results for user in value.users]
+    can_go = all(
+        isinstance(user, linalg.Structured)
+        and all(reads_once(user, n) for n, v in enumerate(user.operands) if v.op is producer)
+        for user in users
+    )
+    return _is_only_for(producer, consumer) or (
+        is_cheap and is_straight and len(whole) <= 1 and can_go
+    )
+
+
+def _is_quick(op: Op) -> bool:
+    return op.name.startswith("arith.") and "div" not in op.name and "rem" not in op.name
+
+
+def _elementwise(value: Value) -> linalg.Structured | None:
+    """The op that makes the value, if each element is just its body at one point."""
+    op = value.producer(linalg.Structured)
+    if (
+        op is None
+        or not has_no_effects(op)
+        or any(kind != linalg.PARALLEL for kind in op.iterators)
+    ):
+        return None
+    for map in op.maps[op.input_count :]:
+        loops = [index for index in map.results if index is not Constant(0)]
+        has_gaps = any(
+            i is Constant(0) and n != 1 for i, n in zip(map.results, value.type.shape, strict=False)
+        )
+        if has_gaps or len(loops) != map.dims or {*loops} != {*map.inputs}:
+            return None
+    return op
+
+
+def _patterns(policy: Policy) -> Patterns:
+    patterns = Patterns()
+
+    def fusable(value: Value, op: linalg.Structured, position: int) -> linalg.Structured | None:
+        producer = _elementwise(value)
+        if not producer or not op.results or len(op.operands + producer.operands) > _MOST_OPERANDS:
+            return None
+        fits = len(op.walk()) + len(producer.walk()) <= _MOST_OPS
+        return producer if fits and policy(producer, op, position) else None
+
+    @patterns.on(linalg.Structured)
+    def fuse(op: linalg.Structured, b: Rewriter) -> Replacement:
+        for position, fused in enumerate(op.ins):
+            if (producer := fusable(fused, op, position)) and (
+                new := _fuse(b, producer, fused, op)
+            ):
+                return new
+        return None
+
+    @patterns.on(linalg.Structured)
+    def move_reshape(op: linalg.Structured, b: Rewriter) -> Replacement:
+        """Of two ops with a reshape between them, the one with fewer loops gets more."""
+        for position, value in enumerate(op.ins):
+            reshape = value.producer(tensor.Regroup)
+            if not (
+                reshape and reshape.groups and (producer := fusable(reshape.source, op, position))
+            ):
+                continue
+            is_expansion = isinstance(reshape, tensor.ExpandShape)
+            narrow, at = (
+                (producer, producer.input_count + reshape.source.index)
+                if is_expansion
+                else (op, position)
+            )
+            b.move_before(reshape if is_expansion else op)
+            wide = (
+                reshape.sizes
+                if isinstance(reshape, tensor.ExpandShape)
+                else tensor.sizes_of(b, reshape.source)
+            )
+            sizes: dict[AffineExpr, list[Value | int]] = {}
+            pairs = [
+                (i, [wide[d] for d in group])
+                for i, group in zip(narrow.maps[at].results, reshape.groups, strict=True)
+                if len(group) > 1
+            ]
+            sizes.update(pairs)
+            if len(sizes) < len(pairs) or not all(isinstance(index, Dim) for index in sizes):
+                continue
+            b.loc = narrow.loc
+            if results := split_loops(b, narrow, sizes):
+                if not is_expansion:
+                    return results
+                b.substitute([reshape], reshape.source, results[reshape.source.index])
+                b.released(narrow.results)
+                return CHANGED
+        return None
+
+    patterns.on(linalg.Generic)(tidy)
+    return patterns + canonical
+
+
+def _fuse(
+    b: Rewriter, producer: linalg.Structured, fused: Value, op: linalg.Structured
+) -> Op | None:
+    def read(new: GenericBuilder, value: Value, indices: Indices) -> Value:
+        if value is not fused:
+            return new.read(value, indices)
+        at = dict(
+            zip(producer.maps[producer.input_count + value.index].results, indices, strict=True)
+        )
+        point = [at[loop] for loop in producer.maps[0].inputs]
+        pairs = zip(producer.operands, producer.maps, strict=True)
+        return new.run(producer, point, [new.read(v, map(*point)) for v, map in pairs])[value.index]
+
+    return rebuild(b, op, read)
+
+
+def tidy(op: linalg.Generic, b: Rewriter) -> Replacement:
+    """Drops results that nothing needs, uniform inputs, and ties to outputs that it overwrites."""
+    if not op.results:
+        return None
+    for position in op.destinations:
+        old = op.operands[position]
+        if overwrites(op, position) and not old.producer(tensor.Empty):
+            empty = empty_like(b, old.type, tensor.sizes_of(b, old))
+            op.set_operands([*op.operands[:position], empty, *op.operands[position + 1 :]])
+            b.released([old])
+            return CHANGED
+    kept = _needed_results(op)
+    constants = [
+        value.constant for value in op.ins if op.body.entry.arguments[op.ins.index(value)].users
+    ]
+    is_uniform = any(isinstance(each, DenseAttr) and each.splat for each in constants)
+    if not kept or (len(kept) == len(op.results) and not is_uniform):
+        return None
+    if not (new := rebuild(b, op, GenericBuilder.read, kept)):
+        return None
+    for n, value in zip(kept, new.results, strict=True):
+        b.replace_uses(op.results[n], value)
+    return []
+
+
+def _needed_results(op: linalg.Generic) -> list[int]:
+    """Those that are used, and those whose running values go into them."""
+    block = op.body.entry
+    needed = {n for n, value in enumerate(op.results) if value.users}
+    pending = [block.terminator.operands[n] for n in needed]
+    pending += (
+        value
+        for inner in block.body
+        if not has_no_effects(inner)
+        for each in inner.walk()
+        for value in each.operands
+    )
+    seen = set(pending)
+    for value in pending:
+        sources = (
+            [v for each in value.op.walk() for v in each.operands]
+            if value.op and op.contains(value)
+            else []
+        )
+        if value.owner is block and value.index >= op.input_count:
+            needed.add(n := value.index - op.input_count)
+            sources = [block.terminator.operands[n]]
+        pending += (each for each in dict.fromkeys(sources) if each not in seen)
+        seen.update(sources)
+    return sorted(needed)
