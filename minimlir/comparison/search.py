@@ -8,7 +8,7 @@ from textwrap import indent
 from minimlir.dialects import affine, func, memref, scf
 from minimlir.interpreter import AssertionFailed, Stop, TooLong, Undefined, Unspecified, Unsupported
 from minimlir.ir import Op, SymbolTable, Type
-from minimlir.ir.types import ShapedType, element_type
+from minimlir.ir.types import AnyMemRefType, AnyTensorType
 from minimlir.lowering.convert.plugin_ops import lower_plugin_ops
 
 from .choices import Choices, shrink
@@ -62,7 +62,9 @@ def _have_like_types(old: func.Func, new: func.Func) -> bool:
     """A layout may change, and a tensor may become a memref."""
 
     def outline(type: Type) -> object:
-        return (type.shape, element_type(type)) if isinstance(type, ShapedType) else type
+        if isinstance(type, AnyMemRefType | AnyTensorType):
+            return getattr(type, "shape", None), type.element
+        return type
 
     first, second = (
         [[*map(outline, types)] for types in (f.function_type.inputs, f.function_type.results)]
@@ -83,7 +85,7 @@ class _Search:
         self.steps_left = self.call_limit = steps
         parallel = affine.Parallel | scf.Parallel | scf.Forall
         assert after.parent
-        ops = after.parent.walk()
+        ops = [*after.parent.walk()]
         # Atomics are there because the order may vary.
         is_atomic = any(isinstance(op, memref.AtomicRMW | memref.GenericAtomicRMW) for op in ops)
         self.is_parallel = any(isinstance(op, parallel) for op in ops) and not is_atomic

@@ -43,9 +43,12 @@ def poison(op: ub.Poison, m: Machine) -> Any:
 @rules.on(arith.Select)
 def select(op: arith.Select, m: Machine) -> Any:
     condition, if_true, if_false = m.all(op.operands)
-    if isinstance(if_true, np.ndarray) and not isinstance(condition, int):
-        flags = np.broadcast_to(np.asarray(condition, object), if_true.shape)
-        return m.tabulate(flags.shape, lambda at: choose(flags[at], if_true[at], if_false[at]))
+    if isinstance(condition, np.ndarray):
+        shapes = [known(each).shape for each in (condition, if_true, if_false)]
+        require(len({*shapes}) == 1, "its operands have the shapes {}", shapes)
+        return m.tabulate(shapes[0], lambda at: choose(condition[at], if_true[at], if_false[at]))
+    if isinstance(condition, Poison) and isinstance(op.out.type, VectorType):
+        return m.tabulate(if_true.shape, lambda _: condition)
     return choose(condition, if_true, if_false)
 
 

@@ -134,11 +134,19 @@ def parallel(op: scf.Parallel, m: Machine) -> list[Any]:
 
 @rules.on(scf.Forall)
 def for_all(op: scf.Forall, m: Machine) -> list[Any]:
-    if op.inits:
-        raise Unsupported("shared tensors")
+    """Each iteration sees the shared tensors as they were before the loop."""
+    inits = [*map(m.known, op.inits)]
+    results = [each.copy() for each in inits]
+    m.shared.update(zip(op.shared, results, strict=True))
     for point in parallel_points([m.indices(each) for each in op.ranges], m):
-        m.run(op.body, *point)
-    return []
+        m.run(op.body, *point, *inits)
+    return results
+
+
+@rules.on(scf.InParallel)
+def in_parallel(op: scf.InParallel, m: Machine) -> None:
+    for insertion in op.children():
+        m.step(insertion)
 
 
 # What the optimiser leaves of the llvm dialect on the way that small arrays take.

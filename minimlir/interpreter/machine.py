@@ -49,6 +49,8 @@ class Machine:
         self.addresses: dict[Buffer, int] = {}
         self.points: dict[Op | None, Point] = {}
         """Where each running linalg op is in its loops."""
+        self.shared: dict[Value, Array] = {}
+        """The result so far for each tensor that a running `scf.forall` shares."""
         self._constants: dict[Op, Any] = {}
 
     def __getitem__(self, value: Value) -> Any:
@@ -95,10 +97,10 @@ class Machine:
         function = self.symbols[name]
         if function.regions[0].is_empty:
             return self.call_external(function, arguments)
-        outer, self.values = self.values, {}
+        outer, self.values, self.shared = (self.values, self.shared), {}, {}
         with self.stack_frame():
             results = self.run(function.regions[0], *arguments)
-        self.values = outer
+        self.values, self.shared = outer
         return results
 
     @contextmanager

@@ -13,12 +13,14 @@ import numpy as np
 from minimlir import runner_text
 from minimlir.dialects import func
 from minimlir.ir import BF16, F16, F32, F64, I64, Op
+from minimlir.ir.types import AnyTensorType
 from minimlir.runner_text import BUFFER_SIZE, ELEMENTS, PUNCTUATION, Element, Header, spell_float
 
 from .machine import Machine
 from .math import LIBM
 from .memory import MemRef
 from .memref import address_of
+from .tensor import buffer_of
 from .values import Complex, fit, from_bits, known, size_of, to_bits, unsigned
 
 _SPELLERS: dict[str, Callable[..., str]] = {
@@ -71,6 +73,10 @@ class World(Machine):
         elif match := _ON_MEMREFS.fullmatch(name):
             action, element = match[1], ELEMENTS[match[2]]
             size = np.dtype(element.storage).itemsize
+            values = [
+                buffer_of(value, each, self) if isinstance(each, AnyTensorType) else value
+                for value, each in zip(values, type.inputs, strict=True)
+            ]
             suits = all(isinstance(x, MemRef) and size_of(x.element) == size for x in values)
             if suits and action == "verifyMemRef" and len(values) == 2 and results in ((I64,), ()):
                 return [self._verify(element, values)][: len(results)]

@@ -1,0 +1,273 @@
+"""The tensor dialect, and the ops between tensors and buffers. A tensor is never changed."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+from minimlir.dialects import bufferization, tensor
+from minimlir.ir import DYNAMIC, MemRefType, Op
+from minimlir.ir.types import ShapedType, StridedLayout
+
+from .elementwise import meaning
+from .machine import Machine, rules
+from .memory import MemRef, allocate, dense_strides, require_inside
+from .memref import new_memref
+from .stops import TooLong, Undefined, require
+from .values import Array, Point, Poison, array_of, from_bits, known, points, to_bits
+from .views import expanded_sizes, require_shape, slice_dims, static_numbers
+
+_MOST_ELEMENTS = 1 << 28
+
+
+def pure(*kinds: type[Op]) -> Callable[[Callable[[Any, Machine], Array]], None]:
+    """Passes may run such an op early. So, as with a view, one that makes no sense is poison."""
+
+    def register(function: Callable[[Any, Machine], Array]) -> None:
+        @rules.on(*kinds)
+        def rule(op: Op, m: Machine) -> Any:
+            try:
+                return _as_result(op, function(op, m))
+            except Undefined as fault:
+                if fault.op:  # It comes from an op in the body.
+                    raise
+                return Poison(f"a bad tensor: {fault.cause}", op)
+
+    return register
+
+
+def _as_result(op: Op, array: Array) -> Array:
+    if isinstance(op.result.type, ShapedType):
+        require_shape(array.shape, op.result.type)
+    return array
+
+
+def _affordable(sizes: Sequence[int], m: Machine) -> Sequence[int]:
+    require(min(sizes, default=0) >= 0, "the sizes {} are negative", [*sizes])
+    if math.prod(filter(None, sizes)) > _MOST_ELEMENTS:
+        raise TooLong(f"makes a tensor of more than {_MOST_ELEMENTS:,} elements")
+    m.spend(math.prod(sizes))
+    return sizes
+
+
+def _filled(value: Any, sizes: Sequence[int], m: Machine) -> Array:
+    return np.broadcast_to(array_of([value], ()), _affordable(sizes, m))
+
+
+@pure(tensor.Empty, bufferization.AllocTensor)
+def empty(op: Any, m: Machine) -> Any:
+    if getattr(op, "copy", None):
+        return m.known(op.copy)
+    return _filled(Poison("an uninitialised tensor", op), m.indices(op.sizes), m)
+
+
+@pure(tensor.Splat)
+def splat(op: tensor.Splat, m: Machine) -> Array:
+    return _filled(m[op.value], m.indices(op.sizes), m)
+
+
+@pure(tensor.FromElements)
+def from_elements(op: tensor.FromElements, m: Machine) -> Array:
+    return array_of(m.all(op.elements), op.out.type.static_shape)
+
+
+@pure(tensor.Generate)
+def generate(op: tensor.Generate, m: Machine) -> Array:
+    return m.tabulate(_affordable(m.indices(op.sizes), m), lambda at: m.run(op.body, *at)[0])
+
+
+@pure(tensor.Pad)
+def pad(op: tensor.Pad, m: Machine) -> Array:
+    source, low, high = m.known(op.source), m.indices(op.low), m.indices(op.high)
+    require(min(low + high, default=0) >= 0, "a border has a negative width")
+
+    def element(at: Point) -> Any:
+        inner = tuple(map(int.__sub__, at, low))
+        is_inside = all(0 <= i < size for i, size in zip(inner, source.shape, strict=True))
+        return source[inner] if is_inside else m.run(op.body, *at)[0]
+
+    sizes = [*map(sum, zip(low, source.shape, high, strict=True))]
+    return m.tabulate(_affordable(sizes, m), element)
+
+
+@pure(tensor.Concat)
+def concat(op: tensor.Concat, m: Machine) -> Array:
+    parts = [*map(m.known, op.inputs)]
+    sides = {part.shape[: op.dim] + part.shape[op.dim + 1 :] for part in parts}
+    require(len(sides) == 1, "it joins the shapes {}", [part.shape for part in parts])
+    m.spend(sum(part.size for part in parts))
+    return np.concatenate(parts, op.dim)
+
+
+@pure(tensor.Cast)
+def cast(op: tensor.Cast, m: Machine) -> Any:
+    return m.known(op.source)
+
+
+@meaning(tensor.Bitcast)
+def bitcast(op: tensor.Bitcast, value: Any) -> Any:
+    return from_bits(to_bits(value, op.source.type.element), op.out.type.element)
+
+
+@pure(tensor.ExpandShape, tensor.CollapseShape, tensor.Reshape)
+def reshape(op: Any, m: Machine) -> Any:
+    source = m.known(op.source)
+    if isinstance(op, tensor.ExpandShape):
+        sizes = [*expanded_sizes(op, source.shape, m)]
+    elif isinstance(op, tensor.CollapseShape):
+        sizes = [math.prod(source.shape[dim] for dim in group) for group in op.groups]
+    else:
+        sizes = [*map(known, m.known(op.shape))]
+    require(math.prod(sizes) == source.size, "{} elements get the shape {}", source.size, sizes)
+    return source.reshape(_affordable(sizes, m))
+
+
+@rules.on(tensor.Dim)
+def dim(op: tensor.Dim, m: Machine) -> Any:
+    sizes, index = m.known(op.source).shape, m.known(op.index)
+    require(0 <= index < len(sizes), "it asks for dimension {} of {}", index, len(sizes))
+    return sizes[index]
+
+
+rules.on(tensor.Rank)(lambda op, m: m.known(op.source).ndim)
+
+
+# Elements and slices.
+
+
+def _inside(array: Array, point: Point) -> Point:
+    require_inside(point, array.shape)
+    return point
+
+
+@rules.on(tensor.Extract)
+def extract(op: tensor.Extract, m: Machine) -> Any:
+    array = m.known(op.tensor)
+    return array[_inside(array, m.indices(op.indices))]
+
+
+@rules.on(tensor.Insert)
+def insert(op: tensor.Insert, m: Machine) -> Any:
+    array = m.known(op.dest).copy()
+    array[_inside(array, m.indices(op.indices))] = m[op.value]
+    return array
+
+
+def _window(op: tensor.Slice, whole: Array, m: Machine) -> tuple[list[int], list[Point]]:
+    """The part's shape, and where each of its elements lies in the whole."""
+    kept = slice_dims(op, whole.shape, op.part.type.shape, m)
+    starts, sizes, steps = map(m.indices, (op.offsets, op.sizes, op.strides))
+    places = [
+        tuple(start + i * step for start, i, step in zip(starts, at, steps, strict=True))
+        for at in points(_affordable(sizes, m))
+    ]
+    return [sizes[dim] for dim in kept], places
+
+
+@rules.on(tensor.ExtractSlice)
+def extract_slice(op: tensor.ExtractSlice, m: Machine) -> Array:
+    shape, places = _window(op, whole := m.known(op.source), m)
+    return array_of(map(whole.__getitem__, places), shape)
+
+
+def _put(part: Array, whole: Array, shape: Sequence[int], places: list[Point], m: Machine) -> None:
+    require(part.shape == tuple(shape), "it puts the shape {} in {}", [*part.shape], [*shape])
+    if len({*places}) < len(places):
+        m.unspecified("which of two writes to one element comes last")
+    for place, element in zip(places, part.flat, strict=True):
+        whole[place] = element
+
+
+def insert_into(whole: Array, op: tensor.Insertion, m: Machine) -> Array:
+    _put(m.known(op.source), whole, *_window(op, whole, m), m)
+    return whole
+
+
+rules.on(tensor.InsertSlice)(lambda op, m: insert_into(m.known(op.dest).copy(), op, m))
+rules.on(tensor.ParallelInsertSlice)(lambda op, m: insert_into(m.shared[op.dest], op, m))
+
+
+def _parts(op: Any, whole: Array, rank: int, m: Machine) -> tuple[list[int], list[Point]]:
+    """As `_window`, for the parts of a gather or a scatter, which together have this rank."""
+    indices = m.known(op.indices)
+    batch = indices.shape[:-1]
+    sizes = [1 if dim in op.dims else size for dim, size in enumerate(whole.shape)]
+    places = []
+    for at in points(_affordable([*batch, *sizes], m)):
+        row = dict(zip(op.dims, map(known, indices[at[: len(batch)]]), strict=True))
+        place = tuple(row.get(dim, index) for dim, index in enumerate(at[len(batch) :]))
+        places.append(_inside(whole, place))
+    if rank < len(batch) + whole.ndim:
+        sizes = [size for dim, size in enumerate(sizes) if dim not in op.dims]
+    return [*batch, *sizes], places
+
+
+@rules.on(tensor.Gather)
+def gather(op: tensor.Gather, m: Machine) -> Array:
+    shape, places = _parts(op, whole := m.known(op.source), op.out.type.rank, m)
+    return array_of(map(whole.__getitem__, places), shape)
+
+
+@rules.on(tensor.Scatter)
+def scatter(op: tensor.Scatter, m: Machine) -> Any:
+    whole, part = m.known(op.dest).copy(), m.known(op.source)
+    _put(part, whole, *_parts(op, whole, part.ndim, m), m)
+    return whole
+
+
+# To and from buffers.
+
+
+def _store(array: Array, target: MemRef, m: Machine) -> MemRef:
+    require(array.shape == target.sizes, "it copies the shape {} to {}", array.shape, target.sizes)
+    m.tabulate(array.shape, lambda at: target.store(at, array[at]))
+    return target
+
+
+def buffer_of(array: Array, type: Any, m: Machine, origin: Op | None = None) -> MemRef:
+    """A new buffer with these elements, in the layout that the type states, if any."""
+    if not (isinstance(type, MemRefType) and type.layout):
+        return _store(array, allocate(type.element, array.shape, "heap", origin), m)
+    symbols = [1] * 64
+    if isinstance(type.layout, StridedLayout):  # The unknown strides step over the known ones.
+        stated = static_numbers(type)
+        pairs = zip(array.shape, stated[1:], strict=True)
+        reach = 1 + sum((n - 1) * abs(step) for n, step in pairs if n and isinstance(step, int))
+        free = 0, *(reach * stride for stride in dense_strides(array.shape))
+        symbols = [number for number, typed in zip(free, stated, strict=True) if typed is DYNAMIC]
+    return _store(array, new_memref(type, array.shape, symbols, "heap", origin, m), m)
+
+
+@rules.on(bufferization.ToBuffer)
+def to_buffer(op: bufferization.ToBuffer, m: Machine) -> Any:
+    if isinstance(array := m[op.tensor], Poison):
+        return array
+    new = buffer_of(_as_result(op, array), op.out.type, m, op)
+    new.buffer.kind = "constant" if op.read_only else "heap"
+    return new
+
+
+@rules.on(bufferization.ToTensor)
+def to_tensor(op: bufferization.ToTensor, m: Machine) -> Array:
+    source = m.known(op.buffer)
+    array = _as_result(op, m.tabulate(source.sizes, source.load))
+    if op.writable and m.is_standard and source.buffer.kind != "constant":
+        _store(_filled(Poison("a buffer that a tensor may reuse", op), array.shape, m), source, m)
+    return array
+
+
+@rules.on(bufferization.MaterializeInDestination)
+def materialize(op: bufferization.MaterializeInDestination, m: Machine) -> Any:
+    source, dest = m.known(op.source), m.known(op.dest)
+    if isinstance(dest, MemRef):
+        return _store(source, dest, m)
+    require(source.shape == dest.shape, "it copies the shape {} to {}", source.shape, dest.shape)
+    return source
+
+
+@rules.on(bufferization.DeallocTensor)
+def dealloc_tensor(op: Op, m: Machine) -> None:
+    """A value has no memory to give back."""
