@@ -45,6 +45,22 @@ _TABLE = {
         "tensors.decompose:convert_tensor_to_linalg",
         "Rewrite tensor.pad as linalg ops and slices",
     ),
+    "ownership-based-buffer-deallocation": (
+        "tensors.deallocate:deallocate",
+        "Free each buffer after its last use, with bufferization.dealloc",
+    ),
+    "buffer-deallocation-simplification": (
+        "tensors.lower_deallocs:simplify_deallocations",
+        "Split bufferization.dealloc where buffers cannot alias",
+    ),
+    "bufferization-lower-deallocations": (
+        "tensors.lower_deallocs:lower_deallocations",
+        "Rewrite bufferization.dealloc as memref.dealloc",
+    ),
+    "convert-bufferization-to-memref": (
+        "tensors.lower_deallocs:convert_bufferization_to_memref",
+        "Rewrite bufferization.clone and dealloc as memref ops",
+    ),
     # Memrefs.
     "expand-strided-metadata": (
         "views.expand_strided_metadata:expand_strided_metadata",
@@ -198,6 +214,7 @@ _INNER = {
 _CONCERNS = {
     "convert-linalg-to-loops": ("linalg.",),
     "check-linalg-indices": ("linalg.",),
+    "convert-bufferization-to-memref": ("bufferization.clone", "bufferization.dealloc"),
     "lower-affine": ("affine.",),
     "approximate-math": ("math.",),
     "reduce-vectors": ("vector.",),

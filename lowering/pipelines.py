@@ -57,6 +57,7 @@ _OPTIMIZE_LOOPS = _loops(
 )
 _LOWER_TO_LLVM = Pipeline(
     "lower-plugin-ops",  # It may give any op.
+    "convert-bufferization-to-memref",  # It gives allocations of any layout, and copies.
     "convert-linalg-to-loops",  # Its bodies may hold any op.
     "normalize-layouts",  # It gives affine and scf ops.
     "lower-affine",  # It gives scf, arith, memref and vector ops.
@@ -105,7 +106,14 @@ _JIT_LOWER = Pipeline(
     "trap-aborts",
 )
 
+_DEALLOCATE = Pipeline(
+    "ownership-based-buffer-deallocation",  # What it gives needs no simplification.
+    "bufferization-lower-deallocations",
+    private_function_dynamic_ownership=False,
+)
+
 PASSES = FLAGS | {
+    "buffer-deallocation-pipeline": Pass(_DEALLOCATE, "Free each buffer after its last use"),
     "optimize": Pass(_OPTIMIZE, "Run all of the passes for speed, as the JIT does"),
     "optimize-loops": Pass(_OPTIMIZE_LOOPS, "Run the loop passes in their order"),
     "prepare-loops": Pass(_loops("prepare", "tidy"), "Make loops count by 1, and unroll tiny ones"),

@@ -70,6 +70,16 @@ def aliases(buffer: Value, through: Callable[[Op], bool] = bool) -> list[Value]:
     return found
 
 
+def closure(values: Iterable[Value], step: Callable[[Value], Iterable[Value]]) -> set[Value]:
+    """These values, and all that any number of steps lead to."""
+    pending = list(found := set(values))
+    while pending:
+        new = set(step(pending.pop())) - found
+        found |= new
+        pending += new
+    return found
+
+
 def lineage(value: Value) -> list[Value]:
     """The memref, the one that it is a view of, and so on."""
     chain: dict[Value, None] = {}
