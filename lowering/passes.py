@@ -186,6 +186,8 @@ _INNER = {
     "record-independence": "optimize.loops.parallelize:record_independence",
     "tile": "optimize.loops.tile:tile",
     "vectorize": "optimize.loops.vectorize:vectorize",
+    "mark-manual-buffers": "tensors.deallocate:mark_manual_buffers",
+    "check-tensors": "checks.tensors:check_tensors",
     "erase-unreachable": "checks.passes:erase_unreachable",
     "check-unstrided": "checks.passes:check_unstrided",
     "move-reallocs": "checks.passes:move_reallocs",

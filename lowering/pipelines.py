@@ -11,6 +11,7 @@ from collections import ChainMap
 from typing import Any
 
 from minimlir.ir import Op
+from minimlir.ir.types import AnyTensorType
 from minimlir.rewrite.passes import Pass, Pipeline, Runner, Watch, make_step, unwatched
 
 from .passes import FLAGS, INNER
@@ -22,8 +23,30 @@ def _loops(*steps: str) -> Pipeline:
     return Pipeline(*steps, **_LOOP_OPTIONS)
 
 
+def has_tensors(root: Op) -> bool:
+    for op in root.walk():
+        types = [value.type for value in (*op.operands, *op.results)]
+        if signature := op.props.get("function_type"):
+            types += (*signature.inputs, *signature.results)
+        if any(isinstance(type, AnyTensorType) for type in types):
+            return True
+    return False
+
+
+_BUFFERIZE = Pipeline(
+    "check-tensors if checked",  # Before anything can drop a faulty op.
+    "canonicalize if optimizes",
+    "cse if optimizes",
+    "mark-manual-buffers",  # So that only what the next step allocates is freed.
+    "one-shot-bufferize{bufferize-function-boundaries by-value"
+    " function-boundary-type-conversion=identity-layout-map}",
+    "buffer-deallocation-pipeline",
+    "convert-bufferization-to-memref",  # The checks and the optimiser know only memref ops.
+    optimizes=True,
+)
 _OPTIMIZE = Pipeline(
     "lower-plugin-ops{partial}",
+    "bufferize",
     # Inlining shows a callee's loops what the caller knows of its buffers.
     "inline{default-pipeline= largest-callee=300}",
     "convert-linalg-to-loops",
@@ -57,6 +80,7 @@ _OPTIMIZE_LOOPS = _loops(
 )
 _LOWER_TO_LLVM = Pipeline(
     "lower-plugin-ops",  # It may give any op.
+    "bufferize{optimizes=false}",
     "convert-bufferization-to-memref",  # It gives allocations of any layout, and copies.
     "convert-linalg-to-loops",  # Its bodies may hold any op.
     "normalize-layouts",  # It gives affine and scf ops.
@@ -93,7 +117,7 @@ _CHECK = Pipeline(
     "keep-checks-on-one-thread",
     "call-check-runtime",
 )
-# The JIT runs both for each variant. In checked mode, the whole module has had "check" before.
+# The JIT runs both for each variant. The whole module has had "bufferize", and "check" if asked.
 _JIT_OPTIMIZE = Pipeline(
     "assume-facts if facts",
     "optimize if optimizes",
@@ -130,6 +154,7 @@ PASSES = FLAGS | {
 _INNER_PIPELINES = {
     "hoist": Pass(Pipeline("loop-invariant-code-motion", "cse")),
     "tidy": Pass(Pipeline("canonicalize", "hoist")),
+    "bufferize": Pass(_BUFFERIZE, is_needed=has_tensors),
     "check": Pass(_CHECK),
     "jit-optimize": Pass(_JIT_OPTIMIZE),
     "jit-lower": Pass(_JIT_LOWER),

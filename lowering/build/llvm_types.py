@@ -66,7 +66,7 @@ def _lower_memref(type: AnyMemRefType) -> Type | None:
 
 def why_not_lowered(type: Type) -> str:
     if isinstance(type, TensorType | UnrankedTensorType):
-        return f"tensors are unsupported, and it has {type}; bufferize the program first"
+        return f"it has {type}; run --one-shot-bufferize first"
     if isinstance(type, VectorType) and type.scalable:
         return f"scalable vectors are unsupported, and it has {type}"
     if isinstance(type, MemRefType) and not type.strided:

@@ -11,8 +11,8 @@ from functools import reduce
 
 from minimlir.dialects import arith, bufferization, cf, func, memref, scf
 from minimlir.dialects.scf.canonicalize.channels import forward_only_source
-from minimlir.ir import I1, Block, FunctionType, Layout, MemRefType, Op, Value
-from minimlir.ir.attributes import DictAttr
+from minimlir.ir import I1, I64, Block, FunctionType, Layout, MemRefType, Op, Value
+from minimlir.ir.attributes import DenseArrayAttr, DictAttr
 from minimlir.ir.interfaces import Carrier
 from minimlir.ir.traits import FREE
 from minimlir.rewrite import Rewriter
@@ -23,6 +23,26 @@ from .ownership import Handover, Ownership, buffers, is_buffer, made_by
 
 Flag = bool | Value
 """Whether a value owns its buffer."""
+
+
+_MANUAL = "minimlir.manual"
+"""The positions of an op's results, or of a return's operands, that are left to the program."""
+
+
+def mark_manual_buffers(root: Op) -> None:
+    """Before bufferization, every memref is one that the program looks after by itself."""
+    for op in root.walk():
+        values = op.operands if isinstance(op, func.Return) else op.results
+        positions = tuple(n for n, value in enumerate(values) if is_buffer(value))
+        if positions and (isinstance(op, func.Return) or made_by(op)):
+            op.attrs = {**op.attrs, _MANUAL: DenseArrayAttr(I64, positions)}
+
+
+def _take_mark(op: Op) -> Sequence[int]:
+    if not isinstance(mark := op.attrs.get(_MANUAL), DenseArrayAttr):
+        return ()
+    op.attrs = {name: value for name, value in op.attrs.items() if name != _MANUAL}
+    return mark.values
 
 
 def deallocate(root: Op, *, private_function_dynamic_ownership: bool = False) -> None:
@@ -71,6 +91,7 @@ class _Survey:
                 freed += (value for effect, value in op.effects() or () if effect & FREE)
         self.unmanaged = closure(freed + stored, back.__getitem__)
         """The program frees these itself, or keeps them in memory."""
+        self.unmanaged |= {op.results[n] for op in ops if op.results for n in _take_mark(op)}
         made = {value for op in ops for value in made_by(op)}
         self.freed = closure(closure(freed, back.__getitem__) & made, onward.__getitem__)
         self.offset = closure(moved, onward.__getitem__) - made.difference(moved)
@@ -159,6 +180,8 @@ class _Writer(Rewriter):
             _append_operands(op, more)
             _add_results(self.function, len(op.operands))
         else:  # A return or a realloc, which must be given buffers to keep.
+            for position in _take_mark(op):
+                flags[position] = True
             owned = [*map(self._owned, handover.sent, flags)]
             op.set_operands([*owned, *op.operands[len(owned) :]])
 

@@ -20,6 +20,8 @@ from .translation import translate
 def compile_ahead(module: Op, target: Target, form: Form) -> bytes:
     """Lowers `module` in place. Each public function gains the twin that the header declares."""
     lower_plugin_ops(module)
+    if pipelines.has_tensors(module):
+        pipelines.run("bufferize", module)
     names = c_names(module)
     twins = {function: names[function.sym_name] for function in entry_points(module)}
     for function in twins:

@@ -7,10 +7,18 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Sequence
+from typing import Any
 
 from minimlir.dialects import func, llvm
-from minimlir.ir import FloatType, IntegerType, Op, Type, VectorType
-from minimlir.ir.types import AnyMemRefType, ComplexType, ScalarType
+from minimlir.ir import FloatType, FunctionType, IntegerType, MemRefType, Op, Type, VectorType
+from minimlir.ir.types import (
+    AnyMemRefType,
+    ComplexType,
+    ScalarType,
+    TensorType,
+    UnrankedMemRefType,
+    UnrankedTensorType,
+)
 from minimlir.lowering.emit.values import member_types
 from minimlir.lowering.to_llvm.convention import Convention
 
@@ -24,6 +32,18 @@ _AGGREGATE = llvm.StructType | llvm.ArrayType
 
 def is_public(symbol: Op) -> bool:
     return symbol.props.get("sym_visibility") in (None, "public")
+
+
+def passed_as(type: Type) -> Type:
+    """A tensor crosses a function's boundary as a row-major memref."""
+    if isinstance(type, TensorType):
+        return MemRefType(type.shape, type.element)
+    return UnrankedMemRefType(type.element) if isinstance(type, UnrankedTensorType) else type
+
+
+def bufferized(type: Any) -> FunctionType:
+    """Of the type of a `func.func` or of an `llvm.func`."""
+    return FunctionType(tuple(map(passed_as, type.inputs)), tuple(map(passed_as, type.results)))
 
 
 def why_c_disagrees(symbol: Op | None, machine: Machine, vector_bits: int) -> str | None:

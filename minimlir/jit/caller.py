@@ -15,7 +15,7 @@ from minimlir.ir.attributes import spell_symbol
 from minimlir.ir.diagnostics import count, listed
 from minimlir.lowering.analysis.summaries import CONSTANT, STACK, VARIABLE, argument_bit
 
-from .boundary.arrays import BORROWED, ArraySlot, as_array
+from .boundary.arrays import BORROWED, ArraySlot
 from .boundary.signature import Signature, restated
 from .descriptor import WORD, Array, unpack_unranked
 from .dispatch import Dispatcher
@@ -96,7 +96,7 @@ class Caller:
         for position, (slot, value) in enumerate(zip(slots, arguments, strict=True)):
             try:
                 if isinstance(slot, ArraySlot):
-                    values[position] = array = as_array(value)
+                    values[position] = array = slot.admit(value)
                     parts.append(slot.pack(array, keep))
                     if not array.flags.writeable and self._variants.may_write(position):
                         raise ValueError(_READ_ONLY)
@@ -123,12 +123,13 @@ class Caller:
             libc.free(unpack_unranked(frame[slot.offset :])[1])
         summary, program = self._variants.summary, self._variants.program
         origins = summary.results[position]
+        is_kept = summary.uses_kept_buffers and not slot.is_tensor
         if min(memref.sizes, default=0) < 0:
             raise Error(f"result {position} has the negative size {min(memref.sizes)}")
         if not memref.aligned and 0 not in memref.sizes:
             raise Error(f"result {position}, of shape {memref.sizes}, could not be allocated")
         if program.checks:
-            program.checks.hand_over(memref.aligned, summary.uses_kept_buffers)
+            program.checks.hand_over(memref.aligned, is_kept)
         if memref.allocated == BORROWED:
             bases = _viewed(arguments, origins, memref.first_element(dtype))
             # A view of unsigned integers stays unsigned.
@@ -137,7 +138,7 @@ class Caller:
         if memref.allocated == _GLOBAL:
             # Writing to a constant would crash, so the global must be known not to be one.
             return memref.array(dtype, program, origins & (CONSTANT | VARIABLE) == VARIABLE)
-        if summary.uses_kept_buffers:
+        if is_kept:
             return memref.array(dtype)
         if memref.allocated not in owners:
             owners[memref.allocated] = _HeapBuffer(memref.allocated)

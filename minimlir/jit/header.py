@@ -24,7 +24,7 @@ from minimlir.ir.diagnostics import Diagnostic, listed, report
 from minimlir.ir.types import AnyMemRefType, ComplexType
 from minimlir.lowering.to_llvm.convention import Convention
 
-from .c_abi import C_INTERFACE, OTHER_CONVENTIONS, WANTS_C_INTERFACE, is_public
+from .c_abi import C_INTERFACE, OTHER_CONVENTIONS, WANTS_C_INTERFACE, bufferized, is_public
 
 _NOT_IN_C_NAMES = re.compile(r"\W", re.ASCII)
 _SCALARS: dict[Type, str] = {
@@ -39,6 +39,10 @@ _SCALARS: dict[Type, str] = {
     for width in (8, 16, 32, 64)
     for sign in ("", "s", "u")
 }
+_TENSORS = """\
+/* {}
+   A tensor is row-major, with offset 0. Arguments are only read; the caller frees each result. */
+"""
 _FRAME = """\
 /* Made by minimlir-translate. Element [i, j] of a memref is
    aligned[offset + i * strides[0] + j * strides[1]]. Only `allocated` is ever freed. */
@@ -65,7 +69,7 @@ def entry_points(module: Op) -> list[func.Func]:
         for op in module.children()
         if isinstance(op, func.Func) and not op.body.is_empty and is_public(op)
         if not op.attrs.keys() & OTHER_CONVENTIONS and C_INTERFACE + op.sym_name not in symbols
-        if Convention(op.function_type).is_possible
+        if Convention(bufferized(op.function_type)).is_possible
     ]
 
 
@@ -112,7 +116,8 @@ class _Header:
     def declare(self, op: func.Func | llvm.Func, name: str) -> None:
         if _NOT_IN_C_NAMES.search(name):
             raise Invalid("C cannot spell its name")
-        inputs, results = op.function_type.inputs, op.function_type.results
+        signature = bufferized(op.function_type)
+        inputs, results = signature.inputs, signature.results
         returned, parameters = "void", []
         if results[1:]:
             fields = [f"{self._type(type)} result{i}" for i, type in enumerate(results)]
@@ -127,7 +132,9 @@ class _Header:
             # In a comment, a name is safe from C's keywords and macros.
             comment = label and f" /* {_NOT_IN_C_NAMES.sub('_', label.lstrip('%'))} */"
             parameters += (each + comment for each in self._parameters(type))
-        self.functions.append(f"{returned} {name}({listed(parameters) or 'void'});")
+        has_tensors = isinstance(op, func.Func) and signature is not op.function_type
+        note = _TENSORS.format(str(op.function_type).replace("*/", "* /")) if has_tensors else ""
+        self.functions.append(f"{note}{returned} {name}({listed(parameters) or 'void'});")
 
     def _parameters(self, type: Type) -> list[str]:
         if isinstance(type, ComplexType):  # LLVM passes the two parts separately.

@@ -10,7 +10,7 @@ from typing import NamedTuple, NoReturn
 from minimlir.guard import compiling
 from minimlir.ir import LocatedError, Op, SymbolTable
 from minimlir.ir.attributes import spell_symbol
-from minimlir.ir.diagnostics import Diagnostic, reporting_to, suggestion
+from minimlir.ir.diagnostics import Diagnostic, report, reporting_to, suggestion
 from minimlir.lowering import pipelines
 from minimlir.lowering.convert.beside_c import rename_symbols
 from minimlir.lowering.optimize.specialize import Facts
@@ -54,7 +54,7 @@ class Inspection:
     """After LLVM's optimisations."""
     assembly: str = field(repr=False)
     remarks: tuple[str, ...]
-    """What was done to each loop nest, or what prevented it."""
+    """Why each tensor was copied; what was done to each loop nest, or what prevented it."""
 
 
 class Program:
@@ -64,6 +64,15 @@ class Program:
     """
 
     def __init__(self, module: Op, options: Options, libraries: Sequence[Symbols] = ()) -> None:
+        self._fingerprint = fingerprint(module)
+        self._tensor_remarks: list[Diagnostic] = []
+        if pipelines.has_tensors(module):
+            module = module.clone()
+            with reporting_to(self._tensor_remarks.append):
+                optimizes, checked = options.optimizes and not options.checked, options.checked
+                pipelines.run(
+                    "bufferize", module, optimizes=optimizes, checked=checked, remarks=True
+                )
         self.graph, self.options, self._libraries = SymbolGraph(module), options, libraries
         self.checks, self._compiled_graph = None, self.graph
         if options.checked:
@@ -71,7 +80,6 @@ class Program:
 
             self.checks = Checks(module)
             self._compiled_graph = SymbolGraph(self.checks.module)
-        self._fingerprint = fingerprint(module)
         self._loaded: list[LoadedCode] = []
         symbols = self.graph.symbols
         defined = [name for name, op in symbols.items() if defines_variable(op)]
@@ -109,6 +117,10 @@ class Program:
     ) -> Op:
         roots = self.checks.roots if self.checks else ()
         part = self._compiled_graph.extract(signature.name, *roots)
+        places = {op.loc for op in part.walk()} if remarks else ()
+        for remark in self._tensor_remarks:
+            if remark.location in places:
+                report(remark)
         pipelines.run(
             "jit-optimize",
             part,
@@ -153,7 +165,7 @@ class Program:
             export_variables(part, names, define=True)
             return compile_object(_translate(part, names), opt_level=0)
 
-        code = cached((self._fingerprint, "variables"), make)
+        code = cached((self._fingerprint, self.options, "variables"), make)
         loaded = self._load(code, self._resolve(code.imports))
         return {name: loaded.address(name) for name in names}
 

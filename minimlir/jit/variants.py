@@ -50,14 +50,15 @@ class Variants:
 
     @cached_property
     def summary(self) -> Summary:
-        assert isinstance(self.signature.function, Func)  # No other function has memrefs.
+        function = self.program.graph.symbols[self.signature.name]  # It is bufferized.
+        assert isinstance(function, Func)  # No other function has memrefs.
         return summarize(
-            self.signature.function,
-            {name.removeprefix(C_INTERFACE) for name in READERS} | {*READERS},
+            function, {name.removeprefix(C_INTERFACE) for name in READERS} | {*READERS}
         )
 
     def may_write(self, position: int) -> bool:
-        return bool(self.summary.written & argument_bit(position))
+        is_tensor = self.arrays[position].is_tensor
+        return not is_tensor and bool(self.summary.written & argument_bit(position))
 
     def may_exceed(self, position: int) -> bool:
         """Whether more of the array's buffer than its own elements is in reach."""

@@ -48,6 +48,8 @@ class Pass(NamedTuple):
     """What IR dumps and timings call it, if not its name in CamelCase and then `Pass`."""
     concerns: tuple[str, ...] = ()
     """How the names of the ops that it changes start, if it changes only some."""
+    is_needed: Callable[[Op], bool] | None = None
+    """The same as a question about the program, where names do not tell."""
 
     def load(self) -> Callable[..., Outcome] | Pipeline:
         return resolve_name(self.function) if isinstance(self.function, str) else self.function
@@ -104,6 +106,8 @@ class Runner:
             self._names = self._names or {op.name for op in root.walk()}
             if not any(each.startswith(concerns) for each in self._names):
                 return
+        if (is_needed := self._passes[name].is_needed) and not is_needed(root):
+            return
         step = make_step(name, stated, self._passes)
         self.run(step._replace(options=options | step.options), root)
 

@@ -1,4 +1,4 @@
-"""Arrays of NumPy and other libraries as memrefs: checked against the type, and never copied."""
+"""Arrays of NumPy and other libraries as memrefs and tensors, checked against the type."""
 
 from __future__ import annotations
 
@@ -14,6 +14,7 @@ from numpy.lib.array_utils import byte_bounds
 from minimlir.ir import BF16, Dynamic, Layout, MemRefType, Type
 from minimlir.ir.layout import first_fault, row_major
 from minimlir.ir.types import AnyMemRefType
+from minimlir.jit.c_abi import passed_as
 from minimlir.jit.descriptor import WORD, Array, Descriptor, Memory, size_of, unpack_unranked
 
 from .dtypes import dtypes_of, wrong_kind
@@ -34,11 +35,16 @@ _capsule_pointer = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c
 class ArraySlot:
     offset: int
 
-    def __init__(self, type: AnyMemRefType) -> None:
-        self.type = type
+    def __init__(self, type: AnyMemRefType, stated: Type) -> None:
+        self.type, self.is_tensor = stated, stated is not type
         self.dtypes = dtypes_of(type.element)
         self.ranked = type if isinstance(type, MemRefType) else None
         self.size = 2 * WORD if self.ranked is None else size_of(self.ranked.rank)
+
+    def admit(self, value: object) -> Array:
+        """A memref is never copied. A tensor is, unless it is row-major and aligned."""
+        array = as_array(value)
+        return np.require(array, requirements="CA") if self.is_tensor else array
 
     def pack(self, value: object, keep: list[object]) -> bytes:
         assert isinstance(value, np.ndarray)  # See `as_array`.
@@ -128,10 +134,11 @@ def _buffer_start(array: Array) -> int:
     return byte_bounds(array)[0]
 
 
-def array_slot(type: Type) -> ArraySlot | None:
-    if isinstance(type, MemRefType) and type.strided is None:
+def array_slot(stated: Type) -> ArraySlot | None:
+    type = passed_as(stated)
+    if not isinstance(type, AnyMemRefType) or (isinstance(type, MemRefType) and not type.strided):
         return None
-    return ArraySlot(type) if isinstance(type, AnyMemRefType) and dtypes_of(type.element) else None
+    return ArraySlot(type, stated) if dtypes_of(type.element) else None
 
 
 def as_array(value: Any) -> Array:

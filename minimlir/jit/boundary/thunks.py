@@ -9,6 +9,7 @@ from collections.abc import Iterator
 
 from minimlir.ir.diagnostics import listed
 from minimlir.ir.strings import quote
+from minimlir.jit.c_abi import bufferized, passed_as
 from minimlir.jit.descriptor import WORD
 from minimlir.lowering.emit.values import member_types, spell_type
 from minimlir.lowering.to_llvm.convention import Convention
@@ -59,12 +60,12 @@ class _Frame:
     """The body of a function that has a `%frame`. Each argument is named after its offset."""
 
     def __init__(self, signature: Signature, name: str) -> None:
-        convention = Convention(signature.type)
+        convention = Convention(bufferized(signature.type))
         self._signature, self._result = signature, convention.type.result
         self.arguments = [
             (slot.offset + word * WORD, spell_type(type))
             for slot in signature.arguments
-            for word, type in enumerate(convention.argument_types(slot.type))
+            for word, type in enumerate(convention.argument_types(passed_as(slot.type)))
         ]
         self.returned = spell_type(self._result)
         parameters = listed(f"{type} %in{offset}" for offset, type in self.arguments)

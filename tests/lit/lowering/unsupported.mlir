@@ -1,10 +1,5 @@
 // RUN: minimlir-opt %s --lower-to-llvm --split-input-file --verify-diagnostics --allow-unregistered-dialect
 
-// expected-error @+1 {{'func.func' op cannot be lowered to LLVM: tensors are unsupported}}
-func.func private @tensor(tensor<4xf32>)
-
-// -----
-
 func.func @scalable() {
   // expected-error @+1 {{scalable vectors are unsupported}}
   %v = arith.constant dense<0.0> : vector<[4]xf32>

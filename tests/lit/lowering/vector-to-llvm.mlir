@@ -46,7 +46,7 @@ func.func @scalable(%x: f32) -> vector<[4]xf32> {
 // -----
 
 func.func @tensor(%t: tensor<4xf32>, %i: index, %pad: f32) -> vector<4xf32> {
-  // expected-error @+1 {{tensors are unsupported}}
+  // expected-error @+1 {{run --one-shot-bufferize first}}
   %v = vector.transfer_read %t[%i], %pad : tensor<4xf32>, vector<4xf32>
   return %v : vector<4xf32>
 }
