@@ -61,6 +61,10 @@ _TABLE = {
         "tensors.lower_deallocs:convert_bufferization_to_memref",
         "Rewrite bufferization.clone and dealloc as memref ops",
     ),
+    "drop-equivalent-buffer-results": (
+        "tensors.drop_results:drop_equivalent_results",
+        "Stop private functions from returning their own arguments",
+    ),
     # Memrefs.
     "expand-strided-metadata": (
         "views.expand_strided_metadata:expand_strided_metadata",
