@@ -47,6 +47,7 @@ _BUFFERIZE = Pipeline(
 _OPTIMIZE = Pipeline(
     "lower-plugin-ops{partial}",
     "bufferize",
+    "convert-bufferization-to-memref",  # A program with no tensors may have clones too.
     # Inlining shows a callee's loops what the caller knows of its buffers.
     "inline{default-pipeline= largest-callee=300}",
     "convert-linalg-to-loops",
@@ -103,6 +104,7 @@ _LOWER_TO_LLVM = Pipeline(
 )
 _CHECK = Pipeline(
     "erase-unreachable",  # Only there can a value depend on itself.
+    "convert-bufferization-to-memref",
     "lower-affine",
     "check-unstrided",  # A tiled buffer is about to take another shape.
     "normalize-layouts",

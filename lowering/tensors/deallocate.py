@@ -71,7 +71,9 @@ class _Survey:
         ops = root.walk()
         onward: dict[Value, list[Value]] = defaultdict(list)
         back: dict[Value, list[Value]] = defaultdict(list)
-        freed, stored, moved = [], [], []
+        freed: list[Value] = []
+        stored: list[Value] = []
+        moved: list[Value] = []
         for op in ops:
             for source, target in flows(op):
                 onward[source].append(target)
@@ -94,7 +96,9 @@ class _Survey:
         self.unmanaged |= {op.results[n] for op in ops if op.results for n in _take_mark(op)}
         made = {value for op in ops for value in made_by(op)}
         self.freed = closure(closure(freed, back.__getitem__) & made, onward.__getitem__)
+        """They may be an allocation that the program frees itself."""
         self.offset = closure(moved, onward.__getitem__) - made.difference(moved)
+        """They may start after their allocation does."""
         self.shifted = closure((op.out for op in root.find(memref.ByteView)), onward.__getitem__)
         """Their address does not tell which allocation they are in."""
 
@@ -159,7 +163,7 @@ class _Writer(Rewriter):
             matches = self._free(owner, [sent[lane] for lane in heirs])
             for position, (lane, match) in enumerate(zip(heirs, matches, strict=True)):
                 if position:  # Only the first that matches gets it.
-                    is_taken = self._value(reduce(self._either, matches[:position], False))
+                    is_taken = reduce(lambda a, b: self.emit(arith.OrI(a, b)), matches[:position])
                     match = self.emit(arith.CmpI("ugt", match, is_taken))
                 flags[lane] = self._either(flags[lane], match)
         return flags

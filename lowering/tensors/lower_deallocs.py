@@ -106,7 +106,8 @@ def _allocate_ranked(op: bufferization.Clone, b: Builder) -> Value:
             raise op.error(f"cannot allocate {type}, whose layout has symbols")
         return b.emit(memref.Alloc(sizes, returns=type))
     # The stated strides stay. Each of the others steps over all that is laid out before it.
-    span, strides = b.index(1), []
+    span = b.index(1)
+    strides: list[Value] = []
     for dim, stride in enumerate(layout.strides):
         if isinstance(stride, int):
             span = b.fold(arith.AddI(span, b.fold(arith.MulI(size(dim), b.index(abs(stride))))))

@@ -14,6 +14,7 @@ from minimlir.lowering.build.llvm_types import lower_type, why_not_lowered
 from .passes import DIALECTS, rules_of
 
 _KNOWN_DIALECTS = {*DIALECTS, "affine", "builtin", "check", "linalg", "llvm", "scf"}
+_KNOWN_OPS = {"bufferization.clone", "bufferization.dealloc"}
 
 
 def require_lowerable(root: Op) -> None:
@@ -45,7 +46,8 @@ def _types(op: Op) -> list[Type]:
 
 def _evident_obstacles(op: Op, types: list[Type]) -> Iterator[str]:
     yield from (why_not_lowered(type) for type in types if not lower_type(type))
-    if (dialect := op.name.partition(".")[0]) not in _KNOWN_DIALECTS:
+    dialect = op.name.partition(".")[0]
+    if dialect not in _KNOWN_DIALECTS and op.name not in _KNOWN_OPS:
         yield f"the {dialect} dialect is unsupported"
 
 

@@ -1,8 +1,9 @@
 """Random programs that never free anything keep their results, and then free everything once."""
 
 import random
-from itertools import count
+from itertools import count, product
 
+import numpy as np
 import pytest
 
 import minimlir
@@ -218,3 +219,59 @@ def test_every_buffer_is_freed_once_and_after_its_last_use(seed, monkeypatch):
         assert computed == expected[k]
         left = [each for each in made if each.kind == "heap" and not each.ending]
         assert sorted(left, key=id) == sorted(returned, key=id)
+
+
+@pytest.mark.parametrize(
+    "name", ["buffer-deallocation-simplification", "bufferization-lower-deallocations"]
+)
+def test_a_dealloc_of_many_buffers_keeps_its_meaning(name):
+    text = """!T = memref<index>
+    func.func @main(%a: !T, %b: !T, %c: !T, %p: i1, %q: i1) -> (i1, i1, i1, !T, !T) {
+      %d = memref.alloc() : !T
+      %e = memref.alloc() : !T
+      %r:3 = bufferization.dealloc (%a, %d, %b, %e : !T, !T, !T, !T) if (%p, %p, %q, %q)
+          retain (%c, %d, %c : !T, !T, !T)
+      return %r#0, %r#1, %r#2, %d, %e : i1, i1, i1, !T, !T
+    }"""
+
+    def effect(module, choices, flags):
+        given = [memory.allocate(minimlir.ir.INDEX, [], "heap") for _ in range(3)]
+        *owned, d, e = Machine(module).call("main", [*(given[n] for n in choices), *flags])
+        return owned, [each.buffer.ending for each in (*given, d, e)]
+
+    before, after = minimlir.parse(text), minimlir.parse(text)
+    pipelines.run(name, after)
+    assert str(after) != str(before)
+    for case in product(product(range(3), repeat=3), product((0, -1), repeat=2)):
+        assert effect(after, *case) == effect(before, *case)
+
+
+@pytest.mark.parametrize(
+    "type", ["?x?xf32, strided<[?, ?], offset: ?>", "?x3xf32, strided<[?, 2], offset: ?>", "*xf32"]
+)
+def test_a_compiled_clone_has_the_elements_of_any_layout(type):
+    text = f"""!T = memref<{type}>
+    func.func @main(%a: !T) -> !T {{
+      %b = bufferization.clone %a : !T to !T
+      return %b : !T
+    }}"""
+    array = np.arange(24, dtype=np.float32).reshape(4, 6)[1:, ::2]
+    clone = minimlir.compile(text, opt_level=0).main(array)
+    assert np.array_equal(clone, array) and not np.shares_memory(clone, array)
+
+
+def test_a_buffer_that_comes_back_as_a_view_is_freed_from_its_start():
+    module = minimlir.parse("""!V = memref<2xf32, strided<[1], offset: 2>>
+    func.func private @tail(%x: f32) -> !V {
+      %a = memref.alloc() : memref<4xf32>
+      linalg.fill ins(%x : f32) outs(%a : memref<4xf32>)
+      %v = memref.subview %a[2] [2] [1] : memref<4xf32> to !V
+      return %v : !V
+    }
+    func.func @main(%x: f32, %i: index) -> f32 {
+      %v = call @tail(%x) : (f32) -> !V
+      %y = memref.load %v[%i] : !V
+      return %y : f32
+    }""")
+    pipelines.run("buffer-deallocation-pipeline", module)
+    assert minimlir.compile(module, opt_level=0, checked=True).main(3.0, 1) == 3.0
