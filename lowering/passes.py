@@ -144,6 +144,11 @@ _TABLE = {
         "optimize.outline_nests:outline_nests",
         "Split a function of many loop nests, and share the equal ones",
     ),
+    "fuse-loops": ("optimize.loops.fuse:fuse", "Fuse nests, and shrink the buffers between them"),
+    "tile-time-loops": (
+        "optimize.loops.wavefront:tile_time",
+        "Run several steps of a stencil at once",
+    ),
     "distribute-loops": (
         "optimize.loops.distribute:distribute",
         "Split loops so that they can be reordered",
@@ -187,6 +192,8 @@ _INNER = {
     "fold-strided-views": "views.fold_aliases:fold_strided_views",
     "prepare": "optimize.loops.prepare:prepare",
     "interchange": "optimize.loops.interchange:interchange",
+    "overlap-rows": "optimize.loops.wavefront:overlap_rows",
+    "peel": "optimize.loops.peel:peel",
     "record-independence": "optimize.loops.parallelize:record_independence",
     "tile": "optimize.loops.tile:tile",
     "vectorize": "optimize.loops.vectorize:vectorize",

@@ -54,6 +54,8 @@ _OPTIMIZE = Pipeline(
     "lower-affine",
     "fold-strided-views",
     "lower-affine",  # Folding a view gives affine ops again.
+    "tidy",  # Constant bounds must show.
+    "fuse-loops",
     "outline-nests",  # Before the costly steps, which then see each distinct nest once.
     "optimize-loops",
     "approximate-math",  # It takes only vectors, which the loops now have.
@@ -68,8 +70,11 @@ _OPTIMIZE = Pipeline(
 _OPTIMIZE_LOOPS = _loops(
     "tidy",  # Constant bounds must show.
     "prepare-loops",  # Inner loops' bounds leave the outer loops, which makes bands of them.
+    "tile-time-loops if not threads",
     "distribute-loops",  # It makes the bands that the next step reorders.
     "interchange-loops",
+    "peel",  # Of the loops that are innermost now.
+    "overlap-rows",  # Where neither a better order nor peeling has freed a loop.
     "record-independence",  # Once the order is settled, and while the analysis can follow the code.
     # With reductions innermost now. It puts guards between loops, so it follows both.
     "promote-accumulators",

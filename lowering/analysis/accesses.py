@@ -28,8 +28,10 @@ class Reference:
 
     def depends_only_on(self, loops: Sequence[For], scope: For) -> bool:
         """Whether the indices of `loops` are all that its address takes from inside `scope`."""
-        parts = {self.memref, *(part for each in self.subscripts for part in each.terms)}
-        return not any(map(scope.contains, parts - {loop.induction for loop in loops}))
+        indices = {loop.induction for loop in loops}
+        parts = {self.memref, *(part for each in self.subscripts for part in each.values)}
+        is_linear = all(each.is_linear_in(index) for each in self.subscripts for index in indices)
+        return is_linear and not any(map(scope.contains, parts - indices))
 
     def stride(self, loop: For, varying: set[Value]) -> Extent | None:
         """Elements moved per iteration; None if uneven. `varying` is `varying_in(loop)`."""
@@ -37,9 +39,10 @@ class Reference:
         strides = layout.strides if layout else [DYNAMIC] * len(self.subscripts)
         total: Extent = 0
         for subscript, stride in zip(self.subscripts, strides, strict=True):
-            if any(part in varying and part is not loop.induction for part in subscript.terms):
+            times = subscript[loop.induction]
+            if not varying.isdisjoint((subscript - Linear({loop.induction: times})).values):
                 return None
-            total = total + stride * subscript.terms.get(loop.induction, 0)
+            total = total + stride * times
         return None if self.memref in varying or (total != 0 and not layout) else total
 
     def cost(self, loop: For, varying: set[Value]) -> int:
@@ -48,9 +51,7 @@ class Reference:
         cost = min(abs(stride), FAR) if isinstance(stride, int) else FAR
         if cost == FAR:
             order = stride_order(self.memref)[::-1]
-            moving = (
-                n for n, dim in enumerate(order) if varying & self.subscripts[dim].terms.keys()
-            )
+            moving = (n for n, dim in enumerate(order) if varying & self.subscripts[dim].values)
             cost += max(moving, default=0) * FAR // 4
         return cost * (2 if self.writes else 1)
 
@@ -74,16 +75,16 @@ def other_effect(op: Op) -> Op | None:
     return next(other_effects(op), None)
 
 
-def varying_in(loop: For) -> set[Value]:
+def varying_in(loop: For, steady: Sequence[For] = ()) -> set[Value]:
     """The values that may differ between iterations, given that memory that is read does not.
 
-    An inner loop's index counts as the same in each, unless its bounds vary.
+    An inner loop's index counts as the same in each, unless its bounds vary and it is not `steady`.
     """
     varying = {*loop.body.entry.arguments}
     for op in loop.walk()[1:]:
         is_derived = not varying.isdisjoint(op.operands)
         if isinstance(op, For):
-            is_steady = varying.isdisjoint(bounds(op))
+            is_steady = op in steady or varying.isdisjoint(bounds(op))
             varying.update(op.carried if is_steady else op.body.entry.arguments)
         elif op.regions:
             varying.update(v for region in op.regions for block in region for v in block.arguments)
@@ -93,5 +94,5 @@ def varying_in(loop: For) -> set[Value]:
 
 
 def innermost_cost(loop: For, found: list[Reference]) -> int:
-    varying = varying_in(loop)
+    varying = varying_in(loop, steady=loop.find(For))
     return sum(access.cost(loop, varying) for access in found)

@@ -1,128 +1,264 @@
-"""The dependence analysis: which iterations of a nest may touch the same element."""
+"""The dependence analysis: whether another order of iterations would touch memory differently.
+
+Each access has a time: a list of linear forms, compared like words in a dictionary. A
+transformation gives each a new time. It is legal unless two accesses, of which one writes, can
+meet at one element in one order before it and in the other after.
+"""
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from functools import cached_property
 from itertools import combinations_with_replacement, permutations
+from typing import NamedTuple
 
-from minimlir.dialects import arith, memref
-from minimlir.dialects.scf import For
-from minimlir.ir import Value
+from minimlir.dialects import arith
+from minimlir.ir import Op, Value
+from minimlir.ir.interfaces import Access, Carrier, Loop
+from minimlir.ir.traits import ALLOCATE, FREE, LOOP, NESTED_EFFECTS, SHAPE_ONLY, WRITE
 
-from .accesses import Reference, accesses, other_effect, other_effects
+from .constraints import System
+from .domains import domain
 from .flow import viewed
-from .linear import Linear
-from .nests import counts_by_one, is_known_independent, loop_of
+from .linear import Linear, Product
+from .nests import is_known_independent, loop_of
 from .origins import has_distinct_elements, may_alias
 
-Distances = dict[For, int]
-"""For each loop where it is known: the second access's index less the first's, when they meet."""
+Time = list[Linear]
 
 
-def _rows_and_columns(subscript: Linear, scope: For) -> tuple[Value | None, list[Linear]]:
-    """`row * n + column` is two subscripts if a loop takes `column` from 0 to `n`. Gives `n`."""
-    if not subscript.constant and [*subscript.terms.values()] == [1, 1]:
-        for start, column in permutations(subscript.terms):
-            product, loop = start.producer(arith.MulI), loop_of(column)
-            if not (product and loop and counts_by_one(loop) and loop.lower.as_int == 0):
-                continue
-            if loop.upper in product.operands and not scope.contains(loop.upper):
-                row = product.lhs if product.rhs is loop.upper else product.rhs
-                return loop.upper, [Linear.of(row), Linear({column: 1}, 0)]
-    return None, [subscript]
+class Touch:
+    """What one op does to one buffer. With no `buffer`, it may do anything."""
+
+    def __init__(self, op: Op, buffer: Value | None, writes: bool, around: Sequence[Op]) -> None:
+        self.op, self.buffer, self.writes = op, buffer, writes
+        self.path = [*around, op]
+        """From the outermost op under study down to this one."""
+
+    @cached_property
+    def subscripts(self) -> list[Linear] | None:
+        """None if it may reach any element."""
+        op = self.op
+        return (
+            Linear.results_of(*op.place) if isinstance(op, Access) and op.is_one_element else None
+        )
+
+    @cached_property
+    def domain(self) -> list[Linear]:
+        return domain(self.op)
+
+    @cached_property
+    def context(self) -> System:
+        return System().given(self.domain)
+
+    @property
+    def is_plain(self) -> bool:
+        """Even in a parallel loop, the order of atomics or of output shows."""
+        return bool(self.buffer) and not (self.writes and self.op.results)
+
+    @property
+    def name(self) -> str:
+        return self.buffer.name or "a memref" if self.buffer else f"a '{self.op.name}'"
+
+    @property
+    def action(self) -> str:
+        place = self.op.loc.place
+        return (
+            f"the {'write' if self.writes else 'read'}{f' on line {place.line}' if place else ''}"
+        )
 
 
-def _solve(first: Linear, second: Linear, scope: For, found: Distances) -> bool:
-    """Add what `first == second` implies to `found`. False if it cannot hold."""
-    if first.terms != second.terms:
-        return True
-    gap = first.constant - second.constant
-    inside = [(part, times) for part, times in first.terms.items() if scope.contains(part)]
-    # Longest steps first: each is settled if the shorter ones together cannot make up for it.
-    inside.sort(key=lambda term: -abs(term[1]))
-    for n, (part, times) in enumerate(inside):
-        loop, slack = loop_of(part), 0
-        for shorter, its_times in inside[n + 1 :]:
-            trips = (inner := loop_of(shorter)) and counts_by_one(inner) and inner.trip_count
-            if not trips:
-                return True
-            slack += (trips - 1) * abs(its_times)
-        # The distances whose steps come within `slack` of the gap.
-        signed, step = gap if times > 0 else -gap, abs(times)
-        candidates = range(-((slack - signed) // step), (signed + slack) // step + 1)
-        if not candidates:
-            return False
-        if loop is None or candidates[1:]:
-            return True
-        if found.setdefault(loop, candidates[0]) != candidates[0]:
-            return False
-        gap -= candidates[0] * times
-    return gap == 0
+class Dependence(NamedTuple):
+    """`earlier` may run before `later`, on the same element."""
+
+    earlier: Touch
+    later: Touch
+
+    def __str__(self) -> str:
+        a, b = self
+        if not a.buffer or not b.buffer:
+            return f"it holds {(b if a.buffer else a).name}"
+        if a.buffer is not b.buffer:
+            return f"{a.name} and {b.name} may overlap"
+        return f"{a.action} must precede {b.action}, on one element of {a.name}"
 
 
-def distances(first: Reference, second: Reference, scope: For) -> Distances | None:
-    """How far apart, within one run of `scope`, the two may meet. None if they never conflict."""
-    if not (first.writes or second.writes) or not may_alias(first.memref, second.memref, scope):
-        return None
-    found: Distances = {}
-    shared = first.memref
-    if shared is second.memref and not scope.contains(shared) and has_distinct_elements(shared):
-        for pair in zip(first.subscripts, second.subscripts, strict=True):
-            (n, ours), (m, theirs) = (_rows_and_columns(each, scope) for each in pair)
-            equations = zip(ours, theirs, strict=True) if n is m else ()
-            if not all(_solve(lhs, rhs, scope, found) for lhs, rhs in equations):
+class _Other(NamedTuple):
+    """A value, as it is for the second of two accesses."""
+
+    value: Value
+
+
+def _index(loop: Op) -> Linear:
+    """Of a loop with no index, such as a `while`, some number that grows as it runs."""
+    return Linear({loop.induction if isinstance(loop, Loop) else loop.regions[0]: 1})
+
+
+class Dependences:
+    """Among the accesses inside some ops of one block, during one run of that block."""
+
+    def __init__(self, *ops: Op) -> None:
+        self.ops = ops
+        self.touches: list[Touch] = []
+        self._positions: dict[Op, Linear] = {}
+        self._inside: set[object] = set()
+        pending: list[tuple[Op, tuple[Op, ...]]] = [(op, ()) for op in reversed(ops)]
+        while pending:
+            op, around = pending.pop()
+            self._positions[op] = Linear({}, len(self._positions))
+            self._inside.update(
+                op.results, op.regions, *(b.arguments for r in op.regions for b in r)
+            )
+            pending += [(inner, (*around, op)) for inner in op.children()][::-1]
+            effects = () if op.traits & SHAPE_ONLY else op.effects()
+            if effects is None and not op.traits & NESTED_EFFECTS:
+                self.touches.append(Touch(op, None, True, around))
+            for effect, buffer in effects or ():
+                if effect != ALLOCATE:
+                    self.touches.append(Touch(op, buffer, bool(effect & (WRITE | FREE)), around))
+        self._other_domains: dict[Touch, System] = {}
+        self._meetings: dict[tuple[Touch, Touch], System | None] = {}
+
+    def time(self, touch: Touch) -> Time:
+        """As the program stands: the place of each op on the way down, and each loop's index."""
+        time = []
+        for op in touch.path:
+            time += (
+                [self._positions[op], _index(op)] if self._repeats(op) else [self._positions[op]]
+            )
+        return time
+
+    @staticmethod
+    def _repeats(op: Op) -> bool:
+        runs_once = isinstance(op, Carrier) and all(each.first is each.last for each in op.regions)
+        return bool(op.regions) and bool(op.traits & LOOP or not runs_once)
+
+    def broken_by(self, new_time: Callable[[Touch, Time], Time]) -> Dependence | None:
+        """The first dependence that would be reversed. `new_time` is given the present one."""
+        return next(self.all_broken_by(new_time), None)
+
+    def all_broken_by(self, new_time: Callable[[Touch, Time], Time]) -> Iterator[Dependence]:
+        old = {touch: self.time(touch) for touch in self.touches}
+        new = {touch: new_time(touch, old[touch]) for touch in self.touches}
+        for a, b, meeting in self._conflicts():
+            before, after = (self.gaps(times[a], times[b]) for times in (old, new))
+            # The iterations of a parallel loop are promised not to meet.
+            is_plain = a.is_plain and b.is_plain
+            parallel = [_index(op) for op in a.path if is_plain and is_known_independent(op)]
+            promised = self.gaps(parallel, parallel)
+            for sign in (1,) if a is b else (1, -1):
+                ordered = _orders(meeting, before, sign, promised)
+                if any(case.may_hold() for each in ordered for case in _orders(each, after, -sign)):
+                    yield Dependence(a, b) if sign > 0 else Dependence(b, a)
+
+    def crosses(self, loop: Loop) -> bool:
+        """Whether two accesses may conflict at different indices of a loop that holds them all."""
+        (gap,) = self.gaps(*[[_index(loop)]] * 2)
+        meetings = (meeting for _, _, meeting in self._conflicts())
+        return any(
+            case.may_hold()
+            for each in meetings
+            for n in (1, -1)
+            for case in _orders(each, [gap], n)
+        )
+
+    def may_conflict(self, a: Op, b: Op) -> bool:
+        """For two ops that each touch one buffer."""
+        first, second = (next(each for each in self.touches if each.op is op) for op in (a, b))
+        meeting = (first.writes or second.writes) and self.meeting(first, second)
+        return bool(meeting and meeting.may_hold())
+
+    def _conflicts(self) -> Iterator[tuple[Touch, Touch, System]]:
+        for a, b in combinations_with_replacement(self.touches, 2):
+            if (a.writes or b.writes) and (meeting := self.meeting(a, b)):
+                yield a, b, meeting
+
+    def gaps(self, first: Sequence[Linear], second: Sequence[Linear]) -> list[Linear]:
+        """How much more each form is for the second access than its counterpart for the first."""
+        return [self._other(b) - a for a, b in zip(first, second, strict=False)]
+
+    def _other(self, form: Linear) -> Linear:
+        return form.replace({p: Linear({_Other(p): 1}) for p in form.parts() if p in self._inside})
+
+    def meeting(self, a: Touch, b: Touch) -> System | None:
+        """What holds if the two use one element. None if they cannot."""
+        if (a, b) not in self._meetings:
+            self._meetings[a, b] = self._meeting(a, b)
+        return self._meetings[a, b]
+
+    def _meeting(self, a: Touch, b: Touch) -> System | None:
+        equal: list[Linear] = []
+        if a.buffer and b.buffer:
+            is_steady = not any(viewed(each) in self._inside for each in (a.buffer, b.buffer))
+            if not may_alias(a.buffer, b.buffer, self.ops[0] if is_steady else None):
                 return None
-    return found
+            equal = (
+                self._same_element(a, b, a.buffer) if viewed(a.buffer) is viewed(b.buffer) else []
+            )
+        system = System().given(zero=equal)
+        if system.is_plainly_empty:
+            return None
+        if b not in self._other_domains:
+            self._other_domains[b] = System().given(map(self._other, b.domain))
+        return system & a.context & self._other_domains[b]
+
+    def _same_element(self, a: Touch, b: Touch, buffer: Value) -> list[Linear]:
+        """The forms that are zero where two uses of views of one buffer meet."""
+        maker, equal = viewed(buffer).op, []
+        is_private = maker in self._positions and (ALLOCATE, viewed(buffer)) in (
+            maker.effects() or ()
+        )
+        if maker and is_private:  # Each iteration has its own of what it allocates.
+            indices = [_index(op) for op in a.path[:-1] if self._repeats(op) and op.contains(maker)]
+            equal = self.gaps(indices, indices)
+        is_steady = buffer not in self._inside or (is_private and buffer.op is maker)
+        if buffer is not b.buffer or a.subscripts is None or b.subscripts is None:
+            return equal
+        if is_steady and has_distinct_elements(buffer):
+            for pair in zip(a.subscripts, b.subscripts, strict=True):
+                (n, ours), (m, theirs) = map(self._row_and_column, pair)
+                equal += self.gaps(ours, theirs) if n == m else self.gaps(pair[:1], pair[1:])
+        return equal
+
+    def _row_and_column(self, subscript: Linear) -> tuple[Linear | None, list[Linear]]:
+        """`row * n + column` is two subscripts if `column` is known to be below `n`. Gives `n`."""
+        for part, times in subscript.terms.items():
+            product = part.producer(arith.MulI) if isinstance(part, Value) and times == 1 else None
+            factors = [*map(Linear.of, product.operands)] if product else []
+            if isinstance(part, Product) and part.operator == "*" and times == 1:
+                factors = [part.lhs, part.rhs]
+            column = subscript - Linear({part: 1})
+            loops = [loop for value in column.values if (loop := loop_of(value))]
+            for row, n in permutations(factors) if factors and loops else ():
+                known = System().given(
+                    row for loop in loops for row in domain(loop.regions[0].entry.terminator)
+                )
+                if self._inside.isdisjoint(n.values) and all(
+                    map(known.implies, (column, n - column - 1))
+                ):
+                    return n, [row, column]
+        return None, [subscript]
 
 
-def dependences(scope: For) -> Iterator[tuple[Reference, Reference, Distances]]:
-    """Each pair that may conflict, in program order. It says nothing of `other_effect`s."""
-    for first, second in combinations_with_replacement(accesses(scope), 2):
-        if (found := distances(first, second, scope)) is not None:
-            yield first, second, found
+def _orders(
+    system: System, gaps: Sequence[Linear], sign: int, skipped: Sequence[Linear] = ()
+) -> Iterator[System]:
+    """Each way for the first of the gaps that is not zero to have this sign."""
+    for gap in gaps:
+        known = system.simplified(gap)
+        if gap not in skipped and (known.terms or known.constant * sign > 0):
+            yield system.given([gap * sign - 1])
+        system = system.given(zero=[gap]) if known.terms or known.constant else system
+        if system.is_plainly_empty:
+            return
 
 
-def why_dependent(loop: For) -> str | None:
+def carried_by(loop: Loop) -> Iterator[Dependence]:
+    """The dependences between iterations: those that running it backwards would break."""
+    if not is_known_independent(loop):
+        yield from Dependences(loop).all_broken_by(lambda _, time: [-time[1]])
+
+
+def why_dependent(loop: Loop) -> str | None:
     """Why the iterations may not touch memory in any order; None if they may."""
-    if is_known_independent(loop):
-        return None
-
-    def is_private(buffer: Value) -> bool:
-        """Each iteration has its own of what the loop allocates."""
-        return bool(viewed(buffer).producer(memref.Allocation)) and loop.contains(viewed(buffer))
-
-    for other in other_effects(loop):
-        effects = other.effects()
-        if effects is None or not all(is_private(buffer) for _, buffer in effects):
-            return f"it holds a '{other.name}'"
-    for first, second, found in dependences(loop):
-        if found.get(loop) != 0 and not (is_private(first.memref) and is_private(second.memref)):
-            a, b = (access.memref.name or "a memref" for access in (first, second))
-            if first.memref is not second.memref:
-                return f"{a} and {b} may overlap"
-            return f"two iterations may use one element of {a}"
-    return None
-
-
-def may_permute(loops: Sequence[For], order: Sequence[For]) -> bool:
-    """Whether every two conflicting iterations of a band would keep their order."""
-    if other_effect(loops[0]):  # Even in a parallel loop, the order of atomics or output shows.
-        return False
-    if all(map(is_known_independent, loops)):
-        return True
-    for _, _, found in dependences(loops[0]):
-        moving = [loop for loop in loops if found.get(loop) != 0]
-        if moving != [loop for loop in order if loop in moving] and not _one_way(found, moving):
-            return False
-    return True
-
-
-def _one_way(found: Distances, loops: Iterable[For]) -> bool:
-    signs = {found[loop] > 0 if loop in found else None for loop in loops}
-    return signs in ({True}, {False})
-
-
-def may_run_ahead(loop: For, earlier: Iterable[Reference], later: Sequence[Reference]) -> bool:
-    """Whether all iterations of the `earlier` part of the body may precede any of the `later`."""
-    pairs = (distances(first, second, loop) for first in earlier for second in later)
-    return all(found is None or found.get(loop, -1) >= 0 for found in pairs)
+    return next(map(str, carried_by(loop)), None)

@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 
-from minimlir.dialects import arith
 from minimlir.dialects.scf import For
 from minimlir.ir import INDEX, UNIT, Op, Value
 from minimlir.ir.effects import is_pure
+from minimlir.ir.interfaces import Loop
 from minimlir.ir.traits import ISOLATED
+
+from .domains import bounds_of
+from .linear import Linear
 
 MAX_DEPTH, MAX_OPS = 12, 1_000
 """The analyses compare pairs, so in a larger nest only the parts that are smaller are optimised."""
@@ -57,15 +60,15 @@ def loops_between(outer: Op, op: Op) -> list[For]:
     return found[::-1]
 
 
-def loop_of(value: Value) -> For | None:
+def loop_of(value: Value) -> Loop | None:
     """The loop whose index this is, if it is one."""
     loop = None if value.op else value.block.parent
-    return loop if isinstance(loop, For) and value is loop.induction else None
+    return loop if isinstance(loop, Loop) and value is loop.induction else None
 
 
-def name_of(loop: For) -> str:
+def name_of(loop: Loop) -> str:
     """For remarks: its index as the source has it, or else its depth, as linalg numbers loops."""
-    return loop.induction.name or f"d{sum(isinstance(op, For) for op in loop.ancestors())}"
+    return loop.induction.name or f"d{sum(isinstance(op, Loop) for op in loop.ancestors())}"
 
 
 def counts_by_one(loop: For) -> bool:
@@ -77,19 +80,20 @@ def bounds(loop: For) -> list[Value]:
     return loop.operands[:3]
 
 
-def _distance(start: Value, end: Value) -> int | None:
-    """`n`, if `end` is computed as `start + n`."""
-    addition = end.producer(arith.AddI)
-    distance = addition.rhs.as_int if addition and addition.lhs is start else None
-    return None if distance is None else max(distance, 0)
-
-
 def is_rectangular(outer: For, inner: Iterable[For]) -> bool:
     """Whether the bounds of the `inner` loops are settled before `outer` starts."""
     return not any(outer.contains(bound) for loop in inner for bound in bounds(loop))
 
 
-def steps(loop: For) -> list[Op]:
+def is_affine_in(loop: For, outer: Sequence[For]) -> bool:
+    """Whether its bounds change only with the indices of the `outer` loops, and linearly."""
+    found, indices = bounds_of(loop), {each.induction for each in outer}
+    if not found or any(map(outer[0].contains, found.values - indices)):
+        return False
+    return all(form.is_linear_in(i) for form in found.lowers + found.uppers for i in indices)
+
+
+def steps(loop: Loop) -> list[Op]:
     """The ops of the body, but for its arithmetic."""
     return [op for op in loop.body.entry.body if op.regions or not is_pure(op)]
 
@@ -102,7 +106,7 @@ def band(top: For) -> list[For]:
     loops: list[For] = []
     loop: Op = top
     while isinstance(loop, For) and not loop.inits and counts_by_one(loop):
-        if not is_rectangular(top, [loop]):
+        if loops and not is_affine_in(loop, loops):
             break
         loops.append(loop)
         if len(others := steps(loop)) != 1:
@@ -112,32 +116,40 @@ def band(top: For) -> list[For]:
 
 
 def bands(root: Op) -> Iterator[list[For]]:
-    """Every band, outermost first. The caller may change the one in hand, and keep its loops."""
+    """Every band, outermost first. The caller may change the one in hand, but not what it holds."""
     pending = nests(root)[::-1]
     while pending:
         top = pending.pop()
         loops = band(top)
+        pending += inner_loops(loops[-1] if loops else top)[::-1]
         if loops:
             yield loops
-        pending += inner_loops(loops[-1] if loops else top)[::-1]
 
 
-def is_known_independent(loop: For) -> bool:
+def is_known_independent(loop: Op) -> bool:
     """Whether the iterations are known to touch no memory in common, but to read it."""
     return _INDEPENDENT in loop.attrs
 
 
-def set_independent(loop: For, independent: bool = True) -> None:
+def set_independent(loop: Op, independent: bool = True) -> None:
     others = {key: value for key, value in loop.attrs.items() if key != _INDEPENDENT}
     loop.attrs = {**others, _INDEPENDENT: UNIT} if independent else others
 
 
-def at_most(loop: For) -> int | None:
+def at_most(loop: Loop) -> int | None:
     """A limit on the trip count: the count itself, or the size of the tile that the loop covers."""
-    limit = loop.upper.producer(arith.MinSI)
-    size = _distance(loop.lower, limit.lhs) if limit else None
-    return loop.trip_count if size is None else size
+    found = window(loop)
+    return found[1] if found else loop.trip_count
 
 
-def is_tile(loop: For) -> bool:
-    return loop.lower.as_int is None and at_most(loop) is not None
+def window(loop: Loop) -> tuple[Linear, int] | None:
+    """The narrowest range of fixed length that holds the loop's: its start, and its trip count."""
+    lowers, uppers, step = bounds_of(loop) or ([], [], 1)
+    spans = [(lower, upper - lower) for lower in lowers for upper in uppers]
+    fixed = [(lower, max(0, -(-span.constant // step))) for lower, span in spans if not span.terms]
+    return min(fixed, key=lambda each: each[1], default=None)
+
+
+def is_tile(loop: Loop) -> bool:
+    found = window(loop)
+    return found is not None and bool(found[0].terms)

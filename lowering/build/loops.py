@@ -1,16 +1,20 @@
-"""Builds loops, counts their iterations, and reshapes nests."""
+"""Builds loops, and counts their iterations."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
+from typing import TypeVar
 
-from minimlir.dialects import arith, scf
+from minimlir.dialects import scf
 from minimlir.dialects.scf import For
 from minimlir.ir import INDEX, Block, Builder, Mixed, Op, Value
+from minimlir.ir.interfaces import Loop
 from minimlir.lowering.analysis.nests import set_independent
 from minimlir.rewrite import Rewriter
 
 from .numbers import Index, ceil_divide, lift, maximum
+
+AnyLoop = TypeVar("AnyLoop", bound=Loop)
 
 
 def enter(b: Builder, loop: Op, terminator: Op, rank: int = 1) -> list[Value]:
@@ -51,29 +55,17 @@ def as_independent_loops(op: scf.Parallel | scf.Forall) -> None:
     op.erase()
 
 
-def permute(loops: list[For], order: list[For]) -> None:
-    """Make each loop of a band do the counting of its counterpart in `order`."""
-    innermost = loops[-1].body.entry
-    start = innermost.first
-    for loop in loops[:-1]:  # Arithmetic sinks to the middle, where every index is in scope.
-        for op in loop.body.entry.body:
-            if not isinstance(op, For):
-                innermost.insert(op, start)
-    roles = [(each.operands, each.attrs, each.induction) for each in order]
-    for loop, (bounds, attrs, induction) in zip(loops, roles, strict=True):
-        loop.set_operands(bounds)
-        loop.attrs = attrs
-        loop.body.entry.set_arguments([induction])
+def carry(loop: Loop, inits: Sequence[Value]) -> tuple[list[Value], list[Value]]:
+    """Have the loop carry more values, for its body to yield. Gives arguments and results."""
+    results = [Value(init.type, loop, n) for n, init in enumerate(inits, len(loop.results))]
+    loop.inits, loop.results = [*loop.inits, *inits], [*loop.results, *results]
+    return [loop.body.entry.add_argument(init.type) for init in inits], results
 
 
-def strip_mine(loop: For, size: Mixed, around: For | None = None) -> For:
-    """Limit `loop` to one tile, and put a loop over the tiles around it, or `around` another."""
-    b, trips = Builder().move_before(around or loop), loop.trip_count
-    tiles = enter_loop(b, loop.lower, loop.upper, size)
-    tiles.attrs = loop.attrs
-    loop.lower = tiles.induction
-    is_even = trips is not None and isinstance(size, int) and trips % size == 0
-    end = b.emit(arith.AddI(loop.lower, tiles.step, overflow=frozenset(["nsw"] * is_even)))
-    loop.upper = end if is_even else b.emit(arith.MinSI(end, loop.upper))
-    b.add(around or loop)
-    return tiles
+def follow_with_copy(loop: AnyLoop) -> AnyLoop:
+    """Put a copy after the loop, which goes on from the values that it ends with."""
+    copy = Builder().move_after(loop).add(loop.clone())
+    for old, new in zip(loop.results, copy.results, strict=True):
+        old.replace_uses(new)
+    copy.inits = loop.results
+    return copy

@@ -99,7 +99,7 @@ class Prover:
             return _Claim(Interval(point, point))
         if op is None:
             loop = loop_of(value)
-            return self._counter(loop, depth) if loop else None
+            return self._counter(loop, depth) if isinstance(loop, scf.For) else None
         if most := _natural_limit(op):
             return _Claim(Interval(0, most))
         if not isinstance(op, _FOLLOWED):

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import ClassVar, NamedTuple
+from typing import TYPE_CHECKING, ClassVar, NamedTuple
 
 from .affine_map import AffineMap
-from .core import Block, Value
+from .core import Block, Region, Value
 from .declaration import Op
 from .diagnostics import Invalid, count
 from .traits import ALLOCATION_SCOPE, LOOP, NESTED_EFFECTS, WRITE
@@ -48,8 +48,18 @@ class Carrier(Op, traits=NESTED_EFFECTS):
 class Loop(Carrier, traits=LOOP | ALLOCATION_SCOPE):
     """Runs one block for each value of an index, and carries values from each run to the next.
 
-    They start as its last operands and end as its results. The block takes them after the index.
+    They start as its last operands, `inits`, and end as its results. Its `body` takes them after
+    the index.
     """
+
+    if TYPE_CHECKING:
+
+        @property
+        def inits(self) -> Sequence[Value]: ...
+        @inits.setter
+        def inits(self, inits: Sequence[Value]) -> None: ...
+        @property
+        def body(self) -> Region: ...
 
     @property
     def induction(self) -> Value:

@@ -32,7 +32,7 @@ class PipelineError(Error):
 
 
 class Pipeline:
-    """Steps, each as `name`, `name{option=value}` or `name if option`, and options' defaults."""
+    """Steps, each as `name`, `name{option=value}` or `name if [not] option`, and defaults."""
 
     def __init__(self, *steps: str, **options: Any) -> None:
         self.steps, self.options = steps, options
@@ -100,7 +100,8 @@ class Runner:
     def _run_if_needed(self, text: str, root: Op, options: dict[str, Any]) -> None:
         text, _, condition = text.partition(" if ")
         name, _, stated = text.removesuffix("}").partition("{")
-        if condition and not options.get(condition):
+        option = condition.removeprefix("not ")
+        if condition and bool(options.get(option)) != (option == condition):
             return
         if concerns := self._passes[name].concerns:
             self._names = self._names or {op.name for op in root.walk()}

@@ -13,12 +13,12 @@ from __future__ import annotations
 from collections.abc import Sequence
 from itertools import pairwise
 
-from minimlir.dialects import memref, scf
+from minimlir.dialects import arith, memref, scf
 from minimlir.dialects.scf import For
 from minimlir.ir import DYNAMIC, Builder, MemRefType, Op, Value
 from minimlir.lowering.analysis.accesses import accesses
 from minimlir.lowering.analysis.nests import bounds, counts_by_one, is_rectangular
-from minimlir.lowering.build.loops import count_trips, enter_loop, strip_mine
+from minimlir.lowering.build.loops import count_trips, enter_loop
 from minimlir.lowering.build.numbers import (
     Index,
     Test,
@@ -31,14 +31,16 @@ from minimlir.lowering.build.numbers import (
     select,
     value_of,
 )
+from minimlir.lowering.loops import tile
 from minimlir.lowering.loops.widen import lane_bits
 
 _PANEL_BYTES = 1 << 18
 """A panel of this size stays in the second-level cache."""
 
 
-def block_sum(rows: For, columns: For, sums: Sequence[For], width: int, may_cut: bool) -> bool:
-    """Whether a panel of `sums` by `width` columns is now small. `sums` nest inside `columns`."""
+def block_sum(panels: For, rows: For, columns: For, sums: Sequence[For], may_cut: bool) -> bool:
+    """Whether a panel of `sums` by `columns` is now small. Each loop is inside the one before."""
+    width = panels.step.as_int or 1
     if not all(map(counts_by_one, sums)) or not is_rectangular(rows, sums):
         return False
     depth = max(1, _PANEL_BYTES * 8 // (width * lane_bits(columns)))
@@ -49,9 +51,9 @@ def block_sum(rows: For, columns: For, sums: Sequence[For], width: int, may_cut:
     if fits is True or not (may_cut and _can_pause(columns, sums)):
         return fits is True
 
-    strip_mine(rows, depth)
+    (blocks,), _ = tile([rows], [depth])
     b.move_before(rows)
-    height = value_of(b, select(fits, 0, count_trips(b, bounds(rows))))
+    height = value_of(b, select(fits, 0, depth))
     types = [MemRefType((DYNAMIC, width), init.type) for init in sums[0].inits]
     partials = [b.emit(memref.Alloc([height], alignment=64, returns=type)) for type in types]
     for buffer in partials:
@@ -68,7 +70,10 @@ def block_sum(rows: For, columns: For, sums: Sequence[For], width: int, may_cut:
         lasts.append(count - done <= size)
     is_first, is_last = all_of(*firsts), all_of(*lasts)
     b.add(rows)
-    _carry_between_blocks(sums[0], [rows, columns], partials, is_first, is_last)
+    b.move_before(sums[0])
+    pairs = (rows, blocks), (columns, panels)
+    at = [b.emit(arith.SubI(inner.induction, outer.induction)) for inner, outer in pairs]
+    _carry_between_blocks(sums[0], at, partials, is_first, is_last)
     return True
 
 
@@ -96,12 +101,11 @@ def _can_pause(columns: For, sums: Sequence[For]) -> bool:
 
 
 def _carry_between_blocks(
-    total: For, loops: Sequence[For], partials: Sequence[Value], is_first: Test, is_last: Test
+    total: For, at: Sequence[Value], partials: Sequence[Value], is_first: Test, is_last: Test
 ) -> None:
     ops = total.block.body
     epilogue: list[Op] = ops[ops.index(total) + 1 :]
     b = Builder().move_before(total)
-    at = [value_of(b, lift(b, loop.induction) - lift(b, loop.lower)) for loop in loops]
 
     def resume() -> list[Value]:
         return [b.emit(memref.Load(buffer, at)) for buffer in partials]

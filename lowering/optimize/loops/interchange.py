@@ -5,9 +5,9 @@ from __future__ import annotations
 from minimlir.dialects.scf import For
 from minimlir.ir import Op
 from minimlir.lowering.analysis.accesses import accesses, innermost_cost, other_effect
-from minimlir.lowering.analysis.dependence import dependences, may_permute
-from minimlir.lowering.analysis.nests import bands, is_known_independent, name_of, set_independent
-from minimlir.lowering.build.loops import permute
+from minimlir.lowering.analysis.dependence import Dependences
+from minimlir.lowering.analysis.nests import bands, is_known_independent, name_of
+from minimlir.lowering.loops import Forbidden, permute
 from minimlir.lowering.optimize.tuning import Tuning, loop_pass
 
 from .reuse import find_contraction
@@ -17,10 +17,8 @@ def _free_loops(loops: list[For]) -> list[For]:
     """The loops of a band that no dependence crosses, wherever in the band they stand."""
     if all(map(is_known_independent, loops)):
         return loops
-    if other_effect(loops[0]):
-        return []
-    found = [distances for _, _, distances in dependences(loops[0])]
-    return [loop for loop in loops if all(distances.get(loop) == 0 for distances in found)]
+    dependences = Dependences(loops[0])
+    return [] if other_effect(loops[0]) else [x for x in loops if not dependences.crosses(x)]
 
 
 def _best_order(loops: list[For]) -> list[For]:
@@ -39,11 +37,9 @@ def interchange(root: Op, tuning: Tuning) -> None:
         if len(loops) < 2 or (order := _best_order(loops)) == loops:
             continue
         names = ", ".join(name_of(loop) for loop in order)
-        if not may_permute(loops, order):
+        try:
+            permute(loops, order)
+        except Forbidden:
             tuning.remark(loops[0], f"a dependence forbids the better loop order {names}")
-            continue
-        tuning.remark(loops[0], f"interchanged loops to the order {names}")
-        if not all(map(is_known_independent, loops)):
-            for loop in loops:  # It was independent only given the loops that were around it.
-                set_independent(loop, False)
-        permute(loops, order)
+        else:
+            tuning.remark(loops[0], f"interchanged loops to the order {names}")

@@ -4,12 +4,15 @@ from __future__ import annotations
 
 from minimlir.dialects import arith, memref, scf
 from minimlir.dialects.scf import For
-from minimlir.ir import INDEX, Op, Value
+from minimlir.ir import INDEX, Op
 from minimlir.lowering.analysis.nests import all_loops, bounds, counts_by_one, inner_loops, name_of
 from minimlir.lowering.build.loops import as_independent_loops, count_trips
 from minimlir.lowering.build.numbers import value_of
+from minimlir.lowering.loops import unroll
 from minimlir.lowering.optimize.tuning import Tuning, loop_pass
 from minimlir.rewrite import Rewriter
+
+from .untile import undo_tiling
 
 _MOST_TRIPS, _MOST_UNROLLED_OPS = 5, 160
 
@@ -19,6 +22,7 @@ def prepare(root: Op, tuning: Tuning) -> None:
     for op in root.walk():
         if isinstance(op, scf.Parallel | scf.Forall) and not op.results:
             as_independent_loops(op)
+    undo_tiling(root, tuning)
     for loop in reversed(all_loops(root)):
         loop.induction.name = name_of(loop)  # It keeps the name wherever it moves.
         _normalise(loop)
@@ -26,7 +30,7 @@ def prepare(root: Op, tuning: Tuning) -> None:
         is_tiny = trips is not None and trips <= _MOST_TRIPS and trips * size <= _MOST_UNROLLED_OPS
         if is_tiny and not inner_loops(loop) and not loop.find(memref.Alloca):
             tuning.remark(loop, f"unrolled a loop of {trips} iterations")
-            _unroll(loop, trips or 0)
+            unroll(loop)
 
 
 def _normalise(loop: For) -> None:
@@ -40,15 +44,3 @@ def _normalise(loop: For) -> None:
     b.move_to(loop.body.entry, loop.body.entry.first)
     scaled = b.add(arith.MulI(loop.induction, stride))
     loop.induction.replace_uses(b.emit(arith.AddI(scaled.out, lower)), lambda op: op is not scaled)
-
-
-def _unroll(loop: For, trips: int) -> None:
-    b = Rewriter().move_before(loop)
-    carried: list[Value] = list(loop.inits)
-    for trip in range(trips):
-        index = b.constant((loop.lower.as_int or 0) + trip)
-        mapping = dict(zip(loop.body.entry.arguments, [index, *carried], strict=True))
-        for op in loop.body.entry.body:
-            b.add(op.clone(mapping))
-        carried = [mapping.get(value, value) for value in loop.yielded]
-    b.replace(loop, carried)

@@ -8,8 +8,9 @@ from minimlir.dialects import memref, scf, ub
 from minimlir.dialects.scf import For
 from minimlir.ir import TRUE, Builder, Op, Value
 from minimlir.lowering.analysis.accesses import Reference, accesses, other_effect
-from minimlir.lowering.analysis.dependence import distances
+from minimlir.lowering.analysis.dependence import Dependences
 from minimlir.lowering.analysis.nests import all_loops, counts_by_one, is_rectangular, loops_between
+from minimlir.lowering.build.loops import carry
 from minimlir.lowering.build.numbers import all_of, lift, value_of
 from minimlir.lowering.optimize.tuning import Tuning, loop_pass
 
@@ -24,13 +25,17 @@ def promote(root: Op, tuning: Tuning) -> None:
         for access in found:
             if _always_runs(access.op, loop) and not any(map(loop.contains, _address(access))):
                 groups.setdefault((access.op.block, *_address(access)), []).append(access)
+        if not groups:
+            continue
+        dependences, chosen = Dependences(loop), []
         for group in groups.values():
             others = [access for access in found if access not in group]
-            if all(distances(a, other, loop) is None for a in group for other in others):
+            if not any(dependences.may_conflict(a.op, b.op) for a in group for b in others):
                 if any(access.writes for access in group):
                     tuning.remark(loop, f"kept an element of {group[0].memref.name} in a register")
-                _promote(loop, [access.op for access in group])
-                found = others
+                chosen.append([access.op for access in group])
+        for ops in chosen:
+            _promote(loop, ops)
 
 
 def _address(access: Reference) -> list[Value]:
@@ -59,9 +64,7 @@ def _promote(outer: For, ops: Sequence[memref.Load | memref.Store]) -> None:
     (held,) = load() if runs.constant is TRUE else scf.build_if(b, runs, load, nothing).results
     writes = any(isinstance(op, memref.Store) for op in ops)
     for loop in loops if writes else ():
-        loop.inits = [*loop.inits, held]
-        loop.results = [*loop.results, Value(held.type, loop, len(loop.results))]
-        held = loop.body.entry.add_argument(held.type)
+        (held,), _ = carry(loop, [held])
     for op in ops:
         if isinstance(op, memref.Store):
             held = op.value

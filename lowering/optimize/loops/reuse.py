@@ -23,7 +23,8 @@ class Contraction(NamedTuple):
 def find_contraction(top: For, candidates: Sequence[For]) -> Contraction | None:
     """The best choice among `candidates`, whose iterations are independent, in the nest `top`."""
     found = accesses(top)
-    varying = {loop: varying_in(loop) for loop in top.find(For)}
+    loops = top.find(For)
+    varying = {loop: varying_in(loop, steady=loops) for loop in loops}
     stores = [access for access in found if access.writes]
 
     def moves(access: Reference, loop: For) -> bool:

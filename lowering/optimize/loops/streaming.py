@@ -13,6 +13,8 @@ from minimlir.ir import Builder
 from minimlir.ir.layout import product
 from minimlir.ir.types import bit_width
 from minimlir.lowering.analysis.accesses import Reference, accesses, varying_in
+from minimlir.lowering.analysis.dependence import Dependences
+from minimlir.lowering.analysis.linear import Linear
 from minimlir.lowering.analysis.nests import (
     at_most,
     bounds,
@@ -21,6 +23,7 @@ from minimlir.lowering.analysis.nests import (
     loops_between,
 )
 from minimlir.lowering.analysis.origins import may_alias
+from minimlir.lowering.build.indices import as_number
 from minimlir.lowering.build.loops import count_trips
 from minimlir.lowering.build.numbers import (
     Index,
@@ -53,7 +56,8 @@ def plan_streaming(loop: For, nest: For, lanes: int) -> Streaming | None:
         return None
     (store,) = stores
     size = bit_width(store.memref.type) // 8
-    is_read = any(not a.writes and may_alias(a.memref, store.memref, nest) for a in accesses(nest))
+    reads = [each.buffer for each in Dependences(nest).touches if not each.writes]
+    is_read = any(not buffer or may_alias(buffer, store.memref, nest) for buffer in reads)
     is_short = (at_most(loop) or STREAMED_ROW_BYTES) * size < STREAMED_ROW_BYTES
     if is_read or is_short or lanes * size < 16:
         return None
@@ -83,7 +87,7 @@ def _fills_a_row(store: Reference, loop: For) -> bool:
 
 def _first_address(store: Reference, loop: For, size: int, b: Builder) -> Index:
     _, layout = take_apart(b, store.memref)
-    starts = {loop.induction: loop.lower}
-    indices = [each.evaluate(lambda v: lift(b, starts.get(v, v))) for each in store.subscripts]
+    start = {loop.induction: Linear.of(loop.lower)}
+    indices = [as_number(b, each.replace(start)) for each in store.subscripts]
     base = lift(b, b.emit(memref.ExtractAlignedPointerAsIndex(store.memref)))
     return layout.linearize(indices) * size + base

@@ -3,15 +3,18 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from minimlir.dialects import arith, memref, scf
 from minimlir.dialects.scf import For
-from minimlir.ir import Builder, Layout, MemRefType, Op, mixed
+from minimlir.ir import Builder, Layout, MemRefType, Op, Value, mixed
+from minimlir.lowering import loops as transform
 from minimlir.lowering.analysis.accesses import FAR, Reference, accesses, varying_in
+from minimlir.lowering.analysis.domains import Bounds, always_runs
+from minimlir.lowering.analysis.linear import Linear
 from minimlir.lowering.analysis.nests import (
     at_most,
     bands,
-    bounds,
     counts_by_one,
     inner_loops,
     is_known_independent,
@@ -19,8 +22,10 @@ from minimlir.lowering.analysis.nests import (
     loops_between,
 )
 from minimlir.lowering.analysis.origins import may_alias
-from minimlir.lowering.build.loops import count_trips, permute, strip_mine
-from minimlir.lowering.build.numbers import lift, put_together, take_apart, value_of
+from minimlir.lowering.build.indices import as_number, range_of
+from minimlir.lowering.build.loops import count_trips
+from minimlir.lowering.build.numbers import as_mixed, put_together, take_apart, value_of
+from minimlir.lowering.loops.legality import require_bounds
 from minimlir.lowering.loops.widen import lane_bits, why_not_widened
 from minimlir.lowering.optimize.tuning import Tuning, loop_pass
 
@@ -31,14 +36,23 @@ _SQUARE_BYTES = 256
 """The side of a tile that is read across its rows: four cache lines."""
 
 
+class _Span(NamedTuple):
+    """The range of a loop, which outlasts changes to the loop."""
+
+    induction: Value
+    bounds: Bounds
+    most: int | None
+
+    @classmethod
+    def of(cls, loop: For) -> _Span:
+        return cls(loop.induction, require_bounds(loop, "pack"), at_most(loop))
+
+
 @loop_pass
 def tile(root: Op, tuning: Tuning) -> None:
     for loops in bands(root):
-        if (
-            len(loops) < 2
-            or not all(map(is_known_independent, loops[-2:]))
-            or why_not_widened(loops[-1])
-        ):
+        last = loops[-2:]
+        if len(last) < 2 or not all(map(is_known_independent, last)) or why_not_widened(last[1]):
             continue
         if inner_loops(loops[-1]):
             _tile_contraction(loops[-2], loops[-1], tuning)
@@ -49,21 +63,25 @@ def tile(root: Op, tuning: Tuning) -> None:
 def _tile_contraction(columns: For, rows: For, tuning: Tuning) -> None:
     """Each panel of columns is packed once, and then serves every row."""
     contraction = find_contraction(columns, [columns, rows])
-    if not contraction or contraction.columns is not columns or why_not_widened(columns):
+    if not contraction or contraction.columns is not columns:
         return
     width = tuning.tile_vectors * tuning.lanes(lane_bits(columns))
-    strip_mine(columns, width)
-    permute([columns, rows], [rows, columns])
-    outer, inner = columns, rows  # The two ops have swapped what they count.
+    if not (is_rectangular(columns, [rows]) or always_runs(rows)):
+        return  # A column that no row uses may not exist.
+    (each_panel,), _ = transform.tile([columns], [width])
+    panel = _Span.of(columns)
+    transform.permute([columns, rows], [rows, columns])
+    outer, inner = rows, columns
     panels: dict[tuple[For, ...], list[Reference]] = {}
     for load in contraction.shared:
         panels.setdefault(tuple(loops_between(inner, load.op)[1:]), []).append(load)
     kind = "panels"
     for sums, loads in panels.items():
-        if block_sum(outer, inner, sums, width, may_cut=len(panels) == 1):
+        if block_sum(each_panel, outer, inner, sums, may_cut=len(panels) == 1):
             kind = "packed panels"
             for load in loads:
-                _pack(load, outer, [*sums, inner])
+                if _can_pack(load, outer, [*sums, inner]) and is_rectangular(outer, sums):
+                    _pack(load, outer, [*map(_Span.of, sums), panel])
     tuning.remark(outer, f"tiled into {kind} {width} wide")
 
 
@@ -78,12 +96,12 @@ def _tile_crosswise(loops: list[For], tuning: Tuning) -> None:
         if _can_pack(load, rows, [rows, columns])
     ]
     side = _SQUARE_BYTES * 8 // lane_bits(columns)
+    crosswise *= is_rectangular(rows, [columns])
     if not crosswise or any((at_most(loop) or side) < side // 4 for loop in (rows, columns)):
         return
-    strip_mine(rows, side)
-    strip_mine(columns, side, around=rows)
+    transform.tile([rows, columns], [side, side])
     for load in crosswise:
-        _pack(load, rows, [rows, columns])
+        _pack(load, rows, [_Span.of(rows), _Span.of(columns)])
     tuning.remark(rows, f"tiled {side}x{side}, transposing {len(crosswise)} of the loads")
 
 
@@ -96,29 +114,24 @@ def _can_pack(load: Reference, scope: For, loops: Sequence[For]) -> bool:
         # A loop that only repeats the load would multiply the buffer's size for nothing.
         and all(loop.induction in parts for loop in loops)
         and all(map(counts_by_one, loops))
-        and is_rectangular(scope, loops)
         and all(isinstance(op, For) for op in load.op.ancestors() if scope.contains(op))
         and not any(a.writes and may_alias(a.memref, load.memref, scope) for a in accesses(scope))
     )
 
 
-def _pack(load: Reference, scope: For, loops: Sequence[For]) -> None:
-    """Copy what `load` will read to a buffer before `scope`, with a dimension for each loop."""
-    if not _can_pack(load, scope, loops):
-        return
+def _pack(load: Reference, scope: For, spans: Sequence[_Span]) -> None:
+    """Copy what `load` will read to a buffer before `scope`, with a dimension for each span."""
     b = Builder().move_before(scope)
     base, layout = take_apart(b, load.memref)
-    starts = {loop.induction: loop.lower for loop in loops}
-    corner = layout.linearize(
-        [each.evaluate(lambda v: lift(b, starts.get(v, v))) for each in load.subscripts]
-    )
-    moves = ([each.terms.get(loop.induction, 0) for each in load.subscripts] for loop in loops)
+    ranges = [[*map(as_mixed, range_of(b, span.bounds))] for span in spans]
+    starts = {span.induction: Linear.of(low) for span, (low, _) in zip(spans, ranges, strict=True)}
+    corner = layout.linearize([as_number(b, each.replace(starts)) for each in load.subscripts])
+    moves = ([each[span.induction] for each in load.subscripts] for span in spans)
     steps = tuple(map(layout._replace(offset=0).linearize, moves))
-    counts = tuple(count_trips(b, bounds(loop)) for loop in loops)
+    counts = tuple(count_trips(b, (*each, 1)) for each in ranges)
     source = put_together(b, base, Layout(corner, counts, steps))
-
     sizes = [value_of(b, count) for count in counts]
-    shape, dynamic = mixed.split([at_most(loop) or n for loop, n in zip(loops, sizes, strict=True)])
+    shape, dynamic = mixed.split([span.most or n for span, n in zip(spans, sizes, strict=True)])
     type = MemRefType(shape, load.memref.type.element)
     buffer = b.emit(memref.Alloc(dynamic, alignment=64, returns=type))
     window = b.emit(memref.SubView.of(buffer, [0] * len(sizes), sizes))
@@ -128,6 +141,6 @@ def _pack(load: Reference, scope: For, loops: Sequence[For]) -> None:
     b.move_after(scope).add(memref.Dealloc(buffer))
 
     b.move_before(load.op)
-    indices = [b.fold(arith.SubI(loop.induction, loop.lower)) for loop in loops]
+    indices = [value_of(b, as_number(b, Linear.of(i) - start)) for i, start in starts.items()]
     load.op.result.replace_uses(b.emit(memref.Load(buffer, indices)))
     load.op.erase()

@@ -3,32 +3,40 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from contextlib import suppress
 
-from minimlir.dialects import arith, math, scf
+from minimlir.dialects import arith, math
 from minimlir.dialects.scf import For
-from minimlir.ir import Builder, Op, Value
-from minimlir.lowering.analysis.accesses import accesses, other_effect, varying_in
+from minimlir.ir import Op, Value
+from minimlir.lowering.analysis.accesses import Reference, accesses, other_effect, varying_in
 from minimlir.lowering.analysis.dependence import why_dependent
+from minimlir.lowering.analysis.domains import always_runs
 from minimlir.lowering.analysis.nests import (
     at_most,
+    counts_by_one,
     inner_loops,
+    is_affine_in,
+    is_rectangular,
     is_tile,
     name_of,
     nests,
-    set_independent,
+    steps,
+    window,
 )
 from minimlir.lowering.analysis.reductions import reductions
-from minimlir.lowering.build.numbers import lift, value_of
-from minimlir.lowering.loops.jam import jam
+from minimlir.lowering.loops import Forbidden, jam, tile
+from minimlir.lowering.loops.interleave import interleave
 from minimlir.lowering.loops.lockstep import why_divergent
-from minimlir.lowering.loops.widen import Widener, lane_bits, mask_below, why_not_widened
+from minimlir.lowering.loops.widen import lane_bits, why_not_widened
 from minimlir.lowering.optimize.tuning import Tuning, loop_pass
 
 from .innermost import vectorize_innermost
+from .outer import vectorize_outer
 from .streaming import plan_streaming
 
 _CHAINS = 8
 """Independent chains of dependent float ops that keep a core busy: about latency times ports."""
+_UPDATES = 4
 _MOST_JAMMED_OPS = 600
 
 
@@ -46,28 +54,74 @@ def _visit(loop: For, nest: For, tuning: Tuning, is_jammed: bool = False) -> Non
         else:
             # Jammed rows keep in step, so they cannot each start at an aligned address.
             _vectorize_innermost(loop, nest, not is_jammed, tuning)
-    elif len(inner) == 1 and _suits_outer(inner[0]) and _is_register_tile(loop, inner[0]):
-        width = _vectorize_outer(inner[0], tuning.tile_vectors, tuning)
-        _jam(loop, tuning.tile_rows, tuning, f", for a register tile of {tuning.tile_rows}x{width}")
+    elif len(inner) == 1 and _suits_outer(inner[0]) and _is_register_tile(loop, inner[0], tuning):
+        _make_register_tile(loop, inner[0], tuning)
     elif _suits_outer(loop):
         _vectorize_outer(loop, _vectors_for(loop, tuning), tuning)
+    elif not loop.inits and not any(map(inner_loops, inner)) and any(map(_is_serial, inner)):
+        _overlap_chains(loop, nest, tuning)
+    elif _updates_one_row(loop):
+        _jam(loop, _copies(loop, _UPDATES), nest, tuning)
     else:
-        # Decide now whether to jam: once the inner loops use vectors, dependences cannot be found.
-        is_waiting = (
-            _can_jam(loop)
-            and all(not inner_loops(each) for each in inner)
-            and any(map(_is_serial, inner))
-        )
-        is_heavy = _is_costly(loop)
         for each in inner:
-            _visit(each, nest, tuning, is_waiting)
-        if is_waiting:
-            _jam(loop, _CHAINS // 2 if is_heavy else _CHAINS, tuning)
+            _visit(each, nest, tuning)
+
+
+def _updates_one_row(loop: For) -> bool:
+    """As in `for k: for j: y[j] += a[k, j] * x[k]`. Updates can share a load and a store."""
+    inner, *others = inner_loops(loop)
+    stores, varying = [a for a in accesses(inner) if a.writes], varying_in(loop)
+    is_one_row = stores and all(store.stride(loop, varying) == 0 for store in stores)
+    is_plain = not (others or loop.inits or inner_loops(inner)) and inner.parent is loop
+    return bool(is_one_row) and is_plain and counts_by_one(loop) and not _why_not_innermost(inner)
+
+
+def _overlap_chains(loop: For, nest: For, tuning: Tuning) -> None:
+    """An inner loop waits on its own last result, so several of them should run at once."""
+    copies = _copies(loop, _CHAINS // 2 if _is_costly(loop) else _CHAINS)
+    # Decide now: once the inner loops use vectors, dependences cannot be found.
+    if copies > 1 and _can_interleave(loop) and not why_divergent(loop, varying_in(loop)):
+        for each in inner_loops(loop):
+            _visit(each, nest, tuning, is_jammed=True)
+        tuning.remark(loop, f"jammed {copies} iterations over {name_of(loop)}")
+        tile([loop], [copies])
+        interleave(loop, copies)
+    else:
+        _jam(loop, copies if _has_long_chains(loop) else 1, nest, tuning)
+
+
+def _jam(loop: For, copies: int, nest: For, tuning: Tuning) -> None:
+    """Then go on to the loops inside. What is left over is too little to be worth vectors."""
+    with suppress(Forbidden):
+        if copies > 1:
+            main = jam(loop, copies)[0]
+            nest, loop = main if nest is loop else nest, main
+            tuning.remark(loop, f"jammed {copies} iterations over {name_of(loop)}")
+    for each in inner_loops(loop):
+        if (at_most(each) or copies) >= copies:
+            _visit(each, nest, tuning, is_jammed=True)
+
+
+def _has_long_chains(loop: For) -> bool:
+    """Whether the copies would have a serial loop in common."""
+    serial = [each for each in inner_loops(loop) if each.parent is loop and _is_serial(each)]
+    return counts_by_one(loop) and any(is_affine_in(each, [loop]) for each in serial)
+
+
+def _make_register_tile(rows: For, columns: For, tuning: Tuning) -> None:
+    shared = len(_shared_loads(rows, columns))
+    height = _copies(rows, tuning.tile_rows - (shared - 1))
+    tile([rows], [height])
+    width = _vectorize_outer(columns, tuning.tile_vectors, tuning, rows)
+    what = f"a register tile of {height}x{width}"
+    tuning.remark(rows, f"jammed {height} iterations over {name_of(rows)}, for {what}")
+    interleave(rows, height)
 
 
 def _is_costly(loop: For) -> bool:
     """Whether arithmetic outweighs the price of gathering its operands, or of summing in order."""
-    return any(isinstance(op, math.Function | arith.DivF) for op in loop.walk())
+    innermost = (each for each in loop.find(For) if not inner_loops(each))
+    return any(isinstance(op, math.Function | arith.DivF) for x in innermost for op in x.walk())
 
 
 def _is_serial(loop: For) -> bool:
@@ -82,6 +136,8 @@ def _scattered(loop: For, within: Sequence[For]) -> bool:
 
 
 def _why_not_innermost(loop: For) -> str | None:
+    if at_most(loop) == 1:
+        return "it runs once at most"
     if reason := why_dependent(loop) or why_not_widened(loop):
         return reason
     if reductions(loop) is None:
@@ -108,17 +164,38 @@ def _suits_outer(loop: For) -> bool:
     return is_tile(loop) or any(map(_why_not_innermost, innermost))
 
 
-def _can_jam(loop: For) -> bool:
-    is_plain = not (loop.inits or other_effect(loop) or why_divergent(loop, varying_in(loop)))
-    return is_plain and not why_dependent(loop)
+def _can_interleave(loop: For) -> bool:
+    return counts_by_one(loop) and not (loop.inits or other_effect(loop) or why_dependent(loop))
 
 
-def _is_register_tile(rows: For, columns: For) -> bool:
-    """Whether the rows share a vector that is loaded in a loop further in."""
-    across, along = varying_in(rows), varying_in(columns)
+def _shared_loads(rows: For, columns: For) -> list[Reference]:
+    """The vectors that are loaded in a loop further in, and that all rows have in common."""
+    across, along = _varying_but_for(rows, columns), varying_in(columns)
     loads = [load for inner in inner_loops(columns) for load in accesses(inner)]
-    is_shared = any(a.stride(rows, across) == 0 and a.stride(columns, along) == 1 for a in loads)
-    return is_shared and _can_jam(rows)
+    return [a for a in loads if a.stride(rows, across) == 0 and a.stride(columns, along) == 1]
+
+
+def _varying_but_for(rows: For, columns: For) -> set[Value]:
+    """The columns of a tile stand in the same lanes in each row, even if their ends move."""
+    return varying_in(rows, steady=[columns] if is_tile(columns) else [])
+
+
+def _is_register_tile(rows: For, columns: For, tuning: Tuning) -> bool:
+    if not (_shared_loads(rows, columns) and _can_interleave(rows)):
+        return False
+    if is_rectangular(rows, [columns]):
+        return not why_divergent(rows, varying_in(rows))
+    start, width = window(columns) or (None, 0)
+    return (
+        start is not None
+        and rows.induction not in start.values
+        and width <= _lanes(columns, tuning.tile_vectors, tuning)
+        and columns.parent is rows
+        and is_affine_in(columns, [rows])
+        and always_runs(columns)
+        and [op for op in steps(rows) if op.regions] == [columns]
+        and not why_divergent(columns, _varying_but_for(rows, columns))
+    )
 
 
 def _vectors_for(loop: For, tuning: Tuning) -> int:
@@ -132,39 +209,15 @@ def _lanes(loop: For, vectors: int, tuning: Tuning) -> int:
     return lanes if trips is None else min(lanes, 1 << max(trips - 1, 1).bit_length())
 
 
-def _jam(loop: For, copies: int, tuning: Tuning, purpose: str = "") -> None:
-    copies = min(copies, at_most(loop) or copies, _MOST_JAMMED_OPS * 2 // len(loop.walk()))
-    if copies > 1:
-        tuning.remark(loop, f"jammed {copies} iterations over {name_of(loop)}{purpose}")
-        jam(loop, copies)
+def _copies(loop: For, wanted: int) -> int:
+    most = min(wanted, at_most(loop) or wanted, _MOST_JAMMED_OPS * 2 // len(loop.walk()))
+    return max(1, most)
 
 
-def _vectorize_outer(loop: For, vectors: int, tuning: Tuning) -> int:
-    """Whole steps need no mask, which NEON and SSE lack. The rest goes a register at a time."""
-    lanes, b = _lanes(loop, vectors, tuning), Builder().move_before(loop)
-    narrow, trips = _lanes(loop, 1, tuning), loop.trip_count
+def _vectorize_outer(loop: For, vectors: int, tuning: Tuning, rows: For | None = None) -> int:
+    lanes = _lanes(loop, vectors, tuning)
     tuning.remark(loop, f"vectorised the outer loop over {name_of(loop)} by {lanes}")
-
-    def step(start: Value, lanes: int, is_masked: bool) -> None:
-        mask = mask_below(start, loop.upper, lanes, b) if is_masked else None
-        Widener(loop, lanes, start, mask, b).emit(loop.body.entry.body)
-
-    def rest(start: Value) -> None:
-        scf.build_for(b, start, loop.upper, b.constant(narrow), (), lambda i: step(i, narrow, True))
-
-    def body(start: Value) -> None:
-        if trips is not None and (trips < lanes or trips % lanes == 0):
-            step(start, lanes, trips < lanes)  # A constant mask needs no test.
-            return
-        is_whole = value_of(b, lift(b, loop.upper) - lift(b, start) >= lanes)
-        scf.build_if(b, is_whole, lambda: step(start, lanes, False), lambda: rest(start))
-
-    if is_tile(loop) and (at_most(loop) or 0) <= lanes:
-        runs = b.fold(arith.CmpI("slt", loop.lower, loop.upper))
-        scf.build_if(b, runs, lambda: body(loop.lower))
-    else:
-        set_independent(scf.build_for(b, loop.lower, loop.upper, b.constant(lanes), (), body))
-    loop.erase()
+    vectorize_outer(loop, lanes, _lanes(loop, 1, tuning), rows)
     return lanes
 
 

@@ -42,8 +42,8 @@ func.func @skewed_dependence(%m: memref<31x40xf32>) {
 // CHECK: scf.for %[[J:.*]] = %c0 to %c40
 // CHECK-NEXT: memref.store %cst, %arg1[%[[J]]]
 // CHECK-NEXT: }
-// CHECK-NEXT: scf.for %{{.*}} = %c0 to %c30
-// CHECK-NEXT: scf.for %{{.*}} = %c0 to %c40
+// CHECK: scf.for %{{.*}} = %c0{{.*}} to %c30
+// CHECK: scf.for %{{.*}} = %c0{{.*}} to %c40
 func.func @column_sums(%m: memref<30x40xf32>, %sums: memref<40xf32> {llvm.noalias}) {
   %c0 = arith.constant 0 : index
   %c1 = arith.constant 1 : index

@@ -16,7 +16,7 @@ func.func @unknown_overlap(%x: memref<99xf32>, %y: memref<99xf32>) {
 }
 
 func.func @shift(%x: memref<100xf32>) {
-  // expected-remark @below {{two iterations may use one element of %x}}
+  // expected-remark @below {{the write on line 22 must precede the read on line 21, on one element of %x}}
   affine.for %i = 0 to 99 {
     %v = affine.load %x[%i] : memref<100xf32>
     affine.store %v, %x[%i + 1] : memref<100xf32>

@@ -1,4 +1,4 @@
-"""Unroll-and-jam: each op of a loop's body is repeated for several iterations.
+"""Interleaves independent iterations: each op of a loop's body is repeated for several iterations.
 
 Their chains of dependent arithmetic then overlap, and what they load in common is loaded once.
 """
@@ -9,28 +9,27 @@ from collections.abc import Sequence
 
 from minimlir.dialects.scf import For
 from minimlir.ir import Builder, Op, Value
+from minimlir.lowering.analysis.domains import bounds_of
 from minimlir.lowering.build.numbers import lift, minimum, value_of
 
 from .lockstep import Lockstep
 
 
-def jam(loop: For, copies: int) -> None:
-    """The iterations must be independent, take one path, and only load, store and compute.
+def interleave(tile: For, copies: int) -> None:
+    """Replace a loop of 1 to `copies` iterations, which take one path and only load and store.
 
     Copies past the end repeat the last iteration. In step with it they store what it stores, so
-    there is no remainder loop.
+    unlike `jam`, this needs no second loop for what is left over.
     """
-    originals, b = loop.body.entry.body, Builder().move_before(loop)
-    last = lift(b, loop.upper) - 1
-    loop.step = b.constant(copies)
-    first = lift(b.move_before(loop.body.entry.terminator), loop.induction)
-    later = [value_of(b, minimum(first + n, last)) for n in range(1, copies)]
-    _Jammer(loop, [loop.induction, *later], b).emit(originals)
-    for op in originals:
-        op.erase()
+    b, bounds = Builder().move_before(tile), bounds_of(tile)
+    first, last = lift(b, tile.lower), lift(b, tile.upper) - 1
+    is_whole = bounds and bounds.uppers == [bounds.lowers[0] + copies]
+    indices = (first + n if is_whole or not n else minimum(first + n, last) for n in range(copies))
+    _Interleaver(tile, [value_of(b, index) for index in indices], b).emit(tile.body.entry.body)
+    tile.erase()
 
 
-class _Jammer(Lockstep):
+class _Interleaver(Lockstep):
     def __init__(self, loop: For, indices: Sequence[Value], b: Builder) -> None:
         super().__init__(loop, b)
         self.copies = [{loop.induction: index} for index in indices]
