@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any, ClassVar, Self
 
 from minimlir.ir import Folded, Op, Region, Value, operands, prop, region, results
+from minimlir.ir.dense import Blob
 from minimlir.ir.kinds import STRING, SYMBOL_NAME
 from minimlir.ir.traits import AFFINE_SCOPE, GRAPH, ISOLATED, PURE, SYMBOL, SYMBOL_TABLE
 from minimlir.ir.verifier import types_of
@@ -21,8 +22,8 @@ class Module(
     body: Region = region()
     syntax = "($sym_name^)? attr-dict-with-keyword $body"
     default_dialect = "builtin"
-    resources: ClassVar[Mapping[str, str]] = {}
-    """The blob of each `dense_resource` in its file, by key, as "0x..." text."""
+    resources: ClassVar[Mapping[str, Blob]] = {}
+    """The blob of each `dense_resource` in its file, by key."""
 
     def clone(self, mapping: dict[Any, Any] | None = None) -> Self:
         copy = super().clone(mapping)

@@ -21,11 +21,11 @@ from minimlir.ir import (
     VectorType,
 )
 from minimlir.ir.attributes import ArrayAttr, OpaqueAttr, raw_value, scalar_attr, wrap
-from minimlir.ir.dense import ElementsAttr
+from minimlir.ir.dense import ElementsAttr, Packed
 from minimlir.ir.fields import prop, result
 from minimlir.ir.strings import to_bytes
 from minimlir.ir.traits import CONSTANT, PURE
-from minimlir.ir.types import ComplexType, IntegerLike, element_type
+from minimlir.ir.types import ComplexType, IntegerLike, bit_width, element_type
 
 from .types import AGGREGATE, VALUE, ArrayType, StructType
 
@@ -80,6 +80,8 @@ def with_scalars(value: Attribute, scalar: Type) -> Attribute:
         return value
     mask = 1 if old is I1 else -1
     if isinstance(value, DenseAttr):
+        if isinstance(value.values, Packed) and bit_width(old) == scalar.width:
+            return DenseAttr.from_bytes(value.type.with_element(scalar), value.values.data)
         numbers = (wrap(raw & mask, scalar) for raw in value.values)
         return DenseAttr.of(value.type.with_element(scalar), numbers)
     return IntegerAttr.of(raw_value(value) & mask, scalar)

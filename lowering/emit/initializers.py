@@ -4,11 +4,13 @@ from __future__ import annotations
 
 from typing import Any
 
-from minimlir.dialects import llvm
+from minimlir.dialects import llvm, memref
 from minimlir.dialects.llvm.types import member_type
-from minimlir.ir import Block, DenseAttr, Type, Value
+from minimlir.ir import Block, DenseAttr, Op, Type, Value
+from minimlir.ir.dense import ResourceAttr, packed_code
 from minimlir.ir.traits import CONSTANT
 from minimlir.ir.types import BF16, F16, F32, F64, I8, I16, I32, I64, VectorType, bit_width
+from minimlir.lowering.build.llvm_types import lower_type
 
 from .function import constant_text
 from .instructions import address_operands, cast_operands
@@ -21,15 +23,38 @@ _EXPRESSIONS = llvm.PtrToInt | llvm.IntToPtr | llvm.Bitcast | llvm.AddrSpaceCast
 _Constant = str | list[Any]  # Its text, or its members.
 
 
+def weights_of(op: Op) -> DenseAttr | ResourceAttr | None:
+    """The first value of a global, if it is kept as the very bytes that belong in memory."""
+    value, element = op.props.get("value") or op.props.get("initial_value"), None
+    if isinstance(op, llvm.Global) and not op.addr_space:
+        element = _flattened(op.global_type)[1]
+    elif isinstance(op, memref.Global) and not (op.type.layout or op.type.space):
+        element = lower_type(op.type.element)
+    if not isinstance(value, DenseAttr | ResourceAttr) or not packed_code(value.type):
+        return None
+    is_plain = element in _UNPADDED and bit_width(element) == bit_width(value.type)
+    return value if is_plain and not getattr(value, "is_splat", False) else None
+
+
+def _flattened(type: Type) -> tuple[int, Type]:
+    """How many elements nested arrays have, and their type."""
+    count = 1
+    while isinstance(type, llvm.ArrayType):
+        count, type = count * type.size, type.element
+    return count, type
+
+
 def initializer(op: llvm.Global) -> tuple[str, int | None]:
     """The type and the value, and the alignment that they need."""
     type, value = op.global_type, op.value and densified(op.value, op)
-    if isinstance(value, DenseAttr) and value.is_splat and not is_zero(value):
-        count, element = 1, type
-        while isinstance(element, llvm.ArrayType):
-            count, element = count * element.size, element.element
+    count, element = _flattened(type)
+    if count > _CHUNK and isinstance(value, DenseAttr):
+        if weights_of(op) and not value.is_splat:
+            data = value.to_bytes()
+            escaped = data.hex("\\")
+            return f'[{len(data)} x i8] c"\\{escaped}"', op.alignment or _CHUNK_ALIGNMENT
         # LLVM IR can say "splat" of a vector only, so a huge array is laid out as vectors.
-        if element in _UNPADDED and count > _CHUNK:
+        if element in _UNPADDED and value.is_splat and not is_zero(value):
             type = llvm.ArrayType(-(-count // _CHUNK), VectorType((_CHUNK,), element))
             return _typed(spell_constant(value, type), type), op.alignment or _CHUNK_ALIGNMENT
     if value is not None:

@@ -22,12 +22,11 @@ from minimlir.ir.attributes import (
     raw_value,
     wrap,
 )
-from minimlir.ir.dense import ResourceAttr, SparseAttr
+from minimlir.ir.dense import ResourceAttr, SparseAttr, bytes_of
 from minimlir.ir.diagnostics import listed
 from minimlir.ir.layout import Layout, row_major
 from minimlir.ir.strings import quote
-from minimlir.ir.types import I1, I8, ComplexType, FloatType, IntegerType, VectorType
-from minimlir.syntax.elements import ElementsLiteral
+from minimlir.ir.types import ComplexType, FloatType, IntegerType, VectorType
 
 FILLERS: dict[Attribute, str] = {ZERO: "zeroinitializer", UNDEF: "undef", POISON: "poison"}
 
@@ -148,14 +147,7 @@ def _dense(value: DenseAttr, type: Type) -> str:
 def densified(value: Attribute, user: Op) -> Attribute:
     """Sparse elements, and those in a blob at the end of the file, as dense ones."""
     if isinstance(value, ResourceAttr):
-        blob = getattr([user, *user.ancestors()][-1], "resources", {}).get(value.key)
-        if blob is None:
-            raise Invalid(f"uses the resource {value.key}, which the file does not hold")
-        digits = blob[len("0x") + 8 :]  # The first four bytes are an alignment.
-        if value.type.element is I1:  # A blob gives each boolean a byte.
-            as_bytes = ElementsLiteral(f'"0x{digits}"').dense(value.type.with_element(I8))
-            return DenseAttr.of(value.type, (wrap(bool(byte), I1) for byte in as_bytes.values))
-        return ElementsLiteral(f'"0x{digits}"').dense(value.type)
+        return DenseAttr.from_bytes(value.type, bytes_of(value, [user, *user.ancestors()][-1]))
     if isinstance(value, SparseAttr):
         _require_listable(value.type.size)
         zero = (0, 0) if isinstance(value.type.element, ComplexType) else 0

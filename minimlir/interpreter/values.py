@@ -17,7 +17,7 @@ from typing import Any
 import numpy as np
 
 from minimlir.ir import F32, F64, I1, Attribute, FloatAttr, FloatType, IntegerAttr, Op, Type
-from minimlir.ir.dense import DenseAttr, ResourceAttr, SparseAttr
+from minimlir.ir.dense import Blob, DenseAttr, ResourceAttr, SparseAttr
 from minimlir.ir.types import ComplexType, IntegerLike, ScalarType
 
 from .stops import Undefined, Unsupported
@@ -150,7 +150,7 @@ def array_of(elements: Iterable[Any], shape: Sequence[int]) -> Array:
     return np.fromiter(elements, object).reshape(shape)
 
 
-def constant(attribute: Attribute, resources: Mapping[str, str]) -> Any:
+def constant(attribute: Attribute, resources: Mapping[str, Blob]) -> Any:
     """`resources` are the module's."""
     if isinstance(attribute, IntegerAttr):
         return signed(attribute.value, attribute.type.width)
@@ -168,7 +168,11 @@ def constant(attribute: Attribute, resources: Mapping[str, str]) -> Any:
     if isinstance(attribute, ResourceAttr):
         if attribute.key not in resources:
             raise Unsupported(f"the resource '{attribute.key}', which the file lacks")
-        data, size = bytes.fromhex(resources[attribute.key][10:]), size_of(element)
+        data, size = resources[attribute.key].data, size_of(element)
+        if len(data) != size * attribute.type.size:
+            raise Unsupported(
+                f"the resource '{attribute.key}', which does not fit {attribute.type}"
+            )
         raws = (int.from_bytes(data[at : at + size], "little") for at in range(0, len(data), size))
         return array_of((from_bits(raw, element) for raw in raws), shape)
     if isinstance(element, ComplexType):

@@ -2,28 +2,98 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
-from typing import Any
+import struct
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
 
-from .attributes import FloatAttr, IntegerAttr, raw_value, scalar_attr, spell_scalar
-from .diagnostics import listed
+from .attributes import FloatAttr, IntegerAttr, raw_value, scalar_attr, spell_scalar, wrap
+from .diagnostics import Invalid, count, listed
 from .interned import Attribute, Show, Type
 from .strings import bare_or_quoted, quote
-from .types import I1, ComplexType, ScalarType, ShapedType
+from .types import I1, ComplexType, FloatType, ScalarType, ShapedType
 
 _MOST_DECIMAL_ELEMENTS = 100
+_SIGNED_CODES = {8: "b", 16: "h", 32: "i", 64: "q"}
+
+
+def packed_code(type: ShapedType) -> str | None:
+    """How `struct` names an element, if constants of this type are kept as bytes."""
+    element = type.element
+    if not isinstance(element, ScalarType) or type.size <= _MOST_DECIMAL_ELEMENTS:
+        return None
+    code = _SIGNED_CODES.get(element.width)
+    is_signed = not isinstance(element, FloatType) and wrap(-1, element) < 0
+    return code if is_signed else code and code.upper()
+
+
+def element_size(element: Type) -> int:
+    """In whole bytes."""
+    if isinstance(element, ComplexType):
+        return 2 * element_size(element.part)
+    if not isinstance(element, ScalarType):
+        raise Invalid(f"elements of type {element} cannot be held as bytes")
+    return max(1, (element.width + 7) // 8)
+
+
+@dataclass(frozen=True, repr=False)
+class Packed(Sequence[Any]):
+    """Acts as a tuple of numbers, but decodes only those that are asked for."""
+
+    data: bytes
+    code: str
+
+    def __len__(self) -> int:
+        return len(self.data) // struct.calcsize(f"<{self.code}")
+
+    def __iter__(self) -> Iterator[int]:
+        return iter(struct.unpack(f"<{len(self)}{self.code}", self.data))
+
+    def __getitem__(self, index: Any) -> Any:
+        if isinstance(index, slice):
+            return tuple(map(self.__getitem__, range(len(self))[index]))
+        offset = range(len(self))[index] * struct.calcsize(f"<{self.code}")
+        return struct.unpack_from(f"<{self.code}", self.data, offset)[0]
+
+    def __eq__(self, other: object) -> bool:
+        if isinstance(other, Packed):
+            return (self.code, self.data) == (other.code, other.data)
+        return isinstance(other, tuple) and len(other) == len(self) and other == tuple(self)
 
 
 class DenseAttr(Attribute):
     type: ShapedType
-    values: tuple[Any, ...]
+    values: Sequence[Any]
     """Integers' values, floats' bits, pairs of those, or strings. A splat holds just one."""
 
     @classmethod
     def of(cls, type: ShapedType, values: Iterable[Any]) -> DenseAttr:
+        code = packed_code(type)
+        if isinstance(values, Packed) and values.code == code:
+            return cls(type, values)
         values = tuple(values)
-        is_splat = values and values.count(values[0]) == len(values)
-        return cls(type, values[:1] if is_splat else values)
+        if values and values.count(values[0]) == len(values):
+            return cls(type, values[:1])
+        if code:
+            return cls(type, Packed(cls(type, values).to_bytes(), code))
+        return cls(type, values)
+
+    @classmethod
+    def from_bytes(cls, type: ShapedType, data: bytes) -> DenseAttr:
+        """From what `bytes_of` gives, or from one element for a splat."""
+        element, size = type.element, element_size(type.element)
+        if data.startswith(memoryview(data)[size:]):  # Each element is like the one before.
+            data = data[:size]
+        elif code := packed_code(type):
+            return cls(type, Packed(data, code))
+        scalar = element.part if isinstance(element, ComplexType) else element
+        assert isinstance(scalar, ScalarType)
+        step, mask = element_size(scalar), (1 << scalar.width) - 1
+        data = bytes(map(bool, data)) if element is I1 else data
+        raw = (int.from_bytes(data[i : i + step], "little") for i in range(0, len(data), step))
+        values = [n & mask if isinstance(scalar, FloatType) else wrap(n, scalar) for n in raw]
+        pairs = zip(values[::2], values[1::2], strict=False)
+        return cls.of(type, values if scalar is element else pairs)
 
     @classmethod
     def of_scalars(cls, type: ShapedType, scalars: Iterable[IntegerAttr | FloatAttr]) -> DenseAttr:
@@ -41,7 +111,7 @@ class DenseAttr(Attribute):
 
     def expanded(self) -> Sequence[Any]:
         """One value for each element. Mind the size: a splat may stand for billions."""
-        return self.values * self.type.size if self.is_splat else self.values
+        return (self.values[0],) * self.type.size if self.is_splat else self.values
 
     def scalars(self) -> list[IntegerAttr | FloatAttr]:
         return [scalar_attr(value, self.type.element) for value in self.expanded()]
@@ -49,6 +119,8 @@ class DenseAttr(Attribute):
     def to_bytes(self) -> bytes:
         """MLIR's little-endian storage of `values`, in which booleans take one bit each."""
         element, values = self.type.element, self.values
+        if isinstance(values, Packed):
+            return values.data
         if element is I1:
             bits = "".join("1" if value else "0" for value in reversed(values))
             return int(bits, 2).to_bytes((len(values) + 7) // 8, "little")
@@ -105,3 +177,29 @@ class ResourceAttr(Attribute):
 
 
 ElementsAttr = DenseAttr | SparseAttr | ResourceAttr
+
+
+class Blob(NamedTuple):
+    """What a `ResourceAttr` names. Its module has it in `resources`."""
+
+    alignment: int
+    data: bytes
+
+
+def bytes_of(attribute: DenseAttr | ResourceAttr, module: object) -> bytes:
+    """Every element, row-major and little-endian, in `element_size` bytes. Weights are not copied.
+
+    `DenseAttr.from_bytes` is the way back.
+    """
+    type = attribute.type
+    if isinstance(attribute, DenseAttr):
+        if type.element is I1:
+            return bytes(map(bool, attribute.expanded()))
+        return attribute.to_bytes() * (type.size if attribute.is_splat else 1)
+    name, blob = bare_or_quoted(attribute.key), getattr(module, "resources", {}).get(attribute.key)
+    if not isinstance(blob, Blob):
+        raise Invalid(f"uses the resource {name}, which the file does not hold")
+    if len(blob.data) != (needed := type.size * element_size(type.element)):
+        held = count(len(blob.data), "byte")
+        raise Invalid(f"uses the resource {name}, which has {held}, but {type} needs {needed}")
+    return blob.data

@@ -30,6 +30,7 @@ from .runtime.symbols import Symbols, find_symbol
 from .stored import cached, fingerprint
 from .translation import translate
 from .unsupported import check_for_process
+from .weights import Weights
 
 
 class Options(NamedTuple):
@@ -81,6 +82,7 @@ class Program:
             self.checks = Checks(module)
             self._compiled_graph = SymbolGraph(self.checks.module)
         self._loaded: list[LoadedCode] = []
+        self._weights = Weights(self.graph)
         symbols = self.graph.symbols
         defined = [name for name, op in symbols.items() if defines_variable(op)]
         self._variables = {  # Under names that any linker takes.
@@ -103,6 +105,7 @@ class Program:
         code = cached((self._fingerprint, self.options, signature.name, [*facts.items()]), make)
         ops = self.graph.module.walk() if code.faults else []
         shared = self._storage if {*self._variables.values()} & {*code.imports} else {}
+        shared = shared | {name: at for name in code.imports if (at := self._weights.address(name))}
         imports = self._resolve(name for name in code.imports if name not in shared)
         may_fail = code.faults or faults.LEAVE_IF_DOOMED in imports
         return faults.Kernel(
@@ -145,9 +148,9 @@ class Program:
 
     def _lower(self, part: Op, signature: Signature) -> tuple[LLVMModules, list[Fault]]:
         function, found = SymbolTable(part)[signature.name], list[Fault]()
-        rename_symbols(part, self._variables)
+        rename_symbols(part, by_address := self._variables | self._weights.renamed)
         pipelines.run("jit-lower", part, faults=found)
-        export_variables(part, self._variables.values(), define=False)
+        export_variables(part, by_address.values(), define=False)
         faults.leave_after_exceptions(part)
         callee = function.props["sym_name"]  # It may have made way for a function of C's.
         return _translate(part, [ENTRY], "\n" + entry_point(signature, callee)), found

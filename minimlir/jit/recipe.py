@@ -4,13 +4,16 @@ from __future__ import annotations
 
 import os
 from collections import deque
+from collections.abc import Mapping
 from functools import cached_property
+from operator import itemgetter
 from typing import Any, NamedTuple
 from weakref import WeakValueDictionary
 
 from minimlir.guard import compiling
 from minimlir.ir import Op, Value
-from minimlir.ir.location import Location, Source
+from minimlir.ir.dense import Blob
+from minimlir.ir.location import Location, Position, Source
 from minimlir.syntax.parser import parse_source
 from minimlir.syntax.printer import Style, print_op
 
@@ -29,19 +32,37 @@ class _Printed(NamedTuple):
     text: str
     locations: list[Location]
     names: list[str]
+    resources: Mapping[str, Blob] = {}
 
     @classmethod
     def of(cls, module: Op) -> _Printed:
-        text = print_op(module, Style(generic=True))  # The one form that leaves no op implicit.
-        return cls(text, [op.loc for op in module.walk()], [v.name for v in _parameters(module)])
+        bare = module.clone()
+        vars(bare)["resources"] = {}  # They travel as bytes.
+        text = print_op(bare, Style(generic=True))  # The one form that leaves no op implicit.
+        names = [value.name for value in _parameters(module)]
+        return cls(text, _locations(module), names, getattr(module, "resources", {}))
 
     def parse(self) -> Op:
         module = parse_source(Source(self.text))
+        vars(module)["resources"] |= self.resources
         for op, location in zip(module.walk(), self.locations, strict=True):
             op.loc = location
         for value, name in zip(_parameters(module), self.names, strict=True):
             value.name = name
         return module
+
+
+def _locations(module: Op) -> list[Location]:
+    """Each source is cut after the last line that a message may quote, since blobs follow."""
+    locations = [op.loc for op in module.walk()]
+    ends = dict(sorted((at for at in locations if isinstance(at, Position)), key=itemgetter(1)))
+    cut = {
+        source: Source(source.text[: source.text.find("\n", end) + 1 or None], source.name)
+        for source, end in ends.items()
+    }
+    return [
+        at._replace(source=cut[at.source]) if isinstance(at, Position) else at for at in locations
+    ]
 
 
 def _parameters(module: Op) -> list[Value]:

@@ -15,6 +15,7 @@ from llvmlite.binding import llvm_version_info
 from minimlir import cache as disk
 from minimlir.ir import Op
 from minimlir.ir.location import Position
+from minimlir.syntax.printer import Style, print_op
 
 from .engine import ObjectCode
 from .host import host
@@ -41,12 +42,18 @@ def cached(key: object, make: Callable[[], ObjectCode]) -> ObjectCode:
 
 
 def fingerprint(module: Op) -> bytes:
-    """Of the IR, and of the text that it came from, which messages quote."""
+    """Of the IR, its weights, and the lines and columns of its ops."""
     locations = [op.loc for op in module.walk()]
     sources = dict.fromkeys(at.source for at in locations if isinstance(at, Position))
     places = [at.offset if isinstance(at, Position) else str(at) for at in locations]
-    facts = str(module), places, [(source.name, source.text) for source in sources]
-    return blake2b(ascii(facts).encode()).digest()
+    blobs = getattr(module, "resources", {})
+    weights = [blob.data for blob in blobs.values()]
+    text = print_op(module, Style(weights=weights))
+    lines = [(source.name, source.line_starts) for source in sources]
+    digest = blake2b(ascii((text, places, lines, [*blobs], [*map(len, weights)])).encode())
+    for data in weights:
+        digest.update(data)
+    return digest.digest()
 
 
 @cache

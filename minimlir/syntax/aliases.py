@@ -7,6 +7,7 @@ from collections.abc import Iterable
 
 from minimlir.ir import Attribute, Type
 from minimlir.ir.attributes import DistinctAttr
+from minimlir.ir.dense import DenseAttr, Packed, ResourceAttr
 
 
 def _stem(attribute: Attribute) -> str:
@@ -39,9 +40,9 @@ def mentioned_by(attributes: Iterable[Attribute]) -> set[Attribute]:
 class Spellings(dict[Attribute, str]):
     """Each attribute's text, worked out on first use. Aliases are numbered in order of use."""
 
-    def __init__(self, use_aliases: bool) -> None:
+    def __init__(self, use_aliases: bool, weights: list[bytes] | None = None) -> None:
         super().__init__()
-        self.use_aliases = use_aliases
+        self.use_aliases, self._weights = use_aliases, weights
         self.aliased: list[Attribute] = []
         self._depths: dict[Attribute, int] = {}
         self._numbers: Counter[str] = Counter()
@@ -65,6 +66,13 @@ class Spellings(dict[Attribute, str]):
         if isinstance(attribute, DistinctAttr):
             number = self._distinct.setdefault(attribute, len(self._distinct))
             attribute = DistinctAttr(number, attribute.wrapped)
+        elif (
+            self._weights is not None
+            and isinstance(attribute, DenseAttr)
+            and isinstance(attribute.values, Packed)
+        ):
+            self._weights.append(attribute.values.data)
+            attribute = ResourceAttr(attribute.type, f"#{len(self._weights)}")
         return attribute.spell(self.__getitem__)
 
     def _depth(self, attribute: Attribute) -> int:

@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 import re
+from binascii import unhexlify
 from collections.abc import Callable
+from contextlib import suppress
 from itertools import cycle
 from typing import Any, NamedTuple
 
-from minimlir.ir import I1, I64, DenseAttr, FloatType, IntegerType, Invalid, Type, limits
+from minimlir.ir import I1, I64, DenseAttr, FloatType, Invalid, Type, limits
 from minimlir.ir.attributes import wrap
-from minimlir.ir.dense import SparseAttr
+from minimlir.ir.dense import SparseAttr, element_size
 from minimlir.ir.diagnostics import count
 from minimlir.ir.strings import unquote
 from minimlir.ir.types import ComplexType, IndexType, ScalarType, ShapedType, TensorType
@@ -17,6 +19,7 @@ from minimlir.ir.types import ComplexType, IndexType, ScalarType, ShapedType, Te
 from .scanner import STRING_PATTERN
 
 _PIECE = re.compile(rf"{STRING_PATTERN}|\([^()]*\)|//[^\n]*|(?:-\s*)?[\w.+-]+|\S")
+_HEX = re.compile(r'"0x[0-9A-Fa-f]*+')
 _INTEGER = re.compile(r"-?\s*(0x[0-9A-Fa-f]+|[0-9]+)")
 _FLOAT = re.compile(r"-?\s*[0-9]+\.[0-9]*([eE][-+]?[0-9]+)?")
 
@@ -131,7 +134,7 @@ class ElementsLiteral(NamedTuple):
         length, width = indices.type.shape[:1], indices.type.shape[1:] or (1,)
         if width != (type.rank,):
             raise Invalid(f"each index into {type} must have {count(type.rank, 'coordinate')}")
-        coordinates = indices.values * type.rank if indices.is_splat else indices.values
+        coordinates = [*indices.values] * (type.rank if indices.is_splat else 1)
         for coordinate, size in zip(coordinates, cycle(type.static_shape)):
             if not 0 <= coordinate < size:
                 raise Invalid(f"the sparse index {coordinate} is outside {type}")
@@ -150,7 +153,7 @@ def _decode(nest: _Nest, type: ShapedType) -> DenseAttr:
             raise Invalid(f"elements of type {element} must be strings")
         return DenseAttr.of(type, map(unquote, literals))
     if not shape and literals and literals[0][0] == '"':
-        return DenseAttr.of(type, _from_hex(literals[0][1:-1], type))
+        return _from_hex(literals[0], type)
     if not isinstance(element, ComplexType):
         return DenseAttr.of(type, map(scalar_reader(element), literals))
     if any(literal[0] != "(" or literal.count(",") != 1 for literal in literals):
@@ -162,20 +165,30 @@ def _decode(nest: _Nest, type: ShapedType) -> DenseAttr:
     )
 
 
-def _from_hex(text: str, type: ShapedType) -> list[Any]:
-    if not re.fullmatch(r"0x(?:[0-9A-Fa-f]{2})*+", text):
-        raise Invalid('a string of elements must be hexadecimal bytes, starting with "0x"')
-    data, element = bytes.fromhex(text[2:]), type.element
-    scalar, parts = (element.part, 2) if isinstance(element, ComplexType) else (element, 1)
-    assert isinstance(scalar, IntegerType | IndexType | FloatType)
-    size = max(1, (scalar.width + 7) // 8)
+class BadHex(Invalid):
+    def __init__(self, message: str, offset: int) -> None:
+        super().__init__(message)
+        self.offset = offset
+        """Of the fault, from the string's opening quote."""
+
+
+def hex_bytes(string: str, subject: str, skipping: int = 0) -> bytes:
+    """The bytes in `"0x..."`, which has its quotes, but for the first few."""
+    if string.startswith('"0x'):
+        with suppress(ValueError):
+            return unhexlify(string[3 + 2 * skipping : -1])
+    offset = good.end() if (good := _HEX.match(string)) else 1
+    fault = "has half a byte" if offset == len(string) - 1 else f"has {string[offset]!a}"
+    raise BadHex(f'{subject} must be hexadecimal bytes after "0x", but {fault}', offset)
+
+
+def _from_hex(string: str, type: ShapedType) -> DenseAttr:
+    data, element = hex_bytes(string, "a string of elements"), type.element
+    size = element_size(element)
     if element is I1 and data in (b"\0", b"\xff"):
-        return [wrap(data[0], I1)]
+        return DenseAttr.of(type, [wrap(data[0], I1)])
     if element is I1 and len(data) == (type.size + 7) // 8:
-        return [wrap(data[i // 8] >> i % 8, I1) for i in range(type.size)]
-    if element is I1 or len(data) not in (size * parts, size * parts * type.size):
+        return DenseAttr.of(type, (wrap(data[i // 8] >> i % 8, I1) for i in range(type.size)))
+    if element is I1 or len(data) not in (size, size * type.size):
         raise Invalid(f"{len(data)} bytes of elements do not fit the type {type}")
-    raw = [int.from_bytes(data[i : i + size], "little") for i in range(0, len(data), size)]
-    mask = (1 << scalar.width) - 1
-    values = [bits & mask if isinstance(scalar, FloatType) else wrap(bits, scalar) for bits in raw]
-    return values if parts == 1 else list(zip(values[::2], values[1::2], strict=True))
+    return DenseAttr.from_bytes(type, data)

@@ -10,7 +10,8 @@ from minimlir.ir import Attribute, limits
 
 from .scanner import SUFFIX
 
-_ALIAS = re.compile(f"[#!]{SUFFIX}", re.ASCII)
+# A search for one fixed first character skips through weights many times faster.
+_ALIASES = [re.compile(sigil + SUFFIX, re.ASCII) for sigil in "#!"]
 
 
 class Expansion:
@@ -21,7 +22,7 @@ class Expansion:
 
     @cached_property
     def _mentions(self) -> Counter[str]:
-        return Counter(_ALIAS.findall(*self._span))
+        return Counter(name for alias in _ALIASES for name in alias.findall(*self._span))
 
     def define(self, name: str, attribute: Attribute) -> None:
         """Count all the uses of an alias in advance, before anything spells one out."""

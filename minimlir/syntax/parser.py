@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import re
 from collections.abc import Sequence
+from functools import partial
 from typing import Any, cast
 
 from minimlir.ir import Block, Invalid, Op, Region, Type, Value, limits
 from minimlir.ir.constraints import Derived
 from minimlir.ir.declaration import unregistered
+from minimlir.ir.dense import Blob
 from minimlir.ir.diagnostics import LocatedError, count, suggestion
 from minimlir.ir.fields import REQUIRED, Typed
 from minimlir.ir.interned import Show
@@ -68,7 +70,7 @@ class _Parser(Reader):
         self.scopes = Scopes(self.source)
         self.expansion = Expansion(self.data, self.origin, self.limit)
         self.has_later_aliases = False
-        self.resources: dict[str, str] = {}
+        self.resources: dict[str, Blob] = {}
         module_kind: Any = find_op("builtin.module")
         module = module_kind()
         whole_file = FileLocation(self.source.name, 0, 0)
@@ -89,7 +91,7 @@ class _Parser(Reader):
             if self.kind in (scanner.HASH, scanner.BANG):
                 self._define_alias()
             elif self.text == "{-#":
-                self.resources |= self.phrase(resources.GRAMMAR, resources.build)
+                self.resources |= self.phrase(resources.GRAMMAR, partial(resources.build, self))
             elif task := self._op(block, "builtin"):
                 yield task
         self.scopes.leave()

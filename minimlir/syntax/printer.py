@@ -30,13 +30,15 @@ class Style(NamedTuple):
     debuginfo: bool = False
     local_scope: bool = False
     """Spell maps and locations in place, with no aliases."""
+    weights: list[bytes] | None = None
+    """Takes the bytes of large constants, which the text then only numbers."""
 
 
 def print_op(op: Op, style: Style = Style()) -> str:  # noqa: B008
     """An op inside another prints with no aliases, and with the names that it has in there."""
     scope = next((outer for outer in (op, *op.ancestors()) if outer.traits & ISOLATED), op)
     is_file = op.parent is None and not style.local_scope
-    spellings = Spellings(use_aliases=is_file)
+    spellings = Spellings(is_file, style.weights)
     printer = Printer(Names(scope, style.generic), spellings, style)
     text = printer.whole(op)
     if not is_file:
@@ -47,7 +49,8 @@ def print_op(op: Op, style: Style = Style()) -> str:  # noqa: B008
     before = spellings.definitions(each for each in spellings.aliased if each in early)
     text = printer.whole(op) if is_stale else text
     after = spellings.definitions(each for each in spellings.aliased if each not in early)
-    return f"{before}{text}\n{after}{resources.spell(getattr(op, 'resources', {}), spellings)}"
+    blobs = getattr(op, "resources", {}) if style.weights is None else {}
+    return f"{before}{text}\n{after}{resources.spell(blobs, spellings)}"
 
 
 class Printer:

@@ -45,6 +45,7 @@ _DESCRIPTIONS = {
     "BLOCK": "a block such as ^bb1",
     "SYMBOL": "a symbol such as @name",
     "WORD": "a name",
+    "DATA": "a string",
     "INTEGER": "an integer",
     "ATTRIBUTE": "an attribute",
     "DICT": "'{'",
@@ -55,7 +56,7 @@ _DESCRIPTIONS = {
 
 
 class Use(NamedTuple):
-    """A value's or a block's name, and where it stands."""
+    """A token as it is written, such as a value's name, and where it stands."""
 
     name: str
     offset: int
@@ -303,9 +304,10 @@ _TERMINALS: dict[int, tuple[tuple[str, Callable[[Reader], Any]], ...]] = {
         ("LOCATION", lambda reader: reader.location()),
         _ATTRIBUTE,
         ("WORD", Reader.take),
+        ("DATA", Reader.use),
     ),
     scanner.NUMBER: (*_NUMBERS, _ATTRIBUTE),
-    scanner.STRING: (("STRING", Reader.string), _ATTRIBUTE),
+    scanner.STRING: (("STRING", Reader.string), _ATTRIBUTE, ("DATA", Reader.use)),
     scanner.SYMBOL: (("SYMBOL", Reader.symbol), _ATTRIBUTE),
     scanner.HASH: (_ATTRIBUTE,),
     scanner.BANG: (_TYPE, _ATTRIBUTE),

@@ -2,26 +2,29 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterable, Mapping
 from typing import Any
 
 from minimlir.ir import Attribute, Invalid
-from minimlir.ir.dense import ResourceAttr
+from minimlir.ir.dense import Blob, ResourceAttr
 from minimlir.ir.strings import bare_or_quoted
 
+from .elements import BadHex, hex_bytes
 from .grammar import Grammar
+from .reader import Use
+from .scanner import Scanner
 
 GRAMMAR = Grammar("""
     start: "{-#" _list{section}? "#-}"
     section: WORD ":" "{" _list{group}? "}"
     group: (WORD | STRING) ":" "{" _list{entry}? "}"
-    entry: (WORD | STRING) ":" (WORD | STRING)
+    entry: (WORD | STRING) ":" DATA
 """)
-_BLOB = re.compile(r"0x(?:[0-9A-Fa-f]{2}){4,}+")
+_ALIGNMENT_BYTES = 4
+_DATA_START = len('"0x') + 2 * _ALIGNMENT_BYTES
 
 
-def build(sections: list[Any]) -> dict[str, str]:
+def build(scanner: Scanner, sections: list[Any]) -> dict[str, Blob]:
     """The builtin dialect's blobs by key. Resources for other programs are dropped."""
     blobs = {}
     for section, *groups in sections:
@@ -30,21 +33,37 @@ def build(sections: list[Any]) -> dict[str, str]:
         for dialect, *entries in groups if section == "dialect_resources" else ():
             if dialect != "builtin":
                 raise Invalid(f"only the builtin dialect has resources, not '{dialect}'")
-            for key, text in entries:
-                alignment = _BLOB.fullmatch(text) and int.from_bytes(bytes.fromhex(text[2:10]))
-                if alignment is None or alignment.bit_count() > 1:
-                    raise Invalid(
-                        f"the resource '{key}' must be hexadecimal bytes after \"0x\", "
-                        "of which the first four give a power of two to align to"
-                    )
-                blobs[key] = f"0x{text[2:].upper()}"
+            blobs |= {key: _blob(key, token, scanner) for key, token in entries}
     return blobs
 
 
-def spell(blobs: Mapping[str, str], printed: Iterable[Attribute]) -> str:
+def _blob(key: str, token: Use, scanner: Scanner) -> Blob:
+    (text, start), subject = token, f"the resource '{key}'"
+    try:
+        data = hex_bytes(text, subject, skipping=_ALIGNMENT_BYTES)
+        head = hex_bytes(
+            text[: min(len(text) - 1, len('"0x') + 2 * _ALIGNMENT_BYTES)] + '"', subject
+        )
+    except BadHex as fault:
+        raise scanner.error(str(fault), start + fault.offset) from None
+    alignment = int.from_bytes(head, "little")
+    if len(head) < _ALIGNMENT_BYTES or alignment.bit_count() > 1:
+        message = f"{subject} must start with four bytes that give a power of two to align to"
+        raise scanner.error(message, start)
+    return Blob(alignment, data)
+
+
+def _spell(blob: Blob) -> str:
+    head = blob.alignment.to_bytes(_ALIGNMENT_BYTES, "little")
+    return f'"0x{head.hex().upper()}{blob.data.hex().upper()}"'
+
+
+def spell(blobs: Mapping[str, Blob], printed: Iterable[Attribute]) -> str:
     """The section for the blobs that the printed attributes refer to."""
     keys = dict.fromkeys(each.key for each in printed if isinstance(each, ResourceAttr))
-    entries = ",\n".join(f'      {bare_or_quoted(k)}: "{blobs[k]}"' for k in keys if k in blobs)
+    entries = ",\n".join(
+        f"      {bare_or_quoted(k)}: {_spell(blobs[k])}" for k in keys if k in blobs
+    )
     return entries and (
         f"\n{{-#\n  dialect_resources: {{\n    builtin: {{\n{entries}\n    }}\n  }}\n#-}}\n"
     )
