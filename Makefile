@@ -33,7 +33,7 @@ build/lowest/installed: pyproject.toml
 # PyTorch's and JAX's arrays. They are large, so they have an environment of their own.
 .PHONY: test-interop
 test-interop: build/interop/installed
-	build/interop/bin/python -c 'import jax, torch'  # Or else their tests would be skipped.
+	build/interop/bin/python -c 'import jax, torch, torch_mlir'  # Or else their tests would be skipped.
 	build/interop/bin/pytest tests/jit/test_interop.py
 
 build/interop/installed: pyproject.toml

@@ -1,4 +1,4 @@
-"""A small MLIR compiler for buffers.
+"""A small MLIR compiler for buffers and tensors.
 
 Each function imports what it needs when it is called, so that the tools start quickly.
 """
@@ -77,8 +77,9 @@ def compile(
 ) -> Library:
     """Compile text, a file or a module for this machine. A module is left as it was.
 
-    Each public function is `library.name` or `library["name"]`. It takes arrays, which are
-    not copied, and Python or NumPy scalars. Machine code is made at the first call that needs it.
+    Each public function is `library.name` or `library["name"]`. It takes arrays, and Python or
+    NumPy scalars. A memref is never copied, and a tensor is never written. Machine code is made at
+    the first call that needs it.
     `threads` is the most that a call may use: by default MINIMLIR_THREADS, or one for each CPU.
     With `checked`, a fault such as an access out of bounds raises an `Error` that says where it is.
     A function with no body is a callable in `externals`, or is in one of the shared `libraries`.

@@ -16,6 +16,7 @@ RUNS = {
     "checked.py axpy --rounds 1": ("geometric mean", "numba", "clang"),
     "latency.py axpy": ("median", "numba", None),
     "scaling.py repeated --ops 12": ("repeated", None, None),
+    "weights.py --layers 2 --width 16": ("MB at peak", None, None),
     "lifetime.py --modules 10 --calls 10": ("10 modules", "psutil", None),
     "frontend.py --runs 1 --ops 50": ("lower to llvm\n  minimlir-opt", None, None),
     "frontend.py --runs 1 --ops 20 --scaling": ("many_uses: 20 ops", None, None),

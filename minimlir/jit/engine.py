@@ -93,7 +93,8 @@ def _target(opt_level: int, ahead: Machine | None = None) -> Any:
     model: dict[str, Any] = {"reloc": "pic", "codemodel": "default"} if ahead else {"jit": True}
     if triple.startswith("x86_64") and not ahead:
         # By default a callee's address takes a register, and allocating those is quadratic.
-        model |= {"reloc": "pic", "codemodel": "medium"}
+        # In the medium model, the linker fails on code that has constants and imports nothing.
+        model |= {"reloc": "pic", "codemodel": "small"}
     if triple.startswith("x86_64"):  # Their conversion to bf16 flushes subnormals to zero.
         features = f"{features},-avx512bf16,-avxneconvert".lstrip(",")
     target = llvm.Target.from_triple(triple)

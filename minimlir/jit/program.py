@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple, NoReturn
 
+from minimlir.dialects import llvm
 from minimlir.guard import compiling
 from minimlir.ir import LocatedError, Op, SymbolTable
 from minimlir.ir.attributes import spell_symbol
@@ -217,4 +218,7 @@ class Program:
 
 def _translate(lowered: Op, exports: list[str], thunk: str = "") -> LLVMModules:
     check_for_process(lowered, lambda name: find_symbol(name, ()))
+    for op in lowered.children():
+        if isinstance(op, llvm.Global) and op.is_declaration:  # It may lie far from the code.
+            op.dso_local, op.visibility = False, "default"
     return translate(lowered, host(), exports, thunk)

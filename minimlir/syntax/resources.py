@@ -41,9 +41,7 @@ def _blob(key: str, token: Use, scanner: Scanner) -> Blob:
     (text, start), subject = token, f"the resource '{key}'"
     try:
         data = hex_bytes(text, subject, skipping=_ALIGNMENT_BYTES)
-        head = hex_bytes(
-            text[: min(len(text) - 1, len('"0x') + 2 * _ALIGNMENT_BYTES)] + '"', subject
-        )
+        head = hex_bytes(text[:_DATA_START].removesuffix('"') + '"', subject)
     except BadHex as fault:
         raise scanner.error(str(fault), start + fault.offset) from None
     alignment = int.from_bytes(head, "little")

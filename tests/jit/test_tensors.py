@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 import minimlir
+from minimlir.jit.header import c_header
 
 PROGRAM = """
 func.func @bump(%x: tensor<?x?xf32>, %i: index) -> (tensor<?x?xf32>, tensor<?x?xf32>) {
@@ -113,3 +114,21 @@ def test_a_mixed_program_looks_after_its_own_memrefs(capfd):
     assert np.shares_memory(same, buffer) and value == 8
     leaks = [line for line in capfd.readouterr().err.splitlines() if "leak" in line]
     assert len(leaks) == 1 and ":4:" in leaks[0]
+
+
+def test_the_header_names_tensor_types():
+    header = c_header(minimlir.parse(PROGRAM))
+    assert "/* (tensor<?xf32>, index) -> f32\n" in header
+    assert "float _mlir_ciface_pick(minimlir_memref_1d_f32 * /* x */" in header
+
+
+def test_python_implements_a_function_on_tensors():
+    text = """
+    func.func private @sorted(tensor<4xf32>) -> tensor<4xf32>
+    func.func @main(%x: tensor<4xf32>) -> tensor<4xf32> {
+      %y = call @sorted(%x) : (tensor<4xf32>) -> tensor<4xf32>
+      %z = arith.addf %x, %y : tensor<4xf32>
+      return %z : tensor<4xf32>
+    }"""
+    library = minimlir.compile(text, externals={"sorted": np.sort})
+    assert library.main(ROW[::-1]).tolist() == [11] * 4
