@@ -92,7 +92,7 @@ def main():
         if find_spec("iree"):
             theirs, peak = in_child("iree", path)
             print(
-                f"IREE     {theirs:6.1f} s {peak:6.0f} MB at peak, {theirs / ours:.1f} times as long"
+                f"IREE     {theirs:6.1f} s {peak:6.0f} MB at peak ({theirs / ours:.1f} times)"
             )
 
 

@@ -75,7 +75,7 @@ class Elementwise(Op, traits=PURE | ELEMENTWISE):
         return [*map(_constant, self.result_types, zip(*rows, strict=True))]
 
 
-def _raws(constant: Attribute | None) -> tuple[int, ...]:
+def _raws(constant: Attribute | None) -> Sequence[int]:
     if isinstance(constant, IntegerAttr | FloatAttr):
         return (raw_value(constant),)
     if isinstance(constant, DenseAttr) and isinstance(constant.type.element, ScalarType):

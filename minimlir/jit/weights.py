@@ -22,9 +22,10 @@ class Weights:
         self.renamed: dict[str, str] = {}
         self._globals: dict[str, tuple[Op, DenseAttr | ResourceAttr]] = {}
         self._placed: dict[str, Array] = {}
+        blobs = getattr(graph.module, "resources", {})
         for name, op in graph.symbols.items():
             value = op.props.get("value") or op.props.get("initial_value")
-            if isinstance(value, ResourceAttr) and value.key in graph.module.resources:
+            if isinstance(value, ResourceAttr) and value.key in blobs:
                 self._bytes(op, value)  # A blob of the wrong length is reported now.
             if (value := weights_of(op)) and not is_variable(op):
                 linked = graph.symbols.unused_name(f"minimlir.weights.{len(self.renamed)}")

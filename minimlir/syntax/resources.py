@@ -26,7 +26,7 @@ _DATA_START = len('"0x') + 2 * _ALIGNMENT_BYTES
 
 def build(scanner: Scanner, sections: list[Any]) -> dict[str, Blob]:
     """The builtin dialect's blobs by key. Resources for other programs are dropped."""
-    blobs = {}
+    blobs: dict[str, Blob] = {}
     for section, *groups in sections:
         if section not in ("dialect_resources", "external_resources"):
             raise Invalid(f"expected dialect_resources or external_resources, but found {section}")

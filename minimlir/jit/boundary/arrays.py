@@ -44,7 +44,7 @@ class ArraySlot:
     def admit(self, value: object) -> Array:
         """A memref is never copied. A tensor is, unless it is row-major and aligned."""
         array = as_array(value)
-        return np.require(array, requirements="CA") if self.is_tensor else array
+        return np.require(array, requirements=["C", "A"]) if self.is_tensor else array
 
     def pack(self, value: object, keep: list[object]) -> bytes:
         assert isinstance(value, np.ndarray)  # See `as_array`.
