@@ -49,7 +49,10 @@ class Program:
 
     def __init__(self, rng, length=10):
         self.rng, self.lines, self.names, self.callees = rng, [], 0, []
-        self.depth, self.is_parallel = 0, False
+        self.depth, self.is_parallel, self.induction = 0, False, "%c0"
+        # Each program favours a few ops and shapes, so that rare combinations come about.
+        self.weights = [rng.random() ** 4 for _ in range(30)]
+        self.shapes = rng.sample(SHAPES, rng.choice([1, 1, 2, 8]))
         for number in range(rng.choice([0, 0, 1, 2])):
             self.function(f"private @f{number}", rng.randint(0, 3))
         self.function("@main", length)
@@ -72,8 +75,8 @@ class Program:
 
     def kinds(self):
         """Often alike, so that they can change places."""
-        first = self.any().kind if self.pool else Kind(self.rng.choice(SHAPES))
-        other = Kind(self.rng.choice(SHAPES), self.rng.random() < 0.2)
+        first = self.any().kind if self.pool else Kind(self.shapes[0])
+        other = Kind(self.rng.choice(self.shapes), self.rng.random() < 0.2)
         return [self.rng.choice([first, first, other]) for _ in range(self.rng.randint(1, 3))]
 
     def any(self):
@@ -100,6 +103,7 @@ class Program:
         total = self.emit("memref.load %log[] : memref<i32>")
         mixed = self.emit(f"arith.divui {total}, {self.scalar()} : i32")
         index = self.emit(f"arith.index_castui {mixed} : i32 to index")
+        index = self.emit(f"arith.addi {index}, {self.induction} : index")
         return self.emit(f"arith.remui {index}, %c{limit} : index")
 
     def flag(self):
@@ -238,7 +242,7 @@ class Program:
         for size, limit in zip((1,) * (len(whole) - len(part)) + part, whole, strict=True):
             step = self.rng.choice([1, 1, 2] if 2 * size <= limit else [1])
             starts = limit - (size - 1) * step
-            start = self.below(starts) if self.rng.random() < 0.2 else self.rng.randrange(starts)
+            start = self.below(starts) if self.rng.random() < 0.4 else self.rng.randrange(starts)
             axes.append((start, size, step))
         return " ".join(f"[{listed(each)}]" for each in zip(*axes, strict=True))
 
@@ -291,11 +295,13 @@ class Program:
         kinds = self.kinds()
         inits, carried, results = self.gets(kinds), self.fresh(kinds), self.fresh(kinds)
         starts = listed(map("{} = {}".format, carried, inits))
-        loop = f"scf.for {self.name()} = %c0 to {self.below(4)} step %c1"
+        trips = self.rng.choice([self.below(4), "%c3"])
+        outer, self.induction = self.induction, self.name()
+        loop = f"scf.for {self.induction} = %c0 to {trips} step %c1"
         header = f"{listed(results)} = {loop} iter_args({starts}) -> ({listed(kinds)}) {{"
         with self.scope(header, carried):
             self.end("scf.yield", kinds)
-        self.pool += results
+        self.pool, self.induction = self.pool + results, outer
 
     def repeat(self):
         kinds, trips, i, j = self.kinds(), self.below(4), self.name(), self.name()
@@ -318,16 +324,24 @@ class Program:
     def for_all(self):
         """Each iteration may read only its own row of what is shared."""
         kind = Kind(self.rng.choice([(2, 2), (2, 4), (4, 4)]))
-        row, i, (shared, result) = Kind(kind.shape[1:]), self.name(), self.fresh([kind, kind])
-        window, (own,) = f"[{i}, 0] [1, {row.shape[0]}] [1, 1]", self.fresh([row])
-        loop = f"scf.forall ({i}) in (2) shared_outs({shared} = {self.get(kind)}) -> ({kind})"
-        header = f"{result} = {loop} {{\n{own} = tensor.extract_slice {shared}{window}"
+        kinds, row, i = [kind] * self.rng.randint(1, 2), Kind(kind.shape[1:]), self.name()
+        shared, results, rows = self.fresh(kinds), self.fresh(kinds), self.fresh(row for _ in kinds)
+        starts = listed(map("{} = {}".format, shared, self.gets(kinds)))
+        window = f"[{i}, 0] [1, {row.shape[0]}] [1, 1]"
+        header = f"{listed(results)} = scf.forall ({i}) in (2) shared_outs({starts})"
+        header += f" -> ({listed(kinds)}) {{"
+        for own, whole in zip(rows, shared, strict=True):
+            header += f"\n{own} = tensor.extract_slice {whole}{window} : {kind} to {row}"
         was_parallel, self.is_parallel = self.is_parallel, True
-        with self.scope(f"{header} : {kind} to {row}", [own]):
-            put = f"tensor.parallel_insert_slice {self.get(row)} into {shared}{window}"
-            self.lines.append(f"scf.forall.in_parallel {{ {put} : {row} into {kind} }} }}")
+        with self.scope(header, rows):
+            puts = [
+                f"tensor.parallel_insert_slice {self.get(row)} into {to}{window}"
+                f" : {row} into {kind}"
+                for to in shared
+            ]
+            self.lines += ["scf.forall.in_parallel {", *puts, "} }"]
         self.is_parallel = was_parallel
-        self.pool.append(result)
+        self.pool += results
 
     def branches(self):
         """A loop of blocks, with a diamond in it."""
@@ -407,12 +421,20 @@ class Program:
         self.callees.append(callee)
 
     def statements(self, count):
-        common = [self.read, self.insert, self.fill, self.generic, self.slice_of, self.insert_slice]
-        rare = [self.constant, self.fill_empty, self.transfer, self.elementwise, self.select]
-        rare += [self.reshape, self.pad, self.concat, self.materialize]
-        nesting = [self.conditional, self.count] * 3 + [self.repeat, self.for_all] * 2
-        nesting += [self.execute_region, *[self.call] * (4 if self.depth < 2 else 0)]
+        ops = [
+            self.read,
+            self.insert,
+            self.fill,
+            self.generic,
+            self.slice_of,
+            self.insert_slice,
+        ] * 2
+        ops += [self.constant, self.fill_empty, self.transfer, self.elementwise, self.select]
+        ops += [self.reshape, self.pad, self.concat, self.materialize]
+        if self.depth < 3:
+            ops += [self.count, self.count, self.conditional, self.repeat, self.for_all]
+            ops += [self.execute_region, self.call, self.call]
         self.depth += 1
-        for _ in range(count):
-            self.rng.choice(common * 4 + rare + nesting * (self.depth < 3))()
+        for op in self.rng.choices(ops, self.weights[: len(ops)], k=count):
+            op()
         self.depth -= 1

@@ -28,7 +28,7 @@ from minimlir.ir.verifier import types_of
 from minimlir.lowering.analysis.calls import callees_first
 from minimlir.rewrite.regions import erase_unreachable_blocks, erase_unused_ops
 
-from .buffers import Bufferizer, common_type, memref_type, rules
+from .buffers import Bufferizer, common_type, is_sure_to_be, memref_type, rules
 from .decide import Contract, Decisions, Setting, lanes_of
 from .decompose import decompose
 from .places import Buffer, Place
@@ -220,6 +220,10 @@ class _Rewriting:
     def _enter(self, block: Block) -> None:
         op = block.parent
         assert op
+        if isinstance(op, scf.InParallel):  # All sources are safe before any is inserted.
+            for insertion in block:
+                self.b.move_before(op).loc = insertion.loc
+                self._make_copies(insertion)
         lanes = lanes_of(op) if self.is_handled(op) else {}
         for value in tensors(block.arguments):
             if value in lanes:
@@ -267,11 +271,7 @@ class _Rewriting:
         b.move_before(op.parent if is_inner and op.parent else op).loc = op.loc
         if not self.is_handled(op):
             return self._leave_alone(op)
-        for position in self.tensor_operands[op]:
-            if copy := self.decisions.copies.get((op, position)):
-                if self.module.remarks and copy.has_elements:
-                    report(copy.remark(op, position))
-                _set_operand(op, position, b.duplicate(op.operands[position], copy.has_elements))
+        self._make_copies(op)
         if op in self.decisions.needless:
             b.replace(op, op.operands[1:2] if op.results else [])
         elif isinstance(op, func.Call):
@@ -283,18 +283,29 @@ class _Rewriting:
             for rule in rules[type(op)][:1]:
                 b.commit(op, rule(op, b))
 
+    def _make_copies(self, op: Op) -> None:
+        for n in self.tensor_operands[op]:
+            if copy := self.decisions.copies.pop((op, n), None):
+                if self.module.remarks and copy.has_elements:
+                    report(copy.remark(op, n))
+                _set_operand(op, n, self.b.duplicate(op.operands[n], copy.has_elements))
+
     def _call(self, op: func.Call) -> None:
-        callee = self.module.symbols[op.callee]
-        signature = callee.props["function_type"]
-        op.set_operands([*map(self.b.fit, op.operands, signature.inputs)])
-        for value, type in zip(op.results, signature.results, strict=True):
-            if is_tensor(value):
-                users, declared, value.type = [*value.users], value.type, type
-                is_ranked = hasattr(declared, "shape") and hasattr(type, "shape")
-                wanted = (
-                    type.with_shape(declared.shape) if is_ranked else memref_type(declared, False)
-                )
-                value.replace_uses(self.b.move_after(op).cast(value, wanted), users.__contains__)
+        b, given, contract = self.b, [*op.operands], self.module.contract_of(op)
+        signature = self.module.symbols[op.callee].props["function_type"]
+        op.set_operands([*map(b.fit, given, signature.inputs)])
+        b.move_after(op)
+        for value in tensors(op.results):
+            users, declared, new = [*value.users], value.type, value
+            value.type = signature.results[value.index]
+            # The decisions rely on such a result being our operand, not a copy in another layout.
+            for n, buffer in contract.arguments.items():
+                is_operand = contract.results.get(value.index) == (Place(buffer),)
+                if users and is_operand and not is_sure_to_be(given[n].type, signature.inputs[n]):
+                    new = given[n]
+                    if buffer.last_write >= 0:
+                        b.add(memref.Copy(op.operands[n], new))
+            value.replace_uses(b.cast_like(new, declared), users.__contains__)
 
     def _leave_alone(self, op: Op) -> None:
         for position, type in self.tensor_operands[op].items():

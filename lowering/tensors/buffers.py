@@ -33,6 +33,19 @@ def common_type(values: Sequence[Value]) -> Any:
     return first if is_same else memref_type(first, False, first.space)
 
 
+def is_sure_to_be(old: Type, new: Type) -> bool:
+    """Whether every memref of the old type has the new one's layout."""
+    if (
+        not (isinstance(old, MemRefType) and isinstance(new, MemRefType))
+        or old.layout is new.layout
+    ):
+        return True
+    if cast_mismatch(old, new) or not (old.strided and new.strided):
+        return False
+    wanted = new.known._replace(sizes=old.shape)
+    return old.known.refined(wanted) == old.known if new.layout else old.is_row_major
+
+
 class Bufferizer(Rewriter):
     def __init__(self, symbols: SymbolTable, alignment: int) -> None:
         super().__init__()
@@ -56,22 +69,18 @@ class Bufferizer(Rewriter):
     def cast(self, buffer: Value, type: Type) -> Value:
         return buffer if buffer.type is type else self.fold(memref.Cast(buffer, returns=type))
 
+    def cast_like(self, buffer: Value, like: Type) -> Value:
+        """To a tensor's shape. The layout stays, unless a rank is involved."""
+        old = buffer.type
+        if isinstance(old, MemRefType) and isinstance(like, ShapedType):
+            return self.cast(buffer, old.with_shape(like.shape))
+        return self.cast(buffer, memref_type(like, False, old.space))
+
     def fit(self, buffer: Value, type: Type) -> Value:
         """As a `type`, by way of a copy unless its layout is sure to match."""
-        old = buffer.type
-        if (
-            isinstance(old, MemRefType)
-            and isinstance(type, MemRefType)
-            and old.layout is not type.layout
-        ):
-            wanted = type.known._replace(sizes=old.shape) if type.strided else None
-            is_sure = (
-                type.layout and wanted and old.strided and old.known.refined(wanted) == old.known
-            )
-            is_sure = is_sure or (not type.layout and old.is_row_major)
-            if not is_sure or cast_mismatch(old, type):
-                buffer = self.duplicate(buffer)
-        return self.cast(buffer, type)
+        return self.cast(
+            buffer if is_sure_to_be(buffer.type, type) else self.duplicate(buffer), type
+        )
 
     def constant_buffer(self, elements: Any) -> Value:
         if elements not in self._constants:
@@ -104,11 +113,7 @@ def alloc_tensor(op: bufferization.AllocTensor, b: Bufferizer) -> Replacement:
 
 @rules.on(tensor.Cast)
 def cast(op: tensor.Cast, b: Bufferizer) -> Replacement:
-    """The layout stays, unless a rank is involved."""
-    old, new = op.source.type, op.out.type
-    if isinstance(old, MemRefType) and isinstance(new, ShapedType):
-        return b.cast(op.source, old.with_shape(new.shape))
-    return b.cast(op.source, memref_type(new, False, old.space))
+    return b.cast_like(op.source, op.out.type)
 
 
 @rules.on(tensor.Regroup)

@@ -7,6 +7,7 @@ be read. Ops are decided in program order. Views never copy.
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from itertools import islice
 from typing import NamedTuple
 
 from minimlir.dialects import arith, bufferization, func, scf, tensor, vector
@@ -20,6 +21,8 @@ from .uses import VIEWS, channels, goes_in_step, in_order, is_tensor, overwrites
 
 Use = tuple[Op, int]
 """An op, and the position of one of its operands."""
+_MOST_READS = 32
+"""A write is checked against this many later reads, which keeps the time linear."""
 
 
 class Copy(NamedTuple):
@@ -67,9 +70,13 @@ class Decisions:
         self._places: dict[Value, Places] = {}
         self._undefined: set[Value] = set()
         self._results: dict[int, list[Place]] = {}
+        self._inserted: dict[Block, Places] = {}
+        """What each `scf.forall.in_parallel` has written so far."""
         steps = [*in_order(function)]
         self._start = {op: n for n, (op, is_end) in enumerate(steps) if not is_end}
         self._reads: dict[Value, list[Use]] = {}
+        """The earliest is last, and is dropped once no write can come before it."""
+        self._reading: set[Use] = set()
         for item, is_end in reversed(steps):
             if isinstance(item, Op) and not is_end:
                 self._note_reads(item)
@@ -81,7 +88,7 @@ class Decisions:
                 self._leave(item)
             elif not is_end and not self._is_carrier(item):
                 self._decide(item)
-        results = {n: tuple(places) for n, places in self._results.items()}
+        results = {n: tuple(dict.fromkeys(places)) for n, places in self._results.items()}
         self.types = {value: value.type for value in self._places}
         """Of every tensor in the function."""
         self.contract = Contract(arguments, read, results)
@@ -90,7 +97,9 @@ class Decisions:
         return self._setting.is_handled(op) and (bool(channels(op)) or isinstance(op, scf.Forall))
 
     def _note_reads(self, op: Op) -> None:
-        """Later ops come first here, so it is known whether a view is ever read."""
+        """Later ops come first here, so it is known whether a view or a carried tensor is read."""
+        lanes = lanes_of(op) if self._is_carrier(op) else {}
+        needed = {use for value, uses in lanes.items() if value in self._reads for use in uses}
         for position, value in enumerate(op.operands):
             if not is_tensor(value):
                 continue
@@ -98,12 +107,15 @@ class Decisions:
                 reads = True
             elif isinstance(op, VIEWS) and position == 0:
                 reads = op.result in self._reads
+            elif lanes:
+                reads = (op, position) in needed
             elif isinstance(op, func.Call):
                 reads = position in self._setting.contract_of(op).reads
             else:
                 reads = not overwrites(op, position)
             if reads:
                 self._reads.setdefault(value, []).append((op, position))
+                self._reading.add((op, position))
 
     def _put(self, value: Value, places: Iterable[Place]) -> None:
         places = tuple(dict.fromkeys(places))
@@ -192,8 +204,9 @@ class Decisions:
         elif op.results:
             self._write((op, 1), target)
         else:  # An iteration's part of a shared tensor has only one place to go.
-            if overlap(self._places[op.source], self._places[op.dest]):
-                self.copies[op, 0] = Copy("it lies in the tensor that it goes to")
+            if overlap(self._places[op.source], self._inserted.setdefault(op.block, ())):
+                self._copy((op, 0), "an earlier insertion overwrites it")
+            self._inserted[op.block] += target
             target[0].buffer.last_write = self._now
         for value in op.results:
             self._put(value, self._given((op, 1)))
@@ -209,7 +222,8 @@ class Decisions:
             value = op.results[position]
             for buffer, _ in places:
                 ours.setdefault(buffer, (Place(Buffer(value, buffer.why_read_only)),))
-            found = (through(ours[each], value) if path else ours[each] for each, path in places)
+            is_whole = len(places) == 1 and not places[0].path
+            found = (ours[each] if is_whole else through(ours[each], value) for each, _ in places)
             self._put(value, (place for places in found for place in places))
 
     def _return(self, op: func.Return) -> None:
@@ -294,31 +308,31 @@ class Decisions:
 
     def _write(self, use: Use, target: Places) -> bool:
         """Tells whether it is in place."""
-        op, in_the_way = use[0], list[Use]()
-        # If the old elements matter, it is no dearer to copy an input that lies in the way.
-        inputs: list[Use] = []
-        if isinstance(op, Update) and self._is_read(use):
-            inputs = [(op, n) for n in range(len(op.operands)) if n not in op.destinations]
-        for reason, read in self._obstacles(use, target):
-            if not read or read not in inputs or _repeat_together(op, op, op.operands[read[1]]):
+        if obstacles := [*islice(self._obstacles(use, target), 2)]:
+            reason, read = obstacles[0]
+            if len(obstacles) > 1 or not read or not self._is_as_cheap(read, use):
                 self._copy(use, reason, read[0] if read else None)
                 return False
-            in_the_way.append(read)
-        for read in in_the_way:
             self._copy(read, "it lies in the memory that the op writes to")
         for place in target:
             place.buffer.last_write = self._now
         return True
 
+    def _is_as_cheap(self, read: Use, write: Use) -> bool:
+        """If the old elements matter, it is no dearer to copy an input that lies in the way."""
+        op, position = read
+        is_input = op is write[0] and isinstance(op, Update) and position not in op.destinations
+        is_repeated = _repeat_together(op, op, op.operands[position])
+        return is_input and self._is_read(write) and not is_repeated
+
     def _copy(self, use: Use, reason: str, reader: Op | None = None) -> None:
         self.copies[use] = Copy(reason, reader, self._is_read(use))
 
     def _is_read(self, use: Use) -> bool:
-        value = use[0].operands[use[1]]
-        return value not in self._undefined and use in self._reads.get(value, ())
+        return use in self._reading and use[0].operands[use[1]] not in self._undefined
 
     def _obstacles(self, use: Use, target: Places) -> Iterator[tuple[str, Use | None]]:
-        op = use[0]
+        op, checked = use[0], 0
         if self._setting.always_copies:
             yield "every write is to copy", None
         for buffer in dict.fromkeys(place.buffer for place in target):
@@ -328,15 +342,20 @@ class Decisions:
                 yield "other iterations or branches may use it", None
             if self._is_carrier(op) and buffer.last_write > self._start[op]:
                 yield "the loop also writes to it under its old name", None
-            for tenant in [*buffer.tenants]:
-                reads = self._reads.get(tenant, []) if tenant not in self._undefined else []
-                while reads and not self._may_come_later(reads[-1][0], op, tenant):
-                    reads.pop()
-                if not reads and tenant not in op.operands:
-                    del buffer.tenants[tenant]
-                for read in reads:
-                    if self._is_spoiled(read, use, target):
-                        yield "its old value is still needed", read
+            for read in self._later_reads(buffer, op):
+                if (checked := checked + 1) > _MOST_READS:
+                    yield "its memory has too many readers to check", None
+                elif self._is_spoiled(read, use, target):
+                    yield "its old value is still needed", read
+
+    def _later_reads(self, buffer: Buffer, op: Op) -> Iterator[Use]:
+        for tenant in [*buffer.tenants]:
+            reads = self._reads.get(tenant, []) if tenant not in self._undefined else []
+            while reads and not self._may_come_later(reads[-1][0], op, tenant):
+                reads.pop()
+            if not reads:
+                del buffer.tenants[tenant]
+            yield from (read for read in reads if self._may_come_later(read[0], op, tenant))
 
     def _may_come_later(self, reader: Op, op: Op, value: Value) -> bool:
         is_later = self._start[reader] >= self._start[op] or reader.contains(op)
@@ -346,18 +365,18 @@ class Decisions:
         (reader, position), op = read, write[0]
         value = reader.operands[position]
         places = self._places[value]
-        if not self._may_come_later(reader, op, value):
-            return False
         if not _repeat_together(reader, op, value):
             is_in_step = reader is op and goes_in_step(op, position, write[1])
             if read == write or (is_in_step and are_same(places, target)):
                 return False
-            if read in self.copies or _exclude_each_other(reader, op):
+            if (reader is op and read in self.copies) or _exclude_each_other(reader, op):
                 return False
         if isinstance(reader, tensor.ExtractSlice):
             places = through(places, Window.of(reader))
         elif isinstance(reader, tensor.Insertion) and position == 1:
-            # It keeps only what lies outside its slice.
+            # It keeps only what lies outside its slice, which the next iteration may move.
+            if any(_changes_sooner(n, value) for n in reader.operands[2:]):
+                return overlap(places, target)
             holes = {place: place.through(Window.of(reader)) for place in places}
             return any(
                 t.overlaps(p) and not t.is_within(h) for t in target for p, h in holes.items()
@@ -382,6 +401,14 @@ def _repeat_together(a: Op, b: Op, value: Value) -> bool:
     """Whether some loop runs both again, on the same `value`."""
     loop = next((op for op in a.ancestors() if op.traits & LOOP and op.contains(b)), None)
     return loop is not None and not loop.contains(value)
+
+
+def _changes_sooner(number: Value, value: Value) -> bool:
+    """Whether a loop computes `number` anew while `value` stays the same."""
+    owner = number.block.parent
+    assert owner
+    loop = next((op for op in (owner, *owner.ancestors()) if op.traits & LOOP), None)
+    return number.as_int is None and loop is not None and not loop.contains(value)
 
 
 def _exclude_each_other(a: Op, b: Op) -> bool:

@@ -9,6 +9,7 @@ from minimlir.dialects import tensor
 from minimlir.ir import Mixed, Value
 
 MOST_PLACES = 16
+_MOST_VIEWS = 16
 
 
 class Buffer:
@@ -56,18 +57,20 @@ class Place(NamedTuple):
     """The views that lead there. Each is a `Window`, or else the value that some other view is."""
 
     def through(self, view: Hashable) -> Place:
-        return Place(self.buffer, (*self.path, view))
+        """Past a certain depth, it is only known to be somewhere inside."""
+        step = view if len(self.path) < _MOST_VIEWS else object()
+        return Place(self.buffer, (*self.path[:_MOST_VIEWS], step))
 
     def is_within(self, other: Place) -> bool:
         return self.buffer is other.buffer and self.path[: len(other.path)] == other.path
 
     def overlaps(self, other: Place) -> bool:
+        if self.buffer is not other.buffer:
+            return False
         for a, b in zip(self.path, other.path, strict=False):
-            if a != b and isinstance(a, Window) and isinstance(b, Window) and a.is_apart_from(b):
-                return False
             if a != b:
-                break
-        return self.buffer is other.buffer
+                return not (isinstance(a, Window) and isinstance(b, Window) and a.is_apart_from(b))
+        return True
 
 
 Places = tuple[Place, ...]

@@ -2,6 +2,7 @@
 
 import random
 
+import numpy as np
 import pytest
 from tensor_programs import Program
 
@@ -57,9 +58,23 @@ def check(seed, length, options=OPTIONS):
                 assert all(each.kind == "heap" for each in buffers)
 
 
-@pytest.mark.parametrize("seed", range(30))
+@pytest.mark.parametrize("seed", range(20))
 def test_bufferization_keeps_results(seed):
     check(seed, length=6, options=[BOUNDARIES, OPTIONS[1 + seed % 4]])
+
+
+@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("options", [{"opt_level": 3}, {"checked": True}], ids=["fast", "checked"])
+def test_compiled_programs_match_the_interpreter(seed, options, capfd):
+    module = minimlir.parse(Program(random.Random(seed), length=5).text)
+    wanted, arguments, _ = run(module, seed)
+    arrays = [each.astype(np.int32) for each in arguments]
+    log = np.array(random.Random(seed).getrandbits(30), np.int32)
+    results = minimlir.compile(module, **options).main(log, 0, *arrays)
+    results = results if isinstance(results, tuple) else [results]
+    assert [each.tolist() for each in (log, *results)] == wanted
+    assert [*map(elements, arrays)] == [*map(elements, arguments)]
+    assert not capfd.readouterr().err  # Checked mode warns of leaks there.
 
 
 @pytest.mark.parametrize("seed", range(3))
