@@ -19,6 +19,7 @@ _FAST = "reassoc nnan ninf nsz arcp contract afn"
 FASTMATH = Flags(_FAST, "arith.fastmath", groups={"fast": _FAST})
 OVERFLOW = Flags("nsw nuw", "arith.overflow", separator=", ")
 NO_FLAGS = frozenset[str]()
+_MOST_FOLDED = 1 << 16  # Elements. Compiled code gets through a model's weights far sooner.
 INTEGERS, FLOATS = elementwise(INTEGER), elementwise(FLOAT)
 FASTMATH_SYNTAX = "(`fastmath` `` $fastmath^)?"
 OVERFLOW_SYNTAX = "(`overflow` `` $overflow^)?"
@@ -63,8 +64,9 @@ class Elementwise(Op, traits=PURE | ELEMENTWISE):
         if None in constants or not all(columns := [*map(_raws, constants)]):
             return None
         length = max(map(len, columns))  # 1 if all are splats, however large.
-        elements = (
-            self.decode(raws * (length // len(raws)), element_type(operand.type))
+        if length > _MOST_FOLDED:
+            return None
+length // len(raws)), element_type(operand.type))
             for raws, operand in zip(columns, self.operands, strict=True)
         )
         rows: list[Any] = [*map(self.compute, *elements)]

@@ -7,7 +7,10 @@ import re
 from minimlir.ir.diagnostics import LocatedError
 from minimlir.ir.location import Position, Source
 
-STRING_PATTERN = r'"(?:[^"\\\n\v\f]++|\\["\\nt]|\\[0-9A-Fa-f]{2})*+"'
+_ANY_STRING = r'"(?:[^"\\\n\v\f]++|\\["\\nt]|\\[0-9A-Fa-f]{2})*+"'
+# A search for the quote alone is several times faster. Decoding checks what lies between.
+_WEIGHTS = r'"0x[0-9A-Fa-f]{512}[^"]*+(?<=[0-9A-Fa-f])"'
+STRING_PATTERN = f"(?:{_WEIGHTS}|{_ANY_STRING})"
 SUFFIX = r"(?:\d+|[A-Za-z$._-][\w$.-]*)"
 _TOKEN = re.compile(
     rf"""(?:[ \t\r\n\0]++|//[^\n\r]*+)*+(?:

@@ -96,3 +96,17 @@ def test_passes_and_the_printer_see_the_same_bytes(form):
 def test_bad_weights_get_a_located_error(form, digits, message):
     with pytest.raises(minimlir.Error, match=message):
         minimlir.compile(program(form, digits=digits))
+
+
+@pytest.mark.parametrize(("size", "is_folded"), [(200, True), (70_000, False)])
+def test_only_small_constants_are_folded(size, is_folded):
+    data, type = np.arange(size, dtype=np.int32), f"tensor<{size}xi32>"
+    module = minimlir.parse(f"""func.func @f() -> {type} {{
+      %w = arith.constant dense<"0x{data.tobytes().hex()}"> : {type}
+      %three = arith.constant dense<3> : {type}
+      %v = arith.muli %w, %three : {type}
+      return %v : {type}
+    }}""")
+    minimlir.run_passes(module, "canonicalize")
+    assert ("arith.muli" not in str(module)) == is_folded
+    assert (minimlir.compile(module).f() == data * 3).all()
