@@ -66,7 +66,8 @@ class Elementwise(Op, traits=PURE | ELEMENTWISE):
         length = max(map(len, columns))  # 1 if all are splats, however large.
         if length > _MOST_FOLDED:
             return None
-length // len(raws)), element_type(operand.type))
+        elements = (
+            self.decode([*raws] * (length // len(raws)), element_type(operand.type))
             for raws, operand in zip(columns, self.operands, strict=True)
         )
         rows: list[Any] = [*map(self.compute, *elements)]
