@@ -91,9 +91,7 @@ def main():
         print(f"minimlir {ours:6.1f} s {peak:6.0f} MB at peak")
         if find_spec("iree"):
             theirs, peak = in_child("iree", path)
-            print(
-                f"IREE     {theirs:6.1f} s {peak:6.0f} MB at peak ({theirs / ours:.1f} times)"
-            )
+            print(f"IREE     {theirs:6.1f} s {peak:6.0f} MB at peak ({theirs / ours:.1f} times)")
 
 
 if __name__ == "__main__":

@@ -56,7 +56,9 @@ def initializer(op: llvm.Global) -> tuple[str, int | None]:
         # LLVM IR can say "splat" of a vector only, so a huge array is laid out as vectors.
         if element in _UNPADDED and value.is_splat and not is_zero(value):
             type = llvm.ArrayType(-(-count // _CHUNK), VectorType((_CHUNK,), element))
-            return _typed(spell_constant(value, type), type), op.alignment or _CHUNK_ALIGNMENT
+            # Outside a packed struct, they would be aligned to more than a page.
+            chunks = _typed(spell_constant(value, type), type)
+            return f"<{{ {spell_type(type)} }}> <{{ {chunks} }}>", op.alignment or _CHUNK_ALIGNMENT
     if value is not None:
         return _typed(spell_constant(value, type), type), op.alignment
     return _typed("undef" if op.body.is_empty else _evaluate(op.body.entry), type), op.alignment

@@ -6,7 +6,7 @@ llvm.mlir.global private constant @"a \"name\""("%\n")
 // CHECK: @elsewhere = external global i32
 llvm.mlir.global @elsewhere() : i32
 
-// CHECK: @huge = global [4096 x <4096 x i8>] [<4096 x i8> splat (i8 1),
+// CHECK: @huge = global <{ [4096 x <4096 x i8>] }> <{ [4096 x <4096 x i8>] [<4096 x i8> splat (i8 1),
 llvm.mlir.global @huge(dense<1> : tensor<16777216xi8>) : !llvm.array<16777216 x i8>
 
 // CHECK: @sparse = global [3 x i8] [i8 0, i8 0, i8 7]
