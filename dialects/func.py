@@ -30,7 +30,7 @@ from minimlir.syntax.printer import Printer
 FUNCTION = instance_of(FunctionType, "a function")
 
 
-class _Visibility(String):
+class Visibility(String):
     grammar = "WORD"
 
     def write(self, value: str, show: Any) -> str:
@@ -65,7 +65,7 @@ class Func(Op, name="func.func", traits=ISOLATED | SYMBOL | ALLOCATION_SCOPE | A
 
     sym_name: str = prop(SYMBOL_NAME)
     function_type: FunctionType = prop(Kind("a function type", FunctionType))
-    sym_visibility: str | None = prop(_Visibility("a string"), default=None)
+    sym_visibility: str | None = prop(Visibility("a string"), default=None)
     arg_attrs: tuple[DictAttr, ...] | None = prop(DICTIONARIES, default=None)
     res_attrs: tuple[DictAttr, ...] | None = prop(DICTIONARIES, default=None)
     no_inline: bool = prop(PRESENCE, default=False)

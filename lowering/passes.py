@@ -15,6 +15,7 @@ _TABLE = {
         "cleanup.inline:inline",
         "Replace calls with the bodies of the functions that they call",
     ),
+    "sccp": ("cleanup.sccp:sccp", "Propagate constants through branches, loops and calls"),
     "symbol-dce": ("cleanup.symbol_dce:symbol_dce", "Erase private symbols that nothing refers to"),
     "loop-invariant-code-motion": (
         "cleanup.licm:hoist_invariants",
@@ -127,6 +128,20 @@ _TABLE = {
         "convert.scf_to_cf:convert_scf_to_cf",
         "Rewrite loops and ifs as branches",
     ),
+    "scf-forall-to-for": ("convert.forall:forall_to_for", "Rewrite scf.forall as scf.for nests"),
+    "scf-forall-to-parallel": ("convert.forall:forall_to_parallel", "Rewrite scf.forall as scf.parallel"),
+    "convert-complex-to-standard": (
+        "convert.expand_complex:expand_complex",
+        "Rewrite complex ops as arith and math ops on the parts",
+    ),
+    "convert-math-to-libm": (
+        "convert.math_to_calls:convert_math_to_libm",
+        "Rewrite math ops as calls of the C library",
+    ),
+    "convert-math-to-funcs": (
+        "convert.math_to_calls:convert_math_to_funcs",
+        "Rewrite integer powers as calls of new functions",
+    ),
     "arith-expand": (
         "convert.arith_expand:arith_expand",
         "Rewrite arith ops that LLVM lacks as simpler ones",
@@ -175,6 +190,9 @@ _TABLE = {
     "convert-arith-to-llvm": ("to_llvm.passes:convert_arith", "Lower arith ops"),
     "convert-cf-to-llvm": ("to_llvm.passes:convert_cf", "Lower branches"),
     "convert-func-to-llvm": ("to_llvm.passes:convert_func", "Lower functions and calls"),
+    "convert-complex-to-llvm": ("to_llvm.passes:convert_complex", "Lower complex ops"),
+    "convert-index-to-llvm": ("to_llvm.passes:convert_index", "Lower index ops"),
+    "llvm-request-c-wrappers": ("convert.beside_c:request_c_wrappers", "Give every function a C interface"),
     "convert-math-to-llvm": ("to_llvm.passes:convert_math", "Lower math ops"),
     "convert-ub-to-llvm": ("to_llvm.passes:convert_ub", "Lower ub ops"),
     "convert-vector-to-llvm": ("to_llvm.passes:convert_vector", "Lower vector ops"),
@@ -188,6 +206,8 @@ _TABLE = {
 _INNER = {
     "decompose-tensor-ops": "tensors.decompose:decompose",
     "unshare-destinations": "tensors.empties:unshare_destinations",
+    "bufferize-globals": "tensors.variables:bufferize_globals",
+    "expand-index": "convert.expand_index:expand_index",
     "assume-facts": "optimize.specialize:assume_facts",
     "fold-strided-views": "views.fold_aliases:fold_strided_views",
     "prepare": "optimize.loops.prepare:prepare",
@@ -228,6 +248,9 @@ _CONCERNS = {
     "convert-linalg-to-loops": ("linalg.",),
     "check-linalg-indices": ("linalg.",),
     "convert-bufferization-to-memref": ("bufferization.clone", "bufferization.dealloc"),
+    "bufferize-globals": ("ml_program.",),
+    "expand-index": ("index.",),
+    "convert-complex-to-standard": ("complex.",),
     "lower-affine": ("affine.",),
     "approximate-math": ("math.",),
     "reduce-vectors": ("vector.",),
@@ -238,7 +261,7 @@ _CONCERNS = {
     "scope-iterations": ("memref.alloca", "llvm.alloca"),
     "inline-alloca-scopes": ("memref.alloca_scope",),
     "convert-scf-to-cf": ("scf.",),
-    "convert-dialects": ("arith.", "cf.", "func.", "math.", "memref.", "ub.", "vector."),
+    "convert-dialects": ("arith.", "cf.", "complex.", "func.", "math.", "memref.", "ub.", "vector."),
     "reconcile-unrealized-casts": ("builtin.unrealized_conversion_cast",),
 }
 # What upstream's IR dumps call a pass, where that does not follow from its name.

@@ -51,6 +51,8 @@ _OPTIMIZE = Pipeline(
     # Inlining shows a callee's loops what the caller knows of its buffers.
     "inline{default-pipeline= largest-callee=300}",
     "convert-linalg-to-loops",
+    "expand-index",
+    "convert-complex-to-standard",
     "lower-affine",
     "fold-strided-views",
     "lower-affine",  # Folding a view gives affine ops again.
@@ -87,8 +89,11 @@ _OPTIMIZE_LOOPS = _loops(
 _LOWER_TO_LLVM = Pipeline(
     "lower-plugin-ops",  # It may give any op.
     "bufferize{optimizes=false}",
+    "bufferize-globals",
     "convert-bufferization-to-memref",  # It gives allocations of any layout, and copies.
     "convert-linalg-to-loops",  # Its bodies may hold any op.
+    "expand-index",
+    "convert-complex-to-standard",  # It gives math ops.
     "normalize-layouts",  # It gives affine and scf ops.
     "lower-affine",  # It gives scf, arith, memref and vector ops.
     "reduce-vectors",  # It gives scf ops and the primitive vector ops.
@@ -110,6 +115,7 @@ _LOWER_TO_LLVM = Pipeline(
 _CHECK = Pipeline(
     "erase-unreachable",  # Only there can a value depend on itself.
     "convert-bufferization-to-memref",
+    "expand-index",  # The checks know arith's divisions.
     "lower-affine",
     "check-unstrided",  # A tiled buffer is about to take another shape.
     "normalize-layouts",
@@ -131,6 +137,7 @@ _JIT_OPTIMIZE = Pipeline(
     "add-polls if checked",  # In the loops as they will run.
 )
 _JIT_LOWER = Pipeline(
+    "convert-complex-to-standard",  # It gives math ops.
     "make-way-for-libm",  # While the math ops still show which names are needed.
     "extend-small-integers",
     "lower-to-llvm{noalias}",

@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Any, NoReturn
 
 from minimlir.ir import Error, LocatedError, Op, limits, verify
-from minimlir.ir.diagnostics import suggestion
+from minimlir.ir.upstream import explanation
 from minimlir.ir.location import Source
 from minimlir.ir.strings import to_bytes
 from minimlir.plugins import load_file
@@ -38,6 +38,7 @@ class CommandLine(argparse.ArgumentParser):
             help = "an input; - is standard input"
             self.add_argument(each, nargs="?", default=None if inputs else "-", help=help)
         self.add_switch("--version", "print the version")
+        self.add_switch("--allow-unregistered-dialect", "read the generic form of unknown dialects")
         self.add_argument("--load", type=load_file, metavar="FILE.py", help="import a plug-in")
 
     def add_argument(self, *names: str, **settings: Any) -> argparse.Action:
@@ -54,12 +55,16 @@ class CommandLine(argparse.ArgumentParser):
             [self._spelled_out(word) for word in words]
         )
         for word in unknown:
+            from minimlir.lowering.pipelines import PASSES
+
             if not word.startswith("-"):
                 most = "one input" if len(self._inputs) == 1 else f"{len(self._inputs)} inputs"
                 last = getattr(flags, self._inputs[-1])
                 raise Error(f"there can be only {most}, but '{word}' follows '{last}'")
             name = word.partition("=")[0]
-            near = suggestion(f"--{name.lstrip('-')}", self._takes_optional_value)
+            near = explanation("flags", f"--{name.lstrip('-')}", self._takes_optional_value)
+            if self.prog != "minimlir-opt" and name.lstrip("-") in PASSES:
+                near = ": it is a pass, which minimlir-opt runs"
             raise Error(f"unknown flag '{name}'{near}")
         if flags.version:
             from importlib.metadata import version  # Slow to import.

@@ -35,7 +35,7 @@ def main() -> int:
     line.add_argument("--html", metavar="OUT", help="write a web page instead of text")
     flags = line.read()
     bindings = dict(map(_binding, flags.bind))
-    module = read_module(flags.file)
+    module = read_module(flags.file, flags.allow_unregistered_dialect)
     explanation = Explanation(module, bindings)
     if flags.html is None:
         write_output("-", explanation.text(sys.stdout.isatty() and not os.getenv("NO_COLOR")))

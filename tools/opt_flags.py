@@ -17,7 +17,6 @@ from .common import CommandLine
 _MARKER = "// -----"
 _LISTINGS = {"h", "help", "list-passes", "show-dialects"}
 _SWITCHES = {
-    "--allow-unregistered-dialect": "pass through ops, types and attributes of unknown dialects",
     "--mlir-print-op-generic": "print every op in the generic form",
     "--mlir-print-debuginfo": "print locations",
     "--mlir-print-local-scope": "print maps and locations in place, with no aliases",

@@ -19,6 +19,7 @@ from minimlir.ir.location import Position, Source
 from minimlir.ir.symbols import defined_functions
 from minimlir.ir.types import ScalarType
 from minimlir.lowering.convert.plugin_ops import lower_plugin_ops
+from minimlir.dialects.dlti import require_usual_layout
 from minimlir.syntax.parser import parse_source
 
 from .common import CommandLine, program, read_source
@@ -58,8 +59,9 @@ def _command_line() -> CommandLine:
 def main() -> int:
     flags = _command_line().read()
     source = read_source(flags.file)
-    module = parse_source(source)
+    module = parse_source(source, allow_unregistered=flags.allow_unregistered_dialect)
     verify(module)
+    require_usual_layout(module)
     lower_plugin_ops(module)
     entry = _find_entry(module, flags.e, source)
     printed = _printed_types(entry, flags.entry_point_result)

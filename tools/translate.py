@@ -36,7 +36,7 @@ def main() -> int:
         raise Error("--target and --cpu go with --emit")
     if flags.emit == "obj" and _is_terminal(flags.output):
         raise Error("an object file is binary, and is not written to a terminal; use -o FILE")
-    module = read_module(flags.file)
+    module = read_module(flags.file, flags.allow_unregistered_dialect)
     write_output(flags.output, _compile(module, flags) if flags.emit else emit_llvm_ir(module))
     return 0
 

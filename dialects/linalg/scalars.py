@@ -5,10 +5,9 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-from minimlir.dialects import arith, math
+from minimlir.dialects import arith, complex, math
 from minimlir.ir import I1, INDEX, Builder, FloatType, Invalid, Op, Type, Value
 from minimlir.ir.constraints import INTEGER
-from minimlir.ir.declaration import unregistered
 from minimlir.ir.diagnostics import listed
 from minimlir.ir.types import ComplexType, VectorType, bit_width
 
@@ -20,7 +19,7 @@ class Function(NamedTuple):
     floats: Maker
     integers: Maker = None
     booleans: Maker = None
-    complex: str = ""
+    complexes: Maker = None
 
 
 FUNCTIONS = {
@@ -37,17 +36,17 @@ FUNCTIONS = {
     "square": Function(1, lambda x: arith.MulF(x, x)),
     "tanh": Function(1, math.Tanh),
     "erf": Function(1, math.Erf),
-    "add": Function(2, arith.AddF, arith.AddI, arith.OrI, "complex.add"),
-    "sub": Function(2, arith.SubF, arith.SubI, None, "complex.sub"),
-    "mul": Function(2, arith.MulF, arith.MulI, arith.AndI, "complex.mul"),
-    "div": Function(2, arith.DivF, arith.DivSI, None, "complex.div"),
+    "add": Function(2, arith.AddF, arith.AddI, arith.OrI, complex.Add),
+    "sub": Function(2, arith.SubF, arith.SubI, None, complex.Sub),
+    "mul": Function(2, arith.MulF, arith.MulI, arith.AndI, complex.Mul),
+    "div": Function(2, arith.DivF, arith.DivSI, None, complex.Div),
     "div_unsigned": Function(2, None, arith.DivUI),
     "max_signed": Function(2, arith.MaximumF, arith.MaxSI, arith.MaxSI),
     "min_signed": Function(2, arith.MinimumF, arith.MinSI, arith.MinSI),
     "max_unsigned": Function(2, None, arith.MaxUI, arith.MaxUI),
     "min_unsigned": Function(2, None, arith.MinUI, arith.MinUI),
     "powf": Function(2, math.PowF),
-    "select": Function(3, arith.Select, arith.Select, arith.Select),
+    "select": Function(3, arith.Select, arith.Select, arith.Select, arith.Select),
 }
 
 
@@ -55,11 +54,10 @@ def apply(b: Builder, name: str, *values: Value) -> Value:
     """One of the `FUNCTIONS`."""
     function, type = FUNCTIONS[name], values[-1].type
     types = [value.type for value in values]
-    if isinstance(type, ComplexType) and function.complex and types == [type, type]:
-        foreign: Any = unregistered(function.complex)
-        return b.emit(foreign(values, targets=(), returns=type))
     lane = type.element if isinstance(type, VectorType) else type
     make = function.floats if isinstance(lane, FloatType) else None
+    if complex.COMPLEX.accepts(type):
+        make = function.complexes
     if INTEGER.accepts(lane):
         make = function.booleans if lane is I1 else function.integers
     if not make or types != ([I1, type, type] if name == "select" else [type] * len(types)):

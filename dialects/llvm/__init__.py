@@ -46,5 +46,5 @@ from .casts import (
 from .constants import Constant, Poison, Undef, Zero
 from .intrinsics import INTRINSICS, Assume, MaskedGather, MaskedLoad
 from .memory import Alloca, AtomicRMW, CmpXchg, Fence, GetElementPtr, Load, Store
-from .symbols import AddressOf, Func, Global, Return
+from .symbols import AddressOf, Func, Global, ModuleFlags, Return
 from .types import PTR, VOID, ArrayType, FuncType, PointerType, StructType

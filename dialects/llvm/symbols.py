@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from minimlir.ir import I8, I32, Attribute, Invalid, Op, Region, SymbolTable, Type, Value
-from minimlir.ir.attributes import DictAttr, StringAttr, SymbolRefAttr, spell_symbol
+from minimlir.ir.attributes import ArrayAttr, DictAttr, StringAttr, SymbolRefAttr, spell_symbol
 from minimlir.ir.fields import operands, prop, region, result
 from minimlir.ir.kinds import (
     DICTIONARIES,
@@ -55,6 +55,14 @@ class Symbol(Op, traits=ISOLATED | SYMBOL):
     def verify(self) -> None:
         if self.linkage in ("private", "internal") and self.visibility != "default":
             raise self.error(f"has {self.linkage} linkage, so it cannot be {self.visibility}")
+
+
+class ModuleFlags(Op, name="llvm.module_flags"):
+    """Settings of the whole module, each a `#llvm.mlir.module_flag<behaviour, "key", value>`."""
+
+    flags: ArrayAttr = prop(Kind("a list of module flags", ArrayAttr))
+    syntax = "$flags attr-dict"
+    parents = ("builtin.module",)
 
 
 class _Signature(FunctionSignature):

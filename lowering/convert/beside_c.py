@@ -18,6 +18,11 @@ _HEAP = (  # Each function, the op that calls it, and its types.
 )
 
 
+def request_c_wrappers(root: Op) -> None:
+    for function in root.find(func.Func):
+        function.attrs = {**function.attrs, "llvm.emit_c_interface": UNIT}
+
+
 def make_way_for_libm(module: Op) -> None:
     """`math.erf` becomes a call of C's `erf`, so a program's own `@erf` gets another name."""
     stems = {op.name.removeprefix("math.") for op in module.walk() if op.name.startswith("math.")}

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import re
+
 from minimlir.dialects import llvm
 from minimlir.dialects.llvm.symbols import Symbol
 from minimlir.ir import Invalid, Op, StringAttr
@@ -16,6 +18,10 @@ from .values import spell_symbol, spell_type
 
 _TARGET = {"llvm.data_layout": "datalayout", "llvm.target_triple": "triple"}
 _SECTIONS = {".bss", ".data", ".rodata", ".text"}
+_BEHAVIOURS = {"error": 1, "warning": 2, "override": 4, "max": 7, "min": 8}
+_FLAG = re.compile(
+    r'#llvm\.mlir\.module_flag<\s*(\w+),\s*("[^"\\]*"),\s*(?:(-?\d+)\s*:\s*(i\d+)|("[^"\\]*"))\s*>'
+)
 
 
 def emit_llvm_ir(module: Op) -> str:
@@ -27,6 +33,11 @@ def emit_llvm_ir(module: Op) -> str:
     ]
     sections = _SECTIONS | {op.section for op in module.children() if isinstance(op, Symbol)}
     for op in module.children():
+        if isinstance(op, llvm.ModuleFlags):
+            for flag in op.flags.items:
+                node = f"!{len(parts)}"
+                parts.append(f"!llvm.module.flags = !{{{node}}}\n{node} = {_flag(op, str(flag))}\n")
+            continue
         if not isinstance(op, llvm.Func | llvm.Global):
             raise untranslatable(op)
         try:
@@ -42,6 +53,14 @@ def emit_llvm_ir(module: Op) -> str:
         except Invalid as fault:
             raise op.error(str(fault)) from None
     return "\n".join(parts)
+
+
+def _flag(op: Op, text: str) -> str:
+    if not (match := _FLAG.fullmatch(text)) or match[1] not in _BEHAVIOURS:
+        raise op.error(f"can be translated only with integers and strings, not with {text}")
+    behaviour, key, number, type, string = match.groups()
+    value = f"!{string}" if string else f"{type} {number}"
+    return f"!{{i32 {_BEHAVIOURS[behaviour]}, !{key}, {value}}}"
 
 
 def _joined(*words: str) -> str:

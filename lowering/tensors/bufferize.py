@@ -30,6 +30,7 @@ from minimlir.rewrite.regions import erase_unreachable_blocks, erase_unused_ops
 
 from .buffers import Bufferizer, common_type, is_sure_to_be, memref_type, rules
 from .decide import Contract, Decisions, Setting, lanes_of
+from .variables import bufferize_globals
 from .decompose import decompose
 from .places import Buffer, Place
 from .uses import in_order, is_tensor, is_understood, tensors
@@ -80,6 +81,8 @@ def one_shot_bufferize(
         op = op.parent if op.traits & TERMINATOR and not op.successors and op.parent else op
         return is_wanted(op) and is_understood(op)
 
+    if not dialects or "ml_program." in dialects:
+        bufferize_globals(root)
     decompose(root, is_wanted)
     for op in root.walk():
         for region in op.regions:

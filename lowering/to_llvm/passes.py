@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from importlib import import_module
 from typing import Any
 
@@ -14,7 +15,7 @@ from minimlir.lowering.convert import arith_expand
 from minimlir.lowering.convert.expand_copy import expand_copies
 from minimlir.lowering.convert.scf_to_cf import convert_scf_to_cf
 from minimlir.rewrite import Patterns
-from minimlir.rewrite.passes import UNCHANGED, Outcome, PipelineError
+from minimlir.rewrite.passes import UNCHANGED, Outcome, PipelineError, require_choice
 
 from .allocation import inline_alloca_scopes
 from .branches import cast_passed_values
@@ -24,7 +25,9 @@ DIALECTS = {
     # The modules that hold each dialect's rules.
     "arith": ("arithmetic",),
     "cf": ("branches",),
+    "complex": ("complex_numbers",),
     "func": ("functions",),
+    "index": (),
     "math": ("mathematics",),
     "memref": ("access", "allocation", "global_buffers", "views"),
     "ub": ("undefined",),
@@ -54,8 +57,10 @@ def normalize_layouts(root: Op) -> Outcome:
     return None
 
 
-def convert(root: Op, *dialects: str, index_bitwidth: int = 0, **options: Any) -> None:
-    """Of the vector ops, it takes only the primitive ones."""
+def convert(
+    root: Op, *dialects: str, index_bitwidth: int = 0, keep: Iterable[Op] = (), **options: Any
+) -> None:
+    """Of the vector and complex ops, it takes only the primitive ones."""
     if index_bitwidth not in (0, 64):
         raise PipelineError(f"an index has 64 bits, so index-bitwidth cannot be {index_bitwidth}")
     if "arith" in dialects:
@@ -65,7 +70,7 @@ def convert(root: Op, *dialects: str, index_bitwidth: int = 0, **options: Any) -
     # Run on one function, it must go on referring to the symbols outside as they are.
     inside = [] if root.traits & SYMBOL_TABLE else root.walk()
     spared = {op for op in inside if any(referenced_symbols(op))}
-    Lowering(rules_of(*dialects), **options).run(root, spared)
+    Lowering(rules_of(*dialects), **options).run(root, spared.union(keep))
     if "cf" in dialects:
         cast_passed_values(root)
 
@@ -87,8 +92,9 @@ def convert_all(
     if unknown := [name for name in dialects if name not in DIALECTS]:
         raise PipelineError(f"cannot lower the dialect '{unknown[0]}'; it knows {listed(DIALECTS)}")
     present = dialects_in(root)
-    if "vector" in dialects and "vector" in present:
-        convert_vector(root)
+    for name, lower in ("vector", convert_vector), ("complex", convert_complex), ("index", convert_index):
+        if name in dialects and name in present:
+            lower(root)
     if present <= {*dialects, "builtin", "llvm"} and not filter_dialects:
         # No structured op is left, so the copies' loops can become branches too.
         inline_alloca_scopes(root)
@@ -125,6 +131,22 @@ def convert_arith(root: Op, *, index_bitwidth: int = 0) -> None:
     convert(root, "arith", index_bitwidth=index_bitwidth)
 
 
+def convert_index(root: Op, *, index_bitwidth: int = 0) -> None:
+    from minimlir.lowering.convert.expand_index import expand_index
+
+    others = [op for op in root.walk() if not op.name.startswith("index.")]
+    expand_index(root)
+    convert(root, "arith", index_bitwidth=index_bitwidth, keep=others)
+
+
+def convert_complex(root: Op, *, complex_range: str = "basic") -> None:
+    from minimlir.lowering.convert.expand_complex import expand_complex
+
+    others = [op for op in root.walk() if not op.name.startswith("complex.")]
+    expand_complex(root, complex_range=complex_range)
+    convert(root, "arith", "complex", "math", keep=others)
+
+
 def convert_cf(root: Op, *, index_bitwidth: int = 0) -> None:
     convert(root, "cf", index_bitwidth=index_bitwidth)
 
@@ -159,6 +181,10 @@ def convert_vector(
     """
     from minimlir.lowering.convert.vector.passes import reduce_vectors
 
+    contractions = "dot llvmintr matmul outerproduct parallelarith"
+    require_choice("vector-contract-lowering", vector_contract_lowering, contractions)
+    transposes = "eltwise flat llvmintr shuffle1d shuffle16x16"
+    require_choice("vector-transpose-lowering", vector_transpose_lowering, transposes)
     spared = {op for op in root.walk() if not op.name.startswith(("vector.", "ub."))}
     reduce_vectors(root, reassociate=reassociate_fp_reductions)
     if not any(op.name.startswith("scf.") for op in spared):

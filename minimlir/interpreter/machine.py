@@ -45,6 +45,8 @@ class Machine:
         self.values: dict[Value, Any] = {}
         """Of the call in hand."""
         self.globals: dict[str, MemRef] = {}
+        self.variables: dict[str, Any] = {}
+        """The value of each `ml_program.global` that has been used."""
         self.stack: list[Buffer] = []
         self.addresses: dict[Buffer, int] = {}
         self.points: dict[Op | None, Point] = {}

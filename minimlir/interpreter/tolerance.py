@@ -50,12 +50,12 @@ def with_tolerance(
     )
     if not is_loose and not any(isinstance(each, Roughly) for each in inputs):
         return results
-    ranges = map(_corners, inputs, (element_type(each.type) for each in op.operands))
-    corners = [function(*corner) for corner in product(*ranges)]
+    ranges = map(corners, inputs, (element_type(each.type) for each in op.operands))
+    outcomes_at_corners = [function(*corner) for corner in product(*ranges)]
     is_free = any(isinstance(x, Roughly) and x.tolerance == math.inf for x in inputs)
     outcomes = []
     for n, (result, value) in enumerate(zip(results, op.results, strict=True)):
-        others, type_ = [corner[n] for corner in corners], element_type(value.type)
+        others, type_ = [corner[n] for corner in outcomes_at_corners], element_type(value.type)
         if isinstance(type_, FloatType) and all(isinstance(x, float) for x in (result, *others)):
             spread = math.inf if is_free else max(_distance(result, other) for other in others)
             result = roughly(result, spread + _slack(op, inputs, result, type_) * bool(is_loose))
@@ -69,7 +69,7 @@ def is_any_nan(value: Any) -> bool:
     return isinstance(value, float) and math.isnan(value) and not isinstance(value, NaN)
 
 
-def _corners(value: Any, type: Any) -> list[Any]:
+def corners(value: Any, type: Any) -> list[Any]:
     if not isinstance(value, Roughly):
         return [value]
     ends = [fit(value + sign * value.tolerance, type) for sign in (-1, 1)]

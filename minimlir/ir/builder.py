@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any, Self, TypeVar
 
-from .attributes import POISON, FloatAttr, IntegerAttr
+from .attributes import POISON, ArrayAttr, FloatAttr, IntegerAttr
 from .core import Block, Value
 from .declaration import CHANGED, Folded, Op
 from .dense import DenseAttr
@@ -102,9 +102,15 @@ def _named(name: str) -> Any:
 
 
 def _constant_op(folding: Op, attribute: Attribute, type: Type) -> Op:
+    value: object = attribute
     if attribute is POISON:
         name = "ub.poison"
+    elif isinstance(attribute, ArrayAttr):
+        name = "complex.constant"
+    elif folding.name.startswith("index.") and isinstance(attribute, IntegerAttr):
+        name = "index.constant" if type is INDEX else "index.bool.constant"
+        value = attribute.value if type is INDEX else bool(attribute.value)
     else:
         name = "llvm.mlir.constant" if folding.name.startswith("llvm.") else "arith.constant"
-    op: Op = _named(name)(attribute, returns=type)
+    op: Op = _named(name)(value, returns=type)
     return op

@@ -12,7 +12,8 @@ if TYPE_CHECKING:
 
 OPS: dict[str, type[Op]] = {}
 _BUILT_IN = """
-    affine arith bufferization builtin cf func linalg llvm math memref scf tensor ub vector
+    affine arith bufferization builtin cf complex dlti func index linalg llvm math memref
+    ml_program scf tensor ub vector
 """
 DIALECTS = {name: f"minimlir.dialects.{name}" for name in _BUILT_IN.split()}
 PLUGIN_DIALECTS: set[str] = set()

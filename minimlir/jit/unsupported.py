@@ -6,6 +6,7 @@ from collections.abc import Callable
 from functools import lru_cache
 
 from minimlir.dialects import llvm
+from minimlir.dialects.dlti import require_usual_layout
 from minimlir.dialects.llvm.casts import Cast
 from minimlir.dialects.llvm.types import least_bits
 from minimlir.ir import BF16, FloatType, Invalid, Op, Type, VectorType
@@ -24,6 +25,7 @@ _off_x86, _on_arm, _short_long_double, _in_process = Patterns(), Patterns(), Pat
 
 def check_for_machine(lowered: Op, machine: Machine) -> None:
     """Raise a located error for the first op that `machine` cannot have."""
+    require_usual_layout(lowered)
     rules = Patterns() if machine.is_x86 else _off_x86
     if machine.triple.startswith(("aarch64", "arm64")):
         rules += _on_arm
@@ -95,7 +97,7 @@ def f128_function(op: Op, triple: str) -> None:
 @_in_process.on(llvm.Global)
 def thread_local(op: llvm.Global, has_symbol: HasSymbol) -> None:
     if op.thread_local:
-        raise Invalid("is thread_local, which the JIT cannot link; compile it with --emit=obj")
+        raise Invalid("is thread_local, which the JIT cannot link; use minimlir-translate --emit=obj")
 
 
 def _require_symbol(name: str, library: str, has_symbol: HasSymbol) -> None:

@@ -10,6 +10,7 @@ from typing import Any, Final, Literal, NamedTuple
 
 from minimlir.ir import Error, Op
 from minimlir.ir.diagnostics import listed, merging_remarks, suggestion
+from minimlir.ir.upstream import explanation
 from minimlir.plugins import load_installed
 
 _OPTION = re.compile(r"""([^\s=]+)(?:=("[^"]*"|'[^']*'|\{[^}]*\}|\S*))?""")
@@ -29,6 +30,11 @@ def boolean(text: str) -> bool:
 
 class PipelineError(Error):
     """The pipeline itself is wrong, whatever the input."""
+
+
+def require_choice(option: str, value: str, choices: str) -> None:
+    if value not in choices.split():
+        raise PipelineError(f"'{option}' must be one of {listed(choices.split())}, not '{value}'")
 
 
 class Pipeline:
@@ -124,7 +130,7 @@ def find_pass(name: str, passes: Mapping[str, Pass]) -> Pass:
     if name not in passes:
         load_installed()
     if name not in passes:
-        raise PipelineError(f"unknown pass '{name}'{suggestion(name, passes)}")
+        raise PipelineError(f"unknown pass '{name}'{explanation('flags', name, passes)}")
     return passes[name]
 
 

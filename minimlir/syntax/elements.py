@@ -23,6 +23,12 @@ _HEX = re.compile(r'"0x[0-9A-Fa-f]*+')
 _INTEGER = re.compile(r"-?\s*(0x[0-9A-Fa-f]+|[0-9]+)")
 _FLOAT = re.compile(r"-?\s*[0-9]+\.[0-9]*([eE][-+]?[0-9]+)?")
 
+LACKS_POINT = re.compile(r"(-?\s*[0-9]{1,40})([eE][-+]?[0-9]{1,40})")
+
+
+def needs_point(match: re.Match[str]) -> str:
+    return f"a float needs a point: write {match[1]}.0{match[2]}"
+
 
 def scalar_reader(type: Type) -> Callable[[str], int]:
     """The function from a literal to an integer's value or a float's bits."""
@@ -41,6 +47,8 @@ def scalar_reader(type: Type) -> Callable[[str], int]:
         def read_float(literal: str) -> int:
             if _FLOAT.fullmatch(literal):
                 return encode(float("".join(literal.split())))
+            if match := LACKS_POINT.fullmatch(literal):
+                raise Invalid(needs_point(match))
             bits = unsigned_part(literal)
             if "x" not in literal:
                 raise Invalid(f"a float needs a decimal point: write {literal}.0")

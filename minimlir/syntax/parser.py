@@ -12,6 +12,8 @@ from minimlir.ir.constraints import Derived
 from minimlir.ir.declaration import unregistered
 from minimlir.ir.dense import Blob
 from minimlir.ir.diagnostics import LocatedError, count, suggestion
+from minimlir.ir.registry import DIALECTS
+from minimlir.ir.upstream import explanation, unsupported
 from minimlir.ir.fields import REQUIRED, Typed
 from minimlir.ir.interned import Show
 from minimlir.ir.kinds import INT32_ARRAY
@@ -26,7 +28,7 @@ from .expansion import Expansion
 from .formats import Format, format_of
 from .generic import ALL, GENERIC, SEGMENTS
 from .grammar import Grammar
-from .reader import Reader, Use, unsupported
+from .reader import Reader, Use
 from .scanner import SUFFIX
 from .scopes import Scopes
 
@@ -357,8 +359,11 @@ def _complete(region: Region, terminator: str, needs_block: bool, location: Any)
 
 def _unknown(name: str) -> str:
     dialect, dot, _ = name.partition(".")
-    hint = suggestion(name, all_ops())
     if dot and not load_dialect(dialect):
-        near = hint if hint.endswith(f".{name.partition('.')[2]}'?") else ""
-        return unsupported(f"'{name}'", dialect) + near
-    return f"unknown op '{name}'{hint}"
+        # Only a slip in the dialect's name is worth a guess, as in `arit.addi`.
+        from difflib import get_close_matches
+
+        meant = get_close_matches(dialect, DIALECTS, n=1, cutoff=0.75)
+        near = [op for known in meant if find_op(op := known + name.removeprefix(dialect))]
+        return unsupported(f"'{name}'", dialect) + suggestion(name, near)
+    return f"unknown op '{name}'{explanation('ops', name, all_ops())}"

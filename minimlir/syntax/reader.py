@@ -20,9 +20,10 @@ from minimlir.ir.location import LocationAttr, Source
 from minimlir.ir.registry import load_dialect
 from minimlir.ir.strings import unquote
 from minimlir.ir.types import OpaqueType
+from minimlir.ir.upstream import unsupported
 
 from . import attributes, locations, scanner, types
-from .elements import ElementsLiteral
+from .elements import LACKS_POINT, ElementsLiteral, needs_point
 from .grammar import Grammar, Lexeme, plain
 from .scanner import STRING_PATTERN, Scanner
 
@@ -40,6 +41,7 @@ _BRACKET = re.compile(rf"->|{STRING_PATTERN}|[][(){{}}<>]")
 _CLOSERS = dict(zip("[({<", "])}>", strict=True))
 _SIMPLE_BODY = re.compile(r"[A-Za-z][\w.]*(<.*>)?", re.DOTALL | re.ASCII)
 _WITHOUT_SYMBOLS = ("affine", "builtin", "cf", "func", "math", "memref", "scf")
+_WITH_TYPED_ATTRIBUTES = ("complex", "ml_program")
 _DESCRIPTIONS = {
     "VALUE": "a value such as %x",
     "BLOCK": "a block such as ^bb1",
@@ -185,6 +187,9 @@ class Reader(Scanner):
         if sigil == "!" and dot and dialect in types.DIALECT_TYPES:
             self.seek(start + len(dialect) + 2)
             return self.phrase(*types.DIALECT_TYPES[dialect])
+        if sigil == "#" and name in attributes.DIALECT_ATTRIBUTES:
+            self.seek(start + len(dialect) + 2)
+            return self.phrase(*attributes.DIALECT_ATTRIBUTES[name])
         end = self.balanced_end(self.end) if has_body else self.end
         text = self.data[start + 1 : end]
         if not dot and _SIMPLE_BODY.fullmatch(body := text[len(name) + 1 : -1]):
@@ -192,7 +197,7 @@ class Reader(Scanner):
         self.seek(end)
         if sigil == "!":
             return OpaqueType(text)
-        if self.text != ":" or load_dialect(dialect):
+        if self.text != ":" or (load_dialect(dialect) and dialect not in _WITH_TYPED_ATTRIBUTES):
             return OpaqueAttr(text)
         self.advance()
         return OpaqueAttr(text, self.require(self.type(), "a type"))
@@ -248,6 +253,8 @@ class Reader(Scanner):
         if self.kind != scanner.NUMBER:
             raise self.unexpected("a number")
         limits.within(len(self.text), limits.LITERAL_LENGTH, "the length of a number")
+        if match := self.match(LACKS_POINT):
+            raise self.error(needs_point(match))
         return sign + self.take()
 
     def integer(self) -> int | None:
@@ -275,13 +282,6 @@ class Reader(Scanner):
             return None
         self.advance()
         return Region()
-
-
-def unsupported(name: str, dialect: str) -> str:
-    return (
-        f"{name} belongs to the '{dialect}' dialect, which is unsupported; "
-        "--allow-unregistered-dialect passes its generic form through"
-    )
 
 
 def _entries(node: list[tuple[str, Attribute | None]]) -> dict[str, Attribute]:

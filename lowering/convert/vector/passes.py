@@ -4,7 +4,9 @@ from __future__ import annotations
 
 from minimlir.dialects import vector
 from minimlir.dialects.vector.shapes import shape_of
+from collections.abc import Callable
 from minimlir.ir import Invalid, Op
+from minimlir.ir.types import TensorType
 from minimlir.lowering.build.llvm_types import lower_type, why_not_lowered
 from minimlir.rewrite import Patterns
 from minimlir.rewrite.regions import erase_built_in_vain
@@ -21,8 +23,21 @@ def convert_vector_to_scf(
     lower_tensors: bool = False,
     lower_scalable: bool = False,
 ) -> None:
-    """Reduce transfers and prints. Whatever the options say, a transfer is unrolled into rows."""
-    _apply(root, transfers.rules + printing.rules)
+    """Reduce transfers and prints. A transfer is always unrolled, as if with `full_unroll`.
+
+    One on a tensor stays, or is refused with `lower_tensors`. A scalable one is refused.
+    """
+
+    def is_wanted(op: Op) -> bool:
+        values = op.operands + op.results
+        if not lower_tensors and any(isinstance(value.type, TensorType) for value in values):
+            return False
+        is_transfer = op.name.startswith("vector.transfer_")
+        if is_transfer and target_rank > 1 and all(len(shape_of(v)) <= target_rank for v in values):
+            return False
+        return _is_to_reduce(op)
+
+    _apply(root, transfers.rules + printing.rules, is_wanted)
 
 
 def reduce_vectors(root: Op, *, reassociate: bool = False) -> None:
@@ -33,10 +48,10 @@ def reduce_vectors(root: Op, *, reassociate: bool = False) -> None:
         op.fastmath |= {"reassoc"}
 
 
-def _apply(root: Op, patterns: Patterns) -> None:
+def _apply(root: Op, patterns: Patterns, where: Callable[[Op], bool] | None = None) -> None:
     """One walk is enough, since a rule builds only primitive ops."""
     b = Rows()
-    b.apply_once(root, patterns, where=_is_to_reduce)
+    b.apply_once(root, patterns, where or _is_to_reduce)
     erase_built_in_vain(b.built)  # Such as a vector whose users all took its rows.
 
 

@@ -12,7 +12,7 @@ from math import log as ln
 from minimlir.ir import F32, F64
 
 from .coefficients import COS, ERF, ERFC, EXP, HALF_PI, LN2, LOG, SIN, TANH
-from .lanes import Lanes, multiply_add, where
+from minimlir.lowering.build.lanes import Lanes, multiply_add, where
 
 LARGEST_ANGLE = {F32: 2.0**17, F64: 2.0**30}
 """Beyond this, three floats are too few digits of pi for `sin` and `cos`."""

@@ -10,7 +10,7 @@ from minimlir.ir import F32, F64, I1, FloatType, Op, Value, VectorType, limits
 from minimlir.rewrite import Rewriter
 
 from . import formulas
-from .lanes import Lanes
+from minimlir.lowering.build.lanes import Lanes
 
 _FORMULAS: dict[type[Op], Callable[[Lanes], Lanes]] = {
     math.Exp: formulas.exp,

@@ -123,8 +123,28 @@ func.func @f() {
 
 // -----
 
-// expected-error @below {{the 'tensor' dialect, which is unsupported}}
-tensor.empty() : tensor<2xf32>
+// expected-error @below {{the 'tosa' dialect, which is unsupported; mlir-opt --tosa-to-linalg-pipeline}}
+tosa.max %a, %b
+
+// -----
+
+// expected-error @below {{unknown op 'llvm.invoke': MLIR has it, but minimlir does not}}
+llvm.invoke @f()
+
+// -----
+
+// expected-error @below {{did you mean 'arith.constant'?}}
+arit.constant 1
+
+// -----
+
+// expected-error @below {{a float needs a point: write 1.0e-6}}
+arith.constant 1e-6 : f64
+
+// -----
+
+// expected-error @below {{a float needs a point: write 2.0E5}}
+arith.constant dense<[1.0, 2E5]> : vector<2xf64>
 
 // -----
 

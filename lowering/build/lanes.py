@@ -1,16 +1,14 @@
-"""Vectors with Python's operators, so that a formula reads as one."""
+"""Scalars or vectors with Python's operators, so that a formula reads as one."""
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from minimlir.dialects import arith, math
 from minimlir.ir import Builder, FloatType, IntegerType, Op, Type, Value
 from minimlir.ir.floats import FloatFormat
 from minimlir.ir.types import element_type, with_element
-
-from .coefficients import Table
 
 
 def _operator(kind: Callable[[Value, Value], Op]) -> Callable[[Lanes, Lanes | float], Lanes]:
@@ -31,7 +29,7 @@ class Lanes:
     b: Builder
     value: Value
     real: FloatType
-    has_fma: bool
+    has_fma: bool = False
 
     @property
     def format(self) -> FloatFormat:
@@ -67,6 +65,7 @@ class Lanes:
     __mul__ = _operator(arith.MulF)
     __truediv__ = _operator(arith.DivF)
     __and__ = _operator(arith.AndI)
+    __or__ = _operator(arith.OrI)
     __xor__ = _operator(arith.XOrI)
     __lshift__ = _operator(arith.ShLI)
     __rshift__ = _operator(arith.ShRSI)
@@ -89,7 +88,7 @@ class Lanes:
         bound = self.lift(limit)
         return where(self > bound, bound, self)
 
-    def polynomial(self, table: Table) -> Lanes:
+    def polynomial(self, table: Mapping[FloatType, Sequence[float]]) -> Lanes:
         """By Horner's rule."""
         *lower, highest = table[self.real]
         total = self.lift(highest)

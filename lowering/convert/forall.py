@@ -1,0 +1,28 @@
+"""Parallel loops as other kinds of loop."""
+
+from __future__ import annotations
+
+from minimlir.dialects import scf
+from minimlir.ir import Op
+from minimlir.lowering.build.loops import enter_parallel
+from minimlir.rewrite import Rewriter
+
+from .scf_to_cf import as_nest
+
+
+def forall_to_for(root: Op) -> None:
+    b = Rewriter()
+    for op in root.find(scf.Forall):
+        b.replace(op, as_nest(op, b.move_before(op)))
+
+
+def forall_to_parallel(root: Op) -> None:
+    b = Rewriter()
+    for op in root.find(scf.Forall):
+        if op.inits or not op.ranges:  # The first is refused, and the second is no loop.
+            as_nest(op, b.move_before(op))
+        else:
+            b.inline(op.body.entry, enter_parallel(b.move_before(op), op.ranges))
+            if op.mapping and op.prev:
+                op.prev.attrs = {"mapping": op.mapping}
+        op.erase()
