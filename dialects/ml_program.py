@@ -38,7 +38,9 @@ class Use(Op):
         if target.type is not (type := [*self.operands, *self.results][0].type):
             raise self.error(f"needs the type {target.type}, which {name} has, not {type}")
         if isinstance(self, LoadConst if target.is_mutable else Store):
-            raise self.error(f"cannot use {name}, which is {'' if target.is_mutable else 'im'}mutable")
+            raise self.error(
+                f"cannot use {name}, which is {'' if target.is_mutable else 'im'}mutable"
+            )
 
 
 class Load(Use, name="ml_program.global_load"):

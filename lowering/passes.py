@@ -129,7 +129,10 @@ _TABLE = {
         "Rewrite loops and ifs as branches",
     ),
     "scf-forall-to-for": ("convert.forall:forall_to_for", "Rewrite scf.forall as scf.for nests"),
-    "scf-forall-to-parallel": ("convert.forall:forall_to_parallel", "Rewrite scf.forall as scf.parallel"),
+    "scf-forall-to-parallel": (
+        "convert.forall:forall_to_parallel",
+        "Rewrite scf.forall as scf.parallel",
+    ),
     "convert-complex-to-standard": (
         "convert.expand_complex:expand_complex",
         "Rewrite complex ops as arith and math ops on the parts",
@@ -192,7 +195,10 @@ _TABLE = {
     "convert-func-to-llvm": ("to_llvm.passes:convert_func", "Lower functions and calls"),
     "convert-complex-to-llvm": ("to_llvm.passes:convert_complex", "Lower complex ops"),
     "convert-index-to-llvm": ("to_llvm.passes:convert_index", "Lower index ops"),
-    "llvm-request-c-wrappers": ("convert.beside_c:request_c_wrappers", "Give every function a C interface"),
+    "llvm-request-c-wrappers": (
+        "convert.beside_c:request_c_wrappers",
+        "Give every function a C interface",
+    ),
     "convert-math-to-llvm": ("to_llvm.passes:convert_math", "Lower math ops"),
     "convert-ub-to-llvm": ("to_llvm.passes:convert_ub", "Lower ub ops"),
     "convert-vector-to-llvm": ("to_llvm.passes:convert_vector", "Lower vector ops"),
@@ -261,7 +267,16 @@ _CONCERNS = {
     "scope-iterations": ("memref.alloca", "llvm.alloca"),
     "inline-alloca-scopes": ("memref.alloca_scope",),
     "convert-scf-to-cf": ("scf.",),
-    "convert-dialects": ("arith.", "cf.", "complex.", "func.", "math.", "memref.", "ub.", "vector."),
+    "convert-dialects": (
+        "arith.",
+        "cf.",
+        "complex.",
+        "func.",
+        "math.",
+        "memref.",
+        "ub.",
+        "vector.",
+    ),
     "reconcile-unrealized-casts": ("builtin.unrealized_conversion_cast",),
 }
 # What upstream's IR dumps call a pass, where that does not follow from its name.

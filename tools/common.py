@@ -13,9 +13,9 @@ from pathlib import Path
 from typing import Any, NoReturn
 
 from minimlir.ir import Error, LocatedError, Op, limits, verify
-from minimlir.ir.upstream import explanation
 from minimlir.ir.location import Source
 from minimlir.ir.strings import to_bytes
+from minimlir.ir.upstream import explanation
 from minimlir.plugins import load_file
 from minimlir.rewrite.passes import boolean
 from minimlir.syntax.parser import parse_source

@@ -12,6 +12,7 @@ from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
 
+from minimlir.dialects.dlti import require_usual_layout
 from minimlir.ir import I1, FloatType, LocatedError, Op, Type, verify
 from minimlir.ir.attributes import spell_symbol
 from minimlir.ir.diagnostics import count, listed, suggestion
@@ -19,7 +20,6 @@ from minimlir.ir.location import Position, Source
 from minimlir.ir.symbols import defined_functions
 from minimlir.ir.types import ScalarType
 from minimlir.lowering.convert.plugin_ops import lower_plugin_ops
-from minimlir.dialects.dlti import require_usual_layout
 from minimlir.syntax.parser import parse_source
 
 from .common import CommandLine, program, read_source

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from minimlir.dialects import arith, complex, math
 from minimlir.ir import I1, INDEX, Builder, FloatType, Invalid, Op, Type, Value
 from minimlir.ir.constraints import INTEGER
 from minimlir.ir.diagnostics import listed
-from minimlir.ir.types import ComplexType, VectorType, bit_width
+from minimlir.ir.types import VectorType, bit_width
 
 Maker = Callable[..., Op] | None
 

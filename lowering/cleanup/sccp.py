@@ -65,9 +65,13 @@ class _Solver:
         self.received.update(received)
 
     def connect_calls(self, module: Op) -> None:
-        functions = {name: op for name, op in SymbolTable(module).items() if isinstance(op, func.Func)}
+        functions = {
+            name: op for name, op in SymbolTable(module).items() if isinstance(op, func.Func)
+        }
         calls = {call for function in functions.values() for call in function.find(func.Call)}
-        calls -= {op for inner in module.walk()[1:] if inner.traits & SYMBOL_TABLE for op in inner.walk()}
+        calls -= {
+            op for inner in module.walk()[1:] if inner.traits & SYMBOL_TABLE for op in inner.walk()
+        }
         others = (op for op in module.walk() if op not in calls)
         escaping = {path[0] for op in others for path in referenced_symbols(op)}
         returns = {name: [*op.find(func.Return)] for name, op in functions.items()}

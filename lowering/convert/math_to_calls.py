@@ -86,7 +86,11 @@ def convert_math_to_libm(root: Op) -> None:
             symbols.add(declaration := func.Func(name, signature, "private"))
             declaration.attrs, declaration.loc = {"llvm.readnone": UNIT}, op.loc
         found = symbols[name]
-        if not isinstance(found, func.Func) or found.function_type is not signature or found.body.first:
+        if (
+            not isinstance(found, func.Func)
+            or found.function_type is not signature
+            or found.body.first
+        ):
             raise Invalid(f"needs C's @{name}, but the module has its own")
         value = b.emit(func.Call(name, [convert(b, x, wide) for x in scalars], returns=wide))
         if isinstance(op, math.Rsqrt):  # Few C libraries have it.

@@ -30,10 +30,10 @@ from minimlir.rewrite.regions import erase_unreachable_blocks, erase_unused_ops
 
 from .buffers import Bufferizer, common_type, is_sure_to_be, memref_type, rules
 from .decide import Contract, Decisions, Setting, lanes_of
-from .variables import bufferize_globals
 from .decompose import decompose
 from .places import Buffer, Place
 from .uses import in_order, is_tensor, is_understood, tensors
+from .variables import bufferize_globals
 
 _LAYOUTS = "infer-layout-map", "identity-layout-map", "fully-dynamic-layout-map"
 _WRITABLE, _LAYOUT, _ACCESS = (

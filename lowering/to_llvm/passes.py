@@ -92,7 +92,11 @@ def convert_all(
     if unknown := [name for name in dialects if name not in DIALECTS]:
         raise PipelineError(f"cannot lower the dialect '{unknown[0]}'; it knows {listed(DIALECTS)}")
     present = dialects_in(root)
-    for name, lower in ("vector", convert_vector), ("complex", convert_complex), ("index", convert_index):
+    for name, lower in (
+        ("vector", convert_vector),
+        ("complex", convert_complex),
+        ("index", convert_index),
+    ):
         if name in dialects and name in present:
             lower(root)
     if present <= {*dialects, "builtin", "llvm"} and not filter_dialects:

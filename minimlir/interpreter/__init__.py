@@ -4,6 +4,20 @@ It judges the rest of the compiler, so it uses no fold, no layout algebra and no
 """
 
 # Importing these gives their ops a meaning.
-from . import affine, arith, complex, index, ml_program, control, linalg, math, memref, ownership, tensor, vector, vector_memory
+from . import (
+    affine,
+    arith,
+    complex,
+    control,
+    index,
+    linalg,
+    math,
+    memref,
+    ml_program,
+    ownership,
+    tensor,
+    vector,
+    vector_memory,
+)
 from .machine import Machine
 from .stops import AssertionFailed, Stop, TooLong, Undefined, Unspecified, Unsupported

@@ -24,7 +24,10 @@ def _power(z: Any, w: Any) -> Any:
 
 
 _FUNCTIONS: dict[str, Callable[..., Any]] = {
-    **{name: getattr(np, name) for name in "abs angle cos exp log sin sqrt tan tanh".split()},
+    **{
+        name: getattr(np, name)
+        for name in ["abs", "angle", "cos", "exp", "log", "sin", "sqrt", "tan", "tanh"]
+    },
     "atan2": lambda y, x: -1j * np.log((x + 1j * y) / np.sqrt(x * x + y * y)),
     "div": np.divide,
     "expm1": lambda z: np.expm1(z) if abs(z.real) < 1 else np.exp(z) - 1,

@@ -17,7 +17,7 @@ from .grammar import Grammar, Node, grammar_file
 
 GRAMMAR = Grammar(grammar_file("attributes.lark"))
 DIALECT_ATTRIBUTES: dict[str, tuple[Grammar, Callable[[Node], Attribute]]] = {}
-"""For each `#dialect.name` that is not kept as text: its grammar from `name` on, and its builder."""
+"""For each `#dialect.name` that is not kept as text: its grammar from `name` on, and builder."""
 _KEYWORDS = {"true": a.TRUE, "false": a.FALSE, "unit": a.UNIT}
 _OPENERS = "- [ { loc dense sparse dense_resource array distinct strided affine_map affine_set"
 STARTS = frozenset([*_KEYWORDS, *_OPENERS.split()])

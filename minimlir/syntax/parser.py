@@ -12,15 +12,14 @@ from minimlir.ir.constraints import Derived
 from minimlir.ir.declaration import unregistered
 from minimlir.ir.dense import Blob
 from minimlir.ir.diagnostics import LocatedError, count, suggestion
-from minimlir.ir.registry import DIALECTS
-from minimlir.ir.upstream import explanation, unsupported
 from minimlir.ir.fields import REQUIRED, Typed
 from minimlir.ir.interned import Show
 from minimlir.ir.kinds import INT32_ARRAY
 from minimlir.ir.location import FileLocation, LocationAttr, Position, Source
-from minimlir.ir.registry import OPS, all_ops, find_op, load_dialect
+from minimlir.ir.registry import DIALECTS, OPS, all_ops, find_op, load_dialect
 from minimlir.ir.tasks import Task, run_task
 from minimlir.ir.traits import GRAPH, TERMINATOR
+from minimlir.ir.upstream import explanation, unsupported
 
 from . import resources, scanner
 from .draft import RESULTS, Argument, Draft, InvalidEnding

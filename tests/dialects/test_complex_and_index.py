@@ -11,7 +11,10 @@ from minimlir.interpreter import Machine
 from minimlir.interpreter.values import Complex
 
 PARTS = [0.0, -0.0, 1e-9, 0.3, -1.0, 2.5, -50.0, np.inf, -np.inf]
-UNARY = {name: getattr(np, name) for name in "conj cos exp log sin sqrt tan tanh abs angle".split()}
+UNARY = {
+    name: getattr(np, name)
+    for name in ["conj", "cos", "exp", "log", "sin", "sqrt", "tan", "tanh", "abs", "angle"]
+}
 UNARY |= {"neg": np.negative, "re": np.real, "im": np.imag}
 # NumPy's own infinities and zeros follow no standard in these.
 FINITE = {
@@ -59,10 +62,18 @@ def test_complex_op_matches_numpy(name, part, dtype):
     compiled = np.zeros_like(want)
     minimlir.compile(module).all(x, y, compiled)
     machine, step = Machine(module), 1 + len(x) // 300
-    pairs = ([Complex(z.real, z.imag) for z in map(complex, pair)] for pair in zip(x[::step], y[::step], strict=True))
+    pairs = (
+        [Complex(z.real, z.imag) for z in map(complex, pair)]
+        for pair in zip(x[::step], y[::step], strict=True)
+    )
     results = (machine.call("one", pair)[0] for pair in pairs)
-    interpreted = np.array([complex(z.real, z.imag) if isinstance(z, Complex) else z for z in results])
-    for got, at in (compiled, slice(None)), (interpreted.astype(want.dtype), slice(None, None, step)):
+    interpreted = np.array(
+        [complex(z.real, z.imag) if isinstance(z, Complex) else z for z in results]
+    )
+    for got, at in (
+        (compiled, slice(None)),
+        (interpreted.astype(want.dtype), slice(None, None, step)),
+    ):
         for a, b, found, expected in zip(x[at], y[at], got, want[at], strict=True):
             assert agree(complex(found), complex(expected), np.finfo(dtype).eps, name, a), (a, b)
 
@@ -72,10 +83,13 @@ def agree(found, expected, eps, name, operand):
         return np.isnan(found)
     if name in FINITE:
         return abs(found - expected) <= 32 * eps * (abs(expected) + (name == "atan2"))
-    has_signs = np.isfinite(operand.imag if name in ("exp", "tanh") else operand.real if name == "tan" else 0)
+    has_signs = np.isfinite(
+        operand.imag if name in ("exp", "tanh") else operand.real if name == "tan" else 0
+    )
     size = abs(expected) if np.isfinite(expected) else 0
     return all(
-        (a == b or abs(a - b) <= 8 * eps * size) and (a or b or not has_signs or np.signbit(a) == np.signbit(b))
+        (a == b or abs(a - b) <= 8 * eps * size)
+        and (a or b or not has_signs or np.signbit(a) == np.signbit(b))
         for a, b in ((found.real, expected.real), (found.imag, expected.imag))
     )
 
@@ -96,18 +110,25 @@ def test_complex_matmul(checked):
 
 
 def test_complex_bitcast_constant_and_integer_power():
-    f = minimlir.compile("""func.func @f(%z: complex<f32>, %n: i32) -> (i64, complex<f32>, complex<f32>) {
+    f = minimlir.compile("""
+    func.func @f(%z: complex<f32>, %n: i32) -> (i64, complex<f32>, complex<f32>) {
       %bits = complex.bitcast %z : complex<f32> to i64
       %back = complex.bitcast %bits : i64 to complex<f32>
       %c = complex.constant [1.0 : f32, -2.0 : f32] : complex<f32>
       %power = complex.powi %c, %n : complex<f32>, i32
       return %bits, %back, %power : i64, complex<f32>, complex<f32>
     }""").f
-    assert f(-1.5 + 2j, 3) == (np.array([-1.5 + 2j], np.complex64).view(np.int64)[0], -1.5 + 2j, -11 + 2j)
+    assert f(-1.5 + 2j, 3) == (
+        np.array([-1.5 + 2j], np.complex64).view(np.int64)[0],
+        -1.5 + 2j,
+        -11 + 2j,
+    )
 
 
 SIGNED = {
-    **{name: getattr(operator, f"__{name}__") for name in "add sub mul and or xor".split()},
+    **{
+        name: getattr(operator, f"__{name}__") for name in ["add", "sub", "mul", "and", "or", "xor"]
+    },
     "divs": lambda a, b: int(a / b),
     "rems": lambda a, b: a - b * int(a / b),
     "floordivs": operator.floordiv,

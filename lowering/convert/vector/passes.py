@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+
 from minimlir.dialects import vector
 from minimlir.dialects.vector.shapes import shape_of
-from collections.abc import Callable
 from minimlir.ir import Invalid, Op
 from minimlir.ir.types import TensorType
 from minimlir.lowering.build.llvm_types import lower_type, why_not_lowered

@@ -10,9 +10,9 @@ from math import inf, nan, pi, sqrt
 from math import log as ln
 
 from minimlir.ir import F32, F64
+from minimlir.lowering.build.lanes import Lanes, multiply_add, where
 
 from .coefficients import COS, ERF, ERFC, EXP, HALF_PI, LN2, LOG, SIN, TANH
-from minimlir.lowering.build.lanes import Lanes, multiply_add, where
 
 LARGEST_ANGLE = {F32: 2.0**17, F64: 2.0**30}
 """Beyond this, three floats are too few digits of pi for `sin` and `cos`."""

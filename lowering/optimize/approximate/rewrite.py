@@ -7,10 +7,10 @@ from collections.abc import Callable
 from minimlir.dialects import arith, math, vector
 from minimlir.dialects.scf.build import build_if
 from minimlir.ir import F32, F64, I1, FloatType, Op, Value, VectorType, limits
+from minimlir.lowering.build.lanes import Lanes
 from minimlir.rewrite import Rewriter
 
 from . import formulas
-from minimlir.lowering.build.lanes import Lanes
 
 _FORMULAS: dict[type[Op], Callable[[Lanes], Lanes]] = {
     math.Exp: formulas.exp,
