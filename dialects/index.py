@@ -41,7 +41,7 @@ class Binary(IndexOp):
     syntax = "$lhs `,` $rhs attr-dict"
 
 
-_BINARY = {
+_BINARY: dict[str, type[Op]] = {
     "add": arith.AddI,
     "sub": arith.SubI,
     "mul": arith.MulI,

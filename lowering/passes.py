@@ -212,7 +212,6 @@ _TABLE = {
 _INNER = {
     "decompose-tensor-ops": "tensors.decompose:decompose",
     "unshare-destinations": "tensors.empties:unshare_destinations",
-    "bufferize-globals": "tensors.variables:bufferize_globals",
     "expand-index": "convert.expand_index:expand_index",
     "assume-facts": "optimize.specialize:assume_facts",
     "fold-strided-views": "views.fold_aliases:fold_strided_views",
@@ -254,7 +253,6 @@ _CONCERNS = {
     "convert-linalg-to-loops": ("linalg.",),
     "check-linalg-indices": ("linalg.",),
     "convert-bufferization-to-memref": ("bufferization.clone", "bufferization.dealloc"),
-    "bufferize-globals": ("ml_program.",),
     "expand-index": ("index.",),
     "convert-complex-to-standard": ("complex.",),
     "lower-affine": ("affine.",),

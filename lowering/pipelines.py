@@ -28,7 +28,8 @@ def has_tensors(root: Op) -> bool:
         types = [value.type for value in (*op.operands, *op.results)]
         if signature := op.props.get("function_type"):
             types += (*signature.inputs, *signature.results)
-        if any(isinstance(type, AnyTensorType) for type in types):
+        is_global = op.name == "ml_program.global"  # Even one that holds a scalar needs a buffer.
+        if is_global or any(isinstance(type, AnyTensorType) for type in types):
             return True
     return False
 
@@ -89,7 +90,6 @@ _OPTIMIZE_LOOPS = _loops(
 _LOWER_TO_LLVM = Pipeline(
     "lower-plugin-ops",  # It may give any op.
     "bufferize{optimizes=false}",
-    "bufferize-globals",
     "convert-bufferization-to-memref",  # It gives allocations of any layout, and copies.
     "convert-linalg-to-loops",  # Its bodies may hold any op.
     "expand-index",

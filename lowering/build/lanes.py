@@ -88,7 +88,7 @@ class Lanes:
         bound = self.lift(limit)
         return where(self > bound, bound, self)
 
-    def polynomial(self, table: Mapping[FloatType, Sequence[float]]) -> Lanes:
+    def polynomial(self, table: Mapping[Type, Sequence[float]]) -> Lanes:
         """By Horner's rule."""
         *lower, highest = table[self.real]
         total = self.lift(highest)

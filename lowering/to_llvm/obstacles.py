@@ -13,7 +13,7 @@ from minimlir.lowering.build.llvm_types import lower_type, why_not_lowered
 
 from .passes import DIALECTS, rules_of
 
-_KNOWN_DIALECTS = {*DIALECTS, "affine", "builtin", "check", "linalg", "llvm", "ml_program", "scf"}
+_KNOWN_DIALECTS = {*DIALECTS, "affine", "builtin", "check", "linalg", "llvm", "scf"}
 _KNOWN_OPS = {"bufferization.clone", "bufferization.dealloc"}
 
 

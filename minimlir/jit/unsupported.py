@@ -97,9 +97,7 @@ def f128_function(op: Op, triple: str) -> None:
 @_in_process.on(llvm.Global)
 def thread_local(op: llvm.Global, has_symbol: HasSymbol) -> None:
     if op.thread_local:
-        raise Invalid(
-            "is thread_local, which the JIT cannot link; minimlir-translate --emit can"
-        )
+        raise Invalid("is thread_local, which the JIT cannot link; minimlir-translate --emit can")
 
 
 def _require_symbol(name: str, library: str, has_symbol: HasSymbol) -> None:

@@ -89,6 +89,5 @@ def test_a_global_keeps_its_value_between_calls():
       }""")
     machine = Machine(module)
     assert [machine.call("next", [])[0] for _ in range(3)] == [3, 6, 12]
-    minimlir.run_passes(module, "one-shot-bufferize")
     compiled = minimlir.compile(module).next
     assert [compiled() for _ in range(3)] == [3, 6, 12]
