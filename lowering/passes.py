@@ -34,6 +34,14 @@ _TABLE = {
         "tensors.empties:eliminate_empty_tensors",
         "Compute a slice where it is to be inserted",
     ),
+    "empty-tensor-to-alloc-tensor": (
+        "tensors.empties:empty_tensor_to_alloc_tensor",
+        "Rewrite tensor.empty as bufferization.alloc_tensor",
+    ),
+    "resolve-shaped-type-result-dims": (
+        "cleanup.canonicalize:resolve_result_dims",
+        "Take the sizes of results from their ops' operands",
+    ),
     "one-shot-bufferize": (
         "tensors.bufferize:one_shot_bufferize",
         "Give tensors buffers, with few copies",
@@ -211,6 +219,7 @@ _TABLE = {
 # These have no flag: they rely on the steps around them, or on options that are not text.
 _INNER = {
     "decompose-tensor-ops": "tensors.decompose:decompose",
+    "expand-softmax": "tensors.composites:expand_softmax",
     "unshare-destinations": "tensors.empties:unshare_destinations",
     "expand-index": "convert.expand_index:expand_index",
     "assume-facts": "optimize.specialize:assume_facts",
@@ -252,6 +261,7 @@ _INNER = {
 _CONCERNS = {
     "convert-linalg-to-loops": ("linalg.",),
     "check-linalg-indices": ("linalg.",),
+    "expand-softmax": ("linalg.softmax",),
     "convert-bufferization-to-memref": ("bufferization.clone", "bufferization.dealloc"),
     "expand-index": ("index.",),
     "convert-complex-to-standard": ("complex.",),

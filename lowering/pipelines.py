@@ -122,6 +122,7 @@ _CHECK = Pipeline(
     "lower-affine",
     "move-reallocs",
     "scope-iterations",
+    "expand-softmax",  # The checks know only linalg ops that are one nest.
     "insert-checks",  # While linalg ops are whole, since expanding them drops dead code.
     "check-linalg-indices",
     "settle-loops",

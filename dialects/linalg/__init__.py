@@ -4,5 +4,7 @@ from .build import build_fill, build_generic
 from .contractions import Contract
 from .elementwise import Copy, Elementwise, Fill
 from .generic import Generic
+from .packing import Pack, Packing, Unpack
 from .primitives import Broadcast, Map, Reduce, Transpose
-from .structured import PARALLEL, Array, Index, Structured, Yield
+from .softmax import Softmax
+from .structured import PARALLEL, REDUCTION, Array, Index, Structured, Yield

@@ -51,6 +51,18 @@ class _Attrs(Piece):
         return f" attrs =  {printer.show(DictAttr.of(op.attrs))}" if op.attrs else ""
 
 
+class _Body(Piece):
+    """`{ body }`, whose terminator is written even if it yields nothing."""
+
+    grammar = "REGION"
+
+    def read(self, draft: Draft, *items: Any) -> None:
+        draft.regions["body"] = items
+
+    def write(self, op: Generic, printer: Printer) -> str:
+        return printer.region(op.body)
+
+
 class Generic(Segmented, name="linalg.generic"):
     """Any computation on elements whose indices are affine in a nest of loops."""
 
@@ -60,7 +72,7 @@ class Generic(Segmented, name="linalg.generic"):
     )
     doc: str | None = prop(STRING, default=None)
     library_call: str | None = prop(STRING, default=None)
-    syntax = (_Traits(), InsOuts(), _Attrs(), "$body", Results(bare=True))
+    syntax = (_Traits(), InsOuts(), _Attrs(), _Body(), Results(bare=True))
 
     @property
     def maps(self) -> Sequence[AffineMap]:

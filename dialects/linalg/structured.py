@@ -84,6 +84,10 @@ class Structured(Update, traits=NESTED_EFFECTS):
         accesses = [(READ, v) for v in self.ins] + [(READ | WRITE, v) for v in self.outs]
         return [(effect, v) for effect, v in accesses if isinstance(v.type, MemRefType)]
 
+    def is_speculatable(self) -> bool:
+        """Unknown sizes might disagree."""
+        return bool(self.results) and all(isinstance(size, int) for *_, size in self.axes())
+
     def argument_hints(self, block: Block) -> list[str]:
         return ["in"] * len(self.ins) + [self.out_hint] * len(self.outs)
 

@@ -9,7 +9,7 @@ from minimlir.ir.constraints import ANY_MEMREF, MEMREF, same_as
 from minimlir.ir.kinds import Int
 from minimlir.ir.layout import Layout, first_fault
 from minimlir.ir.traits import ALIAS, PURE
-from minimlir.ir.types import I32, AnyMemRefType, MemRefType, StridedLayout
+from minimlir.ir.types import I32, MemRefType, ShapedType, StridedLayout
 from minimlir.ir.verifier import require_types, types_of
 
 
@@ -33,16 +33,16 @@ def has_identity_layout(type: Type) -> bool:
     return isinstance(type, MemRefType) and type.layout in (None, StridedLayout((1,)))
 
 
-def shape_mismatch(old: AnyMemRefType, new: AnyMemRefType) -> str | None:
-    """Why no buffer can have the shapes of both types; None if one can."""
-    if not isinstance(old, MemRefType) or not isinstance(new, MemRefType):
+def shape_mismatch(old: Type, new: Type) -> str | None:
+    """Why no buffer or tensor can have the shapes of both types; None if one can."""
+    if not isinstance(old, ShapedType) or not isinstance(new, ShapedType):
         return None
     if old.rank != new.rank:
         return f"the rank is {old.rank}, not {new.rank}"
     return first_fault(Layout(0, old.shape, ()).shape_conditions(new.shape))
 
 
-def cast_mismatch(old: AnyMemRefType, new: AnyMemRefType) -> str | None:
+def cast_mismatch(old: Type, new: Type) -> str | None:
     """Why no buffer can have both layouts; None if one can."""
     if fault := shape_mismatch(old, new):
         return fault

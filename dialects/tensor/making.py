@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
+from minimlir.dialects.memref.casts import shape_mismatch
 from minimlir.ir import (
     DYNAMIC,
     INDEX,
@@ -29,7 +30,7 @@ from minimlir.ir.types import TensorType
 from minimlir.ir.verifier import require_types
 from minimlir.syntax.directives import MixedList
 
-from .shapes import Sized, require_shape, shape_mismatch
+from .shapes import Sized, require_shape
 
 
 class Empty(Sized, name="tensor.empty"):

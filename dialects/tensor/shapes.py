@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from minimlir.dialects.memref.casts import require_same
+from minimlir.dialects.memref.casts import require_same, shape_mismatch
 from minimlir.dialects.shaped import Collapsing, Expanding, Grouped
 from minimlir.ir import (
     CHANGED,
@@ -16,7 +16,6 @@ from minimlir.ir import (
     Folded,
     IntegerAttr,
     IntegerType,
-    Layout,
     Mixed,
     Op,
     Type,
@@ -28,18 +27,8 @@ from minimlir.ir import (
 )
 from minimlir.ir.constraints import ANY_TENSOR, INTEGER, TENSOR, Constraint
 from minimlir.ir.interfaces import Update
-from minimlir.ir.layout import first_fault
 from minimlir.ir.traits import NO_EFFECTS, PURE, SHAPE_ONLY
 from minimlir.ir.types import TensorType
-
-
-def shape_mismatch(old: Type, new: Type) -> str | None:
-    """Why no tensor can have the shapes of both types; None if one can."""
-    if not isinstance(old, TensorType) or not isinstance(new, TensorType):
-        return None
-    if old.rank != new.rank:
-        return f"the rank is {old.rank}, not {new.rank}"
-    return first_fault(Layout(0, old.shape, ()).shape_conditions(new.shape))
 
 
 def require_shape(op: Op, shape: Sequence[Extent]) -> None:
@@ -76,7 +65,13 @@ class Cast(Op, name="tensor.cast", traits=PURE):
             raise self.error(f"cannot cast {self.source.type} to {self.out.type}: {fault}")
 
     def fold(self) -> Folded:
-        return self.source if self.source.type is self.out.type else None
+        if self.source.type is self.out.type:
+            return self.source
+        inner = self.source.producer(Cast)
+        if inner and not shape_mismatch(inner.source.type, self.out.type):
+            self.source = inner.source
+            return CHANGED
+        return None
 
     @property
     def only_forgets(self) -> bool:

@@ -3,9 +3,18 @@
 from __future__ import annotations
 
 from minimlir.ir import LocatedError, Op
-from minimlir.rewrite import apply_greedily
+from minimlir.rewrite import Patterns, apply_greedily
 from minimlir.rewrite.canonical import canonical
 from minimlir.rewrite.passes import PipelineError
+
+
+def resolve_result_dims(root: Op) -> None:
+    """Just the patterns that take the size of an op's result from its operands."""
+    patterns = Patterns()
+    for kind in {type(op) for op in root.walk() if op.name in ("tensor.dim", "memref.dim")}:
+        for rule in canonical[kind]:
+            patterns.on(kind)(rule)
+    apply_greedily(root, patterns)
 
 
 def canonicalize(

@@ -15,6 +15,7 @@ from minimlir.ir import AffineExpr, AffineMap, MemRefType, Mixed, Op, Value
 from minimlir.ir.affine import Dim, Symbol
 from minimlir.ir.types import TensorType
 from minimlir.lowering.build.loops import enter, enter_loop, enter_parallel
+from minimlir.lowering.tensors.composites import expand_softmax
 from minimlir.rewrite import Patterns, Replacement, Rewriter, apply_greedily
 from minimlir.rewrite.canonical import canonical
 
@@ -108,6 +109,7 @@ def _expand(op: linalg.Structured, b: Rewriter, loops: Loops) -> Replacement:
 
 def _convert(root: Op, loops: type[Loops]) -> None:
     """The greedy driver also folds sizes and indices, and drops the loads that nothing uses."""
+    expand_softmax(root)
     ops = root.find(linalg.Structured)
     for op in ops:
         for value in op.operands:

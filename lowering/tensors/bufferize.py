@@ -83,7 +83,8 @@ def one_shot_bufferize(
 
     if not dialects or "ml_program." in dialects:
         bufferize_globals(root)
-    decompose(root, is_wanted)
+    # A softmax stays whole: it works on buffers too, and its parts would need two more.
+    decompose(root, lambda op: is_wanted(op) and op.name != "linalg.softmax")
     for op in root.walk():
         for region in op.regions:
             erase_unreachable_blocks(region)

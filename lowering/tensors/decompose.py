@@ -15,7 +15,9 @@ from minimlir.ir.types import TensorType
 from minimlir.lowering.build.numbers import Index, all_of, as_mixed, lift, value_of
 from minimlir.rewrite import Patterns, Rewriter
 
-elementwise, pads, others = Patterns(), Patterns(), Patterns()
+from .composites import composites
+
+elementwise, pads, others = Patterns(), Patterns(), Patterns() + composites
 
 
 def convert_elementwise_to_linalg(root: Op) -> None:

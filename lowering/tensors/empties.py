@@ -45,6 +45,12 @@ def _made_anew(b: Rewriter, value: Value) -> Value:
     return b.emit(op.clone()) if isinstance(op, tensor.Empty) else value
 
 
+def empty_tensor_to_alloc_tensor(root: Op) -> None:
+    for op in root.find(tensor.Empty):
+        made = bufferization.AllocTensor(op.dynamic_sizes, returns=op.out.type)
+        Rewriter().move_before(op).commit(op, made)
+
+
 def eliminate_empty_tensors(root: Op) -> None:
     """What is made only to be inserted is made in the place where it is to go.
 

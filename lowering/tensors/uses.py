@@ -65,7 +65,7 @@ def overwrites(op: Op, position: int) -> bool:
         is_whole = op.base.type.shape == op.vector_type.shape and op.permutation_map.is_identity
         is_masked = op.mask or isinstance(op.parent, vector.Mask)
         return is_whole and not is_masked and all(index.as_int == 0 for index in op.indices)
-    if isinstance(op, bufferization.MaterializeInDestination):
+    if isinstance(op, bufferization.MaterializeInDestination | linalg.Softmax):
         return position == 1
     return bool(op.traits & SHAPE_ONLY) or isinstance(op, bufferization.DeallocTensor)
 

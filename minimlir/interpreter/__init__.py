@@ -8,6 +8,7 @@ from . import (
     affine,
     arith,
     complex,
+    composites,
     control,
     index,
     linalg,

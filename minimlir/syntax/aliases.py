@@ -8,6 +8,7 @@ from collections.abc import Iterable
 from minimlir.ir import Attribute, Type
 from minimlir.ir.attributes import DistinctAttr
 from minimlir.ir.dense import DenseAttr, Packed, ResourceAttr
+from minimlir.ir.interned import Show
 
 
 def _stem(attribute: Attribute) -> str:
@@ -46,6 +47,7 @@ class Spellings(dict[Attribute, str]):
         self.aliased: list[Attribute] = []
         self._depths: dict[Attribute, int] = {}
         self._numbers: Counter[str] = Counter()
+        self._spelled_out: set[Attribute] = set()
         self._distinct: dict[Attribute, int] = {}
 
     def __missing__(self, attribute: Attribute) -> str:
@@ -61,7 +63,15 @@ class Spellings(dict[Attribute, str]):
         self._numbers[attribute.alias] += 1
         self.aliased.append(attribute)
 
-    def in_full(self, attribute: Attribute) -> str:
+    def without_asking(self, attribute: Attribute) -> str:
+        """Its text, with only those aliases that some other use brings about."""
+        if not attribute.alias:
+            return self.in_full(attribute, self.without_asking)
+        if attribute not in self:
+            self._spelled_out.add(attribute)
+        return self.get(attribute) or self.in_full(attribute, self.without_asking)
+
+    def in_full(self, attribute: Attribute, show: Show | None = None) -> str:
         """Its text even if it has an alias."""
         if isinstance(attribute, DistinctAttr):
             number = self._distinct.setdefault(attribute, len(self._distinct))
@@ -73,7 +83,7 @@ class Spellings(dict[Attribute, str]):
         ):
             self._weights.append(attribute.values.data)
             attribute = ResourceAttr(attribute.type, f"#{len(self._weights)}")
-        return attribute.spell(self.__getitem__)
+        return attribute.spell(show or self.__getitem__)
 
     def _depth(self, attribute: Attribute) -> int:
         """How deeply aliased attributes nest in it, counting those that only hold them."""
@@ -85,7 +95,8 @@ class Spellings(dict[Attribute, str]):
     def settle(self) -> bool:
         """Put each alias after those that it mentions. If true, texts given so far are stale."""
         order = sorted(self.aliased, key=lambda each: (self._depth(each), _stem(each)))
-        if not self._distinct and all(self._depth(each) == 1 for each in order):
+        is_flat = all(self._depth(each) == 1 for each in order)
+        if is_flat and not self._distinct and self._spelled_out.isdisjoint(order):
             self.aliased = order
             return False
         for table in self, self.aliased, self._numbers, self._distinct:

@@ -143,8 +143,10 @@ class FunctionSignature(Piece):
         inputs, results, variadic = self.split_type(op.function_type)
 
         def attrs(dictionaries: Sequence[DictAttr] | None, index: int) -> str:
+            is_in_body = dictionaries is op.arg_attrs and not op.body.is_empty
+            show = printer.show_in_passing if is_in_body else printer.show
             entry = dictionaries[index] if dictionaries else None
-            return f" {printer.show(entry)}" if entry and entry.entries else ""
+            return f" {show(entry)}" if entry and entry.entries else ""
 
         if op.body.is_empty:
             texts = [printer.show(type) + attrs(op.arg_attrs, i) for i, type in enumerate(inputs)]

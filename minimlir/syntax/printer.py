@@ -62,6 +62,8 @@ class Printer:
         """When locations are printed: every attribute shown, apart from the ops' locations."""
         self.show: Show = self._show_and_note if style.debuginfo else spellings.__getitem__
         """The text of an attribute or a type."""
+        self.show_in_passing: Show = spellings.without_asking
+        """For the attributes of a body's arguments, where MLIR starts no alias."""
         self.newline = "\n"
         """A line break, and the indent of the op being printed."""
         self._out: list[str] = []

@@ -6,22 +6,11 @@ from minimlir.dialects.memref.access import Copy, Store
 from minimlir.dialects.memref.allocation import Alloca, AllocaScope, Allocation, Dealloc, Realloc
 from minimlir.dialects.memref.casts import Cast
 from minimlir.dialects.memref.metadata import ByteView
-from minimlir.ir import CHANGED, MemRefType, Mixed, Op, Value, mixed
+from minimlir.dialects.sharpen import constant_sizes_into_type
+from minimlir.ir import CHANGED, MemRefType, Op, Value
 from minimlir.ir.traits import ALLOCATION_SCOPE, ISOLATED, NESTED_EFFECTS, TERMINATOR, UNREGISTERED
 from minimlir.rewrite import Replacement, Rewriter
 from minimlir.rewrite.canonical import canonical
-
-
-def as_size(item: Mixed) -> Mixed:
-    """A constant in place of a value, unless it is negative and so cannot stand in a type."""
-    known = mixed.resolved(item)
-    return known if isinstance(known, int) and known >= 0 else item
-
-
-def retyped(value: Value, like: Op, b: Rewriter) -> Value:
-    """`value` with the type of the result that it is to replace."""
-    type = like.result.type
-    return value if value.type is type else b.emit(Cast(value, returns=type))
 
 
 def with_source(op: Op, source: Value, b: Rewriter) -> Replacement:
@@ -32,15 +21,7 @@ def with_source(op: Op, source: Value, b: Rewriter) -> Replacement:
     return CHANGED
 
 
-@canonical.on(Allocation, ByteView)
-def constant_sizes_into_type(op: Allocation | ByteView, b: Rewriter) -> Replacement:
-    """alloc(%c4) : memref<?xT>  ->  cast(alloc() : memref<4xT>)"""
-    shape, dynamic = mixed.split([as_size(size) for size in op.sizes])
-    if len(dynamic) == len(op.dynamic_sizes):
-        return None
-    sharper = op.clone()
-    sharper.dynamic_sizes, sharper.out.type = dynamic, op.out.type.with_shape(shape)
-    return retyped(b.emit(sharper), op, b)
+canonical.on(Allocation, ByteView)(constant_sizes_into_type)
 
 
 @canonical.on(Allocation, Realloc)

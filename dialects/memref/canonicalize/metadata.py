@@ -8,11 +8,12 @@ from minimlir.dialects import arith
 from minimlir.dialects.memref.access import Load
 from minimlir.dialects.memref.casts import Cast, cast_mismatch
 from minimlir.dialects.memref.metadata import Dim, ExtractStridedMetadata, ReinterpretCast, Reshape
+from minimlir.dialects.sharpen import as_size, retyped
 from minimlir.ir import CHANGED, INDEX, Layout, Op, mixed
 from minimlir.rewrite import Replacement, Rewriter
 from minimlir.rewrite.canonical import canonical
 
-from .buffers import as_size, retyped, with_source
+from .buffers import with_source
 
 
 @canonical.on(ExtractStridedMetadata)

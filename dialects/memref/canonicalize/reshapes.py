@@ -1,4 +1,4 @@
-"""Chains of expand_shape and collapse_shape."""
+"""Chains of expand_shape and collapse_shape. The tensor dialect has the same patterns."""
 
 from __future__ import annotations
 
@@ -7,14 +7,14 @@ from functools import reduce
 from itertools import accumulate, pairwise
 
 from minimlir.dialects import arith
-from minimlir.dialects.memref.casts import Cast, cast_mismatch, has_identity_layout
-from minimlir.dialects.memref.views import CollapseShape, ExpandShape, Regroup
-from minimlir.ir import DYNAMIC, Extent, Invalid, Mixed, mixed
+from minimlir.dialects.memref.casts import has_identity_layout
+from minimlir.dialects.shaped import Collapsing, Expanding, Grouped
+from minimlir.dialects.sharpen import as_size, if_valid, retyped, uncast
+from minimlir.ir import DYNAMIC, Extent, Mixed, mixed
 from minimlir.ir.layout import product
+from minimlir.ir.types import TensorType
 from minimlir.rewrite import Replacement, Rewriter
 from minimlir.rewrite.canonical import canonical
-
-from .buffers import as_size, retyped
 
 Groups = tuple[tuple[int, ...], ...]
 
@@ -27,44 +27,33 @@ def _ends(groups: Groups) -> list[int]:
     return [group[-1] for group in groups]
 
 
-def _is_plain(*ops: Regroup) -> bool:
-    return all(has_identity_layout(value.type) for op in ops for value in (op.source, op.out))
+def _is_plain(*ops: Grouped) -> bool:
+    types = (value.type for op in ops for value in (op.source, op.out))
+    return all(isinstance(type, TensorType) or has_identity_layout(type) for type in types)
 
 
-def _if_valid(new: Regroup, old: Regroup, b: Rewriter) -> Replacement:
-    """`new` in place of `old`. A sharper type can show a fault that may never be reached."""
-    try:
-        new.verify_parameters()
-        if not (new.static_fault() or cast_mismatch(new.out.type, old.out.type)):
-            return retyped(b.emit(new), old, b)
-    except Invalid:
-        pass
-    new.erase()
-    return None
-
-
-@canonical.on(CollapseShape)
-def collapse_of_collapse(op: CollapseShape, b: Rewriter) -> Replacement:
-    inner = op.source.producer(CollapseShape)
+@canonical.on(Collapsing)
+def collapse_of_collapse(op: Collapsing, b: Rewriter) -> Replacement:
+    inner = op.source.producer(Collapsing)
     if not inner or not _is_plain(inner, op):
         return None
     lengths = [sum(len(inner.groups[dim]) for dim in group) for group in op.groups]
-    return CollapseShape(inner.source, _groups(lengths), returns=op.out.type)
+    return type(op)(inner.source, _groups(lengths), returns=op.out.type)
 
 
-@canonical.on(ExpandShape)
-def expand_of_expand(op: ExpandShape, b: Rewriter) -> Replacement:
-    inner = op.source.producer(ExpandShape)
+@canonical.on(Expanding)
+def expand_of_expand(op: Expanding, b: Rewriter) -> Replacement:
+    inner = op.source.producer(Expanding)
     if not inner or not _is_plain(inner, op):
         return None
     groups = _groups([sum(len(op.groups[dim]) for dim in group) for group in inner.groups])
-    return ExpandShape(inner.source, groups, op.dynamic_sizes, op.static_sizes, returns=op.out.type)
+    return type(op)(inner.source, groups, op.dynamic_sizes, op.static_sizes, returns=op.out.type)
 
 
-@canonical.on(CollapseShape)
-def collapse_of_expand(op: CollapseShape, b: Rewriter) -> Replacement:
+@canonical.on(Collapsing)
+def collapse_of_expand(op: Collapsing, b: Rewriter) -> Replacement:
     """One op does for both, if one's groups each lie within a group of the other's."""
-    inner = op.source.producer(ExpandShape)
+    inner = op.source.producer(Expanding)
     if not inner or not _is_plain(inner, op):
         return None
     source, before, after = inner.source, _ends(inner.groups), _ends(op.groups)
@@ -72,12 +61,12 @@ def collapse_of_expand(op: CollapseShape, b: Rewriter) -> Replacement:
         return retyped(source, op, b)
     if set(after) < set(before):
         lengths = [sum(end in group for end in before) for group in op.groups]
-        return _if_valid(CollapseShape(source, _groups(lengths)), op, b)
+        return if_valid(type(op)(source, _groups(lengths)), op, b)
     if set(before) < set(after):
         groups = _groups([sum(end in group for end in after) for group in inner.groups])
         sizes = [_product([inner.sizes[dim] for dim in group], b) for group in op.groups]
         static, dynamic = mixed.split(sizes)
-        return ExpandShape(source, groups, dynamic, static, returns=op.out.type)
+        return type(inner)(source, groups, dynamic, static, returns=op.out.type)
     return None
 
 
@@ -105,10 +94,10 @@ def _run_lengths(wide: Sequence[Extent], narrow: Sequence[Extent]) -> list[int] 
     return None
 
 
-@canonical.on(ExpandShape)
-def expand_of_collapse(op: ExpandShape, b: Rewriter) -> Replacement:
+@canonical.on(Expanding)
+def expand_of_collapse(op: Expanding, b: Rewriter) -> Replacement:
     """One op does for both, if the sizes show that it only merges, or only splits."""
-    inner = op.source.producer(CollapseShape)
+    inner = op.source.producer(Collapsing)
     if not inner or not _is_plain(inner, op) or inner.source.type.rank == op.out.type.rank:
         return None
     merges = inner.source.type.rank > op.out.type.rank
@@ -120,17 +109,16 @@ def expand_of_collapse(op: ExpandShape, b: Rewriter) -> Replacement:
         lengths += found
     groups = _groups(lengths)
     if merges:
-        return _if_valid(CollapseShape(inner.source, groups, returns=op.out.type), op, b)
+        return if_valid(type(inner)(inner.source, groups, returns=op.out.type), op, b)
     sizes = op.dynamic_sizes, op.static_sizes
-    return _if_valid(ExpandShape(inner.source, groups, *sizes, returns=op.out.type), op, b)
+    return if_valid(type(op)(inner.source, groups, *sizes, returns=op.out.type), op, b)
 
 
-@canonical.on(ExpandShape, CollapseShape)
-def regroup_of_cast(op: ExpandShape | CollapseShape, b: Rewriter) -> Replacement:
+@canonical.on(Expanding, Collapsing)
+def regroup_of_cast(op: Expanding | Collapsing, b: Rewriter) -> Replacement:
     """regroup(cast(x))  ->  cast(regroup(x)), where the cast only forgets."""
-    cast = op.source.producer(Cast)
-    if not cast or not cast.only_forgets:
+    if (source := uncast(op.source)) is op.source:
         return None
-    if isinstance(op, CollapseShape):
-        return _if_valid(CollapseShape(cast.source, op.groups), op, b)
-    return _if_valid(ExpandShape.of(cast.source, op.groups, [*map(as_size, op.sizes)]), op, b)
+    if isinstance(op, Collapsing):
+        return if_valid(type(op)(source, op.groups), op, b)
+    return if_valid(op.of(source, op.groups, [*map(as_size, op.sizes)]), op, b)

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
+from minimlir.dialects.memref.casts import cast_mismatch, require_same, shape_mismatch
 from minimlir.ir import (
     I1,
     INDEX,
     Attribute,
     Folded,
-    MemRefType,
     Mixed,
     Op,
     Type,
@@ -29,17 +29,11 @@ from minimlir.ir.traits import ALLOCATE, FREE, PURE, READ, WRITE
 from minimlir.ir.types import AnyMemRefType, TensorType
 from minimlir.ir.verifier import require_types
 
-from .memref.casts import cast_mismatch, require_same
-from .tensor.shapes import shape_mismatch
 
-
-def _tensor_like(type: Type) -> Type:
-    return TensorType(type.shape, type.element) if isinstance(type, MemRefType) else type
-
-
-def _require_alike(op: Op, a: Value, b: Value) -> None:
-    fault = shape_mismatch(_tensor_like(a.type), _tensor_like(b.type))
-    if fault or a.type.element is not b.type.element:
+def _require_alike(op: Op, a: Value, b: Value, exactly: bool = True) -> None:
+    shapes = {getattr(value.type, "shape", None) for value in (a, b)}
+    differ = len(shapes) > 1 if exactly else shape_mismatch(a.type, b.type)
+    if differ or a.type.element is not b.type.element:
         raise op.error(f"needs the same shape and elements in {a.type} and {b.type}")
 
 
@@ -90,6 +84,13 @@ class ToTensor(Op, name="bufferization.to_tensor"):
     def verify(self) -> None:
         _require_alike(self, self.buffer, self.out)
 
+    def fold(self) -> Folded:
+        """to_tensor(to_buffer(x)) = x, if nothing can have written to the buffer."""
+        made = self.buffer.producer(ToBuffer)
+        if made and (made.read_only or self.buffer.has_one_use):
+            return made.tensor if made.tensor.type is self.out.type else None
+        return None
+
 
 class ToBuffer(Op, name="bufferization.to_buffer", traits=PURE):
     """The buffer that will hold a tensor. `read_only` promises that nothing writes to it."""
@@ -128,7 +129,7 @@ class MaterializeInDestination(Update, name="bufferization.materialize_in_destin
 
     def verify(self) -> None:
         require_types(self, "results", self.result_types, self.infer())
-        _require_alike(self, self.source, self.dest)
+        _require_alike(self, self.source, self.dest, exactly=False)
         if self.writable == bool(self.results) or (self.restrict and self.results):
             raise self.error("needs 'writable' for a memref, and takes no keyword for a tensor")
 
