@@ -85,7 +85,7 @@ class _Search:
         self.steps_left = self.call_limit = steps
         parallel = affine.Parallel | scf.Parallel | scf.Forall
         assert after.parent
-        ops = [*after.parent.walk()]
+        ops = after.parent.walk()
         # Atomics are there because the order may vary.
         is_atomic = any(isinstance(op, memref.AtomicRMW | memref.GenericAtomicRMW) for op in ops)
         self.is_parallel = any(isinstance(op, parallel) for op in ops) and not is_atomic
