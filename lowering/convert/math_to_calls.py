@@ -17,7 +17,7 @@ from minimlir.ir.verifier import types_of
 from minimlir.rewrite import Patterns
 from minimlir.syntax.parser import parse_source
 
-from .vector.rows import Rows
+from .vector.rows import Rows, require_unrollable
 
 _SAME_NAME = """
     acos acosh asin asinh atan atan2 atanh cbrt ceil cos cosh erf erfc exp exp2 expm1 floor fma
@@ -142,6 +142,7 @@ def _replace(root: Op, ops: list[Op], call: Callable[[Op, Rows, Any, list[Value]
             return call(op, b, symbols, op.operands)
         if not isinstance(type, VectorType) or type.scalable:
             raise Invalid(f"becomes a call only on scalars and fixed vectors, not on {type}")
+        require_unrollable(type.size)
         lanes = zip(*map(b.elements, op.operands), strict=True)
         return b.filled(type, [call(op, b, symbols, [*lane]) for lane in lanes])
 
