@@ -34,10 +34,19 @@ def has_tensors(root: Op) -> bool:
     return False
 
 
+_OPTIMIZE_TENSORS = Pipeline(
+    "inline{default-pipeline= largest-callee=300}",  # So that fusion sees across calls.
+    "canonicalize",
+    "decompose-tensor-ops",
+    "cse",  # Fusion counts the uses of each result.
+    "fuse-tensor-ops",
+    "cse",
+    "unshare-destinations",  # Nothing that merges equal ops may follow.
+    "eliminate-empty-tensors",
+)
 _BUFFERIZE = Pipeline(
     "check-tensors if checked",  # Before anything can drop a faulty op.
-    "canonicalize if optimizes",
-    "cse if optimizes",
+    "optimize-tensors if optimizes",
     "mark-manual-buffers",  # So that only what the next step allocates is freed.
     "one-shot-bufferize{bufferize-function-boundaries by-value"
     " function-boundary-type-conversion=identity-layout-map}",
@@ -167,6 +176,7 @@ PASSES = FLAGS | {
 }
 """What a user may run. Plug-ins add to it."""
 _INNER_PIPELINES = {
+    "optimize-tensors": Pass(_OPTIMIZE_TENSORS),
     "hoist": Pass(Pipeline("loop-invariant-code-motion", "cse")),
     "tidy": Pass(Pipeline("canonicalize", "hoist")),
     "bufferize": Pass(_BUFFERIZE, is_needed=has_tensors),

@@ -10,6 +10,9 @@ from minimlir.ir.interfaces import Carrier, Update
 from minimlir.ir.types import TensorType
 from minimlir.rewrite import Rewriter
 
+_FARTHEST = 200
+"""How many ops may lie between an insertion and the op that starts its source."""
+
 
 def unshare_destinations(root: Op) -> None:
     """Give each op its own empty, filled or broadcast tensor to start from, made just before it.
@@ -56,8 +59,7 @@ def eliminate_empty_tensors(root: Op) -> None:
 
     An empty tensor's elements are undefined, so any tensor of its shape can stand for it.
     """
-    positions = {op: position for position, op in enumerate(root.walk())}
-    for op in reversed([*positions]):
+    for op in reversed(root.walk()):
         if not isinstance(op, tensor.Insertion | bufferization.MaterializeInDestination):
             continue
         value, first = op.source, None
@@ -66,7 +68,7 @@ def eliminate_empty_tensors(root: Op) -> None:
             value = first.operands[position]
             if not isinstance(value.op, tensor.Empty) or not isinstance(op.dest.type, TensorType):
                 continue
-            if _make_available(op.operands[1:], first, positions):
+            if _make_available(op.operands[1:], first, op):
                 b = Rewriter().move_before(first)
                 place: Value = op.dest
                 if isinstance(op, tensor.Insertion):
@@ -81,26 +83,21 @@ def eliminate_empty_tensors(root: Op) -> None:
                     value.op.erase()
 
 
-def _make_available(values: list[Value], user: Op, positions: dict[Op, int]) -> bool:
-    """Move what defines the values to before `user`, if that is only some pure ops."""
-    blocks = {each.block for each in (user, *user.ancestors())}
-    late: dict[Op, None] = {}
-    pending = [*values]
-    for value in pending:
-        op = value.op
-        if value.block not in blocks or (op and op.contains(user)):
-            return False
-        if op and op not in late and positions.get(op, -1) >= positions[user]:
-            is_fill = isinstance(op, linalg.Fill)
-            if (
-                op is user
-                or op.block is not user.block
-                or not (is_fill or (is_pure(op) and not op.regions))
-            ):
+def _make_available(values: list[Value], user: Op, end: Op) -> bool:
+    """Move what defines the values to before `user`, if that is only some pure ops up to `end`."""
+    end = end.parent if isinstance(end, tensor.ParallelInsertSlice) and end.parent else end
+    needed, late, op = {*values}, list[Op](), end.prev
+    for _ in range(_FARTHEST if end.block is user.block else 0):
+        if op is None or op is user:
+            break
+        if not needed.isdisjoint(op.results):
+            if not (isinstance(op, linalg.Fill) or (is_pure(op) and not op.regions)):
                 return False
-            late[op] = None
-            pending += op.operands
-    for op in sorted(late, key=positions.__getitem__):
+            needed.update(op.operands)
+            late.append(op)
+        op = op.prev
+    if op is not user or not needed.isdisjoint(user.results):
+        return False
+    for op in reversed(late):
         user.block.insert(op, user)
-    positions |= dict.fromkeys(late, positions[user] - 1)
     return True

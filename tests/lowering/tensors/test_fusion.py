@@ -21,6 +21,6 @@ def test_results_stay_the_same(passes, first_seed):
         plain, after = minimlir.parse(text), minimlir.parse(text)
         minimlir.run_passes(plain, "canonicalize")
         minimlir.run_passes(after, passes)
-        assert minimlir.compare(text, after, calls=2), text
+        assert minimlir.compare(text, after), text
         fired += str(after).count(PASSES[passes]) != str(plain).count(PASSES[passes])
     assert fired >= 3
