@@ -4,6 +4,7 @@ import pytest
 from linalg_graphs import Graph
 
 import minimlir
+from minimlir.comparison import compare_modules
 
 PASSES = {
     "linalg-fuse-elementwise-ops": "linalg.generic",
@@ -21,6 +22,6 @@ def test_results_stay_the_same(passes, first_seed):
         plain, after = minimlir.parse(text), minimlir.parse(text)
         minimlir.run_passes(plain, "canonicalize")
         minimlir.run_passes(after, passes)
-        assert minimlir.compare(text, after), text
+        assert compare_modules(minimlir.parse(text), after, seed, calls=2), text
         fired += str(after).count(PASSES[passes]) != str(plain).count(PASSES[passes])
     assert fired >= 3
