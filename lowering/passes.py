@@ -225,6 +225,7 @@ _INNER = {
     "assume-facts": "optimize.specialize:assume_facts",
     "fold-strided-views": "views.fold_aliases:fold_strided_views",
     "prepare": "optimize.loops.prepare:prepare",
+    "forget-independence": "optimize.loops.parallelize:forget_independence",
     "interchange": "optimize.loops.interchange:interchange",
     "overlap-rows": "optimize.loops.wavefront:overlap_rows",
     "peel": "optimize.loops.peel:peel",

@@ -19,8 +19,8 @@ from .passes import FLAGS, INNER
 _LOOP_OPTIONS = {"vector_bits": 256, "registers": 16, "remarks": False}
 
 
-def _loops(*steps: str) -> Pipeline:
-    return Pipeline(*steps, **_LOOP_OPTIONS)
+def _loops(*steps: str, **options: Any) -> Pipeline:
+    return Pipeline(*steps, **_LOOP_OPTIONS, **options)
 
 
 def has_tensors(root: Op) -> bool:
@@ -93,8 +93,10 @@ _OPTIMIZE_LOOPS = _loops(
     "tile",
     "hoist",
     "vectorize",
-    "parallelize-loops",  # Last, so that threads share out whole tiles and vectors.
+    "parallelize-loops if threads",  # Last, so that threads share out whole tiles and vectors.
+    "forget-independence if not threads",
     "tidy",
+    threads=True,
 )
 _LOWER_TO_LLVM = Pipeline(
     "lower-plugin-ops",  # It may give any op.

@@ -6,8 +6,7 @@ step. That finds nearly every contradiction and never invents one, so "yes" mean
 
 from __future__ import annotations
 
-from collections import Counter
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from math import gcd
 from typing import Any
 
@@ -22,7 +21,7 @@ class System:
 
     def __init__(self) -> None:
         self._solved: tuple[tuple[Any, Linear], ...] = ()
-        """Unknowns that the equalities give, each in terms of those that remain after it."""
+        """Unknowns that the equalities give. Adding a multiple of its form removes each."""
         self._rows: tuple[Linear, ...] = ()
         self._is_refuted = False
 
@@ -40,15 +39,22 @@ class System:
         return new
 
     def __and__(self, inequalities: System) -> System:
-        new = self.given()
-        new._rows += inequalities._rows
+        new = System()
+        new._solved, new._is_refuted = self._solved, self._is_refuted
+        new._rows = self._rows + inequalities._rows
+        return new
+
+    def renamed(self, rename: Callable[[Linear], Linear]) -> System:
+        """Its inequalities, of other unknowns."""
+        new = System()
+        new._rows = tuple(map(rename, self._rows))
         return new
 
     def simplified(self, row: Linear) -> Linear:
         """Without the unknowns that the equalities give."""
-        for unknown, solution in self._solved:
-            if times := row.terms.get(unknown):
-                row = row + solution * times + Linear({unknown: -times})
+        for unknown, zero in self._solved:
+            if unknown in row.terms:
+                row = row.plus(zero, row.terms[unknown])
         return row
 
     def _solve(self, row: Linear) -> None:
@@ -56,12 +62,12 @@ class System:
         while row.terms and not row.constant % gcd(*row.terms.values()):
             unknown = min(row.terms, key=lambda part: abs(row.terms[part]))
             times = row.terms[unknown]
-            others = {part: -(n // times) for part, n in row.terms.items() if part != unknown}
-            solution = Linear({p: n for p, n in others.items() if n}, -(row.constant // times))
+            terms = {part: -whole for part, n in row.terms.items() if (whole := n // times)}
             if any(n % times for n in row.terms.values()):
-                solution += Linear({object(): 1})
-            self._solved += ((unknown, solution),)
-            row = row + solution * times + Linear({unknown: -times})
+                terms[object()] = 1
+            zero = Linear(terms, -(row.constant // times))
+            self._solved += ((unknown, zero),)
+            row = row.plus(zero, times)
         self._is_refuted |= bool(row.terms or row.constant)
 
     @property
@@ -74,15 +80,18 @@ class System:
             return False
         rows = _tightest(map(self.simplified, self._rows))
         while rows and len(rows) <= _MOST_ROWS:
-            if any(not row.terms for row in rows):
-                return False
-            signs = Counter((part, n > 0) for row in rows for part, n in row.terms.items())
+            lowers, uppers = dict[Any, int](), dict[Any, int]()  # How many bounds each has.
+            for row in rows:
+                if not row.terms:
+                    return False
+                for part, times in row.terms.items():
+                    side = lowers if times > 0 else uppers
+                    side[part] = side.get(part, 0) + 1
             # A row with an unknown that is bounded on one side only can always be satisfied.
-            needed = [row for row in rows if all(signs[p, n < 0] for p, n in row.terms.items())]
-            if len(needed) == len(rows):
-                cheapest, _ = min(signs, key=lambda key: signs[key] * signs[key[0], not key[1]])
-                needed = eliminate(rows, cheapest)
-            rows = needed
+            if free := lowers.keys() ^ uppers.keys():
+                rows = [row for row in rows if free.isdisjoint(row.terms)]
+            else:
+                rows = eliminate(rows, min(lowers, key=lambda part: lowers[part] * uppers[part]))
         return True
 
     def implies(self, row: Linear) -> bool:
@@ -105,6 +114,6 @@ def _tightest(rows: Iterable[Linear]) -> list[Linear]:
 
 def eliminate(rows: Sequence[Linear], unknown: Hashable) -> list[Linear]:
     """What the inequalities imply of the other unknowns."""
-    lowers, uppers = ([row for row in rows if row[unknown] * sign > 0] for sign in (1, -1))
-    joined = (low * -up[unknown] + up * low[unknown] for low in lowers for up in uppers)
-    return _tightest([*(row for row in rows if not row[unknown]), *joined])
+    bounds = [(row, row.terms[unknown]) for row in rows if unknown in row.terms]
+    joined = [(low * -m).plus(up, n) for low, n in bounds if n > 0 for up, m in bounds if m < 0]
+    return _tightest([row for row in rows if not row.terms.get(unknown)] + joined)

@@ -7,21 +7,21 @@ meet at one element in one order before it and in the other after.
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
-from functools import cached_property
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from functools import cache, cached_property
 from itertools import combinations_with_replacement, permutations
 from typing import NamedTuple
 
 from minimlir.dialects import arith
-from minimlir.ir import Op, Value
+from minimlir.ir import Block, Op, Region, Value
 from minimlir.ir.interfaces import Access, Carrier, Loop
 from minimlir.ir.traits import ALLOCATE, FREE, LOOP, NESTED_EFFECTS, SHAPE_ONLY, WRITE
 
 from .constraints import System
-from .domains import domain
+from .domains import context
 from .flow import viewed
-from .linear import Linear, Product
-from .nests import is_known_independent, loop_of
+from .linear import Linear, Product, Quotient
+from .nests import is_known_independent
 from .origins import has_distinct_elements, may_alias
 
 Time = list[Linear]
@@ -42,14 +42,6 @@ class Touch:
         return (
             Linear.results_of(*op.place) if isinstance(op, Access) and op.is_one_element else None
         )
-
-    @cached_property
-    def domain(self) -> list[Linear]:
-        return domain(self.op)
-
-    @cached_property
-    def context(self) -> System:
-        return System().given(self.domain)
 
     @property
     def is_plain(self) -> bool:
@@ -100,67 +92,88 @@ class Dependences:
     def __init__(self, *ops: Op) -> None:
         self.ops = ops
         self.touches: list[Touch] = []
-        self._positions: dict[Op, Linear] = {}
+        self._positions: dict[Op, int] = {}
         self._inside: set[object] = set()
         pending: list[tuple[Op, tuple[Op, ...]]] = [(op, ()) for op in reversed(ops)]
         while pending:
             op, around = pending.pop()
-            self._positions[op] = Linear({}, len(self._positions))
-            self._inside.update(
-                op.results, op.regions, *(b.arguments for r in op.regions for b in r)
-            )
-            pending += [(inner, (*around, op)) for inner in op.children()][::-1]
+            self._positions[op] = len(self._positions)
+            self._inside.update(op.results)
+            if op.regions:
+                self._inside.update(op.regions, *(b.arguments for r in op.regions for b in r))
+                pending += [(inner, (*around, op)) for inner in op.children()][::-1]
             effects = () if op.traits & SHAPE_ONLY else op.effects()
             if effects is None and not op.traits & NESTED_EFFECTS:
                 self.touches.append(Touch(op, None, True, around))
             for effect, buffer in effects or ():
                 if effect != ALLOCATE:
                     self.touches.append(Touch(op, buffer, bool(effect & (WRITE | FREE)), around))
-        self._other_domains: dict[Touch, System] = {}
-        self._meetings: dict[tuple[Touch, Touch], System | None] = {}
+        # The program stands still while this object is in use, so it may remember answers.
+        self._guards: dict[Region, System] = {}
+        self._other_contexts: dict[Block, System] = {}
+        self._aliases: dict[tuple[Value, Value], bool] = {}
+        self._equalities: dict[tuple[Touch, Touch], System | None] = {}
 
     def time(self, touch: Touch) -> Time:
         """As the program stands: the place of each op on the way down, and each loop's index."""
         time = []
         for op in touch.path:
-            time += (
-                [self._positions[op], _index(op)] if self._repeats(op) else [self._positions[op]]
-            )
+            time.append(Linear({}, self._positions[op]))
+            time += [_index(op)] if self._repeats(op) else []
         return time
 
     @staticmethod
     def _repeats(op: Op) -> bool:
-        runs_once = isinstance(op, Carrier) and all(each.first is each.last for each in op.regions)
-        return bool(op.regions) and bool(op.traits & LOOP or not runs_once)
+        if op.traits & LOOP or not op.regions:
+            return bool(op.regions)
+        return not isinstance(op, Carrier) or any(r.first is not r.last for r in op.regions)
 
     def broken_by(self, new_time: Callable[[Touch, Time], Time]) -> Dependence | None:
         """The first dependence that would be reversed. `new_time` is given the present one."""
-        return next(self.all_broken_by(new_time), None)
 
-    def all_broken_by(self, new_time: Callable[[Touch, Time], Time]) -> Iterator[Dependence]:
-        old = {touch: self.time(touch) for touch in self.touches}
-        new = {touch: new_time(touch, old[touch]) for touch in self.touches}
-        for a, b, meeting in self._conflicts():
-            before, after = (self.gaps(times[a], times[b]) for times in (old, new))
+        @cache
+        def times(touch: Touch) -> tuple[Time, Time]:
+            return (old := self.time(touch)), new_time(touch, old)
+
+        @cache
+        def other_times(touch: Touch) -> list[Time]:
+            return [[*map(self._other, time)] for time in times(touch)]
+
+        for a, b, equal in self._conflicts(self.touches):
+            before, after = (
+                [y - x for x, y in zip(ours, theirs, strict=False)]
+                for ours, theirs in zip(times(a), other_times(b), strict=True)
+            )
             # The iterations of a parallel loop are promised not to meet.
             is_plain = a.is_plain and b.is_plain
             parallel = [_index(op) for op in a.path if is_plain and is_known_independent(op)]
             promised = self.gaps(parallel, parallel)
             for sign in (1,) if a is b else (1, -1):
-                ordered = _orders(meeting, before, sign, promised)
-                if any(case.may_hold() for each in ordered for case in _orders(each, after, -sign)):
-                    yield Dependence(a, b) if sign > 0 else Dependence(b, a)
+                ordered = _orders(equal, before, sign, promised)
+                cases = (case for each in ordered for case in _orders(each, after, -sign))
+                if any(self._in_context(case, a, b).may_hold() for case in cases):
+                    return Dependence(a, b) if sign > 0 else Dependence(b, a)
+        return None
 
-    def crosses(self, loop: Loop) -> bool:
-        """Whether two accesses may conflict at different indices of a loop that holds them all."""
-        (gap,) = self.gaps(*[[_index(loop)]] * 2)
-        meetings = (meeting for _, _, meeting in self._conflicts())
-        return any(
-            case.may_hold()
-            for each in meetings
-            for n in (1, -1)
-            for case in _orders(each, [gap], n)
-        )
+    def across(self, loop: Loop) -> Dependence | None:
+        """The first dependence between different indices of a loop that holds every access."""
+        gap = self.gaps(*[[_index(loop)]] * 2)
+        for a, b, equal in self._conflicts(self._distinct_touches):
+            for sign in (1,) if a is b else (1, -1):
+                if any(self._in_context(c, a, b).may_hold() for c in _orders(equal, gap, sign)):
+                    return Dependence(a, b) if sign > 0 else Dependence(b, a)
+        return None
+
+    @cached_property
+    def _distinct_touches(self) -> list[Touch]:
+        """Of those in one block that do the same to the same element, only the first."""
+        found: dict[Hashable, Touch] = {}
+        written = {each.buffer for each in self.touches if each.writes}
+        for each in self.touches:
+            # Subscripts are compared only with those of a write to the same buffer.
+            place = each.subscripts if each.buffer in written else None
+            found.setdefault((each.op.block, each.buffer, each.writes, *(place or ())), each)
+        return [*found.values()]
 
     def may_conflict(self, a: Op, b: Op) -> bool:
         """For two ops that each touch one buffer."""
@@ -168,39 +181,56 @@ class Dependences:
         meeting = (first.writes or second.writes) and self.meeting(first, second)
         return bool(meeting and meeting.may_hold())
 
-    def _conflicts(self) -> Iterator[tuple[Touch, Touch, System]]:
-        for a, b in combinations_with_replacement(self.touches, 2):
-            if (a.writes or b.writes) and (meeting := self.meeting(a, b)):
-                yield a, b, meeting
+    def _conflicts(self, touches: list[Touch]) -> Iterator[tuple[Touch, Touch, System]]:
+        for a, b in combinations_with_replacement(touches, 2):
+            if (a.writes or b.writes) and (equal := self._equal(a, b)):
+                yield a, b, equal
 
     def gaps(self, first: Sequence[Linear], second: Sequence[Linear]) -> list[Linear]:
         """How much more each form is for the second access than its counterpart for the first."""
         return [self._other(b) - a for a, b in zip(first, second, strict=False)]
 
     def _other(self, form: Linear) -> Linear:
-        return form.replace({p: Linear({_Other(p): 1}) for p in form.parts() if p in self._inside})
+        terms: dict[Hashable, int] = {}
+        for part, times in form.terms.items():
+            if isinstance(part, Quotient):
+                part = Quotient(self._other(part.dividend), part.divisor)
+            elif isinstance(part, Product):
+                part = Product(part.operator, self._other(part.lhs), self._other(part.rhs))
+            elif part in self._inside:
+                part = _Other(part)
+            terms[part] = times
+        return Linear(terms, form.constant)
 
     def meeting(self, a: Touch, b: Touch) -> System | None:
         """What holds if the two use one element. None if they cannot."""
-        if (a, b) not in self._meetings:
-            self._meetings[a, b] = self._meeting(a, b)
-        return self._meetings[a, b]
+        equal = self._equal(a, b)
+        return equal and self._in_context(equal, a, b)
 
-    def _meeting(self, a: Touch, b: Touch) -> System | None:
-        equal: list[Linear] = []
-        if a.buffer and b.buffer:
-            is_steady = not any(viewed(each) in self._inside for each in (a.buffer, b.buffer))
-            if not may_alias(a.buffer, b.buffer, self.ops[0] if is_steady else None):
-                return None
-            equal = (
-                self._same_element(a, b, a.buffer) if viewed(a.buffer) is viewed(b.buffer) else []
-            )
-        system = System().given(zero=equal)
-        if system.is_plainly_empty:
+    def _in_context(self, system: System, a: Touch, b: Touch) -> System:
+        """With the bounds and guards of both. Most questions are settled without them."""
+        if b.op.block not in self._other_contexts:
+            self._other_contexts[b.op.block] = context(b.op, self._guards).renamed(self._other)
+        return system & context(a.op, self._guards) & self._other_contexts[b.op.block]
+
+    def _equal(self, a: Touch, b: Touch) -> System | None:
+        """What the subscripts alone say if the two use one element. None if they cannot."""
+        if not a.buffer or not b.buffer:
+            return System()
+        if not self._may_alias(a.buffer, b.buffer):
             return None
-        if b not in self._other_domains:
-            self._other_domains[b] = System().given(map(self._other, b.domain))
-        return system & a.context & self._other_domains[b]
+        if (a, b) not in self._equalities:
+            is_one = viewed(a.buffer) is viewed(b.buffer)
+            system = System().given(zero=self._same_element(a, b, a.buffer) if is_one else [])
+            self._equalities[a, b] = None if system.is_plainly_empty else system
+        return self._equalities[a, b]
+
+    def _may_alias(self, a: Value, b: Value) -> bool:
+        if (a, b) not in self._aliases:
+            is_steady = viewed(a) not in self._inside and viewed(b) not in self._inside
+            answer = a is b or may_alias(a, b, self.ops[0] if is_steady else None)
+            self._aliases[a, b] = self._aliases[b, a] = answer
+        return self._aliases[a, b]
 
     def _same_element(self, a: Touch, b: Touch, buffer: Value) -> list[Linear]:
         """The forms that are zero where two uses of views of one buffer meet."""
@@ -215,29 +245,25 @@ class Dependences:
         if buffer is not b.buffer or a.subscripts is None or b.subscripts is None:
             return equal
         if is_steady and has_distinct_elements(buffer):
-            for pair in zip(a.subscripts, b.subscripts, strict=True):
-                (n, ours), (m, theirs) = map(self._row_and_column, pair)
-                equal += self.gaps(ours, theirs) if n == m else self.gaps(pair[:1], pair[1:])
+            for x, y in zip(a.subscripts, b.subscripts, strict=True):
+                (n, ours), (m, theirs) = self._row_and_column(x, a), self._row_and_column(y, b)
+                equal += self.gaps(ours, theirs) if n == m else self.gaps([x], [y])
         return equal
 
-    def _row_and_column(self, subscript: Linear) -> tuple[Linear | None, list[Linear]]:
+    def _row_and_column(self, index: Linear, touch: Touch) -> tuple[Linear | None, list[Linear]]:
         """`row * n + column` is two subscripts if `column` is known to be below `n`. Gives `n`."""
-        for part, times in subscript.terms.items():
-            product = part.producer(arith.MulI) if isinstance(part, Value) and times == 1 else None
-            factors = [*map(Linear.of, product.operands)] if product else []
-            if isinstance(part, Product) and part.operator == "*" and times == 1:
+        for part, times in index.terms.items():
+            factors = []
+            if isinstance(part, Value) and isinstance(part.op, arith.MulI):
+                factors = [*map(Linear.of, part.op.operands)]
+            elif isinstance(part, Product) and part.operator == "*":
                 factors = [part.lhs, part.rhs]
-            column = subscript - Linear({part: 1})
-            loops = [loop for value in column.values if (loop := loop_of(value))]
-            for row, n in permutations(factors) if factors and loops else ():
-                known = System().given(
-                    row for loop in loops for row in domain(loop.regions[0].entry.terminator)
-                )
-                if self._inside.isdisjoint(n.values) and all(
-                    map(known.implies, (column, n - column - 1))
-                ):
+            for row, n in permutations(factors) if factors and times == 1 else ():
+                known, column = context(touch.op, self._guards), index - Linear({part: 1})
+                is_fixed = self._inside.isdisjoint(n.values)
+                if is_fixed and known.implies(column) and known.implies(n - column - 1):
                     return n, [row, column]
-        return None, [subscript]
+        return None, [index]
 
 
 def _orders(
@@ -246,19 +272,24 @@ def _orders(
     """Each way for the first of the gaps that is not zero to have this sign."""
     for gap in gaps:
         known = system.simplified(gap)
-        if gap not in skipped and (known.terms or known.constant * sign > 0):
+        if not known.terms:
+            if known.constant * sign > 0 and gap not in skipped:
+                yield system
+            if known.constant:
+                return
+            continue
+        if gap not in skipped:
             yield system.given([gap * sign - 1])
-        system = system.given(zero=[gap]) if known.terms or known.constant else system
-        if system.is_plainly_empty:
+        if (system := system.given(zero=[gap])).is_plainly_empty:
             return
 
 
-def carried_by(loop: Loop) -> Iterator[Dependence]:
-    """The dependences between iterations: those that running it backwards would break."""
-    if not is_known_independent(loop):
-        yield from Dependences(loop).all_broken_by(lambda _, time: [-time[1]])
+def carried_by(loop: Loop) -> Dependence | None:
+    """The first dependence between its iterations."""
+    return None if is_known_independent(loop) else Dependences(loop).across(loop)
 
 
 def why_dependent(loop: Loop) -> str | None:
     """Why the iterations may not touch memory in any order; None if they may."""
-    return next(map(str, carried_by(loop)), None)
+    dependence = carried_by(loop)
+    return str(dependence) if dependence else None

@@ -53,17 +53,17 @@ def _choices(bound: Value, is_max: bool) -> list[Linear]:
     while pending:
         form = pending.pop(0)
         for part, times in form.terms.items():
-            found = _extreme_of(part, is_max == (times > 0)) if isinstance(part, Value) else []
+            op = part.op if isinstance(part, Value) else None
+            found = _extreme_of(op, is_max == (times > 0)) if op else []
             if found and len(done) + len(pending) + len(found) <= _MOST_BOUNDS:
                 pending += (form + (each - Linear({part: 1})) * times for each in found)
                 break
         else:
             done.append(form)
-    return [*dict.fromkeys(done)]
+    return [*dict.fromkeys(done)] if done[1:] else done
 
 
-def _extreme_of(value: Value, is_max: bool) -> list[Linear]:
-    op = value.op
+def _extreme_of(op: Op, is_max: bool) -> list[Linear]:
     if isinstance(op, arith.MaxSI if is_max else arith.MinSI):
         return [*map(Linear.of, op.operands)]
     is_ours = isinstance(op, affine.Extremum) and op.is_max == is_max
@@ -107,19 +107,17 @@ def _rows_if(flag: Value, holds: bool) -> Iterator[Linear]:
             yield from (relations | {"eq": [gap, -gap]}).get(predicate, ())
 
 
-def domain(op: Op) -> list[Linear]:
-    """Forms that are at least zero whenever `op` runs."""
-    rows: list[Linear] = []
+def context(op: Op, remembered: dict[Region, System] | None = None) -> System:
+    """What holds whenever `op` runs. What each region adds is kept in `remembered`."""
+    known, remembered = System(), {} if remembered is None else remembered
     for _ in range(_DEEPEST):
         if not op.parent or op.parent.traits & ISOLATED:
             break
-        rows += _rows_in(op.block.region)
-        op = op.parent
-    return rows
-
-
-def context(op: Op) -> System:
-    return System().given(domain(op))
+        region, op = op.block.region, op.parent
+        if region not in remembered:
+            remembered[region] = System().given(_rows_in(region))
+        known &= remembered[region]
+    return known
 
 
 def always_runs(loop: Loop) -> bool:

@@ -1,6 +1,6 @@
 """An index as a sum of multiples of values, which is how the analyses compare indices.
 
-They take it that such sums do not overflow.
+They take it that such sums do not overflow, unless a number in one is huge, as in a hash function.
 """
 
 from __future__ import annotations
@@ -14,6 +14,7 @@ from minimlir.ir.affine import Constant
 
 _MOST_STEPS = 200  # Shared operands can make a short chain stand for an enormous sum.
 _DEEPEST = 8
+_LARGEST_MULTIPLE, _LARGEST_OFFSET = 1 << 32, 1 << 62
 
 
 class Quotient(NamedTuple):
@@ -44,23 +45,29 @@ class Linear:
         """Looks through sums, differences, products with constants, and affine maps."""
         if not isinstance(item, Value):
             return item if isinstance(item, Linear) else cls({}, item)
+        if not item.op:
+            return cls({item: 1})
         total, pending = cls({}), [(item, 1)]
         for step, (part, times) in enumerate(pending):
             op = part.op if step < _MOST_STEPS and part.type is INDEX else None
             if (known := part.as_int) is not None:
                 total += known * times
-            elif isinstance(op, arith.AddI | arith.SubI):
+            elif isinstance(op, (arith.AddI, arith.SubI)):
                 sign = 1 if isinstance(op, arith.AddI) else -1
                 pending += (op.lhs, times), (op.rhs, sign * times)
             elif isinstance(op, arith.MulI) and (factor := op.rhs.as_int) is not None:
                 pending.append((op.lhs, times * factor))
             elif isinstance(op, arith.FloorDivSI) and depth < _DEEPEST and (op.rhs.as_int or 0) > 0:
-                total += cls.of(op.lhs, depth + 1) // (op.rhs.as_int or 1) * times
+                total = total.plus(cls.of(op.lhs, depth + 1) // (op.rhs.as_int or 1), times)
             elif isinstance(op, affine.Apply) and depth < _DEEPEST:
-                total += cls.results_of(*op.applied, depth + 1)[0] * times
+                total = total.plus(cls.results_of(*op.applied, depth + 1)[0], times)
             else:
-                total += cls({part: times})
-        return total
+                total = total.plus(cls({part: times}), 1)
+        may_wrap = total.terms and (
+            max(map(abs, total.terms.values())) > _LARGEST_MULTIPLE
+            or abs(total.constant) > _LARGEST_OFFSET
+        )
+        return cls({item: 1}) if may_wrap else total
 
     @classmethod
     def results_of(cls, map: AffineMap, operands: Sequence[Value], depth: int = 0) -> list[Linear]:
@@ -74,16 +81,20 @@ class Linear:
 
         return [result.reduce(leaf, _combine) for result in map.results]
 
-    def __add__(self, other: Linear | int) -> Linear:
+    def plus(self, other: Linear | int, factor: int) -> Linear:
+        """`self + other * factor`, in one step."""
         if isinstance(other, int):
-            return Linear(self.terms, self.constant + other)
+            return Linear(self.terms, self.constant + other * factor)
         terms = self.terms.copy()
         for part, times in other.terms.items():
-            if total := terms.get(part, 0) + times:
+            if total := terms.get(part, 0) + times * factor:
                 terms[part] = total
             else:
                 terms.pop(part, None)
-        return Linear(terms, self.constant + other.constant)
+        return Linear(terms, self.constant + other.constant * factor)
+
+    def __add__(self, other: Linear | int) -> Linear:
+        return self.plus(other, 1)
 
     def __mul__(self, factor: int) -> Linear:
         terms = {part: times * factor for part, times in self.terms.items() if factor}
@@ -93,7 +104,7 @@ class Linear:
         return self * -1
 
     def __sub__(self, other: Linear | int) -> Linear:
-        return self + -other
+        return self.plus(other, -1)
 
     def __floordiv__(self, divisor: int) -> Linear:
         """Rounds down. What divides evenly stays linear."""
@@ -129,7 +140,7 @@ class Linear:
         """Its terms, and those inside them."""
         for part in self.terms:
             yield part
-            for inner in part if isinstance(part, Quotient | Product) else ():
+            for inner in part if isinstance(part, (Quotient, Product)) else ():
                 yield from inner.parts() if isinstance(inner, Linear) else ()
 
     @property

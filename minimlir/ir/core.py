@@ -224,15 +224,18 @@ class Operation(Link):
         """This op and all inside it, parents first. It is a copy, so the IR may change."""
         if not self.regions:
             return [self]
-        found, stack = [], [iter([self])]
-        while stack:
-            for op in stack[-1]:
+        found: list[Op] = []
+        stack = [self]
+        while stack:  # It follows the links itself, as this is the compiler's busiest loop.
+            op = stack.pop()
+            while op is not None:
                 found.append(op)
+                following = None if op is self else op.next
                 if op.regions:
-                    stack.append(op.children())
+                    stack.append(following)
+                    stack += [block.first for region in op.regions for block in region][::-1]
                     break
-            else:
-                stack.pop()
+                op = following
         return found
 
     def walk_inside_out(self: Any) -> list[Op]:

@@ -18,7 +18,7 @@ def _free_loops(loops: list[For]) -> list[For]:
     if all(map(is_known_independent, loops)):
         return loops
     dependences = Dependences(loops[0])
-    return [] if other_effect(loops[0]) else [x for x in loops if not dependences.crosses(x)]
+    return [] if other_effect(loops[0]) else [x for x in loops if not dependences.across(x)]
 
 
 def _best_order(loops: list[For]) -> list[For]:

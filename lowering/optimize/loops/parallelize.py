@@ -36,6 +36,10 @@ def parallelize(root: Op, tuning: Tuning) -> None:
             _as_parallel(_shareable(loop))
         else:
             pending += inner_loops(loop)
+    forget_independence(root)
+
+
+def forget_independence(root: Op) -> None:
     for loop in root.find(For):
         set_independent(loop, False)
 

@@ -23,7 +23,7 @@ def peel(root: Op, tuning: Tuning) -> None:
     for loop in all_loops(root):
         if inner_loops(loop) or not counts_by_one(loop) or loop.inits:
             continue
-        dependence = next(carried_by(loop), None)
+        dependence = carried_by(loop)
         index = dependence and _meeting_point(dependence, loop)
         if not index or why_not_widened(loop):
             continue
