@@ -22,6 +22,14 @@ _TABLE = {
         "Move unchanging work out of loops",
     ),
     # Tensors.
+    "absorb-transposes": (
+        "tensors.fuse:absorb_transposes",
+        "Fold transposes into the products beside them",
+    ),
+    "fold-weights": (
+        "tensors.weights:fold_weights",
+        "Transpose and pack constants at compile time",
+    ),
     "linalg-fuse-elementwise-ops": (
         "tensors.fuse:fuse_elementwise_ops",
         "Fuse elementwise generics into their consumers",
@@ -162,6 +170,7 @@ _TABLE = {
         "Rewrite plug-ins' ops as built-in ops",
     ),
     # Speed.
+    "allow-fastmath": ("optimize.fastmath:allow_fastmath", "Let float ops be reordered and fused"),
     "specialize": (
         "optimize.specialize:specialize",
         "Give a function what a caller knows of its arrays",
@@ -228,6 +237,8 @@ _INNER = {
     "forget-independence": "optimize.loops.parallelize:forget_independence",
     "interchange": "optimize.loops.interchange:interchange",
     "overlap-rows": "optimize.loops.wavefront:overlap_rows",
+    "coalesce": "optimize.loops.coalesce:coalesce",
+    "convert-linalg-to-fusable-loops": "convert.linalg_to_loops:convert_linalg_to_fusable_loops",
     "peel": "optimize.loops.peel:peel",
     "record-independence": "optimize.loops.parallelize:record_independence",
     "tile": "optimize.loops.tile:tile",
@@ -261,6 +272,7 @@ _INNER = {
 # A pipeline imports and runs one of these only if the name of some op starts as it says.
 _CONCERNS = {
     "convert-linalg-to-loops": ("linalg.",),
+    "convert-linalg-to-fusable-loops": ("linalg.",),
     "check-linalg-indices": ("linalg.",),
     "expand-softmax": ("linalg.softmax",),
     "convert-bufferization-to-memref": ("bufferization.clone", "bufferization.dealloc"),

@@ -39,6 +39,8 @@ _OPTIMIZE_TENSORS = Pipeline(
     "canonicalize",
     "decompose-tensor-ops",
     "cse",  # Fusion counts the uses of each result.
+    "absorb-transposes",  # Before fusion hides them in other ops.
+    "fold-weights",
     "fuse-tensor-ops",
     "cse",
     "unshare-destinations",  # Nothing that merges equal ops may follow.
@@ -60,9 +62,10 @@ _OPTIMIZE = Pipeline(
     "convert-bufferization-to-memref",  # A program with no tensors may have clones too.
     # Inlining shows a callee's loops what the caller knows of its buffers.
     "inline{default-pipeline= largest-callee=300}",
-    "convert-linalg-to-loops",
+    "convert-linalg-to-fusable-loops",
     "expand-index",
     "convert-complex-to-standard",
+    "allow-fastmath if fastmath",  # Also in what the last steps have built.
     "lower-affine",
     "fold-strided-views",
     "lower-affine",  # Folding a view gives affine ops again.
@@ -76,11 +79,13 @@ _OPTIMIZE = Pipeline(
     vector_bits=256,
     registers=16,
     fma=True,
+    fastmath=False,
     threads=True,
     remarks=False,
 )
 _OPTIMIZE_LOOPS = _loops(
     "tidy",  # Constant bounds must show.
+    "coalesce",  # Before short rows are unrolled.
     "prepare-loops",  # Inner loops' bounds leave the outer loops, which makes bands of them.
     "tile-time-loops if not threads",
     "distribute-loops",  # It makes the bands that the next step reorders.
@@ -145,6 +150,7 @@ _CHECK = Pipeline(
 # The JIT runs both for each variant. The whole module has had "bufferize", and "check" if asked.
 _JIT_OPTIMIZE = Pipeline(
     "assume-facts if facts",
+    "allow-fastmath if fastmath",
     "optimize if optimizes",
     "add-polls if checked",  # In the loops as they will run.
 )

@@ -72,6 +72,7 @@ def compile(
     *,
     threads: int | None = None,
     checked: bool = False,
+    fastmath: bool = False,
     externals: Mapping[str, Callable[..., Any]] | None = None,
     libraries: Iterable[str | PathLike[str]] = (),
 ) -> Library:
@@ -82,6 +83,7 @@ def compile(
     the first call that needs it.
     `threads` is the most that a call may use: by default MINIMLIR_THREADS, or one for each CPU.
     With `checked`, a fault such as an access out of bounds raises an `Error` that says where it is.
+    With `fastmath`, float ops may be reordered and fused, but infinities and NaNs stay right.
     A function with no body is a callable in `externals`, or is in one of the shared `libraries`.
     """
     from numbers import Integral
@@ -108,7 +110,7 @@ def compile(
     else:
         raise TypeError(f"expected a module, got a '{program.name}' op")
     lower_plugin_ops(module)  # So a process where the library is unpickled needs no plug-in.
-    options = Options(int(opt_level), threads and int(threads), bool(checked))
+    options = Options(int(opt_level), threads and int(threads), bool(checked), bool(fastmath))
     names = [library_name(Path(path)) for path in libraries]
     return Recipe(module, options, dict(externals or {}), names).build()
 

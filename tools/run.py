@@ -51,6 +51,9 @@ def _command_line() -> CommandLine:
     line.add_argument("--check", action="store_true", help="stop at a fault, and say where it is")
     help = "run it with no LLVM, and stop at undefined behaviour"
     line.add_argument("--interpret", action="store_true", help=help)
+    line.add_argument(
+        "--fastmath", action="store_true", help="let float ops be reordered and fused"
+    )
     line.add_argument("--remarks", action="store_true", help="say what was done to each loop nest")
     return line
 
@@ -103,7 +106,9 @@ def _compile_and_run(module: Op, entry: Op, printed: Sequence[Type], flags: Name
 
     paths = [path for paths in flags.shared_libs for path in paths.split(",") if path]
     signature = Signature(entry)
-    compiled = Program(module, Options(flags.level, checked=flags.check), _load(paths))
+    compiled = Program(
+        module, Options(flags.level, checked=flags.check, fastmath=flags.fastmath), _load(paths)
+    )
     function = Caller(signature, compiled)
     if flags.remarks:  # Code that comes from the disk has none.
         compiled.optimized(signature, {}, remarks=True)

@@ -23,6 +23,7 @@ def _command_line() -> CommandLine:
     )
     line.add_argument("--target", metavar="TRIPLE", help="the machine to compile for (this one)")
     line.add_argument("--cpu", metavar="NAME", help="its CPU (this one, or a --target's oldest)")
+    line.add_switch("--fastmath", "let float ops be reordered and fused")
     line.add_argument("-o", default="-", metavar="FILE", dest="output", help="where to write")
     return line
 
@@ -32,8 +33,8 @@ def main() -> int:
     flags = _command_line().read()
     if flags.mlir_to_llvmir == bool(flags.emit):
         raise Error("name the translation to make: --mlir-to-llvmir or --emit, but not both")
-    if (flags.target or flags.cpu) and not flags.emit:
-        raise Error("--target and --cpu go with --emit")
+    if (flags.target or flags.cpu or flags.fastmath) and not flags.emit:
+        raise Error("--target, --cpu and --fastmath go with --emit")
     if flags.emit == "obj" and _is_terminal(flags.output):
         raise Error("an object file is binary, and is not written to a terminal; use -o FILE")
     module = read_module(flags.file, flags.allow_unregistered_dialect)
@@ -57,4 +58,8 @@ def _compile(module: Op, flags: argparse.Namespace) -> str | bytes:
     from minimlir.jit.targets import Target
 
     target = Target(flags.target, flags.cpu)
-    return c_header(module) if flags.emit == "header" else compile_ahead(module, target, flags.emit)
+    return (
+        c_header(module)
+        if flags.emit == "header"
+        else compile_ahead(module, target, flags.emit, flags.fastmath)
+    )

@@ -129,7 +129,10 @@ class Dependences:
         return not isinstance(op, Carrier) or any(r.first is not r.last for r in op.regions)
 
     def broken_by(self, new_time: Callable[[Touch, Time], Time]) -> Dependence | None:
-        """The first dependence that would be reversed. `new_time` is given the present one."""
+        """The first dependence that would be reversed. `new_time` is given the present one.
+
+        If there are several ops, the accesses inside each are taken to keep their order.
+        """
 
         @cache
         def times(touch: Touch) -> tuple[Time, Time]:
@@ -183,6 +186,8 @@ class Dependences:
 
     def _conflicts(self, touches: list[Touch]) -> Iterator[tuple[Touch, Touch, System]]:
         for a, b in combinations_with_replacement(touches, 2):
+            if len(self.ops) > 1 and a.path[0] is b.path[0]:
+                continue
             if (a.writes or b.writes) and (equal := self._equal(a, b)):
                 yield a, b, equal
 

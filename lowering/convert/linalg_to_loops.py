@@ -32,6 +32,10 @@ class Loops:
     def can_count_to(self, size: Value) -> bool:
         return True
 
+    def preferred_size(self, buffer: Value, dim: int) -> Mixed | None:
+        """A size to count to, rather than that of the first operand."""
+        return None
+
     def nest(self, ranges: Sequence[Range], iterators: Sequence[str]) -> list[Value]:
         """Add the loops, and give their indices."""
         return [enter_loop(self.b, *bounds).induction for bounds in ranges]
@@ -41,6 +45,15 @@ class Loops:
 
     def store(self, value: Value, buffer: Value, indices: Sequence[Value]) -> Op:
         return memref.Store(value, buffer, indices)
+
+
+class FusableLoops(Loops):
+    """The loops that fill a temporary and those that read it show the same bounds."""
+
+    def preferred_size(self, buffer: Value, dim: int) -> Mixed | None:
+        if isinstance(size := buffer.type.shape[dim], int):
+            return size
+        return buffer.op.sizes[dim] if isinstance(buffer.op, memref.Allocation) else None
 
 
 class ParallelLoops(Loops):
@@ -74,9 +87,14 @@ class AffineLoops(Loops):
         return affine.Store(value, buffer, AffineMap.identity(len(indices)), indices)
 
 
-def _ranges(op: linalg.Structured, b: Rewriter) -> list[Range]:
+def _ranges(op: linalg.Structured, b: Rewriter, loops: Loops) -> list[Range]:
     """Each loop runs over the first dimension that it indexes."""
-    sizes: dict[AffineExpr, Mixed] = {}
+    sizes: dict[AffineExpr, Mixed] = {
+        index: preferred
+        for number, dim, index, _ in op.axes()
+        if isinstance(index, Dim)
+        if (preferred := loops.preferred_size(op.operands[number], dim)) is not None
+    }
     for number, dim, index, size in op.axes():
         if not isinstance(index, Dim) or index in sizes:
             continue
@@ -88,7 +106,7 @@ def _ranges(op: linalg.Structured, b: Rewriter) -> list[Range]:
 
 
 def _expand(op: linalg.Structured, b: Rewriter, loops: Loops) -> Replacement:
-    ranges = _ranges(op, b)
+    ranges = _ranges(op, b, loops)
     if not all(loops.can_count_to(size) for _, size, _ in ranges):
         loops = Loops(b)
     point = loops.nest(ranges, op.iterators)
@@ -129,6 +147,10 @@ def _convert(root: Op, loops: type[Loops]) -> None:
 
 def convert_linalg_to_loops(root: Op) -> None:
     _convert(root, Loops)
+
+
+def convert_linalg_to_fusable_loops(root: Op) -> None:
+    _convert(root, FusableLoops)
 
 
 def convert_linalg_to_parallel_loops(root: Op) -> None:

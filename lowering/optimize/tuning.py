@@ -8,6 +8,7 @@ from typing import NamedTuple
 from minimlir.ir import Op
 from minimlir.ir.diagnostics import Diagnostic, merging_remarks, report
 from minimlir.ir.traits import LOOP
+from minimlir.lowering.analysis.tiles import Tile
 
 
 def require_vector_bits(root: Op, bits: int) -> None:
@@ -39,15 +40,8 @@ class Tuning(NamedTuple):
         """How many elements of this width one vector register holds."""
         return max(2, self.vector_bits // bits)
 
-    @property
-    def tile_vectors(self) -> int:
-        """The width of a register tile, in vectors."""
-        return max(1, self.registers // 8)
-
-    @property
-    def tile_rows(self) -> int:
-        """Its height. One row of operands and two temporaries need registers too."""
-        return max(1, (self.registers - 2) // self.tile_vectors - 1)
+    def tile(self, bits: int) -> Tile:
+        return Tile.of(self.vector_bits, self.registers, bits)
 
     def remark(self, op: Op, text: str) -> None:
         """Say something about the nest that `op` is in."""

@@ -10,6 +10,8 @@ from minimlir.ir.interfaces import Carrier, Update
 from minimlir.ir.types import TensorType
 from minimlir.rewrite import Rewriter
 
+from .generics import is_broadcast
+
 _FARTHEST = 200
 """How many ops may lie between an insertion and the op that starts its source."""
 
@@ -41,9 +43,7 @@ def _made_anew(b: Rewriter, value: Value) -> Value:
     if isinstance(constant, DenseAttr) and constant.splat:
         empty = b.emit(tensor.Empty(returns=value.type))
         return linalg.build_fill(b, b.constant(constant.splat), empty).result
-    if isinstance(op, linalg.Fill | linalg.Broadcast) and (
-        start := op.outs[0].producer(tensor.Empty)
-    ):
+    if is_broadcast(op) and (start := op.outs[0].producer(tensor.Empty)):
         return b.emit(op.clone({start.out: b.emit(start.clone())}))
     return b.emit(op.clone()) if isinstance(op, tensor.Empty) else value
 

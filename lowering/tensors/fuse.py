@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 
 from minimlir.dialects import arith, linalg, tensor
-from minimlir.ir import CHANGED, AffineExpr, Op, Value
+from minimlir.ir import CHANGED, Op, Value
 from minimlir.ir.affine import Constant, Dim
 from minimlir.ir.dense import DenseAttr
 from minimlir.ir.effects import has_no_effects
@@ -13,8 +13,17 @@ from minimlir.rewrite import Patterns, Replacement, Rewriter, apply_greedily
 from minimlir.rewrite.canonical import canonical
 
 from .decompose import empty_like
-from .generics import GenericBuilder, Indices, rebuild, split_loops
-from .uses import overwrites
+from .generics import (
+    GenericBuilder,
+    Indices,
+    is_broadcast,
+    is_sum,
+    is_transpose,
+    reads_once,
+    rebuild,
+    split_loops,
+)
+from .uses import overwrites, tensors
 
 _MOST_OPS, _MOST_OPERANDS = 400, 32
 """Fusion stops at bodies this large, which keeps its time linear."""
@@ -23,6 +32,7 @@ _MOST_RECOMPUTED = 3
 
 Policy = Callable[[linalg.Structured, linalg.Structured, int], bool]
 """Whether to fuse a producer into a consumer, which takes it as the input at this position."""
+_transposes = Patterns()
 
 
 def fuse_elementwise_ops(root: Op) -> None:
@@ -42,18 +52,65 @@ def fuse_tensor_ops(root: Op) -> None:
     apply_greedily(root, _patterns(_saves_work), top_down=True)
 
 
+def absorb_transposes(root: Op) -> None:
+    """A product reads or writes in any order for next to nothing, since it packs its panels."""
+    apply_greedily(root, _patterns(_feeds_a_product) + _transposes, top_down=True)
+
+
+def _is_product(op: linalg.Structured) -> bool:
+    return is_sum(op) and op.input_count > 1 and len(op.results) == 1
+
+
+def _feeds_a_product(
+    producer: linalg.Structured, consumer: linalg.Structured, position: int
+) -> bool:
+    if not (is_transpose(producer) and _is_product(consumer)):
+        return False
+    # Splitting a loop that all operands share costs nothing. Splitting another spoils the tiles.
+    reshape = consumer.ins[position].producer(tensor.CollapseShape)
+    indexed = zip(consumer.maps[position].results, reshape.groups if reshape else (), strict=False)
+    split = [index for index, group in indexed if len(group) > 1]
+    is_direct = reshape or consumer.ins[position].op is producer
+    return bool(is_direct) and all(index in map.results for index in split for map in consumer.maps)
+
+
+@_transposes.on(linalg.Structured)
+def write_transposed(op: linalg.Structured, b: Rewriter) -> Replacement:
+    """A product whose result is only transposed writes it that way."""
+    if not is_transpose(op):
+        return None
+    reshape = op.ins[0].producer(tensor.ExpandShape)
+    product = (reshape.source if reshape else op.ins[0]).producer(linalg.Structured)
+    if not (product and _is_product(product) and _is_only_for(product, op)):
+        return None
+    start = product.outs[0].op
+    positions = product.maps[-1].positions or ()
+    if not is_broadcast(start) or tensors(start.ins) or not 0 < len({*positions}) == len(positions):
+        return None
+    if reshape:
+        return _split_before(b, product, reshape)
+    moved = dict(zip(op.maps[0].results, product.maps[-1].results, strict=True))
+    # Its loops follow the new order of its result, as those of the fill before it do.
+    output, loops = [moved[loop] for loop in op.maps[1].results], product.maps[0].inputs
+    order = [*output, *(loop for loop in loops if loop not in output)]
+    new = GenericBuilder([product.iterators[loops.index(loop)] for loop in order])
+    point = [new.loops[order.index(loop)] for loop in loops]
+    elements = [new.read(x, map(*point)) for x, map in zip(product.ins, product.maps, strict=False)]
+    (number,) = start.ins or start.body.entry.terminator.operands
+    empty = empty_like(b, op.result.type, tensor.sizes_of(b, op.outs[0]))
+    elements.append(
+        new.update(linalg.build_fill(b, number, empty).result, new.loops[: len(output)])
+    )
+    b.loc = product.loc
+    return new.finish(b, new.run(product, point, elements))
+
+
 def _is_only_for(producer: Op, consumer: Op) -> bool:
     """Whether nothing else needs it. A reshape may stand between the two."""
     users = [user for value in producer.results for user in value.users]
     if len(users) == 1 and isinstance(users[0], tensor.Regroup):
         users = [*users[0].out.users]
     return all(user is consumer or isinstance(user, tensor.Dim) for user in users)
-
-
-def reads_once(op: linalg.Structured, position: int) -> bool:
-    """Whether each iteration takes a different element of that operand."""
-    indices, trips = op.maps[position].results, op.trip_counts
-    return all(loop in indices or trips.get(loop) == 1 for loop in op.maps[position].inputs)
 
 
 def _saves_work(producer: linalg.Structured, consumer: linalg.Structured, position: int) -> bool:
@@ -67,9 +124,9 @@ def _saves_work(producer: linalg.Structured, consumer: linalg.Structured, positi
     whole = [n for n in range(producer.input_count) if reads_once(producer, n)]
     if not producer.iterators or not (work or whole):
         return True  # A single number, or a broadcast.
-    if not reads_once(consumer, position):
-        return False
     is_cheap = len(work) <= _MOST_RECOMPUTED and all(map(_is_quick, work))
+    if not reads_once(consumer, position):
+        return is_cheap and not producer.ins and not is_sum(consumer)  # Such as a causal mask.
     is_straight = all(producer.maps[n] is producer.maps[-1] for n in whole)
     users = [user for value in producer.results for user in value.users]
     can_go = all(
@@ -89,11 +146,7 @@ def _is_quick(op: Op) -> bool:
 def _elementwise(value: Value) -> linalg.Structured | None:
     """The op that makes the value, if each element is just its body at one point."""
     op = value.producer(linalg.Structured)
-    if (
-        op is None
-        or not has_no_effects(op)
-        or any(kind != linalg.PARALLEL for kind in op.iterators)
-    ):
+    if op is None or not has_no_effects(op) or is_sum(op):
         return None
     for map in op.maps[op.input_count :]:
         loops = [index for index in map.results if index is not Constant(0)]
@@ -128,43 +181,61 @@ def _patterns(policy: Policy) -> Patterns:
     def move_reshape(op: linalg.Structured, b: Rewriter) -> Replacement:
         """Of two ops with a reshape between them, the one with fewer loops gets more."""
         for position, value in enumerate(op.ins):
-            reshape = value.producer(tensor.Regroup)
-            if not (
-                reshape and reshape.groups and (producer := fusable(reshape.source, op, position))
-            ):
+            if not (reshape := value.producer(tensor.Regroup)) or not reshape.groups:
                 continue
-            is_expansion = isinstance(reshape, tensor.ExpandShape)
-            narrow, at = (
-                (producer, producer.input_count + reshape.source.index)
-                if is_expansion
-                else (op, position)
-            )
-            b.move_before(reshape if is_expansion else op)
-            wide = (
-                reshape.sizes
-                if isinstance(reshape, tensor.ExpandShape)
-                else tensor.sizes_of(b, reshape.source)
-            )
-            sizes: dict[AffineExpr, list[Value | int]] = {}
-            pairs = [
-                (i, [wide[d] for d in group])
-                for i, group in zip(narrow.maps[at].results, reshape.groups, strict=True)
-                if len(group) > 1
-            ]
-            sizes.update(pairs)
-            if len(sizes) < len(pairs) or not all(isinstance(index, Dim) for index in sizes):
-                continue
-            b.loc = narrow.loc
-            if results := split_loops(b, narrow, sizes):
-                if not is_expansion:
+            source = reshape.source
+            if isinstance(reshape, tensor.CollapseShape):
+                is_wanted = fusable(source, op, position) or _is_epilogue(op, position, source)
+                if is_wanted and (results := _split_at(b, op, position, reshape)):
                     return results
-                b.substitute([reshape], reshape.source, results[reshape.source.index])
-                b.released(narrow.results)
+            elif (made := fusable(source, op, position)) and _split_before(b, made, reshape):
                 return CHANGED
         return None
 
+    @patterns.on(tensor.ExpandShape)
+    def expand_start(op: tensor.ExpandShape, b: Rewriter) -> Replacement:
+        """A broadcast that a split op starts from gets the same loops."""
+        is_start = all(isinstance(u, linalg.Structured) and op.out in u.outs for u in op.out.users)
+        producer = op.source.op
+        is_wanted = is_start and op.groups and op.out.users
+        return _split_before(b, producer, op) if is_wanted and is_broadcast(producer) else None
+
     patterns.on(linalg.Generic)(tidy)
     return patterns + canonical
+
+
+def _is_epilogue(op: linalg.Structured, position: int, source: Value) -> bool:
+    """Whether it maps over the results of a sum. Given the same loops, the two fuse as loops."""
+    producer = source.producer(linalg.Structured)
+    is_mapping = bool(op.results and _elementwise(op.results[0])) and op.maps[position].is_identity
+    return bool(producer and is_sum(producer) and is_mapping and _is_only_for(producer, op))
+
+
+def _split_before(b: Rewriter, op: linalg.Structured, reshape: tensor.Regroup) -> Replacement:
+    """Have the op make what the reshape makes of its result."""
+    old = reshape.source
+    if not (results := _split_at(b.move_before(reshape), op, op.input_count + old.index, reshape)):
+        return None
+    b.substitute([reshape], old, results[old.index])
+    b.released(op.results)
+    return CHANGED
+
+
+def _split_at(
+    b: Rewriter, op: linalg.Structured, position: int, reshape: tensor.Regroup
+) -> list[Value] | None:
+    """Split the loops that index this operand, as the wide side of the reshape is split."""
+    wide = (
+        reshape.sizes
+        if isinstance(reshape, tensor.ExpandShape)
+        else tensor.sizes_of(b, reshape.source)
+    )
+    indexed = zip(op.maps[position].results, reshape.groups, strict=True)
+    pairs = [(index, [wide[dim] for dim in group]) for index, group in indexed if len(group) > 1]
+    if len(dict(pairs)) < len(pairs) or not all(isinstance(index, Dim) for index, _ in pairs):
+        return None
+    b.loc = op.loc
+    return split_loops(b, op, dict(pairs))
 
 
 def _fuse(

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
+from typing import TypeGuard
 
 from minimlir.dialects import linalg, tensor
 from minimlir.dialects.affine.compose import composed_apply
@@ -13,6 +14,8 @@ from minimlir.ir.dense import DenseAttr
 from minimlir.ir.effects import is_dead
 from minimlir.ir.types import TensorType
 from minimlir.rewrite import Rewriter
+
+from .uses import overwrites
 
 Indices = Sequence[AffineExpr]
 
@@ -153,3 +156,30 @@ def split_loops(
     made = new.finish(b, new.run(op, point, elements))
     results = zip(made.results if made else (), regroupings[op.input_count :], strict=False)
     return [b.fold(tensor.CollapseShape(value, groups)) for value, groups in results] or None
+
+
+def is_transpose(op: linalg.Structured) -> bool:
+    """Whether it only copies a tensor, with its dimensions in any order."""
+    block = op.body.entry
+    is_copy = not block.body and block.terminator.operands == block.arguments[:1]
+    is_unary = len(op.ins) == 1 == len(op.results)
+    return is_unary and is_copy and all(map.is_permutation for map in op.maps)
+
+
+def is_sum(op: linalg.Structured) -> bool:
+    """Whether it combines many elements in one, in any way."""
+    return any(kind != linalg.PARALLEL for kind in op.iterators)
+
+
+def reads_once(op: linalg.Structured, position: int) -> bool:
+    """Whether each iteration takes a different element of that operand."""
+    indices, trips = op.maps[position].results, op.trip_counts
+    return all(loop in indices or trips.get(loop) == 1 for loop in op.maps[position].inputs)
+
+
+def is_broadcast(op: Op | None) -> TypeGuard[linalg.Structured]:
+    """Whether it only repeats a number or a smaller tensor, as a fill does."""
+    if not isinstance(op, linalg.Structured) or len(op.results) != 1 or op.body.entry.body:
+        return False
+    is_spread = not any(reads_once(op, n) and shape_of(v.type) for n, v in enumerate(op.ins))
+    return is_spread and overwrites(op, op.input_count)

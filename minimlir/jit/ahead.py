@@ -17,23 +17,23 @@ from .targets import Target
 from .translation import translate
 
 
-def compile_ahead(module: Op, target: Target, form: Form) -> bytes:
+def compile_ahead(module: Op, target: Target, form: Form, fastmath: bool = False) -> bytes:
     """Lowers `module` in place. Each public function gains the twin that the header declares."""
     lower_plugin_ops(module)
+    abilities = target.abilities()
     if pipelines.has_tensors(module):
-        pipelines.run("bufferize", module)
+        pipelines.run("bufferize", module, **abilities._asdict())
     names = c_names(module)
     twins = {function: names[function.sym_name] for function in entry_points(module)}
     for function in twins:
         function.attrs = {**function.attrs, WANTS_C_INTERFACE: UNIT}
-    abilities = target.abilities()
     used = {path[0] for op in module.walk() for path in referenced_symbols(op)}
     for name, op in SymbolTable(module).items():
         # Only a warning, since another object that was made from MLIR may define it.
         if name in used and (reason := why_c_disagrees(op, target.machine, abilities.vector_bits)):
             message = f"{spell_symbol(name)} must be compiled from MLIR too: {reason}"
             report(Diagnostic("warning", op.loc, message))
-    pipelines.run("emit", module, **abilities._asdict())
+    pipelines.run("emit", module, fastmath=fastmath, **abilities._asdict())
     symbols = SymbolTable(module)
     exports = [name for name, op in symbols.items() if is_public(op)]
     for function, c_name in twins.items():

@@ -40,6 +40,7 @@ class Options(NamedTuple):
     opt_level: int = 3
     threads: int | None = None
     checked: bool = False
+    fastmath: bool = False
 
     @property
     def optimizes(self) -> bool:
@@ -72,8 +73,14 @@ class Program:
             module = module.clone()
             with reporting_to(self._tensor_remarks.append):
                 optimizes, checked = options.optimizes and not options.checked, options.checked
+                machine = abilities_of(host())._asdict()
                 pipelines.run(
-                    "bufferize", module, optimizes=optimizes, checked=checked, remarks=True
+                    "bufferize",
+                    module,
+                    optimizes=optimizes,
+                    checked=checked,
+                    remarks=True,
+                    **machine,
                 )
         self.graph, self.options, self._libraries = SymbolGraph(module), options, libraries
         self.checks, self._compiled_graph = None, self.graph
@@ -132,6 +139,7 @@ class Program:
             facts=facts if self.options.optimizes else {},
             optimizes=self.options.optimizes,
             checked=self.options.checked,
+            fastmath=self.options.fastmath,
             threads=self.options.threads != 1,
             remarks=remarks,
             **abilities_of(host())._asdict(),

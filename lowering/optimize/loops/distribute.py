@@ -8,9 +8,11 @@ from minimlir.dialects.scf import For
 from minimlir.ir import Op
 from minimlir.lowering import loops
 from minimlir.lowering.analysis.accesses import accesses, innermost_cost, other_effect
+from minimlir.lowering.analysis.dependence import why_dependent
 from minimlir.lowering.analysis.nests import (
     all_loops,
     band,
+    bands,
     counts_by_one,
     inner_loops,
     is_affine_in,
@@ -19,16 +21,18 @@ from minimlir.lowering.analysis.nests import (
 from minimlir.lowering.loops import Forbidden
 from minimlir.lowering.optimize.tuning import Tuning, loop_pass
 
-from .reuse import find_contraction
+from .reuse import contraction_in, find_contraction
 
 
 @loop_pass
 def distribute(root: Op, tuning: Tuning) -> None:
+    # These are tiled as they stand, with what comes before and after their sums.
+    whole = {each[-1] for each in bands(root) if _is_tiled_whole(each, tuning)}
     for loop in reversed(all_loops(root)):
-        if loop.inits or not counts_by_one(loop) or other_effect(loop):
+        if loop in whole or loop.inits or not counts_by_one(loop) or other_effect(loop):
             continue
         ops = steps(loop)
-        nest = next((n for n, op in enumerate(ops) if _gains_from_joining(loop, op)), None)
+        nest = next((n for n, op in enumerate(ops) if _gains_from_joining(loop, op, tuning)), None)
         if nest is None or len(ops) == 1:
             continue
         with suppress(Forbidden):
@@ -36,7 +40,14 @@ def distribute(root: Op, tuning: Tuning) -> None:
             tuning.remark(parts[0], f"distributed a loop into {len(parts)}")
 
 
-def _gains_from_joining(loop: For, op: Op) -> bool:
+def _is_tiled_whole(loops: list[For], tuning: Tuning) -> bool:
+    if len(loops) < 2 or len(inner_loops(loops[-1])) != 1 or len(steps(loops[-1])) == 1:
+        return False
+    contraction = contraction_in(loops, tuning)[1]
+    return bool(contraction and not any(map(why_dependent, contraction[:2])))
+
+
+def _gains_from_joining(loop: For, op: Op, tuning: Tuning) -> bool:
     inner = band(op) if isinstance(op, For) else []
     if not inner or not all(is_affine_in(x, [loop, *inner[:n]]) for n, x in enumerate(inner)):
         return False
@@ -44,7 +55,7 @@ def _gains_from_joining(loop: For, op: Op) -> bool:
     stores = [access for access in found if access.writes]
     # The loops that move every store are the ones that could make a tile of results.
     moving = [each for each in (loop, *inner) if all(innermost_cost(each, [s]) for s in stores)]
-    contraction = find_contraction(loop, moving)
+    contraction = find_contraction(loop, moving, tuning)
     if contraction and loop in contraction[:2]:
         return True
     costs = [innermost_cost(each, found) for each in (loop, *inner)]

@@ -8,22 +8,31 @@ from __future__ import annotations
 from contextlib import suppress
 from itertools import product
 
-from minimlir.dialects import memref
+from minimlir.dialects import math, memref
 from minimlir.dialects.scf import For
-from minimlir.ir import Block, Op
+from minimlir.ir import INDEX, Block, Op
+from minimlir.ir.traits import ELEMENTWISE
 from minimlir.lowering import loops
 from minimlir.lowering.analysis.accesses import accesses, innermost_cost
 from minimlir.lowering.analysis.dependence import Dependences, why_dependent
 from minimlir.lowering.analysis.domains import bounds_of
 from minimlir.lowering.analysis.linear import Linear
-from minimlir.lowering.analysis.nests import band, counts_by_one, inner_loops, name_of, nests
+from minimlir.lowering.analysis.nests import (
+    band,
+    counts_by_one,
+    inner_loops,
+    is_known_independent,
+    name_of,
+    nests,
+    set_independent,
+)
 from minimlir.lowering.analysis.reductions import reductions
 from minimlir.lowering.loops.temporaries import minimise
 from minimlir.lowering.optimize.tuning import Tuning, loop_pass
 
-from .reuse import find_contraction
+from .reuse import contraction_in
 
-_MOST_OPS, _MOST_BETWEEN = 300, 100
+_MOST_OPS, _MOST_BETWEEN, _LONGEST_EPILOGUE = 300, 100, 10
 
 
 @loop_pass
@@ -41,7 +50,7 @@ def _fuse_neighbours(block: Block, tuning: Tuning) -> list[For]:
         if not isinstance(op, For):
             continue
         stack, distance = stack if distance <= _MOST_BETWEEN else [], 0
-        while stack and _pays(stack[-1], op) and _try(stack[-1], op):
+        while stack and _fuse_levels(stack[-1], op, _levels_that_pay(stack[-1], op, tuning)):
             op = stack.pop()
             fused[op] = None
         stack.append(op)
@@ -55,26 +64,38 @@ def _fuse_neighbours(block: Block, tuning: Tuning) -> list[For]:
     return remaining
 
 
-def _try(first: For, second: For) -> bool:
+def _fuse_levels(first: For, second: For, depth: int) -> bool:
+    """All at once, since half-fused bands no longer look like bands."""
+    pairs = [*zip(band(first) or [first], band(second) or [second], strict=False)] if depth else []
     with suppress(loops.Forbidden):
-        return bool(loops.fuse(first, second))
-    return False
+        for pair in pairs[:depth]:
+            set_independent(loops.fuse(*pair))
+    return second.chain is None
 
 
-def _pays(first: For, second: For) -> bool:
+def _levels_that_pay(first: For, second: For, tuning: Tuning) -> int:
     if not (counts_by_one(first) and bounds_of(first) == bounds_of(second)):
-        return False
+        return 0
     ours, theirs = ({access.memref for access in accesses(loop)} for loop in (first, second))
     if ours.isdisjoint(theirs) or len(first.walk()) + len(second.walk()) > _MOST_OPS:
-        return False
+        return 0
+    (needed, has_tile), (also_needed, also_has_tile) = (_needs(x, tuning) for x in (first, second))
+    # A register tile repeats its epilogue for each of its rows, so only a short one is worth it.
+    for other in [second] * has_tile + [first] * also_has_tile:
+        work = [
+            op for op in other.walk() if op.traits & ELEMENTWISE and op.results[0].type is not INDEX
+        ]
+        if has_tile == also_has_tile or len(work) > _LONGEST_EPILOGUE or other.find(math.Function):
+            return 0
     depth = _common_depth(first, second)
-    return depth > 0 and all(depth >= _depth_needed(loop) for loop in (first, second))
+    return depth if depth >= max(needed, also_needed) else 0
 
 
 def _is_free(loop: For) -> bool:
     """Whether its iterations may run together, as lanes or on threads."""
     found = reductions(loop)
-    return found is not None and not any(r.is_ordered for r in found) and not why_dependent(loop)
+    set_independent(loop, not why_dependent(loop))  # It is asked again after each fusion.
+    return is_known_independent(loop) and found is not None and not any(r.is_ordered for r in found)
 
 
 def _common_depth(first: For, second: For) -> int:
@@ -93,14 +114,16 @@ def _common_depth(first: For, second: For) -> int:
     return depth
 
 
-def _depth_needed(top: For) -> int:
-    """Fusing fewer levels would split a band that is to be tiled or reordered."""
-    found, all_of_band = accesses(top), band(top)
-    stores = [access for access in found if access.writes]
-    moving = [x for x in all_of_band if all(innermost_cost(x, [store]) for store in stores)]
-    if len(all_of_band) < 2:
-        return 1
-    if len(moving) > 1 and inner_loops(moving[-1]) and find_contraction(top, moving):
-        return all_of_band.index(moving[-1]) + 1
-    costs = [innermost_cost(loop, found) for loop in all_of_band]
-    return len(all_of_band) if costs[0] < min(costs[1:]) and not inner_loops(all_of_band[-1]) else 1
+def _needs(top: For, tuning: Tuning) -> tuple[int, bool]:
+    """How many levels must fuse, lest a band be split that is to be tiled or reordered.
+
+    It also tells whether the nest is to be a register tile.
+    """
+    if len(loops := band(top)) < 2:
+        return 1, False
+    moving, contraction = contraction_in(loops, tuning)
+    if contraction:
+        return loops.index(moving[-1]) + 1, True
+    found = accesses(top)
+    costs = [innermost_cost(loop, found) for loop in loops]
+    return len(loops) if costs[0] < min(costs[1:]) and not inner_loops(loops[-1]) else 1, False

@@ -21,9 +21,9 @@ def _free_loops(loops: list[For]) -> list[For]:
     return [] if other_effect(loops[0]) else [x for x in loops if not dependences.across(x)]
 
 
-def _best_order(loops: list[For]) -> list[For]:
+def _best_order(loops: list[For], tuning: Tuning) -> list[For]:
     free = _free_loops(loops)
-    if contraction := find_contraction(loops[0], free):
+    if contraction := find_contraction(loops[0], free, tuning):
         tile = [contraction.columns, contraction.rows]
         outer = [loop for loop in free if loop not in tile]
         return outer + tile + [loop for loop in loops if loop not in free]
@@ -34,7 +34,7 @@ def _best_order(loops: list[For]) -> list[For]:
 @loop_pass
 def interchange(root: Op, tuning: Tuning) -> None:
     for loops in bands(root):
-        if len(loops) < 2 or (order := _best_order(loops)) == loops:
+        if len(loops) < 2 or (order := _best_order(loops, tuning)) == loops:
             continue
         names = ", ".join(name_of(loop) for loop in order)
         try:

@@ -7,9 +7,16 @@ from collections.abc import Sequence
 from minimlir.dialects import memref, scf, ub
 from minimlir.dialects.scf import For
 from minimlir.ir import TRUE, Builder, Op, Value
+from minimlir.ir.effects import is_pure
 from minimlir.lowering.analysis.accesses import Reference, accesses, other_effect
 from minimlir.lowering.analysis.dependence import Dependences
-from minimlir.lowering.analysis.nests import all_loops, counts_by_one, is_rectangular, loops_between
+from minimlir.lowering.analysis.nests import (
+    all_loops,
+    counts_by_one,
+    inner_loops,
+    is_rectangular,
+    loops_between,
+)
 from minimlir.lowering.build.loops import carry
 from minimlir.lowering.build.numbers import all_of, lift, value_of
 from minimlir.lowering.optimize.tuning import Tuning, loop_pass
@@ -29,10 +36,19 @@ def promote(root: Op, tuning: Tuning) -> None:
             continue
         dependences, chosen = Dependences(loop), []
         for group in groups.values():
+            if (
+                group[0].op.parent is loop
+                and inner_loops(loop)
+                and not any(a.writes for a in group)
+            ):
+                continue  # Here the load costs little. Moved out, it would end a band.
             others = [access for access in found if access not in group]
             if not any(dependences.may_conflict(a.op, b.op) for a in group for b in others):
                 if any(access.writes for access in group):
-                    tuning.remark(loop, f"kept an element of {group[0].memref.name} in a register")
+                    tuning.remark(
+                        loop,
+                        f"kept an element of {group[0].memref.name or 'a memref'} in a register",
+                    )
                 chosen.append([access.op for access in group])
         for ops in chosen:
             _promote(loop, ops)
@@ -49,6 +65,14 @@ def _always_runs(op: Op, outer: For) -> bool:
     return is_direct and all(map(counts_by_one, loops)) and is_rectangular(outer, loops)
 
 
+def _store_before(loop: For, buffer: Value, indices: Sequence[Value]) -> memref.Store | None:
+    """The store that gives the element its first value, as `sum[i] = 0` does."""
+    op = loop.prev
+    while op and not op.regions and is_pure(op):
+        op = op.prev
+    return op if isinstance(op, memref.Store) and op.operands[1:] == [buffer, *indices] else None
+
+
 def _promote(outer: For, ops: Sequence[memref.Load | memref.Store]) -> None:
     loops, buffer, indices = loops_between(outer, ops[0]), ops[0].memref, ops[0].indices
     b = Builder().move_before(outer)
@@ -61,8 +85,12 @@ def _promote(outer: For, ops: Sequence[memref.Load | memref.Store]) -> None:
     def nothing() -> list[Value]:
         return [b.emit(ub.Poison(returns=buffer.type.element))]
 
-    (held,) = load() if runs.constant is TRUE else scf.build_if(b, runs, load, nothing).results
     writes = any(isinstance(op, memref.Store) for op in ops)
+    if writes and (start := _store_before(outer, buffer, indices)):
+        held, runs = start.value, b.constant(TRUE)
+        start.erase()
+    else:
+        (held,) = load() if runs.constant is TRUE else scf.build_if(b, runs, load, nothing).results
     for loop in loops if writes else ():
         (held,), _ = carry(loop, [held])
     for op in ops:

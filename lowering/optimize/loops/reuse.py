@@ -4,11 +4,18 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from itertools import permutations
+from math import prod
 from typing import NamedTuple
 
 from minimlir.dialects.scf import For
 from minimlir.lowering.analysis.accesses import Reference, accesses, innermost_cost, varying_in
-from minimlir.lowering.analysis.nests import loops_between
+from minimlir.lowering.analysis.nests import at_most, inner_loops, loops_between
+from minimlir.lowering.analysis.tiles import Shape
+from minimlir.lowering.loops.widen import lane_bits
+from minimlir.lowering.optimize.tuning import Tuning
+
+_LONG = 64
+"""A guess at the length of a sum."""
 
 
 class Contraction(NamedTuple):
@@ -20,7 +27,7 @@ class Contraction(NamedTuple):
     """The loads that move with the column and the reduction, but not with the row."""
 
 
-def find_contraction(top: For, candidates: Sequence[For]) -> Contraction | None:
+def find_contraction(top: For, candidates: Sequence[For], tuning: Tuning) -> Contraction | None:
     """The best choice among `candidates`, whose iterations are independent, in the nest `top`."""
     found = accesses(top)
     loops = top.find(For)
@@ -45,4 +52,25 @@ def find_contraction(top: For, candidates: Sequence[For]) -> Contraction | None:
         for columns, rows in permutations(reversed(candidates), 2)
         if (shared := only_with(columns, rows)) and only_with(rows, columns)
     ]
-    return min(choices, key=lambda choice: innermost_cost(choice.columns, stores), default=None)
+
+    def cost(choice: Contraction) -> tuple[float, int]:
+        columns, rows, shared = choice
+        sums = [x for x in loops_between(top, shared[0].op) if x not in candidates]
+        shape = Shape(
+            columns.trip_count,
+            rows.trip_count,
+            prod(at_most(loop) or _LONG for loop in sums),
+            all(store.stride(columns, varying[columns]) == 1 for store in stores),
+            all(load.stride(columns, varying[columns]) == 1 for load in shared),
+        )
+        return tuning.tile(lane_bits(columns)).cost(shape), innermost_cost(columns, stores)
+
+    return min(choices, key=cost, default=None)
+
+
+def contraction_in(loops: Sequence[For], tuning: Tuning) -> tuple[list[For], Contraction | None]:
+    """The loops of a band that move every store, and the best tile that two of them make."""
+    stores = [access for access in accesses(loops[0]) if access.writes]
+    moving = [x for x in loops if all(innermost_cost(x, [store]) for store in stores)]
+    has_sum = len(moving) > 1 and (len(moving) < len(loops) or inner_loops(loops[-1]))
+    return moving, find_contraction(loops[0], moving, tuning) if has_sum else None

@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from math import gcd
 from typing import NamedTuple
 
 from minimlir.dialects import arith, memref, scf
 from minimlir.dialects.scf import For
 from minimlir.ir import Builder, Layout, MemRefType, Op, Value, mixed
+from minimlir.ir.types import bit_width
 from minimlir.lowering import loops as transform
 from minimlir.lowering.analysis.accesses import FAR, Reference, accesses, varying_in
 from minimlir.lowering.analysis.domains import Bounds, always_runs
@@ -32,6 +34,7 @@ from minimlir.lowering.optimize.tuning import Tuning, loop_pass
 from .blocking import block_sum
 from .reuse import find_contraction
 
+_LINE_BYTES, _PAGE_BYTES, _FIRST_CACHE_BYTES, _SECOND_CACHE_BYTES = 64, 1 << 12, 3 << 14, 1 << 19
 _SQUARE_BYTES = 256
 """The side of a tile that is read across its rows: four cache lines."""
 
@@ -62,10 +65,10 @@ def tile(root: Op, tuning: Tuning) -> None:
 
 def _tile_contraction(columns: For, rows: For, tuning: Tuning) -> None:
     """Each panel of columns is packed once, and then serves every row."""
-    contraction = find_contraction(columns, [columns, rows])
+    contraction = find_contraction(columns, [columns, rows], tuning)
     if not contraction or contraction.columns is not columns:
         return
-    width = tuning.tile_vectors * tuning.lanes(lane_bits(columns))
+    width = tuning.tile(lane_bits(columns)).width
     if not (is_rectangular(columns, [rows]) or always_runs(rows)):
         return  # A column that no row uses may not exist.
     (each_panel,), _ = transform.tile([columns], [width])
@@ -77,12 +80,33 @@ def _tile_contraction(columns: For, rows: For, tuning: Tuning) -> None:
         panels.setdefault(tuple(loops_between(inner, load.op)[1:]), []).append(load)
     kind = "panels"
     for sums, loads in panels.items():
-        if block_sum(each_panel, outer, inner, sums, may_cut=len(panels) == 1):
+        loads = [load for load in loads if _gains_from_packing(load, outer, inner, sums, tuning)]
+        if loads and block_sum(each_panel, outer, inner, sums, may_cut=len(panels) == 1):
             kind = "packed panels"
             for load in loads:
                 if _can_pack(load, outer, [*sums, inner]) and is_rectangular(outer, sums):
                     _pack(load, outer, [*map(_Span.of, sums), panel])
     tuning.remark(outer, f"tiled into {kind} {width} wide")
+
+
+def _gains_from_packing(
+    load: Reference, rows: For, columns: For, sums: Sequence[For], tuning: Tuning
+) -> bool:
+    """Not if the lines that a panel reads are whole, and stay in the cache as they lie."""
+    size, count = bit_width(load.memref.type) // 8, at_most(rows)
+    across, *down = (load.stride(x, varying_in(x, steady=[columns])) for x in (columns, *sums))
+    if across != 1:
+        return True
+    if count is not None and count <= 2 * tuning.tile(size * 8).height:
+        return False  # Too few tiles would use it.
+    lines = 1
+    for loop, stride in zip(sums, down, strict=True):
+        if not isinstance(stride, int) or (trips := at_most(loop)) is None:
+            return True
+        # Lines that lie a power of two apart crowd into a few of the cache's sets.
+        lines *= trips * max(1, gcd(stride * size, _PAGE_BYTES) // _LINE_BYTES)
+    is_packed = down == [at_most(columns)]
+    return lines * _LINE_BYTES > (_SECOND_CACHE_BYTES if is_packed else _FIRST_CACHE_BYTES)
 
 
 def _tile_crosswise(loops: list[For], tuning: Tuning) -> None:

@@ -24,7 +24,7 @@ def undo_tiling(root: Op, tuning: Tuning) -> None:
         loops = [tiles]
         while (tiles.step.as_int or 0) > 1 and [*map(type, inside := steps(loops[-1]))] == [For]:
             loops += inside[0].find(For)[:1]
-            if _covers_one_tile(loops[-1], tiles) and _is_in_a_contraction(loops[-1]):
+            if _covers_one_tile(loops[-1], tiles) and _is_in_a_contraction(loops[-1], tuning):
                 with suppress(Forbidden):
                     permute(loops, [*loops[1:-1], tiles, loops[-1]])
                     tuning.remark(tiles, f"undid the tiling of {name_of(loops[-1])}")
@@ -32,12 +32,12 @@ def undo_tiling(root: Op, tuning: Tuning) -> None:
                 break
 
 
-def _is_in_a_contraction(loop: For) -> bool:
+def _is_in_a_contraction(loop: For, tuning: Tuning) -> bool:
     top = [loop, *(op for op in loop.ancestors() if isinstance(op, For))][-1]
     units = [each for each in top.find(For) if each.step.as_int == 1]
     stores = [access for access in accesses(top) if access.writes]
     used = {value for store in stores for index in store.subscripts for value in index.values}
-    return bool(find_contraction(top, [each for each in units if each.induction in used]))
+    return bool(find_contraction(top, [each for each in units if each.induction in used], tuning))
 
 
 def _offsets(loop: For, tiles: For) -> list[Op]:

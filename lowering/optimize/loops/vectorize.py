@@ -110,9 +110,11 @@ def _has_long_chains(loop: For) -> bool:
 
 def _make_register_tile(rows: For, columns: For, tuning: Tuning) -> None:
     shared = len(_shared_loads(rows, columns))
-    height = _copies(rows, tuning.tile_rows - (shared - 1))
+    shape = tuning.tile(lane_bits(columns))
+    shape = shape._replace(height=max(1, shape.height - (shared - 1)))
+    height = _copies(rows, shape.height_for(rows.trip_count))
     tile([rows], [height])
-    width = _vectorize_outer(columns, tuning.tile_vectors, tuning, rows)
+    width = _vectorize_outer(columns, shape.vectors, tuning, rows)
     what = f"a register tile of {height}x{width}"
     tuning.remark(rows, f"jammed {height} iterations over {name_of(rows)}, for {what}")
     interleave(rows, height)
@@ -189,7 +191,7 @@ def _is_register_tile(rows: For, columns: For, tuning: Tuning) -> bool:
     return (
         start is not None
         and rows.induction not in start.values
-        and width <= _lanes(columns, tuning.tile_vectors, tuning)
+        and width <= tuning.tile(lane_bits(columns)).width
         and columns.parent is rows
         and is_affine_in(columns, [rows])
         and always_runs(columns)
