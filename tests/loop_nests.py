@@ -1,6 +1,8 @@
 """Random loop nests over three matrices, and arguments that are large enough for them."""
 
 import random
+import re
+from contextlib import contextmanager
 
 from minimlir.comparison.arguments import Arguments
 from minimlir.ir import INDEX
@@ -8,6 +10,7 @@ from minimlir.ir import INDEX
 SIDE = 160
 """Every index stays below this, given extents of at most 70."""
 _STRIDED = "strided<[?, ?], offset: ?>"
+_PLANE = ("i", "n0"), ("j", "n1")
 _EXTENTS = [(70, 7, 3), (37, 13, 2), (17, 16, 5), (64, 9, 1), (33, 19, 1), (9, 8, 7), (0, 5, 17)]
 
 
@@ -234,3 +237,178 @@ class Nest:
         orders = ["strides(?, 1) order(0, 1)"] * 2 + ["strides(1, ?) order(1, 0)"]
         facts = (f"{n}: {self.random.choice(orders)} noalias distinct" for n in range(3))
         return f'specialize{{function=f facts="{"; ".join(facts)}"}}'
+
+
+class Kernel:
+    """A random program of one of the `FAMILIES` that the heuristics look for, or a near miss.
+
+    `text` defines `@f(%a, %b, %c, %n0, %n1, %n2)`, for three separate matrices. With extents of
+    at most 24, every index stays below `SIDE`.
+    """
+
+    FAMILIES = "chain", "sweep", "time_steps", "pivot", "product", "tiled_product"
+    chance, value = Nest.chance, Nest.value
+
+    def __init__(self, family, seed):
+        self.random = random.Random(f"{family} {seed}")
+        self.pick = self.random.choice
+        self.element = self.pick(["f32", "f32", "f64"] + ["i32"] * (family != "sweep"))
+        self.oddity, self.lines, self.count = self.pick([0, 0.1, 0.3]), [], 0
+        getattr(self, family)()
+        arguments = [f"%{m}: {self.type(2)} {{llvm.noalias}}" for m in "abc"]
+        arguments += [f"%n{n}: index" for n in range(3)]
+        body = "\n".join([*self.lines, "return"])
+        self.text = f"func.func @f({', '.join(arguments)}) {{\n{body}\n}}"
+
+    def usually(self, usual, *odd):
+        return self.pick(odd) if self.chance(self.oddity) else usual
+
+    def type(self, rank):
+        return f"memref<{'?x' * rank}{self.element}>"
+
+    def place(self, place):
+        """From the likes of `a[i + 1, n0 - j]`."""
+        text = re.sub(r"\b(n\d)", r"symbol(%\1)", re.sub(r"\b([ijkt]+)\b", r"%\1", place))
+        return f"%{text} : {self.type(place.count(',') + 1)}"
+
+    def combine(self, *terms):
+        """Of values, and of elements, which it loads. The order of the terms shows."""
+        ops = ["addf", "subf", "mulf"] if self.element[0] == "f" else ["subi", "muli", "xori"]
+        total, *rest = (
+            each if each[0] == "%" else self.value(f"affine.load {self.place(each)}")
+            for each in terms
+        )
+        for each in rest:
+            total = self.value(f"arith.{self.pick(ops)} {each}, {total} : {self.element}")
+        return total
+
+    def assign(self, place, *terms):
+        self.lines.append(f"affine.store {self.combine(*terms)}, {self.place(place)}")
+
+    def header(self, index, lower, upper, step=1):
+        def bound(text):
+            indices = ", ".join(sorted({*re.findall(r"\b[ijkt]+\b", text)}))
+            operands = re.sub(r"(\w+)", r"%\1", f"({indices})[n0, n1, n2]")
+            return f"affine_map<({indices})[n0, n1, n2] -> ({text})>{operands}"
+
+        return f"affine.for %{index} = max {bound(lower)} to min {bound(upper)} step {step}"
+
+    @contextmanager
+    def loops(self, *headers):
+        self.lines += [self.header(*each) + " {" for each in headers]
+        yield
+        self.lines.append("}" * len(headers))
+
+    def reduce(self, header, start, *terms):
+        start = self.combine(start)
+        loop = f"{self.header(*header)} iter_args(%sum = {start}) -> {self.element} {{"
+        total = self.value(loop)
+        self.lines.append(f"affine.yield {self.combine(*terms, '%sum')} : {self.element} }}")
+        return total
+
+    def chain(self):
+        """Each nest reads what earlier ones wrote, by the element or by the row."""
+        ready, stages = ["a[i, j]"], self.random.randint(2, 4)
+        odd_rows = "[i floordiv 2", "[n0 - 1 - i", "[0"
+        for stage in range(stages):
+            is_last, is_sum = stage == stages - 1, self.chance(0.3)
+            terms = [ready[-1], self.pick([*ready, "b[i, j]", "b[0, j]"])]
+            terms = [x.replace("[i", self.usually("[i", *odd_rows)) for x in terms]
+            terms = [x.replace("j]", self.usually("j]", "n1 - 1 - j]", "0]")) for x in terms]
+            target = "c[i, 0]" if is_sum else "c[i, j]"
+            if not is_last and self.usually(True, False):
+                target = f"m{stage}[i]" if is_sum else f"m{stage}[i, j]"
+                sizes = "%n0" if is_sum else "%n0, %n1"
+                allocation = f"%m{stage} = memref.alloc({sizes}) : {self.type(2 - is_sum)}"
+                self.lines.insert(self.pick([0, len(self.lines)]), allocation)
+            elif not is_last:
+                target = self.pick("abc") + target[1:]
+            rows = "i", self.usually("0", "1") if is_last else "0", "n0"
+            with self.loops(rows):
+                if is_sum:
+                    self.assign(target, self.reduce(("j", "0", "n1"), "b[i, 1]", *terms))
+                else:
+                    with self.loops(("j", "0", "n1")):
+                        self.assign(target, *terms)
+            if self.usually(False, True):
+                self.assign(self.pick(["a[1, 1]", "b[0, 1]"]), "c[1, 0]", "a[0, 0]")
+            ready.append(target)
+
+    def neighbours(self, array, count):
+        def offset():
+            return self.usually(self.random.randint(-1, 1), -3, -2, 2, 6)
+
+        near = [f"{array}[i + {offset()}, j + {offset()}]" for _ in range(count)]
+        return [self.usually(x, x, f"{array}[j, i]", f"{array}[3, j]", "c[i, j]") for x in near]
+
+    def interior(self):
+        return [(x, self.usually("3", "4"), self.usually(n, f"{n} - 1")) for x, n in _PLANE]
+
+    def sweep(self):
+        """In place, as in Gauss-Seidel."""
+        with self.loops(*[("t", "0", "2")] * self.chance(0.3), *self.interior()):
+            self.assign("a[i, j]", "a[i, j - 1]", "a[i - 1, j]", *self.neighbours("a", 2))
+
+    def time_steps(self):
+        """Sweeps from one array to the next, as in Jacobi, with boundaries set between them."""
+        arrays = self.pick(["ab", "ab", "abc"])
+        with self.loops(("t", "0", "n2")):
+            for source, target in zip(arrays, arrays[1:] + "a", strict=True):
+                if self.chance(0.2):
+                    with self.loops(("j", "0", "n1")):
+                        self.assign(f"{source}[{self.usually(2, 5, 'n0')}, j]", "c[t, 0]")
+                with self.loops(*self.interior()):
+                    terms = self.neighbours(source, 3) + self.neighbours(target, self.usually(0, 1))
+                    self.assign(f"{target}[i, j]", *terms)
+
+    def pivot(self):
+        """One iteration writes what the others read, as in Floyd-Warshall."""
+        column = self.pick(["k", "k", "k + 1", "2", "n1 - 1 - k + 24"])
+        pivots = [f"a[i, {column}]", self.usually("a[k, j]", "a[i, 1]", "a[i, j + 1]", "a[j, k]")]
+        with self.loops(("k", "0", "n2"), ("i", "0", "n0"), ("j", self.usually("0", "i"), "n1")):
+            self.assign(self.usually("a[i, j]", "a[i, j * 2]"), "a[i, j]", *pivots)
+
+    def factors(self):
+        left, right = self.pick(["a[i, k]", "a[k, i]"]), self.pick(["b[k, j]", "b[j, k]"])
+        return self.usually(left, "c[i, k]", "a[i + k, 0]"), self.usually(right, "c[k, j]")
+
+    def product(self):
+        """Whole or triangular, in any order, with work before and after the sum."""
+        rows = "i", "0", "n0"
+        columns = "j", *self.pick([("0", "n1")] * 2 + [("0", "i + 1"), ("i", "n1"), ("0", "i, n1")])
+        depth = "k", *self.pick([("0", "n2")] * 4 + [("0", "i"), ("i + 1", "n2")])
+        if self.chance(0.4):
+            with self.loops(rows):
+                with self.loops(columns):
+                    self.assign("c[i, j]", "c[i, j]", "b[0, 0]")
+                with self.loops(*self.random.sample([columns, depth], 2)):
+                    self.assign("c[i, j]", *self.factors(), "c[i, j]")
+            return
+        with self.loops(rows, columns):
+            if self.chance(0.5):
+                self.assign("c[i, j]", self.reduce(depth, "c[i, j]", *self.factors()))
+            else:
+                with self.loops(self.usually(depth, ("k", "0", "j"))):
+                    self.assign("c[i, j]", *self.factors(), "c[i, j]")
+            if self.chance(0.3):
+                self.assign(self.usually("c[j, i]", "c[i, j]"), "c[i, j]", "a[0, j]")
+
+    def tiled_product(self):
+        """As its author tiled it. An odd tile overlaps the next, or leaves a gap."""
+        tiles, points, terms = [], [], [*self.factors(), "c[i, j]"]
+        for index, extent in *_PLANE, ("k", "n2"):
+            size, start = self.pick([0, 4, 6, 8]), index * 2
+            span = self.usually(size, size - 1, size + 1)
+            tiles += [(start, self.usually("0", "1"), extent, size)] * bool(size)
+            if not size:
+                points.append((index, "0", extent))
+            elif self.chance(0.7):
+                end = self.usually(f", {extent}", "", f", {extent} - 1")
+                points.append(
+                    (index, self.usually(start, f"{start} + 1"), f"{start} + {span}{end}")
+                )
+            else:
+                points.append((index, "0", f"{span}, {extent} - {start}"))
+                terms = [re.sub(rf"\b{index}\b", f"{start} + {index}", x) for x in terms]
+        with self.loops(*self.random.sample(tiles, len(tiles)), *self.random.sample(points, 3)):
+            self.assign(terms[-1], *terms)

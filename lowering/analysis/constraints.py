@@ -79,6 +79,10 @@ class System:
         if self._is_refuted:
             return False
         rows = _tightest(map(self.simplified, self._rows))
+        # Two opposite rows are an equality, as a loop's step gives, and those are solved exactly.
+        present = set(rows)
+        if zeros := [row for row in rows if -row in present]:
+            return self.given(zero=zeros).may_hold()
         while rows and len(rows) <= _MOST_ROWS:
             lowers, uppers = dict[Any, int](), dict[Any, int]()  # How many bounds each has.
             for row in rows:
