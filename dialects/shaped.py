@@ -164,7 +164,7 @@ class Expanding(Grouped):
     def sizes(self) -> list[Mixed]:
         return mixed.join(self.static_sizes, self.dynamic_sizes)
 
-    def verify_parameters(self) -> None:
+    def verify_parameters(self, types_may_know_more: bool = False) -> None:
         shape = self.out.type.shape
         self.verify_groups(self.source.type.shape, shape)
         if len(self.static_sizes) != len(shape):
@@ -173,7 +173,7 @@ class Expanding(Grouped):
             )
         mixed.require_filled(self.static_sizes, self.dynamic_sizes, "size")
         for dim, (given, typed) in enumerate(zip(self.static_sizes, shape, strict=True)):
-            if typed not in (given, DYNAMIC):
+            if typed not in (given, DYNAMIC) and not (types_may_know_more and given is DYNAMIC):
                 raise Invalid(
                     f"output_shape gives dimension {dim} the size {given}, but the type has {typed}"
                 )
