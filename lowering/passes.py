@@ -131,6 +131,33 @@ _TABLE = {
         "convert.vector.passes:convert_vector_to_scf",
         "Rewrite transfers as simpler accesses",
     ),
+    # Affine loops.
+    "affine-loop-tile": ("loops.affine_passes:tile_loops", "Tile perfect nests"),
+    "affine-loop-unroll": ("loops.affine_passes:unroll_loops", "Unroll innermost loops"),
+    "affine-loop-unroll-jam": (
+        "loops.affine_passes:jam_loops",
+        "Unroll outermost loops, and join the copies of their inner loops",
+    ),
+    "affine-loop-fusion": (
+        "loops.affine_fusion:fuse_loops",
+        "Fuse nests that share a buffer, and shrink temporaries",
+    ),
+    "affine-loop-normalize": (
+        "loops.affine_forms:normalize_loops",
+        "Make loops count from zero by one",
+    ),
+    "affine-loop-invariant-code-motion": (
+        "cleanup.licm:hoist_affine_invariants",
+        "Move unchanging work, loads and stores out of affine loops",
+    ),
+    "affine-scalrep": (
+        "loops.forwarding:replace_by_scalars",
+        "Forward stores to loads, and erase the stores and buffers that are left unread",
+    ),
+    "affine-parallelize": (
+        "loops.affine_forms:parallelize_loops",
+        "Make independent loops affine.parallel",
+    ),
     # Loops and arithmetic.
     "lower-affine": (
         "convert.lower_affine:lower_affine",

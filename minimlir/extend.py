@@ -12,6 +12,17 @@ from collections.abc import Callable
 from typing import TypeVar
 
 from minimlir.lowering.convert import plugin_ops as _plugin_ops
+from minimlir.lowering.loops import (
+    Forbidden,
+    distribute,
+    fuse,
+    jam,
+    permute,
+    skew,
+    split,
+    tile,
+    unroll,
+)
 from minimlir.lowering.pipelines import PASSES as _PASSES
 from minimlir.rewrite.canonical import canonical as _canonical
 from minimlir.rewrite.passes import Pass as _Pass
@@ -114,6 +125,16 @@ __all__ = [  # noqa: RUF022
     "canonical",
     "lowering",
     "register_pass",
+    # Transformations of loops.
+    "Forbidden",
+    "distribute",
+    "fuse",
+    "jam",
+    "permute",
+    "skew",
+    "split",
+    "tile",
+    "unroll",
 ]
 
 _Function = TypeVar("_Function", bound=Callable[..., None])

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
+from typing import TypeVar
 
 from minimlir.dialects.scf import For
 from minimlir.ir import INDEX, UNIT, Op, Value
@@ -16,21 +17,28 @@ from .linear import Linear
 MAX_DEPTH, MAX_OPS = 12, 1_000
 """The analyses compare pairs, so in a larger nest only the parts that are smaller are optimised."""
 _INDEPENDENT = "minimlir.independent"
+_Kind = TypeVar("_Kind", bound=Op)
 
 
 def nests(root: Op) -> list[For]:
     """The outermost loops that are small enough to analyse."""
+    return outermost(root, For)
+
+
+def outermost(root: Op, kind: type[_Kind]) -> list[_Kind]:
+    """The same for any kind of op."""
     sizes: dict[Op, tuple[int, int]] = {}
     for op in root.walk_inside_out():
         inner = [sizes.get(child, (1, 0)) for child in op.children()]
         if op.traits & ISOLATED:  # No analysis may look into it from a loop outside.
-            sizes[op] = MAX_OPS, MAX_DEPTH
+            sizes[op] = MAX_OPS + 1, MAX_DEPTH
         elif inner:
             sizes[op] = 1 + sum(ops for ops, _ in inner), 1 + max(depth for _, depth in inner)
     found, pending = [], [root]
     while pending:
         op = pending.pop()
-        if isinstance(op, For) and sizes[op][0] <= MAX_OPS and sizes[op][1] <= MAX_DEPTH:
+        ops, depth = sizes.get(op, (1, 0))
+        if isinstance(op, kind) and ops <= MAX_OPS and depth <= MAX_DEPTH:
             found.append(op)
         else:
             pending += [child for child in op.children() if child.regions][::-1]

@@ -19,7 +19,7 @@ from minimlir.lowering.build.numbers import as_mixed, maximum, minimum
 from minimlir.rewrite import Rewriter
 
 from . import ranges
-from .legality import Forbidden, require_bounds, require_order_kept
+from .legality import Forbidden, require_bounds, require_integer, require_order_kept
 
 
 def _hull(a: Bounds, b: Bounds, known: System) -> Bounds:
@@ -54,6 +54,7 @@ def fuse(first: AnyLoop, second: AnyLoop, shift: int = 0) -> AnyLoop:
     loop if the second needs it, and otherwise after.
     """
     ours, theirs = require_bounds(first, "fuse"), require_bounds(second, "fuse")
+    require_integer(shift, "the shift")
     theirs = Bounds(
         [x + shift for x in theirs.lowers], [x + shift for x in theirs.uppers], theirs.step
     )
@@ -134,7 +135,7 @@ def distribute(loop: AnyLoop, *cuts: Op) -> list[AnyLoop]:
     require_bounds(loop, "distribute")
     if loop.results:
         raise Forbidden(loop, "distribute", "it carries values from one iteration to the next")
-    if any(cut.parent is not loop for cut in cuts):
+    if not all(isinstance(cut, Op) and cut.parent is loop for cut in cuts):
         raise ValueError("each cut must be an op directly inside the loop")
     body, parts, part = loop.body.entry.body, dict[Op, int](), 0
     for op in body:

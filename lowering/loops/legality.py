@@ -9,12 +9,14 @@ from minimlir.dialects import affine, scf
 from minimlir.dialects.affine.scope import is_dim
 from minimlir.dialects.builtin import UnrealizedCast
 from minimlir.ir import Builder, LocatedError, Op, Value
+from minimlir.ir.diagnostics import Diagnostic, report
 from minimlir.ir.interfaces import Loop
 from minimlir.lowering.analysis.dependence import Dependences, Time, Touch
 from minimlir.lowering.analysis.domains import Bounds, bounds_of
 from minimlir.lowering.analysis.linear import Linear
 from minimlir.lowering.build.loops import AnyLoop
 from minimlir.rewrite import Rewriter
+from minimlir.rewrite.passes import PipelineError
 
 
 class Forbidden(LocatedError):
@@ -22,12 +24,14 @@ class Forbidden(LocatedError):
 
     def __init__(self, loop: Op, action: str, reason: str) -> None:
         super().__init__(loop.loc, f"cannot {action}: {reason}")
-        self.reason = reason
+        self.loc, self.action, self.reason = loop.loc, action, reason
 
 
 def require_bounds(loop: Op, action: str) -> Bounds:
     if not isinstance(loop, Op):
         raise TypeError(f"expected an scf.for or an affine.for, got {type(loop).__name__}")
+    if not loop.chain:
+        raise ValueError(f"cannot {action} a loop that has been erased or replaced")
     if not (bounds := bounds_of(loop)):
         raise Forbidden(
             loop, action, f"this '{loop.name}' does not count an index by a constant step"
@@ -60,6 +64,26 @@ def on_a_copy(loop: AnyLoop) -> Iterator[AnyLoop]:
         raise
     Rewriter().replace(loop, stand_in.operands)
     stand_in.erase()
+
+
+@contextmanager
+def or_remark() -> Iterator[None]:
+    """For a pass, which goes on to the next loop."""
+    try:
+        yield
+    except Forbidden as refusal:
+        report(Diagnostic("remark", refusal.loc, f"cannot {refusal.action}: {refusal.reason}"))
+
+
+def require_at_least(least: int, **options: float) -> None:
+    for name, value in options.items():
+        if value < least:
+            raise PipelineError(f"'{name.replace('_', '-')}' must be at least {least}, not {value}")
+
+
+def require_integer(number: int, what: str) -> None:
+    if not isinstance(number, int):
+        raise TypeError(f"{what} must be an integer, not {type(number).__name__}")
 
 
 def require_positive(number: int, what: str) -> None:

@@ -3,16 +3,19 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from itertools import takewhile
 
-from minimlir.ir import Builder, Value
+from minimlir.ir import INDEX, Builder, Op, Value
+from minimlir.ir.dominance import DominatorTree
 from minimlir.ir.interfaces import Loop
+from minimlir.ir.traits import ISOLATED
 from minimlir.lowering.analysis.constraints import System
 from minimlir.lowering.analysis.domains import Bounds, context
 from minimlir.lowering.analysis.linear import Linear
 from minimlir.lowering.build.indices import index_value, set_bounds
 from minimlir.lowering.build.loops import AnyLoop, follow_with_copy
 
-from .legality import Forbidden, require_affine, require_bounds, with_one_start
+from .legality import Forbidden, require_affine, require_bounds, require_integer, with_one_start
 
 
 def without_redundant(bounds: Bounds, known: System) -> Bounds:
@@ -28,14 +31,27 @@ def without_redundant(bounds: Bounds, known: System) -> Bounds:
     return Bounds(needed(bounds.lowers, 1), needed(bounds.uppers, -1), bounds.step)
 
 
+def _is_known_before(value: Value, op: Op) -> bool:
+    for holder in op, *op.ancestors():
+        if holder.chain and holder.block.region is value.block.region:
+            if holder.block is not value.block:
+                return DominatorTree(value.block.region).dominates(value.block, holder.block)
+            return not value.op or value.op in takewhile(holder.__ne__, holder.block)
+        if holder is not op and holder.traits & ISOLATED:
+            break
+    return False
+
+
 def split(loop: AnyLoop, at: Linear | Value | int) -> tuple[AnyLoop, AnyLoop]:
     """One loop for the indices below `at`, which may be out of range, and one for the rest.
 
     for i in (a, b): S   ->   for i in (a, min(b, at)): S;  for i in (max(a, at), b): S
     """
+    if not (at.type is INDEX if isinstance(at, Value) else isinstance(at, Linear | int)):
+        raise TypeError("the place of the cut must be an integer, or a value of type index")
     (lowers, uppers, step), cut = require_bounds(loop, "split"), Linear.of(at)
-    if any(map(loop.contains, cut.values)):
-        raise Forbidden(loop, "split", "the place of the cut is computed inside the loop")
+    if not all(_is_known_before(value, loop) for value in cut.values):
+        raise Forbidden(loop, "split", "the place of the cut is not computed before the loop")
     lowers = with_one_start(loop, "split").lowers if step > 1 else lowers
     require_affine(loop, "split", cut.values)
     cut = lowers[0] + (cut - lowers[0]).ceildiv(step) * step
@@ -57,9 +73,11 @@ def skew(loop: AnyLoop, outer: Loop, factor: int) -> AnyLoop:
 
     for j in (a, b): S(j)   ->   for j in (a + factor * i, b + factor * i): S(j - factor * i)
     """
-    if not outer.contains(loop):
-        raise Forbidden(loop, "skew", "the other loop is not around it")
+    require_bounds(loop, "skew")
     require_bounds(outer, "skew")
+    require_integer(factor, "the factor")
+    if outer not in loop.ancestors():
+        raise Forbidden(loop, "skew", "the other loop is not around it")
     return shift(loop, Linear.of(outer.induction) * factor)
 
 

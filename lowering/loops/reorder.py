@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from itertools import pairwise
 
-from minimlir.ir import Builder
+from minimlir.ir import Builder, Op
 from minimlir.ir.effects import is_dead
 from minimlir.ir.interfaces import Loop
 from minimlir.lowering.analysis.constraints import eliminate
@@ -19,8 +19,20 @@ from .legality import Forbidden, require_bounds, require_order_kept, require_pos
 from .ranges import without_redundant
 
 
+def perfect_nest(top: AnyLoop) -> list[AnyLoop]:
+    """The loop, and those inside that each stand alone but for arithmetic, and carry nothing."""
+    loops = [top]
+    while len(inner := steps(loops[-1])) == 1 and isinstance(inner[0], type(top)):
+        if inner[0].results:
+            break
+        loops.append(inner[0])
+    return loops
+
+
 def _require_band(loops: Sequence[AnyLoop], action: str) -> dict[AnyLoop, Bounds]:
     """Each loop must hold only the next, and arithmetic. Its bounds may use the outer indices."""
+    if isinstance(loops, Op) or not loops:
+        raise ValueError(f"expected a list of loops to {action}, from the outside in")
     found = {loop: require_bounds(loop, action) for loop in loops}
     indices = {loop.induction for loop in loops}
     for outer, inner in pairwise(loops):
@@ -56,6 +68,7 @@ def _bounds_in(rows: Sequence[Linear], loop: Loop, step: int) -> Bounds:
 def _rebuild(loops: Sequence[Loop], order: Sequence[Loop], bounds: Sequence[Bounds]) -> None:
     """Nest the loops in a new order. Arithmetic sinks to the middle, where every index is known."""
     body = [op for loop in loops for op in loop.body.entry.body if op not in loops]
+    in_use = [op for op in body if any(result.users for result in op.results)]
     for op in body:
         op.detach()
     b = Builder().move_after(loops[0])
@@ -68,8 +81,8 @@ def _rebuild(loops: Sequence[Loop], order: Sequence[Loop], bounds: Sequence[Boun
         b.move_before(loop.body.entry.terminator)
     for op in body:
         b.add(op)
-    for op in reversed(body):  # Such as what computed the old bounds.
-        if op.results and not op.regions and is_dead(op):
+    for op in reversed(in_use):  # Such as what computed the old bounds.
+        if not op.regions and is_dead(op):
             op.erase()
 
 
@@ -107,8 +120,8 @@ def tile(loops: Sequence[AnyLoop], sizes: Sequence[int]) -> tuple[list[AnyLoop],
     for i in (0, n): S   ->   for t in (0, n, size): for i in (t, min(t + size, n)): S
     """
     band = _require_band(loops, "tile")
-    if len(sizes) != len(loops):
-        raise ValueError(f"expected a size for each of {len(loops)} loops, got {len(sizes)}")
+    if not isinstance(sizes, Sequence) or len(sizes) != len(loops):
+        raise ValueError(f"expected a list with a size for each loop, got {sizes!r}")
     boxes, tile_numbers = [], []
     for n, ((loop, own), size) in enumerate(zip(band.items(), sizes, strict=True)):
         require_positive(size, "a tile's size")

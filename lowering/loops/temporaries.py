@@ -106,10 +106,11 @@ def keep_in_register(allocation: memref.Allocation) -> bool:
                 follow(op.children(), held)
         return held
 
-    follow(
-        [*allocation.block], Builder().move_before(allocation).emit(ub.Poison(returns=type.element))
-    )
+    unwritten = Builder().move_before(allocation).add(ub.Poison(returns=type.element))
+    follow([*allocation.block], unwritten.result)
     _erase(allocation)
+    if not unwritten.result.users:
+        unwritten.erase()
     return True
 
 

@@ -27,6 +27,8 @@ from .legality import (
 )
 from .ranges import split, without_redundant
 
+_MOST_OPS = 500_000
+
 
 def known_trips(bounds: Bounds) -> int | None:
     """The trip count, if it is the same wherever the loop starts."""
@@ -34,6 +36,15 @@ def known_trips(bounds: Bounds) -> int | None:
     if any(span.terms for span in spans):
         return None
     return max(0, -(-min(span.constant for span in spans) // bounds.step))
+
+
+def _require_room(loop: Loop, copies: int, action: str) -> None:
+    if copies > 1 and copies * len(loop.walk()) > _MOST_OPS:
+        raise Forbidden(loop, action, f"{copies} copies would have more than {_MOST_OPS} ops")
+
+
+def _index_if_used(b: Builder, form: Linear, loop: Loop) -> Value:
+    return index_value(b, form, loop) if loop.induction.users else loop.induction
 
 
 def _copy_body(
@@ -73,20 +84,22 @@ def unroll(loop: AnyLoop, factor: int | None = None) -> list[AnyLoop]:
     if factor is None:
         if (trips := known_trips(bounds)) is None:
             raise Forbidden(loop, "unroll", "its trip count is not constant")
+        _require_room(loop, trips, "unroll")
         block, carried = loop.body.entry, [*loop.inits]
         start = max(bounds.lowers, key=lambda lower: lower.constant)
         for trip in range(trips):
-            index = index_value(b, start + trip * bounds.step, loop)
+            index = _index_if_used(b, start + trip * bounds.step, loop)
             carried = _copy_body(b, block, block.body, [index, *carried])
         b.replace(loop, carried)
         return []
     require_positive(factor, "the factor")
+    _require_room(loop, factor, "unroll")
     loops = _whole_groups(loop, with_one_start(loop, "unroll"), factor)
     block, carried = loops[0].body.entry, loops[0].yielded
     ops = block.body
     b.move_before(block.terminator)
     for n in range(1, factor):
-        index = index_value(b, Linear.of(loops[0].induction) + n * bounds.step, loop)
+        index = _index_if_used(b, Linear.of(loop.induction) + n * bounds.step, loop)
         carried = _copy_body(b, block, ops, [index, *carried])
     block.terminator.set_operands(carried)
     return loops
@@ -102,6 +115,7 @@ def jam(loop: AnyLoop, factor: int) -> list[AnyLoop]:
     """
     require_positive(factor, "the factor")
     bounds = with_one_start(loop, "jam")
+    _require_room(loop, factor, "jam")
     if loop.results:
         raise Forbidden(loop, "jam", "it carries values from one iteration to the next")
     with on_a_copy(loop) as copy:
