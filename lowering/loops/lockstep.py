@@ -1,6 +1,7 @@
 """Several iterations of a loop go through its body together, op by op.
 
-The body may hold loops and conditionals of its own, so long as every iteration takes the same path.
+The body may hold loops and conditionals of its own. Where the iterations take different paths
+through one, it is left to the subclass, like any other op whose operands differ.
 """
 
 from __future__ import annotations
@@ -15,15 +16,20 @@ from minimlir.lowering.analysis.accesses import varying_in
 from minimlir.lowering.analysis.nests import bounds, counts_by_one
 
 
-def why_divergent(loop: For, varying: set[Value]) -> str | None:
-    """Why iterations of the loop cannot go through its body in step; None if they can."""
+def is_uniform(op: Op, varying: set[Value]) -> bool:
+    """Whether it is a loop or a conditional through which all iterations take the same path."""
+    controls = bounds(op) if isinstance(op, For) else op.operands
+    return isinstance(op, For | scf.If) and varying.isdisjoint(controls)
+
+
+def why_divergent(loop: For, varying: set[Value], masked: tuple[type[Op], ...] = ()) -> str | None:
+    """Why its iterations cannot go through its body in step, if they may part in `masked` ops."""
     if not counts_by_one(loop):
         return "it does not count by one"
     for op in loop.walk()[1:]:
-        controls = bounds(op) if isinstance(op, For) else op.operands
-        if op.regions and not isinstance(op, For | scf.If):
-            return f"it holds a '{op.name}'"
-        if op.regions and not varying.isdisjoint(controls):
+        if op.regions and not is_uniform(op, varying) and not isinstance(op, masked):
+            if not isinstance(op, For | scf.If):
+                return f"it holds a '{op.name}'"
             return f"its iterations take different paths through a '{op.name}'"
     return None
 
@@ -54,12 +60,12 @@ class Lockstep:
         for op in ops:
             if isinstance(op, For):
                 self._loop(op)
-            elif isinstance(op, scf.If):
+            elif isinstance(op, scf.If) and op.condition not in self.varying:
                 arms = [partial(self._block, region.entry) for region in op.regions if region.first]
                 self.bind(
                     op.results, scf.build_if(self.b, self.scalar(op.condition), *arms).results
                 )
-            elif self.varying.isdisjoint(op.operands):
+            elif self.varying.isdisjoint(op.operands) and not op.regions:
                 self.b.add(op.clone(self.scalars))
             else:
                 self.emit_varying(op)

@@ -51,12 +51,19 @@ class _Row:
         return c.emit(llvm.GetElementPtr.of(self.start, self.element, [offsets]))
 
     def read(self, mask: Value, fill: Value | None) -> Lowered:
+        if self.element is I1 and self.stride == 1:
+            c, type = self.c, self.type.with_element(I8)
+            fill = fill and as_byte(fill, c)
+            read = llvm.MaskedLoad(self.start, mask, fill, alignment=self.alignment, returns=type)
+            return is_nonzero(c.emit(read), c)
         if not self.is_dense:
             return self.gather(self.lanes(), mask, fill)
         return llvm.MaskedLoad(self.start, mask, fill, alignment=self.alignment, returns=self.type)
 
     def write(self, mask: Value, value: Value) -> Lowered:
-        if not self.is_dense:
+        if self.element is I1 and self.stride == 1:
+            value = as_byte(value, self.c)
+        elif not self.is_dense:
             return self.scatter(self.lanes(), mask, value)
         self.c.intrinsic("masked.store", value, self.start, mask, alignment=self.alignment)
         return []

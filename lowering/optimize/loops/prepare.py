@@ -20,6 +20,7 @@ from minimlir.lowering.optimize.tuning import Tuning, loop_pass
 from minimlir.rewrite import Rewriter
 
 from .reuse import contraction_in
+from .straighten import straighten
 from .untile import undo_tiling
 
 _MOST_TRIPS, _MOST_UNROLLED_OPS = 5, 160
@@ -36,6 +37,8 @@ def prepare(root: Op, tuning: Tuning) -> None:
     for loop in reversed(all_loops(root)):
         loop.induction.name = name_of(loop)  # It keeps the name wherever it moves.
         _normalise(loop)
+        if not inner_loops(loop):
+            straighten(loop)
         trips, size = loop.trip_count if counts_by_one(loop) else None, len(loop.walk())
         is_tiny = trips is not None and trips <= _MOST_TRIPS and trips * size <= _MOST_UNROLLED_OPS
         if is_tiny and loop not in sums and not inner_loops(loop) and not loop.find(memref.Alloca):

@@ -1,15 +1,16 @@
-"""Keeps in a register an element that a loop reads, or updates, again and again."""
+"""Keeps in a register an element that a loop uses again and again, or has just stored."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
 
-from minimlir.dialects import memref, scf, ub
+from minimlir.dialects import cf, memref, scf, ub
 from minimlir.dialects.scf import For
-from minimlir.ir import TRUE, Builder, Op, Value
+from minimlir.ir import TRUE, Builder, MemRefType, Op, Value
 from minimlir.ir.effects import is_pure
-from minimlir.lowering.analysis.accesses import Reference, accesses, other_effect
+from minimlir.lowering.analysis.accesses import Reference, accesses, other_effect, other_effects
 from minimlir.lowering.analysis.dependence import Dependences
+from minimlir.lowering.analysis.linear import Linear
 from minimlir.lowering.analysis.nests import (
     all_loops,
     counts_by_one,
@@ -17,6 +18,8 @@ from minimlir.lowering.analysis.nests import (
     is_rectangular,
     loops_between,
 )
+from minimlir.lowering.analysis.origins import has_distinct_elements
+from minimlir.lowering.build.indices import as_number
 from minimlir.lowering.build.loops import carry
 from minimlir.lowering.build.numbers import all_of, lift, value_of
 from minimlir.lowering.optimize.tuning import Tuning, loop_pass
@@ -25,8 +28,14 @@ from minimlir.lowering.optimize.tuning import Tuning, loop_pass
 @loop_pass
 def promote(root: Op, tuning: Tuning) -> None:
     for loop in all_loops(root):
+        is_innermost = counts_by_one(loop) and not inner_loops(loop)
+        if is_innermost and _hoist_assertions(loop):
+            tuning.remark(loop, "moved assertions out of a loop")
         if other_effect(loop):
             continue
+        for load, store in _recurrences(loop) if is_innermost else ():
+            tuning.remark(loop, f"carried the last element of {load.memref.name} in a register")
+            _carry_last_stored(loop, load, store)
         found = accesses(loop)
         groups: dict[tuple[object, ...], list[Reference]] = {}
         for access in found:
@@ -54,6 +63,68 @@ def promote(root: Op, tuning: Tuning) -> None:
             _promote(loop, ops)
 
 
+def _hoist_assertions(loop: For) -> bool:
+    """Those that come before any store, and fail in the first iteration or never, with their loads.
+
+    for j: k = ids[i]; assert k < n; S(k, j)  ->  if it runs: k = ids[i]; assert k < n; for j: S
+    """
+    if {*map(type, other_effects(loop))} != {cf.Assert}:
+        return False
+    dependences, stores = Dependences(loop), loop.find(memref.Store)
+    moved: list[Op] = []
+    for op in loop.body.entry.body:
+        is_load = isinstance(op, memref.Load)
+        is_fixed = not op.regions and all(
+            x.op in moved or not loop.contains(x) for x in op.operands
+        )
+        if isinstance(op, memref.Store) or not (is_fixed or is_load or is_pure(op)):
+            break
+        if is_fixed and not (is_load and any(dependences.may_conflict(op, x) for x in stores)):
+            moved.append(op)
+    if not any(isinstance(op, cf.Assert) for op in moved):
+        return False
+    b = Builder().move_before(loop)
+    runs = value_of(b, lift(b, loop.lower) < lift(b, loop.upper))
+    guard = scf.build_if(b, runs, lambda: loop.results, lambda: loop.inits)
+    for old, new in zip(loop.results, guard.results, strict=True):
+        old.replace_uses(new, lambda user: user.parent is not guard)
+    for op in *moved, loop:
+        guard.then.entry.insert(op, guard.then.entry.terminator)
+    return True
+
+
+def _recurrences(loop: For) -> list[tuple[Reference, Reference]]:
+    """Each load that reads what a store wrote one iteration before, as `p[j - 1]` and `p[j]` do."""
+    found, index = accesses(loop), loop.induction
+    stores, before = [a for a in found if a.writes], {index: Linear.of(index) - 1}
+    pairs = [
+        (load, store)
+        for store in stores
+        for load in found
+        if load.memref is store.memref and not load.writes and load.subscripts != store.subscripts
+        if load.subscripts == [each.replace(before) for each in store.subscripts]
+        if load.op.parent is loop is store.op.parent and store.depends_only_on([loop], loop)
+        if has_distinct_elements(store.memref)
+    ]
+    dependences = Dependences(loop) if pairs else None
+    return [
+        (load, store)
+        for load, store in pairs
+        if dependences
+        and not any(dependences.may_conflict(load.op, x.op) for x in stores if x is not store)
+    ]
+
+
+def _carry_last_stored(loop: For, load: Reference, store: Reference) -> None:
+    b, start = Builder().move_before(loop), {loop.induction: Linear.of(loop.lower)}
+    indices = [value_of(b, as_number(b, each.replace(start))) for each in load.subscripts]
+    _, first = _load_if_run([loop], load.memref, indices, b)
+    (last,), _ = carry(loop, [first])
+    loop.body.entry.terminator.set_operands([*loop.yielded, store.op.operands[0]])
+    load.op.results[0].replace_uses(last)
+    load.op.erase()
+
+
 def _address(access: Reference) -> list[Value]:
     return [access.memref, *access.op.indices]
 
@@ -73,10 +144,10 @@ def _store_before(loop: For, buffer: Value, indices: Sequence[Value]) -> memref.
     return op if isinstance(op, memref.Store) and op.operands[1:] == [buffer, *indices] else None
 
 
-def _promote(outer: For, ops: Sequence[memref.Load | memref.Store]) -> None:
-    loops, buffer, indices = loops_between(outer, ops[0]), ops[0].memref, ops[0].indices
-    b = Builder().move_before(outer)
-    # If no iteration runs, the element may not exist.
+def _load_if_run(
+    loops: Sequence[For], buffer: Value[MemRefType], indices: Sequence[Value], b: Builder
+) -> tuple[Value, Value]:
+    """Whether an iteration runs, and the element. If none does, the element may not exist."""
     runs = value_of(b, all_of(*(lift(b, loop.lower) < lift(b, loop.upper) for loop in loops)))
 
     def load() -> list[Value]:
@@ -85,12 +156,19 @@ def _promote(outer: For, ops: Sequence[memref.Load | memref.Store]) -> None:
     def nothing() -> list[Value]:
         return [b.emit(ub.Poison(returns=buffer.type.element))]
 
+    (held,) = load() if runs.constant is TRUE else scf.build_if(b, runs, load, nothing).results
+    return runs, held
+
+
+def _promote(outer: For, ops: Sequence[memref.Load | memref.Store]) -> None:
+    loops, buffer, indices = loops_between(outer, ops[0]), ops[0].memref, ops[0].indices
+    b = Builder().move_before(outer)
     writes = any(isinstance(op, memref.Store) for op in ops)
     if writes and (start := _store_before(outer, buffer, indices)):
         held, runs = start.value, b.constant(TRUE)
         start.erase()
     else:
-        (held,) = load() if runs.constant is TRUE else scf.build_if(b, runs, load, nothing).results
+        runs, held = _load_if_run(loops, buffer, indices, b)
     for loop in loops if writes else ():
         (held,), _ = carry(loop, [held])
     for op in ops:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from contextlib import suppress
 
-from minimlir.dialects import arith, math
+from minimlir.dialects import arith, math, scf
 from minimlir.dialects.scf import For
 from minimlir.ir import Op, Value
 from minimlir.lowering.analysis.accesses import Reference, accesses, other_effect, varying_in
@@ -32,12 +32,15 @@ from minimlir.lowering.optimize.tuning import Tuning, loop_pass
 
 from .innermost import vectorize_innermost
 from .outer import vectorize_outer
+from .search import is_search, vectorize_search
 from .streaming import plan_streaming
 
 _CHAINS = 8
 """Independent chains of dependent float ops that keep a core busy: about latency times ports."""
 _UPDATES = 4
 _MOST_JAMMED_OPS = 600
+_SEARCHED_VECTORS, _SHORTEST_SEARCH = 4, 256
+"""Early in a search the best so far changes often, so a short one has little to skip."""
 
 
 @loop_pass
@@ -49,7 +52,11 @@ def vectorize(root: Op, tuning: Tuning) -> None:
 def _visit(loop: For, nest: For, tuning: Tuning, is_jammed: bool = False) -> None:
     inner = inner_loops(loop)
     if not inner:
-        if reason := _why_not_innermost(loop):
+        if not is_jammed and _is_long_search(loop):  # Jammed rows could not each skip their own.
+            lanes = _lanes(loop, _SEARCHED_VECTORS, tuning)
+            tuning.remark(loop, f"vectorised the search over {name_of(loop)} by {lanes}")
+            vectorize_search(loop, lanes)
+        elif reason := _why_not_innermost(loop):
             tuning.remark(loop, f"left the loop over {name_of(loop)} to LLVM: {reason}")
         else:
             # Jammed rows keep in step, so they cannot each start at an aligned address.
@@ -58,7 +65,7 @@ def _visit(loop: For, nest: For, tuning: Tuning, is_jammed: bool = False) -> Non
         _make_register_tile(loop, inner[0], tuning)
     elif _suits_outer(loop):
         _vectorize_outer(loop, _vectors_for(loop, tuning), tuning)
-    elif not loop.inits and not any(map(inner_loops, inner)) and any(map(_is_serial, inner)):
+    elif not loop.inits and not any(map(inner_loops, inner)) and any(map(_is_chain, inner)):
         _overlap_chains(loop, nest, tuning)
     elif _updates_one_row(loop):
         _jam(loop, _copies(loop, _UPDATES), nest, tuning)
@@ -131,6 +138,15 @@ def _is_serial(loop: For) -> bool:
     return found is None or any(reduction.is_ordered for reduction in found)
 
 
+def _is_long_search(loop: For) -> bool:
+    is_long = (at_most(loop) or _SHORTEST_SEARCH) >= _SHORTEST_SEARCH
+    return is_long and is_search(loop) and not _scattered(loop, [loop])
+
+
+def _is_chain(loop: For) -> bool:
+    return _is_serial(loop) and not _is_long_search(loop)
+
+
 def _scattered(loop: For, within: Sequence[For]) -> bool:
     """Whether an access in the loops `within` would need a gather or a scatter."""
     varying = varying_in(loop)
@@ -154,16 +170,15 @@ def _why_not_innermost(loop: For) -> str | None:
 def _suits_outer(loop: For) -> bool:
     """Whether vectors serve `loop` better than they would the loops inside it."""
     inner = inner_loops(loop)
-    if (
-        not inner
-        or loop.inits
-        or why_dependent(loop)
-        or why_not_widened(loop)
-        or _scattered(loop, inner)
-    ):
+    if not inner or loop.inits or why_dependent(loop) or why_not_widened(loop):
         return False
     innermost = [each for each in loop.find(For) if not inner_loops(each)]
-    return is_tile(loop) or any(map(_why_not_innermost, innermost))
+    if _scattered(loop, inner):
+        # Moving elements one by one pays where each step waits for a division, or the like.
+        varying = varying_in(loop)
+        is_even = all(a.stride(loop, varying) is not None for a in accesses(loop))
+        return is_even and any(reductions(x) is None and _is_costly(x) for x in innermost)
+    return is_tile(loop) or any(_is_serial(x) or _why_not_innermost(x) for x in innermost)
 
 
 def _can_interleave(loop: For) -> bool:
@@ -225,7 +240,8 @@ def _vectorize_outer(loop: For, vectors: int, tuning: Tuning, rows: For | None =
 
 def _vectorize_innermost(loop: For, nest: For, may_stream: bool, tuning: Tuning) -> None:
     overlaps_chains = loop.inits and not _is_serial(loop) and not _is_costly(loop)
-    lanes = _lanes(loop, _CHAINS // 2 if overlaps_chains else 1, tuning)
+    vectors = 2 if loop.find(scf.While) else _CHAINS // 2 if overlaps_chains else 1
+    lanes = _lanes(loop, vectors, tuning)
     streaming = plan_streaming(loop, nest, lanes) if may_stream else None
     tuning.remark(loop, f"vectorised the loop over {name_of(loop)} by {lanes}")
     if streaming:

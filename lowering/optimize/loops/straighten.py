@@ -1,0 +1,71 @@
+"""Turns the conditionals of an innermost loop into selects, where that is safe and cheap."""
+
+from __future__ import annotations
+
+from minimlir.dialects import arith, math, memref, scf
+from minimlir.dialects.scf import For
+from minimlir.ir import Op, Value
+from minimlir.ir.effects import effects_of, is_pure
+from minimlir.ir.traits import FREE, WRITE
+from minimlir.lowering.analysis.linear import Linear
+from minimlir.rewrite import Rewriter
+
+_MOST_SPECULATED_OPS = 6
+_Place = tuple[Value | Linear, ...]
+
+
+def straighten(loop: For) -> None:
+    if conditionals := loop.find(scf.If):
+        _reuse_elements(loop, {})
+    for op in reversed(conditionals):
+        if op.otherwise.first:
+            _sink_stores(op)
+            _speculate(op)
+
+
+def _place(op: memref.Load | memref.Store) -> _Place:
+    return op.memref, *map(Linear.of, op.indices)
+
+
+def _reuse_elements(parent: Op, known: dict[_Place, Value]) -> None:
+    """An arm often loads again what its condition has loaded."""
+    for block in (block for region in parent.regions for block in region):
+        held = known.copy()
+        for op in block.body:
+            if isinstance(op, scf.If):
+                _reuse_elements(op, held)
+            if effects_of(op) & (WRITE | FREE):
+                held.clear()
+            if isinstance(op, memref.Store):
+                held[_place(op)] = op.value
+            elif isinstance(op, memref.Load) and held.setdefault(_place(op), op.out) is not op.out:
+                op.out.replace_uses(held[_place(op)])
+                op.erase()
+
+
+def _sink_stores(op: scf.If) -> None:
+    """if c {a[i] = x} else {a[i] = y} is a[i] = if c {x} else {y}, which needs no mask."""
+    arms = op.then.entry, op.otherwise.entry
+    while all(arm.body for arm in arms):
+        ours, theirs = (arm.body[-1] for arm in arms)
+        if not (isinstance(ours, memref.Store) and isinstance(theirs, memref.Store)):
+            return
+        if ours.operands[1:] != theirs.operands[1:]:
+            return
+        for arm, store in zip(arms, (ours, theirs), strict=True):
+            arm.terminator.set_operands([*arm.terminator.operands, store.value])
+        op.results = [*op.results, Value(ours.value.type, op, len(op.results))]
+        Rewriter().move_after(op).add(memref.Store(op.results[-1], ours.memref, ours.indices))
+        ours.erase()
+        theirs.erase()
+
+
+def _speculate(op: scf.If) -> None:
+    ops = [*op.then.entry.body, *op.otherwise.entry.body]
+    is_costly = any(x.regions or isinstance(x, math.Function | arith.DivF) for x in ops)
+    if len(ops) <= _MOST_SPECULATED_OPS and not is_costly and all(map(is_pure, ops)):
+        b = Rewriter().move_before(op)
+        ours, theirs = (b.inline(region.entry) for region in op.regions)
+        for result, x, y in zip(op.results, ours, theirs, strict=True):
+            result.replace_uses(b.emit(arith.Select(op.condition, x, y)))
+        op.erase()
