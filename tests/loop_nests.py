@@ -412,3 +412,161 @@ class Kernel:
                 terms = [re.sub(rf"\b{index}\b", f"{start} + {index}", x) for x in terms]
         with self.loops(*self.random.sample(tiles, len(tiles)), *self.random.sample(points, 3)):
             self.assign(terms[-1], *terms)
+
+
+class Divergent(Kernel):
+    """A kernel whose iterations take different paths, as its data decide."""
+
+    FAMILIES = "branches", "escape", "search", "recurrence", "lookup"
+
+    def number(self, number, type=None):
+        type = type or self.element
+        return self.value(f"arith.constant {float(number) if type[0] == 'f' else number} : {type}")
+
+    def compare(self, lhs, rhs):
+        floats, integers = "ogt olt oge ule ugt", "sgt slt sge ule"
+        op, predicates = ("cmpf", floats) if self.element[0] == "f" else ("cmpi", integers)
+        sides = ", ".join(map(self.combine, self.random.sample([lhs, rhs], 2)))
+        return self.value(f"arith.{op} {self.pick(predicates.split())}, {sides} : {self.element}")
+
+    def below(self, index, limit):
+        return self.value(f"arith.cmpi slt, {index}, {limit} : index")
+
+    def small(self, term, mask):
+        """An index that depends on the data."""
+        whole = self.combine(term)
+        if self.element[0] == "f":
+            whole = self.value(f"arith.bitcast {whole} : {self.element} to i{self.element[1:]}")
+        index = self.value(f"arith.index_cast {whole} : i{self.element[1:]} to index")
+        return self.value(f"arith.andi {index}, {self.number(mask, 'index')} : index")
+
+    def load_at(self, array, row, column):
+        return self.value(f"memref.load %{array}[{row}, {column}] : {self.type(2)}")
+
+    def choose(self, condition, types, *arms):
+        """Each arm emits its ops, and returns what it yields."""
+        self.count += 1
+        name = f"%v{self.count}"
+        self.lines.append(f"{name}:{len(types)} = scf.if {condition} -> ({', '.join(types)}) {{")
+        for arm, end in zip(arms, ("} else {", "}"), strict=True):
+            self.lines.append(f"scf.yield {', '.join(arm())} : {', '.join(types)} {end}")
+        return [f"{name}#{n}" for n in range(len(types))]
+
+    def element_of(self):
+        return self.usually(self.pick(["a[i, j]", "b[i, j]", "c[i, j]", "b[i, 0]"]), "b[j, i]")
+
+    def term(self, depth):
+        """Under a guard, it may divide by what else is zero, or load what else is not there."""
+        kind = self.pick(["plain", "plain", "if", "divide", "edge"]) if depth else "plain"
+        if kind == "plain":
+            return self.combine(self.element_of(), self.element_of())
+        if kind == "if":
+            test, arms = self.condition(), [lambda: [self.term(depth - 1)]] * 2
+            return self.choose(test, [self.element], *arms)[0]
+        zero, some = self.number(0, "index"), self.small(self.element_of(), 3)
+
+        def guarded():
+            if kind == "edge":
+                before = self.value(f"arith.subi %j, {self.number(1, 'index')} : index")
+                return [self.load_at("a", self.pick(["%i", zero]), before)]
+            return [self.load_at("b", "%i", self.value(f"arith.remsi %j, {some} : index"))]
+
+        test = self.below(zero, "%j" if kind == "edge" else some)
+        return self.choose(test, [self.element], guarded, lambda: [self.term(0)])[0]
+
+    def condition(self):
+        if self.chance(0.2):
+            return self.below(self.pick(["%i", "%j"]), "%n2")
+        return self.compare(self.element_of(), self.pick([self.number(0), "a[0, j + 1]"]))
+
+    def statement(self, depth):
+        if not depth:
+            return self.assign(self.usually("c[i, j]", "c[i, j + 1]", "c[i, 0]"), self.term(1))
+        self.lines.append(f"scf.if {self.condition()} {{")
+        self.statement(self.random.randrange(depth))
+        if self.chance(0.6):
+            self.lines.append("} else {")
+            self.statement(self.random.randrange(depth))
+        self.lines.append("}")
+
+    def plane(self):
+        return self.loops(("i", "0", "n0"), ("j", "0", "n1"))
+
+    def branches(self):
+        with self.plane():
+            self.statement(2)
+
+    def escape(self):
+        """Each element is refined for as long as it needs, as in Mandelbrot's set."""
+        types = f"{self.element}, index"
+        with self.plane():
+            is_guarded = self.chance(0.4)
+            self.lines += [f"scf.if {self.condition()} {{"] if is_guarded else []
+            limit, first = self.small("a[i, j]", 7), self.combine("b[i, j]")
+            start = f"%x = {first}, %k = {self.number(0, 'index')}"
+            self.lines.append(f"%w:2 = scf.while ({start}) : ({types}) -> ({types}) {{")
+            goes_on = self.below("%k", limit)
+            if self.chance(0.5):
+                goes_on = self.value(f"arith.andi {goes_on}, {self.compare('%x', 'a[i, 0]')} : i1")
+            passed = self.combine("%x", *["a[i, j]"] * self.chance(0.3))
+            self.lines.append(f"scf.condition({goes_on}) {passed}, %k : {types} }} do {{")
+            self.lines.append(f"^body(%y: {self.element}, %m: index):")
+            step = self.load_at("a", "%m", "%j") if self.chance(0.3) else self.term(1)
+            if self.chance(0.4):
+                self.assign("c[i, j]", "c[i, j]", "%y")
+            following = self.value(f"arith.addi %m, {self.number(1, 'index')} : index")
+            self.lines.append(f"scf.yield {self.combine('%y', step)}, {following} : {types} }}")
+            self.assign("c[i, j]", "c[i, j]", "%w#0", self.load_at("a", "%w#1", "%j"))
+            self.lines += ["}"] * is_guarded
+
+    def search(self):
+        """For the best of a long row, and where it is."""
+        types = [self.element, "index"]
+        with self.loops(("i", "0", "n0, 3")):
+            start = f"%best = {self.combine('a[i, 0]')}, %at = {self.number(0, 'index')}"
+            header = self.header("j", self.pick("01"), "n1 * 8")
+            self.lines.append(f"%s:2 = {header} iter_args({start}) -> ({', '.join(types)}) {{")
+            terms = self.pick([["a[i, j]"], ["a[i, j]", "b[0, j]"]])
+            new = self.combine(*terms, *self.usually([], ["%best"]))
+            is_better = self.compare(new, "%best")
+            pairs = [[new, "%j"], ["%best", "%at"]][:: self.pick([1, -1])]
+            if self.chance(0.4):
+                best, at = self.choose(is_better, types, *(pair.copy for pair in pairs))
+            else:
+                best, at = (
+                    self.value(f"arith.select {is_better}, {x}, {y} : {type}")
+                    for x, y, type in zip(*pairs, types, strict=True)
+                )
+                if self.chance(0.5):  # As PyTorch has it.
+                    op = self.pick(["maximumf", "minimumf"]) if self.element[0] == "f" else "maxsi"
+                    best = self.value(f"arith.{op} {new}, %best : {self.element}")
+            self.lines.append(f"affine.yield {best}, {at} : {', '.join(types)} }}")
+            self.assign("c[i, 0]", "%s#0")
+            self.assign("c[i, 1]", self.load_at("b", "%i", "%s#1"))
+
+    def recurrence(self):
+        """Along each row, as in the solver of a tridiagonal system."""
+        with self.loops(("i", "0", "n0"), ("j", "2", "n1")):
+            before = self.usually("c[i, j - 1]", "c[i, j - 2]", "c[0, j - 1]")
+            value = self.combine(before, self.pick(["a[i, j]", "a[j, i]"]))
+            if self.element[0] == "f":
+                value = self.value(
+                    f"arith.divf {self.combine('b[i, j]')}, {value} : {self.element}"
+                )
+            self.assign("c[i, j]", value)
+            if self.usually(False, True):
+                self.assign(self.pick(["c[i, 3]", "b[i, j]"]), "c[i, j - 1]", "a[i, j]")
+
+    def lookup(self):
+        """With assertions on its indices, which may fail."""
+        with self.plane():
+            if self.usually(False, True):
+                self.assign("c[i, j]", "b[i, j]")
+            at = self.small(self.usually(self.pick(["a[i, j]", "a[i, 0]"]), "c[i, 0]"), 127)
+            for limit in self.random.sample([128, 128, 127, 125, 123], 2):
+                holds = self.below(at, self.number(limit, "index"))
+                self.lines.append(f'cf.assert {holds}, "not below {limit}"')
+            found = self.load_at("b", at, self.pick(["%i", "%j"]))
+            if self.element[0] == "f":  # Gathers pay only beside a slow op.
+                found = self.value(f"math.sqrt {found} : {self.element}")
+            self.assign("c[i, j]", found, "b[i, j]")

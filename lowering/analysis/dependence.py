@@ -89,7 +89,7 @@ def _index(loop: Op) -> Linear:
 class Dependences:
     """Among the accesses inside some ops of one block, during one run of that block."""
 
-    def __init__(self, *ops: Op) -> None:
+    def __init__(self, *ops: Op, ignored: Sequence[Op] = ()) -> None:
         self.ops = ops
         self.touches: list[Touch] = []
         self._positions: dict[Op, int] = {}
@@ -102,7 +102,7 @@ class Dependences:
             if op.regions:
                 self._inside.update(op.regions, *(b.arguments for r in op.regions for b in r))
                 pending += [(inner, (*around, op)) for inner in op.children()][::-1]
-            effects = () if op.traits & SHAPE_ONLY else op.effects()
+            effects = () if op.traits & SHAPE_ONLY or op in ignored else op.effects()
             if effects is None and not op.traits & NESTED_EFFECTS:
                 self.touches.append(Touch(op, None, True, around))
             for effect, buffer in effects or ():
@@ -289,12 +289,12 @@ def _orders(
             return
 
 
-def carried_by(loop: Loop) -> Dependence | None:
+def carried_by(loop: Loop, ignored: Sequence[Op] = ()) -> Dependence | None:
     """The first dependence between its iterations."""
-    return None if is_known_independent(loop) else Dependences(loop).across(loop)
+    return None if is_known_independent(loop) else Dependences(loop, ignored=ignored).across(loop)
 
 
-def why_dependent(loop: Loop) -> str | None:
+def why_dependent(loop: Loop, ignored: Sequence[Op] = ()) -> str | None:
     """Why the iterations may not touch memory in any order; None if they may."""
-    dependence = carried_by(loop)
+    dependence = carried_by(loop, ignored)
     return str(dependence) if dependence else None

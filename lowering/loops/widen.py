@@ -34,7 +34,7 @@ _LONGEST_UNTESTED_ARM = 16
 _MOST_SINGLE_LANES = 16
 
 
-def why_not_widened(loop: For) -> str | None:
+def why_not_widened(loop: For, ignored: Sequence[Op] = ()) -> str | None:
     """Why the body cannot be written with vectors, dependences aside; None if it can."""
     varying = varying_in(loop)
     if reason := why_divergent(loop, varying, masked=(scf.If, scf.While)):
@@ -44,7 +44,7 @@ def why_not_widened(loop: For) -> str | None:
             type = op.memref.type
             if str(type.element) not in _LANE_TYPES or not type.strided or op.memref in varying:
                 return f"vectors cannot be read from {type}"
-        elif op.regions or isinstance(op, scf.Yield | scf.Condition):
+        elif op.regions or op in ignored or isinstance(op, scf.Yield | scf.Condition):
             continue
         elif varying.isdisjoint(op.operands):
             if not has_no_effects(op):
@@ -105,7 +105,7 @@ class Widener(Lockstep):
     def invert(self, mask: Value) -> Value:
         return self.b.emit(arith.XOrI(mask, self.b.constant(1, mask.type)))
 
-    def _running(self, condition: Value) -> Value:
+    def running(self, condition: Value) -> Value:
         """The running lanes in which it holds. Unlike `and`, this drops the others' poison."""
         return self._blend(self.mask, [condition], [self.b.constant(0, condition.type)])[0]
 
@@ -131,7 +131,7 @@ class Widener(Lockstep):
 
     def _both_arms(self, op: scf.If) -> None:
         condition = self.wide(op.condition)
-        masks = self._running(condition), self._running(self.invert(condition))
+        masks = self.running(condition), self.running(self.invert(condition))
         arms = zip(op.regions, masks, strict=True)
         yielded = [self._arm(region.entry, mask) for region, mask in arms if region.first]
         if op.results:
@@ -154,7 +154,7 @@ class Widener(Lockstep):
         def test(carried: Sequence[Value], results: Sequence[Value]) -> list[Value]:
             self.bind(op.carried, carried)
             condition, *passed = self._block(op.before.entry)
-            return [self._running(condition), *passed, *self._blend(self.mask, passed, results)]
+            return [self.running(condition), *passed, *self._blend(self.mask, passed, results)]
 
         def body(mask: Value, *state: Value) -> list[Value]:
             self.mask = mask

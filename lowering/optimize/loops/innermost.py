@@ -4,16 +4,45 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from minimlir.dialects import arith, scf, vector
+from minimlir.dialects import arith, cf, llvm, memref, scf, vector
 from minimlir.dialects.scf import For
-from minimlir.ir import Builder, Value, VectorType
-from minimlir.lowering.analysis.nests import bounds, set_independent
+from minimlir.ir import Builder, Op, Value, VectorType
+from minimlir.ir.effects import is_pure
+from minimlir.lowering.analysis.accesses import Reference, varying_in
+from minimlir.lowering.analysis.nests import bounds, is_known_independent, set_independent
 from minimlir.lowering.analysis.reductions import FINITE, Reduction, reductions
 from minimlir.lowering.build.loops import count_trips
 from minimlir.lowering.build.numbers import lift, select, value_of
 from minimlir.lowering.loops.widen import Widener, mask_below
 
 from .streaming import Streaming
+
+
+def leading_assertions(loop: For) -> list[Op]:
+    """Those that a vector's iterations can all test before any of them has left a trace."""
+    found: list[Op] = []
+    varying = varying_in(loop)
+    for op in loop.body.entry.body if loop.find(cf.Assert) else ():
+        # An iteration after the one that fails may have no valid index to gather by.
+        is_plain = isinstance(op, memref.Load) and Reference(op).stride(loop, varying) is not None
+        if isinstance(op, cf.Assert):
+            found.append(op)
+        elif op.regions or not (is_plain or is_pure(op)):
+            break
+    return found
+
+
+def _check(op: cf.Assert, widener: Widener) -> None:
+    """If it fails in some lane, the loop goes on as written, to stop where the source would."""
+    b, loop = widener.b, widener.loop
+
+    def as_written() -> None:
+        copy = loop.clone()
+        copy.lower = widener.scalar(loop.induction)
+        set_independent(b.add(copy), False)
+
+    fails = b.emit(llvm.Freeze(widener.invert(widener.wide(op.condition))))
+    scf.build_if(b, widener.any_lane(widener.running(fails)), as_written)
 
 
 def vectorize_innermost(loop: For, lanes: int, streaming: Streaming | None) -> None:
@@ -27,7 +56,11 @@ def vectorize_innermost(loop: For, lanes: int, streaming: Streaming | None) -> N
     def step(start: Value, totals: Sequence[Value], mask: Value | None = None) -> list[Value]:
         widener = Widener(loop, lanes, start, mask, b)
         widener.streams = streaming.pays if streaming and not mask else False
-        widener.emit(ops)
+        for op in ops:
+            if isinstance(op, cf.Assert):
+                _check(op, widener)
+            else:
+                widener.emit([op])
         combined = []
         for each, total in zip(found, totals, strict=True):
             terms = widener.wide(each.term)
@@ -50,7 +83,7 @@ def vectorize_innermost(loop: For, lanes: int, streaming: Streaming | None) -> N
     pairs = zip(found, loop.inits, strict=True)
     inits = [init if each.is_ordered else identity(each) for each, init in pairs]
     main = scf.build_for(b, first, end, b.constant(lanes), inits, lambda i, *rest: step(i, rest))
-    set_independent(main)
+    set_independent(main, is_known_independent(loop) or not loop.find(cf.Assert))
     if streaming:
 
         def either_end(is_head: Value) -> None:  # As a loop, the two ends share their code.

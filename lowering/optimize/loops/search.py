@@ -34,7 +34,8 @@ def is_search(loop: For) -> bool:
                 return False
             from_state.update(op.results)
     for old, new in zip(loop.carried, loop.yielded, strict=True):
-        if not isinstance(new.op, (arith.Select, *_EXTREMES)) or old not in new.op.operands[-2:]:
+        chooses = isinstance(new.op, (arith.Select, *_EXTREMES))
+        if not (new.op and chooses and old in new.op.operands[-2:]):
             return False
         if isinstance(new.op, arith.Select) and new.op.condition not in from_state:
             return False
@@ -55,9 +56,9 @@ def vectorize_search(loop: For, lanes: int) -> None:
 
     def chunk(start: Value, *state: Value) -> list[Value]:
         def as_written() -> list[Value]:
-            copy = b.add(loop.clone())
+            copy = loop.clone()
             copy.lower, copy.upper, copy.inits = start, value_of(b, minimum(end, upper)), state
-            return copy.results
+            return b.add(copy).results
 
         end, upper = lift(b, start) + lanes, lift(b, loop.upper)
         (must_run,) = scf.build_if(

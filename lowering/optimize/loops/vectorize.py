@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from contextlib import suppress
 
-from minimlir.dialects import arith, math, scf
+from minimlir.dialects import arith, cf, math, scf
 from minimlir.dialects.scf import For
 from minimlir.ir import Op, Value
 from minimlir.lowering.analysis.accesses import Reference, accesses, other_effect, varying_in
@@ -30,7 +30,7 @@ from minimlir.lowering.loops.lockstep import why_divergent
 from minimlir.lowering.loops.widen import lane_bits, why_not_widened
 from minimlir.lowering.optimize.tuning import Tuning, loop_pass
 
-from .innermost import vectorize_innermost
+from .innermost import leading_assertions, vectorize_innermost
 from .outer import vectorize_outer
 from .search import is_search, vectorize_search
 from .streaming import plan_streaming
@@ -39,7 +39,7 @@ _CHAINS = 8
 """Independent chains of dependent float ops that keep a core busy: about latency times ports."""
 _UPDATES = 4
 _MOST_JAMMED_OPS = 600
-_SEARCHED_VECTORS, _SHORTEST_SEARCH = 4, 256
+_SEARCHED_VECTORS, _SHORTEST_SEARCH = 2, 256
 """Early in a search the best so far changes often, so a short one has little to skip."""
 
 
@@ -128,9 +128,10 @@ def _make_register_tile(rows: For, columns: For, tuning: Tuning) -> None:
 
 
 def _is_costly(loop: For) -> bool:
-    """Whether arithmetic outweighs the price of gathering its operands, or of summing in order."""
+    """Whether some op takes so long that gathering operands, or summing in order, is cheap."""
     innermost = (each for each in loop.find(For) if not inner_loops(each))
-    return any(isinstance(op, math.Function | arith.DivF) for x in innermost for op in x.walk())
+    slow = math.Function | arith.DivF | scf.While
+    return any(isinstance(op, slow) for each in innermost for op in each.walk())
 
 
 def _is_serial(loop: For) -> bool:
@@ -156,13 +157,14 @@ def _scattered(loop: For, within: Sequence[For]) -> bool:
 def _why_not_innermost(loop: For) -> str | None:
     if at_most(loop) == 1:
         return "it runs once at most"
-    if reason := why_dependent(loop) or why_not_widened(loop):
+    assertions = leading_assertions(loop)
+    if reason := why_dependent(loop, assertions) or why_not_widened(loop, assertions):
         return reason
     if reductions(loop) is None:
         return "each iteration needs a value from the one before"
     if _is_serial(loop) and not _is_costly(loop):
         return "its floating-point reduction must keep its order"
-    if _scattered(loop, [loop]) and not _is_costly(loop):
+    if _scattered(loop, [loop]) and not _is_costly(loop):  # LLVM knows what gathers cost here.
         return "its accesses are not contiguous"
     return None
 
@@ -174,7 +176,7 @@ def _suits_outer(loop: For) -> bool:
         return False
     innermost = [each for each in loop.find(For) if not inner_loops(each)]
     if _scattered(loop, inner):
-        # Moving elements one by one pays where each step waits for a division, or the like.
+        # Moving elements one by one pays only where each step waits long for the one before.
         varying = varying_in(loop)
         is_even = all(a.stride(loop, varying) is not None for a in accesses(loop))
         return is_even and any(reductions(x) is None and _is_costly(x) for x in innermost)
@@ -231,9 +233,15 @@ def _copies(loop: For, wanted: int) -> int:
     return max(1, most)
 
 
+def _in_lanes(loop: For, lanes: int) -> str:
+    masks = ", under masks" if why_divergent(loop, varying_in(loop)) else ""
+    assertions = ", with its assertions" if loop.find(cf.Assert) else ""
+    return f"{name_of(loop)} by {lanes}{masks}{assertions}"
+
+
 def _vectorize_outer(loop: For, vectors: int, tuning: Tuning, rows: For | None = None) -> int:
     lanes = _lanes(loop, vectors, tuning)
-    tuning.remark(loop, f"vectorised the outer loop over {name_of(loop)} by {lanes}")
+    tuning.remark(loop, f"vectorised the outer loop over {_in_lanes(loop, lanes)}")
     vectorize_outer(loop, lanes, _lanes(loop, 1, tuning), rows)
     return lanes
 
@@ -242,8 +250,10 @@ def _vectorize_innermost(loop: For, nest: For, may_stream: bool, tuning: Tuning)
     overlaps_chains = loop.inits and not _is_serial(loop) and not _is_costly(loop)
     vectors = 2 if loop.find(scf.While) else _CHAINS // 2 if overlaps_chains else 1
     lanes = _lanes(loop, vectors, tuning)
-    streaming = plan_streaming(loop, nest, lanes) if may_stream else None
-    tuning.remark(loop, f"vectorised the loop over {name_of(loop)} by {lanes}")
+    streaming = (
+        plan_streaming(loop, nest, lanes) if may_stream and not loop.find(cf.Assert) else None
+    )
+    tuning.remark(loop, f"vectorised the loop over {_in_lanes(loop, lanes)}")
     if streaming:
         tuning.remark(loop, "streams its stores when they are many")
     vectorize_innermost(loop, lanes, streaming)

@@ -7,13 +7,13 @@ from collections import Counter
 import numpy as np
 import pytest
 from interpreted import raw
-from loop_nests import SIDE, Kernel
+from loop_nests import SIDE, Divergent, Kernel
 
 import minimlir
-from minimlir.interpreter import Machine
+from minimlir.interpreter import AssertionFailed, Machine
 from minimlir.interpreter.memory import allocate
 from minimlir.interpreter.values import from_bits, to_bits
-from minimlir.ir import verify
+from minimlir.ir import SymbolTable, verify
 from minimlir.ir.diagnostics import reporting_to
 from minimlir.lowering import pipelines
 from minimlir.rewrite.passes import unwatched
@@ -25,48 +25,84 @@ REMARKS = {
     "pivot": ["split"],
     "product": ["interchanged", "distributed", "packed panels", "register tile", r"jammed[^,]*$"],
     "tiled_product": ["undid the tiling"],
+    "branches": ["vectorised .* masks"],
+    "escape": ["vectorised .* masks"],
+    "search": ["vectorised the search"],
+    "recurrence": ["carried the last", "vectorised the outer"],
+    "lookup": ["moved assertions", "vectorised .* assertions"],
 }
 TYPES = {"f32": np.float32, "f64": np.float64, "i32": np.int32}
 EXTENTS = [(13, 10, 3), (6, 19, 2), (9, 7, 10), (14, 8, 1), (5, 6, 9)]
 
 
-def written(module, numbers, extents):
-    """The bits of the cells that a call changes. Each cell starts as its one of the `numbers`."""
-    machine, bits = Machine(module), raw(numbers).reshape(3, -1).tolist()
-    element = machine.symbols["f"].function_type.inputs[0].element
-    matrices = [allocate(element, (SIDE, SIDE), "heap") for _ in bits]
-    for matrix, cells in zip(matrices, bits, strict=True):
-        matrix.buffer.initial = lambda at, cells=cells: from_bits(cells[at], element)
-    machine.call("f", [*matrices, *extents])
-    return {
+def outcome(failure, cells, bits, element):
+    """The assertion that failed, and the cells that no longer have their `bits`."""
+    return failure and re.search(r"not below \d+", str(failure))[0], {
         (n, at): "NaN" if value != value else to_bits(value, element)
-        for n, matrix in enumerate(matrices)
-        for at, value in matrix.buffer.cells.items()
+        for n, matrix in enumerate(cells)
+        for at, value in matrix.items()
         if to_bits(value, element) != bits[n][at]
     }
 
 
-def remarks_of_checked(family, seed, watch=unwatched):
-    kernel, remarks = Kernel(family, seed), []
+def element_of(module):
+    return SymbolTable(module)["f"].function_type.inputs[0].element
+
+
+def interpreted(module, numbers, extents):
+    """Each cell starts as its one of the `numbers`."""
+    bits, element, failure = raw(numbers).reshape(3, -1).tolist(), element_of(module), None
+    matrices = [allocate(element, (SIDE, SIDE), "heap") for _ in bits]
+    for matrix, cells in zip(matrices, bits, strict=True):
+        matrix.buffer.initial = lambda at, cells=cells: from_bits(cells[at], element)
+    try:
+        Machine(module).call("f", [*matrices, *extents])
+    except AssertionFailed as error:
+        failure = error
+    return outcome(failure, [matrix.buffer.cells for matrix in matrices], bits, element)
+
+
+def compiled(module, numbers, extents):
+    matrices, element, failure = numbers.copy(), element_of(module), None
+    try:
+        minimlir.compile(module, threads=1).f(*matrices, *extents)
+    except minimlir.Error as error:
+        failure = error
+    old, new = (raw(each).reshape(3, -1) for each in (numbers, matrices))
+    cells = [
+        {at: from_bits(int(y[at]), element) for at in np.flatnonzero(x != y).tolist()}
+        for x, y in zip(old, new, strict=True)
+    ]
+    return outcome(failure, cells, old, element)
+
+
+def remarks_of_checked(family, seed, watch=unwatched, compiles=False):
+    is_divergent, remarks = family in Divergent.FAMILIES, []
+    kernel = (Divergent if is_divergent else Kernel)(family, seed)
     before, after = minimlir.parse(kernel.text), minimlir.parse(kernel.text)
     with reporting_to(lambda remark: remarks.extend(remark.message.split("; "))):
         options = {"vector_bits": 128, "registers": 8, "threads": False, "remarks": True}
         pipelines.run("optimize", after, watch, **options)
     verify(after)
     scale = 1000 if kernel.element == "i32" else 0.7  # Products of floats must not overflow.
-    numbers = np.random.default_rng(seed).uniform(-scale, scale, (3, SIDE, SIDE))
-    numbers, r = numbers.astype(TYPES[kernel.element]), random.Random(seed)
+    generator, r = np.random.default_rng(seed), random.Random(seed)
+    numbers = generator.uniform(-scale, scale, (3, SIDE, SIDE)).astype(TYPES[kernel.element])
+    if family == "search":  # Ties and NaNs tell one way of searching from another.
+        odd = [0, scale, -scale] + [-0.0, np.nan] * (kernel.element != "i32")
+        numbers[:, :3, r.sample(range(SIDE), 12)] = generator.choice(odd, (3, 3, 12))
     for extents in r.choice(EXTENTS), [r.randint(0, 5) for _ in range(3)]:
-        expected = written(before, numbers, extents)
-        assert written(after, numbers, extents) == expected, f"{extents}\n{kernel.text}"
+        expected, where = interpreted(before, numbers, extents), f"{extents}\n{kernel.text}"
+        assert interpreted(after, numbers, extents) == expected, where
+        assert not compiles or compiled(before, numbers, extents) == expected, where
     return remarks
 
 
-@pytest.mark.parametrize("family", Kernel.FAMILIES)
+@pytest.mark.parametrize("family", Kernel.FAMILIES + Divergent.FAMILIES)
 def test_heuristics_fire_and_keep_the_result(family):
-    seeds, counts = range(12 if family == "product" else 6), Counter()
+    is_divergent = family in Divergent.FAMILIES
+    seeds, counts = range(12 if family == "product" or is_divergent else 6), Counter()
     for seed in seeds:
-        remarks = remarks_of_checked(family, seed)
+        remarks = remarks_of_checked(family, seed, compiles=is_divergent and seed < 2)
         counts.update(x for x in REMARKS[family] if any(re.search(x, each) for each in remarks))
     for words in REMARKS[family]:
         assert counts[words] >= 2, counts

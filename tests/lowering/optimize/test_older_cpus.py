@@ -18,6 +18,7 @@ TESTS = [
     "test_loop_nests.py::test_compiled_nest_equals_interpreted",
     "test_loop_nests.py::test_a_tiled_product_sums_in_order",
     "test_loop_nests.py::test_streamed_stores_fill_exactly_the_view[f32]",
+    "test_lanes.py",
     "test_copies.py::test_random_layouts",
     "test_vector_math.py::test_result_is_independent_of_width_and_neighbours",
 ]

@@ -15,11 +15,11 @@ func.func @unknown_overlap(%x: memref<99xf32>, %y: memref<99xf32>) {
   return
 }
 
-func.func @shift(%x: memref<100xf32>) {
+func.func @shift(%x: memref<101xf32>) {
   // expected-remark @below {{the write on line 22 must precede the read on line 21, on one element of %x}}
   affine.for %i = 0 to 99 {
-    %v = affine.load %x[%i] : memref<100xf32>
-    affine.store %v, %x[%i + 1] : memref<100xf32>
+    %v = affine.load %x[%i] : memref<101xf32>
+    affine.store %v, %x[%i + 2] : memref<101xf32>
   }
   return
 }
