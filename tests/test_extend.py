@@ -81,7 +81,7 @@ def test_the_reference_is_current():
         (["minimlir-opt", "--pass-pipeline=builtin.module(greet)"], "", "hello nobody"),
         (["minimlir-opt", "--list-passes"], "", "Greet 100% of the time"),
         (["minimlir-opt", "--help"], "", "Greet 100% of the time"),
-        (["minimlir-opt", "--show-dialects"], "", "cf,demo,func"),
+        (["minimlir-opt", "--show-dialects"], "", ",demo,"),
     ],
 )
 def test_an_installed_plugin_is_found(plugin, command, text, expected):

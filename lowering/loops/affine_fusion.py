@@ -34,6 +34,7 @@ def fuse_loops(
 ) -> None:
     require_choice("mode", mode, "greedy producer sibling")
     require_at_least(0, compute_tolerance=compute_tolerance, fast_mem_space=fast_mem_space)
+    require_at_least(0, local_buf_threshold=local_buf_threshold)
     nests = outermost(root, affine.For)
     small = {loop for nest in nests for loop in nest.find(affine.For)}
     pending, buffers = [*dict.fromkeys(nest.block for nest in nests)], dict[Value | None, None]()

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from itertools import takewhile
 
 from minimlir.ir import INDEX, Builder, Op, Value
 from minimlir.ir.dominance import DominatorTree
@@ -36,7 +35,8 @@ def _is_known_before(value: Value, op: Op) -> bool:
         if holder.chain and holder.block.region is value.block.region:
             if holder.block is not value.block:
                 return DominatorTree(value.block.region).dominates(value.block, holder.block)
-            return not value.op or value.op in takewhile(holder.__ne__, holder.block)
+            ops = [*holder.block]
+            return not value.op or ops.index(value.op) < ops.index(holder)
         if holder is not op and holder.traits & ISOLATED:
             break
     return False
