@@ -246,7 +246,7 @@ class Kernel:
     at most 24, every index stays below `SIDE`.
     """
 
-    FAMILIES = "chain", "sweep", "time_steps", "pivot", "product", "tiled_product"
+    FAMILIES = "chain", "sweep", "time_steps", "pivot", "product", "tiled_product", "column"
     chance, value = Nest.chance, Nest.value
 
     def __init__(self, family, seed):
@@ -367,6 +367,14 @@ class Kernel:
         pivots = [f"a[i, {column}]", self.usually("a[k, j]", "a[i, 1]", "a[i, j + 1]", "a[j, k]")]
         with self.loops(("k", "0", "n2"), ("i", "0", "n0"), ("j", self.usually("0", "i"), "n1")):
             self.assign(self.usually("a[i, j]", "a[i, j * 2]"), "a[i, j]", *pivots)
+
+    def column(self):
+        """Each element needs those to its left, and a column, as in dynamic programming."""
+        self.element = "i32"
+        with self.loops(("i", "0", "n2"), ("j", "1", "n1"), ("k", self.pick("0i"), "j + n0")):
+            term = self.combine(self.usually("b[k, j]", "b[k * 2, j]"), "c[i, j - 1]", "a[i, k]")
+            op, total = self.pick(["maxsi", "addi", "xori"]), self.combine("c[i, j]")
+            self.assign("c[i, j]", self.value(f"arith.{op} {total}, {term} : i32"))
 
     def factors(self):
         left, right = self.pick(["a[i, k]", "a[k, i]"]), self.pick(["b[k, j]", "b[j, k]"])

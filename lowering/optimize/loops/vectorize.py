@@ -8,7 +8,7 @@ from contextlib import suppress
 from minimlir.dialects import arith, cf, math, scf
 from minimlir.dialects.scf import For
 from minimlir.ir import Op, Value
-from minimlir.lowering.analysis.accesses import Reference, accesses, other_effect, varying_in
+from minimlir.lowering.analysis.accesses import FAR, Reference, accesses, other_effect, varying_in
 from minimlir.lowering.analysis.dependence import why_dependent
 from minimlir.lowering.analysis.domains import always_runs
 from minimlir.lowering.analysis.nests import (
@@ -56,6 +56,10 @@ def _visit(loop: For, nest: For, tuning: Tuning, is_jammed: bool = False) -> Non
             lanes = _lanes(loop, _SEARCHED_VECTORS, tuning)
             tuning.remark(loop, f"vectorised the search over {name_of(loop)} by {lanes}")
             vectorize_search(loop, lanes)
+        elif _reduces_a_column(loop):
+            lanes = min(_lanes(loop, 1, tuning), _CHAINS)
+            tuning.remark(loop, f"vectorised the reduction over {name_of(loop)} by {lanes}")
+            vectorize_innermost(loop, lanes, None)
         elif reason := _why_not_innermost(loop):
             tuning.remark(loop, f"left the loop over {name_of(loop)} to LLVM: {reason}")
         else:
@@ -142,6 +146,17 @@ def _is_serial(loop: For) -> bool:
 def _is_long_search(loop: For) -> bool:
     is_long = (at_most(loop) or _SHORTEST_SEARCH) >= _SHORTEST_SEARCH
     return is_long and is_search(loop) and not _scattered(loop, [loop])
+
+
+def _reduces_a_column(loop: For) -> bool:
+    """In any order. Loading lane by lane keeps more cache misses in flight than LLVM's loop."""
+    if not loop.inits or _is_serial(loop) or _is_costly(loop):
+        return False
+    found, varying = accesses(loop), varying_in(loop)
+    is_even = all(not a.writes and a.stride(loop, varying) is not None for a in found)
+    return (
+        is_even and any(a.cost(loop, varying) >= FAR for a in found) and not why_not_widened(loop)
+    )
 
 
 def _is_chain(loop: For) -> bool:

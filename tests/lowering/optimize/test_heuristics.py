@@ -25,6 +25,7 @@ REMARKS = {
     "pivot": ["split"],
     "product": ["interchanged", "distributed", "packed panels", "register tile", r"jammed[^,]*$"],
     "tiled_product": ["undid the tiling"],
+    "column": ["vectorised the reduction"],
     "branches": ["vectorised .* masks"],
     "escape": ["vectorised .* masks"],
     "search": ["vectorised the search"],

@@ -86,7 +86,8 @@ def many(line):
 
 
 def test_each_nest_has_remarks_at_its_own_line():
-    text = many(lambda _: "linalg.add ins(%x, %x : !t, !t) outs(%x : !t)")
+    unfusable = "affine.for %i = 0 to %n { %v = affine.load %x[symbol(%n) - %i] : !t"
+    text = many(lambda _: unfusable + " affine.store %v, %x[%i] : !t }")
     f = minimlir.compile(text.replace("!t", "memref<?xi32>")).f
     inspection = f.inspect(np.ones(9, np.int32), 0, 1, 1)
     assert "@f.nest" in inspection.mlir
