@@ -8,7 +8,7 @@ import numpy as np
 
 import minimlir
 
-FUNCTIONS = ("exp", "log", "tanh", "sin", "cos", "erf")
+FUNCTIONS = ("exp", "log", "tanh", "sin", "cos", "erf", "expm1", "log1p", "rsqrt", "powf")
 TYPES = {"f32": np.float32, "f64": np.float64}
 CHUNK = 1 << 18
 KERNEL = """
@@ -18,7 +18,8 @@ func.func @apply(%in: memref<?x{type}>, %out: memref<?x{type}>) {{
   %size = memref.dim %in, %zero : memref<?x{type}>
   scf.for %i = %zero to %size step %step {{
     %x = vector.load %in[%i] : memref<?x{type}>, vector<{width}x{type}>
-    %y = math.{name} %x : vector<{width}x{type}>
+    %power = vector.load %out[%i] : memref<?x{type}>, vector<{width}x{type}>
+    %y = math.{name} {operands} : vector<{width}x{type}>
     vector.store %y, %out[%i] : memref<?x{type}>, vector<{width}x{type}>
   }}
   return
@@ -28,16 +29,25 @@ func.func @apply(%in: memref<?x{type}>, %out: memref<?x{type}>) {{
 
 def kernel(name, type, passes="approximate-math", width=16):
     """`f(x, out)`, for arrays whose size `width` divides. With no passes, it calls libm."""
-    module = minimlir.parse(KERNEL.format(name=name, type=type, width=width))
+    operands = ("%x, %power" if name == "powf" else "%x") + " fastmath<afn>" * bool(passes)
+    module = minimlir.parse(KERNEL.format(name=name, operands=operands, type=type, width=width))
     if passes:
         minimlir.run_passes(module, passes)
     # A higher level would run the pass itself, with options of its own.
     return minimlir.compile(module, opt_level=1).apply
 
 
+def exponents(x):
+    """For each base of `powf`, from its bits: most give a finite power, and a third are whole."""
+    spread = (x.view(f"u{x.itemsize}") % 10007).astype(x.dtype)
+    with np.errstate(all="ignore"):
+        y = np.nan_to_num((spread / 34 - 155) / np.log2(abs(x)))
+    return np.where(spread % 3 == 0, np.round(y), y)
+
+
 def run(function, x):
     padded = np.resize(x, -(-len(x) // 16) * 16)
-    out = np.empty_like(padded)
+    out = exponents(padded)
     function(padded, out)
     return out[: len(x)]
 
@@ -56,8 +66,11 @@ def reference(name, type):
     if (name, type) == ("erf", "f32"):
         by_libm = kernel(name, "f64", passes=None)
         return lambda x: run(by_libm, x.astype(np.float64))
-    function = erf_by_series if name == "erf" else getattr(np, name)
-    return lambda x: function(x.astype(np.float64 if type == "f32" else np.longdouble))
+    wide = np.float64 if type == "f32" else np.longdouble
+    if name == "powf":
+        return lambda x: x.astype(wide) ** exponents(x).astype(wide)
+    function = {"erf": erf_by_series, "rsqrt": lambda x: 1 / np.sqrt(x)}.get(name)
+    return lambda x: (function or getattr(np, name))(x.astype(wide))
 
 
 def ulp_errors(found, exact):
@@ -120,10 +133,11 @@ def worst_errors(functions, exact, chunks):
 
 
 def speed(name, type, function):
-    """Nanoseconds an element, in cache, and how many times as fast as NumPy (libm, for erf)."""
-    x = np.random.default_rng(0).uniform(0.01 if name == "log" else -5, 5, 1 << 15)
+    """Nanoseconds an element, in cache, and how many times as fast as NumPy (or libm, if it has none)."""
+    lowest = 0.01 if name in ("log", "log1p", "rsqrt") else -5
+    x = np.random.default_rng(0).uniform(*(0.5, 0.9) if name == "powf" else (lowest, 5), 1 << 15)
     x = x.astype(TYPES[type])
-    out, peer = np.empty_like(x), getattr(np, name, None) or kernel(name, type, passes=None)
+    out, peer = np.ones_like(x), getattr(np, name, None) or kernel(name, type, passes=None)
     # The cost of the call itself, as a call on empty arrays shows it, is left out on both sides.
     calls = [partial(f, x[:size], out[:size]) for size in (len(x), 0) for f in (function, peer)]
     rounds = [[timeit.timeit(call, number=3) / 3 for call in calls] for _ in range(100)]
@@ -141,7 +155,7 @@ def main():
     options = parser.parse_args()
     print("function    ulp  worst input               no FMA     ns  speed-up")
     for name in options.functions:
-        for type in options.types:
+        for type in [each for each in options.types if (name, each) != ("powf", "f64")]:
             both = [
                 kernel(name, type, f"approximate-math{{fma={fma}}}") for fma in ("true", "false")
             ]

@@ -83,6 +83,11 @@ class Lanes:
     def floats(self) -> Lanes:
         return self._bitcast(self.real)
 
+    def converted(self, real: FloatType) -> Lanes:
+        kind = arith.ExtF if real.width > self.real.width else arith.TruncF
+        op = kind(self.value, returns=with_element(self.value.type, real))
+        return replace(self, value=self.b.emit(op), real=real)
+
     def at_most(self, limit: float) -> Lanes:
         """NaN stays NaN."""
         bound = self.lift(limit)
@@ -110,4 +115,5 @@ def multiply_add(a: Lanes, b: Lanes | float, c: Lanes | float) -> Lanes:
 
 
 def where(condition: Lanes, then: Lanes | float, otherwise: Lanes) -> Lanes:
-    return condition.apply(arith.Select, otherwise.lift(then), otherwise)
+    chosen = condition.apply(arith.Select, otherwise.lift(then), otherwise)
+    return replace(otherwise, value=chosen.value)

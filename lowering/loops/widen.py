@@ -57,8 +57,11 @@ def why_not_widened(loop: For, ignored: Sequence[Op] = ()) -> str | None:
 
 
 def lane_bits(loop: For) -> int:
-    """The width of the widest element that the loop moves."""
-    return max((max(8, bit_width(access.memref.type)) for access in accesses(loop)), default=64)
+    """The width of the widest scalar that the loop moves."""
+    elements = (access.memref.type.element for access in accesses(loop))
+    return max(
+        (max(8, each.width) for each in elements if isinstance(each, ScalarType)), default=64
+    )
 
 
 def mask_below(start: Value, upper: Value, lanes: int, b: Builder) -> Value:

@@ -1,4 +1,4 @@
-"""`--approximate-math`: exp, log, tanh, erf, sin and cos on vectors, as inline arithmetic."""
+"""`--approximate-math`: exp, log, tanh and the like on vectors, as inline arithmetic."""
 
 from .rewrite import approximate_math
 

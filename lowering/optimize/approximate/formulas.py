@@ -9,6 +9,7 @@ from __future__ import annotations
 from math import inf, nan, pi, sqrt
 from math import log as ln
 
+from minimlir.dialects import math
 from minimlir.ir import F32, F64
 from minimlir.lowering.build.lanes import Lanes, multiply_add, where
 
@@ -17,7 +18,7 @@ from .coefficients import COS, ERF, ERFC, EXP, HALF_PI, LN2, LOG, SIN, TANH
 LARGEST_ANGLE = {F32: 2.0**17, F64: 2.0**30}
 """Beyond this, three floats are too few digits of pi for `sin` and `cos`."""
 _ERF_IS_ONE = {F32: 4.0, F64: 6.0}
-_TANH_IS_ONE = 20.0
+_TANH_IS_ONE, _EXPM1_IS_MINUS_ONE = 20.0, -40.0
 
 
 def exp(x: Lanes) -> Lanes:
@@ -31,7 +32,34 @@ def exp(x: Lanes) -> Lanes:
     return near_one * _power_of_two(half) * _power_of_two(exponents - half)
 
 
-def log(x: Lanes) -> Lanes:
+def expm1(x: Lanes) -> Lanes:
+    """2^n exp(r) - 1, with the terms that cancel added first. It is halved, lest 2^n overflow."""
+    bias, (ln2, ln2_rest) = x.format.bias, LN2[x.real]
+    clamped = where(x < _EXPM1_IS_MINUS_ONE, _EXPM1_IS_MINUS_ONE, x.at_most((bias + 1.25) * ln(2)))
+    n, exponent = _round(clamped, 1 / ln(2), bias - 1)
+    most, rest = multiply_add(n, -ln2, clamped), n * -ln2_rest
+    r, power = most + rest, _power_of_two(exponent)
+    small = multiply_add(r * r, r.polynomial(EXP), rest)
+    half = multiply_add(power, small, multiply_add(power, most, power - 0.5))
+    return where(abs(x) < 2.0 ** -(x.format.fraction_bits + 2), x, half + half)
+
+
+def log1p(x: Lanes) -> Lanes:
+    """log(u + e) = log(u) + e / u, where u is 1 + x rounded, and e is what the rounding lost."""
+    u = x + 1
+    return log(u, (x - (u - 1)) / u).with_sign_of(x)
+
+
+def powf(x: Lanes, y: Lanes) -> Lanes:
+    """|x|^y = exp(y log|x|), which loses up to 8 bits. So it takes `f32` and works in `f64`."""
+    size = exp(y.converted(F64) * log(abs(x).converted(F64))).converted(F32)
+    size = where(abs(x).equals(1) | y.equals(0), 1, size)
+    is_whole, is_even = (each.apply(math.Trunc).equals(each) for each in (y, y * 0.5))
+    of_fraction = where((x < 0) & (x > -inf), nan, size)
+    return where(is_whole, where(is_even, size, size.with_sign_of(x)), of_fraction)
+
+
+def log(x: Lanes, correction: Lanes | None = None) -> Lanes:
     """log(2^n (1 + f)) = n log(2) + 2 s + s^3 P(s^2), where s = f / (2 + f) and 2 s = f - s f."""
     format, (ln2, ln2_rest) = x.format, LN2[x.real]
     shift = format.fraction_bits
@@ -46,7 +74,8 @@ def log(x: Lanes) -> Lanes:
     s = f / (f + 2)
     square = s * s
     excess = multiply_add(square, square.polynomial(LOG), -f)
-    ordinary = multiply_add(n, ln2, f + multiply_add(s, excess, n * ln2_rest))
+    rest = multiply_add(n, ln2_rest, correction) if correction else n * ln2_rest
+    ordinary = multiply_add(n, ln2, f + multiply_add(s, excess, rest))
     special = where(x.equals(0), -inf, where(x < 0, nan, x + inf))
     return where((x > 0) & (x < inf), ordinary, special)
 

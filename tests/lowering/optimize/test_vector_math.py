@@ -32,6 +32,8 @@ def samples(type, size):
 @each_function
 @each_type
 def test_error_is_within_two_ulp(name, type):
+    if (name, type) == ("powf", "f64"):
+        pytest.skip("it is the C library's")
     if type == "f64" and np.finfo(np.longdouble).nmant < 63:
         pytest.skip("long double is too narrow to be the reference")
     both = [accuracy.kernel(name, type, f"approximate-math{{fma={x}}}") for x in ("true", "false")]
@@ -41,7 +43,16 @@ def test_error_is_within_two_ulp(name, type):
         assert error <= 2, at
 
 
-@each_function
+def test_special_powers_are_exact():
+    values = np.float32([0, 0.5, 1, 2, 3, 2.5, 1e-45, 2**24 - 1, 2**25, 3e38, np.inf, np.nan])
+    x, y = (each.ravel() for each in np.meshgrid(*[np.concatenate([values, -values])] * 2))
+    found = y.copy()
+    accuracy.kernel("powf", "f32")(x, found)
+    with np.errstate(all="ignore"):
+        assert accuracy.ulp_errors(found, x.astype(float) ** y.astype(float)).max() <= 0.51
+
+
+@pytest.mark.parametrize("name", [name for name in accuracy.FUNCTIONS if name != "powf"])
 @each_type
 def test_special_values_are_exact(name, type):
     inf, nan, tiny = np.inf, np.nan, np.finfo(accuracy.TYPES[type]).smallest_subnormal
@@ -53,6 +64,9 @@ def test_special_values_are_exact(name, type):
         "erf": [0, -0.0, 1, -1, nan, -tiny],
         "sin": [0, -0.0, nan, nan, nan, -tiny],
         "cos": [1, 1, nan, nan, nan, 1],
+        "expm1": [0, -0.0, inf, -1, nan, -tiny],
+        "log1p": [0, -0.0, inf, nan, nan, -tiny],
+        "rsqrt": [inf, -inf, 0, nan, nan, nan],
     }[name]
     found = accuracy.run(accuracy.kernel(name, type), x)
     assert [*map(repr, found)] == [*map(repr, np.array(expected, x.dtype))]
