@@ -133,7 +133,7 @@ def worst_errors(functions, exact, chunks):
 
 
 def speed(name, type, function):
-    """Nanoseconds an element, in cache, and how many times as fast as NumPy (or libm, if it has none)."""
+    """Nanoseconds an element, in cache, and how many times as fast as NumPy, or else libm."""
     lowest = 0.01 if name in ("log", "log1p", "rsqrt") else -5
     x = np.random.default_rng(0).uniform(*(0.5, 0.9) if name == "powf" else (lowest, 5), 1 << 15)
     x = x.astype(TYPES[type])

@@ -23,6 +23,7 @@ from minimlir.ir import (
 from minimlir.ir.diagnostics import count
 from minimlir.ir.kinds import EXTENTS, INT64, ListOf
 from minimlir.ir.layout import Groups, product
+from minimlir.ir.types import TensorType
 from minimlir.syntax.directives import MixedList
 
 
@@ -164,7 +165,7 @@ class Expanding(Grouped):
     def sizes(self) -> list[Mixed]:
         return mixed.join(self.static_sizes, self.dynamic_sizes)
 
-    def verify_parameters(self, types_may_know_more: bool = False) -> None:
+    def verify_parameters(self) -> None:
         shape = self.out.type.shape
         self.verify_groups(self.source.type.shape, shape)
         if len(self.static_sizes) != len(shape):
@@ -173,7 +174,8 @@ class Expanding(Grouped):
             )
         mixed.require_filled(self.static_sizes, self.dynamic_sizes, "size")
         for dim, (given, typed) in enumerate(zip(self.static_sizes, shape, strict=True)):
-            if typed not in (given, DYNAMIC) and not (types_may_know_more and given is DYNAMIC):
+            may_know_more = given is DYNAMIC and isinstance(self.out.type, TensorType)
+            if typed not in (given, DYNAMIC) and not may_know_more:
                 raise Invalid(
                     f"output_shape gives dimension {dim} the size {given}, but the type has {typed}"
                 )

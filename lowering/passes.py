@@ -229,6 +229,7 @@ _TABLE = {
         "optimize.threads.outline:outline_parallel",
         "Hand parallel loops to threads",
     ),
+    "plan-memory": ("optimize.arena:plan_memory", "Let temporaries share one allocation"),
     # To the llvm dialect.
     "finalize-memref-to-llvm": (
         "to_llvm.passes:finalize_memref",
@@ -270,6 +271,7 @@ _INNER = {
     "record-independence": "optimize.loops.parallelize:record_independence",
     "tile": "optimize.loops.tile:tile",
     "vectorize": "optimize.loops.vectorize:vectorize",
+    "settle-order": "optimize.fastmath:settle_order",
     "mark-manual-buffers": "tensors.deallocate:mark_manual_buffers",
     "check-tensors": "checks.tensors:check_tensors",
     "erase-unreachable": "checks.passes:erase_unreachable",

@@ -12,8 +12,9 @@ def tensor(shape):
 
 
 class Graph:
-    def __init__(self, seed, sizes=(1, 2, 3, 4, 6)):
-        self.random, self.sizes = random.Random(seed), sizes
+    def __init__(self, seed, sizes=(1, 2, 3, 4, 6), constants=0.0):
+        """`constants` is the share of products that are sure to have constant weights."""
+        self.random, self.sizes, self.constants = random.Random(seed), sizes, constants
         self.lines, self.shapes, self.arguments, self.empties = [], {}, [], {}
 
     def define(self, shape, text):
@@ -22,9 +23,10 @@ class Graph:
         self.shapes[name] = tuple(shape)
         return name
 
-    def given(self, shape):
+    def given(self, shape, is_weight=False):
         """An argument, a constant, or an earlier value of this shape."""
         shape, choice = tuple(shape), self.random.random()
+        choice = 0.6 if is_weight and choice < self.constants else choice
         earlier = [name for name, each in self.shapes.items() if each == shape]
         if earlier and choice < 0.4:
             return self.random.choice(earlier)
@@ -111,9 +113,10 @@ class Graph:
         *batch, m, k = shape
         n = self.random.choice(self.sizes)
         if self.random.random() < 0.5:
-            w = self.given([*batch, k, n])
+            w = self.given([*batch, k, n], is_weight=True)
         else:
-            flipped, order = self.given([*batch, n, k]), [0, 2, 1] if batch else [1, 0]
+            flipped = self.given([*batch, n, k], is_weight=True)
+            order = [0, 2, 1] if batch else [1, 0]
             operands = f"ins({flipped} : {self.type(flipped)}) outs({self.empty([*batch, k, n])}"
             text = f"linalg.transpose {operands} : {tensor([*batch, k, n])}) permutation = {order}"
             w = self.define([*batch, k, n], text)
@@ -152,10 +155,10 @@ class Graph:
             new, f"tensor.pad {x} low{low} high{high} {body} : {tensor(shape)} to {tensor(new)}"
         )
 
-    def text(self, length=8):
-        steps = [self.unary, self.binary, self.binary, self.indexed, self.normalized, self.product]
-        steps += [self.product, self.collapsed, self.expanded, self.padded]
-        made = [self.given(self.random.choices(self.sizes, k=self.random.randint(1, 3)))]
+    def text(self, length=8, steps=None, rank=None):
+        usual = [self.unary, self.binary, self.binary, self.indexed, self.normalized, self.product]
+        steps = steps or [*usual, self.product, self.collapsed, self.expanded, self.padded]
+        made = [self.given(self.random.choices(self.sizes, k=rank or self.random.randint(1, 3)))]
         for _ in range(length):
             x = made[-1] if self.random.random() < 0.85 else self.random.choice(made)
             x = x if self.shapes[x] else made[0]

@@ -113,7 +113,7 @@ class ExpandShape(Regroup, Expanding, name="tensor.expand_shape"):
 
     def verify(self) -> None:
         require_same(self, "element")
-        self.verify_parameters(types_may_know_more=True)
+        self.verify_parameters()
 
 
 class CollapseShape(Regroup, Collapsing, name="tensor.collapse_shape"):

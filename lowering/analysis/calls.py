@@ -4,8 +4,19 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 
+from minimlir.dialects import func
 from minimlir.ir import Op
+from minimlir.ir.symbols import Resolver
 from minimlir.ir.tasks import Task, run_task
+
+
+def uses_among_functions(root: Op) -> dict[Op, list[Op]]:
+    """For each function that has a body, those of them that it names."""
+    resolver = Resolver()
+    uses: dict[Op, list[Op]] = {op: [] for op in root.find(func.Func) if not op.body.is_empty}
+    for function, used in uses.items():
+        used += (op for op in resolver.used_by(function) if op in uses)
+    return uses
 
 
 def callees_first(uses: Mapping[Op, Sequence[Op]]) -> tuple[list[Op], set[Op]]:

@@ -7,12 +7,12 @@ from collections.abc import Sequence
 
 from minimlir.dialects import cf, func
 from minimlir.ir import Block, Error, Op
+from minimlir.ir.symbols import Resolver
 from minimlir.ir.traits import LOOP, SYMBOL_TABLE, UNREGISTERED
-from minimlir.lowering.analysis.calls import callees_first
+from minimlir.lowering.analysis.calls import callees_first, uses_among_functions
 
 from .affine_symbols import restate_symbols
 from .canonicalize import canonicalize
-from .symbol_dce import Resolver
 
 _ALLOCAS = ("memref.alloca", "llvm.alloca")
 _SMALL_ALLOCA = 1024
@@ -36,9 +36,7 @@ def inline(
     if default_pipeline not in ("canonicalize", ""):
         raise Error(f"inline's default-pipeline is 'canonicalize' or '', not '{default_pipeline}'")
     resolver = Resolver()
-    uses: dict[Op, list[Op]] = {op: [] for op in root.find(func.Func) if not op.body.is_empty}
-    for function, used in uses.items():
-        used += (op for op in resolver.used_by(function) if op in uses)
+    uses = uses_among_functions(root)
     order, kept = callees_first(uses)
     for function in order:
         for _ in range(max_iterations):

@@ -2,10 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-
-from minimlir.ir import Op, StringAttr, SymbolTable
-from minimlir.ir.symbols import referenced_symbols, symbol_name
+from minimlir.ir import Op, StringAttr
+from minimlir.ir.symbols import Resolver, symbol_name
 from minimlir.ir.traits import SYMBOL, SYMBOL_TABLE
 
 
@@ -17,34 +15,6 @@ def visibility(op: Op) -> str:
 
 def is_symbol(op: Op) -> bool:
     return bool(op.traits & SYMBOL) and symbol_name(op) is not None
-
-
-class Resolver:
-    """Finds what references name, making each symbol table once."""
-
-    def __init__(self) -> None:
-        self.tables: dict[Op, SymbolTable] = {}
-
-    def along(self, scope: Op, path: tuple[str, ...]) -> Iterator[Op]:
-        """The symbol for each name in `@a::@b`, as far as they exist."""
-        for name in path:
-            if not scope.traits & SYMBOL_TABLE:
-                return
-            if scope not in self.tables:
-                self.tables[scope] = SymbolTable(scope)
-            if name not in self.tables[scope]:
-                return
-            yield (scope := self.tables[scope][name])
-
-    def used_by(self, op: Op) -> Iterator[Op]:
-        """The symbols that `op` and the ops in it refer to. A nested table is not entered."""
-        scope, pending = op.parent, [op]
-        while scope and pending:
-            op = pending.pop()
-            for path in referenced_symbols(op):
-                yield from self.along(scope, path)
-            if not op.traits & SYMBOL_TABLE:
-                pending += op.children()
 
 
 def _is_hidden(table: Op, root: Op) -> bool:

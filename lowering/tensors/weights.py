@@ -11,18 +11,22 @@ from itertools import product
 from math import prod
 
 from minimlir.dialects import linalg, tensor
-from minimlir.ir import AffineExpr, Op, Value
+from minimlir.ir import AffineExpr, Op, Value, mixed
 from minimlir.ir.affine import Dim
 from minimlir.ir.dense import DenseAttr, ResourceAttr, bytes_of, element_size
+from minimlir.ir.effects import has_no_effects
 from minimlir.ir.layout import row_major
 from minimlir.ir.types import I1, ScalarType, TensorType
 from minimlir.lowering.analysis.tiles import Shape, Tile
 from minimlir.rewrite import Patterns, Replacement, Rewriter, apply_greedily
 from minimlir.rewrite.canonical import canonical
 
+from .decompose import empty_like
 from .generics import GenericBuilder, Indices, is_transpose, rebuild, split_loops
 
 _CODES = {array(code).itemsize: code for code in "BHIQ"}
+_MOST_WASTE = 1 / 8
+"""Of a product's time. Whole panels gain more than this: they are aligned, and read in order."""
 
 _folds = Patterns()
 
@@ -31,16 +35,21 @@ def fold_weights(root: Op, *, vector_bits: int = 256, registers: int = 16) -> No
     apply_greedily(root, _folds + canonical, top_down=True)
     b = Rewriter()
     for op in root.find(linalg.Structured):
-        if op.results and op.input_count == 2 == len(op.operands) - 1:
+        is_plain = all(map(_holds_scalars, op.operands))
+        if is_plain and op.results and op.input_count == 2 == len(op.operands) - 1:
             _pack(op, b.move_before(op), vector_bits, registers)
     apply_greedily(root, _folds + canonical, top_down=True)
 
 
+def _holds_scalars(value: Value) -> bool:
+    return isinstance(value.type, TensorType) and isinstance(value.type.element, ScalarType)
+
+
 def _weights(value: Value) -> DenseAttr | ResourceAttr | None:
     constant, type = value.constant, value.type
-    if not isinstance(constant, DenseAttr | ResourceAttr) or not isinstance(type, TensorType):
+    if not isinstance(constant, DenseAttr | ResourceAttr) or not _holds_scalars(value):
         return None
-    is_plain = isinstance(type.element, ScalarType) and type.element is not I1 and type.size > 0
+    is_plain = type.element is not I1 and type.size > 0
     return constant if is_plain and element_size(type.element) in _CODES else None
 
 
@@ -113,12 +122,43 @@ def _pack(op: linalg.Structured, b: Rewriter, vector_bits: int, registers: int) 
         is_dense = bool(rows and last) and _steps_by_one(last[0], rows[0])
         across = Shape(height, trips[columns], depth, rows == moving[-1:], is_dense)
         if tile.cost(along) <= tile.cost(across):
-            return _lay_out(op, b, ours, columns, tile.width)
+            count = trips[columns]
+            widths = (n for n in (tile.width, tile.width // 2) if -count % n <= count * _MOST_WASTE)
+            width = next(widths, tile.width)
+            if count > width and -count % width <= count * _MOST_WASTE:
+                op = _padded(op, b, ours, columns, -count % width)
+            return _lay_out(op, b, columns, width)
 
 
-def _lay_out(
-    op: linalg.Structured, b: Rewriter, position: int, columns: AffineExpr, width: int
-) -> None:
+def _padded(
+    op: linalg.Structured, b: Rewriter, position: int, columns: AffineExpr, extra: int
+) -> linalg.Structured:
+    """The op with more columns, of zero weights, whose results are then cut off."""
+    weights, start, type = op.ins[position], op.outs[0].producer(linalg.Fill), op.result.type
+    is_safe = all(each.is_speculatable() and has_no_effects(each) for each in op.body.entry.body)
+    if not (extra and start and is_safe and start.ins[0].type is type.element):
+        return op
+    ours, theirs = (op.maps[n].results.index(columns) for n in (position, -1))
+    data, shape = _bytes(weights, op), [*weights.type.static_shape]
+    run = len(data) // prod(shape[:ours])
+    zeros = bytes(run // shape[ours] * extra)
+    shape[ours] += extra
+    data = b"".join(data[at : at + run] + zeros for at in range(0, len(data), run))
+    sizes = tensor.sizes_of(b, op.outs[0])
+    wide = [op.trip_counts[columns] + extra if n == theirs else x for n, x in enumerate(sizes)]
+    empty = empty_like(b, type.with_shape(map(mixed.extent, wide)), wide)
+    replaced = {
+        weights: _constant(b, weights.type.with_shape(shape), data),
+        op.outs[0]: linalg.build_fill(b, start.ins[0], empty).result,
+    }
+    new = b.add(op.clone(replaced))
+    new.result.type = empty.type
+    b.replace(op, [b.emit(tensor.ExtractSlice.of(new.result, [0] * len(sizes), sizes))])
+    b.move_before(new)
+    return new
+
+
+def _lay_out(op: linalg.Structured, b: Rewriter, columns: AffineExpr, width: int) -> None:
     assert isinstance(columns, Dim)
     panels, spare = divmod(op.trip_counts[columns], width)
     if panels > 1 and not spare and (results := split_loops(b, op, {columns: [panels, width]})):

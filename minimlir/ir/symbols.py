@@ -77,3 +77,31 @@ def referenced_symbols(op: Op) -> Iterator[tuple[str, ...]]:
             pending += attribute.items
         elif isinstance(attribute, DictAttr):
             pending += (value for _, value in attribute.entries)
+
+
+class Resolver:
+    """Finds what references name, making each symbol table once."""
+
+    def __init__(self) -> None:
+        self.tables: dict[Op, SymbolTable] = {}
+
+    def along(self, scope: Op, path: tuple[str, ...]) -> Iterator[Op]:
+        """The symbol for each name in `@a::@b`, as far as they exist."""
+        for name in path:
+            if not scope.traits & SYMBOL_TABLE:
+                return
+            if scope not in self.tables:
+                self.tables[scope] = SymbolTable(scope)
+            if name not in self.tables[scope]:
+                return
+            yield (scope := self.tables[scope][name])
+
+    def used_by(self, op: Op) -> Iterator[Op]:
+        """The symbols that `op` and the ops in it refer to. A nested table is not entered."""
+        scope, pending = op.parent, [op]
+        while scope and pending:
+            op = pending.pop()
+            for path in referenced_symbols(op):
+                yield from self.along(scope, path)
+            if not op.traits & SYMBOL_TABLE:
+                pending += op.children()

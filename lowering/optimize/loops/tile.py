@@ -99,12 +99,13 @@ def _gains_from_packing(
         return True
     if count is not None and count <= 2 * tuning.tile(size * 8).height:
         return False  # Too few tiles would use it.
-    lines = 1
+    lines, panel = 1, tuning.tile(size * 8).width * size
     for loop, stride in zip(sums, down, strict=True):
         if not isinstance(stride, int) or (trips := at_most(loop)) is None:
             return True
         # Lines that lie a power of two apart crowd into a few of the cache's sets.
-        lines *= trips * max(1, gcd(stride * size, _PAGE_BYTES) // _LINE_BYTES)
+        room = gcd(stride * size, _PAGE_BYTES), min(abs(stride) * size, panel) * (loop is sums[-1])
+        lines *= trips * max(1, max(room) // _LINE_BYTES)
     is_packed = down == [at_most(columns)]
     return lines * _LINE_BYTES > (_SECOND_CACHE_BYTES if is_packed else _FIRST_CACHE_BYTES)
 

@@ -270,7 +270,8 @@ BODIES = {
     "a view that moves back": (
         True,
         """%k = arith.subi %n, %i : index
-        %v = memref.subview %a[%k] [%n] [1] : memref<?xf32> to memref<?xf32, strided<[1], offset: ?>>
+        %v = memref.subview %a[%k] [%n] [1]
+          : memref<?xf32> to memref<?xf32, strided<[1], offset: ?>>
         memref.store %x, %v[%i] : memref<?xf32, strided<[1], offset: ?>>""",
     ),
 }
