@@ -20,6 +20,8 @@ from .host import Machine, host
 Form = Literal["llvm", "asm", "obj"]
 _RUNS_PER_BUILDER = 64
 _FENCE = "\n  fence seq_cst"
+_X86_AVOIDS = "-avx512bf16,-avxneconvert,+prefer-no-gather,+prefer-no-scatter"
+"""Their conversion to bf16 flushes subnormals to zero, and most CPUs gather slower than they load."""
 _thread = threading.local()
 # Any thread takes llvmlite's lock when it frees code, and so does Numba.
 FORK_WAITS_FOR.append(llvm.ffi.lib._lock)
@@ -95,8 +97,8 @@ def _target(opt_level: int, ahead: Machine | None = None) -> Any:
         # By default a callee's address takes a register, and allocating those is quadratic.
         # In the medium model, the linker fails on code that has constants and imports nothing.
         model |= {"reloc": "pic", "codemodel": "small"}
-    if triple.startswith("x86_64"):  # Their conversion to bf16 flushes subnormals to zero.
-        features = f"{features},-avx512bf16,-avxneconvert".lstrip(",")
+    if triple.startswith("x86_64"):
+        features = f"{features},{_X86_AVOIDS}".lstrip(",")
     target = llvm.Target.from_triple(triple)
     return target.create_target_machine(cpu, features, opt_level, abiname=abi, **model)
 
