@@ -271,7 +271,7 @@ _INNER = {
     "record-independence": "optimize.loops.parallelize:record_independence",
     "tile": "optimize.loops.tile:tile",
     "vectorize": "optimize.loops.vectorize:vectorize",
-    "settle-order": "optimize.fastmath:settle_order",
+    "settle-vector-code": "optimize.settle:settle_vector_code",
     "mark-manual-buffers": "tensors.deallocate:mark_manual_buffers",
     "check-tensors": "checks.tensors:check_tensors",
     "erase-unreachable": "checks.passes:erase_unreachable",

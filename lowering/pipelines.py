@@ -73,10 +73,10 @@ _OPTIMIZE = Pipeline(
     "fuse-loops",
     "outline-nests",  # Before the costly steps, which then see each distinct nest once.
     "optimize-loops",
-    "settle-order if fastmath",
     "approximate-math",  # It takes only vectors, which the loops now have.
     "optimize-copies",  # Tiling packs its panels with copies.
     "outline-parallel-loops if threads",
+    "settle-vector-code",
     "plan-memory if not checked",  # Last, since views of one buffer seem to overlap.
     checked=False,
     vector_bits=256,

@@ -26,7 +26,7 @@ from .arithmetic import (
     URem,
     XOr,
 )
-from .branches import Br, CondBr, Switch, Unreachable
+from .branches import NO_UNROLLING, Br, CondBr, Switch, Unreachable
 from .calls import Call, CallIntrinsic
 from .casts import (
     AddrSpaceCast,

@@ -7,6 +7,7 @@ from typing import Any
 
 from minimlir.dialects.cf.switch import Multiway, case_values_of
 from minimlir.ir import I1, Attribute, Block, DenseAttr, IntegerType, Invalid, Op, Value
+from minimlir.ir.attributes import OpaqueAttr
 from minimlir.ir.fields import operand, operands, prop, successor, successors
 from minimlir.ir.kinds import INT32_ARRAY, Kind
 from minimlir.ir.traits import PURE, TERMINATOR
@@ -15,6 +16,8 @@ from minimlir.syntax.pieces import Piece
 from minimlir.syntax.printer import Printer
 
 from .types import INTEGER, VALUE
+
+NO_UNROLLING = OpaqueAttr("llvm.loop_annotation<unroll = <disable = true>>")
 
 
 def _edge(block: str, values: str) -> str:

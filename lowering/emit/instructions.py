@@ -157,7 +157,8 @@ def _weights(op: llvm.CondBr | llvm.Switch) -> str:
 
 @rules.on(llvm.Br)
 def jump(op: llvm.Br, body: Body) -> str:
-    return f"br {body.edge(op, 0)}"
+    """Of the annotations of a loop, only one is passed on. They are all hints."""
+    return f"br {body.edge(op, 0)}" + ", !llvm.loop !0" * (op.loop_annotation == llvm.NO_UNROLLING)
 
 
 @rules.on(llvm.CondBr)

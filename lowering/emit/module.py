@@ -35,7 +35,7 @@ def emit_llvm_ir(module: Op) -> str:
     for op in module.children():
         if isinstance(op, llvm.ModuleFlags):
             for flag in op.flags.items:
-                node = f"!{len(parts)}"
+                node = f"!{len(parts) + 1}"
                 parts.append(f"!llvm.module.flags = !{{{node}}}\n{node} = {_flag(op, str(flag))}\n")
             continue
         if not isinstance(op, llvm.Func | llvm.Global):
@@ -52,6 +52,8 @@ def emit_llvm_ir(module: Op) -> str:
                 parts.append(_function(op))
         except Invalid as fault:
             raise op.error(str(fault)) from None
+    if any(", !llvm.loop !0" in part for part in parts):
+        parts.append('!0 = distinct !{!0, !{!"llvm.loop.unroll.disable"}}\n')
     return "\n".join(parts)
 
 

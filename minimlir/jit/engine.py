@@ -21,7 +21,7 @@ Form = Literal["llvm", "asm", "obj"]
 _RUNS_PER_BUILDER = 64
 _FENCE = "\n  fence seq_cst"
 _X86_AVOIDS = "-avx512bf16,-avxneconvert,+prefer-no-gather,+prefer-no-scatter"
-"""Their conversion to bf16 flushes subnormals to zero, and most CPUs gather slower than they load."""
+"""Their conversion to bf16 flushes subnormals to zero, and gathers are slower than plain loads."""
 _thread = threading.local()
 # Any thread takes llvmlite's lock when it frees code, and so does Numba.
 FORK_WAITS_FOR.append(llvm.ffi.lib._lock)
