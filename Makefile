@@ -33,8 +33,8 @@ build/lowest/installed: pyproject.toml
 # PyTorch's and JAX's arrays. They are large, so they have an environment of their own.
 .PHONY: test-interop
 test-interop: build/interop/installed
-	build/interop/bin/python -c 'import jax, torch, torch_mlir'  # Or else their tests would be skipped.
-	build/interop/bin/pytest tests/jit/test_interop.py
+	build/interop/bin/python -c 'import iree.compiler, jax, torch, torch_mlir'  # Or else tests would skip.
+	build/interop/bin/pytest tests/jit/test_interop.py tests/test_benchmarks.py -k 'interop or models'
 
 build/interop/installed: pyproject.toml
 	$(PYTHON) -m venv $(@D)

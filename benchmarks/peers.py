@@ -7,6 +7,7 @@ import tempfile
 import time
 from functools import partial
 from pathlib import Path
+from statistics import geometric_mean
 
 import numpy as np
 
@@ -35,11 +36,12 @@ def c_argument(value):
     return (ctypes.c_int64 * len(fields))(*fields)
 
 
-def upstream(name, text, arguments):
+def upstream(name, text, arguments, llvm_flags=()):
     lowered = tool("mlir-opt", *TIDY, *EXPAND, *TIDY, *CONVERT, *TIDY, stdin=text)
     llvm_ir = tool("mlir-translate", "--mlir-to-llvmir", stdin=lowered)
     runtime = min((llvm_folder() / "lib").glob("libmlir_c_runner_utils.so*"))
     flags = ["-O3", "-march=native", "-shared", "-fPIC", "-Wno-override-module", "-lm"]
+    flags += [word for flag in llvm_flags for word in ("-mllvm", flag)]
     with tempfile.TemporaryDirectory() as folder:
         path = f"{folder}/{name}.so"
         link = [str(runtime), f"-Wl,-rpath,{runtime.parent}", "-o", path]
@@ -49,14 +51,33 @@ def upstream(name, text, arguments):
     return partial(function, *map(c_argument, arguments))
 
 
-def fastest_ms(runs, rounds):
+def fastest_ms(runs, rounds, reset=lambda: None, pause=0.01):
     """Each contestant's best time. They take turns, so that noise falls on all alike."""
     best = dict.fromkeys(runs, float("inf"))
     for _ in range(rounds):
         for who, run in runs.items():
-            time.sleep(0.01)  # Lets the last contestant's threads go to sleep.
+            time.sleep(pause)  # Lets the last contestant's threads go to sleep.
             for _ in range(3):
+                reset()
                 start = time.perf_counter()
                 run()
                 best[who] = min(best[who], (time.perf_counter() - start) * 1e3)
     return best
+
+
+class Table:
+    """Prints a row for each race: minimlir's time, and how many times faster than others it is."""
+
+    def __init__(self):
+        self.columns = {}
+
+    def add(self, name, ms, ratios):
+        if not self.columns:
+            print(f"{'':22}{'ms':>8}" + "".join(f"{title:>13}" for title in ratios))
+        print(f"{name:22}{ms:8.2f}" + "".join(f"{x:13.2f}" for x in ratios.values()), flush=True)
+        for title, ratio in ratios.items():
+            self.columns.setdefault(title, []).append(ratio)
+
+    def finish(self):
+        means = map(geometric_mean, self.columns.values())
+        print(f"{'geometric mean':30}" + "".join(f"{mean:13.2f}" for mean in means))

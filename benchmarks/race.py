@@ -6,11 +6,10 @@ Usage: python benchmarks/race.py [--variations] [KERNEL ...]
 import argparse
 from functools import partial
 from pathlib import Path
-from statistics import geometric_mean
 
 import numpy as np
 from cases import CASES
-from peers import fastest_ms, upstream
+from peers import Table, fastest_ms, upstream
 from variations import VARIATIONS
 
 import minimlir
@@ -56,24 +55,14 @@ def main():
     parser.add_argument("--threads", type=int)
     flags = parser.parse_args()
     options = {"threads": flags.threads}
-    columns = {}
+    table = Table()
     for name in flags.kernels or (VARIATIONS if flags.variations else CASES):
         ms = race(name, flags.rounds, options)
         ours, memcpy = ms.pop("minimlir"), ms.pop("memcpy")
         ms |= {"best": min(ms.values()), "memcpy": memcpy}
-        if not columns:
-            print(f"{'':22}{'ms':>8}" + "".join(f"{'vs ' + peer:>13}" for peer in ms))
-        print(
-            f"{name:22}{ours:8.2f}" + "".join(f"{each / ours:13.2f}" for each in ms.values()),
-            flush=True,
-        )
-        for peer, each in ms.items():
-            columns.setdefault(peer, []).append(each / ours)
-    del columns["memcpy"]
-    print(
-        f"{'geometric mean':30}"
-        + "".join(f"{geometric_mean(each):13.2f}" for each in columns.values())
-    )
+        table.add(name, ours, {f"vs {peer}": each / ours for peer, each in ms.items()})
+    del table.columns["vs memcpy"]  # It means nothing for a kernel that computes much.
+    table.finish()
 
 
 if __name__ == "__main__":
