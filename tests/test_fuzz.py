@@ -61,3 +61,20 @@ def test_a_refusal_and_an_abort_of_llvm_are_noticed(compiler):
     foreign = "define i32 @f() { %id = call i32 @llvm.amdgcn.workitem.id.x() ret i32 %id }"
     assert "Abort" in compiler.complaint(foreign, ["f"])
     assert compiler.complaint("define void @f() { ret void }", ["f"]) == ""
+
+
+ENCODED = "tensor<2xi32, affine_map<(i) -> (i)>>"
+TURNED = "memref<?x3xf32, affine_map<(i, j) -> (j, i)>>"
+ONCE_FAULTS = {
+    "convert-math-to-libm": "(%x: f64) -> f64 { %y = math.erf %x : f64 return %y : f64 }",
+    "one-shot-bufferize": f"""() -> {ENCODED} {{
+      %y = arith.constant dense<[1, 2]> : {ENCODED} return %y : {ENCODED} }}""",
+    "cse": f"(%n: index) -> {TURNED} {{ %y = memref.alloc(%n) : {TURNED} return %y : {TURNED} }}",
+    "canonicalize": """(%x: f32) {
+      %y = vector.broadcast %x : f32 to vector<99999x4611686018427387903xf32> return }""",
+}
+
+
+@pytest.mark.parametrize("name", ONCE_FAULTS)
+def test_what_it_once_found(compiler, name):
+    assert check(Case(f"func.func @f{ONCE_FAULTS[name]}", (name,)), compiler) != "refused"

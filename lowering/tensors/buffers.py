@@ -12,7 +12,7 @@ from minimlir.dialects import arith, bufferization, memref, tensor, vector
 from minimlir.dialects.memref.casts import cast_mismatch
 from minimlir.ir import DYNAMIC, Attribute, Layout, MemRefType, SymbolTable, Type, Value
 from minimlir.ir.interfaces import Update
-from minimlir.ir.types import ShapedType, UnrankedMemRefType
+from minimlir.ir.types import ShapedType, TensorType, UnrankedMemRefType
 from minimlir.rewrite import Patterns, Replacement, Rewriter
 
 rules = Patterns()
@@ -87,7 +87,7 @@ class Bufferizer(Rewriter):
             type = memref_type(elements.type)
             shape = "x".join(map(str, type.shape))
             name = self._symbols.unused_name(f"__constant_{shape}x{type.element}")
-            made = memref.Global(name, type, elements, True, "private", self._alignment)
+            made = memref.Global(name, type, unencoded(elements), True, "private", self._alignment)
             self._constants[elements], made.loc = made, self.loc
             self._symbols.add(made)
         found = self._constants[elements]
@@ -184,3 +184,8 @@ def mask_in_place(op: vector.Mask, b: Bufferizer) -> Replacement:
     end.set_operands(())
     op.results = []
     return None
+
+
+def unencoded(elements: Any) -> Any:
+    """As the initial value of a global, whose type has no place for a tensor's encoding."""
+    return elements._with(type=TensorType(elements.type.shape, elements.type.element))

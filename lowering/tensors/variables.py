@@ -8,6 +8,8 @@ from minimlir.ir.dense import ElementsAttr
 from minimlir.ir.types import ScalarType, TensorType
 from minimlir.rewrite import Patterns, Replacement, Rewriter
 
+from .buffers import unencoded
+
 _rules = Patterns()
 
 
@@ -32,7 +34,8 @@ def define(op: ml_program.Global, b: Rewriter) -> Op:
         value = DenseAttr.of_scalars(TensorType((), op.type), [value])
     if value and not isinstance(value, ElementsAttr):
         raise Invalid(f"can be lowered only with its elements, not with {value}")
-    return memref.Global(op.sym_name, type, value or UNIT, not op.is_mutable, op.sym_visibility)
+    start = unencoded(value) if value else UNIT
+    return memref.Global(op.sym_name, type, start, not op.is_mutable, op.sym_visibility)
 
 
 @_rules.on(ml_program.Load)

@@ -10,6 +10,7 @@ import numpy as np
 
 from minimlir.dialects import func
 from minimlir.interpreter import AssertionFailed, Machine, Stop, Undefined
+from minimlir.interpreter.math import libm_function
 from minimlir.interpreter.memory import MemRef
 from minimlir.interpreter.tolerance import Roughly
 from minimlir.interpreter.values import Complex, Poison, known
@@ -86,12 +87,14 @@ class Trial(Machine):
         self.maker.fill(memref, name)
 
     def call_external(self, function: Op, arguments: Sequence[Any]) -> list[Any]:
-        """It is some fixed function of its arguments, which also overwrites its memrefs."""
+        """Unless it is libm's, some fixed function of its arguments that overwrites its memrefs."""
         assert isinstance(function, func.Func)
         name, type = function.sym_name, function.function_type
         seen = [self.snapshot(known(each)) for each in arguments]
         if type.results:
             key = scrambled(name, *map(self._fingerprint, seen))
+            if in_libm := libm_function(name, type):
+                return [in_libm(*seen)]
         else:
             call = f"a call of {spell_symbol(name)}"
             self.outputs += [Output(call), *map(Output, [call] * len(seen), seen, type.inputs)]

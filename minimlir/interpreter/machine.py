@@ -76,6 +76,7 @@ class Machine:
         self.steps += steps
 
     def tabulate(self, shape: Sequence[int], element: Callable[[Point], Any]) -> Array:
+        require(min(shape, default=0) >= 0, "the sizes {} include a negative one", shape)
         self.spend(math.prod(shape))
         return tabulate(shape, element)
 

@@ -10,13 +10,14 @@ from typing import Any
 import numpy as np
 
 from minimlir.dialects import math
-from minimlir.ir import FloatType, Op
+from minimlir.ir import F32, F64, FloatType, FunctionType, Op
 from minimlir.ir.types import bit_width, element_type
 
 from .arith import by_numpy, extremum, is_negative, unsigned_operands, with_sign
 from .elementwise import meaning
 from .stops import require
 from .tolerance import APPROXIMATE
+from .values import fit
 
 _APPROXIMATE: dict[type[Op], Callable[..., Any]] = {
     math.Acos: np.arccos,
@@ -57,7 +58,7 @@ _EXACT: dict[type[Op], Callable[..., Any]] = {
 }
 _FUNCTIONS = {kind: by_numpy(function) for kind, function in (_APPROXIMATE | _EXACT).items()}
 APPROXIMATE.update([*_APPROXIMATE, math.SinCos])
-LIBM = {
+_LIBM = {
     (kind.name.removeprefix("math."), 2 if kind is math.Atan2 else 1): function
     for kind, function in _FUNCTIONS.items()
     if kind not in (math.FPowI, math.PowF, math.Rsqrt, math.ClampF)
@@ -68,6 +69,14 @@ LIBM = {
     ("fabs", 1): by_numpy(np.fabs),
 }
 """C's functions of doubles, by name and number of arguments."""
+
+
+def libm_function(name: str, type: FunctionType) -> Callable[..., Any] | None:
+    if len(type.results) != 1 or {*type.inputs, *type.results} not in ({F32}, {F64}):
+        return None
+    stem = name.removesuffix("f") if type.results == (F32,) else name
+    found = _LIBM.get((stem, len(type.inputs)))
+    return (lambda *numbers: fit(found(*numbers), *type.results)) if found else None
 
 
 @meaning(*_FUNCTIONS)

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from minimlir.dialects import math, vector
-from minimlir.ir import I1, INDEX, FloatType, IntegerType, Op, Type, Value, VectorType
+from minimlir.ir import I1, INDEX, FloatType, IntegerType, Op, Type, Value, VectorType, limits
 from minimlir.ir.types import bit_width, element_type
 from minimlir.runner_text import PUNCTUATION, spell_float
 
@@ -18,7 +18,7 @@ from .arith import neutral
 from .elementwise import combiner, compute, meaning
 from .machine import Machine, rules
 from .math import fused
-from .stops import Unsupported
+from .stops import TooLong, Unsupported
 from .tolerance import Roughly, is_any_nan
 from .values import (
     Array,
@@ -41,6 +41,8 @@ def shape_of(value: Value) -> Point:
         return ()
     if value.type.scalable:
         raise Unsupported(str(value.type))
+    if value.type.size > limits.LANES * limits.VECTOR_ROWS:
+        raise TooLong(f"computes with {value.type}, which is too large")
     return value.type.static_shape
 
 

@@ -12,12 +12,12 @@ import numpy as np
 
 from minimlir import runner_text
 from minimlir.dialects import func
-from minimlir.ir import BF16, F16, F32, F64, I64, Op
+from minimlir.ir import BF16, F16, F64, I64, Op
 from minimlir.ir.types import AnyTensorType
 from minimlir.runner_text import BUFFER_SIZE, ELEMENTS, PUNCTUATION, Element, Header, spell_float
 
 from .machine import Machine
-from .math import LIBM
+from .math import libm_function
 from .memory import MemRef
 from .memref import address_of
 from .tensor import buffer_of
@@ -83,10 +83,8 @@ class World(Machine):
             if suits and action != "verifyMemRef" and len(values) == 1 and not results:
                 self._print(action, element, *values)
                 return []
-        elif len(results) == 1 and {*type.inputs, *results} in ({F32}, {F64}):
-            stem = name.removesuffix("f") if results == (F32,) else name
-            if found := LIBM.get((stem, len(values))):
-                return [fit(found(*values), *results)]
+        elif found := libm_function(name, type):
+            return [found(*values)]
         return super().call_external(function, arguments)
 
     def _header(self, memref: MemRef) -> Header:
