@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 from minimlir.ir import (
     DYNAMIC,
@@ -23,7 +23,7 @@ from minimlir.ir import (
 from minimlir.ir.diagnostics import count
 from minimlir.ir.kinds import EXTENTS, INT64, ListOf
 from minimlir.ir.layout import Groups, product
-from minimlir.ir.types import TensorType
+from minimlir.ir.types import ShapedType, TensorType
 from minimlir.syntax.directives import MixedList
 
 
@@ -190,3 +190,25 @@ class Collapsing(Grouped):
 
     def verify_parameters(self) -> None:
         self.verify_groups(self.out.type.shape, self.source.type.shape)
+
+
+class Measuring(Op):
+    """An op that gives the size of its `source` in the dimension `index`."""
+
+    if TYPE_CHECKING:
+        source: Value
+        index: Value
+
+    def verify(self) -> None:
+        if isinstance(type := self.source.type, ShapedType) and not type.rank:
+            dialect = self.name.partition(".")[0]
+            raise self.error(f"needs a {dialect} with dimensions, but has {type}")
+
+    @property
+    def dim(self) -> int | None:
+        """The dimension, if it is constant and the source is known to have it."""
+        dim, type = self.index.as_int, self.source.type
+        return dim if isinstance(type, ShapedType) and dim in range(type.rank) else None
+
+    def is_speculatable(self) -> bool:
+        return self.dim is not None

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
-from minimlir.dialects.shaped import OFFSETS, SIZES, STRIDES, Strided
+from minimlir.dialects.shaped import OFFSETS, SIZES, STRIDES, Measuring, Strided
 from minimlir.ir import (
     CHANGED,
     DYNAMIC,
@@ -189,26 +189,13 @@ class Reshape(Alias, name="memref.reshape"):
             )
 
 
-class Dim(Op, name="memref.dim", traits=NO_EFFECTS | SHAPE_ONLY):
+class Dim(Measuring, name="memref.dim", traits=NO_EFFECTS | SHAPE_ONLY):
     """The size of one dimension."""
 
     source: Value = operand(ANY_MEMREF)
     index: Value = operand(INDEX)
     out: Value = result(INDEX, hint="dim")
     syntax = "attr-dict $source `,` $index `:` type($source)"
-
-    def verify(self) -> None:
-        if isinstance(self.source.type, MemRefType) and not self.source.type.rank:
-            raise self.error(f"needs a memref with dimensions, but has {self.source.type}")
-
-    @property
-    def dim(self) -> int | None:
-        """The dimension, if it is constant and the source is known to have it."""
-        dim, type = self.index.as_int, self.source.type
-        return dim if isinstance(type, MemRefType) and dim in range(type.rank) else None
-
-    def is_speculatable(self) -> bool:
-        return self.dim is not None
 
     def fold(self) -> Folded:
         if (dim := self.dim) is None:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from minimlir.dialects.memref.casts import require_same, shape_mismatch
-from minimlir.dialects.shaped import Collapsing, Expanding, Grouped
+from minimlir.dialects.shaped import Collapsing, Expanding, Grouped, Measuring
 from minimlir.ir import (
     CHANGED,
     DYNAMIC,
@@ -153,26 +153,13 @@ class Reshape(Op, name="tensor.reshape", traits=PURE):
             raise self.error(f"cannot make {new.size} elements from {old.size}")
 
 
-class Dim(Op, name="tensor.dim", traits=NO_EFFECTS | SHAPE_ONLY):
+class Dim(Measuring, name="tensor.dim", traits=NO_EFFECTS | SHAPE_ONLY):
     """The size of one dimension."""
 
     source: Value = operand(ANY_TENSOR)
     index: Value = operand(INDEX)
     out: Value = result(INDEX, hint="dim")
     syntax = "attr-dict $source `,` $index `:` type($source)"
-
-    def verify(self) -> None:
-        if isinstance(self.source.type, TensorType) and not self.source.type.rank:
-            raise self.error(f"needs a tensor with dimensions, but has {self.source.type}")
-
-    @property
-    def dim(self) -> int | None:
-        """The dimension, if it is constant and the source is known to have it."""
-        dim, type = self.index.as_int, self.source.type
-        return dim if isinstance(type, TensorType) and dim in range(type.rank) else None
-
-    def is_speculatable(self) -> bool:
-        return self.dim is not None
 
     def fold(self) -> Folded:
         if (dim := self.dim) is None:
