@@ -8,7 +8,8 @@ import numpy as np
 
 import minimlir
 
-FUNCTIONS = ("exp", "log", "tanh", "sin", "cos", "erf", "expm1", "log1p", "rsqrt", "powf")
+WITH_AFN = {"quick_tanh": "tanh", "expm1": "expm1", "log1p": "log1p", "powf": "powf"}
+FUNCTIONS = ("exp", "log", "tanh", "sin", "cos", "erf", "rsqrt", *WITH_AFN)
 TYPES = {"f32": np.float32, "f64": np.float64}
 CHUNK = 1 << 18
 KERNEL = """
@@ -29,7 +30,8 @@ func.func @apply(%in: memref<?x{type}>, %out: memref<?x{type}>) {{
 
 def kernel(name, type, passes="approximate-math", width=16):
     """`f(x, out)`, for arrays whose size `width` divides. With no passes, it calls libm."""
-    operands = ("%x, %power" if name == "powf" else "%x") + " fastmath<afn>" * bool(passes)
+    operands = ("%x, %power" if name == "powf" else "%x") + " fastmath<afn>" * (name in WITH_AFN)
+    name = WITH_AFN.get(name, name)
     module = minimlir.parse(KERNEL.format(name=name, operands=operands, type=type, width=width))
     if passes:
         minimlir.run_passes(module, passes)
@@ -70,7 +72,7 @@ def reference(name, type):
     if name == "powf":
         return lambda x: x.astype(wide) ** exponents(x).astype(wide)
     function = {"erf": erf_by_series, "rsqrt": lambda x: 1 / np.sqrt(x)}.get(name)
-    return lambda x: (function or getattr(np, name))(x.astype(wide))
+    return lambda x: (function or getattr(np, WITH_AFN.get(name, name)))(x.astype(wide))
 
 
 def ulp_errors(found, exact):
@@ -137,9 +139,10 @@ def speed(name, type, function):
     lowest = 0.01 if name in ("log", "log1p", "rsqrt") else -5
     x = np.random.default_rng(0).uniform(*(0.5, 0.9) if name == "powf" else (lowest, 5), 1 << 15)
     x = x.astype(TYPES[type])
-    out, peer = np.ones_like(x), getattr(np, name, None) or kernel(name, type, passes=None)
-    # The cost of the call itself, as a call on empty arrays shows it, is left out on both sides.
-    calls = [partial(f, x[:size], out[:size]) for size in (len(x), 0) for f in (function, peer)]
+    peer = getattr(np, WITH_AFN.get(name, name), None) or kernel(name, type, passes=None)
+    out = np.ones_like(x)
+    # The cost of the call itself, as a call on one vector shows it, is left out on both sides.
+    calls = [partial(f, x[:size], out[:size]) for size in (len(x), 16) for f in (function, peer)]
     rounds = [[timeit.timeit(call, number=3) / 3 for call in calls] for _ in range(100)]
     full, empty = np.min(rounds, axis=0).reshape(2, 2)
     ours, theirs = full - empty
@@ -153,7 +156,7 @@ def main():
     parser.add_argument("--stride", type=int, default=127, help="1 tries every f32")
     parser.add_argument("--samples", type=int, default=4_000_000, help="how many f64 to try")
     options = parser.parse_args()
-    print("function    ulp  worst input               no FMA     ns  speed-up")
+    print("function          ulp  worst input               no FMA     ns  speed-up")
     for name in options.functions:
         for type in [each for each in options.types if (name, each) != ("powf", "f64")]:
             both = [
@@ -163,7 +166,7 @@ def main():
                 both, reference(name, type), inputs(type, options)
             )
             time, ratio = speed(name, type, both[0])
-            accuracy = f"{name:4} {type} {error:6.3f}  {at!r:24} {unfused:7.3f}"
+            accuracy = f"{name:10} {type} {error:6.3f}  {at!r:24} {unfused:7.3f}"
             print(f"{accuracy} {time:6.2f} {ratio:9.2f}", flush=True)
 
 

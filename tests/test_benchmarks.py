@@ -22,7 +22,7 @@ RUNS = {
     "lifetime.py --modules 10 --calls 10": ("10 modules", "psutil", None),
     "frontend.py --runs 1 --ops 50": ("lower to llvm\n  minimlir-opt", None, None),
     "frontend.py --runs 1 --ops 20 --scaling": ("many_uses: 20 ops", None, None),
-    "math_accuracy.py exp --types f32 --stride 100003": ("exp  f32  0.", None, None),
+    "math_accuracy.py exp --types f32 --stride 100003": ("exp        f32  0.", None, None),
 }
 
 

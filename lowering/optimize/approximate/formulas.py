@@ -89,6 +89,15 @@ def tanh(x: Lanes) -> Lanes:
     return where(size < 0.625, near, far).with_sign_of(x)
 
 
+def quick_tanh(x: Lanes) -> Lanes:
+    """tanh(x) = e / (e + 2), where e = exp(2 x) - 1. One formula serves all, for one more ulp."""
+    twice = abs(x).at_most(_TANH_IS_ONE) * 2
+    n, exponent = _round(twice, 1 / ln(2), x.format.bias)
+    r, power = multiply_add(n, -ln(2), twice), _power_of_two(exponent)
+    e = multiply_add(power, multiply_add(r * r, r.polynomial(EXP), r), power - 1)
+    return (e / (e + 2)).with_sign_of(x)
+
+
 def erf(x: Lanes) -> Lanes:
     """Past 1, erf(x) = 1 - erfc(x), and the logarithm of erfc is nearly a parabola."""
     size = abs(x).at_most(_ERF_IS_ONE[x.real])

@@ -20,6 +20,9 @@ _FORMULAS: dict[type[Op], Callable[..., Lanes]] = {
     math.Erf: formulas.erf,
     math.Sin: formulas.sin,
     math.Cos: formulas.cos,
+}
+_WITH_AFN = _FORMULAS | {  # Without it, the last three give the same bits at every level.
+    math.Tanh: formulas.quick_tanh,
     math.ExpM1: formulas.expm1,
     math.Log1p: formulas.log1p,
     math.PowF: formulas.powf,
@@ -30,20 +33,19 @@ def approximate_math(root: Op, *, fma: bool = True) -> None:
     """`fma` says that the target multiplies and adds in one instruction."""
     b = Rewriter()
     for op in root.walk():
-        if type(op) not in _FORMULAS or not isinstance(shaped := op.result.type, VectorType):
+        known = _WITH_AFN if "afn" in (op.props.get("fastmath") or ()) else _FORMULAS
+        if type(op) not in known or not isinstance(shaped := op.result.type, VectorType):
             continue
         real, is_periodic = shaped.element, isinstance(op, math.Sin | math.Cos)
         if not isinstance(real, FloatType) or real not in (F32, F64):
             continue
-        if isinstance(op, math.ExpM1 | math.Log1p | math.PowF) and "afn" not in op.fastmath:
-            continue  # Otherwise these give the same bits at every level.
         if isinstance(op, math.PowF) and (real is F64 or _is_plain_power(op)):
             continue
         is_flattenable = not shaped.scalable and shaped.size <= limits.LANES  # For `_fall_back`.
         if is_periodic and not (fma and is_flattenable):
             continue
         x, *others = (Lanes(b.move_before(op), each, real, fma) for each in op.operands)
-        answer = _FORMULAS[type(op)](x, *others).value
+        answer = known[type(op)](x, *others).value
         if is_periodic:
             is_large = abs(x) > formulas.LARGEST_ANGLE[real]
             answer = _fall_back(op, is_large.value, answer, b)

@@ -40,7 +40,7 @@ def test_error_is_within_two_ulp(name, type):
     with np.errstate(all="ignore"):
         chunks = accuracy.hard_cases(accuracy.TYPES[type]), samples(type, 20_000)
     for error, at in accuracy.worst_errors(both, accuracy.reference(name, type), chunks):
-        assert error <= 2, at
+        assert error <= (3 if name == "quick_tanh" else 2), at
 
 
 def test_special_powers_are_exact():
@@ -61,6 +61,7 @@ def test_special_values_are_exact(name, type):
         "exp": [1, 1, inf, 0, nan, 1],
         "log": [-inf, -inf, inf, nan, nan, nan],
         "tanh": [0, -0.0, 1, -1, nan, -tiny],
+        "quick_tanh": [0, -0.0, 1, -1, nan, -tiny],
         "erf": [0, -0.0, 1, -1, nan, -tiny],
         "sin": [0, -0.0, nan, nan, nan, -tiny],
         "cos": [1, 1, nan, nan, nan, 1],
