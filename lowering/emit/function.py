@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from itertools import count
 
 from minimlir.ir import Block, Invalid, LocatedError, Op, Region, Value
@@ -16,6 +16,8 @@ from .values import densified, spell_constant, spell_type
 from .workarounds import workarounds
 
 _RULES = workarounds + reproducible + rules
+DebugNode = Callable[[Op], str]
+"""Gives the `!dbg` metadata of a function or an instruction, such as `!7`."""
 
 
 def untranslatable(op: Op) -> LocatedError:
@@ -39,7 +41,7 @@ def constant_text(op: Op) -> str:
 class Body:
     """What an instruction's rule calls on to spell its operands and its edges."""
 
-    def __init__(self, region: Region) -> None:
+    def __init__(self, region: Region, debug: DebugNode | None = None) -> None:
         # In this order each value is named before it is used. Unreachable blocks are left out.
         self.blocks = reverse_postorder(region)
         self.labels = {block: f"bb{number}" for number, block in enumerate(self.blocks)}
@@ -51,6 +53,7 @@ class Body:
         self.detours: list[str] = []
         self._lines: list[str] = []
         self._numbers = count()
+        self._debug = debug
 
     def typed(self, value: Value) -> str:
         return f"{spell_type(value.type)} {self.names[value]}"
@@ -88,6 +91,7 @@ class Body:
     def _instructions(self, block: Block) -> list[str]:
         self._lines = []
         for op in block:
+            first = len(self._lines)
             try:
                 if op.traits & CONSTANT:
                     self.names[op.result] = constant_text(op)
@@ -99,6 +103,9 @@ class Body:
                     require_few_parts(result.type)
             except Invalid as fault:
                 raise op.error(str(fault)) from None
+            if self._debug:
+                node = self._debug(op)
+                self._lines[first:] = [f"{line}, !dbg {node}" for line in self._lines[first:]]
         return self._lines
 
     def _phi(self, argument: Value) -> str:

@@ -10,7 +10,7 @@ from minimlir.ir import Invalid, Op, StringAttr
 from minimlir.ir.strings import quote
 
 from .attributes import function_attributes, parameter_attributes
-from .function import Body, untranslatable
+from .function import Body, DebugNode, untranslatable
 from .initializers import initializer
 from .intrinsics import intrinsic_named
 from .refusals import check
@@ -24,7 +24,7 @@ _FLAG = re.compile(
 )
 
 
-def emit_llvm_ir(module: Op) -> str:
+def emit_llvm_ir(module: Op, debug: DebugNode | None = None) -> str:
     """The LLVM IR for a verified module that holds nothing but the llvm dialect."""
     parts = [
         f"target {word} = {quote(value.value)}\n"
@@ -49,7 +49,7 @@ def emit_llvm_ir(module: Op) -> str:
             elif op.sym_name.startswith("llvm.") and op.body.is_empty:
                 intrinsic_named(op.sym_name)  # It needs no declaration in LLVM IR.
             else:
-                parts.append(_function(op))
+                parts.append(_function(op, debug))
         except Invalid as fault:
             raise op.error(str(fault)) from None
     if any(", !llvm.loop !0" in part for part in parts):
@@ -73,7 +73,7 @@ def _linkage(op: Symbol, is_said: bool) -> str:
     return _joined(op.linkage * is_said, "dso_local" * op.dso_local, op.visibility)
 
 
-def _function(op: llvm.Func) -> str:
+def _function(op: llvm.Func, debug: DebugNode | None) -> str:
     signature, is_defined = op.function_type, not op.body.is_empty
     parameters = [
         f"{spell_type(type)}{parameter_attributes(op.arg_attrs, i)}{f' %arg{i}' * is_defined}"
@@ -90,8 +90,9 @@ def _function(op: llvm.Func) -> str:
         *function_attributes(op),
         f"section {quote(op.section)}" if op.section else "",
         f"align {op.alignment}" if op.alignment else "",
+        f"!dbg {debug(op)}" if debug and is_defined else "",
     )
-    return f"{head} {{\n{Body(op.body).text()}\n}}\n" if is_defined else f"{head}\n"
+    return f"{head} {{\n{Body(op.body, debug).text()}\n}}\n" if is_defined else f"{head}\n"
 
 
 def _global(op: llvm.Global) -> str:

@@ -57,6 +57,11 @@ class Lowering(Emitter[Memref]):
     def pack(self, parts: Memref) -> Value:
         return parts.pack(self)
 
+    def replace(self, old: Value, new: Value | Memref) -> None:
+        super().replace(old, new)
+        if old.name and isinstance(held := self.lowered(old), Descriptor):
+            held.name_fields(old.name)
+
     def memref(self, old: Value) -> Memref:
         found = self.lowered(old)
         assert not isinstance(found, Value)

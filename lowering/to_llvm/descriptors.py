@@ -24,6 +24,12 @@ def positions(rank: int) -> list[tuple[int, ...]]:
     return [(0,), (1,), (2,), *((array, dim) for array in (3, 4) for dim in range(rank))]
 
 
+def field_names(rank: int) -> list[str]:
+    """In the same order."""
+    numbered = (f"{array}{dim}" for array in ("size", "stride") for dim in range(rank))
+    return ["allocated", "aligned", "offset", *numbered]
+
+
 class Descriptor(NamedTuple):
     type: MemRefType
     allocated: Value
@@ -46,6 +52,14 @@ class Descriptor(NamedTuple):
 
     def fields(self, c: Emitter[Any]) -> list[Value]:
         return [self.allocated, self.aligned, *map(c.i64, self.layout.numbers)]
+
+    def name_fields(self, name: str) -> None:
+        """Those that have no name yet become `%A.offset`, `%A.size0` and so on."""
+        numbers = (None if isinstance(n, int) else n.value for n in self.layout.numbers)
+        values = self.allocated, self.aligned, *numbers
+        for value, field in zip(values, field_names(self.type.rank), strict=True):
+            if value and not value.name:
+                value.name = f"{name}.{field}"
 
     def pack(self, c: Emitter[Any]) -> Value:
         return self.struct or c.aggregate(

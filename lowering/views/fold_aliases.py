@@ -110,14 +110,16 @@ def access_of_view(op: Access, b: Rewriter) -> Replacement:
     tracks = _tracks(view)
     if not access.can_move(view.source.type, tracks, _whole(view, tracks)):
         return None
-    if isinstance(view, memref.ExpandShape):
-        indices = list(_joined(b, view, access))
-    elif isinstance(view, memref.CollapseShape):
-        indices = list(_split(b, view, access))
-    else:
-        indices = _located(b, view, access.indices(b))
+    with b.located(view.loc):  # This arithmetic is what becomes of the view.
+        if isinstance(view, memref.ExpandShape):
+            indices = list(_joined(b, view, access))
+        elif isinstance(view, memref.CollapseShape):
+            indices = list(_split(b, view, access))
+        else:
+            indices = _located(b, view, access.indices(b))
+        values = [b.index(index) for index in indices]
     before = op.operands
-    access.move(b, view.source, at([b.index(index) for index in indices]), tracks)
+    access.move(b, view.source, at(values), tracks)
     b.released(before)
     return CHANGED
 

@@ -58,6 +58,13 @@ class Builder:
         yield
         self.block, self.before, self.loc = saved
 
+    @contextmanager
+    def located(self, loc: Location) -> Iterator[None]:
+        """Give new ops another location for a while."""
+        saved, self.loc = self.loc, loc
+        yield
+        self.loc = saved
+
     def add(self, op: AnyOp) -> AnyOp:
         if op.loc is UNKNOWN:
             op.loc = self.loc

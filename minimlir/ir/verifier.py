@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from operator import attrgetter
 
 from .constraints import Constraint, Derived
@@ -21,15 +21,19 @@ _type_of = attrgetter("type")
 
 
 @remembering()
-def verify(root: Op) -> None:
-    """Raise a `LocatedError` for the first fault in `root`."""
+def verify(root: Op, excuse: Callable[[Op, LocatedError], bool] | None = None) -> None:
+    """Raise a `LocatedError` for the first fault in `root`, unless `excuse` accepts it of an op."""
     checked: set[tuple[object, ...]] = set()
     symbol_users: list[list[Op]] = [[]]
     stack: list[tuple[Op | None, Iterator[Op]]] = [(None, iter([root]))]
     while stack:
         parent, children = stack[-1]
         for op in children:
-            _verify_op(op, checked)
+            try:
+                _verify_op(op, checked)
+            except LocatedError as error:
+                if not (excuse and excuse(op, error)):
+                    raise
             if type(op).verify_symbols is not Op.verify_symbols:
                 symbol_users[-1].append(op)
             if op.regions:

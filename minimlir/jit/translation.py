@@ -6,7 +6,7 @@ from importlib.resources import files
 
 from minimlir.ir import Block, Op, Region
 from minimlir.ir.dominance import reverse_postorder
-from minimlir.lowering.emit import emit_llvm_ir
+from minimlir.lowering.emit import DebugNode, emit_llvm_ir
 
 from .engine import LLVMModules
 from .host import Machine
@@ -17,11 +17,18 @@ _DEEPEST = 32
 """LLVM's optimiser takes time that is cubic in the depth of loops, so deeper ones go without it."""
 
 
-def translate(lowered: Op, machine: Machine, exports: list[str], thunk: str = "") -> LLVMModules:
+def translate(
+    lowered: Op,
+    machine: Machine,
+    exports: list[str],
+    thunk: str = "",
+    debug: DebugNode | None = None,
+) -> LLVMModules:
     """`thunk` joins the program's own module, which alone sees its internal functions."""
     check_for_machine(lowered, machine)
     is_deep = any(_nests_too_deep(body) for op in lowered.children() for body in op.regions)
-    return with_support(emit_llvm_ir(lowered) + thunk, exports)._replace(optimizable=not is_deep)
+    text = emit_llvm_ir(lowered, debug) + thunk
+    return with_support(text, exports)._replace(optimizable=not is_deep)
 
 
 def with_support(text: str, exports: list[str]) -> LLVMModules:

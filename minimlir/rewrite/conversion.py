@@ -72,7 +72,10 @@ class Conversion(Builder, Generic[Parts]):
     def __getitem__(self, old: Value) -> Value:
         """The lowered form of a value, as one value."""
         found = self.lowered(old)
-        return found if isinstance(found, Value) else self.pack(found)
+        if isinstance(found, Value):
+            return found
+        with self.located(old.op.loc if old.op else self.loc):  # Packing is part of making it.
+            return self.pack(found)
 
     def values(self, olds: Sequence[Value]) -> list[Value]:
         return [self[old] for old in olds]
@@ -80,6 +83,8 @@ class Conversion(Builder, Generic[Parts]):
     def replace(self, old: Value, new: Value | Parts) -> None:
         """Record the lowered form of a result or an argument, just built."""
         assert self.before is not None
+        if isinstance(new, Value):
+            new.name = new.name or old.name
         self._lowered[old] = self.unpack(new, old.type) if isinstance(new, Value) else new
         self._replaced.append((old, self.before, self.scope))
 
