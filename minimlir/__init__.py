@@ -30,9 +30,16 @@ def parse(program: str | PathLike[str]) -> Op:
 
     A string is text, unless it is one line that ends in `.mlir`.
     """
+    from .ir import verify
+
+    verify(module := _unverified(program))
+    return module
+
+
+def _unverified(program: str | PathLike[str]) -> Op:
     from pathlib import Path
 
-    from .ir import Error, verify
+    from .ir import Error
     from .ir.location import Source
     from .syntax.parser import parse_source
 
@@ -44,9 +51,7 @@ def parse(program: str | PathLike[str]) -> Op:
             source = Source.decode(path.read_bytes(), str(path))
         except OSError as error:
             raise Error(f"cannot read '{path}': {error.strerror}") from error
-    module = parse_source(source)
-    verify(module)
-    return module
+    return parse_source(source)
 
 
 @compiling()
@@ -134,6 +139,7 @@ def compare(
     return compare_modules(modules[0], modules[1], seed)
 
 
+@compiling()
 def explain(program: str | PathLike[str] | Op, /, **bindings: int | Sequence[int]) -> Explanation:
     """Which elements each view selects. Print the result, or let Jupyter draw it.
 
@@ -142,7 +148,9 @@ def explain(program: str | PathLike[str] | Op, /, **bindings: int | Sequence[int
     from .explainer import Explanation
     from .ir import Op
 
-    return Explanation(parse(f"{program}\n" if isinstance(program, Op) else program), bindings)
+    return Explanation(
+        _unverified(f"{program}\n" if isinstance(program, Op) else program), bindings
+    )
 
 
 def __dir__() -> list[str]:

@@ -8,8 +8,9 @@ import sys
 
 from minimlir.explainer import Explanation
 from minimlir.ir import Error
+from minimlir.syntax.parser import parse_source
 
-from .common import CommandLine, program, read_module, write_output
+from .common import CommandLine, program, read_source, write_output
 
 _BINDING = re.compile(r"([^=]+)=(?:(-?\d{1,30})|(\d{1,30}(?:x\d{1,30})*)x?)", re.ASCII)
 
@@ -24,7 +25,7 @@ def _binding(text: str) -> tuple[str, int | list[int]]:
 
 @program
 def main() -> int:
-    line = CommandLine("minimlir-explain", "Shows which elements each view of a buffer selects.")
+    line = CommandLine("minimlir-explain", "Shows which elements each view or slice selects.")
     line.add_argument(
         "--bind",
         action="append",
@@ -32,13 +33,20 @@ def main() -> int:
         metavar="NAME=VALUE",
         help="give a number to an unknown (i=2, A.stride0=8), or a shape to a memref (A=4x6)",
     )
-    line.add_argument("--html", metavar="OUT", help="write a web page instead of text")
+    line.add_argument(
+        "--html", metavar="OUT", help="write a web page, which also follows each line to assembly"
+    )
     flags = line.read()
     bindings = dict(map(_binding, flags.bind))
-    module = read_module(flags.file, flags.allow_unregistered_dialect)
-    explanation = Explanation(module, bindings)
+    module = parse_source(read_source(flags.file), None, flags.allow_unregistered_dialect)
+    words = [line.prog, flags.file]
+    words += ["--allow-unregistered-dialect"] * flags.allow_unregistered_dialect
+    words += [] if flags.html is None else ["--html", flags.html]
+    explanation = Explanation(module, bindings, words)
     if flags.html is None:
         write_output("-", explanation.text(sys.stdout.isatty() and not os.getenv("NO_COLOR")))
     else:
         write_output(flags.html, explanation.html())
-    return 0
+    for error in explanation.errors.values():
+        print(error, file=sys.stderr)
+    return int(bool(explanation.errors))

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from itertools import count
+from typing import NamedTuple
 
 from minimlir.ir import Block, Invalid, LocatedError, Op, Region, Value
 from minimlir.ir.dominance import reverse_postorder
@@ -16,8 +17,15 @@ from .values import densified, spell_constant, spell_type
 from .workarounds import workarounds
 
 _RULES = workarounds + reproducible + rules
-DebugNode = Callable[[Op], str]
-"""Gives the `!dbg` metadata of a function or an instruction, such as `!7`."""
+
+
+class DebugInfo(NamedTuple):
+    """What helps a person to read the IR."""
+
+    node: Callable[[Op], str]
+    """Gives the `!dbg` metadata of a function or an instruction, such as `!7`."""
+    names: Mapping[Value, str]
+    """For some values. None may clash with `%arg0`, `%v0` or `%bb0`."""
 
 
 def untranslatable(op: Op) -> LocatedError:
@@ -41,19 +49,19 @@ def constant_text(op: Op) -> str:
 class Body:
     """What an instruction's rule calls on to spell its operands and its edges."""
 
-    def __init__(self, region: Region, debug: DebugNode | None = None) -> None:
+    def __init__(self, region: Region, debug: DebugInfo | None = None) -> None:
         # In this order each value is named before it is used. Unreachable blocks are left out.
         self.blocks = reverse_postorder(region)
         self.labels = {block: f"bb{number}" for number, block in enumerate(self.blocks)}
         self.names: dict[Value, str] = {}
+        self._debug, self._given = debug, debug.names if debug else {}
         for argument in region.entry.arguments:
-            self.names[argument] = f"%arg{argument.index}"
+            self.names[argument] = self._given.get(argument, f"%arg{argument.index}")
         self.incoming: dict[Block, dict[str, list[Value]]] = {block: {} for block in self.blocks}
         """For each block, what it is passed from each label."""
         self.detours: list[str] = []
         self._lines: list[str] = []
         self._numbers = count()
-        self._debug = debug
 
     def typed(self, value: Value) -> str:
         return f"{spell_type(value.type)} {self.names[value]}"
@@ -75,9 +83,9 @@ class Body:
     def _new_name(self) -> str:
         return f"%v{next(self._numbers)}"
 
-    def add(self, instruction: str) -> str:
+    def add(self, instruction: str, name: str | None = None) -> str:
         """Put an instruction that has a result in the block in hand. Gives the result's name."""
-        name = self._new_name()
+        name = name or self._new_name()
         self._lines.append(f"  {name} = {instruction}")
         return name
 
@@ -96,7 +104,8 @@ class Body:
                 if op.traits & CONSTANT:
                     self.names[op.result] = constant_text(op)
                 elif op.results:
-                    self.names[op.results[0]] = self.add(self.instruction(op))
+                    name = self._given.get(op.results[0])
+                    self.names[op.results[0]] = self.add(self.instruction(op), name)
                 else:
                     self._lines.append(f"  {self.instruction(op)}")
                 for result in op.results:
@@ -104,7 +113,7 @@ class Body:
             except Invalid as fault:
                 raise op.error(str(fault)) from None
             if self._debug:
-                node = self._debug(op)
+                node = self._debug.node(op)
                 self._lines[first:] = [f"{line}, !dbg {node}" for line in self._lines[first:]]
         return self._lines
 
@@ -118,7 +127,7 @@ class Body:
         for block in self.blocks:
             if block is not self.blocks[0]:
                 for argument in block.arguments:
-                    self.names[argument] = self._new_name()
+                    self.names[argument] = self._given.get(argument) or self._new_name()
             instructions[block] = self._instructions(block)
         lines = []
         for block in self.blocks:

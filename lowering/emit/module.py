@@ -10,7 +10,7 @@ from minimlir.ir import Invalid, Op, StringAttr
 from minimlir.ir.strings import quote
 
 from .attributes import function_attributes, parameter_attributes
-from .function import Body, DebugNode, untranslatable
+from .function import Body, DebugInfo, untranslatable
 from .initializers import initializer
 from .intrinsics import intrinsic_named
 from .refusals import check
@@ -24,7 +24,7 @@ _FLAG = re.compile(
 )
 
 
-def emit_llvm_ir(module: Op, debug: DebugNode | None = None) -> str:
+def emit_llvm_ir(module: Op, debug: DebugInfo | None = None) -> str:
     """The LLVM IR for a verified module that holds nothing but the llvm dialect."""
     parts = [
         f"target {word} = {quote(value.value)}\n"
@@ -73,10 +73,12 @@ def _linkage(op: Symbol, is_said: bool) -> str:
     return _joined(op.linkage * is_said, "dso_local" * op.dso_local, op.visibility)
 
 
-def _function(op: llvm.Func, debug: DebugNode | None) -> str:
+def _function(op: llvm.Func, debug: DebugInfo | None) -> str:
     signature, is_defined = op.function_type, not op.body.is_empty
+    body = Body(op.body, debug) if is_defined else None
+    names = [f" {name}" for name in body.names.values()] if body else [""] * len(signature.inputs)
     parameters = [
-        f"{spell_type(type)}{parameter_attributes(op.arg_attrs, i)}{f' %arg{i}' * is_defined}"
+        f"{spell_type(type)}{parameter_attributes(op.arg_attrs, i)}{names[i]}"
         for i, type in enumerate(signature.inputs)
     ]
     head = _joined(
@@ -90,9 +92,9 @@ def _function(op: llvm.Func, debug: DebugNode | None) -> str:
         *function_attributes(op),
         f"section {quote(op.section)}" if op.section else "",
         f"align {op.alignment}" if op.alignment else "",
-        f"!dbg {debug(op)}" if debug and is_defined else "",
+        f"!dbg {debug.node(op)}" if debug and is_defined else "",
     )
-    return f"{head} {{\n{Body(op.body, debug).text()}\n}}\n" if is_defined else f"{head}\n"
+    return f"{head} {{\n{body.text()}\n}}\n" if body else f"{head}\n"
 
 
 def _global(op: llvm.Global) -> str:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+
 from minimlir.dialects import func, llvm
 from minimlir.ir import UNIT, Attribute, Invalid, MemRefType, Op, Type, Value
 from minimlir.ir.attributes import DictAttr
@@ -14,7 +16,7 @@ from .branches import lower_arguments
 from .c_interface import add_c_interface
 from .context import Lowered, Lowering
 from .convention import Convention, Held, around
-from .descriptors import Unranked
+from .descriptors import Unranked, field_names
 
 rules = Patterns()
 _NO_ATTRIBUTES = DictAttr(())
@@ -34,6 +36,8 @@ def lower_function(op: func.Func, c: Lowering) -> Lowered:
         entry = new.body.entry
         old, entry.arguments = entry.arguments, []
         values = [*map(entry.add_argument, new.function_type.inputs)]
+        for value, name in zip(values, _argument_names(old, convention), strict=True):
+            value.name = name
         with c.inside(entry):
             for argument, held in zip(old, convention.receive(c, values), strict=True):
                 c.replace(argument, held)
@@ -44,6 +48,14 @@ def lower_function(op: func.Func, c: Lowering) -> Lowered:
         add_c_interface(new, convention, c)
     new.verify()  # Its attributes may not suit its lowered types or each other.
     return []
+
+
+def _argument_names(old: list[Value], convention: Convention) -> Iterator[str]:
+    for value in old:
+        if value.name and isinstance(value.type, MemRefType) and not convention.is_bare:
+            yield from (f"{value.name}.{field}" for field in field_names(value.type.rank))
+        else:
+            yield from [""] * len(convention.argument_types(value.type))
 
 
 def _carry_attributes(

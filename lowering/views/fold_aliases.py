@@ -10,7 +10,7 @@ from minimlir.dialects.affine.scope import is_dim, is_symbol
 from minimlir.dialects.memref.views import Lift
 from minimlir.ir import CHANGED, Builder, Layout, Mixed, Op, Value, mixed
 from minimlir.ir.interfaces import Access
-from minimlir.ir.layout import N
+from minimlir.ir.layout import N, unit_layouts
 from minimlir.lowering.build.formulas import as_mixed, lift
 from minimlir.rewrite import Patterns, Replacement, Rewriter, apply_greedily
 
@@ -31,13 +31,9 @@ def fold_strided_views(root: Op) -> None:
 def _coordinates(view: memref.View, lift: Lift[N]) -> Iterator[Layout[N]]:
     """For each dimension of the source, the layout whose positions are the indices along it.
 
-    That is what the view makes of a source with a stride of 1 there and 0 elsewhere. It does not
-    hold for a collapse, which relies on the true strides.
+    It does not hold for a collapse, which relies on the true strides.
     """
-    rank = view.source.type.rank
-    for dim in range(rank):
-        strides = tuple(int(each == dim) for each in range(rank))
-        yield view.apply(Layout(0, (0,) * rank, strides), lift)
+    return (view.apply(unit, lift) for unit in unit_layouts(view.source.type.rank))
 
 
 def _tracks(view: memref.View) -> Tracks:

@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import zip_longest
 from typing import NamedTuple
 
-from minimlir.ir import Op
+from minimlir.dialects import tensor
+from minimlir.ir import LocatedError, Op, Value
 from minimlir.ir.diagnostics import count, listed
 from minimlir.ir.layout import Condition, product
 
+from .examples import Example
 from .picture import Picture, draw
 from .places import (
     Place,
@@ -21,6 +24,7 @@ from .places import (
     overlaps_itself,
 )
 from .polynomial import Polynomial, Quantity, names_in
+from .tracing import is_tensor
 
 MOST_COMPARED = 50
 """Views of one buffer, since each pair is a question."""
@@ -31,30 +35,45 @@ class Card(NamedTuple):
     view: Place
     op: Op
     function: str
+    warnings: list[str]
     facts: list[tuple[str, str]]
     """A label may come more than once."""
     picture: Picture | None
     caption: str
+    examples: Mapping[str, int]
+    """The values that the picture assumes, beyond the bindings. The facts do not."""
 
     @property
     def title(self) -> str:
-        source = self.view.source
-        return f"{self.view.value.name} = {self.op.name} {source.value.name if source else ''}"
+        op, view = self.op, self.view
+        assert view.source
+        inserted = f"{op.part.name} into " if isinstance(op, tensor.Insertion) else ""
+        return (
+            f"{view.value.name} = " * bool(op.results)
+            + f"{op.name} {inserted}{view.source.value.name}"
+        )
 
 
 def printable(text: str) -> str:
     """A user's text, with nothing in it that a terminal would obey or UTF-8 would refuse."""
-    return "".join(c if c.isprintable() else "?" for c in text.expandtabs())
+    text = text.expandtabs()
+    return text if text.isprintable() else "".join(c if c.isprintable() else "?" for c in text)
 
 
 def describe(
-    function: str, formal: Sequence[Place], actual: Sequence[Place], drawings: int
+    function: str,
+    formal: Sequence[Place],
+    actual: Sequence[Place],
+    examples: Sequence[Example],
+    errors: Mapping[Op, LocatedError],
 ) -> Iterator[Card]:
-    """`formal` and `actual` are one function's views, without the bindings and with them."""
+    """One function's views: without the bindings, with them, and those to draw."""
     families: dict[Place, list[Place]] = {}
     for view in actual:
         families.setdefault(view.root, []).append(view)
-    for number, (general, view) in enumerate(zip(formal, actual, strict=True)):
+    generals = {view.value: view for view in formal if view.op and view.op.results}
+    for general, view, example in zip_longest(formal, actual, examples):
+        assert view.op
         old, new = general.layout, view.layout
         facts = [
             ("offset", _both(str(old.offset), str(new.offset))),
@@ -66,11 +85,32 @@ def describe(
         facts.append(("layout", _character(view)))
         facts += _neighbours(view, families[view.root])
         facts += _conditions(general, view)
-        if view.numpy and view.is_sound:
-            facts.append(("numpy", f"{view.array} = {view.numpy}"))
-        picture = draw(view) if number < drawings else None
-        assert view.value.op
-        yield Card(view, view.value.op, function, facts, picture, _caption(view, picture))
+        if view.numpy and not view.fault:
+            is_statement = isinstance(view.op, tensor.Insertion)
+            facts.append(("numpy", view.numpy if is_statement else f"{view.array} = {view.numpy}"))
+        drawn, values = example or (view, {})
+        warnings = [*_warnings(view, general, generals)] or [
+            f"with the example values, {text}" for text in _warnings(drawn, general, generals)
+        ]
+        if view.op in errors:
+            warnings.append(f"the verifier: error: {errors[view.op].diagnostic.message}")
+        picture = draw(drawn) if example else None
+        caption = (
+            _caption(drawn, picture) if example else f"Only the first {MOST_DRAWN} views are drawn"
+        )
+        yield Card(view, view.op, function, warnings, facts, picture, caption, values)
+
+
+def _warnings(view: Place, general: Place, generals: Mapping[Value, Place]) -> Iterator[str]:
+    yield from _failures(general, view)
+    if culprit := view.culprit:
+        failure = next(_failures(generals[culprit.value], culprit))
+        yield f"because it is made from {culprit.value.name}, which fails {failure}"
+
+
+def _failures(general: Place, view: Place) -> Iterator[str]:
+    pairs = zip(general.conditions, view.conditions, strict=True)
+    yield from {f"{_spell(f)}: {c.explain()}": None for f, c in pairs if holds(c) is False}
 
 
 def _row(numbers: Sequence[Quantity]) -> str:
@@ -114,15 +154,15 @@ def _neighbours(view: Place, family: list[Place]) -> Iterator[tuple[str, str]]:
 
 
 def _conditions(general: Place, view: Place) -> Iterator[tuple[str, str]]:
-    """Those that the program's text alone does not prove."""
-    groups: dict[Verdict, dict[str, None]] = {False: {}, None: {}, True: {}}
+    """Those that the program's text alone does not prove, and that do not fail."""
+    groups: dict[Verdict, dict[str, None]] = {None: {}, True: {}}
     for formula, condition in zip(general.conditions, view.conditions, strict=True):
         verdict = holds(condition)
-        if verdict is False:
-            groups[False][f"{_spell(formula)}: {condition.explain()}"] = None
-        elif not holds(formula) and not any(is_stricter(c, formula) for c in general.conditions):
+        if verdict is False or holds(formula):
+            continue
+        if not any(is_stricter(c, formula) for c in general.conditions):
             groups[verdict][_spell(formula if verdict else condition)] = None
-    for label, texts in zip(("FAILS", "needs", "holds"), groups.values(), strict=True):
+    for label, texts in zip(("needs", "holds"), groups.values(), strict=True):
         yield from ((label, text) for text in texts)
 
 
@@ -133,14 +173,15 @@ def _spell(condition: Condition[Polynomial]) -> str:
 
 
 def _caption(view: Place, picture: Picture | None) -> str:
-    buffer = f"{view.root.value.name} : {view.root.value.type}"
+    root = view.root.value
+    buffer = f"{root.name} : {root.type}"
     if is_empty(view.layout):
         return f"It selects nothing of {buffer}"
-    if picture:
-        total = product(view.layout.sizes)
-        assert isinstance(total, int)
-        each = "" if view.width == 1 else f" of {view.width} bytes"
-        return f"{count(total, 'element')}{each} in {buffer}"
-    if names := dict.fromkeys(name for name, _ in names_in(view.footprint.numbers)):
-        return f"Bind {listed(names)} to see it in {buffer}"
-    return f"Only the first {MOST_DRAWN} views are drawn"
+    if not picture:
+        names = dict.fromkeys(name for name, _ in names_in(view.footprint.numbers))
+        return f"It cannot be drawn without a value for {listed(names)}"
+    total = product(view.layout.sizes)
+    assert isinstance(total, int)
+    each = "" if view.width == 1 else f" of {view.width} bytes"
+    order = "row-major" if is_tensor(root) else "memory"
+    return f"{count(total, 'element')}{each} in {buffer}, drawn in {order} order"

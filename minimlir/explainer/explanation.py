@@ -2,86 +2,107 @@
 
 from __future__ import annotations
 
-import operator
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from functools import cache
 
-from minimlir.ir import Error, Op, SymbolTable
+from minimlir.dialects import memref, tensor
+from minimlir.ir import Error, Invalid, LocatedError, Op, SymbolTable, verify
 from minimlir.ir.affine import fits_index
 from minimlir.ir.attributes import spell_symbol
-from minimlir.ir.diagnostics import listed, suggestion
 from minimlir.ir.location import Position, Source
 from minimlir.ir.symbols import symbol_name
 from minimlir.ir.traits import ISOLATED
 
-from . import page, terminal
+from . import markup, terminal
+from .bindings import Bindings, numbers_of, python_call, require_bindable, shell_command
 from .cards import MOST_DRAWN, Card, describe
+from .examples import examples
 from .scalars import Scalars
-from .stages import stages
 from .tracing import Trace
 
-Bindings = Mapping[str, int | Sequence[int]]
+_SEARCH_BUDGET = 10_000
+"""The ops that the search for example values may trace, in each function."""
 
 
 class Explanation:
-    """The views of a module that was parsed from text. A binding holds in every function."""
+    """The views of a module that was parsed from text. A binding holds in every function.
 
-    def __init__(self, module: Op, bindings: Bindings) -> None:
-        self._module = module
-        self._bindings = dict(_numbers(bindings))
+    `words` are those of the shell command that asked for it, if one did, less the bindings.
+    """
+
+    def __init__(self, module: Op, bindings: Bindings, words: Sequence[str] = ()) -> None:
+        self.errors: dict[Op, LocatedError] = {}
+        """The verifier's, for slices that are out of bounds by constants. Any other is raised."""
+        verify(module, self._excuse)
+        self._module, self._words = module, words
+        places = (op.loc for op in module.walk() if isinstance(op.loc, Position))
+        self._source = next((place.source for place in places), Source(""))
+        self._bindings = dict(numbers_of(bindings))
         for name, number in self._bindings.items():
             if not fits_index(number):
                 raise Error(f"cannot bind {name} to {number}: it needs more than 64 bits")
         self._cards: list[Card] = []
-        unknowns: list[Scalars] = []
-        symbols_of = cache(SymbolTable)
-        for function, ops in _functions(module).items():
-            formal = Trace(ops, {}, symbols_of)
-            actual = Trace(ops, self._bindings, symbols_of) if self._bindings else formal
-            unknowns.append(formal.lift)
-            symbol = symbol_name(function)
-            title = function.name if symbol is None else spell_symbol(symbol)
-            drawings = MOST_DRAWN - len(self._cards)
-            self._cards += describe(title, formal.views, actual.views, drawings)
+        self._symbols_of = cache(SymbolTable)
+        unknowns = [self._describe(function, ops) for function, ops in _functions(module).items()]
         for name, number in self._bindings.items():
-            _require_bindable(name, number, unknowns)
+            require_bindable(name, number, unknowns)
+
+    def _excuse(self, op: Op, error: LocatedError) -> bool:
+        if is_drawable := _is_only_out_of_bounds(op, error.diagnostic.message):
+            self.errors[op] = error
+        return is_drawable
+
+    def _describe(self, function: Op, ops: Sequence[Op]) -> Scalars:
+        def trace(values: Mapping[str, int]) -> Trace:
+            return Trace(ops, {**self._bindings, **values}, self._symbols_of)
+
+        formal = Trace(ops, {}, self._symbols_of)
+        actual = trace({}) if self._bindings else formal
+        most = max(0, MOST_DRAWN - len(self._cards))
+        drawn = examples(actual, most, trace, _SEARCH_BUDGET // len(ops))
+        symbol = symbol_name(function)
+        title = function.name if symbol is None else spell_symbol(symbol)
+        self._cards += describe(title, formal.views, actual.views, drawn, self.errors)
+        return formal.lift
+
+    def _command(self, values: Mapping[str, int]) -> str:
+        numbers, name = {**self._bindings, **values}, self._source.name
+        if self._words:
+            return shell_command(self._words, numbers)
+        return python_call("program" if name == Source("").name else repr(name), numbers)
 
     def text(self, colour: bool = False) -> str:
-        return terminal.render(self._cards, colour)
+        return terminal.render(self._cards, self._command, colour)
 
     def html(self) -> str:
-        """A whole page, which also steps through the lowering."""
-        places = (op.loc for op in self._module.walk() if isinstance(op.loc, Position))
-        source = next((place.source for place in places), Source(""))
-        return page.page(source, self._bindings, self._cards, stages(self._module))
+        """A whole page, which also follows each line through the compiler."""
+        from .page import page  # Only now, since it loads LLVM.
+
+        cards = [(card, markup.card(card, self._command)) for card in self._cards]
+        return page(self._source, self._module, self._bindings, cards)
 
     def __repr__(self) -> str:
         return self.text()
 
     def _repr_html_(self) -> str:
-        return page.fragment(self._cards)
+        return markup.fragment(self._cards, self._command)
 
 
-def _numbers(bindings: Bindings) -> Iterator[tuple[str, int]]:
-    """By the names that formulas use. A shape gives each of its memref's sizes."""
-    for key, bound in bindings.items():
-        name = "%" + key.removeprefix("%")
-        if isinstance(bound, Sequence):
-            yield from ((f"{name}.size{d}", operator.index(n)) for d, n in enumerate(bound))
-        else:
-            yield name, operator.index(bound)
-
-
-def _require_bindable(name: str, number: int, functions: Sequence[Scalars]) -> None:
-    """Some function must have such an unknown, or a type that states that very number."""
-    bindable = {unknown for function in functions for unknown in function.bindable}
-    stated = [function.fixed[name] for function in functions if name in function.fixed]
-    if name in bindable or number in stated:
-        return
-    if stated:
-        raise Error(f"cannot bind {name} to {number}: its type says {min(stated)}")
-    hint = suggestion(name, bindable) or f"; it has {listed(sorted(bindable)[:12]) or 'none'}"
-    raise Error(f"cannot bind {name}: the program has no such unknown{hint}")
+def _is_only_out_of_bounds(op: Op, message: str) -> bool:
+    """The verifier stopped at the bounds, so this checks what else a picture relies on."""
+    is_about_bounds = "is out of bounds" in message or "the negative offset" in message
+    if not is_about_bounds or not isinstance(op, memref.SubView | tensor.Slice):
+        return False
+    whole, part = (op.whole, op.part) if isinstance(op, tensor.Slice) else (op.source, op.out)
+    offsets = op.static_offsets
+    op.static_offsets = tuple(0 if isinstance(n, int) else n for n in offsets)
+    try:
+        op.verify_lists(whole.type.rank, whole.type.rank)
+    except Invalid:
+        return False
+    finally:
+        op.static_offsets = offsets
+    return bool(whole.type.rank - len(op.dropped) == part.type.rank)
 
 
 def _functions(module: Op) -> dict[Op, list[Op]]:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 
-from minimlir.dialects import memref
+from minimlir.dialects import memref, tensor
 from minimlir.ir import Type
 from minimlir.ir.diagnostics import listed
 from minimlir.ir.layout import product
@@ -41,7 +41,7 @@ def transposed(array: str, order: Sequence[int]) -> str:
     return f"{array}.T" if is_reversal else f"{array}.transpose({listed(order)})"
 
 
-def sliced(source: Place, op: memref.SubView, lift: Scalars) -> str:
+def sliced(source: Place, op: memref.SubView | tensor.Slice, lift: Scalars) -> str:
     index: list[str] = []
     trims: list[str] = []  # A second subscript, for where a stop might be negative.
     dropped = op.dropped

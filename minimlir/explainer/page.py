@@ -1,134 +1,113 @@
-"""Cards as HTML: a fragment for a notebook, or a whole page that needs no other file."""
+"""A whole page that needs no other file. `page.js` shows the data that it holds."""
 
 from __future__ import annotations
 
+import json
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from html import escape
-from importlib.resources import files
+from itertools import count
 
-from minimlir.ir.diagnostics import listed
-from minimlir.ir.location import Position, Source
+from minimlir.ir import Op
+from minimlir.ir.effects import is_removable
+from minimlir.ir.location import NameLocation, Position, Source, as_attribute
 
+from .bindings import spell_values
 from .cards import Card, printable
-from .picture import Cell, Picture
-from .stages import MOST_LINES, Stage
+from .listings import Line, source_lines
+from .markup import asset, text
+from .stages import stages
 
-_LONGEST_LINE = 400
+_LONGEST_LINE = 1000
 _POLICY = "default-src 'none'; style-src 'unsafe-inline'; script-src 'unsafe-inline'"
-_NO_VIEWS = "<p>The program makes no views.</p>"
-
-
-def _text(text: str) -> str:
-    return escape(printable(text))
-
-
-def _line(text: str) -> str:
-    return _text(text[:_LONGEST_LINE]) + "…" * (len(text) > _LONGEST_LINE)
-
-
-def _asset(name: str) -> str:
-    return files(__package__).joinpath(name).read_text("utf-8")
-
-
-def fragment(cards: Sequence[Card]) -> str:
-    body = "".join(map(_card, cards)) or _NO_VIEWS
-    # A name may hold `$`, which a notebook's MathJax would take for the start of a formula.
-    classes = "minimlir tex2jax_ignore mathjax_ignore"
-    return f'<style>{_asset("cards.css")}</style><div class="{classes}">{body}</div>'
 
 
 def page(
-    source: Source, bindings: Mapping[str, int], cards: Sequence[Card], stages: Sequence[Stage]
+    source: Source, module: Op, bindings: Mapping[str, int], cards: Sequence[tuple[Card, str]]
 ) -> str:
-    bound = listed(f"{name} = {number}" for name, number in bindings.items())
-    panels = (f'<div id="view{k}" role="tabpanel">{_card(c)}</div>' for k, c in enumerate(cards))
-    tabs = (_tab(f"stage{k}", _text(stage.name)) for k, stage in enumerate(stages))
+    """Each card comes with its HTML."""
+    copy = module.clone()
+    is_in_place = all(isinstance(op.loc, Position) for op in module.walk()[1:])
+    for number, op in enumerate(copy.walk()):
+        if not isinstance(op.loc, Position):  # Several ops may have the same written `loc`.
+            op.loc = NameLocation(str(number), as_attribute(op.loc))
+    locations = [op.loc for op in copy.walk()]
+    origins = {at: number for number, at in enumerate(dict.fromkeys(locations[1:]), 1)}
+    numbers = {op: origins.get(at, 0) for op, at in zip(module.walk(), locations, strict=True)}
+    found = stages(copy, origins)
+    table = defaultdict[Line, int](count().__next__)  # Most lines outlast many steps.
+    data = {
+        # An op with a written `loc` has lost its place in the text, so the printed form stands in.
+        "source": _runs(
+            map(table.__getitem__, source_lines(source, origins) if is_in_place else found[0].lines)
+        ),
+        "ops": dict(_ops(numbers, {card.op for card, _ in cards})),
+        "stages": [
+            {
+                **stage._asdict(),
+                "lines": _runs(map(table.__getitem__, stage.lines)),
+                "remarks": [(origins.get(r.location, 0), r.message) for r in stage.remarks],
+            }
+            for stage in found
+        ],
+        "lines": [(origin, _shortened(line)) for origin, line in table],
+    }
+    panels = "".join(
+        f'<div data-op="{numbers[card.op]}" hidden>{html}</div>' for card, html in cards
+    )
+    script = json.dumps(data, separators=(",", ":")).replace("<", "\\u003c")
     return f"""<!doctype html>
 <html lang="en">
 <head>
 <meta charset="utf-8">
 <meta name="viewport" content="width=device-width, initial-scale=1">
 <meta http-equiv="Content-Security-Policy" content="{_POLICY}">
-<title>{_text(source.name)}</title>
-<style>{_asset("cards.css")}{_asset("page.css")}</style>
+<title>{text(source.name)}</title>
+<style>{asset("cards.css")}{asset("page.css")}</style>
 </head>
 <body class="minimlir">
-<header><h1>{_text(source.name)}</h1><code>{_text(bound)}</code></header>
+<header><h1>{text(source.name)}</h1><code>{text(spell_values(bindings))}</code>
+<small>Click any line. ↑ ↓ choose a view, or with Shift any op. ← → choose a step.</small></header>
+<noscript>This page needs JavaScript.</noscript>
 <main>
-<h2>Views <small>Click an op, or use the arrow keys, to see its elements.</small></h2>
-<section class="views">
-<div class="listing" role="tablist" aria-label="Views" aria-orientation="vertical">
-<div>{"".join(_listing(source, cards))}</div></div>
-<div class="panels">{"".join(panels) or _NO_VIEWS}</div>
+<div id="source" class="listing" tabindex="0" role="group" aria-label="The program"></div>
+<div id="cards">{panels}<p id="no-card" class="note">This op is no view or slice, so it has no
+picture.</p></div>
+<section id="descent">
+<h2 id="followed"></h2>
+<nav id="steps" aria-label="Steps of the compiler"></nav>
+<div id="report" aria-live="polite"></div>
+<div id="step" class="listing" tabindex="0" role="group" aria-label="After the step"></div>
 </section>
-<h2>Lowering <small>The IR after each step, with its changes.</small></h2>
-<div class="steps" role="tablist" aria-label="Steps of the lowering">{"".join(tabs)}</div>
-{"".join(_stage(k, stage) for k, stage in enumerate(stages))}
 </main>
-<script>{_asset("page.js")}</script>
+<script id="data" type="application/json">{script}</script>
+<script>{asset("page.js")}</script>
 </body>
 </html>
 """
 
 
-def _tab(panel: str, content: str, kind: str = "") -> str:
-    return f'<button role="tab" class="{kind}" aria-controls="{panel}">{content}</button>'
+def _shortened(line: str) -> str:
+    return printable(line[:_LONGEST_LINE]) + "…" * (len(line) > _LONGEST_LINE)
 
 
-def _listing(source: Source, cards: Sequence[Card]) -> Iterator[str]:
-    """The source, in which each view's line is a button. Of a long one, only those lines."""
-    on_line: dict[int, list[int]] = defaultdict(list)  # A written `loc` leaves no line: 0.
-    for k, card in enumerate(cards):
-        on_line[card.op.loc.place.line if isinstance(card.op.loc, Position) else 0].append(k)
-    length = source.text.rstrip().count("\n") + 1
-    numbers: Iterable[int] = range(length + 1) if length <= MOST_LINES else sorted(on_line)
+def _runs(numbers: Iterable[int]) -> list[list[int]]:
+    """Consecutive numbers as their first and their last."""
+    runs: list[list[int]] = []
     for number in numbers:
-        margin, here = f"<i>{number or ''}</i>", on_line[number]
-        if number and len(here) != 1:
-            yield f"<div>{margin}{_line(source.line(number))}</div>"
-        for k in here:
-            text = source.line(number) if number and len(here) == 1 else cards[k].title
-            yield _tab(f"view{k}", margin + _line(text), "" if cards[k].view.is_sound else "fails")
+        if runs and runs[-1][1] == number - 1:
+            runs[-1][1] = number
+        else:
+            runs.append([number, number])
+    return runs
 
 
-def _stage(number: int, stage: Stage) -> str:
-    tags = {"kept": "div", "added": "ins", "removed": "del"}
-    lines = (f"<{tags[change]}>{_line(line)}</{tags[change]}>" for change, line in stage.lines)
-    changes = [change for change, _ in stage.lines]
-    added, removed = changes.count("added"), changes.count("removed")
-    tally = f"Lines added: {added}. Removed: {removed}." if added or removed else ""
-    return (
-        f'<div id="stage{number}" role="tabpanel"><p class="note">{tally} {stage.remark}</p>'
-        f'<div class="listing diff" tabindex="0"><div>{"".join(lines)}</div></div></div>'
-    )
-
-
-def _card(card: Card) -> str:
-    facts = "".join(
-        f'<div class="{label.split()[0].lower()}"><dt>{label}</dt><dd>{_text(text)}</dd></div>'
-        for label, text in card.facts
-    )
-    return (
-        f"<article><h3>{_text(card.title)} <small>in {_text(card.function)}</small></h3>"
-        f"<figure>{_grid(card.picture) if card.picture else ''}"
-        f"<figcaption>{_text(card.caption)}</figcaption></figure><dl>{facts}</dl></article>"
-    )
-
-
-def _grid(picture: Picture) -> str:
-    head = "".join(f'<th scope="col">{column}</th>' for column in picture.columns)
-    rows = "".join(
-        f'<tr><th scope="row">{label}</th>{"".join(map(_cell, cells))}</tr>'
-        for label, cells in picture.rows
-    )
-    legend = "".join(f'<p class="note">{text}</p>' for text in picture.legend)
-    table = f"<table><tr><th></th>{head}</tr>{rows}</table>"
-    return f'<div class="grid" tabindex="0">{table}</div>{legend}'
-
-
-def _cell(cell: Cell) -> str:
-    if cell.kind in ("chosen", "shared", "stray"):
-        tip = f"element [{listed(cell.indices)}] is at position {cell.position}"
-        return f'<td class="{cell.kind}" title="{tip}">{cell.text}</td>'
-    return f'<td class="{cell.kind}">{cell.text.strip(".")}</td>'
+def _ops(numbers: Mapping[Op, int], views: set[Op]) -> Iterator[tuple[int, dict[str, object]]]:
+    """Backwards, so that users come first, and an implied terminator yields to its parent."""
+    unused, summaries = set[Op](), dict[Op, int]()
+    for op, number in reversed([*numbers.items()]):
+        users = [user for result in op.results for user in result.users]
+        if unused.issuperset(users) and is_removable(op, summaries):
+            unused.add(op)
+        name = op.results[0].name.partition("#")[0] if op.results else ""
+        used_by = [numbers[user] for user in users] if op in views else []
+        yield number, {"name": name or op.name, "unused": op in unused, "users": used_by}

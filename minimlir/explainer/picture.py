@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import islice, pairwise
 from typing import Literal, NamedTuple
 
@@ -12,13 +12,15 @@ from .equations import Equation, Term, Undecided, is_solvable
 from .places import Formulas, Place, is_contiguous, is_empty, reach, terms_of
 
 _MOST_ROWS, _MOST_COLUMNS = 24, 16
-_STEPS_PER_CELL = 100
+_STEPS_PER_CELL = 200
+_MOST_SHARERS = 4
+"""Of the elements in one cell, so many are named."""
+_MOST_SHARED_IN_KEY = 8
 Kind = Literal["free", "chosen", "shared", "stray", "unsure", "void", "gap"]
-LEGEND: dict[Kind, str] = {
-    "shared": "+ more than one element is here",
-    "stray": "! outside the buffer",
-    "unsure": "? too costly to work out",
-    "gap": "~ rows or columns are left out",
+_MARKS: dict[Kind, tuple[str, str]] = {
+    "stray": ("!", "out of bounds"),
+    "unsure": ("?", "too costly to work out"),
+    "gap": ("~", "rows or columns are left out"),
 }
 
 
@@ -26,8 +28,13 @@ class Cell(NamedTuple):
     kind: Kind
     text: str = ""
     position: int = 0
-    indices: Sequence[int] = ()
-    """Of an element of the view that is here."""
+    elements: Sequence[list[int]] = ()
+    """The indices of the view's elements that are here, or of the first few."""
+
+    @property
+    def contents(self) -> str:
+        named = listed(f"[{listed(index)}]" for index in self.elements[:_MOST_SHARERS])
+        return f"{named} and more" if self.elements[_MOST_SHARERS:] else named
 
 
 class Picture(NamedTuple):
@@ -35,9 +42,21 @@ class Picture(NamedTuple):
     rows: list[tuple[str, list[Cell]]]
 
     @property
-    def legend(self) -> list[str]:
-        kinds = {cell.kind for _, cells in self.rows for cell in cells}
-        return [text for kind, text in LEGEND.items() if kind in kinds]
+    def key(self) -> Iterator[tuple[Cell, str]]:
+        """Sample cells, each with what it means."""
+        cells = [cell for _, row in self.rows for cell in row]
+        used = sorted((cell for cell in cells if cell.elements), key=lambda cell: cell.elements[0])
+        for cell in used[:2][-1:]:
+            sample = Cell("chosen", cell.text.rstrip("+!"))
+            index = listed(cell.elements[0])
+            yield sample, f"element [{index}] of the view: numbers count in row-major order"
+        shared = [cell for cell in used if cell.elements[1:]]
+        for cell in shared[:_MOST_SHARED_IN_KEY]:
+            yield Cell(cell.kind, cell.text), f"shared by {cell.contents}"
+        if shared[_MOST_SHARED_IN_KEY:]:
+            yield Cell("shared", "+"), "and so on"
+        kinds = {cell.kind for cell in cells}
+        yield from ((Cell(k, mark), text) for k, (mark, text) in _MARKS.items() if k in kinds)
 
 
 def draw(view: Place) -> Picture | None:
@@ -55,7 +74,7 @@ def draw(view: Place) -> Picture | None:
     pitch = buffer.pitch or (_MOST_COLUMNS if low < 0 else min(_MOST_COLUMNS, high + 1))
     rows = _shown(low // pitch, high // pitch, [p // pitch for p in landmarks], _MOST_ROWS)
     columns = _shown(0, pitch - 1, [p % pitch for p in landmarks], _MOST_COLUMNS)
-    equation = Equation(terms)
+    elements_at, overruns = _locator(view), [(v, _locator(v)) for v in _failing_slices(view)]
 
     def cell(row: int | None, column: int | None) -> Cell:
         if row is None or column is None:
@@ -63,19 +82,20 @@ def draw(view: Place) -> Picture | None:
         position = row * pitch + column
         is_inside = buffer.has(position)
         try:
-            found = [*islice(equation.solutions(position - offset, _STEPS_PER_CELL), 2)]
+            found = elements_at(position)
+            is_stray = any(v.overruns(i) for v, at in overruns if found for i in at(position))
         except Undecided:
             return Cell("unsure", "?", position)
         if not found:
             return Cell("free", ".", position) if is_inside else Cell("void", "", position)
-        index, number = min(found)[:-1], 0
-        for i, term in zip(index, terms, strict=False):
+        number = 0
+        for i, term in zip(found[0], terms, strict=False):
             number = number * (term.high + 1) + i
-        if not is_inside:
-            return Cell("stray", f"{number}!", position, index)
+        if is_stray or not is_inside:
+            return Cell("stray", f"{number}!", position, found)
         if len(found) > 1:
-            return Cell("shared", f"{number}+", position, index)
-        return Cell("chosen", str(number), position, index)
+            return Cell("shared", f"{number}+", position, found)
+        return Cell("chosen", str(number), position, found)
 
     return Picture(
         ["" if column is None else str(column) for column in columns],
@@ -84,6 +104,28 @@ def draw(view: Place) -> Picture | None:
             for row in rows
         ],
     )
+
+
+def _locator(view: Place) -> Callable[[int], list[list[int]]]:
+    """Gives the indices of the view's first few elements at a position."""
+    offset, terms = view.footprint.offset, terms_of(view.footprint)
+    if not isinstance(offset, int) or terms is None:
+        return lambda position: []
+    equation = Equation(terms)
+
+    def elements_at(position: int) -> list[list[int]]:
+        solutions = equation.solutions(position - offset, _STEPS_PER_CELL)
+        return sorted(index[:-1] for index in islice(solutions, _MOST_SHARERS + 1))
+
+    return elements_at
+
+
+def _failing_slices(view: Place) -> Iterator[Place]:
+    """Among the view and those it is a part of. One may overrun a row, yet stay in the buffer."""
+    while view.source and view.is_part and view.fault:
+        if view.coordinates and not view.is_sound:
+            yield view
+        view = view.source
 
 
 class _Buffer:

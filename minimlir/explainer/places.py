@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from minimlir.ir import Layout, Value
+from minimlir.ir import Layout, Op, Value
 from minimlir.ir.layout import Condition, row_major
 
 from .equations import Term, is_solvable
@@ -19,7 +19,7 @@ Verdict = bool | None
 
 @dataclass(eq=False)
 class Place:
-    """A memref value. A root is one that is no view: it stands for a buffer."""
+    """A memref or a tensor. A root is one that is no view: it stands for a buffer."""
 
     value: Value
     layout: Formulas
@@ -39,11 +39,21 @@ class Place:
     """With `shift`, in the root's elements, which under a `memref.view` are bytes."""
     conditions: list[Condition[Polynomial]] = field(default_factory=list)
     numpy: str = ""
+    op: Op | None = None
+    """What makes the view. An insertion's view is the part that it replaces."""
+    coordinates: Sequence[Formulas] = ()
+    """Of a slice: for each dimension of the source, a layout whose positions are indices in it."""
 
     def __post_init__(self) -> None:
         self.root: Place = self.source.root if self.source else self
         self.base: Place = self.source.base if self.source else self
         """The root or the `memref.view` whose start the offset counts from."""
+        self.culprit: Place | None = self.source and self.source.fault
+        """The nearest view that this one is made from, and that fails a condition."""
+
+    @property
+    def fault(self) -> Place | None:
+        return self.culprit if self.is_sound else self
 
     @cached_property
     def footprint(self) -> Formulas:
@@ -55,6 +65,12 @@ class Place:
     @cached_property
     def is_sound(self) -> bool:
         return False not in map(holds, self.conditions)
+
+    def overruns(self, index: Sequence[int]) -> bool:
+        """Whether this element of a slice has an index that its source lacks."""
+        indices = [layout.linearize(index) for layout in self.coordinates]
+        assert self.source
+        return bool(indices) and False in map(holds, self.source.layout.access_conditions(indices))
 
 
 def _slack(condition: Condition[Polynomial]) -> Quantity:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import keyword
 import operator
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from itertools import count
 
 from minimlir.dialects import affine, arith
@@ -14,7 +14,7 @@ from minimlir.ir.affine import Constant, Operator
 from minimlir.ir.attributes import wrap
 from minimlir.ir.types import IntegerLike
 
-from .polynomial import LONGEST_FORMULA, Atom, Polynomial, Quantity, is_readable
+from .polynomial import LONGEST_FORMULA, Atom, Polynomial, Quantity, is_readable, names_in
 
 _ARITHMETIC: dict[type[Op], Callable[[Quantity, Quantity], Quantity]] = {
     arith.AddI: operator.add,
@@ -34,6 +34,9 @@ class Scalars:
         self.fixed: dict[str, int] = {}
         """What types state. A whole shape may be bound, if it agrees with them."""
         self.known: dict[Value, Quantity] = {}
+        self.ranges: dict[str, range] = {}
+        """The values that an example may take, for a loop's variable or a narrow integer."""
+        self._leaves: dict[tuple[str, int], set[str]] = {}
         self._serials = count()
         self._identifiers: dict[str, str] = {}
         self._taken = {"np", "as_strided", "max", *keyword.kwlist}
@@ -45,6 +48,8 @@ class Scalars:
         if item not in self.known:
             self.known[item] = number = self.unknown(item.name)
             limit = 2**item.type.width
+            if limit < self.ranges.get(item.name, range(2**32)).stop:
+                self.ranges[item.name] = range(limit)
             if isinstance(number, int) and not -limit // 2 <= number < limit:
                 raise Error(f"cannot bind {item.name} to {number}: its type is {item.type}")
         return self.known[item]
@@ -69,6 +74,16 @@ class Scalars:
             raise Error(f"cannot bind {name} to {self.bindings[name]}: a size is never negative")
         return self.bindings[name]
 
+    def following(self, unknown: Quantity, leaves: set[str]) -> Quantity:
+        """Note that binding `leaves` would settle this unknown too."""
+        if leaves:
+            self._leaves |= dict.fromkeys(names_in([unknown]), leaves)
+        return unknown
+
+    def leaves(self, numbers: Iterable[Quantity]) -> set[str]:
+        """The names to bind so that these are all known."""
+        return {leaf for key in names_in(numbers) for leaf in self._leaves.get(key, {key[0]})}
+
     def stated(self, name: str, number: int) -> int:
         self.fixed[name] = number
         return number
@@ -77,7 +92,9 @@ class Scalars:
         """An index as the machine wraps it; a formula that is too long to read goes by `name`."""
         if isinstance(number, int):
             return wrap(number, INDEX)
-        return number if is_readable(number) else self.unknown(name, python)
+        if is_readable(number):
+            return number
+        return self.following(self.unknown(name, python), self.leaves([number]))
 
     def evaluate(self, op: Op) -> None:
         """Work out the result of an op that computes one integer from others."""
@@ -92,6 +109,8 @@ class Scalars:
                 self.known[op.result] = folded
         elif (formula := _formula(op, inputs)) is not None:
             self.known[op.result] = self.tamed(formula, op.result.name)
+        else:
+            self.following(self(op.result), self.leaves(inputs))
 
 
 def _fold(op: Op, inputs: Sequence[int]) -> int | None:

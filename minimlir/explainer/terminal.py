@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
+from .bindings import Command, spell_values
 from .cards import Card, printable
 from .picture import Picture
 
@@ -18,7 +19,7 @@ _STYLES = {
 }
 
 
-def render(cards: Sequence[Card], colour: bool) -> str:
+def render(cards: Sequence[Card], command: Command, colour: bool) -> str:
     def paint(style: str, text: str) -> str:
         return f"\x1b[{_STYLES[style]}m{text}\x1b[0m" if colour and style in _STYLES else text
 
@@ -32,14 +33,19 @@ def render(cards: Sequence[Card], colour: bool) -> str:
                 paint(c.kind, c.text.rjust(n)) for c, n in zip(cells, widths, strict=True)
             )
             yield paint("axis", label.rjust(margin)) + row
-        yield from picture.legend
+        yield ""
+        yield from (f"{paint(cell.kind, cell.text.ljust(3))} {text}" for cell, text in picture.key)
 
     lines = []
     for card in cards:
         place = card.op.loc.place
         where = printable(f"{place.file}:{place.line}:{place.column}: ") if place else ""
         lines.append(f"{where}{paint('title', card.title)}, in {card.function}")
-        lines += (f"  {paint(label, label.ljust(12))} {text}" for label, text in card.facts)
+        facts = [*(("FAILS", text) for text in card.warnings), *card.facts]
+        if card.examples:
+            facts.append(("example", f"drawn with {spell_values(card.examples)}. To change that:"))
+            facts.append(("", printable(command(card.examples))))
+        lines += (f"  {paint(label, label.ljust(12))} {text}" for label, text in facts)
         lines += ["", f"  {printable(card.caption)}"]
         lines += (f"    {line}".rstrip() for line in (grid(card.picture) if card.picture else ()))
         lines.append("")

@@ -1,16 +1,17 @@
-"""Follows a function's memrefs from their buffers through each view, by the layout algebra."""
+"""Follows a function's memrefs and tensors through each view or slice, by the layout algebra."""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 
-from minimlir.dialects import memref
-from minimlir.ir import Layout, MemRefType, Op, SymbolTable, Value
+from minimlir.dialects import affine, memref, scf, tensor
+from minimlir.ir import Layout, MemRefType, Op, SymbolTable, Value, mixed
 from minimlir.ir.dense import DenseAttr
-from minimlir.ir.layout import Condition, equal, from_numbers, product, row_major
+from minimlir.ir.interfaces import Update
+from minimlir.ir.layout import Condition, equal, from_numbers, product, row_major, unit_layouts
 from minimlir.ir.traits import SYMBOL_TABLE
-from minimlir.ir.types import FloatType, UnrankedMemRefType
+from minimlir.ir.types import FloatType, TensorType
 
 from . import numpy_text
 from .places import Formulas, Place, is_contiguous, reach
@@ -38,13 +39,15 @@ class Trace:
         self._position = {op: position for position, op in enumerate(ops)}
         for op in self._definitions_first(ops):
             self._visit(op)
+            for result in filter(is_tensor, op.results):  # In order: one gives the next its sizes.
+                self._place(result)
         blocks = dict.fromkeys(op.block for op in ops)
         values = [argument for block in blocks for argument in block.arguments]
         values += [result for op in ops for result in op.results]
         for value in values:  # So that it is no error to bind what no view happens to use.
             if is_integer(value):
                 self.lift(value)
-            elif isinstance(value.type, MemRefType):
+            elif isinstance(value.type, MemRefType | TensorType):
                 self._place(value)
 
     def _definitions_first(self, ops: Sequence[Op]) -> Iterator[Op]:
@@ -73,7 +76,18 @@ class Trace:
                 self._add(self._cast(output, self._place(value)))
         elif isinstance(op, memref.GetGlobal):
             self._places[op.out] = self._globals.setdefault(op.symbol, self._root(op.out))
-        elif isinstance(op, memref.Dim):
+        elif isinstance(op, tensor.Slice):
+            self._tensor_slice(op)
+        elif isinstance(op, scf.For | affine.For):
+            start, step = (
+                (op.start, op.step)
+                if isinstance(op, affine.For)
+                else (op.lower.as_int, op.step.as_int)
+            )
+            if start is not None and step:
+                values = range(start, start + step * (op.trip_count or 1), step)
+                self.lift.ranges.setdefault(op.induction.name, values)
+        elif isinstance(op, memref.Dim | tensor.Dim):
             source, dim = self._place(op.source), self.lift(op.index)
             sizes = () if source.is_opaque else source.layout.sizes
             if isinstance(dim, int) and 0 <= dim < len(sizes):
@@ -97,6 +111,12 @@ class Trace:
             sizes = [*map(self.lift, op.sizes)]
         elif isinstance(op, memref.Realloc) and op.size:
             sizes = [self.lift(op.size)]
+        elif isinstance(op, tensor.Empty):
+            sizes = [*map(self.lift, mixed.join(value.type.shape, op.dynamic_sizes))]
+        elif isinstance(op, Update) and isinstance(value.type, TensorType):
+            destination = op.destination_of(value)
+            if destination in self._places or not destination.op:
+                sizes = [*self._place(destination).layout.sizes]
         layout, is_opaque = self._described(value, sizes), _is_opaque(value)
         is_new = isinstance(op, memref.Allocation | memref.Realloc | memref.GetGlobal)
         array, is_injective = self.lift.identifier(value.name), bool(is_contiguous(layout))
@@ -121,7 +141,7 @@ class Trace:
         """What the type says, with an unknown for each `?`."""
         if _is_opaque(value):
             return row_major([self.lift.unknown(f"{value.name}.extent", is_natural=True)])
-        type: MemRefType = value.type
+        type = MemRefType(value.type.shape, value.type.element) if is_tensor(value) else value.type
         labels, stated = self._labels(value, type.rank), type.known.numbers
 
         def number(k: int, is_size: bool = False) -> Quantity:
@@ -134,7 +154,14 @@ class Trace:
         sizes = sizes or [number(k, is_size=True) for k in dims]
         if type.layout is None:
             return row_major(sizes)
-        return Layout(number(0), tuple(sizes), tuple(number(k + type.rank) for k in dims))
+        layout = Layout(number(0), tuple(sizes), tuple(number(k + type.rank) for k in dims))
+        shape = {labels[k][0] for k in dims}
+        known = [size for size in sizes if isinstance(size, int)]
+        if shape & self.lift.bindings.keys() and len(known) == type.rank:
+            return _packed(layout, known)
+        for unknown in layout.offset, *layout.strides:
+            self.lift.following(unknown, shape)
+        return layout
 
     def _derived(
         self, value: Value, source: Place, layout: Formulas, is_part: bool = True
@@ -153,10 +180,16 @@ class Trace:
             is_injective=is_part and source.is_injective and source.is_sound,
             conditions=[],
             numpy="",
+            op=value.op,
+            coordinates=(),
         )
 
     def _view(self, op: memref.Alias, source: Place) -> Place:
         match op:
+            case memref.SubView():
+                view = self._sliced(op, op.out, source)
+                view.numpy = view.numpy or _restrided(view)
+                return view
             case memref.View():
                 return self._applied(op, source)
             case memref.ReinterpretCast():
@@ -167,15 +200,38 @@ class Trace:
                 return self._reshaped(op, source)
         return self._cast(op.result, source)
 
+    def _sliced(self, op: memref.SubView | tensor.Slice, value: Value, source: Place) -> Place:
+        lists = [[*map(self.lift, items)] for items in (op.offsets, op.sizes, op.strides)]
+        view = self._derived(value, source, source.layout.subview(*lists).drop(op.dropped))
+        view.conditions += source.layout.subview_conditions(*lists)
+        view.conditions += view.layout.size_conditions()
+        view.is_injective &= all(isinstance(step, int) and step for step in lists[-1])
+        view.numpy = numpy_text.sliced(source, op, self.lift)
+        axes = unit_layouts(len(op.sizes))
+        view.coordinates = [axis.subview(*lists).drop(op.dropped) for axis in axes]
+        return view
+
+    def _tensor_slice(self, op: tensor.Slice) -> None:
+        view = self._sliced(op, op.result if op.results else op.part, self._place(op.whole))
+        view.op = op
+        view.conditions = [
+            c._replace(message=c.message.replace("subview", "slice")) for c in view.conditions
+        ]
+        self.views.append(view)
+        if isinstance(op, tensor.ExtractSlice):
+            self._places[op.out] = view
+        elif view.numpy:
+            view.numpy += f" = {self.lift.identifier(op.part.name)}"
+            if op.results:  # A tensor never changes, so the result starts as a copy.
+                whole = self._place(op.whole).array
+                view.numpy = (
+                    f"{view.array} = {whole}.copy(); {view.array}{view.numpy.removeprefix(whole)}"
+                )
+
     def _applied(self, op: memref.View, source: Place) -> Place:
         view = self._derived(op.out, source, op.apply(source.layout, self.lift))
         view.conditions += op.conditions(source.layout, self.lift)
-        if isinstance(op, memref.SubView):
-            view.conditions += view.layout.size_conditions()
-            steps = [*map(self.lift, op.strides)]
-            view.is_injective &= all(isinstance(step, int) and step for step in steps)
-            view.numpy = numpy_text.sliced(source, op, self.lift) or _restrided(view)
-        elif isinstance(op, memref.Transpose):
+        if isinstance(op, memref.Transpose):
             view.numpy = numpy_text.transposed(source.array, op.order)
         else:
             view.numpy = numpy_text.reshaped(source.array, view.layout.sizes)
@@ -283,7 +339,26 @@ class Trace:
 
 
 def _is_opaque(value: Value) -> bool:
-    return isinstance(value.type, UnrankedMemRefType) or value.type.strided is None
+    if isinstance(value.type, MemRefType):
+        return value.type.strided is None
+    return not is_tensor(value)
+
+
+def is_tensor(value: Value) -> bool:
+    return isinstance(value.type, TensorType)
+
+
+def _packed(layout: Formulas, sizes: Sequence[int]) -> Formulas:
+    """What a shape alone implies: each unknown stride steps over the dimensions after it."""
+    dims = [*zip(sizes, layout.strides, strict=True)]
+    stated = {stride: stride * size for size, stride in dims if isinstance(stride, int)}
+    strides, span = list[int](), 1
+    for size, stride in reversed(dims):
+        # It also steps over a dimension that has taken its stride, as the first has in [1, ?].
+        strides.insert(0, stride if isinstance(stride, int) else stated.get(span, span))
+        span = abs(strides[0]) * size or span
+    offset = layout.offset if isinstance(layout.offset, int) else 0
+    return Layout(offset, layout.sizes, tuple(strides))
 
 
 def _restrided(view: Place) -> str:

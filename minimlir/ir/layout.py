@@ -239,6 +239,12 @@ def from_numbers(numbers: Sequence[N | int]) -> Layout[N]:
     return Layout(numbers[0], tuple(numbers[1 : rank + 1]), tuple(numbers[rank + 1 :]))
 
 
+def unit_layouts(rank: int) -> Iterator[Layout[Any]]:
+    """For each dimension, a stride of 1 there and 0 elsewhere: positions are indices along it."""
+    for dim in range(rank):
+        yield Layout(0, (0,) * rank, tuple(int(each == dim) for each in range(rank)))
+
+
 def row_major(sizes: Sequence[N | int]) -> Layout[N]:
     """The layout of a fresh buffer. Strides are built from the innermost out."""
     flat: Layout[N] = Layout(0, (0,), (1,))

@@ -6,7 +6,7 @@ from importlib.resources import files
 
 from minimlir.ir import Block, Op, Region
 from minimlir.ir.dominance import reverse_postorder
-from minimlir.lowering.emit import DebugNode, emit_llvm_ir
+from minimlir.lowering.emit import DebugInfo, emit_llvm_ir
 
 from .engine import LLVMModules
 from .host import Machine
@@ -22,7 +22,7 @@ def translate(
     machine: Machine,
     exports: list[str],
     thunk: str = "",
-    debug: DebugNode | None = None,
+    debug: DebugInfo | None = None,
 ) -> LLVMModules:
     """`thunk` joins the program's own module, which alone sees its internal functions."""
     check_for_machine(lowered, machine)

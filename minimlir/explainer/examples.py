@@ -1,0 +1,86 @@
+"""Small values for the unknowns that a picture needs, under which the views' conditions hold."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import NamedTuple
+
+from minimlir.ir.affine import fits_index
+
+from .places import Place, holds, is_empty
+from .polynomial import Quantity, names_in
+from .scalars import Scalars
+from .tracing import Trace
+
+_SIZE = re.compile(r"(.*)\.size(\d+)")
+_SMALL = (*range(9), 12, 16, 24, 32)
+
+
+class Example(NamedTuple):
+    view: Place
+    values: Mapping[str, int]
+
+
+def examples(
+    trace: Trace, most: int, retrace: Callable[[Mapping[str, int]], Trace], tries: int
+) -> list[Example]:
+    """For the first `most` views. It guesses, then changes one value at a time while that helps."""
+    lift, views = trace.lift, trace.views[:most]
+    needs = [sorted(lift.leaves(_numbers(view)) - lift.bindings.keys()) for view in views]
+    values = _guesses({name for names in needs for name in names}, views, lift)
+    views = retrace(values).views[:most] if values else views
+    changes = _changes(views, needs, values, lift)
+    while (tries := tries - 1) > 0 and (change := next(changes, None)):
+        changed = retrace(values | change).views[:most]
+        if sum(map(_flaws, changed)) < sum(map(_flaws, views)):
+            views, values = changed, values | change
+            changes = _changes(views, needs, values, lift)
+    return [
+        Example(v, {n: values[n] for n in names}) for v, names in zip(views, needs, strict=True)
+    ]
+
+
+def _numbers(view: Place) -> list[Quantity]:
+    sides = (side for condition in view.conditions for side in (condition.lhs, condition.rhs))
+    return [*view.footprint.numbers, *view.root.layout.numbers, *sides]
+
+
+def _flaws(view: Place) -> int:
+    failures = sum(holds(condition) is False for condition in view.conditions)
+    return failures + 2 * (is_empty(view.layout) or bool(names_in(view.footprint.numbers)))
+
+
+def _guesses(names: set[str], views: Sequence[Place], lift: Scalars) -> dict[str, int]:
+    """An offset is 1, a step is 2, a view's size is 3, and a buffer ends in 6x8."""
+    roles = dict.fromkeys(lift.leaves(n for view in views for n in view.layout.strides), 2)
+    roles |= dict.fromkeys(lift.leaves(n for view in views for n in view.layout.sizes), 3)
+    roles |= dict.fromkeys(lift.leaves(n for view in views for n in view.root.layout.sizes), 6)
+    known = lift.bindable | lift.fixed.keys()
+
+    def guess(name: str) -> int:
+        if size := _SIZE.fullmatch(name):
+            later = sum(f"{size[1]}.size{int(size[2]) + k}" in known for k in (1, 2))
+            return lift.fixed.get(name, (8, 6, 2)[later])
+        number, allowed = roles.get(name, 1), lift.ranges.get(name)
+        return allowed[:2][-1] if allowed and number not in allowed else number
+
+    return {name: guess(name) for name in names}
+
+
+def _changes(
+    views: Sequence[Place], needs: Sequence[list[str]], values: Mapping[str, int], lift: Scalars
+) -> Iterator[dict[str, int]]:
+    """For each flawed view: what its failed conditions suggest, and then other small numbers."""
+    for view, names in zip(views, needs, strict=True):
+        failed = [condition for condition in view.conditions if holds(condition) is False]
+        sides = [n for c in failed for n in (c.lhs + (c.relation == "<"), c.rhs)]
+        hints = [n for n in sides if isinstance(n, int) and n >= 0 and fits_index(n)]
+        free = [name for name in names if name not in lift.fixed] if _flaws(view) else []
+        options = {
+            (name, n): (n not in hints or not _SIZE.fullmatch(name), abs(n - values[name]))
+            for name in free
+            for n in (*hints, *_SMALL, *lift.ranges.get(name, range(0))[:2])
+            if n != values[name] and (name not in lift.ranges or n in lift.ranges[name])
+        }
+        yield from ({name: n} for name, n in sorted(options, key=options.__getitem__))
