@@ -47,6 +47,7 @@ def main() -> int:
         write_output("-", explanation.text(sys.stdout.isatty() and not os.getenv("NO_COLOR")))
     else:
         write_output(flags.html, explanation.html())
+    sys.stdout.flush()
     for error in explanation.errors.values():
         print(error, file=sys.stderr)
     return int(bool(explanation.errors))

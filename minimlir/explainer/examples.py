@@ -14,7 +14,7 @@ from .scalars import Scalars
 from .tracing import Trace
 
 _SIZE = re.compile(r"(.*)\.size(\d+)")
-_SMALL = (*range(9), 12, 16, 24, 32)
+_SMALL = (*range(9), 10, 12, 16, 20, 24, 32)
 
 
 class Example(NamedTuple):
@@ -27,7 +27,10 @@ def examples(
 ) -> list[Example]:
     """For the first `most` views. It guesses, then changes one value at a time while that helps."""
     lift, views = trace.lift, trace.views[:most]
-    needs = [sorted(lift.leaves(_numbers(view)) - lift.bindings.keys()) for view in views]
+    leaves: dict[Place | None, set[str]] = {}
+    for view in views:  # Its source's too, whose warnings it inherits.
+        leaves[view] = lift.leaves(_numbers(view)) | leaves.get(view.source, set())
+    needs = [sorted(leaves[view] - lift.bindings.keys()) for view in views]
     values = _guesses({name for names in needs for name in names}, views, lift)
     views = retrace(values).views[:most] if values else views
     changes = _changes(views, needs, values, lift)
@@ -47,8 +50,9 @@ def _numbers(view: Place) -> list[Quantity]:
 
 
 def _flaws(view: Place) -> int:
-    failures = sum(holds(condition) is False for condition in view.conditions)
-    return failures + 2 * (is_empty(view.layout) or bool(names_in(view.footprint.numbers)))
+    """Passing an upper bound counts least, since a larger buffer would mend that."""
+    failures = sum(1 if c.relation == "<" else 3 for c in view.conditions if holds(c) is False)
+    return failures + 4 * (is_empty(view.layout) or bool(names_in(view.footprint.numbers)))
 
 
 def _guesses(names: set[str], views: Sequence[Place], lift: Scalars) -> dict[str, int]:
@@ -71,16 +75,24 @@ def _guesses(names: set[str], views: Sequence[Place], lift: Scalars) -> dict[str
 def _changes(
     views: Sequence[Place], needs: Sequence[list[str]], values: Mapping[str, int], lift: Scalars
 ) -> Iterator[dict[str, int]]:
-    """For each flawed view: what its failed conditions suggest, and then other small numbers."""
-    for view, names in zip(views, needs, strict=True):
-        failed = [condition for condition in view.conditions if holds(condition) is False]
-        sides = [n for c in failed for n in (c.lhs + (c.relation == "<"), c.rhs)]
-        hints = [n for n in sides if isinstance(n, int) and n >= 0 and fits_index(n)]
-        free = [name for name in names if name not in lift.fixed] if _flaws(view) else []
+    """For each flawed view: the sizes that it asks for, and then other small numbers."""
+    flawed = [(_hints(v), names) for v, names in zip(views, needs, strict=True) if _flaws(v)]
+    # A buffer that suits the view that reaches farthest suits the others too.
+    for hints, names in sorted(flawed, reverse=True):
+        free = [name for name in names if name not in lift.fixed]
         options = {
-            (name, n): (n not in hints or not _SIZE.fullmatch(name), abs(n - values[name]))
+            (name, n): -n if n in hints and _SIZE.fullmatch(name) else abs(n - values[name])
             for name in free
             for n in (*hints, *_SMALL, *lift.ranges.get(name, range(0))[:2])
             if n != values[name] and (name not in lift.ranges or n in lift.ranges[name])
         }
         yield from ({name: n} for name, n in sorted(options, key=options.__getitem__))
+
+
+def _hints(view: Place) -> list[int]:
+    """What would make the two sides of a failed condition meet, largest first."""
+    failed = (condition for condition in view.conditions if holds(condition) is False)
+    sides = (n for c in failed for n in (c.lhs + (c.relation == "<"), c.rhs))
+    return sorted(
+        (n for n in sides if isinstance(n, int) and n >= 0 and fits_index(n)), reverse=True
+    )

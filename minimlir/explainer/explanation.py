@@ -20,8 +20,8 @@ from .examples import examples
 from .scalars import Scalars
 from .tracing import Trace
 
-_SEARCH_BUDGET = 10_000
-"""The ops that the search for example values may trace, in each function."""
+_SEARCH_BUDGET = 3_000
+"""The ops that the search for example values may trace in a function, beyond its first tries."""
 
 
 class Explanation:
@@ -59,7 +59,7 @@ class Explanation:
         formal = Trace(ops, {}, self._symbols_of)
         actual = trace({}) if self._bindings else formal
         most = max(0, MOST_DRAWN - len(self._cards))
-        drawn = examples(actual, most, trace, _SEARCH_BUDGET // len(ops))
+        drawn = examples(actual, most, trace, _SEARCH_BUDGET // len(ops) + 3)
         symbol = symbol_name(function)
         title = function.name if symbol is None else spell_symbol(symbol)
         self._cards += describe(title, formal.views, actual.views, drawn, self.errors)

@@ -63,30 +63,36 @@ class Lister:
 
     def __init__(self, module: Op, origins: Origins) -> None:
         self.origins, self.given = origins, dict[Value, str]()
+        self._own_names: dict[Value, str] = {}
         taken = {value.name for value in _values(module)}
         self._numbers = (name for n in count() if (name := f"%{n}") not in taken)
 
     def lines(self, module: Op) -> list[Line]:
         printer = _MarkingPrinter(self._names(module), Spellings(False, []), Style())
         text, ops = printer.whole(module), iter(printer.ops)
-        found, owners, aliases = [], dict[int, int](), dict[str, str]()
+        found, aliases = [], dict[str, str]()
+        around = [(-1, 0)]  # The indent and the origin of each op that may have more lines.
         for line in text.split("\n"):
-            indent, mark, rest = line.partition(_MARK)
-            if mark:
-                owners[len(indent)] = self.origins.get(next(ops).loc, 0)
-                line = indent + _shorten_descriptors(rest, aliases)
-            found.append(Line(owners.get(len(line) - len(line.lstrip()), 0), line))
+            indent, starts_op = len(line) - len(line.lstrip()), _MARK in line
+            while around[-1][0] > indent - starts_op:
+                around.pop()
+            if starts_op:
+                around.append((indent, self.origins.get(next(ops).loc, 0)))
+            line = _shorten_descriptors(line.replace(_MARK, ""), aliases)
+            found.append(Line(around[-1][1], line))
         return [Line(0, f"{alias} = {type}") for type, alias in aliases.items()] + found
 
     def _names(self, module: Op) -> Names:
         names, holders = Names(module, generic=False), dict[str, Region]()
         for value in _values(module):
-            if value not in self.given:
+            if self._own_names.get(value) != value.name:  # It is new, or a pass has named it.
+                self._own_names[value] = value.name
                 usual = re.sub(r"_\d+$", "", names.values[value])
                 if value.producer(llvm.Constant) and value.as_int is not None:
                     usual = f"%c{value.as_int}"
                 is_hint = not re.fullmatch(r"%(arg)?\d+(#\d+)?", usual)
-                self.given[value] = value.name or (usual if is_hint else next(self._numbers))
+                name = value.name or (usual if is_hint else next(self._numbers))
+                self.given[value] = "%" + name.removeprefix("%")
             name = self.given[value]
             while name in holders and _sees(value, holders[name]):
                 name = f"{self.given[value].replace('#', '_')}_{next(self._numbers)[1:]}"
@@ -141,6 +147,8 @@ def _shorten_descriptors(line: str, aliases: dict[str, str]) -> str:
     def alias(found: re.Match[str]) -> str:
         return aliases.setdefault(found[0], f"!descriptor{found[1] or 0}d")
 
+    if "!llvm.struct" not in line:
+        return line
     line = _DESCRIPTOR.sub(alias, line)
     found = _FIELD_ACCESS.search(line)
     return f"{line.rstrip()}  // {field_label(int(found[2]), found[1])}" if found else line

@@ -9,13 +9,12 @@ from numpy.lib.stride_tricks import as_strided
 from view_chains import Chain
 
 import minimlir
-from minimlir.explainer import Explanation
 from minimlir.explainer.equations import Equation, Term, is_solvable
 from minimlir.explainer.places import is_contiguous, overlap, overlaps_itself
 
 
 def explain(text, **bindings):
-    return Explanation(minimlir.parse(text), bindings)
+    return minimlir.explain(text, **bindings)
 
 
 def evaluate(explanation, **names):
@@ -59,10 +58,10 @@ def test_chains_match_numpy(first_seed):
             np.testing.assert_array_equal(positions, array)
             assert not array.size or np.shares_memory(array, chain.base)
             for cell in marked(card):
-                assert array[tuple(cell.indices)] == cell.position
+                assert {array[tuple(index)] for index in cell.elements} == {cell.position}
                 assert array.flat[int(cell.text.rstrip("+"))] == cell.position
                 assert (cell.kind == "shared") == ((array == cell.position).sum() > 1)
-            if card.picture and "~" not in "".join(card.picture.legend):
+            if card.picture and all(cell.kind != "gap" for cell, _ in card.picture.key):
                 assert {cell.position for cell in marked(card)} == set(array.flat)
 
         formal = explain(str(chain.function))
@@ -70,6 +69,11 @@ def test_chains_match_numpy(first_seed):
         for ours, theirs in zip(unbound, arrays, strict=True):
             np.testing.assert_array_equal(ours, theirs, str(formal), strict=True)
         check_claims(formal._cards, arrays, is_exact=False)
+        if seed % 5 == 0:  # Binding the examples gives the picture that they gave.
+            card = formal._cards[-1]
+            again = explain(str(chain.function), **card.examples)._cards[-1]
+            assert (again.picture, again.examples) == (card.picture, {})
+            assert card.picture or "selects nothing" in card.caption
 
 
 def test_equations_match_brute_force():
@@ -123,6 +127,76 @@ def test_bound_values_fold_through_arithmetic():
     assert "v = A[4:7]" in str(explain(text, A=(9,)))
 
 
+def test_examples_meet_the_conditions_and_stay_in_a_loops_range():
+    text = """func.func @f(%A: memref<?xf32>, %n: index) {
+      %0 = arith.constant 0 : index
+      %5 = arith.constant 5 : index
+      %size = memref.dim %A, %0 : memref<?xf32>
+      %rows = arith.divui %size, %5 : index
+      %v = memref.expand_shape %A [[0, 1]] output_shape [%rows, 5]
+          : memref<?xf32> into memref<?x5xf32>
+      affine.for %k = 10 to 40 step 5 {
+        %w = memref.subview %A[%k] [%n] [-1]
+            : memref<?xf32> to memref<?xf32, strided<[-1], offset: ?>>
+      }
+      return
+    }"""
+    cards = explain(text)._cards
+    assert [card.warnings for card in cards] == [[], []]
+    assert cards[0].examples["%A.size0"] % 5 == 0
+    assert cards[1].examples["%k"] in range(10, 40, 5)
+
+
+@pytest.mark.parametrize(
+    ("stated", "implied"),
+    [("?, ?", "6, 1"), ("?, 2", "12, 2"), ("1, ?", "1, 4"), ("8, ?", "8, 1"), ("?, -1", "6, -1")],
+)
+def test_a_shape_alone_implies_strides(stated, implied):
+    type = f"memref<?x?xf32, strided<[{stated}], offset: ?>>"
+    text = f"func.func @f(%A: {type}) {{ %v = memref.cast %A : {type} to {type}\n return }}"
+    (card,) = explain(text, A=(4, 6))._cards
+    assert dict(card.facts)["strides"].endswith(f"[{implied}]")
+    assert not card.examples
+
+
+def test_tensor_slices_match_numpy():
+    explanation = explain(
+        """func.func @f(%t: tensor<?x6xi64>, %i: index) {
+          %row = tensor.extract_slice %t[%i, 0] [1, 3] [1, 2] : tensor<?x6xi64> to tensor<3xi64>
+          %new = tensor.insert_slice %row into %t[0, 5] [3, 1] [1, 1]
+              : tensor<3xi64> into tensor<?x6xi64>
+          %end = tensor.extract_slice %new[1, 5] [2, 1] [1, 1] : tensor<?x6xi64> to tensor<2xi64>
+          return
+        }""",
+        t=(4, 6),
+        i=3,
+    )
+    t = np.arange(24).reshape(4, 6)
+    assert evaluate(explanation, t=t)[-1].tolist() == [20, 22]
+    assert t[1, 5] == 11
+    positions = [[cell.position for cell in marked(card)] for card in explanation._cards]
+    assert positions == [[18, 20, 22], [5, 11, 17], [11, 17]]
+
+
+def test_only_faults_of_bounds_are_drawn():
+    def sliced(offsets, result):
+        return f"""func.func @f(%t: tensor<4xf32>, %A: memref<4xf32>) {{
+          %s = tensor.extract_slice %t[3] [2] [1] : tensor<4xf32> to tensor<2xf32>
+          %v = memref.subview %A[{offsets} : memref<4xf32> to memref<{result}xf32>
+          return
+        }}"""
+
+    cards = explain(sliced("-1] [2] [1]", "2"))._cards
+    assert [[cell.text for cell in marked(card)] for card in cards] == [["0", "1!"], ["0!", "1"]]
+    for wrong in (
+        sliced("-1] [2, 2] [1]", "2"),
+        sliced("3] [2] [1]", "2x2"),
+        sliced("0] [2] [1]", 3),
+    ):
+        with pytest.raises(minimlir.Error, match=r"3:\d+: error: 'memref.subview'"):
+            explain(wrong)
+
+
 def test_a_constant_global_gives_a_reshape_its_sizes():
     text = """memref.global constant @shape : memref<2xi32> = dense<[2, 3]>
     func.func @f(%A: memref<6xf32>) {
@@ -152,7 +226,7 @@ def test_a_notebook_gets_the_picture_of_a_module():
     )
     html = minimlir.explain(module, arg1=1)._repr_html_()
     assert html.count('<td class="chosen"') == 3
-    assert 'title="element [2] is at position 5">2<' in html
+    assert 'title="position 5 holds [2]">2<' in html
     assert "<script" not in html
 
 

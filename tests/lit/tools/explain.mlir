@@ -19,7 +19,11 @@
 // CHECK: needs %i + %n - 1 < %A.size0, unless %n == 0
 // CHECK-NEXT: needs 3 < %A.size1
 // CHECK: numpy rows = A[i:i + n, 1:5:2]
-// CHECK: Bind %A.size1, %i, %n to see it in %A : memref<?x?xf32>
+// CHECK-NEXT: example drawn with %A = 6x8, %i = 1, %n = 3. To change that:
+// CHECK-NEXT: minimlir-explain {{.*}}explain.mlir{{'?}} --bind A=6x8 --bind i=1 --bind n=3
+// CHECK: 6 elements in %A : memref<?x?xf32>, drawn in memory order
+// CHECK: [1] . 0 . 1 . . . .
+// CHECK: 1 element [0, 1] of the view: numbers count in row-major order
 
 // BOUND: offset %A.size1*%i + 1 = 7
 // BOUND: holds %i + %n - 1 < %A.size0
@@ -29,9 +33,11 @@
 // BOUND-NEXT: [2] . 2 . 3 . .
 // BOUND-NEXT: [3] . . . . . .
 
-// FAULT: FAILS {{.*}}: subview last index 4 is out of bounds for dimension 0 of size 4
+// FAULT: %rows = memref.subview
+// FAULT-NEXT: FAILS {{.*}}: subview last index 4 is out of bounds for dimension 0 of size 4
 // FAULT: [3] . 0 . 1 . .
 // FAULT-NEXT: +24 2! 3!
+// FAULT: ! out of bounds
 func.func @formulas(%A: memref<?x?xf32>, %i: index, %n: index) {
   %rows = memref.subview %A[%i, 1] [%n, 2] [1, 2]
       : memref<?x?xf32> to memref<?x2xf32, strided<[?, 2], offset: ?>>
