@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import re
 import sys
+from collections.abc import Iterable, Iterator
 
 from minimlir.explainer import Explanation
 from minimlir.ir import Error
@@ -23,6 +24,14 @@ def _binding(text: str) -> tuple[str, int | list[int]]:
     return name, int(number) if number else [*map(int, shape.split("x"))]
 
 
+def _without_bindings(arguments: Iterable[str]) -> Iterator[str]:
+    for word in (words := iter(arguments)):
+        if word in ("--bind", "-bind"):
+            next(words)
+        elif not word.startswith(("--bind=", "-bind=")):
+            yield word
+
+
 @program
 def main() -> int:
     line = CommandLine("minimlir-explain", "Shows which elements each view or slice selects.")
@@ -39,10 +48,7 @@ def main() -> int:
     flags = line.read()
     bindings = dict(map(_binding, flags.bind))
     module = parse_source(read_source(flags.file), None, flags.allow_unregistered_dialect)
-    words = [line.prog, flags.file]
-    words += ["--allow-unregistered-dialect"] * flags.allow_unregistered_dialect
-    words += [] if flags.html is None else ["--html", flags.html]
-    explanation = Explanation(module, bindings, words)
+    explanation = Explanation(module, bindings, [line.prog, *_without_bindings(sys.argv[1:])])
     if flags.html is None:
         write_output("-", explanation.text(sys.stdout.isatty() and not os.getenv("NO_COLOR")))
     else:

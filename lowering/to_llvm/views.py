@@ -47,7 +47,7 @@ def lower_cast(op: memref.Cast, c: Lowering) -> Lowered:
         return c.load(source.pointer, c.type(type)) if isinstance(type, MemRefType) else source
     if isinstance(type, MemRefType):
         return source.viewed(type, source.layout)
-    return Unranked.erasing(c, source)
+    return Unranked.erasing(c, source._replace(struct=c[op.source]))  # Packed where it was made.
 
 
 @rules.on(memref.MemorySpaceCast)

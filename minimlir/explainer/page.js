@@ -113,9 +113,9 @@ function showStep(users) {
     if (about) remark.dataset.op = about;
     return remark;
   });
-  if (remarks.length) report.push(Object.assign(make("div", "remarks"), { tabIndex: 0 }));
-  for (const remark of remarks) report.at(-1).append(remark);
+  if (remarks.length) report.push(make("div", "remarks", ...remarks));
   $("report").replaceChildren(...report);
+  if (remarks.length) mark(report.at(-1), new Set());
   fill($("step"), stage.lines.map((line) => row(line, old.has(line.key) ? "" : "+")));
   mark($("step"), users);
 }

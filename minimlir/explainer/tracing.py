@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from minimlir.dialects import affine, memref, scf, tensor
-from minimlir.ir import Layout, MemRefType, Op, SymbolTable, Value, mixed
+from minimlir.ir import INDEX, Layout, MemRefType, Op, SymbolTable, Value, mixed
 from minimlir.ir.dense import DenseAttr
 from minimlir.ir.interfaces import Update
 from minimlir.ir.layout import Condition, equal, from_numbers, product, row_major, unit_layouts
@@ -141,7 +141,7 @@ class Trace:
         """What the type says, with an unknown for each `?`."""
         if _is_opaque(value):
             return row_major([self.lift.unknown(f"{value.name}.extent", is_natural=True)])
-        type = MemRefType(value.type.shape, value.type.element) if is_tensor(value) else value.type
+        type = MemRefType(value.type.shape, INDEX) if is_tensor(value) else value.type
         labels, stated = self._labels(value, type.rank), type.known.numbers
 
         def number(k: int, is_size: bool = False) -> Quantity:

@@ -1,4 +1,5 @@
 // RUN: minimlir-explain %s | filecheck %s
+// RUN: minimlir-explain --bind=i=0 %s --allow-unregistered-dialect -bind n=1 | filecheck %s --check-prefix=AGAIN
 // RUN: minimlir-explain %s --bind A=4x6 --bind i=1 --bind %%n=2 | filecheck %s --check-prefix=BOUND
 // RUN: minimlir-explain %s --bind A=4x6 --bind i=3 --bind n=2 | filecheck %s --check-prefix=FAULT
 // RUN: not minimlir-explain %s --bind A.size=1 2>&1 | filecheck %s --check-prefix=UNKNOWN
@@ -6,6 +7,7 @@
 // RUN: not minimlir-explain %s --bind A.size0=-1 2>&1 | filecheck %s --check-prefix=NEGATIVE
 // RUN: not minimlir-explain %s --bind big=3x3 2>&1 | filecheck %s --check-prefix=STATIC
 
+// AGAIN: minimlir-explain {{.*}}explain.mlir{{.?}} --allow-unregistered-dialect --bind A=6x8 --bind i=0 --bind n=1
 // UNKNOWN: error: cannot bind %A.size: the program has no such unknown; did you mean '%A.size
 // SYNTAX: error: --bind takes NAME=NUMBER or NAME=SHAPE, as in i=2 or A=4x6, not 'i=two'
 // NEGATIVE: error: cannot bind %A.size0 to -1: a size is never negative
