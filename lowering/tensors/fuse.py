@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 
 from minimlir.dialects import arith, linalg, tensor
+from minimlir.dialects.sharpen import uncast
 from minimlir.ir import CHANGED, Op, Value
 from minimlir.ir.affine import Constant, Dim
 from minimlir.ir.dense import DenseAttr
@@ -260,7 +261,7 @@ def tidy(op: linalg.Generic, b: Rewriter) -> Replacement:
         return None
     for position in op.destinations:
         old = op.operands[position]
-        if overwrites(op, position) and not old.producer(tensor.Empty):
+        if overwrites(op, position) and not uncast(old).producer(tensor.Empty):
             empty = empty_like(b, old.type, tensor.sizes_of(b, old))
             op.set_operands([*op.operands[:position], empty, *op.operands[position + 1 :]])
             b.released([old])
