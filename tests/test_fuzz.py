@@ -65,7 +65,11 @@ def test_a_refusal_and_an_abort_of_llvm_are_noticed(compiler):
 
 ENCODED = "tensor<2xi32, affine_map<(i) -> (i)>>"
 TURNED = "memref<?x3xf32, affine_map<(i, j) -> (j, i)>>"
+OPEN = "memref<2x2xi32, strided<[?, ?], offset: ?>>"
 ONCE_FAULTS = {
+    "sccp": f"""() -> i32 {{
+      %t = memref.get_global @t : {OPEN} %y = affine.load %t[1, 0] : {OPEN} return %y : i32 }}
+      memref.global constant @t : {OPEN} = dense<[[1, 2], [3, 4]]>""",
     "convert-math-to-libm": "(%x: f64) -> f64 { %y = math.erf %x : f64 return %y : f64 }",
     "one-shot-bufferize": f"""() -> {ENCODED} {{
       %y = arith.constant dense<[1, 2]> : {ENCODED} return %y : {ENCODED} }}""",

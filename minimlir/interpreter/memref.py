@@ -113,7 +113,11 @@ def global_memref(name: str, m: Machine) -> MemRef:
     if name not in m.globals:
         op = m.symbols[name]
         assert isinstance(op, memref.Global)
-        new = new_memref(op.type, op.type.static_shape, [0] * 64, "global", op, m)
+        shape, layout, symbols = op.type.static_shape, op.type.layout, [0] * 64
+        if isinstance(layout, StridedLayout):  # What it leaves open is as in a row-major buffer.
+            pairs = zip((layout.offset, *layout.strides), (0, *dense_strides(shape)), strict=True)
+            symbols = [usual for stated, usual in pairs if not isinstance(stated, int)]
+        new = new_memref(op.type, shape, symbols, "global", op, m)
         if isinstance(op.initial_value, ElementsAttr):
             elements = constant(op.initial_value, m.resources)
             if op.type.layout is None:

@@ -21,7 +21,8 @@ _FORMULAS: dict[type[Op], Callable[..., Lanes]] = {
     math.Sin: formulas.sin,
     math.Cos: formulas.cos,
 }
-_WITH_AFN = _FORMULAS | {  # Without it, the last three give the same bits at every level.
+# Without `afn`, the last three give the same bits at every level.
+_WITH_AFN: dict[type[Op], Callable[..., Lanes]] = _FORMULAS | {
     math.Tanh: formulas.quick_tanh,
     math.ExpM1: formulas.expm1,
     math.Log1p: formulas.log1p,
