@@ -5,8 +5,19 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
-from minimlir.ir import Attribute, FunctionType, Invalid, Op, Region, SymbolTable, Type, Value
+from minimlir.ir import (
+    Attribute,
+    Builder,
+    FunctionType,
+    Invalid,
+    Op,
+    Region,
+    SymbolTable,
+    Type,
+    Value,
+)
 from minimlir.ir.attributes import DictAttr, SymbolRefAttr, spell_symbol
+from minimlir.ir.builder import Body
 from minimlir.ir.constraints import instance_of
 from minimlir.ir.fields import operand, operands, prop, region, result, results
 from minimlir.ir.kinds import DICTIONARIES, PRESENCE, SYMBOL_NAME, SYMBOL_USE, Kind, String
@@ -109,6 +120,14 @@ class Return(Op, name="func.return", traits=PURE | TERMINATOR):
         assert isinstance(self.parent, Func)
         wanted = self.parent.function_type.results
         require_types(self, "operands", types_of(self.values), wanted)
+
+
+def build_func(b: Builder, name: str, inputs: Sequence[Type], body: Body) -> Func:
+    """The results have the types of what `body(*arguments)` returns."""
+    function = b.add(Func(name, FunctionType((), ())))
+    returned = b.build_block(function.body, inputs, body, Return).operands
+    function.function_type = FunctionType(tuple(inputs), tuple(types_of(returned)))
+    return function
 
 
 def _function(op: Op, name: str, symbols: SymbolTable) -> Func:

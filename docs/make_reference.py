@@ -5,9 +5,12 @@ import inspect
 import re
 import sys
 from collections.abc import Iterator
+from importlib import import_module
 from pathlib import Path
 
-from minimlir.ir import Op
+from minimlir.ir import Attribute, Op
+from minimlir.ir.arguments import REQUIRED
+from minimlir.ir.fields import Field
 from minimlir.ir.registry import DIALECTS, all_ops
 from minimlir.lowering.pipelines import PASSES
 from minimlir.syntax.directives import MixedList
@@ -21,7 +24,9 @@ INTRODUCTION = """\
 
 Syntax is given as it is declared: see [Extending](extending.md#declaring-an-op). A part that
 a format cannot express stands between ⟨ and ⟩, as an example. Each op's class is
-in `minimlir.dialects.<dialect>`.
+in `minimlir.dialects.<dialect>`, and is shown with its constructor's parameters. Those are fields,
+and so are the results and regions after the arrow. A `[]` marks a list of them. Result types that
+cannot be inferred are given as `returns=`. `help` on a class shows each parameter's type.
 """
 
 
@@ -62,14 +67,33 @@ def syntax(kind: type[Op]) -> str:
     return f"`` {' '.join(words)} ``" if words else ""
 
 
+def field_name(field: Field) -> str:
+    name = field.name + "[]" * (field.count == "many")
+    if field.default is REQUIRED:
+        return name
+    default = set(field.default) if isinstance(field.default, frozenset) else field.default
+    return f"{name}={default if isinstance(default, Attribute) else repr(default)}"
+
+
+def fields(kind: type[Op], dialect: str) -> str:
+    declared, module = kind.declaration, import_module(DIALECTS[dialect])
+    is_named = getattr(module, kind.__name__, None) is kind
+    title = kind.__name__ if is_named else f'Op.named("{kind.name}")'
+    keywords = [field_name(field) for field in declared.parameters.values() if field.kw_only]
+    positional = [field_name(declared.fields[name]) for name in declared.positional]
+    parameters = ", ".join(positional + ["*"] * bool(keywords) + keywords)
+    others = ", ".join(map(field_name, declared.results + declared.regions))
+    return f"`{title}({parameters})`" + (f" → `{others}`" if others else "")
+
+
 def ops(dialect: str) -> Iterator[str]:
-    yield f"\n## {dialect}\n\n| Op | Summary | Syntax |\n|---|---|---|"
+    yield f"\n## {dialect}\n\n| Op | Summary | Class and fields | Syntax |\n|---|---|---|---|"
     for name, kind in sorted(all_ops().items()):
         if name.startswith(f"{dialect}."):
             if not kind.__doc__:
                 sys.exit(f"{name} has no docstring")
             summary = " ".join(kind.__doc__.partition("\n\n")[0].split())
-            yield row(f"`{name}`", summary, syntax(kind))
+            yield row(f"`{name}`", summary, fields(kind, dialect), syntax(kind))
 
 
 def main() -> None:

@@ -194,7 +194,7 @@ _TABLE = {
     ),
     "lower-plugin-ops": (
         "convert.plugin_ops:lower_plugin_ops",
-        "Rewrite plug-ins' ops as built-in ops",
+        "Rewrite plug-ins' ops and types as built-in ones",
     ),
     # Speed.
     "allow-fastmath": ("optimize.fastmath:allow_fastmath", "Let float ops be reordered and fused"),

@@ -1,4 +1,4 @@
-"""What a plug-in needs: to build and walk IR, to rewrite it, and to declare ops and passes.
+"""What a plug-in needs: to build and walk IR, to rewrite it, and to declare dialects.
 
 These are the objects that the built-in dialects are made with. Their op classes, in
 `minimlir.dialects.<name>`, are public too. See docs/extending.md.
@@ -9,9 +9,10 @@ from __future__ import annotations
 import inspect
 import re
 from collections.abc import Callable
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from minimlir.lowering.convert import plugin_ops as _plugin_ops
+from minimlir.lowering.convert.plugin_ops import Lowerer
 from minimlir.lowering.loops import (
     Forbidden,
     distribute,
@@ -26,7 +27,6 @@ from minimlir.lowering.loops import (
 from minimlir.lowering.pipelines import PASSES as _PASSES
 from minimlir.rewrite.canonical import canonical as _canonical
 from minimlir.rewrite.passes import Pass as _Pass
-from minimlir.rewrite.patterns import Rule as _Rule
 
 from .ir import (
     CHANGED,
@@ -37,9 +37,11 @@ from .ir import (
     I32,
     I64,
     INDEX,
+    AffineMap,
     Attribute,
     Block,
     Builder,
+    DenseAttr,
     Error,
     FloatType,
     Folded,
@@ -61,21 +63,29 @@ from .ir import (
 )
 from .ir.constraints import FLOAT, INTEGER, MEMREF, Constraint, element_of, same_as
 from .ir.interfaces import Access, Carrier, Loop
-from .ir.kinds import INT64, STRING
+from .ir.kinds import FLOAT64, INT64, INT64_ARRAY, STRING, one_of
+from .ir.kinds import PRESENCE as FLAG
+from .ir.kinds import SYMBOL_USE as SYMBOL
 from .ir.registry import is_built_in, is_redefinition
 from .ir.traits import ALIAS, PURE, READ, TERMINATOR, WRITE
+from .ir.types import TensorType
 from .rewrite import Patterns, Replacement, Rewriter, apply_greedily
+from .syntax.declared import DialectAttr, DialectType
 
 __all__ = [  # noqa: RUF022
     # The IR.
-    "Attribute",
     "Block",
     "Builder",
     "Op",
     "Region",
     "Value",
     "verify",
-    # Types.
+    # Types and attributes.
+    "AffineMap",
+    "Attribute",
+    "DenseAttr",
+    "DialectAttr",
+    "DialectType",
     "DYNAMIC",
     "F32",
     "F64",
@@ -87,6 +97,7 @@ __all__ = [  # noqa: RUF022
     "FunctionType",
     "IntegerType",
     "MemRefType",
+    "TensorType",
     "Type",
     "VectorType",
     # An op's fields.
@@ -103,8 +114,13 @@ __all__ = [  # noqa: RUF022
     "Constraint",
     "element_of",
     "same_as",
+    "FLAG",
+    "FLOAT64",
     "INT64",
+    "INT64_ARRAY",
     "STRING",
+    "SYMBOL",
+    "one_of",
     # Traits and effects.
     "PURE",
     "TERMINATOR",
@@ -118,6 +134,7 @@ __all__ = [  # noqa: RUF022
     # Rewriting.
     "CHANGED",
     "Folded",
+    "Lowerer",
     "Patterns",
     "Replacement",
     "Rewriter",
@@ -138,6 +155,7 @@ __all__ = [  # noqa: RUF022
 ]
 
 _Function = TypeVar("_Function", bound=Callable[..., None])
+_Rule = TypeVar("_Rule", bound=Callable[..., Any])
 
 
 class _SharedPatterns:
@@ -147,21 +165,25 @@ class _SharedPatterns:
     cached machine code does not depend on them.
     """
 
-    def __init__(self, patterns: Patterns) -> None:
-        self._patterns = patterns
+    def __init__(self, patterns: Patterns, *bases: type) -> None:
+        self._patterns, self._bases = patterns, bases
 
-    def on(self, *kinds: type[Op]) -> Callable[[_Rule], _Rule]:
+    def on(self, *kinds: type[Op | DialectType]) -> Callable[[_Rule], _Rule]:
         """Register a pattern for these classes and their subclasses. Earlier ones go first."""
-        if kind := next(filter(is_built_in, kinds), None):
-            raise Error(f"{kind.__name__} is built in; to rewrite it, register a pass")
-        return self._patterns.on(*kinds)
+        for kind in kinds:
+            if not (isinstance(kind, type) and issubclass(kind, self._bases)):
+                bases = " or ".join(base.__name__ for base in self._bases)
+                raise Error(f"`on` takes subclasses of {bases}, not {kind!r}")
+            if is_built_in(kind):
+                raise Error(f"{kind.__name__} is built in; to rewrite it, register a pass")
+        return self._patterns.on(*kinds)  # type: ignore[arg-type]
 
 
-canonical = _SharedPatterns(_canonical)
+canonical = _SharedPatterns(_canonical, Op)
 """What `--canonicalize` applies."""
-lowering = _SharedPatterns(_plugin_ops.lowering)
-"""What turns a plug-in's ops into built-in ones, first thing in `--lower-to-llvm`, `--optimize`
-and the JIT."""
+lowering = _SharedPatterns(_plugin_ops.lowering, Op, DialectType)
+"""What turns a plug-in's ops and types into built-in ones, first thing in `--lower-to-llvm`,
+`--optimize` and the JIT."""
 
 
 def register_pass(name: str) -> Callable[[_Function], _Function]:

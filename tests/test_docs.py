@@ -25,24 +25,29 @@ RUN_ELSEWHERE = re.compile(
 MARK = "-- end of a snippet --\n"
 
 
-def run(command, folder):
-    path = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
-    done = subprocess.run(
-        command, cwd=folder, env={**os.environ, "PATH": path}, text=True, capture_output=True
-    )
+def run(command, folder, site):
+    tools = site / "bin" if site else Path(sys.executable).parent
+    env = os.environ | {"PATH": os.pathsep.join([str(tools), os.environ["PATH"]])}
+    env |= {"PYTHONPATH": str(site)} if site else {}
+    done = subprocess.run(command, cwd=folder, env=env, text=True, capture_output=True)
     assert done.returncode == 0, f"{command[-1]}\n{done.stdout}\n{done.stderr}"
     return done.stdout, done.stderr
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_snippets_run(page, tmp_path):
+    run_page(page, tmp_path)
+
+
+def run_page(page, tmp_path, site=None, ending=""):
+    """`site` is a folder that the wheel is installed into. `ending` follows the Python snippets."""
     shutil.copytree(ROOT / "examples", tmp_path / "examples")
     blocks = BLOCK.findall(page.read_text())
     if not shutil.which("cc") and any("\ncc " in code for _, code in blocks):
         pytest.skip("the page compiles C, and there is no cc")
     snippets = [f"{code}\nprint({MARK!r}, end='')" for kind, code in blocks if kind == "python"]
-    (tmp_path / "snippets.py").write_text("\n".join(snippets))
-    printed = iter(run([sys.executable, "snippets.py"], tmp_path)[0].split(MARK))
+    (tmp_path / "snippets.py").write_text("\n".join([*snippets, ending]))
+    printed = iter(run([sys.executable, "snippets.py"], tmp_path, site)[0].split(MARK))
     output = None
     for kind, code in blocks:
         if kind == "text" and output is not None:
@@ -50,7 +55,7 @@ def test_snippets_run(page, tmp_path):
         if kind == "console":
             assert all(map(RUN_ELSEWHERE.match, code.splitlines()))
         if kind == "sh":
-            output = "".join(run(["sh", "-ec", code], tmp_path))
+            output = "".join(run(["sh", "-ec", code], tmp_path, site))
         else:
             output = next(printed) if kind == "python" else None
 
@@ -60,6 +65,13 @@ def test_links_lead_somewhere(page):
     text = BLOCK.sub("", page.read_text())
     links = re.findall(r"\]\(([\w./-]+\.(?:md|png|py|mlir))[#)]", text)
     assert [link for link in links if not (page.parent / link).exists()] == []
+
+
+def test_the_array_language_is_its_example():
+    blocks = BLOCK.findall((ROOT / "docs/array-language.md").read_text())
+    code = "".join(code for kind, code in blocks if kind == "python")
+    example = (ROOT / "examples/array_language.py").read_text().partition("\n")[2]
+    assert example.split() == code.split()
 
 
 def test_tutorial_shows_its_example():

@@ -193,3 +193,114 @@ def test_the_alias_analysis_asks_a_plugins_ops(tmp_path, view, is_parallel):
     passes = "--lower-affine", "--parallelize-loops"
     printed = output("minimlir-opt", "--load", plugin, *passes, text=text)
     assert ("scf.parallel" in printed) == is_parallel
+
+
+POLY = "tests/poly_plugin.py"
+STEPS = """
+!p = !poly.poly<2>
+func.func private @same(%p: !p) -> !p { return %p : !p }
+func.func @f(%start: !p, %flip: i1) -> !p {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %c3 = arith.constant 3 : index
+  %end = scf.for %i = %c0 to %c3 step %c1 iter_args(%p = %start) -> !p {
+    %q = poly.step %p * 2.0 plus dense<[1.0, 2.0]> : tensor<2xf32> then @same : !p
+    scf.yield %q : !p
+  }
+  %chosen = scf.if %flip -> !p {
+    %q = poly.step %end * 1 minus dense<0.5> : tensor<2xf32> flipped
+        {note = #poly.note<@same, -0.0 loud>} : !p
+    scf.yield %q : !p
+  } else {
+    %q = func.call @same(%end) : (!p) -> !p
+    scf.yield %q : !p
+  }
+  return %chosen : !p
+}
+func.func @g(%m: memref<2x!poly.boxed<i32>>, %i: index) -> !poly.boxed<i32> {
+  %x = memref.load %m[%i] : memref<2x!poly.boxed<i32>>
+  cf.br ^next(%x : !poly.boxed<i32>)
+^next(%y: !poly.boxed<i32>):
+  return %y : !poly.boxed<i32>
+}
+func.func @h(%line: !poly<line>) -> !poly.line { return %line : !poly.line }
+"""
+
+
+def with_poly(code, text=""):
+    start = (
+        "import sys, minimlir, numpy as np\nfrom poly_plugin import *\ntext = sys.stdin.read()\n"
+    )
+    return output(sys.executable, "-c", start + code, text=text, path=ROOT / "tests")
+
+
+def test_types_and_properties_round_trip():
+    custom = output("minimlir-opt", "--load", POLY, text=STEPS)
+    assert "flipped {note = #poly.note<@same, -0.000000e+00 loud>} : !poly.poly<2>" in custom
+    generic = output("minimlir-opt", "--load", POLY, "--mlir-print-op-generic", text=custom)
+    assert "factor = 2.000000e+00 : f64" in generic
+    assert output("minimlir-opt", "--load", POLY, text=generic) == custom
+
+
+def test_a_type_lowers_wherever_it_stands(tmp_path):
+    code = f"""
+import pickle
+library, p = minimlir.compile(text), np.float32([1, 0])
+assert library.f(p, False).tolist() == [15, 14] and library.f(p, True).tolist() == [-14.5, -13.5]
+assert library.g(np.int32([4, 5]), 1) == 5 and library.h(p).tolist() == [1, 0]
+assert minimlir.compare(text, text)
+assert minimlir.compare(text, text.replace("minus", "plus")).differs
+assert pickle.loads(pickle.dumps(Poly(size=3))) is Poly(3) is ir.Type.parse("!poly.poly<3>")
+assert Note("f", 0.0) is Note("f") is not Note("f", -0.0)
+pickle.dump(library, open({str(tmp_path / "saved")!r}, "wb"))
+"""
+    with_poly(code, STEPS)
+    without = f"import pickle, numpy; print(pickle.load(open({str(tmp_path / 'saved')!r}, 'rb'))"
+    assert output(sys.executable, "-c", without + ".g(numpy.int32([4, 5]), 0))") == "4\n"
+
+
+def test_cleanups_respect_floats_and_symbols():
+    steps = "".join(
+        f"%{n} = poly.step %p * {factor} plus dense<0.0> : tensor<1xf32> : !p\n"
+        for n, factor in enumerate(["0.0", "-0.0", "0x7FF8000000000000", "0x7FF8000000000000"])
+    )
+    text = f"""!p = !poly.poly<1>
+    func.func private @noted()
+    func.func @f(%p: !p) -> (!p, !p, !p, !p) attributes {{my.note = #poly.note<@noted>}} {{
+      {steps} return %0, %1, %2, %3 : !p, !p, !p, !p
+    }}"""
+    printed = output("minimlir-opt", "--load", POLY, "--cse", "--symbol-dce", text=text)
+    assert "return %0, %1, %2, %2" in printed
+    assert "func.func private @noted" in printed
+
+
+def test_bad_text_and_bad_lowerings_get_located_errors():
+    step = "func.func @f(%p: !poly.poly<1>) {{ poly.step %p * {} : !poly.poly<1> return }}"
+    declaration = "func.func private @f({})"
+    faults = {
+        declaration.format("!poly.poly<0>"): "1:22: error: !poly.poly<0> needs a coefficient",
+        declaration.format("!poly.poly<a>"): "1:33: error: expected an integer, but found 'a'",
+        declaration.format("!poly.poly"): "1:32: error: expected '<'",
+        declaration.format("!poly.pol<1>"): "unknown type '!poly.pol'; did you mean '!poly.poly'?",
+        declaration.format("!poly.boxed<" * 200): "error: the nesting of types and attributes",
+        declaration.format(
+            "!poly.secret"
+        ): "1:1: error: 'func.func' op cannot be lowered: its plug",
+        declaration.format("tensor<1x!poly.line>"): "cannot have elements of type tensor<2xf32>",
+        step.format(
+            "1.0 times dense<0.0> : tensor<1xf32>"
+        ): "expected one of plus, minus, but got 'times'",
+        step.format("1.0 plus 3"): "expected a DenseAttr, but got 3",
+        '"poly.broken"() : () -> !poly.poly<2>': "to tensor<7xf32>, but its !poly.poly<2> becomes",
+    }
+    code = """
+for each in text.splitlines():
+    try:
+        minimlir.compile(each)
+    except minimlir.Error as error:
+        print(str(error).splitlines()[0])
+"""
+    for line, message in zip(
+        with_poly(code, "\n".join(faults)).splitlines(), faults.values(), strict=True
+    ):
+        assert line.startswith("<input>:1:") and message in line

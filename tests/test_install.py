@@ -1,12 +1,19 @@
 """`pip install .` gives a package that needs nothing from the checkout."""
 
+import ast
 import os
 import shutil
 import subprocess
 import sys
+from importlib import import_module
 from pathlib import Path
 
 import pytest
+from test_docs import BLOCK, run_page
+
+import minimlir
+from minimlir import extend
+from minimlir.ir.registry import DIALECTS
 
 ROOT = Path(__file__).parents[1]
 PACKAGES = "minimlir", "dialects", "lowering", "tools"
@@ -47,3 +54,55 @@ def test_it_runs_the_example(site):
     assert str(site) in run(sys.executable, "-c", "import minimlir.lowering as m; print(m)")
     printed = run(site / "bin/minimlir-run", ROOT / "examples/hello.mlir")
     assert printed.endswith("[[9,   11], \n [5,   7], \n [1,   3]]\n")
+
+
+@pytest.mark.parametrize("name", ["tutorial.md", "array-language.md", "extending.md"])
+def test_it_runs_the_tutorials(site, name, tmp_path):
+    page = ROOT / "docs" / name
+    code = "".join(code for kind, code in BLOCK.findall(page.read_text()) if kind == "python")
+    assert private_names(code) == []
+    # The checkout may be installed too, so see where every module came from.
+    from_the_wheel = f"""
+import sys
+files = [module.__file__ for name, module in sys.modules.items() if name.startswith("minimlir")]
+assert files and all(file.startswith({str(site)!r}) for file in files), files
+"""
+    run_page(page, tmp_path, site, from_the_wheel)
+
+
+def private_names(code):
+    """What the code imports from minimlir, or takes from such a module, that is not public."""
+    nodes, modules, used = [*ast.walk(ast.parse(code))], {}, []
+    for node in nodes:
+        if isinstance(node, ast.Import | ast.ImportFrom):
+            prefix = f"{node.module}." if isinstance(node, ast.ImportFrom) else ""
+            modules |= {each.asname or each.name: prefix + each.name for each in node.names}
+            used += [prefix + each.name for each in node.names]
+    for node in nodes:
+        if isinstance(node, ast.Attribute) and getattr(node.value, "id", None) in modules:
+            used.append(f"{modules[node.value.id]}.{node.attr}")
+    return [name for name in used if name.startswith("minimlir") and not is_public(name)]
+
+
+def is_public(name):
+    match name.split(".")[1:]:
+        case [] | ["extend"]:
+            return True
+        case [member]:
+            return member in minimlir.__all__
+        case ["extend", member, *_]:
+            return member in extend.__all__
+        case ["dialects", dialect]:
+            return dialect in DIALECTS
+        case ["dialects", dialect, member, *_]:
+            found = getattr(import_module(DIALECTS[dialect]), member)
+            is_op = isinstance(found, type) and issubclass(found, extend.Op)
+            return is_op or f"`{dialect}.{member}(" in (ROOT / "docs/extending.md").read_text()
+    return False
+
+
+def test_a_private_name_is_noticed():
+    code = "from minimlir.ir import Op\nfrom minimlir import extend as e\ne.is_built_in, e.Op"
+    assert private_names(code) == ["minimlir.ir.Op", "minimlir.extend.is_built_in"]
+    code = "from minimlir.dialects import func\nfunc.Func, func.build_func, func.types_of"
+    assert private_names(code) == ["minimlir.dialects.func.types_of"]

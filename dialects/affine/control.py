@@ -11,18 +11,22 @@ from minimlir.ir import (
     CHANGED,
     AffineMap,
     Attribute,
+    Builder,
     DenseAttr,
     Folded,
     IntegerSet,
+    Mixed,
     Op,
     Region,
     Type,
     Value,
 )
+from minimlir.ir.arguments import refusal
+from minimlir.ir.builder import Body
 from minimlir.ir.diagnostics import count, listed
 from minimlir.ir.fields import operands, prop, region, results
 from minimlir.ir.interfaces import Carrier, Loop, trips_in
-from minimlir.ir.kinds import AFFINE_MAP, INT64, INTEGER_SET, Int, Kind, ListOf
+from minimlir.ir.kinds import AFFINE_MAP, INT32_ARRAY, INT64, INTEGER_SET, Int, Kind, ListOf
 from minimlir.ir.traits import (
     ALLOCATION_SCOPE,
     LOOP,
@@ -38,8 +42,9 @@ from minimlir.syntax.directives import Results
 from .arithmetic import Apply
 from .compose import composed
 from .loop_syntax import ForHeader, ParallelHeader
-from .mapped import Applied, Mapped, normalized
+from .mapped import Applied, Inputs, Mapped, normalized
 from .ranges import without_dominated
+from .scope import is_symbol
 from .syntax import NamedMap
 
 _LOOP = LOOP | NESTED_EFFECTS | ALLOCATION_SCOPE
@@ -138,11 +143,31 @@ class For(Loop, name="affine.for"):
         return None
 
 
+def build_for(
+    b: Builder, lower: Mixed, upper: Mixed, step: int, inits: Sequence[Value], body: Body
+) -> For:
+    """As `scf.build_for`, but a bound may be an int, and the step must be."""
+    loop = b.add(For(*_bound(lower), *_bound(upper), step, inits))
+    b.build_block(loop.body, [INDEX, *types_of(inits)], body, Yield)
+    return loop
+
+
+def _bound(bound: Mixed) -> Applied:
+    inputs = Inputs()
+    if isinstance(bound, Value):
+        return inputs.applied([inputs.add(bound, is_symbol(bound))])
+    if not hasattr(bound, "__index__"):
+        raise refusal("a loop's bound", "an int or a Value", bound)
+    return Applied(AffineMap.of(0, 0, [int(bound)]), [])
+
+
 def _only_constant(map: AffineMap) -> int | None:
     return map.constants[0] if map.constants and len(map.results) == 1 else None
 
 
 class _GroupSizes(Kind):
+    form, hold = INT32_ARRAY.form, INT32_ARRAY.hold
+
     def encode(self, value: Sequence[int]) -> Attribute:
         return DenseAttr.of(TensorType((len(value),), I32), value)
 

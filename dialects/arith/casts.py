@@ -230,7 +230,7 @@ class FPToSI(FloatToInt, name="arith.fptosi"):
 class _OptionalFastMath(Kind):
     """On a cast, the generic form leaves the flags out when there are none."""
 
-    grammar = FASTMATH.grammar
+    grammar, form, hold = FASTMATH.grammar, FASTMATH.form, FASTMATH.hold
     decode, read, write = FASTMATH.decode, FASTMATH.read, FASTMATH.write
 
     def encode(self, value: frozenset[str]) -> Attribute | None:

@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
+from typing import Any
 
-from minimlir.ir import AffineMap, Block, Builder, Value
+from minimlir.ir import AffineMap, Builder, Invalid, Value
+from minimlir.ir.builder import Body
+from minimlir.ir.core import checked_values
 from minimlir.ir.types import TensorType
 
 from .elementwise import Fill
@@ -12,17 +15,15 @@ from .generic import Generic
 from .structured import PARALLEL, Segmented, Yield, scalar_of, shape_of
 
 
-def _fill_body(b: Builder, op: Segmented, body: Callable[..., Sequence[Value]]) -> None:
-    block = b.add(op).body.append(Block(scalar_of(value.type) for value in op.operands))
-    with b.at(block):
-        b.add(Yield(body(*block.arguments)))
+def _fill_body(b: Builder, op: Segmented, body: Body) -> None:
+    b.build_block(b.add(op).body, [scalar_of(value.type) for value in op.operands], body, Yield)
 
 
 def build_generic(
     b: Builder,
     ins: Sequence[Value],
     outs: Sequence[Value],
-    body: Callable[..., Sequence[Value]],
+    body: Body,
     maps: Sequence[AffineMap] = (),
     iterators: Sequence[str] = (),
 ) -> Generic:
@@ -30,10 +31,15 @@ def build_generic(
 
     Unless they are given, the loops are parallel and the maps are the identity.
     """
+    ins, outs = checked_values("`ins`", ins), checked_values("`outs`", outs)
+    maps = Generic.declaration.props["indexing_maps"].hold(maps)
+    if not maps and not outs:
+        raise Invalid("a linalg.generic needs `outs`, which give the shape of its loops")
     rank = maps[0].dims if maps else len(shape_of(outs[0].type))
     maps = maps or [AffineMap.selecting(rank, range(len(shape_of(v.type)))) for v in (*ins, *outs)]
     types = [value.type for value in outs if isinstance(value.type, TensorType)]
-    op = Generic(ins, outs, tuple(maps), tuple(iterators or [PARALLEL] * rank), returns=types)
+    loops: Any = iterators or [PARALLEL] * rank
+    op = Generic(ins, outs, tuple(maps), loops, returns=types)
     _fill_body(b, op, body)
     return op
 

@@ -6,10 +6,10 @@ from collections.abc import Sequence
 from typing import Any, ClassVar
 
 from minimlir.ir import AffineMap, Invalid, Op, Value, operands, prop
+from minimlir.ir.arguments import REQUIRED
 from minimlir.ir.attributes import DictAttr
 from minimlir.ir.constraints import instance_of
 from minimlir.ir.diagnostics import count, listed
-from minimlir.ir.fields import REQUIRED
 from minimlir.ir.kinds import INT64_ARRAY
 from minimlir.ir.registry import find_op
 from minimlir.ir.traits import UNREGISTERED

@@ -89,6 +89,12 @@ class SubView(Strided, View, name="memref.subview"):
         dropping: Iterable[int] = (),
     ) -> SubView:
         strides = [1] * len(sizes) if strides is None else strides
+        if not STRIDED_MEMREF.accepts(source.type):
+            raise Invalid(f"a subview needs a strided memref, not {source.type}")
+        if {len(offsets), len(sizes), len(strides)} != {source.type.rank}:
+            raise Invalid(
+                f"a subview needs an offset, size and stride for each dimension of {source.type}"
+            )
         static = (tuple(map(mixed.extent, items)) for items in (offsets, sizes, strides))
         type = source.type.with_layout(source.type.known.subview(*static).drop({*dropping}))
         fields = cls.fields_for(offsets, sizes, strides)

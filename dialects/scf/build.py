@@ -4,20 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 
-from minimlir.ir import Block, Builder, Region, Value
+from minimlir.ir import Block, Builder, Value
+from minimlir.ir.builder import Body
 from minimlir.ir.verifier import types_of
 
 from .conditionals import If
 from .loops import Condition, For, While
 from .yields import Yield
-
-Body = Callable[..., Sequence[Value] | None]
-
-
-def _fill(b: Builder, region: Region, like: Sequence[Value], body: Body) -> Sequence[Value]:
-    block = region.append(Block(types_of(like)))
-    with b.at(block):
-        return b.add(Yield(body(*block.arguments) or ())).values
 
 
 def build_for(
@@ -25,17 +18,17 @@ def build_for(
 ) -> For:
     """`body(induction, *carried)` returns the next carried values."""
     loop = b.add(For(lower, upper, step, inits))
-    _fill(b, loop.body, [lower, *inits], body)
+    b.build_block(loop.body, types_of([lower, *inits]), body, Yield)
     return loop
 
 
 def build_if(b: Builder, condition: Value, then: Body, otherwise: Body | None = None) -> If:
     """The results have the types of what `then()` returns."""
     op = b.add(If(condition))
-    yielded = _fill(b, op.then, (), then)
+    yielded = b.build_block(op.then, (), then, Yield).operands
     op.results = [Value(value.type, op, index) for index, value in enumerate(yielded)]
     if otherwise:
-        _fill(b, op.otherwise, (), otherwise)
+        b.build_block(op.otherwise, (), otherwise, Yield)
     return op
 
 
@@ -46,5 +39,5 @@ def build_while(
     loop = b.add(While(inits, returns=types_of(inits)))
     with b.at(loop.before.append(Block(types_of(inits)))):
         b.add(Condition(test(*loop.carried), loop.carried))
-    _fill(b, loop.after, inits, body)
+    b.build_block(loop.after, types_of(inits), body, Yield)
     return loop

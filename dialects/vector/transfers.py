@@ -7,9 +7,10 @@ from typing import TYPE_CHECKING, Any
 
 from minimlir.ir import CHANGED, AffineMap, Attribute, Folded, Invalid, Type, Value
 from minimlir.ir.affine import Constant, Dim
+from minimlir.ir.arguments import REQUIRED
 from minimlir.ir.constraints import VECTOR
 from minimlir.ir.diagnostics import count
-from minimlir.ir.fields import REQUIRED, operand, operands, optional_operand, prop, result, results
+from minimlir.ir.fields import operand, operands, optional_operand, prop, result, results
 from minimlir.ir.interfaces import Update
 from minimlir.ir.kinds import AFFINE_MAP, BOOL, ListOf
 from minimlir.ir.traits import READ, WRITE

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
-from typing import ClassVar
+from typing import ClassVar, Self
 
 from .affine import AffineExpr, Constant, Dim, Symbol, expression
-from .diagnostics import listed
+from .diagnostics import Invalid, count, listed
 from .interned import Attribute, Show
 from .simplify import simplify
 
@@ -17,6 +17,19 @@ class AffineMap(Attribute):
     dims: int
     symbols: int
     results: tuple[AffineExpr, ...]
+
+    def created(self) -> None:
+        if self.dims < 0 or self.symbols < 0:
+            raise Invalid("a map cannot have a negative number of dimensions or symbols")
+        for result in self.results:
+            if isinstance(result, Dim) and not 0 <= result.position < self.dims:
+                raise Invalid(f"a map of {count(self.dims, 'dimension')} cannot give {result}")
+
+    @classmethod
+    def parse(cls, text: str) -> Self:
+        """From `affine_map<(i) -> (i + 1)>`, or from what is between the angle brackets."""
+        is_bare = isinstance(text, str) and text.lstrip().startswith("(")
+        return super().parse(f"affine_map<{text}>" if is_bare else text)
 
     @classmethod
     def of(cls, dims: int, symbols: int, results: Iterable[AffineExpr | int]) -> AffineMap:

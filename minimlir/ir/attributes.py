@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
+from typing import Any
 
+from .arguments import refusal
 from .diagnostics import listed
 from .floats import FloatFormat
 from .interned import Attribute, Show, Type
@@ -32,6 +34,10 @@ class IntegerAttr(Attribute):
     """Already wrapped, so `true` is -1. `of` takes any int."""
     type: IntegerLike
 
+    def created(self) -> None:
+        if wrap(self.value, self.type) != self.value:
+            raise refusal("IntegerAttr's 'value'", f"in the range of {self.type}", self.value)
+
     @classmethod
     def of(cls, value: int, type: IntegerLike = INDEX) -> IntegerAttr:
         return cls(wrap(value, type), type)
@@ -48,6 +54,10 @@ class IntegerAttr(Attribute):
 class FloatAttr(Attribute):
     bits: int
     type: FloatType
+
+    def created(self) -> None:
+        if self.bits >> self.type.width:
+            raise refusal("FloatAttr's 'bits'", f"a bit pattern of {self.type}", self.bits)
 
     @classmethod
     def of(cls, value: float, type: FloatType) -> FloatAttr:
@@ -68,6 +78,19 @@ class FloatAttr(Attribute):
 def scalar_attr(raw: int, type: Type) -> IntegerAttr | FloatAttr:
     assert isinstance(type, ScalarType)
     return FloatAttr(raw, type) if isinstance(type, FloatType) else IntegerAttr.of(raw, type)
+
+
+def number_as(number: Any, type: Type) -> IntegerAttr | FloatAttr:
+    """A float is rounded, and an integer is cut to the type's width."""
+    if not isinstance(type, ScalarType):
+        raise refusal("a number's type", "an integer, index or float type", type)
+    if not hasattr(number, "__float__") or hasattr(number, "__len__"):
+        raise refusal(f"a constant of type {type}", "a number", number)
+    if isinstance(type, FloatType):
+        return FloatAttr.of(number if isinstance(number, int) else float(number), type)
+    if number % 1:
+        raise refusal(f"a constant of type {type}", "a whole number", number)
+    return IntegerAttr.of(int(number), type)
 
 
 def raw_value(scalar: IntegerAttr | FloatAttr) -> int:

@@ -2,31 +2,26 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any, Self, TypeVar
 
-from .attributes import POISON, ArrayAttr, FloatAttr, IntegerAttr
-from .core import Block, Value
+from .arguments import refusal
+from .attributes import POISON, ArrayAttr, IntegerAttr, number_as
+from .core import Block, Region, Value
 from .declaration import CHANGED, Folded, Op
 from .dense import DenseAttr
 from .interned import Attribute, Type
 from .location import UNKNOWN, Location
-from .registry import find_op
-from .types import INDEX, FloatType, IntegerLike, ShapedType, element_type
+from .types import INDEX, ShapedType, element_type
 
 AnyOp = TypeVar("AnyOp", bound=Op)
+Body = Callable[..., Op | Value | Sequence[Value] | None]
 
 
 def number_attr(number: float, type: Type) -> Attribute:
     """`number` as a scalar of `type`, or as a splat if that is a vector or a tensor."""
-    element = element_type(type)
-    scalar: IntegerAttr | FloatAttr
-    if isinstance(element, FloatType):
-        scalar = FloatAttr.of(number, element)
-    else:
-        assert isinstance(element, IntegerLike)
-        scalar = IntegerAttr.of(int(number), element)
+    scalar = number_as(number, element_type(type))
     return DenseAttr.of_scalars(type, [scalar]) if isinstance(type, ShapedType) else scalar
 
 
@@ -34,8 +29,9 @@ class Builder:
     """New ops go before the op `before`, or last in `block`, and take the location `loc`."""
 
     def __init__(self, block: Block | None = None, loc: Location = UNKNOWN) -> None:
-        self.block = block or Block()
-        self.before: Op | None = None
+        self.block: Block
+        self.before: Op | None
+        self.move_to(Block() if block is None else block)
         self.loc = loc
 
     def move_before(self, op: Op) -> Self:
@@ -47,6 +43,8 @@ class Builder:
         return self
 
     def move_to(self, block: Block, before: Op | None = None) -> Self:
+        if not isinstance(block, Block):
+            raise refusal("a builder's place", "a Block, such as op.body.entry", block)
         self.block, self.before = block, before
         return self
 
@@ -66,14 +64,33 @@ class Builder:
         self.loc = saved
 
     def add(self, op: AnyOp) -> AnyOp:
+        if not isinstance(op, Op):
+            raise refusal("what a builder adds", "an op", op)
+        if self.block is None:
+            raise op.error("cannot be added beside an op that is in no block")
         if op.loc is UNKNOWN:
             op.loc = self.loc
         self.block.insert(op, self.before)
         return op
 
+    def build_block(self, region: Region, types: Iterable[Type], body: Body, end: Any) -> Op:
+        """Add a block, which `body(*arguments)` fills. Gives its terminator, of the class `end`,
+        which takes the values that `body` returns. An op stands for its results."""
+        block = region.append(Block(types))
+        with self.at(block):
+            values = body(*block.arguments)
+            if isinstance(values, Op):
+                values = (values if values.chain else self.add(values)).results
+            if isinstance(block.last, end):
+                return block.terminator
+            last: Op = end([values] if isinstance(values, Value) else values or ())
+            return self.add(last)
+
     def emit(self, op: Op) -> Value:
         """Add an op and give its one result."""
-        return self.add(op).results[0]
+        if not self.add(op).results:
+            raise op.error("has no result for `emit` to give; use `add`")
+        return op.results[0]
 
     def fold(self, op: Op) -> Value:
         """Like `emit`, but if the op folds, give what it folds to instead."""
@@ -97,15 +114,11 @@ class Builder:
 
     def constant(self, value: float | Attribute, type: Type = INDEX) -> Value:
         attribute = value if isinstance(value, Attribute) else number_attr(value, type)
-        return self.emit(_named("arith.constant")(attribute))
+        return self.emit(Op.named("arith.constant")(attribute))
 
     def index(self, item: int | Value) -> Value:
         """The value itself, or an index constant."""
         return self.constant(item) if isinstance(item, int) else item
-
-
-def _named(name: str) -> Any:
-    return find_op(name)
 
 
 def _constant_op(folding: Op, attribute: Attribute, type: Type) -> Op:
@@ -119,5 +132,5 @@ def _constant_op(folding: Op, attribute: Attribute, type: Type) -> Op:
         value = attribute.value if type is INDEX else bool(attribute.value)
     else:
         name = "llvm.mlir.constant" if folding.name.startswith("llvm.") else "arith.constant"
-    op: Op = _named(name)(value, returns=type)
+    op: Op = Op.named(name)(value, returns=type)
     return op

@@ -28,6 +28,9 @@ class Constraint(NamedTuple):
     family: Any = Type
     """The class of the types that it accepts. The parser refuses any other on sight."""
 
+    def __repr__(self) -> str:
+        return f"<the Constraint that a type is {self.description}>"
+
     def __or__(self, other: Constraint) -> Constraint:
         description = f"{self.description} or {other.description}"
         return Constraint(description, lambda type: self.accepts(type) or other.accepts(type))

@@ -6,9 +6,10 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from types import MappingProxyType
 from typing import TYPE_CHECKING, Any, ClassVar, Generic, Self
 
+from .arguments import refusal
 from .attributes import IntegerAttr
 from .chain import Chain, Link
-from .diagnostics import LocatedError
+from .diagnostics import Invalid, LocatedError, count
 from .interned import Attribute, Type
 from .location import UNKNOWN, Location
 from .traits import CONSTANT, TERMINATOR, UNREGISTERED
@@ -73,6 +74,8 @@ class Value(Generic[T]):
     def replace_uses(self, new: Value, where: Callable[[Op], bool] | None = None) -> None:
         if new is self:
             return
+        if not isinstance(new, Value):
+            raise not_a_value("what replaces a value", new)
         for user in [*filter(where, self.users)]:
             operands = user.operands
             if len(operands) <= MANY_OPERANDS:
@@ -83,6 +86,35 @@ class Value(Generic[T]):
 
     def __repr__(self) -> str:
         return f"<Value {self.name or '%?'} : {self.type}>"
+
+
+def not_a_value(subject: str, given: object, wanted: str = "a Value") -> Exception:
+    advice = ""
+    if isinstance(given, Operation):
+        advice = "b.emit(op) adds an op and gives its result"
+    elif isinstance(given, int | float):
+        advice = f"b.constant({given}, type) makes one"
+    return refusal(subject, wanted, given, advice)
+
+
+def checked_values(subject: str, given: Any) -> list[Value]:
+    if not hasattr(given, "__iter__"):
+        raise refusal(subject, "a list of Values", given)
+    values = list(given)
+    for value in values:
+        if not isinstance(value, Value):
+            raise not_a_value(f"each of {subject}", value)
+    return values
+
+
+def checked_types(subject: str, given: Any) -> list[Type]:
+    if isinstance(given, str) or not hasattr(given, "__iter__"):
+        raise refusal(subject, "a list of Types", given)
+    types = list(given)
+    for type in types:
+        if not isinstance(type, Type):
+            raise refusal(f"each of {subject}", "a Type", type)
+    return types
 
 
 class _ManyOperands(list[Value]):
@@ -183,8 +215,9 @@ class Operation(Link):
 
     @property
     def result(self) -> Value:
-        (result,) = self.results
-        return result
+        if len(self.results) != 1:
+            raise self.error(f"has {count(len(self.results), 'result')}, so use `results`")
+        return self.results[0]
 
     @property
     def result_types(self) -> list[Type]:
@@ -306,7 +339,10 @@ class Block(Chain["Op"], Link):
     def __init__(self, types: Iterable[Type] = ()) -> None:
         self.first = self.last = None
         self.chain = self.prev = self.next = None
-        self.arguments: list[Value] = [Value(type, self, i) for i, type in enumerate(types)]
+        self.arguments: list[Value] = []
+        if types:
+            types = checked_types("a block's arguments", types)
+            self.arguments = [Value(type, self, i) for i, type in enumerate(types)]
         self.argument_locs: dict[Value, Location] = {}
         self.users: dict[Op, int] = {}
         """Each op that branches here, and by how many edges."""
@@ -326,7 +362,8 @@ class Block(Chain["Op"], Link):
 
     @property
     def terminator(self) -> Op:
-        assert self.last is not None
+        if self.last is None:
+            raise Invalid("the block is empty, so it has no terminator yet")
         return self.last
 
     @property
@@ -344,6 +381,8 @@ class Block(Chain["Op"], Link):
         return [op.block for op, edges in self.users.items() for _ in range(edges)]
 
     def add_argument(self, type: Type) -> Value:
+        if not isinstance(type, Type):
+            raise refusal("a block's argument", "given by its Type", type)
         self.arguments.append(Value(type, self, len(self.arguments)))
         return self.arguments[-1]
 
@@ -375,9 +414,16 @@ class Region(Chain[Block]):
         self.first = self.last = None
         self.op: Op | None = None
 
+    def append(self, item: Block) -> Block:
+        if not isinstance(item, Block):
+            raise refusal("what a region holds", "a Block, which holds the ops", item)
+        return self.insert(item, None)
+
     @property
     def entry(self) -> Block:
-        assert self.first is not None
+        if self.first is None:
+            message = "has a region with no block yet; add one with region.append(Block(types))"
+            raise self.op.error(message) if self.op else Invalid(f"an op {message}")
         return self.first
 
     @property
@@ -395,6 +441,9 @@ class Region(Chain[Block]):
         if op is None or (op.traits & UNREGISTERED and self.has_one_block):
             return False  # That block may be unordered, and have no terminator.
         return all(field.blocks == "many" for field in op.declaration.regions)
+
+    def __repr__(self) -> str:
+        return "<Region>"
 
     def walk(self) -> list[Op]:
         return [inner for block in self for op in block for inner in op.walk()]

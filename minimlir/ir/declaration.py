@@ -10,11 +10,12 @@ from typing import TYPE_CHECKING, Any, ClassVar, Final, Literal, TypeVar, datacl
 
 from minimlir.ir import fields as f
 
+from .arguments import REQUIRED, LazySignature, Parameter, misuse
 from .constraints import Derived
-from .core import Block, Operation, Region, Value
-from .diagnostics import Invalid
+from .core import Block, Operation, Region, Value, checked_types
+from .diagnostics import Invalid, suggestion
 from .interned import Attribute, Type
-from .registry import register
+from .registry import OPS, find_op, register
 from .traits import NO_EFFECTS, SPECULATABLE, UNREGISTERED
 
 if TYPE_CHECKING:
@@ -29,7 +30,7 @@ Folded = Value | Attribute | Sequence[Value | Attribute] | Literal[True] | None
 class Declaration:
     """An op class's fields, sorted by what they are."""
 
-    def __init__(self, cls: type[Op]) -> None:
+    def __init__(self, cls: type) -> None:
         declared = {
             name: field
             for base in reversed(cls.__mro__)
@@ -38,7 +39,7 @@ class Declaration:
         # Each class has its own copies, since a field's position depends on the class.
         self.fields: dict[str, f.Field] = {name: copy(field) for name, field in declared.items()}
         for name, field in self.fields.items():
-            field.name = name
+            field.name, field.subject = name, f"{cls.__name__}'s '{name}'"
         self.operands = self._numbered(f.OperandField)
         self.results = self._numbered(f.ResultField)
         self.regions = self._numbered(f.RegionField)
@@ -46,14 +47,16 @@ class Declaration:
         self.props = {field.key or field.name: field for field in self._numbered(f.PropField)}
         """By their names in MLIR text."""
         self.defaults = {p.name: p.default for p in self.props.values()}
-        self.required = [key for key, p in self.props.items() if p.default is f.REQUIRED]
+        self.required = [key for key, p in self.props.items() if p.default is REQUIRED]
         self.has_segments = sum(field.count != "one" for field in self.operands) > 1
         self.effectful = [field for field in (*self.operands, *self.results) if field.effect]
-        self.positional = [
-            field.name
-            for field in self.fields.values()
-            if not field.kw_only and not isinstance(field, f.ResultField | f.RegionField)
-        ]
+        self.parameters = {
+            name: field
+            for name, field in self.fields.items()
+            if not isinstance(field, f.ResultField | f.RegionField)
+        }
+        """The fields that the constructor takes."""
+        self.positional = [name for name, field in self.parameters.items() if not field.kw_only]
 
     def _numbered(self, sort: type[F]) -> tuple[F, ...]:
         peers = tuple(field for field in self.fields.values() if isinstance(field, sort))
@@ -117,6 +120,7 @@ class Op(_Declared):
     parents: ClassVar[tuple[str, ...]] = ()
     """The ops that it must be directly inside, if it matters."""
     _declared: ClassVar[dict[str, f.Field]]
+    __signature__ = LazySignature()
 
     def __init_subclass__(cls, name: str = "", traits: int = 0) -> None:
         cls.traits = reduce(or_, (getattr(base, "traits", 0) for base in cls.__bases__), traits)
@@ -132,11 +136,20 @@ class Op(_Declared):
 
         def __init__(self, *values, returns=None, **given):
             declared = self.declaration
+            if not hasattr(self, "name"):
+                raise TypeError(
+                    f"{type(self).__name__} needs a name='dialect.op' in its class statement"
+                )
+            if given or len(values) > len(declared.positional):
+                _check_call(type(self), len(values), given)
             given.update(zip(declared.positional, values, strict=False))
-            if len(values) > len(declared.positional) or not given.keys() <= declared.fields.keys():
-                raise TypeError(f"{type(self).__name__} takes {', '.join(declared.positional)}")
             operands, segments = _flatten(self, declared.operands, given)
-            props = {p.name: _argument(self, p, given) for p in declared.props.values()}
+            props = declared.defaults.copy()
+            for field in declared.props.values():
+                if field.name in given:
+                    props[field.name] = field.hold(given[field.name])
+                elif field.default is REQUIRED:
+                    raise misuse(type(self), f"needs its '{field.name}'")
             self.assemble(operands, (), props, segments if declared.has_segments else ())
             if declared.successors:
                 self.set_successors(_flatten(self, declared.successors, given)[0])
@@ -146,8 +159,22 @@ class Op(_Declared):
             types = self.infer() if returns is None else returns
             if isinstance(types, Type):
                 self.results = [Value(types, self, 0)]
-            else:
-                self.results = [Value(type, self, index) for index, type in enumerate(types)]
+            elif types:
+                types = checked_types("the types in `returns`", types)
+                self.results = [Value(each, self, index) for index, each in enumerate(types)]
+
+    @staticmethod
+    def named(name: str) -> Any:
+        """The class of the op with this name, such as "linalg.matmul"."""
+        if (kind := find_op(name)) is None:
+            raise Invalid(f"unknown op '{name}'{suggestion(name, OPS)}")
+        return kind
+
+    @classmethod
+    def _parameters(cls) -> list[Parameter]:
+        fields = cls.declaration.parameters.values()
+        own = [Parameter(field.name, field.default, field.kw_only) for field in fields]
+        return own + [Parameter("returns", None, True)] * bool(cls.declaration.results)
 
     def infer(self) -> Type | Iterable[Type]:
         """The result types, from the operands and properties."""
@@ -240,11 +267,15 @@ class Op(_Declared):
         return str(import_module("minimlir.syntax.printer").print_op(self))
 
 
-def _argument(op: Op, field: f.Field, given: dict[str, Any]) -> Any:
-    value = given.get(field.name, field.default)
-    if value is f.REQUIRED:
-        raise TypeError(f"{type(op).__name__} needs its '{field.name}'")
-    return value
+def _check_call(kind: type[Op], positional: int, keywords: Iterable[str]) -> None:
+    declared = kind.declaration
+    if positional > len(declared.positional):
+        raise misuse(kind, "has too many arguments")
+    for name in keywords:
+        if name not in declared.parameters:
+            raise misuse(kind, f"takes no '{name}'")
+        if name in declared.positional[:positional]:
+            raise misuse(kind, f"is given its '{name}' twice")
 
 
 def _flatten(
@@ -253,9 +284,10 @@ def _flatten(
     items: list[Any] = []
     segments = []
     for field in fields:
-        before = len(items)
-        items += field.as_items(_argument(op, field, given))
-        segments.append(len(items) - before)
+        if (value := given.get(field.name, field.default)) is REQUIRED:
+            raise misuse(type(op), f"needs its '{field.name}'")
+        items += (own := field.as_items(value))
+        segments.append(len(own))
     return items, tuple(segments)
 
 

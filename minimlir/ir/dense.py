@@ -7,7 +7,16 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from .attributes import FloatAttr, IntegerAttr, raw_value, scalar_attr, spell_scalar, wrap
+from .arguments import refusal
+from .attributes import (
+    FloatAttr,
+    IntegerAttr,
+    number_as,
+    raw_value,
+    scalar_attr,
+    spell_scalar,
+    wrap,
+)
 from .diagnostics import Invalid, count, listed
 from .interned import Attribute, Show, Type
 from .strings import bare_or_quoted, quote
@@ -66,9 +75,34 @@ class DenseAttr(Attribute):
     values: Sequence[Any]
     """Integers' values, floats' bits, pairs of those, or strings. A splat holds just one."""
 
+    def created(self) -> None:
+        type, values = self.type, self.values
+        if not type.is_static:
+            raise Invalid(f"a constant with elements needs a type of static shape, not {type}")
+        if len(values) not in (1, type.size):
+            raise Invalid(f"{type} needs {count(type.size, 'element')}, not {len(values)}")
+        if values and isinstance(type.element, ScalarType) and not isinstance(values[0], int):
+            raise refusal("DenseAttr's 'values'", "bits", values, "use DenseAttr.of_numbers")
+
+    @classmethod
+    def of_numbers(cls, type: ShapedType, numbers: Iterable[float]) -> DenseAttr:
+        """From every element in row-major order, or from one for a splat."""
+        if not isinstance(type, ShapedType):
+            raise refusal("the type of a dense constant", "a tensor or vector type", type)
+        if not isinstance(numbers, Iterable):
+            raise refusal("the numbers of a dense constant", "a flat list", numbers)
+        scalars = [number_as(number, type.element) for number in numbers]
+        if not type.is_static or len(scalars) != type.size:  # For the constructor to judge.
+            return cls(type, tuple(map(raw_value, scalars)))
+        return cls.of_scalars(type, scalars)
+
+    def numbers(self) -> list[float]:
+        """Every element in row-major order. True is 1."""
+        return [abs(s.value) if s.type is I1 else s.value for s in self.scalars()]
+
     @classmethod
     def of(cls, type: ShapedType, values: Iterable[Any]) -> DenseAttr:
-        code = packed_code(type)
+        code = packed_code(type) if type.is_static else None
         if isinstance(values, Packed) and values.code == code:
             return cls(type, values)
         values = tuple(values)

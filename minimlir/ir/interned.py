@@ -3,11 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from importlib import import_module
+from itertools import repeat
 from threading import RLock
 from typing import Any, ClassVar, Self, dataclass_transform
 from weakref import WeakValueDictionary
 
 from minimlir.guard import FORK_WAITS_FOR
+
+from .arguments import REQUIRED, LazySignature, Parameter, as_annotated, misuse
 
 _creation = RLock()
 FORK_WAITS_FOR.append(_creation)
@@ -19,24 +23,49 @@ class Interned:
 
     _fields: ClassVar[tuple[str, ...]] = ()
     _instances: ClassVar[WeakValueDictionary[tuple[Any, ...], Any]]
+    __signature__ = LazySignature()
 
-    def __init_subclass__(cls) -> None:
+    def __init_subclass__(cls, name: str = "") -> None:
+        if name:
+            raise TypeError(f"to declare '{name}', derive from DialectType or DialectAttr")
         own = [name for name, hint in cls.__annotations__.items() if "ClassVar" not in str(hint)]
         cls._fields = tuple(dict.fromkeys([*cls._fields, *own]))
         cls._instances = WeakValueDictionary()
 
     def __new__(cls, *values: Any, **named: Any) -> Self:
         if len(values) != len(cls._fields) or named:
-            rest = cls._fields[len(values) :]
-            values += tuple(named.pop(f) if f in named else getattr(cls, f) for f in rest)
-            if named or len(values) != len(cls._fields):
-                raise TypeError(f"{cls.__name__} takes the fields {', '.join(cls._fields)}")
-        known = cls._instances.get(values)
+            values = cls._bound(values, named)
+        try:
+            known = cls._instances.get(values)
+        except TypeError:  # A value is unhashable, and `_create` says which.
+            known = None
         self: Self = cls._create(values) if known is None else known
         return self
 
     @classmethod
+    def _bound(cls, values: tuple[Any, ...], named: dict[str, Any]) -> tuple[Any, ...]:
+        """One value for each field, from a call's arguments and the defaults."""
+        for field in cls._fields[len(values) :]:
+            values += (named.pop(field) if field in named else getattr(cls, field, REQUIRED),)
+            if values[-1] is REQUIRED:
+                raise misuse(cls, f"needs its '{field}'")
+        if named or len(values) != len(cls._fields):
+            raise misuse(
+                cls, f"takes no further '{min(named)}'" if named else "has too many arguments"
+            )
+        return values
+
+    @classmethod
+    def _parameters(cls) -> list[Parameter]:
+        return [Parameter(name, getattr(cls, name, REQUIRED)) for name in cls._fields]
+
+    @classmethod
+    def _checked(cls, values: tuple[Any, ...]) -> tuple[Any, ...]:
+        return values
+
+    @classmethod
     def _create(cls, values: tuple[Any, ...]) -> Any:
+        values = cls._checked(values)
         self = object.__new__(cls)
         self.__dict__.update(zip(cls._fields, values, strict=True))
         self.created()
@@ -65,9 +94,26 @@ class Attribute(Interned):
     alias: ClassVar[str] = ""
     """When set, a printed module names the attribute once at its top: `#map = ...`."""
 
+    @classmethod
+    def _checked(cls, values: tuple[Any, ...]) -> tuple[Any, ...]:
+        return tuple(map(as_annotated, repeat(cls), cls._fields, values))
+
+    @classmethod
+    def parse(cls, text: str) -> Self:
+        """The one that `text` spells, which must be of this class."""
+        reader = import_module("minimlir.syntax.reader")  # It is a layer above this one.
+        found: Self = reader.read_alone(cls, text)
+        return found
+
+    def _parts(self) -> list[Attribute]:
+        """A plug-in's parameters as attributes, among which symbols are looked for."""
+        return []
+
     def spell(self, show: Show) -> str:
         """The attribute's text. `show` gives the text, or the alias, of each one inside it."""
-        raise NotImplementedError
+        raise TypeError(
+            f"{type(self).__name__} is only a base class; its `parse` makes one from text"
+        )
 
     def __str__(self) -> str:
         return self.spell(str)

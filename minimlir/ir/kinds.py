@@ -7,7 +7,9 @@ of the generic form, and spells it in the custom form.
 from __future__ import annotations
 
 import re
+import struct
 from collections.abc import Callable, Iterable, Mapping
+from operator import index
 from typing import Any
 
 from .affine_map import AffineMap, IntegerSet
@@ -18,17 +20,19 @@ from .attributes import (
     ArrayAttr,
     DenseArrayAttr,
     DictAttr,
+    FloatAttr,
     IntegerAttr,
     OpaqueAttr,
     StringAttr,
     SymbolRefAttr,
     spell_symbol,
+    wrap,
 )
 from .diagnostics import Invalid, listed, suggestion
 from .interned import Attribute, Show, Type
 from .layout import DYNAMIC, Extent
 from .strings import quote
-from .types import I32, I64, INDEX, IntegerLike, IntegerType
+from .types import F64, I32, I64, INDEX, IntegerLike, IntegerType
 
 
 class Kind:
@@ -39,6 +43,20 @@ class Kind:
 
     def __init__(self, description: str = "an attribute", holds: Any = Attribute) -> None:
         self.description, self.holds = description, holds
+
+    def __repr__(self) -> str:
+        return f"<the kind of property that is {self.description}>"
+
+    @property
+    def form(self) -> str:
+        """What to give in Python, for messages."""
+        return self.description
+
+    def hold(self, given: Any) -> Any:
+        """What an op keeps for a value from Python. A `TypeError` or `Invalid` refuses it."""
+        if not isinstance(given, self.holds):
+            raise TypeError
+        return given
 
     def encode(self, value: Any) -> Attribute | None:
         """The attribute for `value`, or None if the generic form leaves it out."""
@@ -73,7 +91,14 @@ class Int(Kind):
         self, type: IntegerLike, what: str = "", accepts: Callable[[int], bool] = lambda _: True
     ) -> None:
         super().__init__(f"{what or 'an integer'} of type {type}")
-        self.type, self.accepts = type, accepts
+        self.type, self.what, self.accepts = type, what, accepts
+
+    @property
+    def form(self) -> str:
+        return f"an int that fits in {self.type}" + (self.what and f" and is {self.what}")
+
+    def hold(self, given: Any) -> int:
+        return self.read(index(given))
 
     def encode(self, value: int) -> Attribute:
         return IntegerAttr.of(value, self.type)
@@ -84,19 +109,66 @@ class Int(Kind):
 
     def read(self, *items: int) -> int:
         value = items[0]
-        self.require(IntegerAttr.of(value, self.type).value == value and self.accepts(value), value)
+        self.require(wrap(value, self.type) == value and self.accepts(value), value)
         return value
 
     def write(self, value: int, show: Show) -> str:
         return str(value)
 
 
+class _Bitwise(float):
+    """Two of these are equal only if their bits are, so CSE tells 0.0 from -0.0."""
+
+    def __eq__(self, other: object) -> bool:
+        if isinstance(other, _Bitwise):
+            return struct.pack("d", self) == struct.pack("d", other)
+        return super().__eq__(other)
+
+    def __ne__(self, other: object) -> bool:
+        return not self == other
+
+    def __hash__(self) -> int:
+        return hash(float(self)) if self.real == self.real else 0
+
+
+class Float(Kind):
+    grammar = "NUMBER"
+
+    def hold(self, given: Any) -> float:
+        if not hasattr(given, "__float__"):
+            raise TypeError
+        return _Bitwise(given)
+
+    def encode(self, value: float) -> Attribute:
+        return FloatAttr.of(float(value), F64)
+
+    def decode(self, attribute: Any) -> float:
+        self.require(isinstance(attribute, FloatAttr) and attribute.type is F64, attribute)
+        return _Bitwise(attribute.value)
+
+    def read(self, *items: str) -> float:
+        (literal,) = items
+        if "x" not in literal:
+            return _Bitwise(literal)
+        self.require(literal[0] != "-" and int(literal, 16) < 2**64, literal)
+        return self.decode(FloatAttr(int(literal, 16), F64))
+
+    def write(self, value: float, show: Show) -> str:
+        return F64.format.spell(F64.format.encode(float(value)))
+
+
 class Bool(Kind):
     """True is the attribute `yes`. False is `no`, or no attribute at all."""
+
+    form = "True or False"
 
     def __init__(self, yes: Attribute, no: Attribute | None) -> None:
         super().__init__("a unit attribute" if yes is UNIT else "true or false")
         self.yes, self.no = yes, no
+
+    def hold(self, given: Any) -> bool:
+        self.require(given in (True, False), given)
+        return bool(given)
 
     def encode(self, value: bool) -> Attribute | None:
         return self.yes if value else self.no
@@ -109,6 +181,11 @@ class Bool(Kind):
 
 class String(Kind):
     grammar = "STRING"
+    form = "a str"
+
+    def hold(self, given: Any) -> str:
+        self.require(isinstance(given, str), given)
+        return str(given)
 
     def encode(self, value: str) -> Attribute:
         return StringAttr(value)
@@ -142,10 +219,14 @@ class SymbolUse(SymbolName):
 
 class IntArray(Kind):
     grammar = '"[" _list{INTEGER}? "]"'
+    form = "a tuple of ints"
 
     def __init__(self, element: IntegerType) -> None:
         super().__init__(f"an array<{element}>")
         self.element = element
+
+    def hold(self, given: Any) -> tuple[Any, ...]:
+        return self.read(*map(index, given))
 
     def encode(self, value: Iterable[Any]) -> Attribute:
         return DenseArrayAttr(self.element, tuple(value))
@@ -157,7 +238,7 @@ class IntArray(Kind):
 
     def read(self, *items: int) -> tuple[Any, ...]:
         for item in items:
-            self.require(IntegerAttr.of(item, self.element).value == item, item)
+            self.require(wrap(item, self.element) == item, item)
         return items
 
     def write(self, value: Iterable[Any], show: Show) -> str:
@@ -168,6 +249,10 @@ class Extents(IntArray):
     """Integers, with `DYNAMIC` wherever an operand gives the number instead."""
 
     _DYNAMIC = -(2**63)
+    form = "a tuple in which each item is a 64-bit int or DYNAMIC"
+
+    def hold(self, given: Any) -> tuple[Extent, ...]:
+        return super().hold(self._DYNAMIC if item is DYNAMIC else item for item in given)
 
     def encode(self, value: Iterable[Extent]) -> Attribute:
         return super().encode(self._DYNAMIC if item is DYNAMIC else item for item in value)
@@ -182,6 +267,14 @@ class ListOf(Kind):
     def __init__(self, item: Kind) -> None:
         super().__init__(f"a list in which each item is {item.description}")
         self.item = item
+
+    @property
+    def form(self) -> str:
+        return f"a tuple in which each item is {self.item.form}"
+
+    def hold(self, given: Any) -> tuple[Any, ...]:
+        self.require(not isinstance(given, str), given)
+        return tuple(map(self.item.hold, given))
 
     def encode(self, value: Iterable[Any]) -> Attribute:
         return ArrayAttr(tuple(self.item.encode(item) or UNIT for item in value))
@@ -199,6 +292,14 @@ class Enum(Kind):
     def __init__(self, words: str, stored_as: IntegerType | str = I64) -> None:
         self.words, self.stored_as = words.split(), stored_as
         super().__init__(f"one of {listed(self.words)}")
+
+    @property
+    def form(self) -> str:
+        return f"one of {listed(map(repr, self.words))}"
+
+    def hold(self, given: Any) -> Any:
+        self.require(given in self.words, given)
+        return given
 
     def encode(self, value: Any) -> Attribute:
         if isinstance(self.stored_as, str):
@@ -229,6 +330,26 @@ class Enum(Kind):
         return str(value)
 
 
+class _Word(Enum):
+    """Its attribute is the word as a string, so it needs no name of its own."""
+
+    def encode(self, value: str) -> Attribute:
+        return StringAttr(value)
+
+    def decode(self, attribute: Any) -> Any:
+        self.require(isinstance(attribute, StringAttr), attribute)
+        return self.read(attribute.value)
+
+
+def one_of(*words: str) -> Kind:
+    """The kind of a property that is one of these words."""
+    if not words or not all(isinstance(w, str) and w.isascii() and w.isidentifier() for w in words):
+        raise Invalid(
+            f"one_of takes words, as in one_of('up', 'down'), not {listed(map(repr, words))}"
+        )
+    return _Word(" ".join(words))
+
+
 class Flags(Enum):
     """A frozenset of words, written `<a,b>`. `groups` names sets of them, such as `fast`."""
 
@@ -241,6 +362,15 @@ class Flags(Enum):
         self.separator = separator
         self.groups = {"none": frozenset[str]()}
         self.groups |= {group: frozenset(of.split()) for group, of in (groups or {}).items()}
+
+    @property
+    def form(self) -> str:
+        words = [*self.groups, *self.words][1:]
+        return f"a set of words, such as {{{words[0]!r}}}, from {listed(words)}"
+
+    def hold(self, given: Any) -> frozenset[str]:
+        self.require(not isinstance(given, str), given)
+        return self.read(*given)
 
     def encode(self, value: frozenset[str]) -> Attribute:
         return OpaqueAttr(f"{self.stored_as}{self.write(value, str)}")
@@ -258,6 +388,7 @@ ATTRIBUTE = Kind()
 TYPE = TypeKind("a type", Type)
 AFFINE_MAP = Kind("an affine map", AffineMap)
 INTEGER_SET = Kind("an integer set", IntegerSet)
+FLOAT64 = Float("a float of type f64")
 INT64, INDEX_INT = Int(I64), Int(INDEX)
 ALIGNMENT = Int(I64, "a power of two", lambda value: value > 0 and value.bit_count() == 1)
 LOCALITY = Int(I32, "a number from 0 to 3", range(4).__contains__)

@@ -7,6 +7,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 
+from .arguments import refusal
 from .core import Value
 from .diagnostics import Invalid, count
 from .layout import DYNAMIC, Extent
@@ -24,7 +25,11 @@ def split(items: Sequence[Mixed]) -> tuple[tuple[Extent, ...], list[Value]]:
 
 
 def extent(item: Mixed) -> Extent:
-    return item if isinstance(item, int) else DYNAMIC
+    if isinstance(item, Value):
+        return DYNAMIC
+    if not hasattr(item, "__index__"):
+        raise refusal("an offset, a size or a stride", "an int or a Value", item)
+    return int(item)
 
 
 def resolved(item: Mixed) -> Mixed:

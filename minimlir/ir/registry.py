@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import re
 from importlib import import_module
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
+from .arguments import a
 from .diagnostics import Error
 
 if TYPE_CHECKING:
@@ -17,6 +19,8 @@ _BUILT_IN = """
 """
 DIALECTS = {name: f"minimlir.dialects.{name}" for name in _BUILT_IN.split()}
 PLUGIN_DIALECTS: set[str] = set()
+PLUGIN_ATTRIBUTES: dict[str, Any] = {}
+"""The classes of their types and attributes, by names such as `!poly.poly` and `#poly.ring`."""
 
 
 def is_built_in(definition: object) -> bool:
@@ -31,20 +35,30 @@ def is_redefinition(old: object, new: object) -> bool:
 
 def register(kind: type[Op]) -> None:
     if not is_built_in(kind):
-        _admit(kind)
+        dialect = _admit("op", kind.name, kind, OPS.get(kind.name))
+        import_module("minimlir.syntax.vetting").vet_op(kind)  # It is a layer above this one.
+        PLUGIN_DIALECTS.add(dialect)
     OPS[kind.name] = kind
 
 
-def _admit(kind: type[Op]) -> None:
-    dialect, _, rest = kind.name.partition(".")
+def register_attribute(name: str, kind: type) -> None:
+    noun = "type" if name[0] == "!" else "attribute"
+    if not re.fullmatch(r"[A-Za-z_][\w.]*", name[1:], re.ASCII):
+        raise Error(f"the name of {a(noun)} must be 'dialect.{noun}', not '{name[1:]}'")
+    PLUGIN_DIALECTS.add(_admit(noun, name[1:], kind, PLUGIN_ATTRIBUTES.get(name)))
+    PLUGIN_ATTRIBUTES[name] = kind
+
+
+def _admit(noun: str, name: str, kind: type, old: type | None) -> str:
+    """The dialect of a plug-in's class, if it may have this name."""
+    dialect, _, rest = name.partition(".")
     if not dialect or not rest:
-        raise Error(f"the name of an op must be 'dialect.op', not '{kind.name}'")
+        raise Error(f"the name of {a(noun)} must be 'dialect.{noun}', not '{name}'")
     if dialect in DIALECTS:
-        raise Error(f"cannot declare '{kind.name}': the {dialect} dialect is built in")
-    if (old := OPS.get(kind.name)) and not is_redefinition(old, kind):
-        raise Error(f"the op '{kind.name}' is already declared, by the class {old.__qualname__}")
-    import_module("minimlir.syntax.vetting").vet_syntax(kind)  # It is a layer above this one.
-    PLUGIN_DIALECTS.add(dialect)
+        raise Error(f"cannot declare '{name}': the {dialect} dialect is built in")
+    if old and not is_redefinition(old, kind):
+        raise Error(f"the {noun} '{name}' is already declared, by the class {old.__qualname__}")
+    return dialect
 
 
 def load_dialect(name: str) -> bool:

@@ -77,6 +77,8 @@ def referenced_symbols(op: Op) -> Iterator[tuple[str, ...]]:
             pending += attribute.items
         elif isinstance(attribute, DictAttr):
             pending += (value for _, value in attribute.entries)
+        else:
+            pending += attribute._parts()
 
 
 class Resolver:

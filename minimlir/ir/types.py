@@ -5,11 +5,13 @@ from __future__ import annotations
 import math
 from collections.abc import Iterable, Sequence
 from functools import cached_property
-from typing import Literal, Self
+from typing import Any, Literal, Self
 
+from . import limits
 from .affine import AffineExpr, Constant, fits_index
 from .affine_map import AffineMap
-from .diagnostics import listed
+from .arguments import refusal
+from .diagnostics import Invalid, count, listed
 from .floats import FORMATS, FloatFormat
 from .interned import Attribute, Show, Type
 from .layout import DYNAMIC, Dynamic, Extent, Layout, row_major
@@ -19,6 +21,11 @@ from .strides import symbolic_strides
 class IntegerType(Type):
     width: int
     sign: Literal["", "s", "u"] = ""
+
+    def created(self) -> None:
+        if self.width < 0:
+            raise refusal("IntegerType's 'width'", "at least 0", self.width)
+        limits.within(self.width, limits.INTEGER_WIDTH, "the width of an integer type")
 
     def spell(self, show: Show) -> str:
         return f"{self.sign}i{self.width}"
@@ -35,6 +42,10 @@ class IndexType(Type):
 
 class FloatType(Type):
     name: str
+
+    def created(self) -> None:
+        if self.name not in FORMATS:
+            raise refusal("FloatType's 'name'", f"one of {listed(FORMATS)}", self.name)
 
     @property
     def format(self) -> FloatFormat:
@@ -55,6 +66,10 @@ class NoneType(Type):
 
 class ComplexType(Type):
     part: Type
+
+    def created(self) -> None:
+        if not isinstance(self.part, IntegerType | FloatType):
+            raise Invalid(f"a complex number cannot have parts of type {self.part}")
 
     def spell(self, show: Show) -> str:
         return f"complex<{show(self.part)}>"
@@ -97,9 +112,20 @@ class OpaqueType(Type):
         return f"!{self.text}"
 
 
+def _require_element(element: Type, container: str, *allowed: Any) -> None:
+    is_builtin = type(element).__module__ == __name__ and not isinstance(element, OpaqueType)
+    if is_builtin and not isinstance(element, (ScalarType, *allowed)):
+        raise Invalid(f"a {container} cannot have elements of type {element}")
+
+
 class ShapedType(Type):
     shape: tuple[Extent, ...]
     element: Type
+
+    def created(self) -> None:
+        for size in self.shape:
+            if isinstance(size, int) and not 0 <= size < 2**63:
+                raise Invalid(f"a shape cannot have the size {size}; an unknown size is DYNAMIC")
 
     @property
     def rank(self) -> int:
@@ -132,6 +158,14 @@ class ShapedType(Type):
 class VectorType(ShapedType):
     scalable: frozenset[int] = frozenset()
 
+    def created(self) -> None:
+        _require_element(self.element, "vector")
+        if not self.scalable <= {*range(self.rank)}:
+            raise refusal("VectorType's 'scalable'", "some of its dimensions", self.scalable)
+        if not all(isinstance(size, int) and size > 0 for size in self.shape):
+            raise Invalid("a vector's sizes must be positive")
+        super().created()
+
     def spell(self, show: Show) -> str:
         sizes = (f"[{n}]x" if d in self.scalable else f"{n}x" for d, n in enumerate(self.shape))
         return f"vector<{''.join(sizes)}{show(self.element)}>"
@@ -140,12 +174,19 @@ class VectorType(ShapedType):
 class TensorType(ShapedType):
     encoding: Attribute | None = None
 
+    def created(self) -> None:
+        super().created()
+        _require_element(self.element, "tensor", VectorType, ComplexType)
+
     def spell(self, show: Show) -> str:
         return f"tensor<{self._body(show)}{', ' + show(self.encoding) if self.encoding else ''}>"
 
 
 class UnrankedTensorType(Type):
     element: Type
+
+    def created(self) -> None:
+        _require_element(self.element, "tensor", VectorType, ComplexType)
 
     def spell(self, show: Show) -> str:
         return f"tensor<*x{show(self.element)}>"
@@ -164,6 +205,23 @@ class MemRefType(ShapedType):
     layout: StridedLayout | AffineMap | None = None
     """None is the identity: row-major from offset 0."""
     space: Attribute | None = None
+
+    @classmethod
+    def _checked(cls, values: tuple[Any, ...]) -> tuple[Any, ...]:
+        shape, element, layout, space = super()._checked(values)
+        if isinstance(layout, AffineMap) and layout.is_identity and layout.dims == len(shape):
+            layout = None
+        return shape, element, layout, space
+
+    def created(self) -> None:
+        super().created()
+        _require_element(self.element, "memref", VectorType, ComplexType, AnyMemRefType)
+        if isinstance(self.space, Type | AffineMap | StridedLayout):
+            raise Invalid(f"{self.space} is not a memory space")
+        if layout := self.layout:
+            dims = layout.dims if isinstance(layout, AffineMap) else len(layout.strides)
+            if dims != (rank := self.rank):
+                raise Invalid(f"the layout has {count(dims, 'dimension')}, but the rank is {rank}")
 
     @cached_property
     def strided(self) -> Layout[Dynamic] | None:
@@ -215,6 +273,9 @@ class MemRefType(ShapedType):
 class UnrankedMemRefType(Type):
     element: Type
     space: Attribute | None = None
+
+    def created(self) -> None:
+        _require_element(self.element, "memref", VectorType, ComplexType, AnyMemRefType)
 
     def spell(self, show: Show) -> str:
         return f"memref<*x{show(self.element)}{_spell_space(self.space, show)}>"

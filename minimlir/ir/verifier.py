@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator, Sequence
 from operator import attrgetter
 
+from .arguments import refusal
 from .constraints import Constraint, Derived
 from .core import Block, Region, Value
 from .declaration import Op
@@ -23,6 +24,8 @@ _type_of = attrgetter("type")
 @remembering()
 def verify(root: Op, excuse: Callable[[Op, LocatedError], bool] | None = None) -> None:
     """Raise a `LocatedError` for the first fault in `root`, unless `excuse` accepts it of an op."""
+    if not isinstance(root, Op):
+        raise refusal("what is verified", "an op, such as a module", root)
     checked: set[tuple[object, ...]] = set()
     symbol_users: list[list[Op]] = [[]]
     stack: list[tuple[Op | None, Iterator[Op]]] = [(None, iter([root]))]
@@ -238,5 +241,8 @@ def _verify_dominance(root: Op) -> None:
 
 def _undominated(op: Op, number: int, value: Value) -> LocatedError:
     name = f" ({value.name})" if value.name else ""
+    if value.op and value.op.chain is None:
+        fate = "which was erased, or never added to a block"
+        return op.error(f"has as operand #{number}{name} a result of '{value.op.name}', {fate}")
     error = LocatedError(op.loc, f"operand #{number}{name} does not dominate this use")
     return error.note(value.op.loc, "it is defined here") if value.op else error

@@ -6,6 +6,8 @@ from collections.abc import Callable, Sequence
 
 from minimlir.ir import CHANGED, Block, Builder, Invalid, Op, Value
 from minimlir.ir.builder import AnyOp
+from minimlir.ir.core import checked_values
+from minimlir.ir.diagnostics import count
 
 from .patterns import Patterns, Replacement
 
@@ -37,6 +39,9 @@ class Rewriter(Builder):
                 self.touched(op)
 
     def replace(self, op: Op, values: Sequence[Value]) -> None:
+        if len(values) != len(op.results):
+            given = count(len(values), "value")
+            raise op.error(f"has {count(len(op.results), 'result')}, but is replaced by {given}")
         for old, new in zip(op.results, values, strict=True):
             new.name = new.name or old.name
             self.replace_uses(old, new)
@@ -92,6 +97,6 @@ class Rewriter(Builder):
         elif isinstance(replacement, Value):
             self.replace(op, [replacement])
         elif replacement:
-            self.replace(op, replacement)
+            self.replace(op, checked_values("what a pattern returns", replacement))
         elif replacement is not None:
             self.erase(op)

@@ -8,11 +8,12 @@ from functools import partial
 from typing import Any, cast
 
 from minimlir.ir import Block, Invalid, Op, Region, Type, Value, limits
+from minimlir.ir.arguments import REQUIRED
 from minimlir.ir.constraints import Derived
 from minimlir.ir.declaration import unregistered
 from minimlir.ir.dense import Blob
 from minimlir.ir.diagnostics import LocatedError, count, suggestion
-from minimlir.ir.fields import REQUIRED, Typed
+from minimlir.ir.fields import Typed
 from minimlir.ir.interned import Show
 from minimlir.ir.kinds import INT32_ARRAY
 from minimlir.ir.location import FileLocation, LocationAttr, Position, Source

@@ -8,16 +8,18 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable
+from functools import partial
 from typing import Any, NamedTuple
 
 from lark import UnexpectedToken
 from lark.parsers.lalr_parser_state import ParserState
 
 from minimlir.ir import Attribute, Invalid, Region, Type, limits
+from minimlir.ir.arguments import a, refusal
 from minimlir.ir.attributes import UNIT, DistinctAttr, OpaqueAttr
-from minimlir.ir.diagnostics import LocatedError
+from minimlir.ir.diagnostics import LocatedError, suggestion
 from minimlir.ir.location import LocationAttr, Source
-from minimlir.ir.registry import load_dialect
+from minimlir.ir.registry import PLUGIN_ATTRIBUTES, load_dialect
 from minimlir.ir.strings import unquote
 from minimlir.ir.types import OpaqueType
 from minimlir.ir.upstream import unsupported
@@ -115,11 +117,13 @@ class Reader(Scanner):
 
     def phrase(self, grammar: Grammar, build: Callable[[Any], Any]) -> Any:
         """Read as much as `grammar` matches, and build a value from it."""
-        start = self.start
+        return self._nested(lambda: build(plain(self.feed(grammar.begin(), grammar))), self.start)
+
+    def _nested(self, read: Callable[[], Any], start: int) -> Any:
         self.depth += 1
         try:
             limits.within(self.depth, limits.NESTING, "the nesting of types and attributes")
-            return build(plain(self.feed(grammar.begin(), grammar)))
+            return read()
         except Invalid as fault:
             raise self.error(str(fault), start) from None
         finally:
@@ -190,6 +194,8 @@ class Reader(Scanner):
         if sigil == "#" and name in attributes.DIALECT_ATTRIBUTES:
             self.seek(start + len(dialect) + 2)
             return self.phrase(*attributes.DIALECT_ATTRIBUTES[name])
+        if declared := [key for key in PLUGIN_ATTRIBUTES if key.startswith(f"{dialect}.", 1)]:
+            return self._declared(declared)
         end = self.balanced_end(self.end) if has_body else self.end
         text = self.data[start + 1 : end]
         if not dot and _SIMPLE_BODY.fullmatch(body := text[len(name) + 1 : -1]):
@@ -201,6 +207,20 @@ class Reader(Scanner):
             return OpaqueAttr(text)
         self.advance()
         return OpaqueAttr(text, self.require(self.type(), "a type"))
+
+    def _declared(self, known: list[str]) -> Any:
+        """A plug-in's `!poly.poly<10>`, which may also be written `!poly<poly<10>>`."""
+        start, name = self.start, self.take()
+        if is_wrapped := "." not in name:
+            self.expect("<")
+            name += f".{self.take()}"
+        if name not in known:
+            noun = "type" if name[0] == "!" else "attribute"
+            raise self.error(f"unknown {noun} '{name}'{suggestion(name, known)}", start)
+        found = self._nested(partial(PLUGIN_ATTRIBUTES[name]._read, self), start)
+        if is_wrapped:
+            self.expect(">")
+        return found
 
     def balanced_end(self, start: int) -> int:
         """The offset just past the bracket that closes the one at `start`."""
@@ -282,6 +302,19 @@ class Reader(Scanner):
             return None
         self.advance()
         return Region()
+
+
+def read_alone(kind: type[Attribute], text: str) -> Any:
+    """The type or attribute that is the whole of `text`."""
+    if not isinstance(text, str):
+        raise refusal("what is parsed", "a str", text)
+    reader, wanted = Reader(Source(text), 0, len(text), False), a(kind.__name__)
+    found = reader.require(reader.attribute() if reader.text else None, wanted)
+    if reader.kind != scanner.END:
+        raise reader.unexpected("nothing more")
+    if not isinstance(found, kind):
+        raise reader.error(f"expected {wanted}, but found {found}", 0)
+    return found
 
 
 def _entries(node: list[tuple[str, Attribute | None]]) -> dict[str, Attribute]:

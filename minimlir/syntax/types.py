@@ -10,7 +10,6 @@ from minimlir.ir import DYNAMIC, AffineMap, Attribute, Extent, IntegerAttr, Inva
 from minimlir.ir import types as t
 from minimlir.ir.affine import fits_index
 from minimlir.ir.attributes import DictAttr, OpaqueAttr, StringAttr
-from minimlir.ir.diagnostics import count
 from minimlir.ir.floats import FORMATS
 
 from .grammar import Grammar, Node, grammar_file
@@ -21,13 +20,13 @@ DIALECT_TYPES: dict[str, tuple[Grammar, Callable[[Node], Type]]] = {}
 """For each dialect with types of its own: the grammar of what follows `!name.`, and its builder."""
 
 _INTEGER = re.compile(r"([su]?)i(\d{1,20})")
+_LAYOUT = AffineMap | t.StridedLayout
 _SIZE = re.compile(r"\d+|[?*]|\[")
 
 
 def named(word: str) -> Type | None:
     """The type that a single word names, if it does."""
     if match := _INTEGER.fullmatch(word):
-        limits.within(int(match[2]), limits.INTEGER_WIDTH, "the width of an integer type")
         sign: Any = match[1]
         return t.IntegerType(int(match[2]), sign)
     if word in FORMATS:
@@ -52,16 +51,9 @@ def _shape(text: str | None, is_vector: bool = False) -> tuple[Extent, ...] | No
     return tuple(DYNAMIC if size == "?" else int(size) for size in sizes)
 
 
-def _require_element(element: Type, container: str, *allowed: Any) -> None:
-    is_builtin = type(element).__module__ == t.__name__ and not isinstance(element, t.OpaqueType)
-    if is_builtin and not isinstance(element, (t.ScalarType, *allowed)):
-        raise Invalid(f"a {container} cannot have elements of type {element}")
-
-
 def _memref(sizes: str | None, element: Type, *extras: Attribute) -> Type:
-    _require_element(element, "memref", t.VectorType, t.ComplexType, t.AnyMemRefType)
     shape, rest = _shape(sizes), list(extras)
-    layout = rest.pop(0) if rest and isinstance(rest[0], AffineMap | t.StridedLayout) else None
+    layout: Any = rest.pop(0) if rest and isinstance(rest[0], _LAYOUT) else None
     space = rest.pop(0) if rest else None
     if rest:
         raise Invalid("a memref takes at most a layout and then a memory space")
@@ -73,17 +65,10 @@ def _memref(sizes: str | None, element: Type, *extras: Attribute) -> Type:
         if layout:
             raise Invalid("an unranked memref cannot have a layout")
         return t.UnrankedMemRefType(element, space)
-    if not isinstance(layout, AffineMap | t.StridedLayout):
-        return t.MemRefType(shape, element, None, space)
-    dims = layout.dims if isinstance(layout, AffineMap) else len(layout.strides)
-    if dims != len(shape):
-        raise Invalid(f"the layout has {count(dims, 'dimension')}, but the rank is {len(shape)}")
-    is_identity = isinstance(layout, AffineMap) and layout.is_identity
-    return t.MemRefType(shape, element, None if is_identity else layout, space)
+    return t.MemRefType(shape, element, layout, space)
 
 
 def _tensor(sizes: str | None, element: Type, encoding: Attribute | None) -> Type:
-    _require_element(element, "tensor", t.VectorType, t.ComplexType)
     if (shape := _shape(sizes)) is not None:
         return t.TensorType(shape, element, encoding)
     if encoding:
@@ -92,25 +77,16 @@ def _tensor(sizes: str | None, element: Type, encoding: Attribute | None) -> Typ
 
 
 def _vector(sizes: str | None, element: Type) -> Type:
-    _require_element(element, "vector")
     shape = _shape(sizes, is_vector=True) or ()
-    if 0 in shape:
-        raise Invalid("a vector's sizes must be positive")
     scalable = (dim for dim, size in enumerate((sizes or "").split("x")) if "[" in size)
     return t.VectorType(shape, element, frozenset(scalable))
-
-
-def _complex(part: Type) -> Type:
-    if not isinstance(part, t.IntegerType | t.FloatType):
-        raise Invalid(f"a complex number cannot have parts of type {part}")
-    return t.ComplexType(part)
 
 
 _BUILDERS: dict[str, Callable[..., Type]] = {
     "memref": _memref,
     "tensor": _tensor,
     "vector": _vector,
-    "complex": _complex,
+    "complex": t.ComplexType,
     "tuple": lambda members: t.TupleType(tuple(members)),
     "function": lambda inputs, results: t.FunctionType(tuple(inputs), tuple(results)),
 }
