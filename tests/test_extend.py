@@ -290,7 +290,7 @@ def test_bad_text_and_bad_lowerings_get_located_errors():
         step.format(
             "1.0 times dense<0.0> : tensor<1xf32>"
         ): "expected one of plus, minus, but got 'times'",
-        step.format("1.0 plus 3"): "expected a DenseAttr, but got 3",
+        step.format("1.0 plus [3]"): "expected a DenseAttr, but got [3]",
         '"poly.broken"() : () -> !poly.poly<2>': "to tensor<7xf32>, but its !poly.poly<2> becomes",
     }
     code = """
