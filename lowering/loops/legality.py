@@ -86,9 +86,12 @@ def require_integer(number: int, what: str) -> None:
         raise TypeError(f"{what} must be an integer, not {type(number).__name__}")
 
 
-def require_positive(number: int, what: str) -> None:
+def require_factor(loop: Op, action: str, number: int, what: str = "the factor") -> None:
+    """The loop's step is to be multiplied by it."""
     if not isinstance(number, int) or number < 1:
         raise ValueError(f"{what} must be a positive integer, not {number!r}")
+    if require_bounds(loop, action).step * number >= 1 << 63:
+        raise Forbidden(loop, action, "its step would overflow")
 
 
 def require_affine(loop: Loop, action: str, values: Iterable[Value]) -> None:

@@ -15,7 +15,7 @@ from minimlir.lowering.analysis.nests import at_most, is_known_independent, set_
 from minimlir.lowering.build.indices import enter_like, set_bounds
 from minimlir.lowering.build.loops import AnyLoop
 
-from .legality import Forbidden, require_bounds, require_order_kept, require_positive
+from .legality import Forbidden, require_bounds, require_factor, require_order_kept
 from .ranges import without_redundant
 
 
@@ -124,7 +124,7 @@ def tile(loops: Sequence[AnyLoop], sizes: Sequence[int]) -> tuple[list[AnyLoop],
         raise ValueError(f"expected a list with a size for each loop, got {sizes!r}")
     boxes, tile_numbers = [], []
     for n, ((loop, own), size) in enumerate(zip(band.items(), sizes, strict=True)):
-        require_positive(size, "a tile's size")
+        require_factor(loop, "tile", size, "a tile's size")
         size = min(size, at_most(loop) or size)
         rows = _rows(dict([*band.items()][: n + 1]))
         for outer in reversed(loops[:n]):

@@ -21,8 +21,8 @@ from .legality import (
     Forbidden,
     on_a_copy,
     require_bounds,
+    require_factor,
     require_order_kept,
-    require_positive,
     with_one_start,
 )
 from .ranges import split, without_redundant
@@ -92,7 +92,7 @@ def unroll(loop: AnyLoop, factor: int | None = None) -> list[AnyLoop]:
             carried = _copy_body(b, block, block.body, [index, *carried])
         b.replace(loop, carried)
         return []
-    require_positive(factor, "the factor")
+    require_factor(loop, "unroll", factor)
     _require_room(loop, factor, "unroll")
     loops = _whole_groups(loop, with_one_start(loop, "unroll"), factor)
     block, carried = loops[0].body.entry, loops[0].yielded
@@ -113,7 +113,7 @@ def jam(loop: AnyLoop, factor: int) -> list[AnyLoop]:
     Their chains of dependent arithmetic then overlap. Of an inner range that moves with `i`, they
     share the part that they all have. It returns what `unroll` does, but as new loops.
     """
-    require_positive(factor, "the factor")
+    require_factor(loop, "jam", factor)
     bounds = with_one_start(loop, "jam")
     _require_room(loop, factor, "jam")
     if loop.results:

@@ -8,7 +8,7 @@ from contextlib import AbstractContextManager, nullcontext
 from pkgutil import resolve_name
 from typing import Any, Final, Literal, NamedTuple
 
-from minimlir.ir import Error, Op
+from minimlir.ir import Error, Invalid, LocatedError, Op
 from minimlir.ir.diagnostics import listed, merging_remarks, suggestion
 from minimlir.ir.upstream import explanation
 from minimlir.plugins import load_installed
@@ -98,7 +98,12 @@ class Runner:
                 return None
             code = step.function.__code__
             taken = code.co_varnames[code.co_argcount :][: code.co_kwonlyargcount]
-            outcome = step.function(root, **{k: v for k, v in step.options.items() if k in taken})
+            try:
+                outcome = step.function(
+                    root, **{k: v for k, v in step.options.items() if k in taken}
+                )
+            except Invalid as fault:  # It tried to build an op or a type that cannot exist.
+                raise LocatedError(root.loc, f"{step.name}: {fault}") from fault
             if outcome != UNCHANGED:
                 self._names.clear()
             return outcome
