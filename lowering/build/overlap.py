@@ -1,4 +1,4 @@
-"""Makes a `memref.copy` read all of its source before it writes, as NumPy's assignment does."""
+"""Tests at run time whether buffers overlap, so that a copy can read all before it writes."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ from minimlir.ir import DYNAMIC, Builder, MemRefType, Value
 from minimlir.ir.types import ScalarType
 from minimlir.lowering.analysis.origins import may_alias
 
-from .numbers import Index, all_of, lift, reach, take_apart, value_of
+from .numbers import Index, Test, all_of, lift, reach, take_apart, value_of
 
 Copier = Callable[[Value, Value], None]
 """Emits a copy from a source to a target that is apart from it."""
@@ -21,21 +21,25 @@ def copy_safely(op: memref.Copy, copy: Copier, b: Builder) -> None:
     source, target = op.operands
     if not may_alias(source, target, op):
         copy(source, target)
-    elif all(map(_has_known_bytes, op.operands)):
-        (start, end), (other_start, other_end) = _byte_range(source, b), _byte_range(target, b)
-        overlaps = value_of(b, all_of(start < other_end, other_start < end))
+    elif all(map(has_known_bytes, op.operands)):
+        overlaps = value_of(b, overlap(byte_range(source, b), byte_range(target, b)))
         scf.build_if(b, overlaps, lambda: _stage(op, copy, b), lambda: copy(source, target))
     else:
         _stage(op, copy, b)
 
 
-def _has_known_bytes(buffer: Value[MemRefType]) -> bool:
+def overlap(first: tuple[Index, Index], second: tuple[Index, Index]) -> Test:
+    (start, end), (other_start, other_end) = first, second
+    return all_of(start < other_end, other_start < end)
+
+
+def has_known_bytes(buffer: Value[MemRefType]) -> bool:
     element = buffer.type.element
     is_unpadded = isinstance(element, ScalarType) and element.width in _UNPADDED_WIDTHS
     return is_unpadded and buffer.type.strided is not None
 
 
-def _byte_range(buffer: Value[MemRefType], b: Builder) -> tuple[Index, Index]:
+def byte_range(buffer: Value[MemRefType], b: Builder) -> tuple[Index, Index]:
     """The address of its lowest byte, and of the one after its highest."""
     base, layout = take_apart(b, buffer)
     lowest, highest = reach(layout)

@@ -12,6 +12,7 @@ from minimlir.lowering.analysis.nests import outermost
 from minimlir.lowering.analysis.reductions import Reduction, reductions
 from minimlir.rewrite import Rewriter
 
+from .apart import with_arguments_apart
 from .legality import Forbidden, or_remark, require_at_least
 from .unrolling import known_trips, unroll
 
@@ -76,16 +77,21 @@ def parallelize_loops(
     root: Op, *, max_nested: int = 2**32 - 1, parallel_reductions: bool = False
 ) -> None:
     require_at_least(0, max_nested=max_nested)
-    for nest in outermost(root, affine.For):
-        # All are judged first: less is known of the indices of parallel loops.
-        chosen: dict[affine.For, list[Reduction]] = {}
-        for loop in nest.find(affine.For):
-            around = sum(op in chosen or isinstance(op, affine.Parallel) for op in loop.ancestors())
-            if around < max_nested:
-                with or_remark():
-                    chosen[loop] = _require_parallel(loop, parallel_reductions)
-        for loop in chosen:
-            _make_parallel(loop)
+
+    def transform(scope: Op) -> None:
+        for nest in outermost(scope, affine.For):
+            # All are judged first: less is known of the indices of parallel loops.
+            chosen: dict[affine.For, list[Reduction]] = {}
+            for loop in nest.find(affine.For):
+                outer = loop.ancestors()
+                around = sum(op in chosen or isinstance(op, affine.Parallel) for op in outer)
+                if around < max_nested:
+                    with or_remark():
+                        chosen[loop] = _require_parallel(loop, parallel_reductions)
+            for loop in chosen:
+                _make_parallel(loop)
+
+    with_arguments_apart(root, transform)
 
 
 def _require_parallel(loop: affine.For, may_reduce: bool) -> list[Reduction]:

@@ -15,6 +15,7 @@ from minimlir.lowering.analysis.linear import Linear
 from minimlir.lowering.analysis.nests import MAX_OPS, outermost
 from minimlir.rewrite.passes import require_choice
 
+from .apart import with_arguments_apart
 from .fusion import fuse
 from .legality import Forbidden, or_remark, require_at_least
 from .reorder import perfect_nest, permute
@@ -35,19 +36,24 @@ def fuse_loops(
     require_choice("mode", mode, "greedy producer sibling")
     require_at_least(0, compute_tolerance=compute_tolerance, fast_mem_space=fast_mem_space)
     require_at_least(0, local_buf_threshold=local_buf_threshold)
+    lag, fast = _MOST_LAG if maximal else 0, (fast_mem_space, local_buf_threshold * 1024)
+    with_arguments_apart(root, lambda scope: _fuse_nests(scope, mode, lag, *fast))
+
+
+def _fuse_nests(root: Op, mode: str, most_lag: int, fast_space: int, fast_bytes: int) -> None:
     nests = outermost(root, affine.For)
     small = {loop for nest in nests for loop in nest.find(affine.For)}
     pending, buffers = [*dict.fromkeys(nest.block for nest in nests)], dict[Value | None, None]()
     for block in pending:  # Outer ones come first, so the fused bodies are seen whole.
         for loop in [op for op in block if op in small and isinstance(op, affine.For)]:
-            while fused := _join_earlier(loop, mode, _MOST_LAG if maximal else 0):
+            while fused := _join_earlier(loop, mode, most_lag):
                 loop = fused
                 buffers |= dict.fromkeys(touch.buffer for touch in Dependences(loop).touches)
         holders = [op for op in block if op in small or isinstance(op, affine.If)]
         pending += (inner for op in holders for region in op.regions for inner in region)
     for buffer in buffers:
         if buffer and (allocation := buffer.producer(memref.Allocation)):
-            _minimise(allocation, fast_mem_space, local_buf_threshold * 1024)
+            _minimise(allocation, fast_space, fast_bytes)
 
 
 def _join_earlier(second: affine.For, mode: str, most_lag: int) -> affine.For | None:

@@ -14,6 +14,7 @@ from minimlir.lowering.analysis.nests import outermost
 from minimlir.lowering.build.indices import guarded, set_bounds
 from minimlir.rewrite.passes import PipelineError
 
+from .apart import with_arguments_apart
 from .legality import Forbidden, or_remark, require_at_least, require_bounds
 from .reorder import perfect_nest, tile
 from .unrolling import jam, known_trips, unroll
@@ -34,16 +35,20 @@ def tile_loops(
     words = tile_sizes.replace(",", " ").split()
     if not all(word.isdecimal() and int(word) for word in words):
         raise PipelineError(f"'tile-sizes' must list positive integers, not '{tile_sizes}'")
-    for nest in outermost(root, affine.For):
-        loops = perfect_nest(nest)
-        if words and not tile_size:
-            sizes = [*map(int, words), *[_UNLISTED_SIZE] * len(loops)][: len(loops)]
-        else:
-            sizes = [tile_size or _size_that_fits(loops, cache_size * 1024)] * len(loops)
-        with or_remark():
-            tile(loops, sizes)
-            if separate:
-                _separate_full_tiles(loops)
+
+    def transform(scope: Op) -> None:
+        for nest in outermost(scope, affine.For):
+            loops = perfect_nest(nest)
+            if words and not tile_size:
+                sizes = [*map(int, words), *[_UNLISTED_SIZE] * len(loops)][: len(loops)]
+            else:
+                sizes = [tile_size or _size_that_fits(loops, cache_size * 1024)] * len(loops)
+            with or_remark():
+                tile(loops, sizes)
+                if separate:
+                    _separate_full_tiles(loops)
+
+    with_arguments_apart(root, transform)
 
 
 def _size_that_fits(loops: Sequence[affine.For], cache_bytes: int) -> int:
@@ -116,10 +121,14 @@ def unroll_loops(
 
 def jam_loops(root: Op, *, unroll_jam_factor: int = 4) -> None:
     require_at_least(1, unroll_jam_factor=unroll_jam_factor)
-    for loop in outermost(root, affine.For):
-        with or_remark():
-            _require_simple_rest(loop, unroll_jam_factor, "jam")
-            _unroll_short(jam(loop, unroll_jam_factor), 1)
+
+    def transform(scope: Op) -> None:
+        for loop in outermost(scope, affine.For):
+            with or_remark():
+                _require_simple_rest(loop, unroll_jam_factor, "jam")
+                _unroll_short(jam(loop, unroll_jam_factor), 1)
+
+    with_arguments_apart(root, transform)
 
 
 def _innermost(root: Op) -> list[affine.For]:

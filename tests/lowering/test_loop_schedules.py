@@ -4,6 +4,7 @@ import os
 import random
 from collections import Counter
 
+import numpy as np
 import pytest
 
 import minimlir
@@ -337,3 +338,33 @@ def test_a_loop_that_is_gone_is_refused():
     assert len(module.find(affine.Load)) == 7 and not module.find(memref.Load)
     with pytest.raises(ValueError, match="erased or replaced"):
         extend.split(inner, 2)
+
+
+@pytest.mark.parametrize(
+    ("name", "sign"),
+    [
+        ("affine-loop-tile{tile-size=2}", "step 2"),
+        ("affine-loop-unroll-jam{unroll-jam-factor=2}", "step 2"),
+        ("affine-parallelize", "affine.parallel (%arg4)"),
+        ("affine-loop-fusion", "distinct_objects"),
+    ],
+)
+def test_a_pass_is_right_on_arguments_that_overlap_and_on_those_that_do_not(name, sign):
+    square = "memref<4x4xi32>"
+    nests = (
+        f"""affine.for %i = 0 to 4 {{ affine.for %j = 0 to 4 {{
+          %x = affine.load {source} : {square}
+          %y = arith.muli %x, %x : i32
+          affine.store %y, {target}[%i, %j] : {square}
+        }} }}"""
+        for source, target in [("%a[%j, %i]", "%b"), ("%b[%i, %j]", "%c")]
+    )
+    text = f"func.func @f(%a: {square}, %b: {square}, %c: {square}) {{ {' '.join(nests)} return }}"
+    minimlir.run_passes(after := minimlir.parse(text), name)
+    assert sign in str(after) and "cf.cond_br" in str(after)
+    before, after = minimlir.compile(text, 0).f, minimlir.compile(after, 0).f
+    for starts in (0, 16, 32), (0, 0, 16), (0, 32, 1), (16, 0, 15):
+        memory = np.arange(48, dtype=np.int32), np.arange(48, dtype=np.int32)
+        for function, each in zip((before, after), memory, strict=True):
+            function(*(each[at : at + 16].reshape(4, 4) for at in starts))
+        np.testing.assert_array_equal(*memory)

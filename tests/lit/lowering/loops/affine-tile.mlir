@@ -48,9 +48,13 @@ func.func @needs_the_next_tile(%m: memref<64x64xf32>) {
 }
 
 // CHECK-LABEL: @may_be_one_array
+// CHECK:     cf.cond_br %{{.*}}, ^bb2, ^bb1
+// CHECK:     memref.distinct_objects %arg0, %arg1
+// CHECK:     step
+// CHECK:     ^bb2:
 // CHECK-NOT: step
+// expected-remark @below {{a test now chooses between two bodies}}
 func.func @may_be_one_array(%a: memref<64x64xf32>, %b: memref<64x64xf32>) {
-  // expected-remark @below {{may overlap}}
   affine.for %i = 0 to 64 {
     affine.for %j = 0 to 64 {
       %v = affine.load %a[%j, %i] : memref<64x64xf32>
