@@ -66,7 +66,12 @@ def test_a_refusal_and_an_abort_of_llvm_are_noticed(compiler):
 ENCODED = "tensor<2xi32, affine_map<(i) -> (i)>>"
 TURNED = "memref<?x3xf32, affine_map<(i, j) -> (j, i)>>"
 OPEN = "memref<2x2xi32, strided<[?, ?], offset: ?>>"
+RESHAPE = """(%m: memref<4x{0}>, %s: memref<1xi8>) -> memref<?x{0}> {{
+  %y = memref.reshape %m(%s) : (memref<4x{0}>, memref<1xi8>) -> memref<?x{0}>
+  return %y : memref<?x{0}> }}""".format
 ONCE_FAULTS = {
+    "buffer-deallocation-pipeline": RESHAPE("f32"),
+    "ownership-based-buffer-deallocation": RESHAPE("!llvm.ptr"),
     "sccp": f"""() -> i32 {{
       %t = memref.get_global @t : {OPEN} %y = affine.load %t[1, 0] : {OPEN} return %y : i32 }}
       memref.global constant @t : {OPEN} = dense<[[1, 2], [3, 4]]>""",

@@ -42,22 +42,33 @@ class Differs(LocatedError):
     """A pass has changed what the program does."""
 
 
-@contextmanager
-def comparing(step: Step, op: Op) -> Iterator[None]:
-    """Compare the module before and after `step` has run on `op`."""
-    from minimlir.comparison import compare_modules  # It needs NumPy.
+class Judge:
+    """Compares a module before and after each step."""
 
-    module = [op, *op.ancestors()][-1]
-    before, text = module.clone(), print_op(op)
-    yield
-    if print_op(op) == text:
-        return
-    verify(op)  # The interpreter trusts its input.
-    only = op.props["sym_name"] if getattr(op, "is_public", False) else None
-    comparison = compare_modules(before, module, only=only)
-    if comparison.differs:
-        raise Differs(op.loc, f"the pass '{step.name}' changes what the program does\n{comparison}")
-    print(indent(str(comparison), f"{step.name}: "), file=sys.stderr)
+    def __init__(self) -> None:
+        self._standard: Op | None = None
+        """The last version that could be tried. A later one may, say, depend on an address."""
+
+    @contextmanager
+    def around(self, step: Step, op: Op) -> Iterator[None]:
+        from minimlir.comparison import compare_modules  # It needs NumPy.
+
+        module = [op, *op.ancestors()][-1]
+        before, text = module.clone(), print_op(op)
+        yield
+        if print_op(op) == text:
+            return
+        verify(op)  # The interpreter trusts its input.
+        only = op.props["sym_name"] if getattr(op, "is_public", False) else None
+        found = compare_modules(before, module, only=only)
+        if self._standard and not found.differs and not all(found.calls.values()):
+            older = compare_modules(self._standard, module, only=only)
+            if older.differs or any(older.calls.get(f) for f, n in found.calls.items() if not n):
+                before, found = self._standard, older
+        self._standard = before
+        if found.differs:
+            raise Differs(op.loc, f"the pass '{step.name}' changes what the program does\n{found}")
+        print(indent(str(found), f"{step.name}: "), file=sys.stderr)
 
 
 class Timer:

@@ -7,6 +7,7 @@ import sys
 from argparse import Namespace
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from functools import partial
 
 from minimlir.ir import LocatedError, Op, verify
 from minimlir.ir.diagnostics import report, reporting_to
@@ -19,7 +20,7 @@ from minimlir.syntax.printer import Style, print_op
 
 from .common import DIFFERS, program, read_source, write_output
 from .expectations import Expectations
-from .instruments import Differs, Dumps, Timer, comparing
+from .instruments import Differs, Dumps, Judge, Timer
 from .opt_flags import pipeline_of, read_flags
 
 Span = tuple[int, int]
@@ -96,8 +97,9 @@ class _Driver:
             verify(module)
         if self.flags.verify_roundtrip:
             _verify_round_trip(module)
+        watch = partial(self._watching, Judge())
         for step, op in schedule(self.steps, module):
-            outcome = Runner(STEPS, self._watching).run(step, op)
+            outcome = Runner(STEPS, watch).run(step, op)
             if self.flags.verify_each and outcome != UNCHANGED:
                 with self.timer.phase("Verifier"):
                     verify(op)
@@ -105,12 +107,12 @@ class _Driver:
             return print_op(module, self.style) + "\n"
 
     @contextmanager
-    def _watching(self, step: Step, op: Op) -> Iterator[None]:
+    def _watching(self, judge: Judge, step: Step, op: Op) -> Iterator[None]:
         """A pipeline is compared and timed by its steps alone."""
         is_single = not isinstance(step.function, Pipeline)
         with ExitStack() as contexts:
             if is_single and self.flags.compare_each:
-                contexts.enter_context(comparing(step, op))
+                contexts.enter_context(judge.around(step, op))
             contexts.enter_context(self.dumps.around(step, op))
             if is_single:
                 contexts.enter_context(self.timer.phase(step.title))

@@ -14,7 +14,7 @@ from minimlir.interpreter.memref import new_memref
 from minimlir.interpreter.stops import require
 from minimlir.interpreter.values import Point
 from minimlir.ir import DYNAMIC, AffineMap, MemRefType, Type, VectorType
-from minimlir.ir.types import AnyMemRefType, ShapedType, UnrankedTensorType
+from minimlir.ir.types import AnyMemRefType, ComplexType, ScalarType, ShapedType, UnrankedTensorType
 
 from .choices import Choices
 from .numbers import MOODS, Numbers
@@ -66,6 +66,8 @@ class Arguments:
     def fill(self, memref: MemRef, *label: object) -> MemRef:
         """An element is chosen when it is first read, so a large array costs nothing."""
         scalar = memref.buffer.scalar
+        if not isinstance(scalar, ScalarType | ComplexType):
+            raise Unsupported(f"buffers of {scalar}")
         memref.buffer.initial = lambda cell: self.value(scalar, *label, "cell", cell)
         return memref
 

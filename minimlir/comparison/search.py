@@ -7,6 +7,7 @@ from textwrap import indent
 
 from minimlir.dialects import affine, func, memref, scf
 from minimlir.interpreter import AssertionFailed, Stop, TooLong, Undefined, Unspecified, Unsupported
+from minimlir.interpreter.values import Poison
 from minimlir.ir import Op, SymbolTable, Type
 from minimlir.ir.types import AnyMemRefType, AnyTensorType
 from minimlir.lowering.convert.plugin_ops import lower_plugin_ops
@@ -126,6 +127,9 @@ class _Search:
             return after.stop
         if before.has_bad_view and isinstance(after.stop, AssertionFailed):
             return after.stop  # A check may refuse a bad view even if nothing uses it.
+        returns_poison = any(isinstance(each, Poison) for each in before.results)
+        if before.has_bad_view and returns_poison and isinstance(after.stop, Undefined):
+            return after.stop  # Whoever copies that view for the caller is not to blame.
         if difference := next(differences(before, after), None):
             return difference
         if self.is_parallel:  # If the order did not matter before, it must not now.

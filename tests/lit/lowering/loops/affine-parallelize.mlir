@@ -40,7 +40,7 @@ func.func @sum(%m: memref<8xf32>, %start: f32) -> f32 {
   // expected-remark @below {{cannot parallelize: it carries values}}
   %total = affine.for %i = 0 to 8 iter_args(%sum = %start) -> f32 {
     %v = affine.load %m[%i] : memref<8xf32>
-    %new = arith.addf %sum, %v : f32
+    %new = arith.addf %sum, %v fastmath<reassoc> : f32
     affine.yield %new : f32
   }
   return %total : f32
