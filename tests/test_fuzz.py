@@ -70,6 +70,9 @@ RESHAPE = """(%m: memref<4x{0}>, %s: memref<1xi8>) -> memref<?x{0}> {{
   %y = memref.reshape %m(%s) : (memref<4x{0}>, memref<1xi8>) -> memref<?x{0}>
   return %y : memref<?x{0}> }}""".format
 ONCE_FAULTS = {
+    "approximate-math": """() -> vector<2x2xf64> {
+      %x = ub.poison : vector<2x2xf64> %y = math.sin %x : vector<2x2xf64>
+      return %y : vector<2x2xf64> }""",
     "buffer-deallocation-pipeline": RESHAPE("f32"),
     "ownership-based-buffer-deallocation": RESHAPE("!llvm.ptr"),
     "sccp": f"""() -> i32 {{

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import partial
 from typing import Any
 
 from minimlir.ir import UNIT, AffineMap, Invalid, MemRefType, Op
@@ -54,17 +55,17 @@ class TypeAndInitialValue(Piece):
         type, initial = items
         if not isinstance(type, MemRefType) or not type.is_static:
             raise Invalid(f"a global needs a memref type of static shape, not {type}")
-        tensor = TensorType(type.shape, type.element)
+        tensor = partial(TensorType, type.shape, type.element)  # There may be no such type.
         draft.props["type"] = type
         match initial:
             case ["uninitialized"]:
                 draft.props["initial_value"] = UNIT
             case ["dense", literal]:
-                draft.props["initial_value"] = literal.dense(tensor)
+                draft.props["initial_value"] = literal.dense(tensor())
             case ["sparse", literal]:
-                draft.props["initial_value"] = literal.sparse(tensor)
+                draft.props["initial_value"] = literal.sparse(tensor())
             case [_, _, key, _]:
-                draft.props["initial_value"] = ResourceAttr(tensor, key)
+                draft.props["initial_value"] = ResourceAttr(tensor(), key)
 
     def write(self, op: Any, printer: Printer) -> str:
         text, value = printer.show(op.type), op.initial_value

@@ -7,9 +7,11 @@ from collections.abc import Iterator, Sequence
 from itertools import product
 from typing import Any
 
+import numpy as np
+
 from minimlir.dialects import builtin, cf, func, llvm, scf, ub
 from minimlir.ir import Op, Region
-from minimlir.ir.types import bit_width
+from minimlir.ir.types import bit_width, element_type
 
 from .machine import Jump, Machine, rules
 from .stops import AssertionFailed, Undefined, Unsupported, require
@@ -164,7 +166,12 @@ def pointer(op: Op, m: Machine) -> Poison:
 
 @rules.on(llvm.Freeze)
 def freeze(op: Op, m: Machine) -> Any:
-    if not isinstance(value := m[op.operands[0]], Poison):
-        return value
-    m.unspecified("frozen poison")
-    return from_bits(0, op.result.type)
+    def frozen(value: Any) -> Any:
+        if not isinstance(value, Poison):
+            return value
+        m.unspecified("frozen poison")
+        return from_bits(0, element_type(op.result.type))
+
+    if isinstance(lanes := m[op.operands[0]], np.ndarray):
+        return m.tabulate(lanes.shape, lambda at: frozen(lanes[at]))
+    return frozen(lanes)

@@ -26,6 +26,10 @@ def compile_only(text, exports):
     return ""
 
 
+def _has_offset(argument):
+    return getattr(argument, "offset", 0) != 0
+
+
 def execute(text):
     try:
         module = minimlir.parse(f"{text}\n")
@@ -40,6 +44,9 @@ def execute(text):
         if function.is_public
         for call in [*defined_calls(function, 0, _ATTEMPTS, _STEPS)][:_CALLS]
     ]
+    if module.find(memref.ReinterpretCast) or module.find(memref.ExtractStridedMetadata):
+        # From Python, an argument's unknown offset is 0.
+        calls = [call for call in calls if not any(map(_has_offset, call.arguments))]
     if any(module.find(memref.Global)):  # The interpreter starts afresh, and the JIT does not.
         calls = calls[:1]
     compared = 0

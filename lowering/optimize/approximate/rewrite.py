@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
-from minimlir.dialects import arith, math, vector
+from minimlir.dialects import arith, llvm, math, vector
 from minimlir.dialects.scf.build import build_if
 from minimlir.ir import F32, F64, I1, FloatType, Op, Value, VectorType, limits
 from minimlir.ir.dense import DenseAttr
@@ -67,4 +67,5 @@ def _fall_back(op: Op, lanes: Value, answer: Value, b: Rewriter) -> Value:
         return [b.emit(arith.Select(lanes, b.emit(op.clone()), answer))]
 
     row = b.emit(vector.ShapeCast(lanes, returns=VectorType((lanes.type.size,), I1)))
+    row = b.emit(llvm.Freeze(row))  # A lane may be poison, but nothing may branch on that.
     return build_if(b, b.emit(vector.Reduction("or", row)), mended, lambda: [answer]).result
