@@ -20,7 +20,8 @@ func.func @inlined(%x: vector<2x4xf32>) -> vector<2x4xf32> {
 // CHECK-LABEL: func @large_angles
 // CHECK: %[[LARGE:.*]] = arith.cmpf ogt
 // CHECK-NEXT: %[[ROW:.*]] = vector.shape_cast %[[LARGE]]
-// CHECK-NEXT: %[[ANY:.*]] = vector.reduction <or>, %[[ROW]]
+// CHECK-NEXT: %[[FROZEN:.*]] = llvm.freeze %[[ROW]]
+// CHECK-NEXT: %[[ANY:.*]] = vector.reduction <or>, %[[FROZEN]]
 // CHECK: scf.if %[[ANY]]
 // CHECK-NEXT: %[[SLOW:.*]] = math.sin
 // CHECK-NEXT: arith.select %[[LARGE]], %[[SLOW]]
