@@ -69,7 +69,10 @@ OPEN = "memref<2x2xi32, strided<[?, ?], offset: ?>>"
 RESHAPE = """(%m: memref<4x{0}>, %s: memref<1xi8>) -> memref<?x{0}> {{
   %y = memref.reshape %m(%s) : (memref<4x{0}>, memref<1xi8>) -> memref<?x{0}>
   return %y : memref<?x{0}> }}""".format
+SHIFTED = "memref<2xi32, affine_map<(d0)[s0] -> (d0 + s0)>>"
 ONCE_FAULTS = {
+    "symbol-dce": f"""() {{ %t = memref.get_global @t : {SHIFTED} return }}
+      memref.global constant @t : {SHIFTED} = dense<[1, 2]>""",
     "approximate-math": """() -> vector<2x2xf64> {
       %x = ub.poison : vector<2x2xf64> %y = math.sin %x : vector<2x2xf64>
       return %y : vector<2x2xf64> }""",

@@ -16,7 +16,7 @@ from .affine import evaluate
 from .elementwise import combiner
 from .machine import Machine, rules
 from .memory import MemRef, allocate, dense_strides
-from .stops import require
+from .stops import Unsupported, require
 from .values import Point, Poison, constant, size_of
 from .views import static_numbers
 
@@ -113,7 +113,9 @@ def global_memref(name: str, m: Machine) -> MemRef:
     if name not in m.globals:
         op = m.symbols[name]
         assert isinstance(op, memref.Global)
-        shape, layout, symbols = op.type.static_shape, op.type.layout, [0] * 64
+        shape, layout, symbols = op.type.static_shape, op.type.layout, []
+        if isinstance(layout, AffineMap) and layout.symbols:
+            raise Unsupported("a global whose layout has symbols")
         if isinstance(layout, StridedLayout):  # What it leaves open is as in a row-major buffer.
             pairs = zip((layout.offset, *layout.strides), (0, *dense_strides(shape)), strict=True)
             symbols = [usual for stated, usual in pairs if not isinstance(stated, int)]
