@@ -354,7 +354,10 @@ def _complete(region: Region, terminator: str, needs_block: bool, location: Any)
     block = region.last
     if terminator and block and not (block.last and block.last.traits & TERMINATOR):
         kind: Any = find_op(terminator)
-        block.append(kind()).loc = location
+        needed = [each for each in kind.declaration.parameters.values() if each.default is REQUIRED]
+        # One that needs a value cannot be left out, and the verifier says that it is missing.
+        if all(each.count == "many" for each in needed):
+            block.append(kind(**{each.name: () for each in needed})).loc = location
 
 
 def _unknown(name: str) -> str:

@@ -53,3 +53,24 @@ func.func @f(%a: memref<4xf32>) {
   %0 = bufferization.to_tensor %a : memref<4xf32> to tensor<?xf32>
   return
 }
+
+// -----
+
+func.func @f(%a: tensor<4xf32>) {
+  // expected-error @+1 {{a block needs at least a terminator}}
+  %0 = tensor.pad %a low[1] high[1] {
+  ^bb0(%i: index):
+  } : tensor<4xf32> to tensor<6xf32>
+  return
+}
+
+// -----
+
+func.func @f() {
+  %0 = tensor.generate {
+  ^bb0(%i: index):
+    // expected-error @+1 {{ends its block, but is not a terminator}}
+    %1 = arith.addi %i, %i : index
+  } : tensor<4xindex>
+  return
+}
