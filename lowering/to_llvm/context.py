@@ -13,7 +13,7 @@ from minimlir.ir.types import I8, I32, I64, MemRefType, UnrankedMemRefType
 from minimlir.lowering.build.llvm_types import lower_type
 from minimlir.rewrite import Patterns
 
-from .convention import Convention
+from .convention import Convention, registers_of
 from .descriptors import Descriptor, Unranked
 from .emitter import Emitter, Index
 
@@ -100,10 +100,7 @@ class Lowering(Emitter[Memref]):
         return self.bare_pointers or "llvm.bareptr" in function.attrs
 
     def convention(self, function: func.Func) -> Convention:
-        attrs = function.attrs
-        stated = attrs.get("llvm.CConv") or attrs.get("CConv")
-        registers = llvm.Func.decode_prop("CConv", stated) if stated else "ccc"
-        is_variadic = attrs.get("func.varargs") is TRUE
+        is_variadic, registers = function.attrs.get("func.varargs") is TRUE, registers_of(function)
         return Convention(function.function_type, self.is_bare(function), is_variadic, registers)
 
     def call(self, name: str, *arguments: Value, returns: Type = llvm.VOID) -> list[Value]:

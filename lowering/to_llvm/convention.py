@@ -7,7 +7,7 @@ from itertools import islice
 from typing import Any, NamedTuple
 
 from minimlir.dialects import llvm
-from minimlir.ir import DYNAMIC, I64, FunctionType, MemRefType, Type, UnrankedMemRefType, Value
+from minimlir.ir import DYNAMIC, I64, FunctionType, MemRefType, Op, Type, UnrankedMemRefType, Value
 from minimlir.ir.types import AnyMemRefType
 from minimlir.lowering.build.llvm_types import UNRANKED, lower_type, pointer_type
 
@@ -15,6 +15,14 @@ from .descriptors import Descriptor, Unranked
 from .emitter import Emitter
 
 Held = Value | Descriptor | Unranked
+
+
+def registers_of(function: Op) -> str:
+    """LLVM's own calling convention for an `llvm.func`, or for what a `func.func` lowers to."""
+    if isinstance(function, llvm.Func):
+        return function.convention
+    stated = function.attrs.get("llvm.CConv") or function.attrs.get("CConv")
+    return llvm.Func.decode_prop("CConv", stated) if stated else "ccc"
 
 
 class Convention(NamedTuple):

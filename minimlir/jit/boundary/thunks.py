@@ -12,7 +12,7 @@ from minimlir.ir.strings import quote
 from minimlir.jit.c_abi import bufferized, passed_as
 from minimlir.jit.descriptor import WORD
 from minimlir.lowering.emit.values import member_types, spell_type
-from minimlir.lowering.to_llvm.convention import Convention
+from minimlir.lowering.to_llvm.convention import Convention, registers_of
 
 from .signature import Signature
 
@@ -25,9 +25,8 @@ def entry_point(signature: Signature, callee: str) -> str:
     frame = _Frame(signature, callee)
     for offset, type in frame.arguments:
         frame.load(f"%in{offset}", type, offset)
-    convention = signature.function.props.get("convention", "ccc")
     # Without `noinline`, LLVM would optimise the body twice.
-    call = f"call {convention} {frame.prototype} noinline"
+    call = f"call {registers_of(signature.function)} {frame.prototype} noinline"
     frame.lines.append(f"%out = {call}" if signature.results else call)
     if len(signature.results) == 1:
         frame.store("%out", frame.returned, signature.results[0].offset)
