@@ -93,7 +93,7 @@ def _gains_from_packing(
     load: Reference, rows: For, columns: For, sums: Sequence[For], tuning: Tuning
 ) -> bool:
     """Not if the lines that a panel reads are whole, and stay in the cache as they lie."""
-    size, count = bit_width(load.memref.type) // 8, at_most(rows)
+    size, count = -(-bit_width(load.memref.type) // 8), at_most(rows)
     across, *down = (load.stride(x, varying_in(x, steady=[columns])) for x in (columns, *sums))
     if across != 1:
         return True
