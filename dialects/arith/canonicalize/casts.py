@@ -82,6 +82,7 @@ def cast_before_extension(op: arith.IndexConversion, b: Rewriter) -> Replacement
 def convert_directly(op: arith.TruncF, b: Rewriter) -> Replacement:
     """truncf(sitofp(x)) = sitofp(x), if the first step is exact: two roundings differ from one"""
     inner = op.source.producer(arith.IntToFloat)
-    if inner and not op.rounding and inner.is_exact:
+    drops_the_fraction = not op.format.fraction_bits  # A scale is cut, where sitofp would round.
+    if inner and not op.rounding and inner.is_exact and not drops_the_fraction:
         return type(inner)(inner.source, returns=op.out.type)
     return None
