@@ -70,7 +70,20 @@ RESHAPE = """(%m: memref<4x{0}>, %s: memref<1xi8>) -> memref<?x{0}> {{
   %y = memref.reshape %m(%s) : (memref<4x{0}>, memref<1xi8>) -> memref<?x{0}>
   return %y : memref<?x{0}> }}""".format
 SHIFTED = "memref<2xi32, affine_map<(d0)[s0] -> (d0 + s0)>>"
-ONCE_FAULTS = {
+BITS = "memref<?x?xi1>"
+ONCE_FAULTS = {  # Each key starts with the pass to run.
+    "convert-func-to-llvm": "(%x: i32) attributes {CConv = #llvm.cconv<fastcc>} { return }",
+    "optimize": f"""(%a: {BITS}, %b: {BITS}, %c: {BITS} {{llvm.noalias}}) {{
+      linalg.matmul ins(%a, %b : {BITS}, {BITS}) outs(%c : {BITS}) return }}""",
+    "linalg-fuse-elementwise-ops": """(%n: i32) -> f8E8M0FNU {
+      %x = arith.sitofp %n : i32 to f64 %y = arith.truncf %x : f64 to f8E8M0FNU
+      return %y : f8E8M0FNU }""",
+    "buffer-deallocation-pipeline beyond its buffer": """(%m: memref<1xf32>) -> memref<2xf32> {
+      %y = memref.reinterpret_cast %m to offset: [0], sizes: [2], strides: [1]
+        : memref<1xf32> to memref<2xf32>
+      return %y : memref<2xf32> }""",
+    "convert-math-to-libm of fma": """(%x: f32, %y: f32) -> f32 {
+      %z = math.fma %x, %y, %x : f32 return %z : f32 }""",
     "symbol-dce": f"""() {{ %t = memref.get_global @t : {SHIFTED} return }}
       memref.global constant @t : {SHIFTED} = dense<[1, 2]>""",
     "approximate-math": """() -> vector<2x2xf64> {
@@ -92,4 +105,5 @@ ONCE_FAULTS = {
 
 @pytest.mark.parametrize("name", ONCE_FAULTS)
 def test_what_it_once_found(compiler, name):
-    assert check(Case(f"func.func @f{ONCE_FAULTS[name]}", (name,)), compiler) != "refused"
+    case = Case(f"func.func @f{ONCE_FAULTS[name]}", (name.split()[0],))
+    assert check(case, compiler) != "refused"

@@ -67,6 +67,7 @@ class Trial(Machine):
         try:
             return self.snapshot(value)
         except Undefined as fault:
+            self.has_bad_view = True
             return Poison(f"a memref that cannot be read: {fault.cause}")
 
     @property

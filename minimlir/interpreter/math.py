@@ -19,6 +19,13 @@ from .stops import require
 from .tolerance import APPROXIMATE
 from .values import fit
 
+
+def _fused(a: float, b: float, c: float) -> Fraction | float:
+    if not (python.isfinite(a) and python.isfinite(b)) or not (a and b):
+        return a * b + c
+    return Fraction(a) * Fraction(b) + Fraction(c) if python.isfinite(c) else float(c)
+
+
 _APPROXIMATE: dict[type[Op], Callable[..., Any]] = {
     math.Acos: np.arccos,
     math.Acosh: np.arccosh,
@@ -67,6 +74,7 @@ _LIBM = {
     ("fmod", 2): by_numpy(np.fmod),
     ("hypot", 2): by_numpy(np.hypot),
     ("fabs", 1): by_numpy(np.fabs),
+    ("fma", 3): _fused,
 }
 """C's functions of doubles, by name and number of arguments."""
 
@@ -91,9 +99,7 @@ def sine_and_cosine(op: Op, a: float) -> tuple[float, float]:
 
 @meaning(math.Fma)
 def fused(op: Op, a: float, b: float, c: float) -> Fraction | float:
-    if not (python.isfinite(a) and python.isfinite(b)) or not (a and b):
-        return a * b + c
-    return Fraction(a) * Fraction(b) + Fraction(c) if python.isfinite(c) else float(c)
+    return _fused(a, b, c)
 
 
 @meaning(math.AbsF, math.CopySign)
