@@ -83,6 +83,12 @@ def wide_size(op: Op, result: Type) -> None:
         _require_width(type, 64)
 
 
+@_refusals.on(*_intrinsics("masked.expandload masked.compressstore"))
+def far_packing(op: Op, result: Type) -> None:
+    if llvm.PTR not in types_of(op.operands):
+        raise Invalid("can be compiled by LLVM only for the default address space")
+
+
 @_refusals.on(llvm.GetElementPtr)
 def packed_lanes(op: llvm.GetElementPtr, result: Type) -> None:
     type = op.element

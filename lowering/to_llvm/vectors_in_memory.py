@@ -8,6 +8,7 @@ from minimlir.dialects import llvm, vector
 from minimlir.ir import I1, I8, I64, Invalid, Type, Value, VectorType
 from minimlir.ir.layout import row_major
 from minimlir.ir.types import ScalarType
+from minimlir.lowering.build.llvm_types import pointer_type
 from minimlir.rewrite import Patterns
 
 from .access import as_byte, is_nonzero
@@ -36,6 +37,11 @@ class _Row:
         self.alignment = stated_alignment(op) or element_alignment(element)
         self.stride: Index = self.base.layout.strides[-1] if self.indices else 1
         self.is_dense = element is type or (self.stride == 1 and _is_unpadded(element))
+
+    @property
+    def can_pack(self) -> bool:
+        """LLVM expands and compresses only in the default address space."""
+        return self.is_dense and pointer_type(self.base.type) is llvm.PTR
 
     @property
     def start(self) -> Value:
@@ -145,7 +151,7 @@ def _ranks(mask: Value, c: Lowering) -> Value:
 @rules.on(vector.ExpandLoad)
 def lower_expand(op: vector.ExpandLoad, c: Lowering) -> Lowered:
     row, mask, fill = _Row(op, op.out.type, c), c[op.mask], c[op.pass_thru]
-    if not row.is_dense:
+    if not row.can_pack:
         return row.gather(row.lanes(_ranks(mask, c)), mask, fill)
     expanded: Value = c.intrinsic("masked.expandload", row.start, mask, fill)
     return expanded
@@ -154,7 +160,7 @@ def lower_expand(op: vector.ExpandLoad, c: Lowering) -> Lowered:
 @rules.on(vector.CompressStore)
 def lower_compress(op: vector.CompressStore, c: Lowering) -> Lowered:
     row, mask, value = _Row(op, op.value.type, c), c[op.mask], c[op.value]
-    if not row.is_dense:
+    if not row.can_pack:
         return row.scatter(row.lanes(_ranks(mask, c)), mask, value)
     c.intrinsic("masked.compressstore", value, row.start, mask)
     return []

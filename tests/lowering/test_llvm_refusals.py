@@ -52,6 +52,11 @@ REFUSED = {
     "not whole bytes": giving(
         f"%p: {P}", f"llvm.getelementptr %p[0, 1] : ({P}) -> {P}, vector<3xi3>", P
     ),
+    "only for the default address space": function(
+        "%v: vector<2xi8>, %p: !llvm.ptr<1>, %m: vector<2xi1>",
+        '"llvm.intr.masked.compressstore"(%v, %p, %m)'
+        " : (vector<2xi8>, !llvm.ptr<1>, vector<2xi1>) -> ()",
+    ),
     "only zeros": 'llvm.mlir.global @g(1) {section = ".bss.g"} : i64',
 }
 COMPILED = [
