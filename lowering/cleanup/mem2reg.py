@@ -12,7 +12,7 @@ from minimlir.dialects import memref, ub
 from minimlir.ir import Block, Builder, Op, Region, Value
 from minimlir.ir.dominance import DominatorTree
 from minimlir.ir.traits import GRAPH, UNREGISTERED
-from minimlir.rewrite.regions import incoming_edges, pass_more
+from minimlir.rewrite.regions import can_pass, incoming_edges, pass_more
 
 from .affine_symbols import restate_symbols
 
@@ -99,11 +99,12 @@ class _Promotion:
         frontiers = _frontiers(self.tree)
         for slot in list(self.history):
             joins = _joins(writers[slot], readers[slot], frontiers)
-            if all(join in self.edges for join in joins):
+            type = slot.type.element
+            if all(join in self.edges and can_pass(join.users, type) for join in joins):
                 for join in joins:
-                    self.arguments[join][slot] = join.add_argument(slot.type.element)
+                    self.arguments[join][slot] = join.add_argument(type)
             else:
-                del self.history[slot]  # A branch that we do not know cannot pass it.
+                del self.history[slot]  # Some branch is unknown, or cannot pass it.
 
     def _rename(self, block: Block) -> list[Value]:
         written = list(self.arguments[block])

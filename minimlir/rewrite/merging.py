@@ -6,7 +6,7 @@ from collections.abc import Hashable
 
 from minimlir.ir import Block, Region, Value
 
-from .regions import incoming_edges, pass_more
+from .regions import can_pass, incoming_edges, pass_more
 
 
 def merge_identical_blocks(region: Region) -> bool:
@@ -30,11 +30,14 @@ def _shape(block: Block) -> Hashable:
     if any(user.block is not block for value in values for user in value.users):
         return None
     numbers = {value: number for number, value in enumerate(values)}
+    # An operand from outside may differ between the blocks only if it can become an argument.
+    used = {value.type for op in block for value in op.operands}
+    free = {each: each for each in used if can_pass(block.users, each)}
     return tuple(value.type for value in values), *(
         (
             (type(op), len(op.results), op.segments, op.successors),
             (frozenset(op.encoded_props().items()), frozenset(op.attrs.items())),
-            tuple(numbers.get(value, value.type) for value in op.operands),
+            tuple(numbers.get(value, free.get(value.type, value)) for value in op.operands),
         )
         for op in block
     )

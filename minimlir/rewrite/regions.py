@@ -5,7 +5,8 @@ from __future__ import annotations
 from collections import Counter, defaultdict
 from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 
-from minimlir.ir import Block, Op, Region, Value
+from minimlir.ir import Block, Op, Region, Type, Value
+from minimlir.ir.constraints import Constraint
 from minimlir.ir.dominance import reverse_postorder
 from minimlir.ir.effects import Summaries, is_dead, is_removable
 from minimlir.ir.traits import PURE
@@ -44,6 +45,13 @@ def incoming_edges(region: Region) -> Edges:
             elif target in incoming:
                 incoming[target].append((block.terminator, edge))
     return incoming
+
+
+def can_pass(branches: Iterable[Op], type: Type) -> bool:
+    """Some branches are particular: LLVM's pass only its own types."""
+    fields = (field for branch in branches for field in branch.declaration.operands)
+    rules = (field.rule for field in fields if field.count == "many")
+    return all(rule.accepts(type) for rule in rules if isinstance(rule, Constraint))
 
 
 def pass_more(branch: Op, extras: Mapping[Block, Sequence[Value]]) -> None:
