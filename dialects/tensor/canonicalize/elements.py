@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from minimlir.dialects import tensor
-from minimlir.ir import FloatAttr, IntegerAttr, Op, Value, mixed
+from minimlir.ir import FloatAttr, IntegerAttr, IntegerType, Op, Value, mixed
 from minimlir.ir.attributes import scalar_attr
 from minimlir.ir.dense import DenseAttr
 from minimlir.ir.types import ScalarType, TensorType
@@ -70,6 +70,8 @@ def extract_known(op: tensor.Extract, b: Rewriter) -> Replacement:
         return maker.elements[position]
     if constant is None or not isinstance(op.out.type, ScalarType):
         return None
+    if isinstance(op.out.type, IntegerType) and op.out.type.sign:
+        return None  # `arith.constant` gives these only in a tensor.
     position = 0 if constant.is_splat else position
     if position is None:
         return None
