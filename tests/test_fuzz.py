@@ -82,6 +82,21 @@ ONCE_FAULTS = {  # Each key starts with the pass to run.
       %y = memref.reinterpret_cast %m to offset: [0], sizes: [2], strides: [1]
         : memref<1xf32> to memref<2xf32>
       return %y : memref<2xf32> }""",
+    "cse of far memory": """(%m: memref<4xf32, 1>, %i: index, %k: vector<4xi1>, %v: vector<4xf32>) {
+      %y = vector.expandload %m[%i], %k, %v
+        : memref<4xf32, 1>, vector<4xi1>, vector<4xf32> into vector<4xf32>
+      vector.compressstore %m[%i], %k, %y : memref<4xf32, 1>, vector<4xi1>, vector<4xf32>
+      return }""",
+    "mem2reg": """(%c: i1, %x: index) -> index {
+      %slot = memref.alloca() : memref<index> llvm.cond_br %c, ^write, ^join
+      ^write: memref.store %x, %slot[] : memref<index> llvm.br ^join
+      ^join: %y = memref.load %slot[] : memref<index> return %y : index }""",
+    "canonicalize of an unsigned element": """(%i: index) -> ui8 {
+      %t = arith.constant dense<3> : tensor<2xui8> %y = tensor.extract %t[%i] : tensor<2xui8>
+      return %y : ui8 }""",
+    "canonicalize of a vast result": """() -> tensor<1000000x1000000xi8> {
+      %unused = arith.constant 0 : i8 %y = arith.constant dense<2> : tensor<1000000x1000000xi8>
+      return %y : tensor<1000000x1000000xi8> }""",
     "convert-math-to-libm of fma": """(%x: f32, %y: f32) -> f32 {
       %z = math.fma %x, %y, %x : f32 return %z : f32 }""",
     "symbol-dce": f"""() {{ %t = memref.get_global @t : {SHIFTED} return }}

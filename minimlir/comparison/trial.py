@@ -76,6 +76,8 @@ class Trial(Machine):
 
     def snapshot(self, value: Any) -> Any:
         """A memref as the array that it holds now."""
+        if isinstance(value, np.ndarray):
+            self.spend(value.size)  # A splat is free to make, but not to compare.
         return self.tabulate(value.sizes, value.load) if isinstance(value, MemRef) else value
 
     def write(self, text: str) -> None:

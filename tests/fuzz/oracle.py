@@ -16,7 +16,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from minimlir.comparison import compare_modules
-from minimlir.dialects import llvm
+from minimlir.dialects import bufferization, func, llvm
 from minimlir.ir import LocatedError, VectorType, limits, verify
 from minimlir.ir.diagnostics import reporting_to
 from minimlir.ir.location import Source
@@ -72,6 +72,8 @@ def check(case, compiler):
     for (_, before), (name, after) in pairwise(versions):
         if name == "flatten-memref" and _UNKNOWN_STRIDE.search(str(before)):
             continue  # As in MLIR, it takes such strides to be positive and not to interleave.
+        if "deallocation" in name and _calls_for_a_copy(after):
+            continue  # As in MLIR, a caller owns what it gets, so that is no longer an argument.
         comparison = compare_modules(before, after, calls=_CALLS, steps=_STEPS)
         if comparison.differs and not _merges_undefined_bounds(before, comparison):
             raise Fault(f"{name} changes {_main_op(before, after)}\n{comparison}")
@@ -81,6 +83,13 @@ def check(case, compiler):
     if isinstance(outcome, str):
         raise Fault(f"JIT: {_gist(outcome)} with {_main_op(versions[0][1])}\n{outcome}")
     return "executed" if outcome else reached
+
+
+def _calls_for_a_copy(module):
+    called = {op.callee for op in module.find(func.Call)}
+    return any(
+        op.find(bufferization.Clone) for op in module.find(func.Func) if op.sym_name in called
+    )
 
 
 def _merges_undefined_bounds(before, comparison):
