@@ -10,7 +10,16 @@ from typing import Any
 
 from minimlir.dialects import arith, bufferization, memref, tensor, vector
 from minimlir.dialects.memref.casts import cast_mismatch
-from minimlir.ir import DYNAMIC, Attribute, Layout, MemRefType, SymbolTable, Type, Value
+from minimlir.ir import (
+    DYNAMIC,
+    Attribute,
+    Layout,
+    LocatedError,
+    MemRefType,
+    SymbolTable,
+    Type,
+    Value,
+)
 from minimlir.ir.interfaces import Update
 from minimlir.ir.types import ShapedType, TensorType, UnrankedMemRefType
 from minimlir.rewrite import Patterns, Replacement, Rewriter
@@ -55,19 +64,24 @@ class Bufferizer(Rewriter):
     def allocate(self, type: MemRefType, dynamic_sizes: Sequence[Value]) -> Value:
         return self.emit(memref.Alloc(dynamic_sizes, (), self._alignment, returns=type))
 
-    def duplicate(self, buffer: Value, has_elements: bool = True) -> Value:
+    def duplicate(self, buffer: Value, has_elements: bool = True, near: Any = None) -> Value:
+        """In the memory space of the type `near`, or else in its own."""
         type = buffer.type
         if not isinstance(type, MemRefType):
             return self.emit(bufferization.Clone(buffer, returns=type))
         unknown = (dim for dim, size in enumerate(type.shape) if size is DYNAMIC)
         sizes = [self.fold(memref.Dim(buffer, self.index(dim))) for dim in unknown]
-        new = self.allocate(type.with_identity(type.shape), sizes)
+        new = self.allocate(memref_type(type, space=(near or type).space), sizes)
         if has_elements:
             self.add(memref.Copy(buffer, new))
         return new
 
-    def cast(self, buffer: Value, type: Type) -> Value:
-        return buffer if buffer.type is type else self.fold(memref.Cast(buffer, returns=type))
+    def cast(self, buffer: Value, type: Any) -> Value:
+        if buffer.type is type:
+            return buffer
+        if buffer.type.space is not type.space:
+            raise LocatedError(self.loc, f"needs {buffer.type} in another memory space, as {type}")
+        return self.fold(memref.Cast(buffer, returns=type))
 
     def cast_like(self, buffer: Value, like: Type) -> Value:
         """To a tensor's shape. The layout stays, unless a rank is involved."""
@@ -76,11 +90,12 @@ class Bufferizer(Rewriter):
             return self.cast(buffer, old.with_shape(like.shape))
         return self.cast(buffer, memref_type(like, False, old.space))
 
-    def fit(self, buffer: Value, type: Type) -> Value:
-        """As a `type`, by way of a copy unless its layout is sure to match."""
-        return self.cast(
-            buffer if is_sure_to_be(buffer.type, type) else self.duplicate(buffer), type
-        )
+    def fit(self, buffer: Value, type: Any) -> Value:
+        """As a `type`, by way of a copy unless its memory space and layout are sure to match."""
+        if buffer.type is type:  # Such as a scalar.
+            return buffer
+        fits = buffer.type.space is type.space and is_sure_to_be(buffer.type, type)
+        return self.cast(buffer if fits else self.duplicate(buffer, near=type), type)
 
     def constant_buffer(self, elements: Any) -> Value:
         if elements not in self._constants:
