@@ -97,6 +97,9 @@ ONCE_FAULTS = {  # Each key starts with the pass to run.
     "canonicalize of a vast result": """() -> tensor<1000000x1000000xi8> {
       %unused = arith.constant 0 : i8 %y = arith.constant dense<2> : tensor<1000000x1000000xi8>
       return %y : tensor<1000000x1000000xi8> }""",
+    "generate-runtime-verification": """(%m: memref<8xi8>) {
+      %shift = arith.constant 11 : index %y = memref.view %m[%shift][] : memref<8xi8> to memref<i8>
+      return }""",
     "convert-math-to-libm of fma": """(%x: f32, %y: f32) -> f32 {
       %z = math.fma %x, %y, %x : f32 return %z : f32 }""",
     "symbol-dce": f"""() {{ %t = memref.get_global @t : {SHIFTED} return }}

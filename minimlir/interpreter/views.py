@@ -165,6 +165,8 @@ def reshape(op: memref.Reshape, source: MemRef, m: Machine) -> MemRef:
 
 @view(memref.ByteView)
 def byte_view(op: memref.ByteView, source: MemRef, m: Machine) -> MemRef:
-    sizes, base = m.indices(op.sizes), source.base + source.offset + m[op.byte_shift]
+    shift, (size,) = m[op.byte_shift], source.sizes
+    require(0 <= shift <= size, "the byte shift {} is outside a source of size {}", shift, size)
+    sizes, base = m.indices(op.sizes), source.base + source.offset + shift
     typed = replace(source, element=op.out.type.element, base=base)
     return typed.viewed(0, sizes, dense_strides(sizes))
