@@ -48,7 +48,7 @@ def fingerprint(module: Op) -> bytes:
     places = [at.offset if isinstance(at, Position) else str(at) for at in locations]
     blobs = getattr(module, "resources", {})
     weights = [blob.data for blob in blobs.values()]
-    text = print_op(module, Style(weights=weights))
+    text = print_op(module, Style(generic=True, weights=weights))  # It leaves no op implicit.
     lines = [(source.name, source.line_starts) for source in sources]
     digest = blake2b(ascii((text, places, lines, [*blobs], [*map(len, weights)])).encode())
     for data in weights:

@@ -19,6 +19,7 @@ import minimlir
 from minimlir import cache
 from minimlir.jit import dispatch, program, variants
 from minimlir.jit.caller import Caller
+from minimlir.syntax.printer import Style, print_op
 
 ADD = """
 !m = memref<?x?xi32, strided<[?, ?], offset: ?>>
@@ -339,6 +340,16 @@ def test_a_module_that_has_changed_is_compiled_again(builds):
     minimlir.run_passes(module, "convert-arith-to-llvm")
     minimlir.compile(module).f(True)
     assert len(builds) == 2
+
+
+def test_a_body_that_the_custom_form_hides_tells_programs_apart(builds):
+    m = "memref<1xf32>"
+    named = f"""func.func @f(%x: {m}) {{
+      linalg.add ins(%x, %x : {m}, {m}) outs(%x : {m}) return }}"""
+    generic = print_op(minimlir.parse(named), Style(generic=True))
+    for op, wanted in ("addf", 6), ("mulf", 9):
+        minimlir.compile(generic.replace("addf", op)).f(x := np.float32([3]))
+        assert x[0] == wanted
 
 
 def test_damaged_code_is_made_again(builds, tmp_path):
