@@ -32,6 +32,7 @@ from .buffers import Bufferizer, common_type, is_sure_to_be, memref_type, rules
 from .decide import Contract, Decisions, Setting, lanes_of
 from .decompose import decompose
 from .places import Buffer, Place
+from .snapshots import copy_changing_buffers
 from .uses import in_order, is_tensor, is_understood, tensors
 from .variables import bufferize_globals
 
@@ -83,6 +84,8 @@ def one_shot_bufferize(
 
     if not dialects or "ml_program." in dialects:
         bufferize_globals(root)
+    for function in root.find(func.Func):
+        copy_changing_buffers(function)
     # A softmax stays whole: it works on buffers too, and its parts would need two more.
     decompose(root, lambda op: is_wanted(op) and op.name != "linalg.softmax")
     for op in root.walk():

@@ -132,3 +132,46 @@ def test_python_implements_a_function_on_tensors():
     }"""
     library = minimlir.compile(text, externals={"sorted": np.sort})
     assert library.main(ROW[::-1]).tolist() == [11] * 4
+
+
+SNAPSHOT = """
+func.func private @clear(%m: memref<f32>) {{
+  %zero = arith.constant 0.0 : f32
+  memref.store %zero, %m[] : memref<f32>
+  return
+}}
+func.func @f(%m: memref<f32>, %alias: memref<f32>, %x: f32) -> f32 {{
+  %t = bufferization.to_tensor %m : memref<f32> to tensor<f32>
+  {}
+  %y = tensor.extract %t[] : tensor<f32>
+  return %y : f32
+}}""".format
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        "memref.store %x, %m[] : memref<f32>",
+        "memref.store %x, %alias[] : memref<f32>",
+        "affine.for %i = 0 to 2 { memref.store %x, %m[] : memref<f32> }",
+        "cf.br ^next ^next: memref.store %x, %m[] : memref<f32>",
+        "call @clear(%m) : (memref<f32>) -> ()",
+    ],
+)
+def test_a_tensor_keeps_its_value_when_its_buffer_changes(change):
+    m = np.array(7, np.float32)
+    assert minimlir.compile(SNAPSHOT(change)).f(m, m, 0.0) == 7
+    assert m == 0
+
+
+def test_a_tensor_outlives_its_buffer_and_is_copied_only_then():
+    text = """func.func @f(%x: f32) -> f32 {{
+      %m = memref.alloc() : memref<f32>
+      memref.store %x, %m[] : memref<f32>
+      %t = bufferization.to_tensor %m : memref<f32> to tensor<f32>
+      {}
+      %y = tensor.extract %t[] : tensor<f32>
+      return %y : f32 }}""".format
+    assert minimlir.compile(text("memref.dealloc %m : memref<f32>"), checked=True).f(7.0) == 7
+    minimlir.run_passes(kept := minimlir.parse(text("")), "one-shot-bufferize")
+    assert "memref.copy" not in str(kept)

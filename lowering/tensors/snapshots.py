@@ -1,0 +1,54 @@
+"""A tensor that is made of a buffer keeps its value, whatever happens to the buffer afterwards."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from minimlir.dialects import bufferization, func
+from minimlir.ir import Builder, Op
+from minimlir.ir.traits import FREE, NESTED_EFFECTS, WRITE
+from minimlir.ir.types import AnyMemRefType, TensorType
+from minimlir.lowering.analysis.origins import Origin, origins
+
+_OUTSIDE = Origin("argument")
+"""Stands for all that other functions can reach without being given it."""
+
+
+def copy_changing_buffers(function: func.Func) -> None:
+    """But for a `to_tensor` with `restrict`, where the program answers for the buffer."""
+    if all(op.restrict for op in function.find(bufferization.ToTensor)):
+        return
+    entry, *others = function.body
+    # In a loop any op may follow any other, so a region, or all the later blocks, are one step.
+    steps = [*([op] for op in entry), [op for block in others for op in block]]
+    changed: set[Origin] = set()
+    one_of_each_kind: dict[str, Origin] = {}
+    for step in reversed(steps):
+        ops = [inner for op in step for inner in op.walk()]
+        for origin in (origin for op in ops for origin in _changed_by(op)):
+            changed.add(origin)
+            one_of_each_kind[origin.kind] = origin
+        for op in ops:
+            if isinstance(op, bufferization.ToTensor) and not op.restrict:
+                own = origins(op.buffer)
+                pairs = ((a, b) for a in own for b in one_of_each_kind.values())
+                if not changed.isdisjoint(own) or any(a.may_overlap(b) for a, b in pairs):
+                    _copy(op)
+
+
+def _changed_by(op: Op) -> Iterator[Origin]:
+    effects = op.effects()
+    if effects is None and not op.traits & NESTED_EFFECTS:
+        effects = [(WRITE, value) for value in op.operands]
+        yield _OUTSIDE
+    for effect, value in effects or ():
+        if effect & (WRITE | FREE) and isinstance(value.type, AnyMemRefType):
+            yield from origins(value)
+
+
+def _copy(op: bufferization.ToTensor) -> None:
+    if not isinstance(op.out.type, TensorType):
+        raise op.error("is of an unranked buffer that may change, so it needs 'restrict'")
+    copy = bufferization.AllocTensor(copy=op.out, returns=op.out.type)
+    Builder(loc=op.loc).move_after(op).add(copy)
+    op.out.replace_uses(copy.out, lambda user: user is not copy)
