@@ -70,7 +70,7 @@ RESHAPE = """(%m: memref<4x{0}>, %s: memref<1xi8>) -> memref<?x{0}> {{
   %y = memref.reshape %m(%s) : (memref<4x{0}>, memref<1xi8>) -> memref<?x{0}>
   return %y : memref<?x{0}> }}""".format
 SHIFTED = "memref<2xi32, affine_map<(d0)[s0] -> (d0 + s0)>>"
-BITS = "memref<?x?xi1>"
+BITS, VAST = "memref<?x?xi1>", "memref<8xvector<4294967295xi32>>"
 ONCE_FAULTS = {  # Each key starts with the pass to run.
     "convert-func-to-llvm": "(%x: i32) attributes {CConv = #llvm.cconv<fastcc>} { return }",
     "optimize": f"""(%a: {BITS}, %b: {BITS}, %c: {BITS} {{llvm.noalias}}) {{
@@ -100,6 +100,8 @@ ONCE_FAULTS = {  # Each key starts with the pass to run.
     "generate-runtime-verification": """(%m: memref<8xi8>) {
       %shift = arith.constant 11 : index %y = memref.view %m[%shift][] : memref<8xi8> to memref<i8>
       return }""",
+    "convert-linalg-to-loops": f"""(%x: {VAST}) {{
+      linalg.add ins(%x, %x : {VAST}, {VAST}) outs(%x : {VAST}) return }}""",
     "convert-math-to-libm of fma": """(%x: f32, %y: f32) -> f32 {
       %z = math.fma %x, %y, %x : f32 return %z : f32 }""",
     "symbol-dce": f"""() {{ %t = memref.get_global @t : {SHIFTED} return }}

@@ -85,7 +85,8 @@ class _Search:
         self.before, self.after, self.numbers = before, after, numbers
         self.steps_left = self.call_limit = steps
         parallel = affine.Parallel | scf.Parallel | scf.Forall
-        assert after.parent
+        assert before.parent and after.parent
+        self.was_parallel = any(isinstance(op, parallel) for op in before.parent.walk())
         ops = after.parent.walk()
         # Atomics are there because the order may vary.
         is_atomic = any(isinstance(op, memref.AtomicRMW | memref.GenericAtomicRMW) for op in ops)
@@ -130,14 +131,20 @@ class _Search:
         returns_poison = any(isinstance(each, Poison) for each in before.results)
         if before.has_bad_view and returns_poison and isinstance(after.stop, Undefined):
             return after.stop  # Whoever copies that view for the caller is not to blame.
+
+        def order_mattered() -> bool:
+            return any(differences(before, self.trial(self.before, choices, limit, True)))
+
         if difference := next(differences(before, after), None):
-            return difference
+            if not (self.was_parallel and order_mattered()):
+                return difference
+            race = Unspecified("depends on the order of a parallel loop's iterations")
+            race.op = self.before
+            return race
         if self.is_parallel:  # If the order did not matter before, it must not now.
             backwards = self.trial(self.after, choices, limit, True)
             difference = next(differences(before, backwards), None)
-            if difference and not any(
-                differences(before, self.trial(self.before, choices, limit, True))
-            ):
+            if difference and not order_mattered():
                 return f"with parallel loops run backwards, {difference}"
         return before.steps
 

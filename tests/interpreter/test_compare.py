@@ -131,3 +131,15 @@ def test_an_empty_shape_may_have_a_vast_side():
     text = """!m = memref<0x2147483648xi8>
     func.func @f(%a: !m, %b: !m) { memref.copy %a, %b : !m to !m  return }"""
     assert minimlir.compare(text, text)
+
+
+def test_a_race_in_the_first_program_is_no_difference():
+    text = """func.func @f(%m: memref<index>) {{
+      {} {{ %x = affine.apply affine_map<(i) -> ({})>(%i) memref.store %x, %m[] : memref<index> }}
+      return }}""".format
+    in_order = "affine.for %i = 0 to 2"
+    backwards = text(in_order, "1 - i")
+    assert minimlir.compare(text(in_order, "i"), backwards).differs
+    racy = minimlir.compare(text("affine.parallel (%i) = (0) to (2)", "i"), backwards)
+    assert not racy.differs
+    assert "order of a parallel loop" in str(racy)
