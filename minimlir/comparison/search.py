@@ -22,6 +22,7 @@ CALLS = 200
 STEPS = 1_000_000
 """For each function. A step is about one op on one element."""
 _SHORT_CALL = 20_000
+_INQUIRIES = memref.ExtractStridedMetadata, memref.ExtractAlignedPointerAsIndex, memref.Dim
 _SKIPS = {
     Undefined: "undefined",
     AssertionFailed: "undefined",
@@ -128,6 +129,8 @@ class _Search:
             return after.stop
         if before.has_bad_view and isinstance(after.stop, AssertionFailed):
             return after.stop  # A check may refuse a bad view even if nothing uses it.
+        if before.has_bad_view and after.stop and isinstance(after.stop.op, _INQUIRIES):
+            return after.stop  # Its numbers may be asked for early, which touches no memory.
         returns_poison = any(isinstance(each, Poison) for each in before.results)
         if before.has_bad_view and returns_poison and isinstance(after.stop, Undefined):
             return after.stop  # Whoever copies that view for the caller is not to blame.

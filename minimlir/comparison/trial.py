@@ -93,10 +93,13 @@ class Trial(Machine):
         """Unless it is libm's, some fixed function of its arguments that overwrites its memrefs."""
         assert isinstance(function, func.Func)
         name, type = function.sym_name, function.function_type
+        in_libm = libm_function(name, type)
+        if in_libm and (poisons := [each for each in arguments if isinstance(each, Poison)]):
+            return poisons[:1]  # As a math op does.
         seen = [self.snapshot(known(each)) for each in arguments]
         if type.results:
             key = scrambled(name, *map(self._fingerprint, seen))
-            if in_libm := libm_function(name, type):
+            if in_libm:
                 return [in_libm(*seen)]
         else:
             call = f"a call of {spell_symbol(name)}"

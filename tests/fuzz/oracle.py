@@ -74,8 +74,8 @@ def check(case, compiler):
             continue  # As in MLIR, it takes such strides to be positive and not to interleave.
         if "deallocation" in name and _calls_for_a_copy(after):
             continue  # As in MLIR, a caller owns what it gets, so that is no longer an argument.
-        if name == "normalize-memrefs" and _external_types(before) != _external_types(after):
-            continue  # As in MLIR, it expects such a function to be changed to match.
+        if name == "normalize-memrefs" and _outward_types(before) != _outward_types(after):
+            continue  # As in MLIR, it expects the code outside to be changed to match.
         comparison = compare_modules(before, after, calls=_CALLS, steps=_STEPS)
         if comparison.differs and not _merges_undefined_bounds(before, comparison):
             raise Fault(f"{name} changes {_main_op(before, after)}\n{comparison}")
@@ -87,8 +87,8 @@ def check(case, compiler):
     return "executed" if outcome else reached
 
 
-def _external_types(module):
-    return [op.function_type for op in module.find(func.Func) if op.body.is_empty]
+def _outward_types(module):
+    return [op.function_type for op in module.find(func.Func) if op.is_public or op.body.is_empty]
 
 
 def _calls_for_a_copy(module):

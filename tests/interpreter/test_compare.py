@@ -143,3 +143,22 @@ def test_a_race_in_the_first_program_is_no_difference():
     racy = minimlir.compare(text("affine.parallel (%i) = (0) to (2)", "i"), backwards)
     assert not racy.differs
     assert "order of a parallel loop" in str(racy)
+
+
+def test_libm_passes_poison_on():
+    before = """func.func @f() -> f32 {
+      %x = ub.poison : f32  %y = math.exp %x : f32  return %y : f32 }"""
+    minimlir.run_passes(after := minimlir.parse(before), "convert-math-to-libm")
+    assert "@expf" in str(after)
+    assert not minimlir.compare(before, after).differs
+
+
+def test_a_bad_view_may_be_measured_but_not_read():
+    text = """func.func @f(%m: memref<?xf32>, %n: index) {{
+      %v = memref.subview %m[0] [%n] [1] : memref<?xf32> to memref<?xf32, strided<[1]>>
+      %zero = arith.constant 0 : index
+      {} : memref<?xf32, strided<[1]>>
+      return }}""".format
+    before = text("// It is not used")
+    assert not minimlir.compare(before, text("%size = memref.dim %v, %zero")).differs
+    assert minimlir.compare(before, text("%x = memref.load %v[%zero]")).differs
