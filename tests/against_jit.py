@@ -43,6 +43,8 @@ class Call(Trial):
         buffer.initial = lambda at: read[at] if at in read else read.setdefault(at, choose(at))
 
     def step(self, op):
+        if op.name == "memref.alloca" and (op.alignment or 0) > _LARGEST_BUFFER:
+            raise TooLong("needs too much stack")
         return _affordable(super().step(op))
 
     def twin(self):

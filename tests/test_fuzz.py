@@ -102,6 +102,9 @@ ONCE_FAULTS = {  # Each key starts with the pass to run.
       return }""",
     "convert-linalg-to-loops": f"""(%x: {VAST}) {{
       linalg.add ins(%x, %x : {VAST}, {VAST}) outs(%x : {VAST}) return }}""",
+    "convert-elementwise-to-linalg": """(%x: tensor<?xf32>) -> tensor<?xi1> {
+      %p = ub.poison : tensor<?xf32> %y = arith.cmpf olt, %p, %x : tensor<?xf32>
+      return %y : tensor<?xi1> }""",
     "convert-math-to-libm of fma": """(%x: f32, %y: f32) -> f32 {
       %z = math.fma %x, %y, %x : f32 return %z : f32 }""",
     "symbol-dce": f"""() {{ %t = memref.get_global @t : {SHIFTED} return }}

@@ -11,7 +11,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from minimlir.ir import Op, Value
-from minimlir.ir.types import element_type
+from minimlir.ir.types import TensorType, element_type
 
 from .machine import Machine, rules
 from .stops import require
@@ -41,6 +41,9 @@ def _run(op: Op, m: Machine) -> list[Any]:
     inputs = m.all(op.operands)
     if np.ndarray not in map(type, inputs):
         return compute(op, m, inputs)
+    for operand in op.operands:
+        if isinstance(operand.type, TensorType) and not operand.type.is_static:
+            m.known(operand)  # Poison has no shape that could match the others'.
     shapes = [each.shape for each in inputs if isinstance(each, np.ndarray)]
     require(len({*shapes}) == 1, "its operands have the shapes {}", shapes)
     m.spend(size := math.prod(shapes[0]))

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from minimlir.dialects import math, vector
-from minimlir.ir import I1, INDEX, FloatType, IntegerType, Op, Type, Value, VectorType, limits
+from minimlir.ir import I1, INDEX, FloatType, IntegerType, Op, Type, Value, VectorType
 from minimlir.ir.types import bit_width, element_type
 from minimlir.runner_text import PUNCTUATION, spell_float
 
@@ -35,13 +35,15 @@ from .values import (
 
 meaning(vector.FMA)(fused)
 
+_MOST_LANES = 1 << 24
+
 
 def shape_of(value: Value) -> Point:
     if not isinstance(value.type, VectorType):
         return ()
     if value.type.scalable:
         raise Unsupported(str(value.type))
-    if value.type.size > limits.LANES * limits.VECTOR_ROWS:
+    if value.type.size > _MOST_LANES:
         raise TooLong(f"computes with {value.type}, which is too large")
     return value.type.static_shape
 

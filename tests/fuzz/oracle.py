@@ -34,7 +34,7 @@ _REVEALED = "'scf.parallel' op needs a positive step"
 _UNKNOWN_STRIDE = re.compile(r"strided<\[[^\]]*\?")
 _GENERIC, _LOCAL = Style(generic=True), Style(generic=True, local_scope=True)
 _INDEX_OPERANDS = re.compile(r"(?<= : \()index(?:, index)*(?=\) -> )")
-_SUM = re.compile(r"affine_(?:map|set)<(?:->|>=|[^>])*\+(?:->|>=|[^>])*>")
+_SUM = re.compile(r"affine_(?:map|set)<(?:->|>=|[^>])* [+-] (?:->|>=|[^>])*>")
 
 
 class Case(NamedTuple):

@@ -162,3 +162,9 @@ def test_a_bad_view_may_be_measured_but_not_read():
     before = text("// It is not used")
     assert not minimlir.compare(before, text("%size = memref.dim %v, %zero")).differs
     assert minimlir.compare(before, text("%x = memref.load %v[%zero]")).differs
+
+
+def test_a_vast_vector_is_not_tried():
+    text = """func.func @f(%m: memref<4xf32>, %i: index) {
+      %v = vector.load %m[%i] : memref<4xf32>, vector<4000000000xf32>  return }"""
+    assert "too large" in str(minimlir.compare(text, text))
