@@ -23,6 +23,8 @@ def vectorize_outer(loop: For, lanes: int, narrow: int, rows: For | None = None)
     """
     b, trips, found = Builder().move_before(loop), loop.trip_count, window(loop)
     lowers, uppers, _ = bounds_of(loop) or Bounds([], [])
+    if found and len(lowers) == len(uppers) == 1:
+        trips = found[1]  # Its start may move, as a tile's does, but its length does not.
     is_one_step = found is not None and found[1] <= lanes and bool(found[0].terms)
     has_late_start = is_one_step and len(lowers) > 1
 
