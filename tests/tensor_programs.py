@@ -322,7 +322,7 @@ class Program:
         self.pool += results
 
     def for_all(self):
-        """Each iteration may read only its own row of what is shared."""
+        """Each iteration writes its own row of what is shared, and mostly reads only that."""
         kind = Kind(self.rng.choice([(2, 2), (2, 4), (4, 4)]))
         kinds, row, i = [kind] * self.rng.randint(1, 2), Kind(kind.shape[1:]), self.name()
         shared, results, rows = self.fresh(kinds), self.fresh(kinds), self.fresh(row for _ in kinds)
@@ -331,7 +331,8 @@ class Program:
         header = f"{listed(results)} = scf.forall ({i}) in (2) shared_outs({starts})"
         header += f" -> ({listed(kinds)}) {{"
         for own, whole in zip(rows, shared, strict=True):
-            header += f"\n{own} = tensor.extract_slice {whole}{window} : {kind} to {row}"
+            read = window.replace(i, self.rng.choice([i, i, i, "0", "1"]))
+            header += f"\n{own} = tensor.extract_slice {whole}{read} : {kind} to {row}"
         was_parallel, self.is_parallel = self.is_parallel, True
         with self.scope(header, rows):
             puts = [

@@ -32,7 +32,7 @@ from .buffers import Bufferizer, common_type, is_sure_to_be, memref_type, rules
 from .decide import Contract, Decisions, Setting, lanes_of
 from .decompose import decompose
 from .places import Buffer, Place
-from .snapshots import copy_changing_buffers
+from .snapshots import copy_changing_buffers, read_others_parts_from_inits
 from .uses import in_order, is_tensor, is_understood, tensors
 from .variables import bufferize_globals
 
@@ -86,6 +86,8 @@ def one_shot_bufferize(
         bufferize_globals(root)
     for function in root.find(func.Func):
         copy_changing_buffers(function)
+    for loop in filter(is_wanted, root.find(scf.Forall)):
+        read_others_parts_from_inits(loop)
     # A softmax stays whole: it works on buffers too, and its parts would need two more.
     decompose(root, lambda op: is_wanted(op) and op.name != "linalg.softmax")
     for op in root.walk():

@@ -1,14 +1,17 @@
-"""A tensor that is made of a buffer keeps its value, whatever happens to the buffer afterwards."""
+"""Keeps a tensor's value where no op on tensors shows that its memory changes: when it is made of
+a buffer, and when other iterations of a parallel loop write to it."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator
 
-from minimlir.dialects import bufferization, func
+from minimlir.dialects import bufferization, func, scf, tensor
 from minimlir.ir import Builder, Op
 from minimlir.ir.traits import FREE, NESTED_EFFECTS, WRITE
 from minimlir.ir.types import AnyMemRefType, TensorType
 from minimlir.lowering.analysis.origins import Origin, origins
+
+from .places import Window
 
 _OUTSIDE = Origin("argument")
 """Stands for all that other functions can reach without being given it."""
@@ -52,3 +55,19 @@ def _copy(op: bufferization.ToTensor) -> None:
     copy = bufferization.AllocTensor(copy=op.out, returns=op.out.type)
     Builder(loc=op.loc).move_after(op).add(copy)
     op.out.replace_uses(copy.out, lambda user: user is not copy)
+
+
+def read_others_parts_from_inits(loop: scf.Forall) -> None:
+    """An iteration may read a shared output in place only where it inserts, since the others write
+    the rest meanwhile. Other reads move to the loop's operand, so the loop gets a copy of that."""
+    for shared, init in zip(loop.shared, loop.inits, strict=True):
+        writes = loop.body.entry.terminator.find(tensor.ParallelInsertSlice)
+        if not (insertions := [op for op in writes if op.dest is shared]):
+            continue
+        own = {Window.of(op) for op in insertions}
+        slices = (op for op in shared.users if isinstance(op, tensor.ExtractSlice))
+        stay = {op for op in slices if Window.of(op) in own}
+        for user in [op for op in shared.users if op not in stay]:
+            user.set_operands(init if each is shared else each for each in user.operands)
+        for insertion in insertions:
+            insertion.dest = shared

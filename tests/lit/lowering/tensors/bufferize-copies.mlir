@@ -84,6 +84,17 @@ func.func @exchange_in_parallel(%t: !row, %u: !row) -> (!row, !row) {
   return %r#0, %r#1 : !row, !row
 }
 
+func.func @reads_another_part(%t: !row) -> !row {
+  // CHECK: remark: 'scf.forall' gets a copy of %t, since its old value is still needed
+  %r = scf.forall (%i) = (0) to (4) step (2) shared_outs(%a = %t) -> !row {
+    %p = tensor.extract_slice %a[1] [2] [1] : !row to !pair
+    scf.forall.in_parallel {
+      tensor.parallel_insert_slice %p into %a[%i] [2] [1] : !pair into !row
+    }
+  }
+  return %r : !row
+}
+
 func.func @in_a_later_block(%t: !row, %x: i32, %i: index) -> !row {
   cf.br ^next
 ^next:
