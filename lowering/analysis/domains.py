@@ -31,6 +31,14 @@ class Bounds(NamedTuple):
     def values(self) -> set[Value]:
         return {value for bound in self.lowers + self.uppers for value in bound.values}
 
+    @property
+    def trips(self) -> int | None:
+        """The trip count, if it is the same wherever the loop starts."""
+        spans = [upper - lower for lower in self.lowers for upper in self.uppers]
+        if not spans or any(span.terms for span in spans):
+            return None
+        return max(0, -(-min(span.constant for span in spans) // self.step))
+
     def rows(self, index: Linear) -> list[Linear]:
         """Forms that are at least zero for each index in the range, the step aside."""
         return [index - low for low in self.lowers] + [up - index - 1 for up in self.uppers]

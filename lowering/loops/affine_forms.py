@@ -14,7 +14,7 @@ from minimlir.rewrite import Rewriter
 
 from .apart import with_arguments_apart
 from .legality import Forbidden, or_remark, require_at_least
-from .unrolling import known_trips, unroll
+from .unrolling import unroll
 
 _KINDS = {combiner: kind for kind, combiner in arith.RMW_OPS.items()}
 
@@ -26,7 +26,7 @@ def normalize_loops(root: Op, *, promote_single_iter: bool = False) -> None:
                 _normalize_parallel(op)
             elif not isinstance(op, affine.For):
                 continue
-            elif promote_single_iter and (bounds := bounds_of(op)) and known_trips(bounds) == 1:
+            elif promote_single_iter and (bounds := bounds_of(op)) and bounds.trips == 1:
                 unroll(op)
             elif (op.start, op.step) != (0, 1):
                 _require_one_start(op, op.lower, op.step)

@@ -17,7 +17,7 @@ from minimlir.rewrite.passes import PipelineError
 from .apart import with_arguments_apart
 from .legality import Forbidden, or_remark, require_at_least, require_bounds
 from .reorder import perfect_nest, tile
-from .unrolling import jam, known_trips, unroll
+from .unrolling import jam, unroll
 
 _FULLY = -1
 _UNLISTED_SIZE, _LARGEST_SIZE = 4, 256
@@ -104,7 +104,7 @@ def unroll_loops(
     for _ in range(unroll_num_reps):
         for loop in _innermost(root):
             with or_remark():
-                trips = known_trips(require_bounds(loop, "unroll"))
+                trips = require_bounds(loop, "unroll").trips
                 is_short = trips is not None and trips < unroll_factor
                 if unroll_factor == _FULLY or (
                     is_short and (unroll_up_to_factor or cleanup_unroll)
@@ -142,7 +142,7 @@ def _innermost(root: Op) -> list[affine.For]:
 def _require_simple_rest(loop: affine.For, factor: int, action: str) -> None:
     """Decline where it would only add code: no group is whole, or each bound needs its own rest."""
     bounds = require_bounds(loop, action)
-    if (trips := known_trips(bounds)) is not None and trips < factor:
+    if (trips := bounds.trips) is not None and trips < factor:
         raise Forbidden(loop, action, f"it has fewer than {factor} iterations")
     if trips is None and len(bounds.uppers) > 1:
         raise Forbidden(loop, action, "it stops at the least of several bounds")
@@ -151,6 +151,6 @@ def _require_simple_rest(loop: affine.For, factor: int, action: str) -> None:
 def _unroll_short(loops: Sequence[affine.For], most: int) -> None:
     for loop in loops:
         with or_remark():
-            trips = known_trips(require_bounds(loop, "unroll"))
+            trips = require_bounds(loop, "unroll").trips
             if trips is not None and trips <= most:
                 unroll(loop)

@@ -30,14 +30,6 @@ from .ranges import split, without_redundant
 _MOST_OPS = 500_000
 
 
-def known_trips(bounds: Bounds) -> int | None:
-    """The trip count, if it is the same wherever the loop starts."""
-    spans = [upper - lower for lower in bounds.lowers for upper in bounds.uppers]
-    if any(span.terms for span in spans):
-        return None
-    return max(0, -(-min(span.constant for span in spans) // bounds.step))
-
-
 def _require_room(loop: Loop, copies: int, action: str) -> None:
     if copies > 1 and copies * len(loop.walk()) > _MOST_OPS:
         raise Forbidden(loop, action, f"{copies} copies would have more than {_MOST_OPS} ops")
@@ -82,7 +74,7 @@ def unroll(loop: AnyLoop, factor: int | None = None) -> list[AnyLoop]:
     """
     bounds, b = require_bounds(loop, "unroll"), Rewriter().move_before(loop)
     if factor is None:
-        if (trips := known_trips(bounds)) is None:
+        if (trips := bounds.trips) is None:
             raise Forbidden(loop, "unroll", "its trip count is not constant")
         _require_room(loop, trips, "unroll")
         block, carried = loop.body.entry, [*loop.inits]

@@ -23,6 +23,8 @@ STEPS = 1_000_000
 """For each function. A step is about one op on one element."""
 _SHORT_CALL = 20_000
 _INQUIRIES = memref.ExtractStridedMetadata, memref.ExtractAlignedPointerAsIndex, memref.Dim
+_PARALLEL = affine.Parallel, scf.Parallel, scf.Forall
+_ATOMICS = memref.AtomicRMW, memref.GenericAtomicRMW
 _SKIPS = {
     Undefined: "undefined",
     AssertionFailed: "undefined",
@@ -48,13 +50,14 @@ def compare_modules(
     pending = [(before, after)]
     for old_module, new_module in pending:
         symbols = SymbolTable(new_module)
+        kinds = [{*map(type, module.walk())} for module in (old_module, new_module)]
         inner = ([op for op in m.children() if op.name == m.name] for m in (old_module, new_module))
         pending += zip(*inner, strict=False)
         for old in old_module.children():
             if isinstance(old, func.Func) and old.is_public and only in (None, old.sym_name):
                 new = symbols.get(old.sym_name)
                 if isinstance(new, func.Func) and _have_like_types(old, new):
-                    verdicts.append(_Search(old, new, numbers, steps).run(seed, calls))
+                    verdicts.append(_Search(old, new, kinds, numbers, steps).run(seed, calls))
                 else:
                     verdicts.append(Verdict(old.sym_name, remark=_why_unlike(new)))
     return Comparison(verdicts)
@@ -82,16 +85,20 @@ def _why_unlike(new: Op | None) -> str:
 
 
 class _Search:
-    def __init__(self, before: func.Func, after: func.Func, numbers: Numbers, steps: int) -> None:
+    def __init__(
+        self,
+        before: func.Func,
+        after: func.Func,
+        kinds: list[set[type[Op]]],
+        numbers: Numbers,
+        steps: int,
+    ) -> None:
+        """`kinds` are those of the ops in each function's module."""
         self.before, self.after, self.numbers = before, after, numbers
         self.steps_left = self.call_limit = steps
-        parallel = affine.Parallel | scf.Parallel | scf.Forall
-        assert before.parent and after.parent
-        self.was_parallel = any(isinstance(op, parallel) for op in before.parent.walk())
-        ops = after.parent.walk()
+        self.was_parallel = not kinds[0].isdisjoint(_PARALLEL)
         # Atomics are there because the order may vary.
-        is_atomic = any(isinstance(op, memref.AtomicRMW | memref.GenericAtomicRMW) for op in ops)
-        self.is_parallel = any(isinstance(op, parallel) for op in ops) and not is_atomic
+        self.is_parallel = not kinds[1].isdisjoint(_PARALLEL) and kinds[1].isdisjoint(_ATOMICS)
 
     def run(self, seed: int, calls: int) -> Verdict:
         name, compared, longest = self.before.sym_name, 0, 0
@@ -127,13 +134,8 @@ class _Search:
         after = self.trial(self.after, choices, limit, False)
         if isinstance(after.stop, TooLong | Unsupported):
             return after.stop
-        if before.has_bad_view and isinstance(after.stop, AssertionFailed):
-            return after.stop  # A check may refuse a bad view even if nothing uses it.
-        if before.has_bad_view and after.stop and isinstance(after.stop.op, _INQUIRIES):
-            return after.stop  # Its numbers may be asked for early, which touches no memory.
-        returns_poison = any(isinstance(each, Poison) for each in before.results)
-        if before.has_bad_view and returns_poison and isinstance(after.stop, Undefined):
-            return after.stop  # Whoever copies that view for the caller is not to blame.
+        if after.stop and before.has_bad_view and _is_due_to_a_bad_view(after.stop, before):
+            return after.stop
 
         def order_mattered() -> bool:
             return any(differences(before, self.trial(self.before, choices, limit, True)))
@@ -164,6 +166,14 @@ class _Search:
         values = fresh.maker.for_call(self.before, [self.before, self.after])
         lines = [*spell_arguments(argument_names(fresh), values, self.before.function_type.inputs)]
         return f"{' on' * bool(lines)}:\n" + indent("\n".join([*lines, str(found[choices])]), "  ")
+
+
+def _is_due_to_a_bad_view(stop: Stop, before: Trial) -> bool:
+    """A check may refuse such a view though nothing uses it, its sizes may be asked for early,
+    and it may be copied for the caller."""
+    is_returned = any(isinstance(each, Poison) for each in before.results)
+    is_copied = is_returned and isinstance(stop, Undefined)
+    return isinstance(stop, AssertionFailed) or isinstance(stop.op, _INQUIRIES) or is_copied
 
 
 def _why_skipped(stops: list[Stop], are_some_compared: bool) -> str:

@@ -14,8 +14,8 @@ from minimlir.ir.diagnostics import listed
 from .stops import Undefined, Unsupported, require
 from .values import Point, Poison, array_of, from_bits, points, signed, size_of, to_bits
 
-_MOST_LANES = 1 << 14
-"""Of one element of a memref, whose load counts as one step."""
+_MOST_LANES_IN_AN_ELEMENT = 1 << 14
+"""A load of a memref's element counts as one step."""
 
 
 @dataclass(eq=False)
@@ -61,7 +61,7 @@ class Buffer:
 def scalars_in(element: Type) -> tuple[Type, int]:
     """The type and the number of the scalars in one element of a memref."""
     if isinstance(element, VectorType):
-        if element.scalable or element.size > _MOST_LANES:
+        if element.scalable or element.size > _MOST_LANES_IN_AN_ELEMENT:
             raise Unsupported(str(element))
         return element.element, element.size
     return element, 1

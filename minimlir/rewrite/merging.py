@@ -32,12 +32,12 @@ def _shape(block: Block) -> Hashable:
     numbers = {value: number for number, value in enumerate(values)}
     # An operand from outside may differ between the blocks only if it can become an argument.
     used = {value.type for op in block for value in op.operands}
-    free = {each: each for each in used if can_pass(block.users, each)}
+    free = {each for each in used if can_pass(block.users, each)}
     return tuple(value.type for value in values), *(
         (
             (type(op), len(op.results), op.segments, op.successors),
             (frozenset(op.encoded_props().items()), frozenset(op.attrs.items())),
-            tuple(numbers.get(value, free.get(value.type, value)) for value in op.operands),
+            tuple(numbers.get(v, v.type if v.type in free else v) for v in op.operands),
         )
         for op in block
     )

@@ -21,10 +21,9 @@ def vectorize_outer(loop: For, lanes: int, narrow: int, rows: For | None = None)
 
     `rows` is a tile around the loop, whose iterations are to be interleaved. They all take one way.
     """
-    b, trips, found = Builder().move_before(loop), loop.trip_count, window(loop)
-    lowers, uppers, _ = bounds_of(loop) or Bounds([], [])
-    if found and len(lowers) == len(uppers) == 1:
-        trips = found[1]  # Its start may move, as a tile's does, but its length does not.
+    b, found = Builder().move_before(loop), window(loop)
+    lowers, uppers, _ = bounds = bounds_of(loop) or Bounds([], [])
+    trips = bounds.trips
     is_one_step = found is not None and found[1] <= lanes and bool(found[0].terms)
     has_late_start = is_one_step and len(lowers) > 1
 
