@@ -71,6 +71,7 @@ RESHAPE = """(%m: memref<4x{0}>, %s: memref<1xi8>) -> memref<?x{0}> {{
   return %y : memref<?x{0}> }}""".format
 SHIFTED = "memref<2xi32, affine_map<(d0)[s0] -> (d0 + s0)>>"
 BITS, VAST = "memref<?x?xi1>", "memref<8xvector<4294967295xi32>>"
+HOLLOW = f"{2**62}x{2**62}x0xi8"
 ONCE_FAULTS = {  # Each key starts with the pass to run.
     "convert-func-to-llvm": "(%x: i32) attributes {CConv = #llvm.cconv<fastcc>} { return }",
     "optimize": f"""(%a: {BITS}, %b: {BITS}, %c: {BITS} {{llvm.noalias}}) {{
@@ -97,6 +98,12 @@ ONCE_FAULTS = {  # Each key starts with the pass to run.
     "canonicalize of a vast result": """() -> tensor<1000000x1000000xi8> {
       %unused = arith.constant 0 : i8 %y = arith.constant dense<2> : tensor<1000000x1000000xi8>
       return %y : tensor<1000000x1000000xi8> }""",
+    "canonicalize of a vast empty buffer": f"""() -> memref<{HOLLOW}> {{
+      %unused = arith.constant 0 : i8 %y = memref.alloc() : memref<{HOLLOW}>
+      return %y : memref<{HOLLOW}> }}""",
+    "canonicalize of a vast empty tensor": f"""() -> tensor<{HOLLOW}> {{
+      %unused = arith.constant 0 : i8 %y = arith.constant dense<> : tensor<{HOLLOW}>
+      return %y : tensor<{HOLLOW}> }}""",
     "generate-runtime-verification": """(%m: memref<8xi8>) {
       %shift = arith.constant 11 : index %y = memref.view %m[%shift][] : memref<8xi8> to memref<i8>
       return }""",

@@ -9,6 +9,7 @@ from __future__ import annotations
 
 import math
 import struct
+import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import product
@@ -20,7 +21,7 @@ from minimlir.ir import F32, F64, I1, Attribute, FloatAttr, FloatType, IntegerAt
 from minimlir.ir.dense import Blob, DenseAttr, ResourceAttr, SparseAttr
 from minimlir.ir.types import ComplexType, IntegerLike, ScalarType
 
-from .stops import Undefined, Unsupported
+from .stops import TooLong, Undefined, Unsupported
 
 Array = np.ndarray[Any, Any]
 Point = tuple[int, ...]
@@ -139,8 +140,15 @@ def points(shape: Sequence[int]) -> Iterator[Point]:
     return iter(()) if 0 in shape else product(*map(range, shape))
 
 
+def _within_numpy(shape: Sequence[int]) -> Sequence[int]:
+    """NumPy refuses vast sides even if another is 0, or if no element is stored."""
+    if math.prod(filter(None, shape)) > sys.maxsize // np.dtype(object).itemsize:
+        raise TooLong(f"needs an array of the sizes {[*shape]}, which are too large")
+    return shape
+
+
 def tabulate(shape: Sequence[int], element: Callable[[Point], Any]) -> Array:
-    array = np.empty(shape, object)
+    array = np.empty(_within_numpy(shape), object)
     for point in points(shape):
         array[point] = element(point)
     return array
@@ -157,7 +165,7 @@ def constant(attribute: Attribute, resources: Mapping[str, Blob]) -> Any:
     if isinstance(attribute, FloatAttr):
         return from_bits(attribute.bits, attribute.type)
     assert isinstance(attribute, DenseAttr | SparseAttr | ResourceAttr)
-    shape, element = attribute.type.static_shape, attribute.type.element
+    shape, element = _within_numpy(attribute.type.static_shape), attribute.type.element
     if isinstance(attribute, SparseAttr):
         array = np.full(shape, from_bits(0, element), object)
         values = constant(attribute.values, resources).ravel()
