@@ -194,7 +194,9 @@ class Operation(Link):
         self.chain = self.prev = self.next = None
         self.operands, self.segments, self.props, self.loc = operands, segments, props, loc
         self.attrs, self.regions, self.successors = NO_ATTRIBUTES, regions, successors
-        self.results = [Value(type, self, index) for index, type in enumerate(types)]
+        self.results = []
+        for type in types:
+            self.results.append(Value(type, self, len(self.results)))
         for operand in operands:
             users = operand.users
             users[self] = users.get(self, 0) + 1

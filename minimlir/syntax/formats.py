@@ -33,6 +33,8 @@ if TYPE_CHECKING:
     from .printer import Printer
 
 _WORD = re.compile(r"`[^`]*`|\w+\(\$\w+\)|\$\w+|[a-z-]+|\)\s*:\s*\(|\)\?|\S")
+_MOST_INLINE_OPTIONS = 3
+"""An `[x]` in an op's own rule takes no parsing step where x is absent, but doubles the rule."""
 Element = str | Piece  # A string is a literal.
 
 
@@ -55,28 +57,35 @@ class Run:
     def rule(self, name: str, rules: dict[str, None]) -> str:
         """Add this run's rule, and those that it needs, to `rules`."""
         symbols = []
+        inline = [*filter(_is_marked_option, self.pieces)][-_MOST_INLINE_OPTIONS:]
         for number, element in enumerate(self.elements):
             own = f"{name}_{number}"
             if isinstance(element, str):
                 symbols += [json.dumps(element)] if element.strip() else []
+            elif isinstance(element, Group) and element in inline:
+                symbols.append(element.choices(own, rules))
+            elif isinstance(element, Group):
+                rules[f"_{own}: {element.choices(own, rules)}"] = None
+                symbols.append(f"_{own}")
+            elif element in inline:
+                symbols.append("[DICT]")
             elif element.grammar.isalpha() and element.grammar.isupper():
                 symbols.append(element.grammar)
             else:
-                body = (
-                    element.choices(own, rules) if isinstance(element, Group) else element.grammar
-                )
-                rules[f"{own}: {body}"] = None
+                rules[f"{own}: {element.grammar}"] = None
                 rules.update(dict.fromkeys(map(str.strip, element.rules.splitlines())))
                 symbols.append(own)
         rules[f"{name}: {' '.join(symbols)}"] = None
         return name
 
     def read(self, draft: Draft, tree: Any) -> None:
-        for piece, item in zip(self.pieces, tree.children, strict=True):
+        for piece, item in zip(self.pieces, tree.children):  # noqa: B905 (`strict` is slow)
             if type(item) is Lexeme:
                 piece.read(draft, item.value)
+            elif item is None:
+                continue  # An absent option.
             elif type(piece) is Group:
-                piece.read(draft, *item.children)
+                piece.runs[item.data.endswith("_other")].read(draft, item)
             else:
                 piece.read(draft, *map(plain, item.children))
 
@@ -96,16 +105,20 @@ class Group(Piece):
 
     def choices(self, name: str, rules: dict[str, None]) -> str:
         taken, other = self.runs
-        alternative = other.rule(f"{name}_other", rules) if other.elements else ""
-        return f"{taken.rule(f'{name}_taken', rules)} | {alternative}"
-
-    def read(self, draft: Draft, *items: Any) -> None:
-        for tree in items:
-            self.runs[tree.data.endswith("_other")].read(draft, tree)
+        first = taken.rule(f"{name}_taken", rules)
+        return f"{first} | {other.rule(f'{name}_other', rules)}" if other.elements else f"[{first}]"
 
     def write(self, op: Op, printer: Printer) -> str:
         run = self.runs[not self.anchor.is_present(op)]
         return run.write(op, printer) if run.script else ""
+
+
+def _is_marked_option(piece: Piece) -> bool:
+    """Whether it may be absent, and starts with what no piece after it can start with."""
+    if not isinstance(piece, Group):
+        return type(piece) is pieces.AttrDict and piece.grammar == "DICT?"
+    (first, *_), other = piece.branches
+    return isinstance(first, str) and first.isidentifier() and not other
 
 
 class _Spacing:

@@ -164,9 +164,7 @@ class _Parser(Reader):
         if self.kind != scanner.VALUE:
             return ()
         if match := self.match(_ONE_RESULT):
-            use = Use(self.text, self.start)
-            self.seek(match.end())
-            return ((use, 1),)
+            return ((self.use(match.end()), 1),)
         groups = [(u, 1 if n is None else n) for u, n in self.phrase(_RESULTS, list)]
         for use, size in groups:
             if not 0 < size <= limits.RESULTS:
@@ -297,29 +295,38 @@ class _Parser(Reader):
         for field in declared.operands:
             uses = draft.uses.get(field.name, ())
             types = draft.types.get(field.name)
-            if types is None:
-                types = [_implied_type(field, draft)] * len(uses) if uses else ()
-            operands += self._operands(uses, types)
+            if types is not None:
+                operands += self._operands(uses, types)
+            elif uses:
+                type = _implied_type(field, draft)
+                for use in uses:
+                    operands.append(self.scopes.resolve(use, type))
             segments.append(len(uses))
         for implied in draft.implied:
             implied.loc = location
-        regions: list[Region] = []
-        for part in declared.regions:
-            for region in draft.regions.get(part.name, ()):
-                _complete(region, part.terminator, bool(op.traits & GRAPH), location)
-            regions += draft.regions.get(part.name, [Region()] * (part.count == "one"))
-        targets = [
-            use for each in declared.successors for use in draft.successors.get(each.name, ())
-        ]
         op.assemble(
             operands,
             (),
             draft.props,
             tuple(segments) if declared.has_segments else (),
-            tuple(regions),
-            tuple(map(self.scopes.block, targets)),
+            _regions(draft, location) if declared.regions else (),
+            self._successors(draft) if declared.successors else (),
         )
-        op.results = [Value(type, op, i) for i, type in enumerate(_result_types(op, draft))]
+        for index, type in enumerate(_result_types(op, draft)):
+            op.results.append(Value(type, op, index))
+
+    def _successors(self, draft: Draft) -> tuple[Block, ...]:
+        groups = (draft.successors.get(each.name, ()) for each in draft.kind.declaration.successors)
+        return tuple(self.scopes.block(use) for uses in groups for use in uses)
+
+
+def _regions(draft: Draft, location: Any) -> tuple[Region, ...]:
+    regions: list[Region] = []
+    for part in draft.kind.declaration.regions:
+        for region in draft.regions.get(part.name, ()):
+            _complete(region, part.terminator, bool(draft.kind.traits & GRAPH), location)
+        regions += draft.regions.get(part.name, [Region()] * (part.count == "one"))
+    return tuple(regions)
 
 
 def _implied_type(field: Typed, draft: Draft) -> Any:

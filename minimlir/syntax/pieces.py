@@ -41,7 +41,7 @@ class Piece:
 
 def _repeated(terminal: str, count: str, opens_group: bool) -> str:
     """Items may be absent, unless they are what shows that an optional group is there."""
-    grammar = f"_list{{{terminal}}}" if count == "many" else terminal
+    grammar = f'({terminal} ("," {terminal})*)' if count == "many" else terminal
     return grammar if count == "one" or opens_group else f"{grammar}?"
 
 

@@ -142,7 +142,11 @@ class Reader(Scanner):
         return value
 
     def type(self) -> Type | None:
-        found: Type | None = self._remembered(_LIKELY_TYPE, self.known_types, self._new_type)
+        found: Type | None = self.known_types.get(self.text)
+        if found is None or self.kind != scanner.WORD:  # A word such as `f32` is a whole type.
+            found = self._remembered(_LIKELY_TYPE, self.known_types, self._new_type)
+        else:
+            self.advance()
         return found
 
     def _new_type(self) -> Any:
@@ -253,8 +257,10 @@ class Reader(Scanner):
         self.advance()
         return text
 
-    def use(self) -> Use:
-        use = Use(self.text, self.start)
+    def use(self, end: int = 0) -> Use:
+        """Takes this token, and with `end` all that follows it up to there."""
+        use = tuple.__new__(Use, (self.text, self.start))  # Twice as fast as `Use(...)`.
+        self.end = end or self.end
         self.advance()
         return use
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from typing import Any
 
 from minimlir.ir.diagnostics import LocatedError
 from minimlir.ir.location import Position, Source
@@ -13,7 +14,7 @@ _WEIGHTS = r'"0x[0-9A-Fa-f]{512}[^"]*+(?<=[0-9A-Fa-f])"'
 STRING_PATTERN = f"(?:{_WEIGHTS}|{_ANY_STRING})"
 SUFFIX = r"(?:\d+|[A-Za-z$._-][\w$.-]*)"
 _TOKEN = re.compile(
-    rf"""(?:[ \t\r\n\0]++|//[^\n\r]*+)*+(?:
+    rf"""[ \t\r\n\0]*+(?://[^\n\r]*+[ \t\r\n\0]*+)*+(?:
         (%{SUFFIX}(?:\#\d+)?)
       | (->|\.\.\.|\{{-\#|\#-\}}|[-+*=:,?|<>()\[\]{{}}])
       | ([A-Za-z_][\w$.]*)
@@ -43,13 +44,11 @@ class Scanner:
         self.advance()
 
     def advance(self) -> None:
-        self.previous_end = self.end
-        match = _TOKEN.match(self.data, self.end, self.limit)
-        assert match and match.lastindex
-        self.kind = kind = match.lastindex
+        self.previous_end = end = self.end
+        match: Any = _TOKEN.match(self.data, end, self.limit)  # Any text matches.
+        self.kind: int = (kind := match.lastindex)
         self.text: str = match[kind]
-        self.end = end = match.end()
-        self.start = end - len(self.text)
+        self.start, self.end = match.span(kind)
 
     def match(self, pattern: re.Pattern[str]) -> re.Match[str] | None:
         """Look at the text from the start of this token, without moving."""
