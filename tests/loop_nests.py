@@ -247,6 +247,7 @@ class Kernel:
     """
 
     FAMILIES = "chain", "sweep", "time_steps", "pivot", "product", "tiled_product", "column"
+    FAMILIES += "long_row", "stencil"
     chance, value = Nest.chance, Nest.value
 
     def __init__(self, family, seed):
@@ -360,6 +361,35 @@ class Kernel:
                 with self.loops(*self.interior()):
                     terms = self.neighbours(source, 3) + self.neighbours(target, self.usually(0, 1))
                     self.assign(f"{target}[i, j]", *terms)
+
+    def long_row(self):
+        """Time steps over arrays of one dimension, which start and end as parts of matrices."""
+        whole, arrays = ("i", "0", "n0 * 24 + 20"), ["m0", "m1", "m2"][: self.pick([2, 2, 3])]
+        part = "[i floordiv 32, i mod 32]"
+        size = self.value("affine.apply affine_map<()[n] -> (n * 24 + 20)>()[%n0]")
+        self.lines += [f"%{m} = memref.alloc({size}) : {self.type(1)}" for m in arrays]
+        with self.loops(whole):
+            for m in arrays:
+                self.assign(f"{m}[i]", "a" + part, "b" + part)
+        with self.loops(("t", "0", "n2")):
+            for source, target in zip(arrays, arrays[1:] + arrays[:1], strict=True):
+                if self.chance(0.3):
+                    self.assign(f"{source}[{self.usually(2, 'n0 * 24')}]", "c[t, 0]")
+                with self.loops(("i", self.pick("3349"), f"n0 * 24 + {self.pick([1, 9])}")):
+                    near = [f"{source}[i + {self.random.randint(-3, 3)}]" for _ in range(2)]
+                    odd = f"{source}[n0 * 24 + 9 - i]", f"{target}[i - 1]", f"{source}[i + 10]"
+                    self.assign(f"{target}[i]", *near, self.usually(f"{target}[i]", *odd))
+        with self.loops(whole):
+            self.assign("c" + part, *(f"{m}[i]" for m in arrays))
+
+    def stencil(self):
+        """Over rows of several vectors, some with a store before the loads."""
+        columns = "j", self.pick("34"), "n1 * 5"
+        with self.loops(("i", "3", "n0"), columns):
+            if self.chance(0.3):
+                self.assign(self.pick(["b[i, j]", "a[i, j]"]), "c[i, j]")
+            far = f"b[i, j + {self.pick([0, 7, 8, 9, 16, 17])}]"
+            self.assign("c[i, j]", *self.neighbours("a", 5), "b[i, j]", far)
 
     def pivot(self):
         """One iteration writes what the others read, as in Floyd-Warshall."""

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import reduce
 from typing import Any
 
@@ -12,11 +12,12 @@ from minimlir.dialects.affine.scope import is_symbol
 from minimlir.ir import Block, Builder, IntegerSet, Op, Value
 from minimlir.ir.affine import apply, expression
 from minimlir.ir.interfaces import Loop
+from minimlir.lowering.analysis.accesses import Reference
 from minimlir.lowering.analysis.domains import Bounds
 from minimlir.lowering.analysis.linear import Linear
 
 from .loops import AnyLoop, enter, enter_loop
-from .numbers import Index, all_of, lift, maximum, minimum, value_of
+from .numbers import Index, all_of, lift, maximum, minimum, take_apart, value_of
 
 _DIVISIONS = {"floordiv": arith.FloorDivSI, "ceildiv": arith.CeilDivSI, "mod": arith.FloorDivSI}
 
@@ -30,6 +31,14 @@ def as_number(b: Builder, form: Linear) -> Index:
 
     number: Index = form.evaluate(lambda value: lift(b, value), combine)
     return number
+
+
+def position_of(
+    b: Builder, access: Reference, indices: Mapping[Value, Linear]
+) -> tuple[Value, Index]:
+    """The buffer and the element that `access` would touch if loops had these `indices`."""
+    base, layout = take_apart(b, access.memref)
+    return base, layout.linearize([as_number(b, x.replace(indices)) for x in access.subscripts])
 
 
 def as_map(forms: Sequence[Linear]) -> affine.Applied:

@@ -12,10 +12,14 @@ from minimlir.lowering.analysis.accesses import Reference, varying_in
 from minimlir.lowering.analysis.nests import bounds, is_known_independent, set_independent
 from minimlir.lowering.analysis.reductions import FINITE, Reduction, reductions
 from minimlir.lowering.build.loops import count_trips
-from minimlir.lowering.build.numbers import lift, select, value_of
+from minimlir.lowering.build.numbers import lift, minimum, select, value_of
 from minimlir.lowering.loops.widen import Widener, mask_below
 
+from .sliding import SlidingRow
 from .streaming import Streaming
+
+_STRETCH = 128
+"""In vectors."""
 
 
 def leading_assertions(loop: For) -> list[Op]:
@@ -45,7 +49,9 @@ def _check(op: cf.Assert, widener: Widener) -> None:
     scf.build_if(b, widener.any_lane(widener.running(fails)), as_written)
 
 
-def vectorize_innermost(loop: For, lanes: int, streaming: Streaming | None) -> None:
+def vectorize_innermost(
+    loop: For, lanes: int, streaming: Streaming | None = None, rows: Sequence[SlidingRow] = ()
+) -> None:
     found, b = reductions(loop) or [], Builder().move_before(loop)
     ops = [op for op in loop.body.entry.body if all(op not in each.ops for each in found)]
 
@@ -53,19 +59,31 @@ def vectorize_innermost(loop: For, lanes: int, streaming: Streaming | None) -> N
         terms = VectorType((lanes,), reduction.term.type)
         return b.constant(reduction.identity(terms))
 
-    def step(start: Value, totals: Sequence[Value], mask: Value | None = None) -> list[Value]:
-        widener = Widener(loop, lanes, start, mask, b)
-        widener.streams = streaming.pays if streaming and not mask else False
+    def whole_step(start: Value, *carried: Value) -> list[Value]:
+        widener = Widener(loop, lanes, start, None, b)
+        widener.streams = streaming.pays if streaming else False
+        pairs = zip(rows, carried[len(found) :], strict=True)
+        ahead = [row.step(start, last, widener.vectors, b) for row, last in pairs]
+        return step(widener, carried[: len(found)]) + ahead
+
+    def stretch(start: Value, *totals: Value) -> list[Value]:
+        """Each loads its rows anew, so that threads can share them out."""
+        stop = value_of(b, minimum(lift(b, start) + lanes * _STRETCH, lift(b, end)))
+        carried = [*totals, *(row.start(start, b) for row in rows)]
+        steps = scf.build_for(b, start, stop, b.constant(lanes), carried, whole_step)
+        return steps.results[: len(totals)]
+
+    def step(widener: Widener, totals: Sequence[Value]) -> list[Value]:
         for op in ops:
             if isinstance(op, cf.Assert):
                 _check(op, widener)
-            else:
+            elif not (op.results and op.results[0] in widener.vectors):
                 widener.emit([op])
         combined = []
         for each, total in zip(found, totals, strict=True):
             terms = widener.wide(each.term)
-            if mask:
-                terms = b.emit(arith.Select(mask, terms, identity(each)))
+            if widener.mask:
+                terms = b.emit(arith.Select(widener.mask, terms, identity(each)))
             combined.append(_combine(each, total, terms, b))
         return combined
 
@@ -73,7 +91,7 @@ def vectorize_innermost(loop: For, lanes: int, streaming: Streaming | None) -> N
         return scf.build_if(
             b,
             b.fold(arith.CmpI("slt", start, stop)),
-            lambda: step(start, totals, mask_below(start, stop, lanes, b)),
+            lambda: step(Widener(loop, lanes, start, mask_below(start, stop, lanes, b), b), totals),
             (lambda: totals) if totals else None,
         ).results
 
@@ -82,7 +100,8 @@ def vectorize_innermost(loop: For, lanes: int, streaming: Streaming | None) -> N
     first, end = value_of(b, start), value_of(b, start + (length & -lanes))
     pairs = zip(found, loop.inits, strict=True)
     inits = [init if each.is_ordered else identity(each) for each, init in pairs]
-    main = scf.build_for(b, first, end, b.constant(lanes), inits, lambda i, *rest: step(i, rest))
+    stride, body = (lanes * _STRETCH, stretch) if rows else (lanes, whole_step)
+    main = scf.build_for(b, first, end, b.constant(stride), inits, body)
     set_independent(main, is_known_independent(loop) or not loop.find(cf.Assert))
     if streaming:
 

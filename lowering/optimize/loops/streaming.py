@@ -23,18 +23,9 @@ from minimlir.lowering.analysis.nests import (
     loops_between,
 )
 from minimlir.lowering.analysis.origins import may_alias
-from minimlir.lowering.build.indices import as_number
+from minimlir.lowering.build.indices import position_of
 from minimlir.lowering.build.loops import count_trips
-from minimlir.lowering.build.numbers import (
-    Index,
-    Test,
-    all_of,
-    is_equal,
-    lift,
-    select,
-    take_apart,
-    value_of,
-)
+from minimlir.lowering.build.numbers import Index, Test, all_of, is_equal, lift, select, value_of
 
 STREAMED_BYTES = 1 << 23
 """Less than this may well stay in the last cache until it is read."""
@@ -86,8 +77,6 @@ def _fills_a_row(store: Reference, loop: For) -> bool:
 
 
 def _first_address(store: Reference, loop: For, size: int, b: Builder) -> Index:
-    _, layout = take_apart(b, store.memref)
-    start = {loop.induction: Linear.of(loop.lower)}
-    indices = [as_number(b, each.replace(start)) for each in store.subscripts]
+    _, offset = position_of(b, store, {loop.induction: Linear.of(loop.lower)})
     base = lift(b, b.emit(memref.ExtractAlignedPointerAsIndex(store.memref)))
-    return layout.linearize(indices) * size + base
+    return offset * size + base

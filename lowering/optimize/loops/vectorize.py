@@ -5,9 +5,10 @@ from __future__ import annotations
 from collections.abc import Sequence
 from contextlib import suppress
 
-from minimlir.dialects import arith, cf, math, scf
+from minimlir.dialects import arith, cf, math, memref, scf
 from minimlir.dialects.scf import For
 from minimlir.ir import Op, Value
+from minimlir.ir.diagnostics import count
 from minimlir.lowering.analysis.accesses import FAR, Reference, accesses, other_effect, varying_in
 from minimlir.lowering.analysis.dependence import why_dependent
 from minimlir.lowering.analysis.domains import always_runs
@@ -33,6 +34,7 @@ from minimlir.lowering.optimize.tuning import Tuning, loop_pass
 from .innermost import leading_assertions, vectorize_innermost
 from .outer import vectorize_outer
 from .search import is_search, vectorize_search
+from .sliding import sliding_rows
 from .streaming import plan_streaming
 
 _CHAINS = 8
@@ -59,7 +61,7 @@ def _visit(loop: For, nest: For, tuning: Tuning, is_jammed: bool = False) -> Non
         elif _reduces_a_column(loop):
             lanes = min(_lanes(loop, 1, tuning), _CHAINS)
             tuning.remark(loop, f"vectorised the reduction over {name_of(loop)} by {lanes}")
-            vectorize_innermost(loop, lanes, None)
+            vectorize_innermost(loop, lanes)
         elif reason := _why_not_innermost(loop):
             tuning.remark(loop, f"left the loop over {name_of(loop)} to LLVM: {reason}")
         else:
@@ -103,14 +105,15 @@ def _overlap_chains(loop: For, nest: For, tuning: Tuning) -> None:
 
 def _jam(loop: For, copies: int, nest: For, tuning: Tuning) -> None:
     """Then go on to the loops inside. What is left over is too little to be worth vectors."""
+    is_jammed = False
     with suppress(Forbidden):
         if copies > 1:
-            main = jam(loop, copies)[0]
+            main, is_jammed = jam(loop, copies)[0], True
             nest, loop = main if nest is loop else nest, main
             tuning.remark(loop, f"jammed {copies} iterations over {name_of(loop)}")
     for each in inner_loops(loop):
         if (at_most(each) or copies) >= copies:
-            _visit(each, nest, tuning, is_jammed=True)
+            _visit(each, nest, tuning, is_jammed)
 
 
 def _has_long_chains(loop: For) -> bool:
@@ -261,6 +264,16 @@ def _vectorize_outer(loop: For, vectors: int, tuning: Tuning, rows: For | None =
     return lanes
 
 
+def _is_copy_beside_a_chain(loop: For, nest: For) -> bool:
+    """LLVM makes it a `memcpy`. One masked op of 512 bits at its end would be enough to keep
+    Intel's cores at a lower clock, for the scalar chain too."""
+    match steps(loop):
+        case [memref.Load() as load, memref.Store() as store] if store.value is load.out:
+            is_dense = all(each.stride(loop, varying_in(loop)) == 1 for each in accesses(loop))
+            return is_dense and at_most(loop) is None and any(map(_is_chain, inner_loops(nest)))
+    return False
+
+
 def _vectorize_innermost(loop: For, nest: For, may_stream: bool, tuning: Tuning) -> None:
     overlaps_chains = loop.inits and not _is_serial(loop) and not _is_costly(loop)
     vectors = 2 if loop.find(scf.While) else _CHAINS // 2 if overlaps_chains else 1
@@ -268,7 +281,12 @@ def _vectorize_innermost(loop: For, nest: For, may_stream: bool, tuning: Tuning)
     streaming = (
         plan_streaming(loop, nest, lanes) if may_stream and not loop.find(cf.Assert) else None
     )
+    if may_stream and not streaming and _is_copy_beside_a_chain(loop, nest):
+        tuning.remark(loop, f"left the loop over {name_of(loop)} to LLVM: it only copies")
+        return
     tuning.remark(loop, f"vectorised the loop over {_in_lanes(loop, lanes)}")
     if streaming:
         tuning.remark(loop, "streams its stores when they are many")
-    vectorize_innermost(loop, lanes, streaming)
+    if rows := sliding_rows(loop, lanes, tuning):
+        tuning.remark(loop, f"shuffles neighbours out of {count(len(rows), 'row')}")
+    vectorize_innermost(loop, lanes, streaming, rows)

@@ -9,10 +9,11 @@ from __future__ import annotations
 from contextlib import suppress
 
 from minimlir.dialects.scf import For
-from minimlir.ir import FloatType, Op
+from minimlir.ir import Builder, FloatType, Op
 from minimlir.ir.effects import is_pure
 from minimlir.lowering.analysis.accesses import accesses, other_effect, varying_in
 from minimlir.lowering.analysis.dependence import why_dependent
+from minimlir.lowering.analysis.domains import Bounds
 from minimlir.lowering.analysis.linear import Linear
 from minimlir.lowering.analysis.nests import (
     at_most,
@@ -24,17 +25,21 @@ from minimlir.lowering.analysis.nests import (
     name_of,
     steps,
 )
+from minimlir.lowering.build.indices import enter_like, set_bounds
 from minimlir.lowering.build.loops import enter_loop
 from minimlir.lowering.loops import Forbidden, fuse, permute, tile
-from minimlir.lowering.loops.legality import on_a_copy
+from minimlir.lowering.loops.legality import on_a_copy, require_bounds
 from minimlir.lowering.loops.ranges import shift
+from minimlir.lowering.loops.widen import lane_bits
 from minimlir.lowering.optimize.tuning import Tuning, loop_pass
 from minimlir.rewrite import Rewriter
 
 _ROWS_IN_FLIGHT, _LONGEST_LAG = 8, 4
-_STEPS_IN_FLIGHT = {2: 8, 3: 4}
+_STEPS_IN_FLIGHT = {1: 6, 2: 8, 3: 4}
 """By the depth of a sweep. Each step keeps a few rows, or planes, in the cache."""
-_CACHED_ELEMENTS = 1 << 16
+_CACHED_ELEMENTS = {1: 1 << 11, 2: 1 << 16, 3: 1 << 16}
+_ROW_BITS = 1 << 13
+"""A sweep of one loop is cut into such rows, so that those in flight fit in the first cache."""
 
 
 @loop_pass
@@ -59,6 +64,8 @@ def tile_time(root: Op, tuning: Tuning) -> None:
     for *_, time in [*bands(root)]:
         if time.chain and (depth := _sweep_depth(time)) and why_dependent(time):
             with suppress(Forbidden), on_a_copy(time) as copy:
+                for sweep in inner_loops(copy) if depth == 1 else ():
+                    _cut_into_rows(sweep, _ROW_BITS // lane_bits(time))
                 _fuse_sweeps(copy)
                 tuning.remark(*_overlap(copy, _STEPS_IN_FLIGHT[depth], needs_independence=False))
 
@@ -89,12 +96,22 @@ def _sweep_depth(time: For) -> int:
     stores, varying = [a for a in accesses(time) if a.writes], varying_in(time)
     if any(store.stride(time, varying) != 0 for store in stores) or (at_most(time) or 2) < 2:
         return 0
-    types = [store.memref.type for store in stores]
-    if all(type.is_static and type.size < _CACHED_ELEMENTS for type in types):
-        return 0
     depth = max(len(band(loop)) for loop in sweeps)
-    is_stencil = all(store.memref.type.rank == depth for store in stores)
-    return depth if is_stencil and depth in _STEPS_IN_FLIGHT else 0
+    if depth not in _STEPS_IN_FLIGHT or (depth == 1 and any(map(inner_loops, sweeps))):
+        return 0
+    types = [store.memref.type for store in stores]
+    if all(type.is_static and type.size < _CACHED_ELEMENTS[depth] for type in types):
+        return 0
+    return depth if all(type.rank == depth for type in types) else 0
+
+
+def _cut_into_rows(sweep: For, n: int) -> None:
+    """for i in (a, b): S   ->   for row: for i in (max(a, row * n), min(b, row * n + n)): S"""
+    lowers, uppers, _ = require_bounds(sweep, "tile")
+    b = Builder().move_before(sweep)
+    numbers = Bounds([x // n for x in lowers], [x.ceildiv(n) for x in uppers])
+    start = Linear.of(enter_like(b, sweep, numbers).induction) * n
+    set_bounds(b.add(sweep), Bounds([start, *lowers], [start + n, *uppers]))
 
 
 def _fuse_sweeps(time: For) -> None:

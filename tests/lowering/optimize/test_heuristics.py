@@ -22,6 +22,8 @@ REMARKS = {
     "chain": ["fused", "shrank"],
     "sweep": ["skewed .* of %i"],
     "time_steps": ["skewed .* of %t"],
+    "long_row": ["skewed .* of %t", "shuffles neighbours"],
+    "stencil": ["shuffles neighbours"],
     "pivot": ["split"],
     "product": ["interchanged", "distributed", "packed panels", "register tile", r"jammed[^,]*$"],
     "tiled_product": ["undid the tiling"],
@@ -82,7 +84,8 @@ def remarks_of_checked(family, seed, watch=unwatched, compiles=False):
     kernel = (Divergent if is_divergent else Kernel)(family, seed)
     before, after = minimlir.parse(kernel.text), minimlir.parse(kernel.text)
     with reporting_to(lambda remark: remarks.extend(remark.message.split("; "))):
-        options = {"vector_bits": 128, "registers": 8, "threads": False, "remarks": True}
+        bits = 512 if "shuffles neighbours" in REMARKS[family] else 128
+        options = {"vector_bits": bits, "registers": 8, "threads": False, "remarks": True}
         pipelines.run("optimize", after, watch, **options)
     verify(after)
     scale = 1000 if kernel.element == "i32" else 0.7  # Products of floats must not overflow.
@@ -102,8 +105,62 @@ def remarks_of_checked(family, seed, watch=unwatched, compiles=False):
 def test_heuristics_fire_and_keep_the_result(family):
     is_divergent = family in Divergent.FAMILIES
     seeds, counts = range(12 if family == "product" or is_divergent else 6), Counter()
+    compiles = is_divergent or family in ("long_row", "stencil")
     for seed in seeds:
-        remarks = remarks_of_checked(family, seed, compiles=is_divergent and seed < 2)
+        remarks = remarks_of_checked(family, seed, compiles=compiles and seed < 2)
         counts.update(x for x in REMARKS[family] if any(re.search(x, each) for each in remarks))
     for words in REMARKS[family]:
         assert counts[words] >= 2, counts
+
+
+def optimized_for_wide_vectors(text):
+    module, remarks = minimlir.parse(text), []
+    with reporting_to(lambda remark: remarks.append(remark.message)):
+        minimlir.run_passes(module, "optimize{vector-bits=512 registers=32 threads=false remarks}")
+    return minimlir.compile(module, opt_level=0).f, "; ".join(remarks)
+
+
+@pytest.mark.parametrize("length", [1, 8, 9, 1025, 2060])
+def test_a_sum_over_neighbours_keeps_its_order_from_stretch_to_stretch(length):
+    f, remarks = optimized_for_wide_vectors("""func.func @f(%x: memref<?xf64>, %n: index) -> f64 {
+      %zero = arith.constant 0.0 : f64
+      %total = affine.for %i = 1 to %n iter_args(%sum = %zero) -> f64 {
+        %old = affine.load %x[%i - 1] : memref<?xf64>
+        %new = affine.load %x[%i] : memref<?xf64>
+        %ratio = arith.divf %new, %old : f64
+        %next = arith.addf %sum, %ratio : f64
+        affine.yield %next : f64
+      }
+      return %total : f64
+    }""")
+    x = np.random.default_rng(0).uniform(1, 2, length)
+    assert "shuffles neighbours" in remarks
+    assert f(x, length) == np.cumsum([0, *(x[1:] / x[:-1])])[-1]
+
+
+def test_a_copy_beside_a_serial_loop_is_left_to_llvm():
+    f, remarks = optimized_for_wide_vectors("""
+    func.func @f(%x: memref<?xf64> {llvm.noalias}, %y: memref<?xf64> {llvm.noalias}, %n: index) {
+      affine.for %k = 0 to %n {
+        %first = affine.load %x[0] : memref<?xf64>
+        %total = affine.for %i = 0 to %n iter_args(%sum = %first) -> f64 {
+          %term = affine.load %y[%i] : memref<?xf64>
+          %next = arith.addf %sum, %term : f64
+          affine.yield %next : f64
+        }
+        affine.store %total, %x[%k] : memref<?xf64>
+        affine.for %i = 0 to %n {
+          %each = affine.load %x[%i] : memref<?xf64>
+          affine.store %each, %y[%i] : memref<?xf64>
+        }
+      }
+      return
+    }""")
+    x, y = np.arange(1.0, 12), np.ones(11)
+    expected, last = x.copy(), y.copy()
+    for k in range(11):
+        expected[k] = expected[0] + last.sum()
+        last = expected.copy()
+    f(x, y, 11)
+    assert "it only copies" in remarks
+    assert x.tolist() == y.tolist() == expected.tolist()
