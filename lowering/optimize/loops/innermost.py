@@ -19,7 +19,7 @@ from .sliding import SlidingRow
 from .streaming import Streaming
 
 _STRETCH = 128
-"""In vectors."""
+"""How many whole steps hand on their rows before they are loaded anew."""
 
 
 def leading_assertions(loop: For) -> list[Op]:
@@ -67,7 +67,7 @@ def vectorize_innermost(
         return step(widener, carried[: len(found)]) + ahead
 
     def stretch(start: Value, *totals: Value) -> list[Value]:
-        """Each loads its rows anew, so that threads can share them out."""
+        """Nothing of the rows passes from one to the next, so threads can share them out."""
         stop = value_of(b, minimum(lift(b, start) + lanes * _STRETCH, lift(b, end)))
         carried = [*totals, *(row.start(start, b) for row in rows)]
         steps = scf.build_for(b, start, stop, b.constant(lanes), carried, whole_step)
@@ -77,7 +77,7 @@ def vectorize_innermost(
         for op in ops:
             if isinstance(op, cf.Assert):
                 _check(op, widener)
-            elif not (op.results and op.results[0] in widener.vectors):
+            elif not (op.results and op.results[0] in widener.vectors):  # Or a row has given it.
                 widener.emit([op])
         combined = []
         for each, total in zip(found, totals, strict=True):

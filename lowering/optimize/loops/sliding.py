@@ -50,9 +50,8 @@ class SlidingRow(NamedTuple):
         return ahead
 
     def _load(self, index: Value, distance: int, b: Builder) -> Value:
-        base, offset = position_of(
-            b, self.first, {self.loop.induction: Linear.of(index) + distance}
-        )
+        indices = {self.loop.induction: Linear.of(index) + distance}
+        base, offset = position_of(b, self.first, indices)
         row = put_together(b, base, Layout(offset, (self.lanes,), (1,)))
         type = VectorType((self.lanes,), row.type.element)
         return b.emit(vector.Load(row, [b.constant(0)], returns=type))

@@ -270,7 +270,8 @@ def _is_copy_beside_a_chain(loop: For, nest: For) -> bool:
     match steps(loop):
         case [memref.Load() as load, memref.Store() as store] if store.value is load.out:
             is_dense = all(each.stride(loop, varying_in(loop)) == 1 for each in accesses(loop))
-            return is_dense and at_most(loop) is None and any(map(_is_chain, inner_loops(nest)))
+            is_plain = is_dense and not loop.inits and at_most(loop) is None
+            return is_plain and any(map(_is_chain, inner_loops(nest)))
     return False
 
 
