@@ -107,6 +107,9 @@ ONCE_FAULTS = {  # Each key starts with the pass to run.
     "generate-runtime-verification": """(%m: memref<8xi8>) {
       %shift = arith.constant 11 : index %y = memref.view %m[%shift][] : memref<8xi8> to memref<i8>
       return }""",
+    "one-shot-bufferize of a concat": """(%t: tensor<?x?xi8>, %u: tensor<?x?xi8>) {
+      %y = tensor.concat dim(0) %t, %u : (tensor<?x?xi8>, tensor<?x?xi8>) -> tensor<?x?xi8>
+      %m = bufferization.to_buffer %y : tensor<?x?xi8> to memref<?x?xi8> return }""",
     "convert-linalg-to-loops": f"""(%x: {VAST}) {{
       linalg.add ins(%x, %x : {VAST}, {VAST}) outs(%x : {VAST}) return }}""",
     "convert-elementwise-to-linalg": """(%x: tensor<?xf32>) -> tensor<?xi1> {

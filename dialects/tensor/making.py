@@ -117,6 +117,11 @@ class Pad(Op, name="tensor.pad", traits=PURE | NESTED_EFFECTS):
         parts = zip(self.static_low, self.source.type.shape, self.static_high, strict=True)
         return self.source.type.with_shape(low + size + high for low, size, high in parts)
 
+    def is_speculatable(self) -> bool:
+        """With a negative width or a wrong size, the source would not fit in the result."""
+        widths = map(mixed.resolved, self.low + self.high)
+        return self.infer() is self.out.type and all(isinstance(n, int) and n >= 0 for n in widths)
+
     def verify(self) -> None:
         rank = self.source.type.rank
         for side in "low", "high":
@@ -148,6 +153,10 @@ class Concat(Op, name="tensor.concat", traits=PURE):
     inputs: Sequence[Value[TensorType]] = operands(TENSOR)
     out: Value[TensorType] = result(TENSOR, hint="concat")
     syntax = "`dim` `(` $dim `)` $inputs attr-dict `:` functional-type"
+
+    def is_speculatable(self) -> bool:
+        """Unknown sizes might disagree."""
+        return all(value.type.is_static for value in self.inputs)
 
     def verify(self) -> None:
         type, dim = self.out.type, self.dim

@@ -100,6 +100,8 @@ def insert_each(op: tensor.FromElements, b: Rewriter) -> Value:
 
 @pads.on(tensor.Pad)
 def fill_and_insert(op: tensor.Pad, b: Rewriter) -> Op:
+    if any(isinstance(n, int) and n < 0 for n in op.static_low + op.static_high):
+        raise op.error("has a border of negative width; 'tensor.extract_slice' crops a tensor")
     sizes = tensor.sizes_of(b, op.source)
     low, inner, high = ([lift(b, n) for n in each] for each in (op.low, sizes, op.high))
     outer = [as_mixed(x + y + z) for x, y, z in zip(low, inner, high, strict=True)]

@@ -24,7 +24,7 @@ _MOST_ELEMENTS = 1 << 28
 
 
 def pure(*kinds: type[Op]) -> Callable[[Callable[[Any, Machine], Array]], None]:
-    """Passes may run such an op early. So, as with a view, one that makes no sense is poison."""
+    """As with a view, such an op that makes no sense is poison, if passes may run it early."""
 
     def register(function: Callable[[Any, Machine], Array]) -> None:
         @rules.on(*kinds)
@@ -32,7 +32,7 @@ def pure(*kinds: type[Op]) -> Callable[[Callable[[Any, Machine], Array]], None]:
             try:
                 return _as_result(op, function(op, m))
             except Undefined as fault:
-                if fault.op:  # It comes from an op in the body.
+                if fault.op or not op.is_speculatable():  # `fault.op` is in the body.
                     raise
                 return Poison(f"a bad tensor: {fault.cause}", op)
 

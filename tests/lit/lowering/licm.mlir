@@ -83,3 +83,22 @@ func.func @affine_divisions(%m: memref<?xindex>, %x: index, %n: index) {
   }
   return
 }
+
+// A pad or a concat whose parts might not fit would write out of bounds once it is bufferized.
+// CHECK-LABEL: @parts_that_may_not_fit
+// CHECK-NEXT: tensor.pad %arg0 low[1] high[2]
+// CHECK: tensor.concat dim(0) %arg1, %arg1
+// CHECK-NEXT: affine.for
+// CHECK-NEXT: tensor.pad %arg0 low[1] high[%arg3]
+// CHECK: tensor.concat dim(0) %arg0, %arg1
+func.func @parts_that_may_not_fit(%t: tensor<?xi8>, %u: tensor<2xi8>, %x: i8, %n: index) {
+  affine.for %i = 0 to %n {
+    %0 = tensor.pad %t low[1] high[%n] { ^at(%j: index): tensor.yield %x : i8 }
+      : tensor<?xi8> to tensor<?xi8>
+    %1 = tensor.pad %t low[1] high[2] { ^at(%j: index): tensor.yield %x : i8 }
+      : tensor<?xi8> to tensor<?xi8>
+    %2 = tensor.concat dim(0) %t, %u : (tensor<?xi8>, tensor<2xi8>) -> tensor<5xi8>
+    %3 = tensor.concat dim(0) %u, %u : (tensor<2xi8>, tensor<2xi8>) -> tensor<4xi8>
+  }
+  return
+}
