@@ -110,6 +110,8 @@ ONCE_FAULTS = {  # Each key starts with the pass to run.
     "one-shot-bufferize of a concat": """(%t: tensor<?x?xi8>, %u: tensor<?x?xi8>) {
       %y = tensor.concat dim(0) %t, %u : (tensor<?x?xi8>, tensor<?x?xi8>) -> tensor<?x?xi8>
       %m = bufferization.to_buffer %y : tensor<?x?xi8> to memref<?x?xi8> return }""",
+    "one-shot-bufferize of a false cast": """(%t: tensor<?xi8>) -> tensor<3xi8> {
+      %y = tensor.cast %t : tensor<?xi8> to tensor<3xi8> return %y : tensor<3xi8> }""",
     "convert-linalg-to-loops": f"""(%x: {VAST}) {{
       linalg.add ins(%x, %x : {VAST}, {VAST}) outs(%x : {VAST}) return }}""",
     "convert-elementwise-to-linalg": """(%x: tensor<?xf32>) -> tensor<?xi1> {

@@ -48,6 +48,11 @@ class Sized(Op, traits=PURE):
     def sizes(self) -> list[Mixed]:
         return mixed.join(self.out.type.shape, self.dynamic_sizes)
 
+    def is_speculatable(self) -> bool:
+        """A negative size cannot be allocated."""
+        unmeasured = (size for size in self.dynamic_sizes if not size.producer(Measuring))
+        return all(size.as_int is not None and size.as_int >= 0 for size in unmeasured)
+
     def verify(self) -> None:
         mixed.require_filled(self.out.type.shape, self.dynamic_sizes, "size")
 
@@ -63,6 +68,10 @@ class Cast(Op, name="tensor.cast", traits=PURE):
         require_same(self, "element")
         if fault := shape_mismatch(self.source.type, self.out.type):
             raise self.error(f"cannot cast {self.source.type} to {self.out.type}: {fault}")
+
+    def is_speculatable(self) -> bool:
+        """What it adds may be false, and ops on the result would trust it."""
+        return self.only_forgets or not isinstance(self.out.type, TensorType)
 
     def fold(self) -> Folded:
         if self.source.type is self.out.type:
@@ -108,6 +117,9 @@ class ExpandShape(Regroup, Expanding, name="tensor.expand_shape"):
 
     out: Value[TensorType] = result(TENSOR, hint="expanded")
 
+    def is_speculatable(self) -> bool:
+        return self.source.type.is_static and self.out.type.is_static
+
     def infer(self) -> Type:
         return self.source.type.with_shape(self.static_sizes)
 
@@ -135,7 +147,7 @@ _SHAPE = Constraint(
 )
 
 
-class Reshape(Op, name="tensor.reshape", traits=PURE):
+class Reshape(Op, name="tensor.reshape", traits=NO_EFFECTS):
     """The elements in row-major order, under a shape that is read from another tensor."""
 
     source: Value = operand(ANY_TENSOR)

@@ -91,7 +91,9 @@ def _make_available(values: list[Value], user: Op, end: Op) -> bool:
         if op is None or op is user:
             break
         if not needed.isdisjoint(op.results):
-            if not (isinstance(op, linalg.Fill) or (is_pure(op) and not op.regions)):
+            # It stays in its block, so it would have run anyway.
+            makes_a_start = isinstance(op, linalg.Fill | tensor.Empty | tensor.Cast)
+            if not (makes_a_start or (is_pure(op) and not op.regions)):
                 return False
             needed.update(op.operands)
             late.append(op)

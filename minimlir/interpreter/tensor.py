@@ -10,31 +10,29 @@ import numpy as np
 
 from minimlir.dialects import bufferization, tensor
 from minimlir.ir import DYNAMIC, MemRefType, Op
-from minimlir.ir.types import ShapedType, StridedLayout
+from minimlir.ir.types import AnyTensorType, ShapedType, StridedLayout
 
 from .elementwise import meaning
 from .machine import Machine, rules
 from .memory import MemRef, allocate, dense_strides, require_inside
 from .memref import new_memref
-from .stops import TooLong, Undefined, require
+from .stops import TooLong, require
 from .values import Array, Point, Poison, array_of, from_bits, known, points, to_bits
 from .views import expanded_sizes, require_shape, slice_dims, static_numbers
 
 _MOST_ELEMENTS = 1 << 28
 
 
-def pure(*kinds: type[Op]) -> Callable[[Callable[[Any, Machine], Array]], None]:
-    """As with a view, such an op that makes no sense is poison, if passes may run it early."""
+def makes(*kinds: type[Op]) -> Callable[[Callable[[Any, Machine], Array]], None]:
+    """The result must have the shape that its type states. Of a poison tensor, it is poison."""
 
     def register(function: Callable[[Any, Machine], Array]) -> None:
         @rules.on(*kinds)
         def rule(op: Op, m: Machine) -> Any:
-            try:
-                return _as_result(op, function(op, m))
-            except Undefined as fault:
-                if fault.op or not op.is_speculatable():  # `fault.op` is in the body.
-                    raise
-                return Poison(f"a bad tensor: {fault.cause}", op)
+            sources = (m[each] for each in op.operands if isinstance(each.type, AnyTensorType))
+            if poison := next((each for each in sources if isinstance(each, Poison)), None):
+                return poison
+            return _as_result(op, function(op, m))
 
     return register
 
@@ -57,29 +55,29 @@ def _filled(value: Any, sizes: Sequence[int], m: Machine) -> Array:
     return np.broadcast_to(array_of([value], ()), _affordable(sizes, m))
 
 
-@pure(tensor.Empty, bufferization.AllocTensor)
+@makes(tensor.Empty, bufferization.AllocTensor)
 def empty(op: Any, m: Machine) -> Any:
     if getattr(op, "copy", None):
         return m.known(op.copy)
     return _filled(Poison("an uninitialised tensor", op), m.indices(op.sizes), m)
 
 
-@pure(tensor.Splat)
+@makes(tensor.Splat)
 def splat(op: tensor.Splat, m: Machine) -> Array:
     return _filled(m[op.value], m.indices(op.sizes), m)
 
 
-@pure(tensor.FromElements)
+@makes(tensor.FromElements)
 def from_elements(op: tensor.FromElements, m: Machine) -> Array:
     return array_of(m.all(op.elements), op.out.type.static_shape)
 
 
-@pure(tensor.Generate)
+@makes(tensor.Generate)
 def generate(op: tensor.Generate, m: Machine) -> Array:
     return m.tabulate(_affordable(m.indices(op.sizes), m), lambda at: m.run(op.body, *at)[0])
 
 
-@pure(tensor.Pad)
+@makes(tensor.Pad)
 def pad(op: tensor.Pad, m: Machine) -> Array:
     source, low, high = m.known(op.source), m.indices(op.low), m.indices(op.high)
     require(min(low + high, default=0) >= 0, "a border has a negative width")
@@ -93,7 +91,7 @@ def pad(op: tensor.Pad, m: Machine) -> Array:
     return m.tabulate(_affordable(sizes, m), element)
 
 
-@pure(tensor.Concat)
+@makes(tensor.Concat)
 def concat(op: tensor.Concat, m: Machine) -> Array:
     parts = [*map(m.known, op.inputs)]
     sides = {part.shape[: op.dim] + part.shape[op.dim + 1 :] for part in parts}
@@ -102,7 +100,7 @@ def concat(op: tensor.Concat, m: Machine) -> Array:
     return np.concatenate(parts, op.dim)
 
 
-@pure(tensor.Cast)
+@makes(tensor.Cast)
 def cast(op: tensor.Cast, m: Machine) -> Any:
     return m.known(op.source)
 
@@ -112,7 +110,7 @@ def bitcast(op: tensor.Bitcast, value: Any) -> Any:
     return from_bits(to_bits(value, op.source.type.element), op.out.type.element)
 
 
-@pure(tensor.ExpandShape, tensor.CollapseShape, tensor.Reshape)
+@makes(tensor.ExpandShape, tensor.CollapseShape, tensor.Reshape)
 def reshape(op: Any, m: Machine) -> Any:
     source = m.known(op.source)
     if isinstance(op, tensor.ExpandShape):

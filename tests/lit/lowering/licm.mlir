@@ -84,6 +84,28 @@ func.func @affine_divisions(%m: memref<?xindex>, %x: index, %n: index) {
   return
 }
 
+// CHECK-LABEL: @sizes_that_may_be_wrong
+// CHECK-NEXT: arith.constant
+// CHECK-NEXT: tensor.dim
+// CHECK-NEXT: tensor.empty(%dim)
+// CHECK-NEXT: tensor.cast %arg0 : tensor<?xi8> to tensor<*xi8>
+// CHECK-NEXT: affine.for
+// CHECK-NEXT: tensor.empty(%arg1)
+// CHECK-NEXT: tensor.cast
+// CHECK-NEXT: tensor.expand_shape
+func.func @sizes_that_may_be_wrong(%t: tensor<?xi8>, %n: index) {
+  %c0 = arith.constant 0 : index
+  %size = tensor.dim %t, %c0 : tensor<?xi8>
+  affine.for %i = 0 to %n {
+    %0 = tensor.empty(%n) : tensor<?xi8>
+    %1 = tensor.empty(%size) : tensor<?xi8>
+    %2 = tensor.cast %t : tensor<?xi8> to tensor<3xi8>
+    %3 = tensor.cast %t : tensor<?xi8> to tensor<*xi8>
+    %4 = tensor.expand_shape %t [[0, 1]] output_shape [%n, 2] : tensor<?xi8> into tensor<?x2xi8>
+  }
+  return
+}
+
 // A pad or a concat whose parts might not fit would write out of bounds once it is bufferized.
 // CHECK-LABEL: @parts_that_may_not_fit
 // CHECK-NEXT: tensor.pad %arg0 low[1] high[2]
