@@ -9,10 +9,20 @@ from minimlir.dialects.scf import For
 from minimlir.ir import Builder, Op, Value, VectorType
 from minimlir.ir.effects import is_pure
 from minimlir.lowering.analysis.accesses import Reference, varying_in
+from minimlir.lowering.analysis.linear import Linear
 from minimlir.lowering.analysis.nests import bounds, is_known_independent, set_independent
 from minimlir.lowering.analysis.reductions import FINITE, Reduction, reductions
+from minimlir.lowering.build.indices import as_number
 from minimlir.lowering.build.loops import count_trips
-from minimlir.lowering.build.numbers import lift, minimum, select, value_of
+from minimlir.lowering.build.numbers import (
+    Test,
+    any_of,
+    lift,
+    minimum,
+    select,
+    take_apart,
+    value_of,
+)
 from minimlir.lowering.loops.widen import Widener, mask_below
 
 from .sliding import SlidingRow
@@ -27,8 +37,7 @@ def leading_assertions(loop: For) -> list[Op]:
     found: list[Op] = []
     varying = varying_in(loop)
     for op in loop.body.entry.body if loop.find(cf.Assert) else ():
-        # An iteration after the one that fails may have no valid index to gather by.
-        is_plain = isinstance(op, memref.Load) and Reference(op).stride(loop, varying) is not None
+        is_plain = isinstance(op, memref.Load) and _has_known_reach(Reference(op), loop, varying)
         if isinstance(op, cf.Assert):
             found.append(op)
         elif op.regions or not (is_plain or is_pure(op)):
@@ -36,17 +45,46 @@ def leading_assertions(loop: For) -> list[Op]:
     return found
 
 
-def _check(op: cf.Assert, widener: Widener) -> None:
-    """If it fails in some lane, the loop goes on as written, to stop where the source would."""
-    b, loop = widener.b, widener.loop
+def _has_known_reach(load: Reference, loop: For, varying: set[Value]) -> bool:
+    """An iteration after the one that fails may have no valid index to gather by."""
+    is_fixed = varying.isdisjoint(load.op.operands)
+    return is_fixed or (
+        load.stride(loop, varying) is not None and load.depends_only_on([loop], loop)
+    )
+
+
+def _stop_if(fails: Value, loop: For, start: Value, b: Builder) -> None:
+    """Then the loop goes on as written from `start`, to stop where the source would."""
 
     def as_written() -> None:
         copy = loop.clone()
-        copy.lower = widener.scalar(loop.induction)
+        copy.lower = start
         set_independent(b.add(copy), False)
 
+    scf.build_if(b, fails, as_written)
+
+
+def _check(op: cf.Assert, widener: Widener) -> None:
+    b, loop = widener.b, widener.loop
     fails = b.emit(llvm.Freeze(widener.invert(widener.wide(op.condition))))
-    scf.build_if(b, widener.any_lane(widener.running(fails)), as_written)
+    _stop_if(widener.any_lane(widener.running(fails)), loop, widener.scalar(loop.induction), b)
+
+
+def _check_reach(loop: For, b: Builder) -> None:
+    """An assertion may be all that keeps a load in bounds, and a vector would load before it."""
+    last, is_tested, strays = {loop.induction: Linear.of(loop.upper) - 1}, False, list[Test]()
+    for op in reversed(loop.body.entry.body):
+        is_tested |= isinstance(op, cf.Assert)
+        if is_tested and isinstance(op, memref.Load):
+            for dim, subscript in enumerate(Reference(op).subscripts):
+                if step := subscript[loop.induction]:
+                    at, (_, layout) = (
+                        as_number(b, subscript.replace(last)),
+                        take_apart(b, op.memref),
+                    )
+                    strays.append(at >= layout.sizes[dim] if step > 0 else at < 0)
+    if (may_stray := any_of(*strays)) is not False:
+        _stop_if(value_of(b, may_stray), loop, loop.lower, b)
 
 
 def vectorize_innermost(
@@ -95,6 +133,7 @@ def vectorize_innermost(
             (lambda: totals) if totals else None,
         ).results
 
+    _check_reach(loop, b)
     head = streaming.head if streaming else 0
     start, length = lift(b, loop.lower) + head, count_trips(b, bounds(loop)) - head
     first, end = value_of(b, start), value_of(b, start + (length & -lanes))

@@ -164,3 +164,24 @@ def test_a_copy_beside_a_serial_loop_is_left_to_llvm():
     f(x, y, 11)
     assert "it only copies" in remarks
     assert x.tolist() == y.tolist() == expected.tolist()
+
+
+@pytest.mark.parametrize("index", ["%i", "2 - %i", "%i * 2 + 1"])
+def test_no_vector_is_loaded_from_beyond_where_an_assertion_would_have_stopped(index):
+    before = minimlir.parse(f"""func.func @f(%x: memref<?xi32>, %limit: i32) {{
+      affine.for %i = 0 to 200 {{
+        %each = affine.load %x[{index}] : memref<?xi32>
+        %float = arith.sitofp %each : i32 to f32
+        %root = math.sqrt %float : f32
+        %whole = arith.fptosi %root : f32 to i32
+        %is_small = arith.cmpi slt, %each, %limit : i32
+        cf.assert %is_small, "too large"
+        affine.store %whole, %x[{index}] : memref<?xi32>
+      }}
+      return
+    }}""")
+    remarks = []
+    with reporting_to(lambda remark: remarks.append(remark.message)):
+        minimlir.run_passes(after := before.clone(), "optimize{threads=false remarks}")
+    assert "with its assertions" in remarks[0]
+    assert minimlir.compare(before, after)
