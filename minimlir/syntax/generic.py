@@ -30,7 +30,7 @@ class _Head(Piece):
             draft.props["properties"] = properties
         elif isinstance(properties, DictAttr):
             draft.set_attributes(dict(properties.entries))
-            for key in draft.attrs.keys() - {SEGMENTS}:
+            for key in sorted(draft.attrs.keys() - {SEGMENTS}):
                 hint = suggestion(key, draft.kind.declaration.props)
                 raise Invalid(f"'{draft.kind.name}' op has no property '{key}'{hint}")
         elif properties:
