@@ -96,21 +96,32 @@ class Trial(Machine):
         in_libm = libm_function(name, type)
         if in_libm and (poisons := [each for each in arguments if isinstance(each, Poison)]):
             return poisons[:1]  # As a math op does.
-        seen = [self.snapshot(known(each)) for each in arguments]
+        read = [n for n in range(len(arguments)) if "read" in _access(function, n)]
+        seen = [self.snapshot(known(arguments[n])) for n in read]
         if type.results:
             key = scrambled(name, *map(self._fingerprint, seen))
             if in_libm:
                 return [in_libm(*seen)]
         else:
             call = f"a call of {spell_symbol(name)}"
-            self.outputs += [Output(call), *map(Output, [call] * len(seen), seen, type.inputs)]
+            shown = (Output(call, x, type.inputs[n]) for n, x in zip(read, seen, strict=True))
+            self.outputs += [Output(call), *shown]
             key = scrambled(name, len(self.outputs))
         maker = Arguments(Choices(key, {("mood",): 0}), self.numbers, self)
-        for n, each in enumerate(arguments):
-            is_written = isinstance(each, MemRef) and not name.startswith(("print", "verify"))
-            for point in each.points() if is_written and each.buffer.kind != "constant" else ():
-                each.store(point, maker.value(each.element, "argument", n, point))
-        return [maker.value(result, n) for n, result in enumerate(type.results)]
+        results = [maker.value(result, n) for n, result in enumerate(type.results)]
+        is_reader = name.startswith(("print", "verify"))
+        written = {
+            ("argument", n): each
+            for n, each in enumerate(arguments)
+            if not is_reader and "write" in _access(function, n)
+        }
+        # Point by point, so that a memref of any layout gets the elements that a tensor would.
+        for label, each in (written | {(n,): each for n, each in enumerate(results)}).items():
+            if isinstance(each, MemRef) and each.buffer.kind != "constant":
+                self.spend(math.prod(each.sizes))
+                for point in each.points():
+                    each.store(point, maker.value(each.element, *label, point))
+        return results
 
     def _fingerprint(self, value: Any) -> object:
         if isinstance(value, np.ndarray):
@@ -120,3 +131,9 @@ class Trial(Machine):
         if isinstance(value, Roughly) or not isinstance(value, int | float | str):
             self.unspecified("what an external function makes of a value that is not exact")
         return math.nan if value != value else value
+
+
+def _access(function: func.Func, n: int) -> str:
+    """What the declaration says that the function does with an argument."""
+    stated = dict(function.arg_attrs[n].entries) if function.arg_attrs else {}
+    return getattr(stated.get("bufferization.access"), "value", "read-write")

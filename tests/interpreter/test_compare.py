@@ -114,6 +114,17 @@ def test_an_external_function_is_a_fixed_function_of_its_arguments():
     assert minimlir.compare(calling("%x"), calling("%y")).differs
 
 
+@pytest.mark.parametrize("access", ["read", "write", "read-write"])
+def test_an_external_function_is_the_same_on_tensors_and_on_their_buffers(access):
+    before = minimlir.parse(f"""!t = tensor<?x2xf32>
+    func.func private @g(!t {{bufferization.access = "{access}"}}) -> !t
+    func.func @f(%t: !t) -> (!t, !t) {{ %y = call @g(%t) : (!t) -> !t  return %t, %y : !t, !t }}""")
+    minimlir.run_passes(
+        after := before.clone(), "one-shot-bufferize{bufferize-function-boundaries}"
+    )
+    assert minimlir.compare(before, after)
+
+
 def test_a_promise_of_alignment_must_hold():
     text = """func.func @f(%v: f32) {{
       %m = memref.alloc() {{alignment = 64}} : memref<16xf32>
