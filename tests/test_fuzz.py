@@ -71,7 +71,7 @@ RESHAPE = """(%m: memref<4x{0}>, %s: memref<1xi8>) -> memref<?x{0}> {{
   return %y : memref<?x{0}> }}""".format
 SHIFTED = "memref<2xi32, affine_map<(d0)[s0] -> (d0 + s0)>>"
 BITS, VAST = "memref<?x?xi1>", "memref<8xvector<4294967295xi32>>"
-HOLLOW = f"{2**62}x{2**62}x0xi8"
+HOLLOW, REPEATED = f"{2**62}x{2**62}x0xi8", "memref<4xf32, strided<[0]>>"
 ONCE_FAULTS = {  # Each key starts with the pass to run.
     "convert-func-to-llvm": "(%x: i32) attributes {CConv = #llvm.cconv<fastcc>} { return }",
     "optimize": f"""(%a: {BITS}, %b: {BITS}, %c: {BITS} {{llvm.noalias}}) {{
@@ -112,6 +112,8 @@ ONCE_FAULTS = {  # Each key starts with the pass to run.
       %m = bufferization.to_buffer %y : tensor<?x?xi8> to memref<?x?xi8> return }""",
     "one-shot-bufferize of a false cast": """(%t: tensor<?xi8>) -> tensor<3xi8> {
       %y = tensor.cast %t : tensor<?xi8> to tensor<3xi8> return %y : tensor<3xi8> }""",
+    "convert-linalg-to-loops of a softmax": f"""(%m: {REPEATED}) {{
+      linalg.softmax dimension(0) ins(%m : {REPEATED}) outs(%m : {REPEATED}) return }}""",
     "convert-linalg-to-loops": f"""(%x: {VAST}) {{
       linalg.add ins(%x, %x : {VAST}, {VAST}) outs(%x : {VAST}) return }}""",
     "convert-elementwise-to-linalg": """(%x: tensor<?xf32>) -> tensor<?xi1> {

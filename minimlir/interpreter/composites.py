@@ -23,7 +23,9 @@ def softmax(op: linalg.Softmax, m: Machine) -> list[Any]:
     source, dest, type = m.known(op.source), m.known(op.dest), op.source.type.element
     require(isinstance(type, FloatType), "its elements are not floats")
     if isinstance(source, MemRef):
-        source = m.tabulate(source.sizes, source.load)
+        buffer, source = source, m.tabulate(source.sizes, source.load)
+        if buffer.sizes == dest.sizes and _overwrites_too_soon(buffer, dest):
+            m.unspecified("the order in which a softmax writes to memory that overlaps")
     shape = dest.sizes if isinstance(dest, MemRef) else dest.shape
     require(source.shape == shape, "its operands have the shapes {} and {}", source.shape, shape)
     m.spend(source.size)
@@ -39,6 +41,13 @@ def softmax(op: linalg.Softmax, m: Machine) -> list[Any]:
     if isinstance(dest, MemRef):
         m.tabulate(shape, lambda at: dest.store(at, out[at]))
     return [out] if op.results else []
+
+
+def _overwrites_too_soon(source: MemRef, dest: MemRef) -> bool:
+    """Whether an element of `dest` is also another of its own, or another of `source`."""
+    read, written = ([x.base + x.position(at) for at in x.points()] for x in (source, dest))
+    is_shifted = source.buffer is dest.buffer and read != written
+    return len({*written}) < len(written) or (is_shifted and not {*read}.isdisjoint(written))
 
 
 def _tiles(op: linalg.Packing, plain: Point, packed: Point, m: Machine) -> dict[int, int]:
