@@ -17,3 +17,4 @@ config.test_exec_root = str(Path(__file__).parents[2] / "build" / "lit")
 config.substitutions += [(r"\bFileCheck\b", "filecheck"), ("%python", sys.executable)]
 config.environment["PATH"] = os.pathsep.join([sysconfig.get_path("scripts"), os.environ["PATH"]])
 config.environment["MINIMLIR_CACHE"] = str(Path(__file__).parents[2] / "build" / "cache")
+config.environment["PYTHONPATH"] = os.environ.get("PYTHONPATH", "")
