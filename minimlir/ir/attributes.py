@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable, Mapping
 from typing import Any
 
@@ -10,7 +11,10 @@ from .diagnostics import listed
 from .floats import FloatFormat
 from .interned import Attribute, Show, Type
 from .strings import bare_or_quoted, quote, to_bytes
-from .types import F64, I1, I64, INDEX, FloatType, IntegerLike, IntegerType, ScalarType
+from .types import F64, I1, I64, INDEX, FloatType, IntegerLike, IntegerType, ScalarType, fill_holes
+
+# These form graphs with much sharing, so they print as aliases, as they do in MLIR.
+_LLVM_METADATA = re.compile(r"llvm\.((?:di_|tbaa_|alias_scope|access_group)[a-z_]*)<")
 
 
 def wrap(value: int, type: IntegerLike) -> int:
@@ -186,9 +190,19 @@ class OpaqueAttr(Attribute):
 
     text: str
     type: Type | None = None
+    mentions: tuple[Attribute, ...] = ()
+    """As for `OpaqueType`."""
+
+    def created(self) -> None:
+        if metadata := _LLVM_METADATA.match(self.text):
+            self.__dict__["alias"] = metadata[1]
+
+    def _parts(self) -> list[Attribute]:
+        return [*self.mentions]
 
     def spell(self, show: Show) -> str:
-        return f"#{self.text}" + (f" : {show(self.type)}" if self.type else "")
+        text = fill_holes(self.text, self.mentions, show)
+        return f"#{text}" + (f" : {show(self.type)}" if self.type else "")
 
 
 UNIT = UnitAttr()

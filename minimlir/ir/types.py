@@ -103,13 +103,24 @@ def spell_results(results: Sequence[Type], show: Show) -> str:
     return f"({listed(map(show, results))})"
 
 
+HOLE = "\0"
+"""Where the text of an opaque type or attribute has one of its `mentions`."""
+
+
+def fill_holes(text: str, mentions: Iterable[Attribute], show: Show) -> str:
+    first, *rest = text.split(HOLE)
+    return first + "".join(show(each) + after for each, after in zip(mentions, rest, strict=True))
+
+
 class OpaqueType(Type):
     """A type of a dialect that minimlir does not know: its text after the `!`."""
 
     text: str
+    mentions: tuple[Attribute, ...] = ()
+    """What the text names by an alias, a number or a key that means nothing outside its file."""
 
     def spell(self, show: Show) -> str:
-        return f"!{self.text}"
+        return f"!{fill_holes(self.text, self.mentions, show)}"
 
 
 def _require_element(element: Type, container: str, *allowed: Any) -> None:

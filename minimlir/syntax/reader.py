@@ -21,7 +21,7 @@ from minimlir.ir.diagnostics import LocatedError, suggestion
 from minimlir.ir.location import LocationAttr, Source
 from minimlir.ir.registry import PLUGIN_ATTRIBUTES, load_dialect
 from minimlir.ir.strings import unquote
-from minimlir.ir.types import OpaqueType
+from minimlir.ir.types import HOLE, OpaqueType
 from minimlir.ir.upstream import unsupported
 
 from . import attributes, locations, scanner, types
@@ -40,6 +40,10 @@ _NEXT_RESULTS = re.compile(r"%[\w$.-]++(?::\d++)?+(?:, *+%[\w$.-]++(?::\d++)?+)*
 _SHAPE = re.compile(r"(?:(?:\d+|[?*]|\[\s*\d+\s*\])\s*x\s*)++")
 _ELEMENTS = re.compile(rf'<((?:[^">/]++|{STRING_PATTERN}|//[^\n]*+)*+)>')
 _BRACKET = re.compile(rf"->|{STRING_PATTERN}|[][(){{}}<>]")
+_MENTION = re.compile(
+    rf"{STRING_PATTERN}|//[^\n]*|([#!][\w$-]++(?![.<]))"
+    r"|(?<![\w$.@#!])(?:distinct\s*\[|dense_resource\s*<|loc\s*\()"
+)
 _CLOSERS = dict(zip("[({<", "])}>", strict=True))
 _SIMPLE_BODY = re.compile(r"[A-Za-z][\w.]*(<.*>)?", re.DOTALL | re.ASCII)
 _WITHOUT_SYMBOLS = ("affine", "builtin", "cf", "func", "math", "memref", "scf")
@@ -188,7 +192,7 @@ class Reader(Scanner):
             self.advance()
             return alias
         dialect, dot, _ = name.partition(".")
-        if not load_dialect(dialect) and not self.allow_unregistered:
+        if not (is_known := load_dialect(dialect)) and not self.allow_unregistered:
             raise self.error(unsupported(f"{sigil}{name}", dialect))
         if dialect in _WITHOUT_SYMBOLS:
             raise self.error(f"the {dialect} dialect has no {sigil}{name}")
@@ -201,16 +205,35 @@ class Reader(Scanner):
         if declared := [key for key in PLUGIN_ATTRIBUTES if key.startswith(f"{dialect}.", 1)]:
             return self._declared(declared)
         end = self.balanced_end(self.end) if has_body else self.end
-        text = self.data[start + 1 : end]
+        text, mentions = self._opaque_text(start + 1, end, is_known)
         if not dot and _SIMPLE_BODY.fullmatch(body := text[len(name) + 1 : -1]):
             text = f"{name}.{body}"
         self.seek(end)
         if sigil == "!":
-            return OpaqueType(text)
-        if self.text != ":" or (load_dialect(dialect) and dialect not in _WITH_TYPED_ATTRIBUTES):
-            return OpaqueAttr(text)
+            return OpaqueType(text, mentions)
+        if self.text != ":" or (is_known and dialect not in _WITH_TYPED_ATTRIBUTES):
+            return OpaqueAttr(text, None, mentions)
         self.advance()
-        return OpaqueAttr(text, self.require(self.type(), "a type"))
+        return OpaqueAttr(text, self.require(self.type(), "a type"), mentions)
+
+    def _opaque_text(self, at: int, end: int, is_known: bool) -> tuple[str, tuple[Attribute, ...]]:
+        """The text, with a hole for each attribute that the printer must name, and those."""
+        texts, mentions = [], []
+        for match in _MENTION.finditer(self.data, at, end):
+            is_undefined = match[1] and match[1] not in self.aliases
+            if match.start() < at or match[0][0] in '"/' or (is_undefined and not is_known):
+                continue
+            self.seek(match.start())
+            try:
+                mentions.append(self.attribute())
+            except LocatedError:
+                if is_known:
+                    raise
+                break  # An unknown dialect may mean something else by it.
+            texts.append(self.data[at : match.start()])
+            at = self.previous_end
+        texts.append(self.data[at:end])
+        return HOLE.join(text.replace(HOLE, " ") for text in texts), tuple(mentions)
 
     def _declared(self, known: list[str]) -> Any:
         """A plug-in's `!poly.poly<10>`, which may also be written `!poly<poly<10>>`."""
