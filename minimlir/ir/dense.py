@@ -36,6 +36,11 @@ def packed_code(type: ShapedType) -> str | None:
     return code if is_signed else code and code.upper()
 
 
+def is_boolean(element: Type) -> bool:
+    """Whether it has one bit, with any signedness. MLIR 22 packs eight such into a byte."""
+    return isinstance(element, ScalarType) and element.width == 1
+
+
 def element_size(element: Type) -> int:
     """In whole bytes."""
     if isinstance(element, ComplexType):
@@ -123,7 +128,7 @@ class DenseAttr(Attribute):
         scalar = element.part if isinstance(element, ComplexType) else element
         assert isinstance(scalar, ScalarType)
         step, mask = element_size(scalar), (1 << scalar.width) - 1
-        data = bytes(map(bool, data)) if element is I1 else data
+        data = bytes(map(bool, data)) if is_boolean(element) else data
         raw = (int.from_bytes(data[i : i + step], "little") for i in range(0, len(data), step))
         values = [n & mask if isinstance(scalar, FloatType) else wrap(n, scalar) for n in raw]
         pairs = zip(values[::2], values[1::2], strict=False)
@@ -155,7 +160,7 @@ class DenseAttr(Attribute):
         element, values = self.type.element, self.values
         if isinstance(values, Packed):
             return values.data
-        if element is I1:
+        if is_boolean(element):
             bits = "".join("1" if value else "0" for value in reversed(values))
             return int(bits, 2).to_bytes((len(values) + 7) // 8, "little")
         if isinstance(element, ComplexType):
@@ -227,7 +232,7 @@ def bytes_of(attribute: DenseAttr | ResourceAttr, module: object) -> bytes:
     """
     type = attribute.type
     if isinstance(attribute, DenseAttr):
-        if type.element is I1:
+        if is_boolean(type.element):
             return bytes(map(bool, attribute.expanded()))
         return attribute.to_bytes() * (type.size if attribute.is_splat else 1)
     name, blob = bare_or_quoted(attribute.key), getattr(module, "resources", {}).get(attribute.key)

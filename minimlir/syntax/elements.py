@@ -9,9 +9,9 @@ from contextlib import suppress
 from itertools import cycle
 from typing import Any, NamedTuple
 
-from minimlir.ir import I1, I64, DenseAttr, FloatType, Invalid, Type, limits
+from minimlir.ir import I64, DenseAttr, FloatType, Invalid, Type, limits
 from minimlir.ir.attributes import wrap
-from minimlir.ir.dense import SparseAttr, element_size
+from minimlir.ir.dense import SparseAttr, element_size, is_boolean
 from minimlir.ir.diagnostics import count
 from minimlir.ir.strings import unquote
 from minimlir.ir.types import ComplexType, IndexType, ScalarType, ShapedType, TensorType
@@ -193,10 +193,11 @@ def hex_bytes(string: str, subject: str, skipping: int = 0) -> bytes:
 def _from_hex(string: str, type: ShapedType) -> DenseAttr:
     data, element = hex_bytes(string, "a string of elements"), type.element
     size = element_size(element)
-    if element is I1 and data in (b"\0", b"\xff"):
-        return DenseAttr.of(type, [wrap(data[0], I1)])
-    if element is I1 and len(data) == (type.size + 7) // 8:
-        return DenseAttr.of(type, (wrap(data[i // 8] >> i % 8, I1) for i in range(type.size)))
-    if element is I1 or len(data) not in (size, size * type.size):
+    lengths = {size, size * type.size}
+    if is_boolean(element):  # MLIR 22 writes a bit for each, and later releases a byte.
+        lengths = {type.size, 1} if data in (b"\0", b"\xff") else {type.size}
+        if len(data) not in lengths and len(data) == (type.size + 7) // 8:
+            data = bytes(data[i // 8] >> i % 8 & 1 for i in range(type.size))
+    if len(data) not in lengths:
         raise Invalid(f"{len(data)} bytes of elements do not fit the type {type}")
     return DenseAttr.from_bytes(type, data)
