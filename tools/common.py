@@ -7,10 +7,11 @@ import gc
 import os
 import re
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import wraps
+from itertools import islice
 from pathlib import Path
-from typing import Any, NoReturn
+from typing import NoReturn
 
 from minimlir.ir import Error, LocatedError, Op, limits, verify
 from minimlir.ir.location import Source
@@ -30,7 +31,6 @@ class CommandLine(argparse.ArgumentParser):
 
     def __init__(self, name: str, description: str, inputs: Sequence[str] = ()) -> None:
         """`inputs` names the files, if it needs more than one."""
-        self._takes_optional_value: dict[str, bool] = {}
         usage = f"%(prog)s {' '.join(inputs).upper() or '[FILE|-]'} [flags]"
         super().__init__(name, usage, description, allow_abbrev=False)
         self._inputs = inputs or ["file"]
@@ -41,31 +41,17 @@ class CommandLine(argparse.ArgumentParser):
         self.add_switch("--allow-unregistered-dialect", "read the generic form of unknown dialects")
         self.add_argument("--load", type=load_file, metavar="FILE.py", help="import a plug-in")
 
-    def add_argument(self, *names: str, **settings: Any) -> argparse.Action:
-        self._takes_optional_value |= dict.fromkeys(names, settings.get("nargs") == "?")
-        return super().add_argument(*names, **settings)
-
     def add_switch(self, name: str, help: str, default: bool = False) -> None:
         """A flag that may also be written `--name=false`."""
         self.add_argument(name, nargs="?", type=boolean, default=default, metavar="0|1", help=help)
 
     def read(self, arguments: Sequence[str] | None = None) -> argparse.Namespace:
         words = sys.argv[1:] if arguments is None else arguments
-        flags, unknown = self.parse_known_intermixed_args(
-            [self._spelled_out(word) for word in words]
-        )
-        for word in unknown:
-            from minimlir.lowering.pipelines import PASSES
-
-            if not word.startswith("-"):
-                most = "one input" if len(self._inputs) == 1 else f"{len(self._inputs)} inputs"
-                last = getattr(flags, self._inputs[-1])
-                raise Error(f"there can be only {most}, but '{word}' follows '{last}'")
-            name = word.partition("=")[0]
-            near = explanation("flags", f"--{name.lstrip('-')}", self._takes_optional_value)
-            if self.prog != "minimlir-opt" and name.lstrip("-") in PASSES:
-                near = ": it is a pass, which minimlir-opt runs"
-            raise Error(f"unknown flag '{name}'{near}")
+        flags, extra = self.parse_known_intermixed_args([*self._spelled_out(iter(words))])
+        if extra:
+            most = "one input" if len(self._inputs) == 1 else f"{len(self._inputs)} inputs"
+            last = getattr(flags, self._inputs[-1])
+            raise Error(f"there can be only {most}, but '{extra[0]}' follows '{last}'")
         if flags.version:
             from importlib.metadata import version  # Slow to import.
 
@@ -75,11 +61,32 @@ class CommandLine(argparse.ArgumentParser):
             raise Error(f"expected the files {' and '.join(self._inputs).upper()}")
         return flags
 
-    def _spelled_out(self, word: str) -> str:
-        """Two dashes, and an `=` that keeps an optional value from swallowing the next word."""
-        if f"-{word.partition('=')[0]}" in self._takes_optional_value:
-            word = f"-{word}"
-        return f"{word}=" if word[:1] == "-" and self._takes_optional_value.get(word) else word
+    def _spelled_out(self, words: Iterator[str]) -> Iterator[str]:
+        """Each flag as one word, `--name=value`, so that argparse has nothing to guess.
+
+        It would take `-only-pass` for `-o nly-pass`, and an unknown flag with a space for a file.
+        """
+        for word in words:
+            if word == "--":
+                yield from (re.sub("^-(?=.)", "./-", name) for name in words)
+            elif word == "-" or not word.startswith("-"):
+                yield word
+            else:
+                name, equals, value = word.partition("=")
+                action = self._flag(name)
+                if not equals and action.nargs is None and (rest := [*islice(words, 1)]):
+                    equals, value = "=", rest[0]
+                yield action.option_strings[-1] + ("=" if action.nargs == "?" else equals) + value
+
+    def _flag(self, name: str) -> argparse.Action:
+        known, bare = self._option_string_actions, name.removeprefix("-").removeprefix("-")
+        if action := known.get(f"--{bare}") or known.get(f"-{bare}"):
+            return action
+        from minimlir.lowering.pipelines import PASSES
+
+        if bare in PASSES:
+            raise Error(f"unknown flag '{name}': it is a pass, which minimlir-opt runs")
+        raise Error(f"unknown flag '{name}'{explanation('flags', f'--{bare}', known)}")
 
     def format_help(self) -> str:
         return re.sub(r"(  --[\w-]+) \[", r"\1[=", super().format_help())

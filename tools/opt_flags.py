@@ -70,7 +70,8 @@ def read_flags() -> Namespace:
     line = _Line("minimlir-opt", "Parse MLIR, run passes on it, and print it.")
     add = line.add_argument
     add("-o", "--o", dest="output", default="-", metavar="FILE", help="where to write the result")
-    add("--pass-pipeline", "-p", metavar="TEXT", help="as in builtin.module(func.func(cse),inline)")
+    help = "as in builtin.module(func.func(cse),inline)"
+    add("-p", "--pass-pipeline", action="append", metavar="TEXT", help=help)
     add(
         "--split-input-file",
         nargs="?",
@@ -103,4 +104,6 @@ def pipeline_of(flags: Namespace) -> list[Step | Nested]:
         return flags.steps or []
     if flags.steps:
         raise Error(f"--{flags.steps[0].name} cannot be combined with --pass-pipeline")
-    return parse_pipeline(flags.pass_pipeline, PASSES)
+    if len(flags.pass_pipeline) > 1:
+        raise Error("--pass-pipeline can be given only once")
+    return parse_pipeline(flags.pass_pipeline[0], PASSES)

@@ -26,6 +26,11 @@ def opt(*arguments, text=b"", program="minimlir-opt"):
         (["--pass-pipeline=builtin.module(cse"], b"", "lacks a ')'"),
         (["--pass-pipeline=any(cse)", "--cse"], b"", "cannot be combined"),
         (["--mlir-print-ir-after=cze"], b"", "did you mean 'cse'?"),
+        (["-p", "cse", "-p", "inline"], b"", "only once"),
+        (["--no-such-pass=a=1 b=2"], b"", "unknown flag '--no-such-pass'"),
+        (["-optimize-allocation-liveness"], b"", "MLIR has it, but minimlir does not"),
+        (["-print-op-stats"], b"", "MLIR has it, but minimlir does not"),
+        (["-o"], b"", "expected one argument"),
         (["a", "b"], b"", "only one input"),
         (["missing.mlir"], b"", "missing.mlir: No such file"),
         (["."], b"", ".: Is a directory"),
@@ -50,6 +55,13 @@ def test_output_file_changes_only_on_success(tmp_path):
     assert opt("-o", out).returncode == 0
     assert out.read_bytes() == EMPTY
     assert list(tmp_path.iterdir()) == [out]
+
+
+@pytest.mark.parametrize("name", ["h", "o", "cse", "-cse"])
+def test_a_file_may_have_the_name_of_a_flag(tmp_path, monkeypatch, name):
+    monkeypatch.chdir(tmp_path)
+    assert opt("-o", name).returncode == 0
+    assert opt(*["--"] * name.startswith("-"), name, text=b"$").stdout == EMPTY
 
 
 def test_a_bad_part_leaves_the_others_standing():
@@ -132,3 +144,25 @@ def test_prints_as_upstream_does(upstream, name, flag):
     theirs = opt(*arguments, program=upstream("mlir-opt"))
     assert theirs.returncode == 0
     assert opt(*arguments).stdout == theirs.stdout
+
+
+@pytest.mark.parametrize(
+    "flags", ["", "-mlir-print-op-generic -mlir-print-debuginfo", "-mlir-print-local-scope"]
+)
+def test_upstream_reads_what_opaque_attributes_mention(upstream, flags):
+    ours = opt(SYNTAX / "opaque.mlir", "-allow-unregistered-dialect", *flags.split())
+    theirs = opt("-allow-unregistered-dialect", text=ours.stdout, program=upstream("mlir-opt"))
+    assert b'#llvm.tbaa_root<id = "#root">' in theirs.stdout, theirs.stderr
+
+
+@pytest.mark.parametrize("type", ["i1", "ui1", "si1"])
+def test_booleans_in_hex_mean_what_they_do_upstream(upstream, type):
+    def module(*cases):
+        items = ", ".join(f'dense<"0x{data}"> : tensor<{size}x{type}>' for data, size in cases)
+        return f"module attributes {{a.b = [{items}]}} {{}}".encode()
+
+    bits = module(("02", 1), ("05", 4), ("FF", 20), ("00", 20), ("0100", 9), ("55" * 13, 104))
+    assert opt(text=bits).stdout == opt(text=bits, program=upstream("mlir-opt")).stdout != b""
+    a_byte_each = module(("01000200", 4), ("0100" * 52, 104))
+    assert opt(text=a_byte_each).stdout == opt(text=module(("05", 4), ("55" * 13, 104))).stdout
+    assert b"3 bytes of elements do not fit" in opt(text=module(("010001", 4))).stderr
