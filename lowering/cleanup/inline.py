@@ -7,6 +7,7 @@ from collections.abc import Sequence
 
 from minimlir.dialects import cf, func
 from minimlir.ir import Block, Error, Op
+from minimlir.ir.interfaces import Carrier
 from minimlir.ir.symbols import Resolver
 from minimlir.ir.traits import LOOP, SYMBOL_TABLE, UNREGISTERED
 from minimlir.lowering.analysis.calls import callees_first, uses_among_functions
@@ -17,6 +18,7 @@ from .canonicalize import canonicalize
 _ALLOCAS = ("memref.alloca", "llvm.alloca")
 _SMALL_ALLOCA = 1024
 """In elements."""
+_NO_THRESHOLD = 2**32 - 1
 
 
 def inline(
@@ -24,27 +26,35 @@ def inline(
     *,
     default_pipeline: str = "canonicalize",
     max_iterations: int = 4,
+    inlining_threshold: int = _NO_THRESHOLD,
     largest_callee: int = 0,
 ) -> None:
     """`default_pipeline` runs on each function before and after. It may be empty.
 
-    A callee with more ops than `largest_callee` stays a call, unless that is 0. So does one
-    that may take much stack, which only its return gives back.
+    A callee stays a call if it has over `inlining_threshold` per cent of its caller's ops, or more
+    ops than `largest_callee`, unless that is 0. With the latter, so does one that may take much
+    stack, which only its return gives back.
     """
     if not root.traits & SYMBOL_TABLE:
         raise root.error("has no symbol table, so --inline cannot run on it")
     if default_pipeline not in ("canonicalize", ""):
         raise Error(f"inline's default-pipeline is 'canonicalize' or '', not '{default_pipeline}'")
+    if min(max_iterations, inlining_threshold) < 0:
+        raise Error("inline's max-iterations and inlining-threshold cannot be negative")
     resolver = Resolver()
-    uses = uses_among_functions(root)
-    order, kept = callees_first(uses)
+    order, recursive = callees_first(uses_among_functions(root))
+    kept = set(recursive)
     for function in order:
-        for _ in range(max_iterations):
+        for _ in range(max_iterations or 1):
             if default_pipeline:
                 canonicalize(function)
             # Last first, so that splitting a block at each call moves an op only once.
             calls = [(call, _callee(call, resolver)) for call in function.find(func.Call)[::-1]]
-            if not sum(_inline(call, callee) for call, callee in calls if callee not in kept):
+            if inlining_threshold < _NO_THRESHOLD:
+                size = len(function.walk()) - 1
+                ratios = {f: (len(f.walk()) - 1) * 100 // size for f in {f for _, f in calls}}
+                calls = [(c, f) for c, f in calls if max(ratios[f], 1) <= inlining_threshold]
+            if not sum(_inline(c, f, function in recursive) for c, f in calls if f not in kept):
                 break
             restate_symbols(function)
         ops = function.walk()
@@ -62,35 +72,39 @@ def _callee(call: func.Call, resolver: Resolver) -> func.Func:
 
 def _takes_much_stack(op: Op) -> bool:
     if op.name != "memref.alloca":
-        return False
+        return op.name == "llvm.alloca"
     return not op.result.type.is_static or op.result.type.size > _SMALL_ALLOCA
 
 
 def _may_repeat(op: Op) -> bool:
     """Whether the op might run twice in one call of its function."""
-    for inner in op, *op.ancestors():
-        if isinstance(inner, func.Func):
-            break
-        if inner.block.users or inner.traits & (LOOP | UNREGISTERED):
+    for outer in op.ancestors():
+        if op.block.users:
             return True
+        if isinstance(outer, func.Func):
+            break
+        # Other ops with regions, such as `linalg.generic` and `tensor.generate`, become loops.
+        if outer.traits & LOOP or not isinstance(outer, Carrier):
+            return True
+        op = outer
     return False
 
 
-def _may_inline(call: func.Call, callee: func.Func) -> bool:
+def _may_inline(call: func.Call, callee: func.Func, caller_recurses: bool) -> bool:
     if call.no_inline or callee.no_inline or callee.body.is_empty:
         return False
     ops = callee.body.walk()
     if any(op.traits & UNREGISTERED and not op.name.startswith("test.") for op in ops):
         return False
-    # Returning gives the stack back. Without the return, each turn of a loop would take more.
-    if any(op.name in _ALLOCAS for op in ops) and _may_repeat(call):
+    # Returning gives the stack back. Without it, each iteration or recursion would take more.
+    if any(op.name in _ALLOCAS for op in ops) and (caller_recurses or _may_repeat(call)):
         return False
     is_straight = callee.body.has_one_block and isinstance(callee.body.entry.last, func.Return)
     return is_straight or call.block.region.takes_branches
 
 
-def _inline(call: func.Call, callee: func.Func) -> bool:
-    if not _may_inline(call, callee):
+def _inline(call: func.Call, callee: func.Func, caller_recurses: bool) -> bool:
+    if not _may_inline(call, callee, caller_recurses):
         return False
     blocks = list(callee.clone().body)
     entry, home = blocks[0], call.block

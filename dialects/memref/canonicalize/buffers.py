@@ -8,7 +8,14 @@ from minimlir.dialects.memref.casts import Cast
 from minimlir.dialects.memref.metadata import ByteView
 from minimlir.dialects.sharpen import constant_sizes_into_type
 from minimlir.ir import CHANGED, MemRefType, Op, Value
-from minimlir.ir.traits import ALLOCATION_SCOPE, ISOLATED, NESTED_EFFECTS, TERMINATOR, UNREGISTERED
+from minimlir.ir.traits import (
+    ALLOCATION_SCOPE,
+    ISOLATED,
+    LOOP,
+    NESTED_EFFECTS,
+    TERMINATOR,
+    UNREGISTERED,
+)
 from minimlir.rewrite import Replacement, Rewriter
 from minimlir.rewrite.canonical import canonical
 
@@ -65,6 +72,11 @@ def _ends_region(op: Op) -> bool:
     return bool(is_followed_by_end and op.block.region.has_one_block)
 
 
+def _is_lasting_scope(op: Op) -> bool:
+    """Whether it gives its stack back however it is lowered. A loop made of branches does not."""
+    return op.traits & (ALLOCATION_SCOPE | LOOP) == ALLOCATION_SCOPE
+
+
 @canonical.on(AllocaScope)
 def inline_scope(op: AllocaScope, b: Rewriter) -> Replacement:
     """A scope is needless if nothing in it may take stack, or if the one around it ends next."""
@@ -72,7 +84,7 @@ def inline_scope(op: AllocaScope, b: Rewriter) -> Replacement:
         isinstance(inner, Alloca) or (inner.effects() is None and not inner.traits & NESTED_EFFECTS)
         for inner in _on_own_stack(op)
     )
-    is_last = op.parent and op.parent.traits & ALLOCATION_SCOPE and _ends_region(op)
+    is_last = op.parent and _is_lasting_scope(op.parent) and _ends_region(op)
     return b.inline(op.body.entry) if is_last or not may_allocate else None
 
 
@@ -97,7 +109,7 @@ def hoist_allocas(op: AllocaScope, b: Rewriter) -> Replacement:
         # A branch may be there to keep a size that is too large off the stack.
         if not (inner.dynamic_sizes and (is_conditional or inner.parent is not op))
     ]
-    if outermost is op or not allocas:
+    if outermost is op or not allocas or not _is_lasting_scope(parent):
         return None
     b.move_before(outermost)
     for alloca in allocas:

@@ -72,6 +72,31 @@ func.func @stack_does_not_grow() {
   }
   return
 }
+// CHECK-LABEL: @ops_that_become_loops
+// CHECK-NOT: memref.alloca
+// CHECK-COUNT-2: call @scratch
+func.func @ops_that_become_loops(%m: memref<?xi8>, %n: index, %x: i8) -> tensor<?xi8> {
+  linalg.map outs(%m : memref<?xi8>) (%old: i8) {
+    func.call @scratch() : () -> ()
+    linalg.yield %x : i8
+  }
+  %t = tensor.generate %n {
+  ^bb0(%i: index):
+    func.call @scratch() : () -> ()
+    tensor.yield %x : i8
+  } : tensor<?xi8>
+  return %t : tensor<?xi8>
+}
+// CHECK-LABEL: @recursion
+// CHECK-NOT: memref.alloca
+// CHECK: call @scratch
+func.func @recursion(%again: i1) {
+  call @scratch() : () -> ()
+  scf.if %again {
+    func.call @recursion(%again) : (i1) -> ()
+  }
+  return
+}
 
 // -----
 

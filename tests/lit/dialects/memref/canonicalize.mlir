@@ -81,3 +81,30 @@ func.func @alloca_leaves_a_last_scope(%n: index) {
   }) : () -> ()
   return
 }
+
+// Without these scopes, the loops would pile up stack once they are branches.
+// CHECK-LABEL: @scopes_stay_in_loops(
+// CHECK:      affine.for
+// CHECK-NEXT: memref.alloca_scope
+// CHECK-NEXT: memref.alloca()
+// CHECK:      affine.for
+// CHECK-NEXT: scf.if
+// CHECK-NEXT: memref.alloca_scope
+// CHECK-NEXT: memref.alloca()
+func.func @scopes_stay_in_loops(%n: index, %c: i1) {
+  affine.for %i = 0 to %n {
+    memref.alloca_scope {
+      %m = memref.alloca() : memref<8xi8>
+      "test.use"(%m) : (memref<8xi8>) -> ()
+    }
+  }
+  affine.for %i = 0 to %n {
+    scf.if %c {
+      memref.alloca_scope {
+        %m = memref.alloca() : memref<8xi8>
+        "test.use"(%m) : (memref<8xi8>) -> ()
+      }
+    }
+  }
+  return
+}
