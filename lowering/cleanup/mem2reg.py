@@ -1,17 +1,19 @@
 """`--mem2reg`: a stack buffer of one element becomes SSA values.
 
 This is the construction of Cytron et al., pruned by liveness. A buffer that is used in a region
-other than its own stays in memory.
+other than its own stays in memory. One that is read before it is written holds zero.
 """
 
 from __future__ import annotations
 
 from collections import defaultdict
 
-from minimlir.dialects import memref, ub
-from minimlir.ir import Block, Builder, Op, Region, Value
+from minimlir.dialects import complex, func, memref, ub
+from minimlir.ir import Block, Builder, Op, Region, Type, Value
+from minimlir.ir.attributes import ArrayAttr, number_as
 from minimlir.ir.dominance import DominatorTree
 from minimlir.ir.traits import GRAPH, UNREGISTERED
+from minimlir.ir.types import ComplexType, IntegerType, ScalarType, VectorType
 from minimlir.rewrite.regions import can_pass, incoming_edges, pass_more
 
 from .affine_symbols import restate_symbols
@@ -19,8 +21,7 @@ from .affine_symbols import restate_symbols
 Frontiers = dict[Block, set[Block]]
 
 
-def mem2reg(root: Op, *, region_simplify: bool = True) -> None:
-    """As in MLIR, `region_simplify` is accepted and changes nothing."""
+def mem2reg(root: Op) -> None:
     # A slot whose address was kept in another is free once that one is gone.
     while sum(_Promotion(region, slots).run() for region, slots in _slots(root).items()):
         pass
@@ -31,13 +32,20 @@ def _slots(root: Op) -> dict[Region, list[Value]]:
     slots = defaultdict(list)
     for op in root.find(memref.Alloca):
         slot, region = op.out, op.block.region
-        if not slot.type.is_static or slot.type.size != 1:
+        if not slot.type.is_static or slot.type.size != 1 or _lacks_zero(slot.type.element):
             continue
         if op.parent and op.parent.traits & (GRAPH | UNREGISTERED):
             continue
         if all(_slot_of(user) is slot and user.block.region is region for user in slot.users):
             slots[region].append(slot)
     return slots
+
+
+def _lacks_zero(type: Type) -> bool:
+    """Whether it holds numbers that no constant op can make, as those of a signed type."""
+    part = type.part if isinstance(type, ComplexType) else type
+    number = part.element if isinstance(part, VectorType) else part
+    return isinstance(number, IntegerType) and (bool(number.sign) or part is not type)
 
 
 def _slot_of(op: Op) -> Value | None:
@@ -69,7 +77,7 @@ class _Promotion:
         """What each slot has held on the way to the current op. None is nothing yet."""
         self.arguments: dict[Block, dict[Value, Value]] = defaultdict(dict)
         """For a block, the new argument that stands for each slot."""
-        self.poisons: dict[Value, Value] = {}
+        self.initial: dict[tuple[Value, bool], Value] = {}
 
     def run(self) -> int:
         """The result is how many slots went."""
@@ -114,7 +122,8 @@ class _Promotion:
             if not (slot := _slot_of(op)) or slot not in self.history:
                 continue
             if isinstance(op, memref.Load):
-                op.out.replace_uses(self._current(slot))
+                is_used = not all(isinstance(user, func.Return) for user in op.out.users)
+                op.out.replace_uses(self._current(slot, is_used))
             else:
                 is_defined = isinstance(op, memref.Store) and self.tree.is_reachable(block)
                 self.history[slot].append(op.operands[0] if is_defined else None)
@@ -126,14 +135,22 @@ class _Promotion:
             pass_more(block.terminator, extras)
         return written
 
-    def _current(self, slot: Value) -> Value:
-        if value := self.history[slot][-1] or self.poisons.get(slot):
+    def _current(self, slot: Value, is_used: bool = True) -> Value:
+        """What the slot holds. An unwritten one that is only returned gives poison, as in MLIR."""
+        if value := self.history[slot][-1] or self.initial.get((slot, is_used)):
             return value
         assert slot.op
-        entry = self.region.entry
+        entry, type = self.region.entry, slot.type.element
         b = Builder(loc=slot.op.loc).move_to(entry, entry.first)
-        self.poisons[slot] = b.emit(ub.Poison(returns=slot.type.element))
-        return self.poisons[slot]
+        if is_used and isinstance(type, ComplexType):
+            zero = number_as(0, type.part)
+            value = b.emit(complex.Constant(ArrayAttr((zero, zero)), returns=type))
+        elif is_used and isinstance(type, ScalarType | VectorType):
+            value = b.constant(0, type)
+        else:  # An unwritten memref or pointer may not be followed, whatever it holds.
+            value = b.emit(ub.Poison(returns=type))
+        self.initial[slot, is_used] = value
+        return value
 
 
 def _joins(writers: set[Block], readers: set[Block], frontiers: Frontiers) -> set[Block]:

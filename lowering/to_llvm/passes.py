@@ -15,7 +15,7 @@ from minimlir.lowering.convert import arith_expand
 from minimlir.lowering.convert.expand_copy import expand_copies
 from minimlir.lowering.convert.scf_to_cf import convert_scf_to_cf
 from minimlir.rewrite import Patterns
-from minimlir.rewrite.passes import UNCHANGED, Outcome, PipelineError, require_choice
+from minimlir.rewrite.passes import UNCHANGED, Outcome, PipelineError
 
 from .allocation import inline_alloca_scopes
 from .branches import cast_passed_values
@@ -80,15 +80,8 @@ def convert_present(root: Op, *, noalias: bool = False, faults: list[Fault] | No
     convert(root, *sorted(dialects_in(root)), noalias=noalias, faults=faults)
 
 
-def convert_all(
-    root: Op,
-    *,
-    filter_dialects: str = "",
-    allow_pattern_rollback: bool = True,
-    dynamic: bool = False,
-) -> None:
-    """The last two options steer upstream's driver, and make no difference here."""
-    dialects = filter_dialects.split(",") if filter_dialects else [*DIALECTS]
+def convert_all(root: Op, *, filter_dialects: str = "") -> None:
+    dialects = filter_dialects.replace(",", " ").split() or [*DIALECTS]
     if unknown := [name for name in dialects if name not in DIALECTS]:
         raise PipelineError(f"cannot lower the dialect '{unknown[0]}'; it knows {listed(DIALECTS)}")
     present = dialects_in(root)
@@ -155,8 +148,7 @@ def convert_cf(root: Op, *, index_bitwidth: int = 0) -> None:
     convert(root, "cf", index_bitwidth=index_bitwidth)
 
 
-def convert_math(root: Op, *, approximate_log1p: bool = True) -> None:
-    """`log1p` is accurate even where the option allows it not to be."""
+def convert_math(root: Op) -> None:
     convert(root, "math")
 
 
@@ -164,31 +156,10 @@ def convert_ub(root: Op, *, index_bitwidth: int = 0) -> None:
     convert(root, "ub", index_bitwidth=index_bitwidth)
 
 
-def convert_vector(
-    root: Op,
-    *,
-    reassociate_fp_reductions: bool = False,
-    force_32bit_vector_indices: bool = True,
-    use_vector_alignment: bool = False,
-    vector_contract_lowering: str = "dot",
-    vector_transpose_lowering: str = "eltwise",
-    enable_amx: bool = False,
-    enable_arm_bf16: bool = False,
-    enable_arm_i8mm: bool = False,
-    enable_arm_neon: bool = False,
-    enable_arm_sve: bool = False,
-    enable_x86vector: bool = False,
-) -> None:
-    """All options but the first choose among upstream's ways to the same values, and are ignored.
-
-    What the vector ops are reduced to is lowered with them, so that no other pass need follow.
-    """
+def convert_vector(root: Op, *, reassociate_fp_reductions: bool = False) -> None:
+    """Lower vector ops and what they are reduced to, so that no other pass need follow."""
     from minimlir.lowering.convert.vector.passes import reduce_vectors
 
-    contractions = "dot llvmintr matmul outerproduct parallelarith"
-    require_choice("vector-contract-lowering", vector_contract_lowering, contractions)
-    transposes = "eltwise flat llvmintr shuffle1d shuffle16x16"
-    require_choice("vector-transpose-lowering", vector_transpose_lowering, transposes)
     spared = {op for op in root.walk() if not op.name.startswith(("vector.", "ub."))}
     reduce_vectors(root, reassociate=reassociate_fp_reductions)
     if not any(op.name.startswith("scf.") for op in spared):

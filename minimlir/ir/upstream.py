@@ -1,19 +1,31 @@
-"""What to tell someone who uses a part of MLIR that minimlir lacks."""
+"""The parts of MLIR that minimlir lacks: what to tell their user, and which options are safe."""
 
 from __future__ import annotations
 
 from collections.abc import Iterable
+from functools import cache
+from typing import Any
 
 from .diagnostics import suggestion
 
 
-def _advice(section: str, name: str) -> str | None:
-    import tomllib  # These are slow to import, and only errors need them.
-    from fnmatch import fnmatchcase
+@cache
+def _tables() -> dict[str, Any]:
+    import tomllib  # These are slow to import, and few runs need them.
     from importlib.resources import files
 
-    tables = tomllib.loads((files(__package__) / "upstream.toml").read_text(encoding="utf-8"))
-    for advice, patterns in tables[section].items():
+    return tomllib.loads((files(__package__) / "upstream.toml").read_text(encoding="utf-8"))
+
+
+def unimplemented_options(name: str) -> dict[str, list[Any]]:
+    """The options that only MLIR's pass of this name implements, with the values that are safe."""
+    return dict(_tables()["options"].get(name, {}))
+
+
+def _advice(section: str, name: str) -> str | None:
+    from fnmatch import fnmatchcase
+
+    for advice, patterns in _tables()[section].items():
         if any(fnmatchcase(name, pattern) for pattern in patterns.split()):
             return str(advice)
     return None

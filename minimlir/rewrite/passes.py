@@ -3,14 +3,17 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from pkgutil import resolve_name
 from typing import Any, Final, Literal, NamedTuple
 
 from minimlir.ir import Error, Invalid, LocatedError, Op
+from minimlir.ir.arguments import a
 from minimlir.ir.diagnostics import listed, merging_remarks, suggestion
-from minimlir.ir.upstream import explanation
+from minimlir.ir.registry import all_ops, find_op, load_dialect
+from minimlir.ir.traits import ISOLATED
+from minimlir.ir.upstream import explanation, unimplemented_options
 from minimlir.plugins import load_installed
 
 _OPTION = re.compile(r"""([^\s=]+)(?:=("[^"]*"|'[^']*'|\{[^}]*\}|\S*))?""")
@@ -144,18 +147,51 @@ def make_step(name: str, option_text: str, passes: Mapping[str, Pass]) -> Step:
     defaults = {key.replace("_", "-"): value for key, value in entry.defaults().items()}
     options = {}
     for key, text in _OPTION.findall(option_text):
+        text, parameter = text.strip("\"'{}"), key.replace("-", "_")
         if key not in defaults:
-            known = suggestion(key, defaults) or f"; it takes {listed(defaults) or 'none'}"
-            raise PipelineError(f"the pass '{name}' has no option '{key}'{known}")
-        kind, text = type(defaults[key]), text.strip("\"'{}")
-        try:
-            options[key.replace("-", "_")] = boolean(text) if kind is bool else kind(text)
-        except ValueError:
-            raise PipelineError(
-                f"the option '{key}' needs a {kind.__name__}, not '{text}'"
-            ) from None
+            _require_safe(name, key, text, defaults)
+        elif parameter in options and isinstance(defaults[key], str):  # MLIR would join two lists.
+            raise PipelineError(f"the option '{key}' is given twice")
+        else:
+            options[parameter] = _option_value(key, text, type(defaults[key]))
     camel_case = name.title().replace("-", "").replace("Llvm", "LLVM")
     return Step(name, entry.load(), options, entry.title or f"{camel_case}Pass")
+
+
+def _option_value(key: str, text: str, kind: type) -> Any:
+    try:
+        return boolean(text) if kind is bool else kind(text)
+    except ValueError:
+        raise PipelineError(f"the option '{key}' needs {a(kind.__name__)}, not '{text}'") from None
+
+
+def _require_safe(name: str, key: str, text: str, implemented: Iterable[str]) -> None:
+    """Refuse an option that the pass lacks, unless it is MLIR's and the pass meets it anyway."""
+    safe = unimplemented_options(name)
+    if key not in safe:
+        known = [*implemented, *safe]
+        hint = suggestion(key, known) or f"; it takes {listed(known) or 'none'}"
+        raise PipelineError(f"the pass '{name}' has no option '{key}'{hint}")
+    if _option_value(key, text, type(safe[key][0])) not in safe[key]:
+        values = " or ".join(f"'{value}'".lower() for value in safe[key])
+        raise PipelineError(
+            f"the pass '{name}' does not support {key}={text or 'true'}, only {values}"
+        )
+
+
+def _require_anchor(name: str, option_text: str | None) -> None:
+    """Refuse an anchor whose passes could only be skipped. Unknown dialects may have any op."""
+    if option_text:
+        raise PipelineError(f"the anchor '{name}' takes no options")
+    dialect, dot, _ = name.partition(".")
+    if name == "any" or (dot and not load_dialect(dialect)):
+        return
+    if not (kind := find_op(name)):
+        anchors = [each for each, op in all_ops().items() if op.traits & ISOLATED]
+        hint = suggestion(name, anchors) or f"; the anchors are {listed(sorted(anchors))} and any"
+        raise PipelineError(f"the anchor '{name}' is not an op{hint}")
+    if not kind.traits & ISOLATED:
+        raise PipelineError(f"'{name}' cannot be an anchor, since it is not isolated from above")
 
 
 def parse_pipeline(text: str, passes: Mapping[str, Pass]) -> list[Step | Nested]:
@@ -165,6 +201,7 @@ def parse_pipeline(text: str, passes: Mapping[str, Pass]) -> list[Step | Nested]
         if match := _STEP.match(text, at):
             at = match.end()
             if text.startswith("(", at):
+                _require_anchor(match[1], match[2])
                 levels[-1].append(Nested(match[1], steps := list[Step | Nested]()))
                 levels.append(steps)
                 at += 1
@@ -187,7 +224,7 @@ def schedule(steps: Sequence[Step | Nested], root: Op) -> Iterator[tuple[Step, O
     for step in steps:
         if isinstance(step, Step):
             yield step, root
-        elif step.anchor in (root.name, "any") and root.parent is None and len(steps) == 1:
+        elif step.anchor == root.name or (step.anchor == "any" and len(steps) == 1):
             for inner in step.steps:
                 yield from _on_children(inner, root)
         else:

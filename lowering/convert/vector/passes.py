@@ -16,15 +16,8 @@ from . import memory, movement, printing, reductions, transfers
 from .rows import Rows, require_unrollable
 
 
-def convert_vector_to_scf(
-    root: Op,
-    *,
-    full_unroll: bool = False,
-    target_rank: int = 1,
-    lower_tensors: bool = False,
-    lower_scalable: bool = False,
-) -> None:
-    """Reduce transfers and prints. A transfer is always unrolled, as if with `full_unroll`.
+def convert_vector_to_scf(root: Op, *, target_rank: int = 1, lower_tensors: bool = False) -> None:
+    """Reduce transfers and prints. A transfer is always unrolled.
 
     One on a tensor stays, or is refused with `lower_tensors`. A scalable one is refused.
     """

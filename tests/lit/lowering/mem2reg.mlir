@@ -1,8 +1,8 @@
 // RUN: minimlir-opt %s --mem2reg --allow-unregistered-dialect | filecheck %s
 
 // CHECK-LABEL: @written_on_one_side
-// CHECK-NEXT: %[[NOTHING:.*]] = ub.poison : f32
-// CHECK-NEXT: cf.cond_br %arg0, ^bb1, ^bb2(%[[NOTHING]] : f32)
+// CHECK-NEXT: %[[ZERO:.*]] = arith.constant 0.0{{.*}} : f32
+// CHECK-NEXT: cf.cond_br %arg0, ^bb1, ^bb2(%[[ZERO]] : f32)
 // CHECK: cf.br ^bb2(%arg1 : f32)
 // CHECK-NEXT: ^bb2(%[[JOINED:.*]]: f32):
 // CHECK-NEXT: return %[[JOINED]]
@@ -15,6 +15,22 @@ func.func @written_on_one_side(%c: i1, %x: f32) -> f32 {
 ^join:
   %y = memref.load %slot[] : memref<f32>
   return %y : f32
+}
+
+// CHECK-LABEL: @never_written
+// CHECK-DAG: %[[LANES:.*]] = arith.constant dense<0> : vector<2xi8>
+// CHECK-DAG: %[[PAIR:.*]] = complex.constant [0.0
+// CHECK: %[[SIGNED:.*]] = memref.load
+// CHECK: "test.use"(%[[LANES]], %[[PAIR]], %[[SIGNED]])
+func.func @never_written() {
+  %lanes = memref.alloca() : memref<vector<2xi8>>
+  %pair = memref.alloca() : memref<complex<f32>>
+  %signed = memref.alloca() : memref<si8>
+  %0 = memref.load %lanes[] : memref<vector<2xi8>>
+  %1 = memref.load %pair[] : memref<complex<f32>>
+  %2 = memref.load %signed[] : memref<si8>
+  "test.use"(%0, %1, %2) : (vector<2xi8>, complex<f32>, si8) -> ()
+  return
 }
 
 // CHECK-LABEL: @regions
