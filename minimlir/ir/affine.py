@@ -153,7 +153,8 @@ class Constant(AffineExpr):
         self.__dict__.update(symbolic=True, pure=True, divisor=abs(self.value))
 
     def __str__(self) -> str:
-        return str(self.value)
+        # MLIR reads the digits before the sign, and those of the lowest index do not fit.
+        return f"({self.value + 1} - 1)" if self.value == -(2**63) else str(self.value)
 
 
 class Binary(AffineExpr):

@@ -10,6 +10,7 @@ from minimlir.dialects.affine.compose import LARGEST_ABSORBED, without_applies
 from minimlir.dialects.affine.mapped import Inputs
 from minimlir.dialects.affine.outline import outline_of
 from minimlir.dialects.affine.ranges import narrowed
+from minimlir.dialects.affine.scope import may_be_symbol
 from minimlir.ir import AffineExpr, AffineMap, Value
 from minimlir.ir.affine import Operator, apply
 from minimlir.ir.simplify import ONE, Flattener
@@ -27,8 +28,10 @@ def _remapped(op: Mapped, applied: Applied) -> Mapped | None:
 
 @canonical.on(Extremum)
 def lone_result(op: Extremum, b: Rewriter) -> Replacement:
-    """min(x) = x"""
-    return Apply(*op.applied) if len(op.map.results) == 1 else None
+    """min(x) = x, unless x needs a loop's variable as a symbol, which an apply may not have."""
+    is_lone = len(op.map.results) == 1
+    may_apply = is_lone and all(map(may_be_symbol, without_applies(op.applied).symbols))
+    return Apply(*op.applied) if may_apply else None
 
 
 @canonical.on(Extremum)

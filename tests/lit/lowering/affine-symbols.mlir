@@ -19,6 +19,17 @@ func.func @inlined(%m: memref<8xindex>) {
   return
 }
 
+// CHECK-LABEL: func @product
+// CHECK: affine.min
+func.func @product(%m: memref<8xindex>) {
+  affine.for %i = 0 to 3 {
+    %j = func.call @same(%i) : (index) -> index
+    %k = affine.apply affine_map<(d0)[s0] -> (d0 * s0)>(%i)[%j]
+    memref.store %k, %m[%k] : memref<8xindex>
+  }
+  return
+}
+
 // A symbol stays one when it is computed by a comparison.
 // CHECK-LABEL: func @expanded
 // CHECK: %[[MOST:.*]] = arith.select

@@ -21,7 +21,7 @@ func.func @bound_with_no_value() {
 }
 
 // FOLDED-LABEL: @loop_variable_stays_a_symbol
-// FOLDED: affine.apply affine_map<(d0)[s0] -> (d0 floordiv s0)>
+// FOLDED: affine.min affine_map<(d0)[s0] -> (d0 floordiv s0)>
 // FOLDED: affine.min affine_map<(d0)[s0] -> (d0 * s0, 7)>
 func.func @loop_variable_stays_a_symbol() {
   affine.for %i = 1 to 9 {
