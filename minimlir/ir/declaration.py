@@ -123,8 +123,8 @@ class Op(_Declared):
     __signature__ = LazySignature()
 
     def __init_subclass__(cls, name: str = "", traits: int = 0) -> None:
-        cls.traits = reduce(or_, (getattr(base, "traits", 0) for base in cls.__bases__), traits)
         cls._declared = {k: v for k, v in vars(cls).items() if isinstance(v, f.Field)}
+        cls.traits = reduce(or_, (getattr(base, "traits", 0) for base in cls.__bases__), traits)
         cls.declaration = Declaration(cls)
         for field in cls.declaration.fields.values():
             setattr(cls, field.name, _accessor(field))

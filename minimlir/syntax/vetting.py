@@ -9,7 +9,6 @@ from lark.exceptions import LarkError
 
 from minimlir.ir import Error, Op
 from minimlir.ir.constraints import Constraint, Derived
-from minimlir.ir.core import Operation
 from minimlir.ir.diagnostics import suggestion
 from minimlir.ir.kinds import PRESENCE
 
@@ -20,7 +19,7 @@ _Omissions = Callable[[type[Op], str], Iterator[str]]
 
 def vet_op(kind: type[Op]) -> None:
     declared = kind.declaration
-    for name in declared.fields.keys() & {"name", *Operation.__slots__}:
+    for name in declared.fields.keys() & {*dir(Op), "name", "traits", "declaration"}:
         raise Error(f"'{kind.name}' cannot have a field named '{name}', which every op has")
     typed = {field.name: field for field in (*declared.operands, *declared.results)}
     for field in typed.values():

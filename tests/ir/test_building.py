@@ -133,6 +133,7 @@ lowering.on(F32) | takes subclasses of Op or DialectType
 type("T", (Op,), {})() | needs a name='dialect.op'
 type("T", (Op,), {"x": result(same_as("y"))}, name="t.t") | 'y', which is no operand
 type("T", (Op,), {"name": prop(STRING)}, name="t.t") | cannot have a field named 'name'
+type("T", (Op,), {"block": prop(STRING)}, name="t.t") | cannot have a field named 'block'
 type("T", (Type,), {}, name="t.t") | derive from DialectType
 type("T", (DialectType,), {})() | needs a name='dialect.name'
 type("T", (DialectType,), {}, name="t") | must be 'dialect.type'
