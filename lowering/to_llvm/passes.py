@@ -107,6 +107,8 @@ def finalize_memref(
     use_aligned_alloc: bool = False,
     use_generic_functions: bool = False,
 ) -> None:
+    if not root.traits & SYMBOL_TABLE and any(op.name == "memref.get_global" for op in root.walk()):
+        raise root.error("uses a global, so --finalize-memref-to-llvm must run on its module")
     convert(
         root,
         "memref",
@@ -119,6 +121,8 @@ def finalize_memref(
 def convert_func(
     root: Op, *, index_bitwidth: int = 0, use_bare_ptr_memref_call_conv: bool = False
 ) -> None:
+    if not root.traits & SYMBOL_TABLE:
+        raise root.error("has no symbol table, so --convert-func-to-llvm cannot run on it")
     convert(
         root, "func", index_bitwidth=index_bitwidth, bare_pointers=use_bare_ptr_memref_call_conv
     )

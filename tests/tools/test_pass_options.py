@@ -57,6 +57,7 @@ def test_the_pipeline_that_upstream_dumps_is_run(upstream, shared):
         ("builtin.module(func.fnuc(cse))", "did you mean 'func.func'"),
         ("module(cse)", "the anchor 'module' is not an op"),
         ("func.func(scf.for(cse))", "not isolated from above"),
+        ("func.func(convert-func-to-llvm)", "has no symbol table"),
         ("func.func{top-down}(canonicalize)", "takes no options"),
     ],
 )
