@@ -59,9 +59,16 @@ class _Line(CommandLine):
         for name, entry in PASSES.items():
             step = partial(make_step, name, passes=PASSES)
             help = entry.summary.replace("%", "%%")
-            settings = {"action": "append", "dest": "steps", "type": step, "metavar": "OPTIONS"}
             try:
-                self.add_argument(f"--{name}", nargs="?", help=help, **settings)
+                self.add_argument(
+                    f"--{name}",
+                    nargs="?",
+                    action="append",
+                    dest="steps",
+                    type=step,
+                    metavar="OPTIONS",
+                    help=help,
+                )
             except ArgumentError:
                 raise Error(f"a plug-in's pass has the name of the flag --{name}") from None
 
@@ -92,8 +99,8 @@ def read_flags() -> Namespace:
         line.add_switch(name, help)
     for when in "before", "after":
         help = f"print the IR {when} these passes"
-        settings = {"action": "extend", "default": [], "type": _pass_names, "metavar": "PASS,..."}
-        add(f"--mlir-print-ir-{when}", help=help, **settings)
+        name = f"--mlir-print-ir-{when}"
+        add(name, action="extend", default=[], type=_pass_names, metavar="PASS,...", help=help)
     line.load_plugins()
     line.add_passes()
     return line.read()
