@@ -12,6 +12,7 @@ from minimlir.ir import Attribute, Op
 from minimlir.ir.arguments import REQUIRED
 from minimlir.ir.fields import Field
 from minimlir.ir.registry import DIALECTS, all_ops
+from minimlir.ir.upstream import unimplemented_options
 from minimlir.lowering.pipelines import PASSES
 from minimlir.syntax.directives import MixedList
 from minimlir.syntax.pieces import AttrDict, Piece
@@ -34,14 +35,19 @@ def row(*cells: str) -> str:
     return "| " + " | ".join(cell.replace("|", r"\|") for cell in cells) + " |"
 
 
+def option(key: str, *values: object) -> str:
+    texts = (str(value).lower() if isinstance(value, bool) else str(value) for value in values)
+    return f"`{key.replace('_', '-')}={'|'.join(texts)}`"
+
+
 def passes() -> Iterator[str]:
-    yield "\n## Passes\n\n| Pass | Summary | Options and their defaults |\n|---|---|---|"
+    yield "\n## Passes\n"
+    yield "The last column has MLIR's other options, with the only values that the pass takes.\n"
+    yield "| Pass | Summary | Options and their defaults | Also taken |\n|---|---|---|---|"
     for name, entry in PASSES.items():
-        options = (
-            f"`{key.replace('_', '-')}={str(value).lower() if isinstance(value, bool) else value}`"
-            for key, value in entry.defaults().items()
-        )
-        yield row(f"`--{name}`", entry.summary, " ".join(options))
+        options = (option(key, value) for key, value in entry.defaults().items())
+        others = (option(key, *values) for key, values in unimplemented_options(name).items())
+        yield row(f"`--{name}`", entry.summary, " ".join(options), " ".join(others))
 
 
 def part_of_syntax(part: str | Piece) -> str:
