@@ -147,11 +147,11 @@ def _padded(
     sizes = tensor.sizes_of(b, op.outs[0])
     wide = [op.trip_counts[columns] + extra if n == theirs else x for n, x in enumerate(sizes)]
     empty = empty_like(b, type.with_shape(map(mixed.extent, wide)), wide)
-    replaced = {
-        weights: _constant(b, weights.type.with_shape(shape), data),
-        op.outs[0]: linalg.build_fill(b, start.ins[0], empty).result,
-    }
-    new = b.add(op.clone(replaced))
+    inputs = [*op.ins]  # By position, since the other input and the body may use the weights too.
+    inputs[position] = _constant(b, weights.type.with_shape(shape), data)
+    filled = linalg.build_fill(b, start.ins[0], empty).result
+    new = b.add(op.clone())
+    new.set_operands([*inputs, filled])
     new.result.type = empty.type
     b.replace(op, [b.emit(tensor.ExtractSlice.of(new.result, [0] * len(sizes), sizes))])
     b.move_before(new)

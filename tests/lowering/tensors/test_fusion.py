@@ -42,6 +42,22 @@ def test_weights_laid_out_in_panels_give_the_same_results():
     assert split > padded >= 3
 
 
+def test_weights_that_are_both_operands_are_padded_only_once():
+    w = np.random.default_rng(0).integers(1, 4, (100, 100)).astype(np.float32)
+    w[20, 0] = np.inf  # A sum that ran on into the zeros would be NaN.
+    text = f"""!w = tensor<100x100xf32>
+    func.func @f() -> !w {{
+      %w = arith.constant dense<"0x{w.tobytes().hex()}"> : !w
+      %zero = arith.constant 0.0 : f32
+      %e = tensor.empty() : !w
+      %start = linalg.fill ins(%zero : f32) outs(%e : !w) -> !w
+      %y = linalg.matmul ins(%w, %w : !w, !w) outs(%start : !w) -> !w
+      %t = linalg.transpose ins(%y : !w) outs(%e : !w) permutation = [1, 0]
+      return %t : !w
+    }}"""
+    assert np.array_equal(minimlir.compile(text).f(), np.einsum("ik,kj->ji", w, w))
+
+
 def test_temporaries_that_share_an_arena_keep_their_values():
     fired = 0
     for seed in range(15):
