@@ -222,10 +222,26 @@ class Program:
             self.make(kind, f"{op} {kind}")
 
     def pad(self):
-        a, low, x, index = self.get(Kind((2,))), self.rng.randrange(3), self.scalar(), self.name()
-        body = f"^bb0({index}: index): tensor.yield {x} : i32"
-        widths = f"low[{low}] high[{2 - low}]"
-        self.make(Kind((4,)), f"tensor.pad {a} {widths} {{ {body} }} : {a.kind} to {Kind((4,))}")
+        """Widths may be negative or dynamic, and the border may depend on the indices."""
+        rng, a, x = self.rng, self.any(), self.scalar()
+        shape = rng.choice([each for each in SHAPES if len(each) == len(a.kind.shape)])
+        lows, highs = [], []
+        for old, new in zip(a.kind.shape, shape, strict=True):
+            low = rng.choice([0, max(new - old, 0) // 2, rng.randint(-old - 1, new + 1)])
+            high = new - old - low
+            if rng.random() < 0.3:
+                low = self.emit(f"arith.subi {self.below(8)}, %c4 : index")
+                both = self.emit(f"arith.constant {new - old} : index")
+                high = self.emit(f"arith.subi {both}, {low} : index")
+            lows.append(low)
+            highs.append(high)
+        indices = [self.name() for _ in shape]
+        body = f"^bb0({listed(f'{index}: index' for index in indices)}):"
+        if rng.random() < 0.3:
+            body += f" {(x := self.name())} = arith.index_cast {indices[-1]} : index to i32"
+        pad = f"tensor.pad {a} low[{listed(lows)}] high[{listed(highs)}]"
+        kind = Kind(shape)
+        self.make(kind, f"{pad} {{ {body} tensor.yield {x} : i32 }} : {a.kind} to {kind}")
 
     def concat(self):
         half = Kind((self.rng.choice([2, 4]),), self.rng.random() < 0.2)

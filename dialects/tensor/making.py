@@ -34,7 +34,7 @@ from .shapes import Sized, require_shape
 
 
 class Empty(Sized, name="tensor.empty"):
-    """A shape and no values: a destination for ops that overwrite it."""
+    """A shape and arbitrary elements: a destination for ops that overwrite it."""
 
     syntax = "`(` $dynamic_sizes `)` attr-dict `:` type($out)"
 
@@ -87,7 +87,10 @@ class Generate(Sized, name="tensor.generate", traits=NESTED_EFFECTS):
 
 
 class Pad(Op, name="tensor.pad", traits=PURE | NESTED_EFFECTS):
-    """The source inside a border. The body yields the border's element at the result's indices."""
+    """The source inside a border, or cropped where a width is negative.
+
+    The body yields the border's element at the result's indices.
+    """
 
     source: Value[TensorType] = operand(TENSOR)
     dynamic_low: Sequence[Value] = operands(INDEX)
@@ -118,9 +121,10 @@ class Pad(Op, name="tensor.pad", traits=PURE | NESTED_EFFECTS):
         return self.source.type.with_shape(low + size + high for low, size, high in parts)
 
     def is_speculatable(self) -> bool:
-        """With a negative width or a wrong size, the source would not fit in the result."""
+        """A size that its type states may be wrong, and a crop may leave a negative one."""
         widths = map(mixed.resolved, self.low + self.high)
-        return self.infer() is self.out.type and all(isinstance(n, int) and n >= 0 for n in widths)
+        only_grows = all(isinstance(n, int) and n >= 0 for n in widths)
+        return self.infer() is self.out.type and (only_grows or self.out.type.is_static)
 
     def verify(self) -> None:
         rank = self.source.type.rank
@@ -128,6 +132,10 @@ class Pad(Op, name="tensor.pad", traits=PURE | NESTED_EFFECTS):
             if len(static := self.props[f"static_{side}"]) != rank:
                 raise self.error(f"needs {count(rank, f'{side} width')}, but has {len(static)}")
             mixed.require_filled(static, getattr(self, f"dynamic_{side}"), f"{side} width")
+        parts = zip(self.static_low, self.source.type.shape, self.static_high, strict=True)
+        for dim, (low, size, high) in enumerate(parts):
+            if isinstance(left := low + size + high, int) and left < 0:
+                raise self.error(f"crops dimension {dim} of size {size} to the size {left}")
         wanted, type = self.infer(), self.out.type
         pairs = zip(wanted.shape, type.shape, strict=False)
         says_less = any(a is not DYNAMIC and b is DYNAMIC for a, b in pairs)

@@ -6,13 +6,24 @@ from collections.abc import Callable, Sequence
 from itertools import product
 
 from minimlir.dialects import arith, linalg, tensor
+from minimlir.dialects.builtin import UnrealizedCast
 from minimlir.dialects.scf.build import build_for, build_if
-from minimlir.ir import DYNAMIC, I1, INDEX, IntegerType, Mixed, Op, Value
+from minimlir.ir import DYNAMIC, I1, INDEX, Mixed, Op, Value
 from minimlir.ir.builder import Builder
 from minimlir.ir.effects import is_pure
 from minimlir.ir.traits import ELEMENTWISE
 from minimlir.ir.types import TensorType
-from minimlir.lowering.build.numbers import Index, all_of, as_mixed, lift, value_of
+from minimlir.lowering.build.constants import reinterpret_sign, signless
+from minimlir.lowering.build.numbers import (
+    Index,
+    Number,
+    all_of,
+    as_mixed,
+    lift,
+    maximum,
+    minimum,
+    value_of,
+)
 from minimlir.rewrite import Patterns, Rewriter
 
 from .composites import composites
@@ -70,12 +81,23 @@ def map_elementwise(op: Op, b: Rewriter) -> Op | None:
 
 
 @others.on(tensor.Bitcast)
-def map_bitcast(op: tensor.Bitcast, b: Rewriter) -> Op | None:
-    if any(
-        isinstance(t, IntegerType) and t.sign for t in (v.type.element for v in (op.source, op.out))
-    ):
-        return None  # No arith op takes signed or unsigned integers.
-    return _map(op, b, lambda x, old: [b.emit(arith.Bitcast(x, returns=old.type))])
+def map_bitcast(op: Op, b: Rewriter) -> Op | None:
+    def body(x: Value, old: Value) -> list[Value]:
+        x = reinterpret_sign(b, x, signless(x.type))
+        x = b.fold(arith.Bitcast(x, returns=signless(old.type)))
+        return [reinterpret_sign(b, x, old.type)]
+
+    return _map(op, b, body)
+
+
+@others.on(UnrealizedCast)
+def map_change_of_sign(op: UnrealizedCast, b: Rewriter) -> Op | None:
+    """Exporters go between unsigned tensors and arith ops with this cast."""
+    match [value.type for value in op.operands], op.result_types:
+        case [TensorType() as old], [TensorType() as new] if old.shape == new.shape:
+            if signless(old.element) is signless(new.element):
+                return map_bitcast(op, b)
+    return None
 
 
 @others.on(tensor.Splat)
@@ -98,19 +120,40 @@ def insert_each(op: tensor.FromElements, b: Rewriter) -> Value:
     return made
 
 
+def _is_natural(number: Index) -> bool:
+    return isinstance(number, int) and number >= 0
+
+
+def _overlap(low: Index, size: Index, high: Index, padded: Index) -> tuple[Index, Index, Index]:
+    """Gives where the kept elements start in the source and in the result, and their number."""
+    if _is_natural(low) and _is_natural(high):
+        return 0, low, size
+    start = 0 if _is_natural(low) else minimum(maximum(-low, 0), size)
+    offset = maximum(minimum(low, padded), 0) if isinstance(low, Number) or low > 0 else 0
+    return start, offset, maximum(minimum(size - start, padded - offset), 0)
+
+
 @pads.on(tensor.Pad)
 def fill_and_insert(op: tensor.Pad, b: Rewriter) -> Op:
-    if any(isinstance(n, int) and n < 0 for n in op.static_low + op.static_high):
-        raise op.error("has a border of negative width; 'tensor.extract_slice' crops a tensor")
-    sizes = tensor.sizes_of(b, op.source)
+    """Rewrites a pad as a fill, into which what is left of the source after cropping goes."""
+    sizes, type, block = tensor.sizes_of(b, op.source), op.out.type, op.body.entry
     low, inner, high = ([lift(b, n) for n in each] for each in (op.low, sizes, op.high))
-    outer = [as_mixed(x + y + z) for x, y, z in zip(low, inner, high, strict=True)]
-    empty, block = empty_like(b, op.out.type, outer), op.body.entry
+    outer = [
+        typed if isinstance(typed, int) else x + y + z
+        for typed, x, y, z in zip(type.shape, low, inner, high, strict=True)
+    ]
+    empty = empty_like(b, type, [*map(as_mixed, outer)])
     if not any(index.users for index in block.arguments) and all(map(is_pure, block.body)):
         (border,) = b.inline(block, block.arguments)
-        return tensor.InsertSlice.of(
-            op.source, linalg.build_fill(b, border, empty).result, op.low, sizes
-        )
+        filled = linalg.build_fill(b, border, empty)
+        if all(map(_is_natural, low + high)):
+            return tensor.InsertSlice.of(op.source, filled.result, op.low, sizes)
+        axes = [*map(_overlap, low, inner, high, outer)]
+        starts, offsets, kept = ([*map(as_mixed, each)] for each in zip(*axes, strict=True))
+        if 0 in kept:
+            return filled
+        part = b.fold(tensor.ExtractSlice.of(op.source, starts, kept))
+        return tensor.InsertSlice.of(part, filled.result, offsets, kept)
 
     def element(indices: list[Value]) -> Value:
         """The body may be valid only in the border, so it runs only there."""

@@ -8,6 +8,7 @@ from minimlir.ir.dense import DenseAttr
 from minimlir.ir.effects import is_dead, is_pure
 from minimlir.ir.interfaces import Carrier, Update
 from minimlir.ir.types import TensorType
+from minimlir.lowering.build.constants import scalar_constant
 from minimlir.rewrite import Rewriter
 
 from .generics import is_broadcast
@@ -42,7 +43,7 @@ def _made_anew(b: Rewriter, value: Value) -> Value:
         return value
     if isinstance(constant, DenseAttr) and constant.splat:
         empty = b.emit(tensor.Empty(returns=value.type))
-        return linalg.build_fill(b, b.constant(constant.splat), empty).result
+        return linalg.build_fill(b, scalar_constant(b, constant.splat), empty).result
     if is_broadcast(op) and (start := op.outs[0].producer(tensor.Empty)):
         return b.emit(op.clone({start.out: b.emit(start.clone())}))
     return b.emit(op.clone()) if isinstance(op, tensor.Empty) else value

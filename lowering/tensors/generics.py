@@ -13,6 +13,7 @@ from minimlir.ir.affine import Dim, expression
 from minimlir.ir.dense import DenseAttr
 from minimlir.ir.effects import is_dead
 from minimlir.ir.types import TensorType
+from minimlir.lowering.build.constants import scalar_constant
 from minimlir.rewrite import Rewriter
 
 from .uses import overwrites
@@ -39,7 +40,7 @@ class GenericBuilder:
             and isinstance(constant, DenseAttr)
             and constant.splat
         ):
-            return self._b.constant(constant.splat)
+            return scalar_constant(self._b, constant.splat)
         if not isinstance(value.type, linalg.Array):
             return value
         if (key := (value, self._map(indices))) not in self._ins:

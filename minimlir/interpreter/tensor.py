@@ -80,7 +80,6 @@ def generate(op: tensor.Generate, m: Machine) -> Array:
 @makes(tensor.Pad)
 def pad(op: tensor.Pad, m: Machine) -> Array:
     source, low, high = m.known(op.source), m.indices(op.low), m.indices(op.high)
-    require(min(low + high, default=0) >= 0, "a border has a negative width")
 
     def element(at: Point) -> Any:
         inner = tuple(map(int.__sub__, at, low))

@@ -81,5 +81,6 @@ def test_compiled_programs_match_the_interpreter(seed, options, capfd):
 def test_arguments_may_have_any_layout(seed):
     before = minimlir.parse(Program(random.Random(seed), length=6).text)
     after = before.clone()
-    minimlir.run_passes(after, f"one-shot-bufferize{{{BOUNDARIES}}}")
+    layouts = "function-boundary-type-conversion=fully-dynamic-layout-map"  # Shapes stay as stated.
+    minimlir.run_passes(after, f"one-shot-bufferize{{{BOUNDARIES} {layouts}}}")
     assert compare_modules(before, after, calls=5)
