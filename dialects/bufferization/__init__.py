@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from typing import Any
 
 from minimlir.dialects.memref.casts import cast_mismatch, require_same, shape_mismatch
 from minimlir.ir import (
@@ -38,7 +39,7 @@ def _require_alike(op: Op, a: Value, b: Value, exactly: bool = True) -> None:
 
 
 class AllocTensor(Op, name="bufferization.alloc_tensor"):
-    """A tensor that gets a buffer of its own. Its elements are those of `copy`, or undefined."""
+    """A tensor that gets a buffer of its own. Its elements are those of `copy`, or arbitrary."""
 
     dynamic_sizes: Sequence[Value] = operands(INDEX, default=())
     copy: Value[TensorType] | None = optional_operand(same_as("out"), default=None)
@@ -92,6 +93,22 @@ class ToTensor(Op, name="bufferization.to_tensor"):
         return None
 
 
+def backing_of(tensor: Value) -> tuple[ToTensor, list[Any]] | None:
+    """Finds the `to_tensor` that this is an updated version of, and the slices that lead here."""
+    slices: list[Op] = []
+    seen = set()  # Code that cannot be reached may update its own result.
+    while (op := tensor.op) and op not in seen:
+        seen.add(op)
+        if isinstance(op, ToTensor):
+            return op, slices[::-1]
+        if isinstance(op, Update):
+            tensor = op.destination_of(tensor)
+        elif op.name in ("tensor.cast", "tensor.extract_slice"):
+            slices += [op] * (op.name != "tensor.cast")
+            tensor = op.operands[0]
+    return None
+
+
 class ToBuffer(Op, name="bufferization.to_buffer", traits=PURE):
     """The buffer that will hold a tensor. `read_only` promises that nothing writes to it."""
 
@@ -124,8 +141,17 @@ class MaterializeInDestination(Update, name="bufferization.materialize_in_destin
     def infer(self) -> list[Type]:
         return [] if isinstance(self.dest.type, AnyMemRefType) else [self.dest.type]
 
+    @property
+    def backing(self) -> tuple[ToTensor, list[Any]] | None:
+        """If a destination that is a tensor stands for a writable memref, that gets written."""
+        found = backing_of(self.dest) if self.results else None
+        is_writable = found and found[0].restrict and found[0].writable
+        return (
+            found if found and is_writable and isinstance(found[0].out.type, TensorType) else None
+        )
+
     def effects(self) -> list[tuple[int, Value]]:
-        return [] if self.results else [(WRITE, self.dest)]
+        return [] if self.results and not self.backing else [(WRITE, self.dest)]
 
     def verify(self) -> None:
         require_types(self, "results", self.result_types, self.infer())

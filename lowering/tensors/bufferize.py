@@ -26,6 +26,7 @@ from minimlir.ir.traits import SYMBOL_TABLE, TERMINATOR
 from minimlir.ir.types import AnyTensorType, StridedLayout
 from minimlir.ir.verifier import types_of
 from minimlir.lowering.analysis.calls import callees_first
+from minimlir.rewrite.passes import require_choice
 from minimlir.rewrite.regions import erase_unreachable_blocks, erase_unused_ops
 
 from .buffers import Bufferizer, common_type, is_sure_to_be, memref_type, rules
@@ -37,6 +38,8 @@ from .uses import in_order, is_tensor, is_understood, tensors
 from .variables import bufferize_globals
 
 _LAYOUTS = "infer-layout-map", "identity-layout-map", "fully-dynamic-layout-map"
+_AS_IN_MLIR = "tensor.empty", "bufferization.alloc_tensor", "bufferization.dealloc_tensor"
+"""Without `by-value`, these are a bare allocation and a bare deallocation."""
 _WRITABLE, _LAYOUT, _ACCESS = (
     f"bufferization.{n}" for n in ("writable", "buffer_layout", "access")
 )
@@ -61,13 +64,16 @@ def one_shot_bufferize(
 ) -> None:
     """With `by-value`, public functions leave their arguments alone and return new buffers.
 
-    Loops may always yield new buffers, and parallel regions are always checked.
+    Ops are decided in program order, under that heuristic's name or under that of MLIR's default.
     """
     if not root.traits & SYMBOL_TABLE:
         raise root.error("has no symbol table, so --one-shot-bufferize cannot run on it")
-    for layout in function_boundary_type_conversion, unknown_type_conversion:
-        if layout not in _LAYOUTS:
-            raise Error(f"a type conversion is {' or '.join(_LAYOUTS)}, not '{layout}'")
+    require_choice(
+        "function-boundary-type-conversion", function_boundary_type_conversion, " ".join(_LAYOUTS)
+    )
+    require_choice("unknown-type-conversion", unknown_type_conversion, " ".join(_LAYOUTS[1:]))
+    require_choice("analysis-heuristic", analysis_heuristic, "top-down bottom-up")
+    require_choice("check-parallel-regions", str(check_parallel_regions).lower(), "true")
     if buffer_alignment < 0 or buffer_alignment.bit_count() > 1:
         raise Error(f"buffer-alignment must be a power of two, not {buffer_alignment}")
     dialects = tuple(f"{name.strip()}." for name in dialect_filter.split(",") if name)
@@ -89,7 +95,8 @@ def one_shot_bufferize(
     for loop in filter(is_wanted, root.find(scf.Forall)):
         read_others_parts_from_inits(loop)
     # A softmax stays whole: it works on buffers too, and its parts would need two more.
-    decompose(root, lambda op: is_wanted(op) and op.name != "linalg.softmax")
+    whole = ["linalg.softmax", *(() if by_value else _AS_IN_MLIR)]
+    decompose(root, lambda op: is_wanted(op) and op.name not in whole)
     for op in root.walk():
         for region in op.regions:
             erase_unreachable_blocks(region)
@@ -98,6 +105,7 @@ def one_shot_bufferize(
             raise op.error(f"cannot be bufferized, and it has {found[0].type}")
     for table in [op for op in root.walk() if op.traits & SYMBOL_TABLE]:
         module = _Module(SymbolTable(table), buffer_alignment, remarks)
+        module.loops_may_allocate = allow_return_allocs_from_loops
         module.layouts = function_boundary_type_conversion, unknown_type_conversion
         functions = [op for op in table.children() if isinstance(op, func.Func)]
         for function in filter(is_handled, functions):
@@ -123,6 +131,7 @@ class _Module:
         self.b = Bufferizer(symbols, alignment)
         self.layouts = "", ""
         """What the types are at functions' boundaries, and at those of ops that stay."""
+        self.loops_may_allocate = True
         self._contracts: dict[Op, Contract] = {}
         self._read_only: dict[Op, set[int]] = {}
 
@@ -172,6 +181,12 @@ class _Module:
             for v in (tensors(entry.arguments) if is_declared else ())
         }
         decisions = Decisions(function, arguments, setting)
+        for value in () if self.loops_may_allocate else decisions.wanderers:
+            assert value.block.parent
+            raise value.block.parent.error(
+                f"yields {value.name or 'a tensor'} in another buffer than it came in,"
+                " which needs 'allow-return-allocs-from-loops'"
+            )
         if isinstance(function, func.Func) and is_declared:
             for value, type in zip(entry.arguments, function.function_type.inputs, strict=True):
                 value.type = type
@@ -293,7 +308,7 @@ class _Rewriting:
                 b.commit(op, rule(op, b))
 
     def _make_copies(self, op: Op) -> None:
-        for n in self.tensor_operands[op]:
+        for n in range(len(op.operands)):
             if copy := self.decisions.copies.pop((op, n), None):
                 if self.module.remarks and copy.has_elements:
                     report(copy.remark(op, n))

@@ -15,8 +15,20 @@ from minimlir.ir import Block, Op, Value
 from minimlir.ir.diagnostics import Diagnostic
 from minimlir.ir.interfaces import Carrier, Update
 from minimlir.ir.traits import LOOP
+from minimlir.lowering.analysis.origins import Origin, origins
 
-from .places import MOST_PLACES, Buffer, Place, Places, Window, are_same, overlap, through
+from .places import (
+    MOST_PLACES,
+    Buffer,
+    Place,
+    Places,
+    Window,
+    are_same,
+    overlap,
+    through,
+    windows_between,
+)
+from .snapshots import changed_by
 from .uses import VIEWS, channels, goes_in_step, in_order, is_tensor, overwrites, tensors
 
 Use = tuple[Op, int]
@@ -72,6 +84,10 @@ class Decisions:
         self._results: dict[int, list[Place]] = {}
         self._inserted: dict[Block, Places] = {}
         """What each `scf.forall.in_parallel` has written so far."""
+        self._shared: dict[Origin, list[bufferization.ToTensor]] = {}
+        """The tensors that so far share the memory of a memref."""
+        self._needless_unless_copied: dict[Op, Op] = {}
+        """Materializations whose source lies in place, each with the `to_tensor` that it is of."""
         steps = [*in_order(function)]
         self._start = {op: n for n, (op, is_end) in enumerate(steps) if not is_end}
         self._reads: dict[Value, list[Use]] = {}
@@ -88,6 +104,9 @@ class Decisions:
                 self._leave(item)
             elif not is_end and not self._is_carrier(item):
                 self._decide(item)
+        self.needless.update(
+            op for op, made in self._needless_unless_copied.items() if (made, 0) not in self.copies
+        )
         results = {n: tuple(dict.fromkeys(places)) for n, places in self._results.items()}
         self.types = {value: value.type for value in self._places}
         """Of every tensor in the function."""
@@ -155,6 +174,9 @@ class Decisions:
                 self._put(value, (place for use in lanes[value] for place in self._given(use)))
 
     def _decide(self, op: Op) -> None:
+        for origin in dict.fromkeys(changed_by(op)) if self._shared else ():
+            for made in self._shared.get(origin, ()):
+                self._change_memref(op, made)
         results, operands = tensors(op.results), tensors(op.operands)
         if not (results or operands):
             return
@@ -183,9 +205,38 @@ class Decisions:
                 place.buffer.escape()
         elif isinstance(op, bufferization.ToTensor):
             self._put_new(op.out, None if op.writable and op.restrict else "is not writable")
+            for origin in origins(op.buffer) if op.restrict else ():
+                self._shared.setdefault(origin, []).append(op)
         elif results:
             self._put_new(op.result, "is a constant" if op.result.constant else None)
             self._undefined |= set() if operands or op.result.constant else {op.result}
+
+    def _change_memref(self, op: Op, made: bufferization.ToTensor) -> None:
+        """Copies the memref that `op` changes, if a tensor that lies in it is still needed."""
+        if (made, 0) in self.copies:
+            return
+        buffer = self._places[made.out][0].buffer
+        is_whole_write = isinstance(op, bufferization.MaterializeInDestination)
+        windows = windows_between(made.buffer, op.operands[1]) if is_whole_write else None
+        target = (Place(buffer, windows or ()),)
+        is_many = len(buffer.written_as_memref) >= MOST_PLACES
+        buffer.written_as_memref = (
+            (Place(buffer),) if is_many else buffer.written_as_memref + target
+        )
+        if windows is not None and are_same(self._places[op.operands[0]], target):
+            self._needless_unless_copied[op] = made
+            return
+        is_unsure = buffer.has_escaped or not _is_alone_with(op, made.out)
+        reads = [*islice(self._later_reads(buffer, op), _MOST_READS)]
+        spoiled = (
+            reader
+            for reader, n in reads
+            if (reader is op and overlap(self._places[op.operands[n]], target))
+            or self._is_spoiled((reader, n), (op, -1), target)
+        )
+        reader = next(spoiled, None)
+        if reader or len(reads) == _MOST_READS or (is_unsure and made.out in self._reads):
+            self.copies[made, 0] = Copy("it changes while the tensor is in use", reader)
 
     def _view(self, op: Op) -> None:
         source = op.operands[0]
@@ -338,6 +389,8 @@ class Decisions:
         for buffer in dict.fromkeys(place.buffer for place in target):
             if buffer.why_read_only:
                 yield f"it {buffer.why_read_only}", None
+            if overlap(target, buffer.written_as_memref):
+                yield "the program has written to its memref", None
             if not _is_alone_with(op, buffer.origin):
                 yield "other iterations or branches may use it", None
             if self._is_carrier(op) and buffer.last_write > self._start[op]:

@@ -27,8 +27,10 @@ from minimlir.lowering.build.numbers import (
 from minimlir.rewrite import Patterns, Rewriter
 
 from .composites import composites
+from .empties import zero_read_empties
+from .storage import storage
 
-elementwise, pads, others = Patterns(), Patterns(), Patterns() + composites
+elementwise, pads, others = Patterns(), Patterns(), Patterns() + composites + storage
 
 
 def convert_elementwise_to_linalg(root: Op) -> None:
@@ -40,7 +42,9 @@ def convert_tensor_to_linalg(root: Op) -> None:
 
 
 def decompose(root: Op, where: Callable[[Op], bool] = bool) -> None:
+    """Rewrites the ops that `where` accepts."""
     Rewriter().apply_once(root, elementwise + pads + others, where)
+    zero_read_empties(root, where)
 
 
 def empty_like(b: Builder, type: TensorType, sizes: Sequence[Mixed]) -> Value:

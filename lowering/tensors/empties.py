@@ -2,16 +2,23 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+from functools import partial
+from itertools import starmap
+from operator import is_not
+
 from minimlir.dialects import bufferization, linalg, tensor
 from minimlir.ir import Op, Value
 from minimlir.ir.dense import DenseAttr
 from minimlir.ir.effects import is_dead, is_pure
 from minimlir.ir.interfaces import Carrier, Update
 from minimlir.ir.types import TensorType
-from minimlir.lowering.build.constants import scalar_constant
+from minimlir.lowering.analysis.flow import closure
+from minimlir.lowering.build.constants import scalar_constant, zero
 from minimlir.rewrite import Rewriter
 
 from .generics import is_broadcast
+from .uses import VIEWS, reads_elements, tensors
 
 _FARTHEST = 200
 """How many ops may lie between an insertion and the op that starts its source."""
@@ -49,6 +56,32 @@ def _made_anew(b: Rewriter, value: Value) -> Value:
     return b.emit(op.clone()) if isinstance(op, tensor.Empty) else value
 
 
+def zero_read_empties(root: Op, where: Callable[[Op], bool]) -> None:
+    """Fills an uninitialised tensor whose elements are read, so that all its readers agree.
+
+    Later steps give each user of such a tensor its own, and overwrite one that is still in use.
+    """
+    for op in filter(where, root.walk()):
+        is_empty = isinstance(op, tensor.Empty | bufferization.AllocTensor)
+        if not is_empty or tensors(op.operands):
+            continue
+        names = closure(op.results, _views)
+        uses = ((user, n) for name in names for user in name.users for n in _positions(user, name))
+        b = Rewriter().move_after(op)
+        b.loc = op.loc
+        if any(starmap(reads_elements, uses)) and (start := zero(b, op.result.type.element)):
+            fill = linalg.build_fill(b, start, op.result)
+            op.result.replace_uses(fill.result, partial(is_not, fill))
+
+
+def _views(value: Value) -> list[Value]:
+    return [op.result for op in value.users if isinstance(op, VIEWS) and op.operands[0] is value]
+
+
+def _positions(op: Op, value: Value) -> list[int]:
+    return [position for position, each in enumerate(op.operands) if each is value]
+
+
 def empty_tensor_to_alloc_tensor(root: Op) -> None:
     for op in root.find(tensor.Empty):
         made = bufferization.AllocTensor(op.dynamic_sizes, returns=op.out.type)
@@ -58,7 +91,7 @@ def empty_tensor_to_alloc_tensor(root: Op) -> None:
 def eliminate_empty_tensors(root: Op) -> None:
     """What is made only to be inserted is made in the place where it is to go.
 
-    An empty tensor's elements are undefined, so any tensor of its shape can stand for it.
+    An empty tensor's elements are arbitrary, so any tensor of its shape can stand for it.
     """
     for op in reversed(root.walk()):
         if not isinstance(op, tensor.Insertion | bufferization.MaterializeInDestination):

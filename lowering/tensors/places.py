@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Hashable, Iterable
 from typing import NamedTuple
 
-from minimlir.dialects import tensor
-from minimlir.ir import Mixed, Value
+from minimlir.dialects import memref, tensor
+from minimlir.ir import Mixed, Value, mixed
 
 MOST_PLACES = 16
 _MOST_VIEWS = 16
@@ -22,6 +22,8 @@ class Buffer:
         self.last_write = -1
         """The position in the function of the latest op that writes to it."""
         self.has_escaped = False
+        self.written_as_memref: Places = ()
+        """The parts that the program has written through a memref, and may read that way."""
 
     def escape(self) -> None:
         """From now on it may have tenants that are not listed."""
@@ -36,12 +38,22 @@ class Window(NamedTuple):
     dropped: frozenset[int]
 
     @classmethod
-    def of(cls, op: tensor.Slice) -> Window:
-        return cls(tuple(zip(*op.region, strict=True)), frozenset(op.dropped))
+    def of(cls, op: tensor.Slice | memref.SubView) -> Window:
+        lists = (map(mixed.resolved, each) for each in (op.offsets, op.sizes, op.strides))
+        return cls(tuple(zip(*lists, strict=True)), frozenset(op.dropped))
 
     def is_apart_from(self, other: Window) -> bool:
         pairs = [*zip(self.axes, other.axes, strict=True)]
         return any(_ends_before(a, b) or _ends_before(b, a) for a, b in pairs)
+
+
+def windows_between(whole: Value, part: Value) -> tuple[Window, ...] | None:
+    """Gives the subviews that lead from one memref to the other, if nothing else does."""
+    windows: list[Window] = []
+    while part is not whole and (view := part.producer(memref.SubView)):
+        windows.insert(0, Window.of(view))
+        part = view.source
+    return tuple(windows) if part is whole else None
 
 
 def _ends_before(first: tuple[Mixed, ...], second: tuple[Mixed, ...]) -> bool:

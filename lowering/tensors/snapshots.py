@@ -18,7 +18,7 @@ _OUTSIDE = Origin("argument")
 
 
 def copy_changing_buffers(function: func.Func) -> None:
-    """But for a `to_tensor` with `restrict`, where the program answers for the buffer."""
+    """Copies the buffer of each `to_tensor` without `restrict`, if any later op may change it."""
     if all(op.restrict for op in function.find(bufferization.ToTensor)):
         return
     entry, *others = function.body
@@ -28,7 +28,7 @@ def copy_changing_buffers(function: func.Func) -> None:
     one_of_each_kind: dict[str, Origin] = {}
     for step in reversed(steps):
         ops = [inner for op in step for inner in op.walk()]
-        for origin in (origin for op in ops for origin in _changed_by(op)):
+        for origin in (origin for op in ops for origin in changed_by(op)):
             changed.add(origin)
             one_of_each_kind[origin.kind] = origin
         for op in ops:
@@ -39,7 +39,8 @@ def copy_changing_buffers(function: func.Func) -> None:
                     _copy(op)
 
 
-def _changed_by(op: Op) -> Iterator[Origin]:
+def changed_by(op: Op) -> Iterator[Origin]:
+    """Gives the origins of the memrefs that the op itself may write to or free."""
     effects = op.effects()
     if effects is None and not op.traits & NESTED_EFFECTS:
         effects = [(WRITE, value) for value in op.operands]

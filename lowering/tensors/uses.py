@@ -70,6 +70,13 @@ def overwrites(op: Op, position: int) -> bool:
     return bool(op.traits & SHAPE_ONLY) or isinstance(op, bufferization.DeallocTensor)
 
 
+def reads_elements(op: Op, position: int) -> bool:
+    """Whether the op computes with this operand's elements, and does not just hand them on."""
+    if isinstance(op, linalg.Structured):
+        return bool(op.body.entry.arguments[position].users)
+    return isinstance(op, tensor.Extract | vector.TransferRead)
+
+
 def goes_in_step(op: Op, read: int, written: int) -> bool:
     """Whether each element of one operand is read only just before the other's is written."""
     if isinstance(op, linalg.Structured):

@@ -10,7 +10,7 @@ import numpy as np
 
 from minimlir.dialects import bufferization, tensor
 from minimlir.ir import DYNAMIC, MemRefType, Op
-from minimlir.ir.types import AnyTensorType, ShapedType, StridedLayout
+from minimlir.ir.types import AnyTensorType, ComplexType, ScalarType, ShapedType, StridedLayout
 
 from .elementwise import meaning
 from .machine import Machine, rules
@@ -21,6 +21,8 @@ from .values import Array, Point, Poison, array_of, from_bits, known, points, to
 from .views import expanded_sizes, require_shape, slice_dims, static_numbers
 
 _MOST_ELEMENTS = 1 << 28
+_NOISE = [int.from_bytes(bytes([byte] * 16)) for byte in (0x45, 0xC6)]
+"""The bits of uninitialised elements, in turn. No fill gives them, so a lost one shows."""
 
 
 def makes(*kinds: type[Op]) -> Callable[[Callable[[Any, Machine], Array]], None]:
@@ -57,9 +59,14 @@ def _filled(value: Any, sizes: Sequence[int], m: Machine) -> Array:
 
 @makes(tensor.Empty, bufferization.AllocTensor)
 def empty(op: Any, m: Machine) -> Any:
+    """Any elements would be right, so a run that is the standard for others leaves them open."""
     if getattr(op, "copy", None):
         return m.known(op.copy)
-    return _filled(Poison("an uninitialised tensor", op), m.indices(op.sizes), m)
+    sizes, type = m.indices(op.sizes), op.out.type.element
+    if m.is_standard or not isinstance(type, ScalarType | ComplexType):
+        return _filled(Poison("an uninitialised tensor", op), sizes, m)
+    noise = array_of((from_bits(bits, type) for bits in _NOISE), [len(_NOISE)])
+    return np.broadcast_to(np.resize(noise, _affordable(sizes, m)[-1:]), sizes)
 
 
 @makes(tensor.Splat)
@@ -262,6 +269,14 @@ def materialize(op: bufferization.MaterializeInDestination, m: Machine) -> Any:
     if isinstance(dest, MemRef):
         return _store(source, dest, m)
     require(source.shape == dest.shape, "it copies the shape {} to {}", source.shape, dest.shape)
+    if found := op.backing:
+        buffer = m.known(found[0].buffer)
+        places = array_of(buffer.points(), buffer.sizes)
+        for each in found[1]:
+            shape, taken = _window(each, places, m)
+            places = array_of(map(places.__getitem__, taken), shape)
+        for place, element in zip(places.flat, source.flat, strict=True):
+            buffer.store(place, element)
     return source
 
 

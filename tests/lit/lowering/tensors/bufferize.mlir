@@ -6,7 +6,7 @@
 // RUN: not minimlir-opt %s --one-shot-bufferize=unknown-type-conversion=flat 2>&1 | FileCheck %s --check-prefix=LAYOUT
 
 // ALIGNMENT: error: {{.*}}buffer-alignment must be a power of two, not 3
-// LAYOUT: error: {{.*}}a type conversion is {{.*}}, not 'flat'
+// LAYOUT: error: {{.*}}must be one of {{.*}}, not 'flat'
 
 !row = tensor<4xi32>
 !pair = tensor<2xi32>
