@@ -52,7 +52,9 @@ def changed_by(op: Op) -> Iterator[Origin]:
 
 def _copy(op: bufferization.ToTensor) -> None:
     if not isinstance(op.out.type, TensorType):
-        raise op.error("is of an unranked buffer that may change, so it needs 'restrict'")
+        b = Builder(loc=op.loc).move_before(op)
+        op.buffer = b.emit(bufferization.Clone(op.buffer, returns=op.buffer.type))
+        return
     copy = bufferization.AllocTensor(copy=op.out, returns=op.out.type)
     Builder(loc=op.loc).move_after(op).add(copy)
     op.out.replace_uses(copy.out, lambda user: user is not copy)

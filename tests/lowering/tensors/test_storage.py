@@ -69,6 +69,21 @@ CASES = {  # The body, and then what %m and %r hold.
         [1, 1, 2, 3],
         X,
     ),
+    "unranked buffer that changes": (
+        """%u = memref.cast %m : !m to memref<*xi32>
+        %t = bufferization.to_tensor %u : memref<*xi32> to tensor<*xi32>
+        memref.store %seven, %m[%c0] : !m
+        %r = tensor.cast %t : tensor<*xi32> to !t""",
+        [7, 2, 3, 4],
+        M,
+    ),
+    "returned memref is the argument": (
+        """%same = func.call @identity(%m) : (!m) -> !m
+        memref.store %seven, %same[%c0] : !m
+        %r = bufferization.to_tensor %m : !m to !t""",
+        [7, 2, 3, 4],
+        [7, 2, 3, 4],
+    ),
     "freed under restrict": (
         """%own = memref.alloc() : !m
         memref.copy %m, %own : !m to !m
@@ -117,6 +132,7 @@ def program(body):
       %k = arith.constant dense<[5, 6, 7, 8]> : !t
       return %k : !t
     }}
+    func.func private @identity(%m: !m) -> !m {{ return %m : !m }}
     func.func @f(%m: !m, %x: !t) -> !t {{
       %c0 = arith.constant 0 : index
       %c1 = arith.constant 1 : index
