@@ -6,6 +6,7 @@ from typing import Any
 
 from minimlir.dialects import llvm, math
 from minimlir.ir import BF16, F32, F64, I1, I16, I32, Op, Type, Value
+from minimlir.ir.dense import DenseAttr
 from minimlir.ir.registry import OPS
 from minimlir.ir.types import bit_width, element_type, with_element
 from minimlir.rewrite import Patterns
@@ -20,7 +21,7 @@ _SAME_NAME = """
     roundeven sin sinh sqrt tan tanh trunc
 """
 _INTRINSICS = {OPS[f"math.{name}"]: name for name in _SAME_NAME.split()}
-_INTRINSICS |= {math.AbsF: "fabs", math.PowF: "pow"}
+_INTRINSICS |= {math.AbsF: "fabs"}
 _BIT_COUNTS: dict[type[Op], str] = {math.AbsI: "abs", math.CtLz: "ctlz", math.CtTz: "cttz"}
 _IN_LIBRARY = "acosh asinh atanh cbrt erf erfc expm1 log1p"
 _LIBRARY_SUFFIXES = {32: "f", 64: "", 80: "l", 128: "f128"}
@@ -90,17 +91,35 @@ def lower_clamp(op: math.ClampF, c: Lowering, source: Value, lower: Value, upper
     return c.intrinsic("maximum", capped, lower, fastmath=op.fastmath)
 
 
+def is_small_power(op: Op) -> bool:
+    """Whether a root or a few products give it, to a few ulp. With `afn`, LLVM uses those."""
+    exponent = op.operands[1].constant
+    number = exponent.splat if isinstance(exponent, DenseAttr) else exponent
+    return getattr(number, "value", None) in (-1, -0.5, 0.5, 1, 2, 3, 4)
+
+
+def _power_flags(op: math.PowF | math.FPowI) -> frozenset[str]:
+    """LLVM would multiply out any known exponent, and lose an ulp for each factor."""
+    return op.fastmath if is_small_power(op) or op.fastmath != {"afn"} else frozenset()
+
+
+@elementwise(rules, math.PowF)
+def lower_power(op: math.PowF, c: Lowering, base: Value, exponent: Value) -> Any:
+    return c.intrinsic("pow", base, exponent, fastmath=_power_flags(op))
+
+
 @elementwise(rules, math.FPowI)
 def lower_float_power(op: math.FPowI, c: Lowering, base: Value, exponent: Value) -> Value:
     """`powi` takes only a C int. A wider exponent becomes a float, which may lose its parity."""
     if bit_width(exponent.type) <= I32.width:
         exponent = c.resize(exponent, with_element(exponent.type, I32), signed=True)
-        wide = _at_least(F32, base, c)  # Else LLVM rounds each product of a known power to 16 bits.
+        # Each product rounds, and may overflow though its reciprocal is in range.
+        wide = _at_least(F32 if "afn" in op.fastmath and is_small_power(op) else F64, base, c)
         power = each_lane(op, c, lambda *x: c.intrinsic("powi", *x, **op.props), wide, exponent)
         return narrow(power, element_type(base.type), c)
     wide = _at_least(F64, base, c)
     as_float = c.emit(llvm.SIToFP(exponent, returns=wide.type))
-    even = c.intrinsic("pow", c.intrinsic("fabs", wide), as_float, **op.props)
+    even = c.intrinsic("pow", c.intrinsic("fabs", wide), as_float, fastmath=_power_flags(op))
     power = c.select(_is_odd(exponent, c), c.intrinsic("copysign", even, wide), even)
     return narrow(power, element_type(base.type), c)
 

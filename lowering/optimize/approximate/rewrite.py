@@ -1,4 +1,7 @@
-"""Replaces math ops on vectors with their formulas."""
+"""Replaces math ops on vectors with their formulas.
+
+With `afn` scalars get them too, so that a vector loop and its remainder give the same bits.
+"""
 
 from __future__ import annotations
 
@@ -7,8 +10,8 @@ from collections.abc import Callable
 from minimlir.dialects import arith, llvm, math, vector
 from minimlir.dialects.scf.build import build_if
 from minimlir.ir import F32, F64, I1, FloatType, Op, Value, VectorType, limits
-from minimlir.ir.dense import DenseAttr
 from minimlir.lowering.build.lanes import Lanes
+from minimlir.lowering.to_llvm.mathematics import is_small_power
 from minimlir.rewrite import Rewriter
 
 from . import formulas
@@ -22,7 +25,7 @@ _FORMULAS: dict[type[Op], Callable[..., Lanes]] = {
     math.Cos: formulas.cos,
 }
 # Without `afn`, the last three give the same bits at every level.
-_WITH_AFN: dict[type[Op], Callable[..., Lanes]] = _FORMULAS | {
+WITH_AFN: dict[type[Op], Callable[..., Lanes]] = _FORMULAS | {
     math.Tanh: formulas.quick_tanh,
     math.ExpM1: formulas.expm1,
     math.Log1p: formulas.log1p,
@@ -34,15 +37,20 @@ def approximate_math(root: Op, *, fma: bool = True) -> None:
     """`fma` says that the target multiplies and adds in one instruction."""
     b = Rewriter()
     for op in root.walk():
-        known = _WITH_AFN if "afn" in (op.props.get("fastmath") or ()) else _FORMULAS
-        if type(op) not in known or not isinstance(shaped := op.result.type, VectorType):
+        known = WITH_AFN if "afn" in (op.props.get("fastmath") or ()) else _FORMULAS
+        if type(op) not in known:
             continue
-        real, is_periodic = shaped.element, isinstance(op, math.Sin | math.Cos)
+        shaped = op.result.type if isinstance(op.result.type, VectorType) else None
+        if not shaped and known is _FORMULAS:
+            continue
+        real = shaped.element if shaped else op.result.type
+        is_periodic = isinstance(op, math.Sin | math.Cos)
         if not isinstance(real, FloatType) or real not in (F32, F64):
             continue
-        if isinstance(op, math.PowF) and (real is F64 or _is_plain_power(op)):
+        if isinstance(op, math.PowF) and (real is F64 or is_small_power(op)):
             continue
-        is_flattenable = not shaped.scalable and shaped.size <= limits.LANES  # For `_fall_back`.
+        # For `_fall_back`.
+        is_flattenable = not shaped or (not shaped.scalable and shaped.size <= limits.LANES)
         if is_periodic and not (fma and is_flattenable):
             continue
         x, *others = (Lanes(b.move_before(op), each, real, fma) for each in op.operands)
@@ -53,19 +61,14 @@ def approximate_math(root: Op, *, fma: bool = True) -> None:
         b.replace(op, [answer])
 
 
-def _is_plain_power(op: math.PowF) -> bool:
-    """LLVM makes a root or a few products of it, which is quicker still."""
-    exponent = op.rhs.constant
-    splat = exponent.splat if isinstance(exponent, DenseAttr) else None
-    return splat is not None and splat.value in (-2, -1, 0.5, 1, 2, 3, 4)
-
-
 def _fall_back(op: Op, lanes: Value, answer: Value, b: Rewriter) -> Value:
     """`answer`, but `op`'s own result in `lanes`. It runs only if there are any."""
 
     def mended() -> list[Value]:
         return [b.emit(arith.Select(lanes, b.emit(op.clone()), answer))]
 
+    if lanes.type is I1:
+        return build_if(b, b.emit(llvm.Freeze(lanes)), mended, lambda: [answer]).result
     row = b.emit(vector.ShapeCast(lanes, returns=VectorType((lanes.type.size,), I1)))
     row = b.emit(llvm.Freeze(row))  # A lane may be poison, but nothing may branch on that.
     return build_if(b, b.emit(vector.Reduction("or", row)), mended, lambda: [answer]).result

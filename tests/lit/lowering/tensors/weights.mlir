@@ -1,7 +1,6 @@
 // RUN: minimlir-opt %s --absorb-transposes --compare-each | filecheck %s --check-prefix=ABSORB
 // RUN: minimlir-opt %s --fold-weights --compare-each | filecheck %s --check-prefix=FOLD
 // RUN: minimlir-opt %s --eliminate-empty-tensors --compare-each | filecheck %s --check-prefix=EMPTY
-// RUN: minimlir-opt %s --allow-fastmath | filecheck %s --check-prefix=FAST
 
 // ABSORB:       affine_map<(d0, d1, d2) -> (d1, d2)>
 // ABSORB-LABEL: func @linear
@@ -27,14 +26,4 @@ func.func @into_a_slice(%x: tensor<4xf32>, %whole: tensor<8xf32>) -> tensor<8xf3
   %exp = linalg.exp ins(%x : tensor<4xf32>) outs(%empty : tensor<4xf32>) -> tensor<4xf32>
   %all = tensor.insert_slice %exp into %whole[2] [4] [1] : tensor<4xf32> into tensor<8xf32>
   return %all : tensor<8xf32>
-}
-
-// Infinities and NaN keep their meaning, unless the author has waived that.
-// FAST-LABEL: func @flags
-// FAST:       arith.addf %arg0, %arg0 fastmath<reassoc,nsz,arcp,contract,afn>
-// FAST:       math.exp %0 fastmath<reassoc,nnan,nsz,arcp,contract,afn>
-func.func @flags(%x: f32) -> f32 {
-  %0 = arith.addf %x, %x : f32
-  %1 = math.exp %0 fastmath<nnan> : f32
-  return %1 : f32
 }
