@@ -1,8 +1,12 @@
-"""The user's cache folder. Entries are disposable: one that is damaged or missing is made again."""
+"""The user's cache folder. Entries are disposable: one that is damaged or missing is made again.
+
+What is in it gets run, so a folder or an entry that another user could have written is not used.
+"""
 
 from __future__ import annotations
 
 import os
+import stat
 from contextlib import suppress
 from functools import cache
 from hashlib import blake2b
@@ -11,6 +15,7 @@ from pathlib import Path
 import platformdirs
 
 _DIGEST_SIZE = 20
+_NO_LINK_OR_WAIT = getattr(os, "O_NOFOLLOW", 0) | getattr(os, "O_NONBLOCK", 0)
 
 
 def _digest(data: bytes) -> bytes:
@@ -22,35 +27,61 @@ def _default_folder() -> str:
     return platformdirs.user_cache_dir("minimlir")
 
 
-def _path(section: str, key: bytes) -> Path:
-    return Path(os.environ.get("MINIMLIR_CACHE") or _default_folder(), section, _digest(key).hex())
+def _require_private(status: os.stat_result) -> None:
+    """Windows has no such owners and modes, and keeps a user's folders private by itself."""
+    if hasattr(os, "geteuid"):
+        is_shared = status.st_mode & 0o022 and not stat.S_ISLNK(status.st_mode)
+        if status.st_uid != os.geteuid() or is_shared:
+            raise PermissionError
+
+
+def _folder(section: str, create: bool = False) -> Path:
+    """Raises `OSError` unless it is private. The root may be the user's own symbolic link."""
+    root = Path(os.environ.get("MINIMLIR_CACHE") or _default_folder())
+    if create:
+        for folder in (*reversed(root.parents), root):
+            if not folder.exists():
+                folder.mkdir(0o700, exist_ok=True)
+    _require_private(root.lstat())
+    _require_private(root.stat())
+    if create:
+        (root / section).mkdir(0o700, exist_ok=True)
+    _require_private(status := (root / section).lstat())
+    if not stat.S_ISDIR(status.st_mode):
+        raise NotADirectoryError
+    return root / section
+
+
+def _open(path: str, flags: int) -> int:
+    return os.open(path, flags | _NO_LINK_OR_WAIT, 0o600)
 
 
 def load(section: str, key: bytes) -> bytes | None:
-    with suppress(OSError):
-        stored = _path(section, key).read_bytes()
-        checksum, data = stored[:_DIGEST_SIZE], stored[_DIGEST_SIZE:]
-        if checksum == _digest(key + data):
+    with suppress(OSError), open(_folder(section) / _digest(key).hex(), "rb", opener=_open) as file:
+        # Of the open file, since whoever can write to a folder further up could swap the path.
+        _require_private(os.fstat(file.fileno()))
+        checksum, data = file.read(_DIGEST_SIZE), file.read()
+        if checksum and checksum == _digest(key + data):
             return data
     return None
 
 
 def store(section: str, key: bytes, data: bytes) -> None:
-    path = _path(section, key)
-    draft = path.with_suffix(f".{os.urandom(8).hex()}")
-    try:
-        path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-        draft.write_bytes(_digest(key + data) + data)
-        draft.replace(path)  # Atomic, so a concurrent reader sees a whole entry or none.
-    except OSError:
-        with suppress(OSError):
+    with suppress(OSError):
+        path = _folder(section, create=True) / _digest(key).hex()
+        draft = path.with_suffix(f".{os.urandom(8).hex()}")
+        try:
+            with open(draft, "xb", opener=_open) as file:
+                file.write(_digest(key + data) + data)
+            draft.replace(path)  # Atomic, so a concurrent reader sees a whole entry or none.
+        except OSError:
             draft.unlink()
 
 
 def trim(section: str, size: int) -> None:
     """Cut a section of more than `size` bytes to half that. The least recently used go first."""
     with suppress(OSError):  # Another process may be trimming too.
-        entries = [(path.stat(), path) for path in os.scandir(_path(section, b"").parent)]
+        entries = [(path.stat(), path) for path in os.scandir(_folder(section))]
         total = sum(status.st_size for status, _ in entries)
         if total > size:
             for status, path in sorted(entries, key=lambda entry: entry[0].st_atime):
