@@ -53,13 +53,12 @@ def _is_terminal(path: str) -> bool:
 
 def _compile(module: Op, flags: argparse.Namespace) -> str | bytes:
     # LLVM is slow to import, so bad input is reported first.
-    from minimlir.jit.ahead import compile_ahead
+    from minimlir.jit.ahead import compile_ahead, make_way_for_c
     from minimlir.jit.header import c_header
     from minimlir.jit.targets import Target
 
     target = Target(flags.target, flags.cpu)
-    return (
-        c_header(module)
-        if flags.emit == "header"
-        else compile_ahead(module, target, flags.emit, flags.fastmath)
-    )
+    if flags.emit != "header":
+        return compile_ahead(module, target, flags.emit, flags.fastmath)
+    make_way_for_c(module)
+    return c_header(module)

@@ -32,6 +32,11 @@ def make_way_for_libm(module: Op) -> None:
 
 def make_way_for_allocator(module: Op) -> None:
     """The same for `@malloc` and `@free`, unless they have C's types and so stand in for C's."""
+    _make_way(module, clashes_with_allocator(module))
+
+
+def clashes_with_allocator(module: Op) -> Callable[[str, Op], bool]:
+    """A test of whether the symbol of some name is in the way of the module's allocations."""
     ops = {op.name for op in module.walk()}
     types = {name: (inputs, results) for name, user, inputs, results in _HEAP if user in ops}
 
@@ -41,7 +46,7 @@ def make_way_for_allocator(module: Op) -> None:
         spelled = (listed(each).replace("index", "i64") for each in (type.inputs, type.results))
         return tuple(spelled) != types[name]
 
-    _make_way(module, clashes)
+    return clashes
 
 
 def _make_way(module: Op, clashes: Callable[[str, Op], bool]) -> None:

@@ -2,12 +2,18 @@
 
 from __future__ import annotations
 
-from minimlir.dialects import llvm
+import ctypes
+import re
+from contextlib import suppress
+from functools import cache
+
+from minimlir.dialects import func, llvm, memref
 from minimlir.ir import UNIT, Op, SymbolTable
 from minimlir.ir.attributes import spell_symbol
 from minimlir.ir.diagnostics import Diagnostic, report
 from minimlir.ir.symbols import referenced_symbols
 from minimlir.lowering import pipelines
+from minimlir.lowering.convert.beside_c import clashes_with_allocator, rename_symbols
 from minimlir.lowering.convert.plugin_ops import lower_plugin_ops
 
 from .c_abi import C_INTERFACE, WANTS_C_INTERFACE, is_public, why_c_disagrees
@@ -16,10 +22,65 @@ from .header import c_names, entry_points
 from .targets import Target
 from .translation import translate
 
+_C_LIBRARIES = "libc.so.6 libm.so.6 libc.so.7 libm.so.5 libc.so libSystem.dylib ucrtbase.dll"
+_CALLED_BY_LLVM = re.compile(
+    r"(exp10|sincos|roundeven|fm(ax|in)imum(_num)?)[fl]?|[a-z0-9]+f128|bcmp"
+    r"|__[a-z]+([sdt]i|[bhsdtx]f)\d?|__(atomic|aarch64|stack_chk)_\w+"
+)
+"""What the host's C library may lack: a target's own functions, and the compiler's support."""
+
+
+@cache
+def _c_libraries() -> list[ctypes.CDLL]:
+    found = []
+    for name in _C_LIBRARIES.split():
+        with suppress(OSError):
+            found.append(ctypes.CDLL(name))
+    return found
+
+
+def _belongs_to_c(name: str) -> bool:
+    if not (name.isascii() and name.isidentifier()):
+        return False
+    for library in _c_libraries():
+        with suppress(AttributeError):
+            return library[name] is not None
+    return bool(_CALLED_BY_LLVM.fullmatch(name))
+
+
+def _is_declaration(op: Op) -> bool:
+    if isinstance(op, memref.Global):
+        return op.initial_value is None and is_public(op)
+    if isinstance(op, llvm.Global):
+        return op.is_declaration
+    return isinstance(op, func.Func | llvm.Func) and op.body.is_empty
+
+
+def make_way_for_c(module: Op) -> None:
+    """Rename the private symbols that have names of the C library's, and refuse the public ones.
+
+    A linker would give them the calls that are meant for C's, from anywhere in the program.
+    """
+    symbols, gets_renamed = SymbolTable(module), clashes_with_allocator(module)
+    names = {}
+    for name, op in symbols.items():
+        if _is_declaration(op) or not _belongs_to_c(name):
+            continue
+        is_exported = is_public(op) and op.props.get("linkage") not in ("private", "internal")
+        if is_exported and not gets_renamed(name, op):
+            raise op.error(
+                f"would replace the C library's '{name}' in any program that links it; "
+                f"rename it, as to @{symbols.unused_name(f'my_{name}')}, or make it private"
+            )
+        if name not in ("malloc", "free"):  # Those may stand in for C's, within the object.
+            names[name] = symbols.unused_name(f"{name}.own")
+    rename_symbols(module, names)
+
 
 def compile_ahead(module: Op, target: Target, form: Form, fastmath: bool = False) -> bytes:
     """Lowers `module` in place. Each public function gains the twin that the header declares."""
     lower_plugin_ops(module)
+    make_way_for_c(module)
     abilities = target.abilities()
     if pipelines.has_tensors(module):
         pipelines.run("bufferize", module, **abilities._asdict())
@@ -35,7 +96,7 @@ def compile_ahead(module: Op, target: Target, form: Form, fastmath: bool = False
             report(Diagnostic("warning", op.loc, message))
     pipelines.run("emit", module, fastmath=fastmath, **abilities._asdict())
     symbols = SymbolTable(module)
-    exports = [name for name, op in symbols.items() if is_public(op)]
+    exports = [name for name, op in symbols.items() if is_public(op) and not _belongs_to_c(name)]
     for function, c_name in twins.items():
         twin = symbols[C_INTERFACE + function.sym_name]
         assert isinstance(twin, llvm.Func)
