@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from functools import reduce
 from math import inf
 from typing import Any
 
@@ -56,6 +57,32 @@ def _divide(a: Lanes, b: Lanes, c: Lanes, d: Lanes) -> Pair:
     return _choose(_is_zero(c, d), (a / abs(c), b / abs(c)), (x / size, y / size))
 
 
+def _scale(parts: Sequence[Lanes], limit: int, shift: int) -> Lanes:
+    """2^-shift if a part is above 2^limit, 2^shift if all are below 2^-limit, and else 1.
+
+    To multiply by it is exact. The exponents are for f64, and grow with a wider type's range.
+    """
+    size = reduce(lambda x, y: where(x > y, x, y), map(abs, parts))
+    powers = [size.lift(2.0**exponent) for exponent in (limit, -shift, -limit, shift)]
+    for _ in range(size.format.bias.bit_length() - F64.format.bias.bit_length()):
+        powers = [each * each for each in powers]
+    huge, down, tiny, up = powers
+    return where(size > huge, down, where(size < tiny, up, size.lift(1)))
+
+
+def _squarable(*parts: Lanes) -> tuple[Lanes, list[Lanes]]:
+    """A power of 4, and the parts times it, of which the largest has a normal square."""
+    scale = _scale(parts, 500, 600)
+    return scale, [each * scale for each in parts]
+
+
+def _divide_scaled(a: Lanes, b: Lanes, c: Lanes, d: Lanes) -> Pair:
+    """Near the ends of the range, the sums in Smith's method would overflow or lose digits."""
+    above, below = where(_is_zero(c, d), 1, _scale((a, b), 960, 60)), _scale((c, d), 960, 60)
+    x, y = _divide(a * above, b * above, c * below, d * below)
+    return x * (below / above), y * (below / above)
+
+
 def _proportions(x: Lanes, y: Lanes) -> Pair:
     """The size of the larger part, and the other's ratio to it. An infinity outweighs a NaN."""
     x, y = abs(x), abs(y)
@@ -64,28 +91,48 @@ def _proportions(x: Lanes, y: Lanes) -> Pair:
     return large, where(ratio.equals(ratio), ratio, x.lift(0))
 
 
+def _length(x: Lanes, y: Lanes) -> Lanes:
+    """Of parts that can be squared. An infinity outweighs a NaN."""
+    return where(abs(x).equals(inf) | abs(y).equals(inf), inf, (x * x + y * y).apply(math.Sqrt))
+
+
 def _abs(x: Lanes, y: Lanes) -> Lanes:
-    large, ratio = _proportions(x, y)
-    return large * (ratio * ratio + 1).apply(math.Sqrt)
+    scale, parts = _squarable(x, y)
+    return _length(*parts) / scale
 
 
 def _sqrt(x: Lanes, y: Lanes) -> Pair:
     """One part is sqrt((|x| + |z|) / 2), and the two multiply to y / 2."""
-    large, ratio = _proportions(x, y)
-    mean = (where(abs(x) < abs(y), ratio, x.lift(1)) + (ratio * ratio + 1).apply(math.Sqrt)) / 2
-    root = large.apply(math.Sqrt) * mean.apply(math.Sqrt)
+    scale, (u, v) = _squarable(x, y)
+    root = ((abs(u) + _length(u, v)) / 2).apply(math.Sqrt) / scale.apply(math.Sqrt)
+    root = where(abs(y).equals(inf), inf, root)
     other = where(root.equals(0) | abs(y).equals(inf), abs(y), abs(y) / (root * 2))
     real, imaginary = _choose(x < 0, (other, root), (root, other))
     return real, imaginary.with_sign_of(y)
 
 
-def _exp(x: Lanes, y: Lanes) -> Pair:
-    """Where exp(x) alone would overflow, it comes in two halves."""
+def _split_growth(x: Lanes) -> Pair:
+    """exp(x) and 1 or, where that nears overflow, exp(x / 4) twice: for `_grown`."""
     is_huge = x > 700
-    first = where(is_huge, x / 2, x).apply(math.Exp)
-    second = where(is_huge, first, x.lift(1))
-    real, imaginary = (_scaled(_scaled(first, y.apply(f)), second) for f in (math.Cos, math.Sin))
-    return real, imaginary
+    first = where(is_huge, x / 4, x).apply(math.Exp)
+    return first, where(is_huge, first, x.lift(1))
+
+
+def _grown(a: Lanes, b: Lanes, factor: Lanes) -> Lanes:
+    """`a * b * factor^3`, which overflows only if the whole product does."""
+    product = _scaled(a, b)
+    return where(product.equals(0), product, product * factor * factor * factor)
+
+
+def _infinite_if(condition: Lanes, x: Lanes) -> Lanes:
+    """A result of infinite size keeps an infinite part, even if its direction is NaN."""
+    return where(condition & (x.equals(x) ^ 1), inf, x)
+
+
+def _exp(x: Lanes, y: Lanes) -> Pair:
+    size, factor = _split_growth(x)
+    real, imaginary = (_grown(size, y.apply(f), factor) for f in (math.Cos, math.Sin))
+    return _infinite_if(x.equals(inf), real), imaginary
 
 
 def _expm1(x: Lanes, y: Lanes) -> Pair:
@@ -107,7 +154,20 @@ def _log1p(x: Lanes, y: Lanes) -> Pair:
 
 def _wave(value: Lanes, slope: Lanes, y: Lanes) -> Pair:
     """The sine or cosine of x + iy, from that function's value and slope at x."""
-    return _scaled(value, y.apply(math.Cosh)), _scaled(slope, y.apply(math.Sinh))
+    size, factor = _split_growth(abs(y))
+    far = size / 2, (size / 2).with_sign_of(y)
+    cosh, sinh = _choose(abs(y) > 700, far, (y.apply(math.Cosh), y.apply(math.Sinh)))
+    return _grown(value, cosh, factor), _grown(slope, sinh, factor)
+
+
+def _cos(x: Lanes, y: Lanes) -> Pair:
+    real, imaginary = _wave(x.apply(math.Cos), -x.apply(math.Sin), y)
+    return _infinite_if(abs(y).equals(inf), real), imaginary
+
+
+def _sin(x: Lanes, y: Lanes) -> Pair:
+    real, imaginary = _wave(x.apply(math.Sin), x.apply(math.Cos), y)
+    return real, _infinite_if(abs(y).equals(inf), imaginary)
 
 
 def _tanh(x: Lanes, y: Lanes) -> Pair:
@@ -118,7 +178,8 @@ def _tanh(x: Lanes, y: Lanes) -> Pair:
     near = secant_squared * x.apply(math.Cosh) * sinh / divisor, tangent / divisor
     decay = (abs(x) * -2).apply(math.Exp)
     far = x.lift(1).with_sign_of(x), _scaled(tangent / secant_squared * 4, decay)
-    return _choose(abs(x) > 40, far, near)
+    real, imaginary = _choose(abs(x) > 40, far, near)
+    return where(x.equals(0), x, real), where(y.equals(0), y, imaginary)
 
 
 def _turned_back(x: Lanes, y: Lanes) -> Pair:
@@ -126,20 +187,39 @@ def _turned_back(x: Lanes, y: Lanes) -> Pair:
     return y, -x
 
 
+def _multiplied_out(a: Lanes, b: Lanes, n: Lanes) -> Pair:
+    """(a + ib)^n for a whole n below 128, by squaring and multiplying from the highest bit."""
+    power = a.lift(1), a.lift(0)
+    for bit in 64, 32, 16, 8, 4, 2, 1:
+        power, is_clear = _multiply(*power, *power), n < bit
+        power = _choose(is_clear, power, _multiply(*power, a, b))
+        n = where(is_clear, n, n - bit)
+    return power
+
+
 def _pow(a: Lanes, b: Lanes, c: Lanes, d: Lanes) -> Pair:
+    """A small whole exponent gives products, which are exact where a logarithm is not."""
     zero, one = a.lift(0), a.lift(1)
-    power = _choose(_is_zero(a, b) & (c > 0), (zero, zero), _exp(*_multiply(*_log(a, b), c, d)))
-    return _choose(_is_zero(c, d), (one, zero), power)
+    x, y = _multiplied_out(a, b, abs(c))
+    size = abs(x) + abs(y)
+    is_in_range = ((c > 0) & size.equals(size)) | ((size > 0) & (size < inf))
+    is_small = d.equals(0) & c.apply(math.Trunc).equals(c) & (abs(c) < 128)
+    product = _choose(c < 0, _divide(one, zero, x, y), (x, y))
+    power = _choose(is_small & is_in_range, product, _exp(*_multiply(*_log(a, b), c, d)))
+    power = _choose(_is_zero(a, b) & (c > 0), (zero, zero), power)
+    return _choose(_is_zero(c, d), (one, zero), _choose(_is_zero(c - 1, d), (a, b), power))
 
 
-def _atan2(a: Lanes, b: Lanes, c: Lanes, d: Lanes) -> Pair:
+def _atan2(*parts: Lanes) -> Pair:
+    _, (a, b, c, d) = _squarable(*parts)
     first, second = _multiply(a, b, a, b), _multiply(c, d, c, d)
     length = _sqrt(first[0] + second[0], first[1] + second[1])
     return _turned_back(*_log(*_divide(c - b, d + a, *length)))
 
 
 def _sign(x: Lanes, y: Lanes) -> Pair:
-    size = _abs(x, y)
+    _, (x, y) = _squarable(x, y)
+    size = _length(x, y)
     return _choose(size.equals(0), (x, y), (x / size, y / size))
 
 
@@ -157,7 +237,7 @@ _FUNCTIONS: dict[str, Callable[..., Pair | Lanes]] = {
     "abs": _abs,
     "angle": lambda x, y: y.apply(math.Atan2, x),
     "atan2": _atan2,
-    "cos": lambda x, y: _wave(x.apply(math.Cos), -x.apply(math.Sin), y),
+    "cos": _cos,
     "div": _divide,
     "exp": _exp,
     "expm1": _expm1,
@@ -167,7 +247,7 @@ _FUNCTIONS: dict[str, Callable[..., Pair | Lanes]] = {
     "powi": _pow,
     "rsqrt": lambda x, y: _divide(x.lift(1), x.lift(0), *_sqrt(x, y)),
     "sign": _sign,
-    "sin": lambda x, y: _wave(x.apply(math.Sin), x.apply(math.Cos), y),
+    "sin": _sin,
     "sqrt": _sqrt,
     "tan": lambda x, y: _turned_back(*_tanh(-y, x)),
     "tanh": _tanh,
@@ -187,7 +267,9 @@ def by_formula(op: Op, b: Rewriter) -> Op | Value | None:
     name, part = op.name.removeprefix("complex."), op.operands[0].type.part
     real: FloatType = F64 if name in _FUNCTIONS and part.width < F64.width else part
     parts = [convert(b, x, real) for operand in op.operands for x in _parts(operand, b)]
-    outcome = (_ARITHMETIC | _FUNCTIONS)[name](*(Lanes(b, x, real) for x in parts))
+    # A narrower type's numbers are far from the ends of f64's range.
+    formula = _divide_scaled if name == "div" and real is part else (_ARITHMETIC | _FUNCTIONS)[name]
+    outcome = formula(*(Lanes(b, x, real) for x in parts))
     if isinstance(outcome, Lanes):
         return convert(b, outcome.value, op.result.type)
     return complex.Create(*(convert(b, x.value, part) for x in outcome))

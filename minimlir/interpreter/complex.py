@@ -20,22 +20,41 @@ from .values import Complex, Poison, constant, first_poison, fit, from_bits, to_
 
 
 def _power(z: Any, w: Any) -> Any:
-    return 1 if w == 0 else 0 if z == 0 and w.real > 0 else np.exp(w * np.log(z))
+    if w in (0, 1):
+        return z if w else 1
+    if z == 0 and w.real > 0:
+        return 0
+    is_small = w == np.trunc(w.real) and abs(w) < 128
+    if is_small and not np.isnan(product := np.clongdouble(z) ** int(w.real)):
+        return product
+    return np.exp(w * np.log(z))
+
+
+def _scaled(function: Callable[..., Any]) -> Callable[..., Any]:
+    """For a function that a common factor does not change: it gets numbers near 1."""
+
+    def near_one(*numbers: Any) -> Any:
+        _, exponent = np.frexp(max(abs(part) for z in numbers for part in (z.real, z.imag)))
+        parts = (np.ldexp([z.real, z.imag], -exponent) for z in numbers)
+        return function(*(np.complex128(*each) for each in parts))
+
+    return near_one
 
 
 _FUNCTIONS: dict[str, Callable[..., Any]] = {
     **{
         name: getattr(np, name)
-        for name in ["abs", "angle", "cos", "exp", "log", "sin", "sqrt", "tan", "tanh"]
+        for name in ["angle", "cos", "exp", "log", "sin", "sqrt", "tan", "tanh"]
     },
-    "atan2": lambda y, x: -1j * np.log((x + 1j * y) / np.sqrt(x * x + y * y)),
-    "div": np.divide,
+    "abs": lambda z: np.hypot(z.real, z.imag),
+    "atan2": _scaled(lambda y, x: -1j * np.log((x + 1j * y) / np.sqrt(x * x + y * y))),
+    "div": lambda z, w: np.clongdouble(z) / np.clongdouble(w),
     "expm1": lambda z: np.expm1(z) if abs(z.real) < 1 else np.exp(z) - 1,
     "log1p": lambda z: 2 * np.arctanh(z / (2 + z)) if 0 < abs(z) < 0.5 else np.log1p(z),
     "pow": _power,
     "powi": _power,
     "rsqrt": lambda z: 1 / np.sqrt(z),
-    "sign": lambda z: z if z == 0 else complex(z.real / abs(z), z.imag / abs(z)),
+    "sign": _scaled(lambda z: z if z == 0 else complex(z.real / abs(z), z.imag / abs(z))),
 }
 
 
