@@ -283,6 +283,9 @@ _INNER = {
     "hoist-checks": "checks.hoist:hoist_checks",
     "keep-checks-on-one-thread": "checks.passes:keep_checks_on_one_thread",
     "call-check-runtime": "checks.passes:call_runtime",
+    "insert-guards": "checks.guards:insert_guards",
+    "hoist-guards": "checks.hoist_guards:hoist_guards",
+    "guard-stack-and-steps": "checks.guards:guard_stack_and_steps",
     "add-polls": "checks.polls:add_polls",
     "make-way-for-libm": "convert.beside_c:make_way_for_libm",
     "make-way-for-allocator": "convert.beside_c:make_way_for_allocator",
@@ -296,7 +299,7 @@ _INNER = {
     "inline-alloca-scopes": "to_llvm.allocation:inline_alloca_scopes",
     "convert-dialects": "to_llvm.passes:convert_present",
     "require-lowered": "to_llvm.obstacles:require_lowered",
-    "trap-aborts": "to_llvm.branches:trap_aborts",
+    "trap-faults": "to_llvm.traps:trap_faults",
 }
 # A pipeline imports and runs one of these only if the name of some op starts as it says.
 _CONCERNS = {
@@ -305,6 +308,7 @@ _CONCERNS = {
     "check-linalg-indices": ("linalg.",),
     "expand-softmax": ("linalg.softmax",),
     "convert-bufferization-to-memref": ("bufferization.clone", "bufferization.dealloc"),
+    "hoist-guards": ("cf.guard",),
     "expand-index": ("index.",),
     "convert-complex-to-standard": ("complex.",),
     "lower-affine": ("affine.",),

@@ -70,6 +70,7 @@ _OPTIMIZE = Pipeline(
     "fold-strided-views",
     "lower-affine",  # Folding a view gives affine ops again.
     "tidy",  # Constant bounds must show.
+    "hoist-guards",
     "fuse-loops",
     "outline-nests",  # Before the costly steps, which then see each distinct nest once.
     "optimize-loops",
@@ -77,8 +78,9 @@ _OPTIMIZE = Pipeline(
     "optimize-copies",  # Tiling packs its panels with copies.
     "outline-parallel-loops if threads",
     "settle-vector-code",
-    "plan-memory if not checked",  # Last, since views of one buffer seem to overlap.
+    "plan-memory if not shares_memory",  # Last, since views of one buffer seem to overlap.
     checked=False,
+    shares_memory=False,
     vector_bits=256,
     registers=16,
     fma=True,
@@ -121,6 +123,8 @@ _LOWER_TO_LLVM = Pipeline(
     "make-way-for-allocator",  # Now that every allocation shows.
     "expand-atomic-extrema",  # It gives arith ops.
     "expand-tiny-floats",
+    "guard-stack-and-steps if guards",
+    "add-polls if polls",  # In the loops as they will run.
     "scope-iterations",  # It gives scopes.
     "inline-alloca-scopes",  # A scope has one block, so it must go before branches come.
     "convert-scf-to-cf",  # After it any op may add blocks, as an assert does.
@@ -152,17 +156,14 @@ _CHECK = Pipeline(
 )
 # The JIT runs both for each variant. The whole module has had "bufferize", and "check" if asked.
 _JIT_OPTIMIZE = Pipeline(
-    "assume-facts if facts",
-    "allow-fastmath if fastmath",
-    "optimize if optimizes",
-    "add-polls if checked",  # In the loops as they will run.
+    "assume-facts if facts", "allow-fastmath if fastmath", "optimize if optimizes"
 )
 _JIT_LOWER = Pipeline(
     "convert-complex-to-standard",  # It gives math ops.
     "make-way-for-libm",  # While the math ops still show which names are needed.
     "extend-small-integers",
     "lower-to-llvm{noalias}",
-    "trap-aborts",
+    "trap-faults",
 )
 
 _DEALLOCATE = Pipeline(

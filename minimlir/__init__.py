@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 __all__ = ["Error", "__version__", "compare", "compile", "explain", "parse", "run_passes"]
 
 
-@compiling()
+@compiling
 def parse(program: str | PathLike[str]) -> Op:
     """The verified module in some text or in a file. `str(module)` prints it.
 
@@ -54,7 +54,7 @@ def _unverified(program: str | PathLike[str]) -> Op:
     return parse_source(source)
 
 
-@compiling()
+@compiling
 def run_passes(module: Op, pipeline: str) -> None:
     """Transform `module` in place, by a pipeline such as `"canonicalize,func.func(cse)"`."""
     from .ir import Op, verify
@@ -70,7 +70,7 @@ def run_passes(module: Op, pipeline: str) -> None:
     verify(module)
 
 
-@compiling()
+@compiling
 def compile(
     program: str | PathLike[str] | Op,
     opt_level: int = 3,
@@ -139,7 +139,7 @@ def compare(
     return compare_modules(modules[0], modules[1], seed)
 
 
-@compiling()
+@compiling
 def explain(program: str | PathLike[str] | Op, /, **bindings: int | Sequence[int]) -> Explanation:
     """Which elements each view selects. Print the result, or let Jupyter draw it.
 

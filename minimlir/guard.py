@@ -1,4 +1,9 @@
-"""Keeps a compile safe from what may happen at any moment: a fork, and an interrupt."""
+"""Locks that stay sound at a fork, and at an interrupt wherever it is raised.
+
+Python runs a signal's handler as a function starts, after a call, and where a loop goes back. So
+only a `finally` whose first call is to C is sure to run, and these are decorators: a `with` block
+can be interrupted between taking a lock and entering the code that releases it.
+"""
 
 from __future__ import annotations
 
@@ -8,17 +13,19 @@ import gc
 # would run their second halves. lark imports logging, whose second half releases a lock.
 import logging  # noqa: F401
 import os
-import signal
 import threading
-from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, ExitStack, contextmanager
-from types import FrameType
+from collections.abc import Callable
+from contextlib import AbstractContextManager, ExitStack
+from functools import wraps
+from typing import ParamSpec, TypeVar
 
-_Handler = Callable[[int, FrameType | None], object]
+from .interrupts import postponing_interrupts, reraising_interrupts
+
+P, T = ParamSpec("P"), TypeVar("T")
 _compile_lock = threading.RLock()
-checks_lock = threading.RLock()
-"""Held while checked code reads or changes its table of buffers."""
-FORK_WAITS_FOR: list[AbstractContextManager[object]] = [_compile_lock, checks_lock]
+memory_lock = threading.RLock()
+"""Held while Python reads or changes a table of the buffers that compiled code uses."""
+FORK_WAITS_FOR: list[AbstractContextManager[object]] = [_compile_lock, memory_lock]
 """A child has only the thread that forked, so a lock that another held would stay locked.
 
 The compile lock is first, since a compile takes the others, and also those of the modules that
@@ -29,65 +36,45 @@ _RARELY = 300
 """Collections of the middle generation for each full one. Python has 10."""
 
 
-@contextmanager
-def compiling() -> Iterator[None]:
-    """Other compiles and forks wait. An interrupt comes out of it, wherever it was raised.
+def holding(lock: threading.RLock) -> Callable[[Callable[P, T]], Callable[P, T]]:
+    """Run the decorated function with the lock held."""
 
-    Python would drop one that is raised in a `__del__` or in a weak reference's callback.
-    """
-    raised: list[BaseException] = []
+    def decorate(function: Callable[P, T]) -> Callable[P, T]:
+        @wraps(function)
+        def locked(*arguments: P.args, **keywords: P.kwargs) -> T:
+            try:
+                lock.acquire()
+                return function(*arguments, **keywords)
+            finally:
+                try:  # noqa: SIM105
+                    lock.release()
+                except RuntimeError:  # The wait for it was interrupted.
+                    pass
 
-    def remember(handler: _Handler, frame: FrameType | None) -> None:
+        return locked
+
+    return decorate
+
+
+def compiling(function: Callable[P, T]) -> Callable[P, T]:
+    """Make other compiles and forks wait for the function, and lose no interrupt in it."""
+
+    @wraps(function)
+    def collecting_rarely(*arguments: P.args, **keywords: P.kwargs) -> T:
+        # Each full collection walks all of the IR, which would be a quarter of a large compile.
+        young, middle, old = gc.get_threshold()
         try:
-            handler(signal.SIGINT, frame)
-        except BaseException as interrupt:
-            raised.append(interrupt)
-            raise
+            gc.set_threshold(young, middle, max(old, _RARELY))
+            return function(*arguments, **keywords)
+        finally:
+            gc.set_threshold(young, middle, old)
 
-    try:
-        with _compile_lock, _intercepting(remember), _collecting_rarely():
-            yield
-    finally:
-        if raised:
-            raise raised.pop()
+    return holding(_compile_lock)(reraising_interrupts(collecting_rarely))
 
 
-@contextmanager
-def _collecting_rarely() -> Iterator[None]:
-    """Each full collection walks all of the IR, which would be a quarter of a large compile."""
-    thresholds = gc.get_threshold()
-    try:
-        gc.set_threshold(*thresholds[:2], max(thresholds[2], _RARELY))
-        yield
-    finally:
-        gc.set_threshold(*thresholds)
-
-
-@contextmanager
-def in_llvm() -> Iterator[None]:
-    """An interrupt waits until the end: half-way through llvmlite, it could free a thing twice."""
-    postponed: list[tuple[_Handler, FrameType | None]] = []
-    try:
-        with _compile_lock, _intercepting(lambda *call: postponed.append(call)):
-            yield
-    finally:
-        if postponed:
-            handler, frame = postponed.pop()
-            handler(signal.SIGINT, frame)
-
-
-@contextmanager
-def _intercepting(intercept: Callable[[_Handler, FrameType | None], None]) -> Iterator[None]:
-    """An interrupt goes to `intercept`, with the handler that would have had it."""
-    handler = signal.getsignal(signal.SIGINT)
-    if not callable(handler) or threading.current_thread() is not threading.main_thread():
-        yield  # No interrupt runs Python on this thread.
-        return
-    try:
-        signal.signal(signal.SIGINT, lambda _, frame: intercept(handler, frame))
-        yield
-    finally:
-        signal.signal(signal.SIGINT, handler)
+def in_llvm(function: Callable[P, T]) -> Callable[P, T]:
+    """Make an interrupt wait too: half-way through llvmlite, it could free a thing twice."""
+    return holding(_compile_lock)(postponing_interrupts(function))
 
 
 def _before_fork() -> None:

@@ -106,13 +106,12 @@ def _compile_and_run(module: Op, entry: Op, printed: Sequence[Type], flags: Name
 
     paths = [path for paths in flags.shared_libs for path in paths.split(",") if path]
     signature = Signature(entry)
-    compiled = Program(
-        module, Options(flags.level, checked=flags.check, fastmath=flags.fastmath), _load(paths)
-    )
+    options = Options(flags.level, checked=flags.check, fastmath=flags.fastmath)
+    compiled = Program(module, options, _load(paths), polls=False)  # A signal ends the process.
     function = Caller(signature, compiled)
     if flags.remarks:  # Code that comes from the disk has none.
         compiled.optimized(signature, {}, remarks=True)
-    for number in signal.SIGINT, signal.SIGPIPE:  # Python's handlers wait for the call to end.
+    for number in signal.SIGINT, signal.SIGPIPE:
         signal.signal(number, signal.SIG_DFL)
     # In a pipe or a file, mlir-runner's result overtakes the scalars that are still buffered.
     with explaining_crashes(flags.check), streams.buffered() if printed else nullcontext():

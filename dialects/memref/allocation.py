@@ -8,6 +8,8 @@ from minimlir.ir import (
     DYNAMIC,
     AffineMap,
     Attribute,
+    Block,
+    Builder,
     Folded,
     Mixed,
     Op,
@@ -32,12 +34,14 @@ from minimlir.ir.traits import (
     TERMINATOR,
     UNREGISTERED,
 )
-from minimlir.ir.types import INDEX, MemRefType, TensorType
+from minimlir.ir.types import INDEX, AnyMemRefType, MemRefType, TensorType
 from minimlir.ir.verifier import require_types, types_of
 
 from .casts import fold_casts, has_identity_layout, require_same
 from .syntax import TypeAndInitialValue
 
+SMALL_ALLOCA = 1024
+"""In elements."""
 _ROW = Constraint(
     "a one-dimensional memref with the identity layout",
     lambda type: isinstance(type, MemRefType) and type.rank == 1 and has_identity_layout(type),
@@ -80,7 +84,7 @@ class Alloc(Allocation, name="memref.alloc"):
 class Alloca(Allocation, name="memref.alloca"):
     """A buffer on the stack, which lives until its function or `memref.alloca_scope` ends.
 
-    In a `for` or parallel loop it ends with its iteration, unless the body yields or stores it.
+    In a loop it ends with its iteration, unless the body yields or stores it.
     """
 
     def verify(self) -> None:
@@ -132,6 +136,29 @@ class AllocaScopeReturn(Op, name="memref.alloca_scope.return", traits=PURE | TER
     values: Sequence[Value] = operands(default=())
     syntax = "attr-dict ($values^ `:` type($values))?"
     parents = ("memref.alloca_scope",)
+
+
+def enclose_in_scope(block: Block) -> None:
+    """Move all but the block's terminator into a `memref.alloca_scope`."""
+    end, ops = block.terminator, block.body
+    b = Builder().move_before(end)
+    b.loc = block.parent.loc if block.parent else end.loc
+    scope = b.add(AllocaScope(returns=types_of(end.operands)))
+    b.move_to(scope.body.append(Block()))
+    for op in ops:
+        b.add(op)
+    b.add(AllocaScopeReturn(end.operands))
+    end.set_operands(scope.results)
+
+
+def keep_stack_scoped(body: Block) -> None:
+    """Prepare a loop's body to be inlined: it must still give back any large part of the stack."""
+    allocas = [op.out.type for top in body for op in top.find(Alloca)]
+    types = types_of(body.terminator.operands)
+    is_large = any(not type.is_static or type.size > SMALL_ALLOCA for type in allocas)
+    stored = (op.operands[0].type for top in body for op in top.walk() if op.name == "memref.store")
+    if is_large and not any(isinstance(type, AnyMemRefType) for type in (*types, *stored)):
+        enclose_in_scope(body)
 
 
 class Global(Op, name="memref.global", traits=SYMBOL):

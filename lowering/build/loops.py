@@ -19,7 +19,11 @@ AnyLoop = TypeVar("AnyLoop", bound=Loop)
 
 def enter(b: Builder, loop: Op, terminator: Op, rank: int = 1) -> list[Value]:
     """Add a loop that carries nothing, and move the builder into it. Gives its indices."""
-    body = b.add(loop).regions[0].append(Block([INDEX] * rank))
+    body = (
+        b.add(loop)
+        .regions[0]
+        .append(Block([loop.operands[0].type if isinstance(loop, For) else INDEX] * rank))
+    )
     b.move_to(body).add(terminator)
     b.move_before(terminator)
     return body.arguments

@@ -13,7 +13,7 @@ from minimlir.ir.types import bit_width
 from minimlir.lowering.build.numbers import Index, Number, minimum
 from minimlir.rewrite import Patterns
 
-from .checker import Checker, Moot
+from .checker import Checker, Exemptions
 from .scalars import flattened
 
 scalar_boxes, vector_boxes = Patterns(), Patterns()
@@ -26,7 +26,7 @@ class Box(NamedTuple):
     buffer: Value[MemRefType]
     first: Sequence[Index]
     last: Sequence[Index]
-    unless: Moot = ()
+    unless: Exemptions = ()
 
     def require_in_bounds(self, b: Checker) -> None:
         shape = b.shape(self.buffer)
@@ -76,7 +76,7 @@ def _lanes_box(op: vector.Access, lengths: dict[int, int], b: Checker) -> Box:
     """`lengths` has the number of lanes along each dimension of the memref that they run along."""
     first = [*map(b.lift, op.indices)]
     last = [*first]
-    unless: Moot = ()
+    unless: Exemptions = ()
     spans: list[tuple[Index, Index]] = [(0, lengths[dim] - 1) for dim in sorted(lengths)]
     if mask := _mask_of(op, b):
         ones = b.constant(1, mask.type.with_element(I64))

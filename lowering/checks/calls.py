@@ -13,9 +13,8 @@ from minimlir.lowering.build.numbers import Index
 from minimlir.syntax.parser import parse_source
 
 from .checker import Checker
-from .ops import Lookup, Require
+from .ops import PREFIX, Lookup, Require
 
-PREFIX = "minimlir.check."
 HEAP, STACK, GLOBAL, CONSTANT = "heap", "stack", "global", "constant"
 REFUSED, RELEASED, FOREIGN = range(3)
 """What the runtime makes of a `dealloc`. Memory from foreign code is left for the op to free."""

@@ -1,14 +1,16 @@
-"""`Checker`: a builder that measures memrefs, and requires the layout algebra's conditions."""
+"""`Checker`: a builder that measures arrays, and requires the layout algebra's conditions."""
 
 from __future__ import annotations
 
 import operator
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 
-from minimlir.dialects import arith, llvm, memref
-from minimlir.ir import I64, INDEX, Layout, MemRefType, Mixed, Type, Value
+from minimlir.dialects import arith, func, llvm, memref
+from minimlir.ir import I64, INDEX, Layout, MemRefType, Mixed, Op, Type, Value
+from minimlir.ir.interfaces import Update
 from minimlir.ir.layout import Condition
-from minimlir.ir.types import ScalarType
+from minimlir.ir.types import AnyMemRefType, ScalarType, ShapedType
+from minimlir.lowering.build.guards import Guard
 from minimlir.lowering.build.llvm_types import lower_type
 from minimlir.lowering.build.numbers import (
     Index,
@@ -20,7 +22,7 @@ from minimlir.lowering.build.numbers import (
     take_apart,
     value_of,
 )
-from minimlir.rewrite import Rewriter
+from minimlir.rewrite import Patterns, Rewriter
 
 from .ops import Require
 
@@ -29,11 +31,15 @@ _RELATIONS: dict[str, Callable[[Index, Index], Test]] = {
     "<": operator.lt,
     "<=": operator.le,
 }
-Moot = tuple[tuple[Index, int], ...]
+Exemptions = tuple[tuple[Index, int], ...]
 """When to skip a check: if any pair is equal. `((size, 0),)` skips it for an empty buffer."""
 
 
 class Checker(Rewriter):
+    def __init__(self) -> None:
+        super().__init__()
+        self._starts: dict[Value, Value] = {}
+
     def lift(self, item: Mixed) -> Index:
         """Any integer, as an index."""
         if isinstance(item, Value) and item.type is not INDEX:
@@ -43,14 +49,29 @@ class Checker(Rewriter):
     def values(self, *numbers: Index) -> list[Value]:
         return [value_of(self, number) for number in numbers]
 
-    def size(self, buffer: Value, dim: Mixed) -> Index:
-        return self.lift(self.fold(memref.Dim(buffer, self.index(dim))))
+    def _ask(self, what: str, array: Value, *operands: Value) -> Index:
+        dialect = "memref" if isinstance(array.type, AnyMemRefType) else "tensor"
+        return self.lift(self.fold(Op.named(f"{dialect}.{what}")(array, *operands)))
 
-    def shape(self, buffer: Value[MemRefType]) -> Layout[Number]:
-        """A layout with the sizes alone, which any ranked memref has."""
-        shape = enumerate(buffer.type.shape)
-        sizes = tuple(n if isinstance(n, int) else self.size(buffer, dim) for dim, n in shape)
-        return Layout(0, sizes, ())
+    def rank(self, array: Value) -> Index:
+        return array.type.rank if isinstance(array.type, ShapedType) else self._ask("rank", array)
+
+    def size(self, array: Value, dim: Mixed) -> Index:
+        if isinstance(array.type, ShapedType) and isinstance(dim, int):
+            if isinstance(size := array.type.shape[dim], int):
+                return size
+            if isinstance(array.op, Update):  # Folding would follow a chain of them to its start.
+                dest = array.op.destination_of(array)
+                array = self._starts.setdefault(array, self._starts.get(dest, dest))
+        return self._ask("dim", array, self.index(dim))
+
+    def shape(self, array: Value[ShapedType]) -> Layout[Number]:
+        """A layout with the sizes alone, which any ranked memref or tensor has."""
+        return Layout(0, tuple(self.size(array, dim) for dim in range(array.type.rank)), ())
+
+    def apply_all(self, rules: Patterns, op: Op) -> None:
+        for rule in rules[type(op)]:
+            rule(op, self)
 
     def layout(self, buffer: Value[MemRefType]) -> Layout[Number]:
         _, layout = take_apart(self, buffer)
@@ -74,17 +95,38 @@ class Checker(Rewriter):
     ) -> None:
         if holds is not True:
             flag, *shown = self.values(holds, *values)
-            self.add(Require(flag, [about] if about else [], shown, message))
+            buffers = [about] if about and isinstance(about.type, AnyMemRefType) else []
+            self.add(self.check(flag, buffers, shown, message))
+
+    def check(self, holds: Value, buffers: list[Value], values: list[Value], message: str) -> Op:
+        return Require(holds, buffers, values, message)
 
     def require_all(
         self,
         conditions: Iterable[Condition[Number]],
         about: Value | None = None,
         prefix: str = "",
-        unless: Moot = (),
+        unless: Exemptions = (),
     ) -> None:
         for each in conditions:
             holds = _RELATIONS[each.relation](each.lhs, each.rhs)
             if holds is not True:
                 moot = [is_equal(*pair) for pair in (*each.unless, *unless)]
                 self.require(any_of(holds, *moot), prefix + each.message, each.values, about)
+
+
+class Guarder(Checker):
+    """Its checks are guards, which need no runtime of checked mode's."""
+
+    has_guarded = False
+
+    def check(self, holds: Value, buffers: list[Value], values: list[Value], message: str) -> Op:
+        self.has_guarded = True
+        return Guard(holds, message, values)
+
+
+def code_of(module: Op) -> Iterator[Op]:
+    """The ops in its functions."""
+    for function in module.children():
+        if isinstance(function, func.Func | llvm.Func):
+            yield from function.walk()[1:]

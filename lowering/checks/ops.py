@@ -1,14 +1,17 @@
-"""The two ops that stand for checks, from their insertion until they are lowered.
-
-They belong to no dialect, so no program can spell them.
-"""
+"""The two ops of checked mode, which no program can spell, and the runtime's names."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
 
-from minimlir.ir import I1, INDEX, Op, Value, operand, operands, prop, result
+from minimlir.ir import I1, INDEX, FunctionType, Op, Value, operand, operands, prop, result
 from minimlir.ir.kinds import STRING
+
+PREFIX = "minimlir.check."
+ROOM, ROOM_TYPE = PREFIX + "room", FunctionType((), (INDEX,))
+"""Gives how many bytes of stack are left."""
+CHARGE, POLL = "minimlir.charge", "minimlir.poll"
+"""See polls.py. The first is inlined, and calls the second."""
 
 
 class Require(Op):

@@ -2,53 +2,45 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-
-from minimlir.dialects import cf, func, linalg, llvm, memref, scf, vector
+from minimlir.dialects import func, linalg, memref, scf, vector
 from minimlir.ir import MemRefType, Op, SymbolTable, Value, VectorType
 from minimlir.ir.traits import WRITE
 from minimlir.ir.types import AnyMemRefType
 from minimlir.lowering.analysis.nests import set_independent
+from minimlir.lowering.build.guards import as_assertions
 from minimlir.lowering.build.loops import as_independent_loops
 from minimlir.lowering.convert.linalg_to_loops import convert_linalg_to_loops
 from minimlir.lowering.convert.lower_affine import lower_affine
 from minimlir.lowering.convert.scf_to_cf import as_nest
-from minimlir.rewrite import Patterns
 from minimlir.rewrite.regions import branching_regions, erase_unreachable_blocks, erase_unused_ops
 
 from . import accesses, scalars, shapes
 from .calls import Runtime
-from .checker import Checker
+from .checker import Checker, Guarder, code_of
 from .lifetimes import move_on_realloc, track_lifetimes
 from .memory import Memory
 from .ops import Lookup, Require
 from .stack import check_stack, nesting_calls
 
 _CONDITIONS = shapes.rules + scalars.steps
-_VALUES = scalars.divisions + scalars.positions
+_ALL = _CONDITIONS + scalars.divisions + scalars.positions
 _BOXES = accesses.scalar_boxes + accesses.vector_boxes
 
 
 def generate_runtime_verification(root: Op, *, verbose_level: int = 1) -> None:
     """The checks on memref, linalg and scf ops that need no runtime, as `cf.assert`s."""
-    b, ops = Checker(), root.walk()
+    b, ops = Guarder(), root.walk()
     # The body of an atomic may have no effects, and an assertion is one.
     exempt = {inner for op in root.find(memref.GenericAtomicRMW) for inner in op.body.walk()}
     for op in ops[1:]:
         if op in exempt:
             continue
-        _apply(_CONDITIONS, op, b.move_before(op))
+        b.move_before(op).apply_all(_CONDITIONS, op)
         for rule in accesses.scalar_boxes[type(op)]:
             rule(op, b).require_in_bounds(b)
         if isinstance(op, linalg.Structured):
             shapes.corners_are_in_bounds(op, b)
-    for check in root.find(Require):
-        values = [(v.name or "?") if v.as_int is None else v.as_int for v in check.values]
-        place = check.loc.place
-        where = f"{place.file}:{place.line}:{place.column}: " if place else ""
-        message = f"{where}error: {check.message.format(*values)}"
-        b.move_before(check).add(cf.Assert(check.holds, message))
-        check.erase()
+    as_assertions(root)
     erase_unused_ops(root, keep={*ops})  # What only needless checks used.
 
 
@@ -72,11 +64,11 @@ def move_reallocs(module: Op) -> None:
 
 def insert_checks(module: Op, *, findings: Findings) -> None:
     b, calls = Checker(), nesting_calls(module)
-    memory, symbols, ops = Memory(module), SymbolTable(module), [*_code(module)]
+    memory, symbols, ops = Memory(module), SymbolTable(module), [*code_of(module)]
     for op in ops:
         _check(op, memory, symbols, b)
     findings.runtime = runtime = Runtime(module)
-    check_stack(ops, calls, runtime)
+    check_stack(ops, calls, runtime.room)
     track_lifetimes(ops, memory, runtime)
     findings.has_foreign_buffers = memory.has_foreign_buffers
 
@@ -89,25 +81,14 @@ def call_runtime(module: Op, *, findings: Findings) -> None:
     erase_unused_ops(module)
 
 
-def _code(module: Op) -> Iterator[Op]:
-    for function in module.children():
-        if isinstance(function, func.Func | llvm.Func):
-            yield from function.walk()[1:]
-
-
-def _apply(rules: Patterns, op: Op, b: Checker) -> None:
-    for rule in rules[type(op)]:
-        rule(op, b)
-
-
 def check_unstrided(module: Op) -> None:
     b = Checker()
-    for op in [*_code(module)]:
+    for op in [*code_of(module)]:
         types = (value.type for value in op.operands + op.results)
         if any(isinstance(type, MemRefType) and not type.strided for type in types):
             b.move_before(op)
             if isinstance(op, memref.Allocation | memref.Copy | memref.Dim):
-                _apply(shapes.rules, op, b)
+                b.apply_all(shapes.rules, op)
             elif isinstance(op, memref.Access) and _BOXES[type(op)]:
                 b.require_all(b.shape(op.memref).access_conditions([*map(b.lift, op.indices)]))
 
@@ -118,8 +99,7 @@ def _check(op: Op, memory: Memory, symbols: SymbolTable, b: Checker) -> None:
         return  # The lowering refuses it.
     if isinstance(op, memref.Reshape):
         memory.require_present(op.shape, accesses.whole(op.shape, b), b)
-    _apply(_CONDITIONS, op, b)
-    _apply(_VALUES, op, b)
+    b.apply_all(_ALL, op)
     if not any(isinstance(value.type, AnyMemRefType) for value in op.operands):
         return
     touched: list[tuple[Value, accesses.Box | None]] = []
@@ -155,7 +135,7 @@ def check_linalg_indices(module: Op) -> None:
     b, checked = Checker(), set(module.find(memref.Access))
     convert_linalg_to_loops(module)
     lower_affine(module)
-    for op in _code(module):
+    for op in code_of(module):
         if isinstance(op, memref.Load | memref.Store) and op not in checked:
             accesses.one_element(op, b.move_before(op)).require_in_bounds(b)
 
@@ -163,7 +143,7 @@ def check_linalg_indices(module: Op) -> None:
 def settle_loops(module: Op) -> None:
     """Leave only `scf.for` loops, and nothing that it would be wrong to hoist out of them."""
     b = Checker()
-    for op in [*_code(module)]:
+    for op in [*code_of(module)]:
         if isinstance(op, memref.AssumeAlignment):  # It could be moved ahead of its check.
             b.replace(op, [op.source])
         elif isinstance(op, scf.Parallel | scf.Forall) and op.results:

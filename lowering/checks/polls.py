@@ -1,101 +1,174 @@
-"""Has long-running code look for an interrupt. It runs after the optimiser, so hinders no nest."""
+"""Has long-running code poll for an interrupt. It runs after the optimiser, so hinders no nest.
+
+Each function has a budget of ops, which stays in a register. A loop is charged to it before it
+starts, or else an iteration or a strip of iterations at a time. When the budget is spent, the code
+calls the runtime, which looks at the clock. A nest of known, modest work has no test at all.
+"""
 
 from __future__ import annotations
 
-from minimlir.dialects import arith, func, memref, scf
-from minimlir.ir import Op, Region, Value
-from minimlir.ir.traits import LOOP
+from functools import cache
+
+from minimlir.dialects import arith, llvm, memref, scf
+from minimlir.ir import I64, INDEX, Block, MemRefType, Op, SymbolTable, Value, VectorType
+from minimlir.ir.traits import LOOP, READ, WRITE
 from minimlir.ir.types import bit_width
+from minimlir.lowering.analysis.calls import callees_first, uses_among_functions
+from minimlir.lowering.analysis.linear import Linear
+from minimlir.lowering.analysis.nests import at_most
+from minimlir.lowering.build.numbers import Index, lift, maximum, value_of
 from minimlir.lowering.convert.scf_to_cf import as_nest
 from minimlir.rewrite import Rewriter
-from minimlir.rewrite.regions import branching_regions
 
-from .calls import PREFIX
-from .stack import CALLS, nesting_calls
+from .ops import CHARGE, PREFIX
+from .stack import CALLS
 
-POLL = PREFIX + "poll"
-_BRIEF = 1 << 11
-"""So many ops can run without a poll."""
-_STRIP = 1 << 14
-"""A loop with a brief body polls after so many iterations."""
+_BUDGET = 1 << 18
+_LONG = 1 << 22
+"""So many ops may run with no poll: a fifth of a second, even if each misses the cache."""
+_LIGHT = 1 << 7
+"""A loop with a body of fewer ops passes through any array about as quickly as a copy does."""
+_MATH_FUNCTION, _LEAST_CHARGE = 32, 16
 
 
-def add_polls(module: Op) -> None:
-    b = Rewriter()
-    program = [op for op in module.children() if not _is_runtime(op.props.get("sym_name"))]
-    for function in program:
-        for op in function.walk():
+def add_polls(module: Op, *, optimizes: bool = False) -> None:
+    symbols, costs = SymbolTable(module), dict[Op, int]()
+    order, _ = callees_first(uses_among_functions(module))
+    for function in *order, *(op for op in module.children() if isinstance(op, llvm.Func)):
+        if not function.props["sym_name"].startswith(PREFIX) and not function.regions[0].is_empty:
+            costs[function] = _Poller(function, symbols, costs, optimizes).run()
+
+
+class _Poller:
+    """A cost is how many ops may run that have not been charged."""
+
+    def __init__(
+        self, function: Op, symbols: SymbolTable, costs: dict[Op, int], knows_strides: bool
+    ) -> None:
+        self.function, self.symbols, self.costs = function, symbols, costs
+        self.knows_strides, self.b = knows_strides, Rewriter()
+        self.charging: set[Block] = set()
+        """The blocks that charge something whenever they run."""
+        self.budget = cache(self._new_budget)
+
+    def run(self) -> int:
+        """Gives the cost of a call."""
+        for op in self.function.walk():
             if isinstance(op, scf.Parallel | scf.Forall):
-                b.replace(op, as_nest(op, b.move_before(op)))
-    ops = {op for function in program for op in function.walk()}
-    calls = [op for op in nesting_calls(module) if op in ops]
-    for function in program:
-        _poll_in_loops(function, b)
-        for region in branching_regions(function):
-            _poll_at_back_edges(region, b)
-    for call in calls:
-        # After the call, it also keeps LLVM from making an endless loop of an endless recursion.
-        if not _is_runtime(call.props.get("callee")):
-            _poll(b.move_after(call))
+                self.b.replace(op, as_nest(op, self.b.move_before(op)))
+        costs: dict[Op, int] = {}
+        for op in self.function.walk_inside_out():
+            inside = sum(self._region(op, number, costs) for number in range(len(op.regions)))
+            costs[op] = self._loop(op, inside + 1) if op.traits & LOOP else inside + self._own(op)
+        return costs[self.function] + _BUDGET * bool(self.charging)
+
+    def _region(self, op: Op, number: int, costs: dict[Op, int]) -> int:
+        total, seen = 0, set[Block]()
+        for block in op.regions[number]:
+            seen.add(block)
+            for inner in block:
+                total += costs.get(inner, 0)
+                if total >= _LONG and inner.next:
+                    self._charge(total, self.b.move_after(inner))
+                    total = 0
+            # Every cycle has a branch to a block that is no later in the region.
+            if not seen.isdisjoint(block.successors):
+                self._charge(total, self.b.move_before(block.terminator))
+        return total
+
+    def _own(self, op: Op) -> int:
+        if isinstance(op, CALLS):
+            name = op.props.get("callee") or ""
+            if name.startswith(PREFIX):
+                return 1
+            return self.costs.get(self.symbols.get(name) or op, _LONG) if name else _LONG
+        if isinstance(op, memref.Copy):
+            type = op.source.type
+            return (
+                min(type.size, _LONG) if isinstance(type, MemRefType) and type.is_static else _LONG
+            )
+        if op.name.startswith("math."):
+            type = op.results[0].type
+            return _MATH_FUNCTION * (type.size if isinstance(type, VectorType) else 1)
+        return 1
+
+    def _loop(self, loop: Op, body: int) -> int:
+        block, b = loop.regions[0].entry, self.b
+        trips = at_most(loop) if isinstance(loop, scf.For) else None
+        if trips is not None and trips * body < _LONG:
+            return trips * body + 1
+        step = (loop.step.as_int or 0) if isinstance(loop, scf.For) else 0
+        if block in self.charging and body < _LIGHT * _LEAST_CHARGE:
+            return body
+        if not isinstance(loop, scf.For) or step <= 0 or any(map(_is_loop, loop.body.walk())):
+            self._charge(body, b.move_to(block, block.first))
+        elif body < _LIGHT and any(map(_is_loop, loop.ancestors())) and self._sweeps_array(loop):
+            span = lift(b.move_before(loop), loop.upper) - lift(b, loop.lower)
+            self._charge(maximum(span, 0) * -(-body // step) + _LEAST_CHARGE, b)
+        elif (length := _LONG // body * step) < 2 ** (bit_width(loop.step.type) - 1):
+            self._run_in_strips(loop, max(length, step), body)
+        else:
+            self._charge(body, b.move_to(block, block.first))
+        return body
+
+    def _sweeps_array(self, loop: scf.For) -> bool:
+        """Whether each iteration touches a new element, so that memory bounds their number."""
+        if loop.lower.type is not INDEX:
+            return False
+        for op in loop.body.entry:
+            for effect, buffer in op.effects() or ():
+                if effect & (READ | WRITE) and isinstance(type := buffer.type, MemRefType):
+                    view = buffer.producer(memref.ReinterpretCast)
+                    indices = zip(getattr(op, "indices", ()), type.known.strides, strict=False)
+                    moving = [i for i, stride in indices if self._moves(stride)]
+                    moving += view.offsets if view else ()
+                    if any(Linear.of(each)[loop.induction] for each in moving):
+                        return True
+        return False
+
+    def _moves(self, stride: object) -> bool:
+        """A variant's types state each stride that is 0."""
+        return bool(stride) if isinstance(stride, int) else self.knows_strides
+
+    def _new_budget(self) -> Value:
+        b, entry = self.b, self.function.regions[0].entry
+        if CHARGE not in self.symbols:
+            self.symbols.add(llvm.Func(CHARGE, llvm.FuncType(llvm.VOID, (llvm.PTR, I64, I64))))
+        with b.at(entry, entry.first):
+            budget = b.emit(llvm.Alloca(b.constant(1, I64), I64))
+            b.add(llvm.Store(b.constant(_BUDGET, I64), budget))
+        return budget
+
+    def _charge(self, work: Index, b: Rewriter) -> None:
+        if isinstance(work, int):
+            amount = b.constant(work + _LEAST_CHARGE, I64)
+        else:
+            amount = b.emit(arith.IndexCast(value_of(b, work), returns=I64))
+        budget = self.budget()
+        b.add(llvm.Call(CHARGE, [budget, amount, b.constant(_BUDGET, I64)], returns=()))
+        self.charging.add(b.block)
+
+    def _run_in_strips(self, loop: scf.For, length: int, body: int) -> None:
+        """The loop itself gets no test, so LLVM can still unroll and vectorise it."""
+        b, upper, results = self.b.move_after(loop), loop.upper, loop.results
+        users = [set(result.users) for result in results]
+
+        def is_unfinished(start: Value, *_: Value) -> Value:
+            return b.emit(arith.CmpI("ult" if loop.unsigned else "slt", start, upper))
+
+        def run_strip(start: Value, *carried: Value) -> list[Value]:
+            left = b.emit(arith.SubI(upper, start))
+            span = b.emit(arith.MinUI(left, b.constant(length, upper.type)))
+            end = b.emit(arith.AddI(start, span))
+            span = span if span.type is INDEX else b.emit(arith.IndexCast(span, returns=INDEX))
+            self._charge(lift(b, span) * -(-body // (loop.step.as_int or 1)), b)
+            loop.set_operands([start, end, loop.step, *carried])
+            return [end, *b.add(loop).results]
+
+        strips = scf.build_while(b, [loop.lower, *loop.inits], is_unfinished, run_strip)
+        for old, new, its_users in zip(results, strips.results[1:], users, strict=True):
+            old.replace_uses(new, its_users.__contains__)
 
 
-def _is_runtime(name: str | None) -> bool:
-    return bool(name and name.startswith(PREFIX))
-
-
-def _poll(b: Rewriter) -> None:
-    b.add(func.Call(POLL, [], returns=()))
-
-
-def _poll_in_loops(function: Op, b: Rewriter) -> None:
-    costs: dict[Op, int] = {}
-    for op in function.walk_inside_out():
-        cost = 1 + sum(costs.get(inner, _BRIEF) for inner in op.children())
-        if isinstance(op, memref.Copy | CALLS) and not _is_runtime(op.props.get("callee")):
-            cost = _BRIEF
-        elif isinstance(op, scf.For) and (trips := op.trip_count) and cost * trips < _BRIEF:
-            cost *= trips
-        elif op.traits & LOOP:
-            if isinstance(op, scf.For) and cost < _BRIEF and _has_small_step(op):
-                _run_in_strips(op, b.move_before(op))
-            else:
-                body = op.regions[0].entry
-                _poll(b.move_to(body, body.first))
-            cost = _BRIEF
-        costs[op] = cost
-
-
-def _has_small_step(loop: scf.For) -> bool:
-    return 0 < (loop.step.as_int or 0) * _STRIP < 2 ** (bit_width(loop.step.type) - 1)
-
-
-def _run_in_strips(loop: scf.For, b: Rewriter) -> None:
-    """The loop itself gets no poll, so LLVM can still unroll and vectorise it."""
-    upper, results = loop.upper, loop.results
-    users = [set(result.users) for result in results]
-    length = b.constant((loop.step.as_int or 0) * _STRIP, upper.type)
-
-    def is_unfinished(start: Value, *_: Value) -> Value:
-        return b.emit(arith.CmpI("ult" if loop.unsigned else "slt", start, upper))
-
-    def run_strip(start: Value, *carried: Value) -> list[Value]:
-        _poll(b)
-        left = b.emit(arith.SubI(upper, start))
-        end = b.emit(arith.AddI(start, b.emit(arith.MinUI(left, length))))
-        loop.set_operands([start, end, loop.step, *carried])
-        return [end, *b.add(loop).results]
-
-    strips = scf.build_while(
-        b.move_after(loop), [loop.lower, *loop.inits], is_unfinished, run_strip
-    )
-    for old, new, its_users in zip(results, strips.results[1:], users, strict=True):
-        old.replace_uses(new, its_users.__contains__)
-
-
-def _poll_at_back_edges(region: Region, b: Rewriter) -> None:
-    """Every cycle has a branch to a block that is no later in the region."""
-    seen = set()
-    for block in region:
-        seen.add(block)
-        if not seen.isdisjoint(block.successors):
-            _poll(b.move_before(block.terminator))
+def _is_loop(op: Op) -> bool:
+    return bool(op.traits & LOOP)

@@ -1,5 +1,5 @@
 // What checked code calls. The functions without bodies are in jit/runtime: in checks.py
-// and limits.py.
+// and polls.ll.
 
 func.func private @minimlir.check.record_fault(index, index, index, index, index)
 func.func private @minimlir.check.track(index, index, index, index, index)
@@ -8,12 +8,6 @@ func.func private @minimlir.check.enter() -> index
 func.func private @minimlir.check.leave(index, index)
 func.func private @minimlir.check.find(index) -> i64
 func.func private @minimlir.check.room() -> index
-func.func private @minimlir.check.handles_signals() -> index
-func.func private @minimlir.check.visit() -> index
-func.func private @minimlir.check.abandon()
-
-llvm.mlir.global external @minimlir.check.visit_is_due() : i64
-llvm.mlir.global external @minimlir.check.is_abandoned() : i64
 
 // The addresses of recently found records. A record is a start, a limit, an end, and whether
 // the memory is constant.
@@ -59,39 +53,4 @@ func.func private @minimlir.check.lookup(%address: index) -> (index, index, inde
   %end = arith.index_cast %third : i64 to index
   %is_constant = arith.index_cast %fourth : i64 to index
   return %start, %end, %is_constant : index, index, index
-}
-
-// Long loops call this, and LLVM inlines it. A timer sets the flag.
-func.func private @minimlir.check.poll() {
-  %flag = llvm.mlir.addressof @minimlir.check.visit_is_due : !llvm.ptr
-  %word = llvm.load volatile %flag : !llvm.ptr -> i64
-  %is_due = arith.trunci %word : i64 to i1
-  %false = arith.constant false
-  %is_rarely_due = llvm.intr.expect %is_due, %false : i1
-  scf.if %is_rarely_due {
-    func.call @minimlir.check.handle_signals() : () -> ()
-  }
-  return
-}
-
-// The main thread visits Python. If a handler raises, the threads that share its loop stop too.
-func.func private @minimlir.check.handle_signals() attributes {no_inline} {
-  %zero = arith.constant 0 : index
-  %handles = func.call @minimlir.check.handles_signals() : () -> index
-  %is_main = arith.cmpi ne, %handles, %zero : index
-  scf.if %is_main {
-    %outcome = func.call @minimlir.check.visit() : () -> index
-    %has_raised = arith.cmpi eq, %outcome, %zero : index
-    scf.if %has_raised {
-      func.call @minimlir.check.abandon() : () -> ()
-      func.call @minimlir.check.stop() : () -> ()
-    }
-  }
-  %flag = llvm.mlir.addressof @minimlir.check.is_abandoned : !llvm.ptr
-  %word = llvm.load volatile %flag : !llvm.ptr -> i64
-  %is_abandoned = arith.trunci %word : i64 to i1
-  scf.if %is_abandoned {
-    func.call @minimlir.check.stop() : () -> ()
-  }
-  return
 }

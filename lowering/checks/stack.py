@@ -3,15 +3,17 @@
 from __future__ import annotations
 
 from collections import Counter
+from collections.abc import Callable
 
 from minimlir.dialects import func, llvm, memref
 from minimlir.ir import Layout, Op, SymbolTable, mixed
 from minimlir.lowering.build.numbers import Index, any_of, is_equal, maximum, reach
 
-from .calls import Runtime
 from .checker import Checker
 
 CALLS = func.Call | func.CallIndirect | llvm.Call
+Room = Callable[[Checker], Index]
+"""Adds an op that gives how many bytes of stack are left."""
 _UNCHECKED_BYTES = 16 << 10
 """What a function's small allocas may take. The runtime keeps more than this in reserve."""
 
@@ -25,10 +27,11 @@ def nesting_calls(module: Op) -> list[Op]:
     return [call for call, name in names.items() if not name or symbols.get(name) in callers]
 
 
-def check_stack(ops: list[Op], calls: list[Op], runtime: Runtime) -> None:
+def check_stack(ops: list[Op], calls: list[Op], room: Room) -> None:
     b = Checker()
     for call in calls:
-        b.require(runtime.room(b.move_before(call)) > 0, "stack overflow: calls nest too deeply")
+        require_room_for_call(room, b.move_before(call))
+        room(b.move_after(call))  # Or LLVM could make an endless loop of an endless recursion.
     unchecked: Counter[Op | None] = Counter()
     for op in ops:
         if isinstance(op, memref.Alloca):
@@ -37,24 +40,36 @@ def check_stack(ops: list[Op], calls: list[Op], runtime: Runtime) -> None:
             if size is not None and unchecked[function] + size <= _UNCHECKED_BYTES:
                 unchecked[function] += size  # Without a check, LLVM can keep it in registers.
             else:
-                _require_room(op, runtime, b)
+                require_room(op, room, b)
+
+
+def require_room_for_call(room: Room, b: Checker) -> None:
+    b.require(room(b) > 0, "stack overflow: calls nest too deeply")
+
+
+def is_small(op: memref.Alloca, b: Checker) -> bool:
+    size = _bytes(op, b)
+    return size is not None and size <= _UNCHECKED_BYTES
 
 
 def _fixed_size(op: memref.Alloca, b: Checker) -> int | None:
     """In bytes, if it is known and is taken just once in each run of its scope."""
-    type, scope = op.out.type, op.parent
-    if op.block.users or not isinstance(scope, func.Func | memref.AllocaScope):
-        return None
+    is_once = not op.block.users and isinstance(op.parent, func.Func | memref.AllocaScope)
+    return _bytes(op, b) if is_once else None
+
+
+def _bytes(op: memref.Alloca, b: Checker) -> int | None:
+    type = op.out.type
     size = b.element_size(type.element)
     if not type.is_static or type.layout or not isinstance(size, int):
         return None
     return type.size * size + (op.alignment or 0)
 
 
-def _require_room(op: memref.Alloca, runtime: Runtime, b: Checker) -> None:
+def require_room(op: memref.Alloca, find_room: Room, b: Checker) -> None:
     """It divides the room by each size, since the product of the sizes could wrap."""
     type = op.out.type
-    room = maximum(runtime.room(b) - (op.alignment or 0), 0)
+    room = maximum(find_room(b) - (op.alignment or 0), 0)
     sizes = [*map(b.lift, op.sizes)]
     is_empty = [is_equal(size, 0) for size in sizes]
     factors: list[Index] = [b.element_size(type.element), *sizes]
@@ -68,7 +83,7 @@ def _require_room(op: memref.Alloca, runtime: Runtime, b: Checker) -> None:
     for scope in op.ancestors():
         if isinstance(scope, memref.AllocaScope):
             # Canonicalisation moves allocas out of a scope that ends a branch, past their checks.
-            runtime.room(b.move_after(scope))
+            find_room(b.move_after(scope))
             break
 
 

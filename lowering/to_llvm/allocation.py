@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from minimlir.dialects import llvm, memref
+from minimlir.dialects.memref.allocation import SMALL_ALLOCA
 from minimlir.ir import DYNAMIC, I8, AffineMap, Layout, MemRefType, Op, mixed
 from minimlir.ir.layout import row_major
 from minimlir.lowering.build.llvm_types import pointer_type
@@ -23,8 +24,6 @@ from .sizes import (
 
 rules = Patterns()
 _MALLOC_ALIGNMENT = 16
-_SMALL_BUFFER = 1024
-"""In elements."""
 
 
 def _extent(op: memref.Allocation, c: Lowering) -> tuple[Layout[RuntimeI64], Index] | None:
@@ -82,7 +81,7 @@ def lower_alloca(op: memref.Alloca, c: Lowering) -> Lowered:
         return None
     (layout, count), type = extent, op.out.type
     element, alignment = c.type(type.element), stated_alignment(op)
-    is_small = isinstance(count, int) and count <= _SMALL_BUFFER
+    is_small = isinstance(count, int) and count <= SMALL_ALLOCA
     if isinstance(count, int) and is_small and op.block is c.scope:
         # An assert may have split the first block, and only there can LLVM use registers instead.
         buffer = c.slot(element, count, alignment)

@@ -4,14 +4,15 @@ from __future__ import annotations
 
 from minimlir.dialects import cf, llvm
 from minimlir.dialects.builtin import UnrealizedCast
-from minimlir.ir import Block, Builder, Op, SymbolTable, Value
+from minimlir.ir import Block, Builder, Op, Value
 from minimlir.ir.verifier import types_of
+from minimlir.lowering.build.guards import Guard
 from minimlir.rewrite import Patterns
 
-from .context import Fault, Lowered, Lowering
+from .context import Lowered, Lowering
 from .descriptors import Unranked
 
-rules, _aborts = Patterns(), Patterns()
+rules = Patterns()
 
 
 def lower_arguments(block: Block, c: Lowering) -> None:
@@ -80,21 +81,11 @@ def lower_switch(op: cf.Switch, c: Lowering) -> Lowered:
 def lower_assert(op: cf.Assert, c: Lowering) -> Lowered:
     if not c.can_branch:
         return None
-    message = op.message if c.faults is None else f"assertion failed: {op.message}"
-    c.require(c[op.condition], message)
-    return []
-
-
-def trap_aborts(root: Op, *, faults: list[Fault]) -> None:
-    """Make a fault of each call that the program itself makes to C's `abort`."""
-    abort = SymbolTable(root).get("abort")
-    if isinstance(abort, llvm.Func) and abort.body.is_empty:
-        Lowering(_aborts, faults=faults).run(root)
-
-
-@_aborts.on(llvm.Call)
-def trap_abort(op: llvm.Call, c: Lowering) -> Lowered:
-    if op.callee != "abort" or op.results:
-        return None
-    c.fail("the program called abort")
+    if isinstance(op, Guard):
+        c.require(c[op.condition], op.message, c.values(op.values))
+    else:
+        c.require(
+            c[op.condition],
+            f"assertion failed: {op.message}" if c.faults is not None else op.message,
+        )
     return []

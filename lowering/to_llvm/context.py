@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 from minimlir.dialects import func, llvm
 from minimlir.ir import TRUE, Block, LocatedError, Mixed, Op, StringAttr, SymbolTable, Type, Value
 from minimlir.ir.attributes import ArrayAttr, spell_symbol
@@ -20,9 +22,10 @@ from .emitter import Emitter, Index
 Memref = Descriptor | Unranked
 Lowered = Op | Value | Memref | list[Value] | list[Value | Memref] | None
 """What a rule returns: the lowered results, or the op that has them. None declines."""
-FAIL = "minimlir.fail"
-"""The runtime's function that ends a call. It takes the number of a fault."""
+FAIL, FAULT_VALUES = "minimlir.fail", 3
+"""The runtime's function that ends a call. It takes the number of a fault, and so many values."""
 Fault = tuple[Location, str]
+"""The message has `{0}` and so on for the values."""
 
 
 class Lowering(Emitter[Memref]):
@@ -152,17 +155,20 @@ class Lowering(Emitter[Memref]):
             self._define(llvm.Global(name, type, StringAttr(text + "\0"), True, linkage="private"))
         return self.emit(llvm.AddressOf(self._strings[key]))
 
-    def require(self, condition: Value, message: str) -> None:
+    def require(
+        self, condition: Value, message: str, values: Sequence[Value] | None = None
+    ) -> None:
         """Fail unless the condition holds."""
         rest = self.split()
         failure = rest.region.append(Block())
         self.add(llvm.CondBr(condition, rest, (), failure, ()))
         self.move_to(failure)
-        self.fail(message)
+        self.fail(message, values)
         self.add(llvm.Unreachable())
         self.move_to(rest, rest.first)
 
-    def fail(self, message: str) -> None:
+    def fail(self, message: str, values: Sequence[Value] | None = None) -> None:
+        """Without `values`, the message is plain text."""
         if self.faults is None:
             self.call("puts", self.string(message, "assert_msg"))
             # `abort` would lose the message, and all else that is still buffered.
@@ -170,8 +176,11 @@ class Lowering(Emitter[Memref]):
             self.call("abort")
             return
         if FAIL not in self.symbols:
-            declaration = llvm.Func(FAIL, llvm.FuncType(llvm.VOID, (I64,)))
+            declaration = llvm.Func(FAIL, llvm.FuncType(llvm.VOID, (I64,) * (1 + FAULT_VALUES)))
             declaration.passthrough = ArrayAttr((StringAttr("cold"), StringAttr("noreturn")))
             self._define(declaration)
-        self.call(FAIL, self.i64(len(self.faults)))
+        if values is None:
+            message, values = message.replace("{", "{{").replace("}", "}}"), ()
+        zeros = [self.i64(0)] * (FAULT_VALUES - len(values))
+        self.call(FAIL, self.i64(len(self.faults)), *values, *zeros)
         self.faults.append((self.loc, message))

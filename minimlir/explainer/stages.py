@@ -31,7 +31,7 @@ class Stage(NamedTuple):
     remarks: Sequence[Diagnostic] = ()
 
 
-@compiling()
+@compiling
 def stages(module: Op, origins: Origins) -> list[Stage]:
     """Lowers `module`. Idle steps are left out. If lowering fails, the last stage says why."""
     lister, phases, remarks = Lister(module, origins), [""], list[Diagnostic]()

@@ -7,9 +7,10 @@ from importlib import import_module
 from itertools import repeat
 from threading import RLock
 from typing import Any, ClassVar, Self, dataclass_transform
-from weakref import WeakValueDictionary
+from weakref import ref
 
-from minimlir.guard import FORK_WAITS_FOR
+from minimlir.guard import FORK_WAITS_FOR, holding
+from minimlir.interrupts import put_weakly
 
 from .arguments import REQUIRED, LazySignature, Parameter, as_annotated, misuse
 
@@ -17,12 +18,21 @@ _creation = RLock()
 FORK_WAITS_FOR.append(_creation)
 
 
+@holding(_creation)
+def _first(instances: dict[Any, ref[Any]], values: tuple[Any, ...], new: Any) -> Any:
+    """The new instance, unless another thread has just made an equal one."""
+    known = (found := instances.get(values)) and found()
+    if known is None:
+        put_weakly(instances, values, new)
+    return new if known is None else known
+
+
 @dataclass_transform(frozen_default=True, eq_default=False)
 class Interned:
     """Subclasses list their fields as a dataclass does. Every field must be hashable."""
 
     _fields: ClassVar[tuple[str, ...]] = ()
-    _instances: ClassVar[WeakValueDictionary[tuple[Any, ...], Any]]
+    _instances: ClassVar[dict[tuple[Any, ...], ref[Any]]]
     __signature__ = LazySignature()
 
     def __init_subclass__(cls, name: str = "") -> None:
@@ -30,13 +40,13 @@ class Interned:
             raise TypeError(f"to declare '{name}', derive from DialectType or DialectAttr")
         own = [name for name, hint in cls.__annotations__.items() if "ClassVar" not in str(hint)]
         cls._fields = tuple(dict.fromkeys([*cls._fields, *own]))
-        cls._instances = WeakValueDictionary()
+        cls._instances = {}
 
     def __new__(cls, *values: Any, **named: Any) -> Self:
         if len(values) != len(cls._fields) or named:
             values = cls._bound(values, named)
         try:
-            known = cls._instances.get(values)
+            known = (found := cls._instances.get(values)) and found()
         except TypeError:  # A value is unhashable, and `_create` says which.
             known = None
         self: Self = cls._create(values) if known is None else known
@@ -69,8 +79,7 @@ class Interned:
         self = object.__new__(cls)
         self.__dict__.update(zip(cls._fields, values, strict=True))
         self.created()
-        with _creation:
-            return cls._instances.setdefault(values, self)
+        return _first(cls._instances, values, self)
 
     def created(self) -> None:
         """Runs once for each new value: the place to check it or to cache facts about it."""

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import ctypes
-import weakref
 from collections.abc import Mapping, Sequence
-from typing import Any
+from functools import partial
+from typing import Any, cast
 
 import numpy as np
 from numpy.lib.array_utils import byte_bounds
@@ -13,26 +13,18 @@ from numpy.lib.array_utils import byte_bounds
 from minimlir.ir import Error, LocatedError
 from minimlir.ir.attributes import spell_symbol
 from minimlir.ir.diagnostics import count, listed
-from minimlir.lowering.analysis.summaries import CONSTANT, STACK, VARIABLE, argument_bit
+from minimlir.lowering.analysis.summaries import ELSEWHERE, STACK, argument_bit
 
-from .boundary.arrays import BORROWED, ArraySlot
+from .boundary.arrays import ArraySlot
 from .boundary.signature import Signature, restated
-from .descriptor import WORD, Array, unpack_unranked
+from .descriptor import BORROWED, GLOBAL, WORD, Array, Descriptor, unpack_unranked
 from .dispatch import Dispatcher
 from .program import Inspection, Program
-from .runtime.faults import Kernel
-from .runtime.native import libc
+from .runtime.faults import Call, Kernel, owner_of
+from .runtime.heap import HeapCall
 from .variants import Variants
 
 _READ_ONLY = "expected a writable array, got a read-only one: it may be written to"
-_GLOBAL = 0xDEADBEEF  # The allocated pointer of a `memref.get_global`, in upstream's convention.
-
-
-class _HeapBuffer:
-    """Frees an allocation when the last array that views it is gone."""
-
-    def __init__(self, address: int) -> None:
-        weakref.finalize(self, libc.free, address).atexit = False
 
 
 class Caller:
@@ -41,34 +33,65 @@ class Caller:
         self._variants = Variants(signature, program)
         self.dispatcher = Dispatcher(self._variants)
         self._frame_type = ctypes.c_uint64 * (signature.frame_size // WORD)
-        returns_arrays = any(isinstance(slot, ArraySlot) for slot in signature.results)
-        if returns_arrays and STACK in self._variants.summary.results:
+        self._arrays = [slot for slot in signature.results if isinstance(slot, ArraySlot)]
+        self._uses_roots = program.uses_roots(signature)
+        if self._arrays and STACK in self._variants.summary.results:
             message = f"{spell_symbol(signature.name)} returns stack memory, which ends with it"
             raise LocatedError(signature.function.loc, message)
 
     def __call__(self, /, *arguments: object, **keywords: object) -> Any:
         keep: list[object] = []
         arguments, packed = self._pack(arguments, keywords, keep)
-        key, kernel = self._variants.kernel(packed, arguments)
-        if checks := self._variants.program.checks:  # They need Python around every call.
-            with checks.watching(self.signature.function, self._variants.spans(packed)):
-                return self._run(kernel, packed, arguments)
+        variants, program, call = self._variants, self._variants.program, Call()
+        key, kernel = variants.kernel(packed, arguments)
         self.dispatcher.add(key, kernel)
-        return self._run(kernel, packed, arguments)
+        if not kernel.shares_memory:
+            return self._run(kernel, packed, arguments, call, None)
+        spans = variants.spans(packed)
+        arrays = [*zip(spans, (cast(Array, arguments[at]) for at in variants.arrays), strict=True)]
+        call.in_python = shared = HeapCall(program.heap, program, arrays, self._uses_roots)
+        run = partial(self._run, kernel, packed, arguments, call, shared)
+        if program.checks:
+            run = partial(program.checks.watch, run, self.signature.function, spans, call)
+        return program.heap.run(shared, run)
 
-    def _run(self, kernel: Kernel, packed: bytes, arguments: Sequence[object]) -> Any:
-        frame = self._frame_type.from_buffer_copy(packed)
-        kernel.call(frame)
-        if not self.signature.results:
-            return None
-        data, owners = bytes(frame), dict[int, object]()
+    def _run(
+        self,
+        kernel: Kernel,
+        packed: bytes,
+        arguments: Sequence[object],
+        call: Call,
+        shared: HeapCall | None,
+    ) -> Any:
+        frame, owners = self._frame_type.from_buffer_copy(packed), dict[int, object]()
+        try:
+            kernel.call(frame, call)
+        finally:  # An interrupt may have come as the kernel returned, and its results must go too.
+            data = bytes(frame)
+            memrefs = {slot: self._take(slot, data, owners, shared) for slot in self._arrays}
         results = [
-            self._array(at, data, arguments, owners)
+            self._array(at, memrefs[slot], arguments, owners, shared)
             if isinstance(slot, ArraySlot)
             else slot.unpack(data)
             for at, slot in enumerate(self.signature.results)
         ]
-        return results[0] if len(results) == 1 else tuple(results)
+        return results[0] if len(results) == 1 else tuple(results) or None
+
+    def _take(
+        self, slot: ArraySlot, frame: bytes, owners: dict[int, object], shared: HeapCall | None
+    ) -> Descriptor:
+        """A result's descriptor. What it has on the heap gets an owner."""
+        moved = unpack_unranked(frame[slot.offset :])[1] if slot.ranked is None else None
+        if moved == 0:  # The call has failed.
+            return Descriptor(BORROWED, 0, 0, (), ())
+        memref, program = slot.unpack(frame), self._variants.program
+        for address in filter(None, (moved, memref.allocated)):
+            if address not in owners and address != GLOBAL:
+                if program.frees_for_itself and (self._uses_roots or program.defines_allocator):
+                    owners[address] = program
+                elif not (shared and program.checks and program.checks.has_ended(address)):
+                    owners[address] = shared.hand_over(address) if shared else owner_of(address)
+        return memref
 
     def inspect(self, arguments: Sequence[object], keywords: Mapping[str, object]) -> Inspection:
         keep: list[object] = []
@@ -105,6 +128,10 @@ class Caller:
             except (TypeError, ValueError) as error:
                 subject = f"{self.signature.name}() argument {self._describe(position)}"
                 raise restated(error, subject) from None
+        packed = b"".join(parts).ljust(self.signature.frame_size, b"\0")
+        for position in self._variants.endangered_tensors(packed, values):
+            values[position] = copy = np.array(values[position])
+            parts[position] = slots[position].pack(copy, keep)
         return tuple(values), b"".join(parts).ljust(self.signature.frame_size, b"\0")
 
     def _describe(self, position: int) -> str:
@@ -113,35 +140,31 @@ class Caller:
         return f"{position} ({name or f'%arg{position}'}: {type})"
 
     def _array(
-        self, position: int, frame: bytes, arguments: Sequence[object], owners: dict[int, object]
+        self,
+        position: int,
+        memref: Descriptor,
+        arguments: Sequence[object],
+        owners: dict[int, object],
+        shared: HeapCall | None,
     ) -> Array:
         """A result, which keeps alive whatever owns its memory."""
-        slot = self.signature.results[position]
+        slot, program = self.signature.results[position], self._variants.program
         assert isinstance(slot, ArraySlot)
-        memref, dtype = slot.unpack(frame), slot.dtypes[0]
-        if slot.ranked is None:  # The callee moved the descriptor to the heap, for us to free.
-            libc.free(unpack_unranked(frame[slot.offset :])[1])
-        summary, program = self._variants.summary, self._variants.program
-        origins = summary.results[position]
-        is_kept = summary.uses_kept_buffers and not slot.is_tensor
+        origins, dtype = self._variants.summary.results[position], slot.dtypes[0]
         if min(memref.sizes, default=0) < 0:
             raise Error(f"result {position} has the negative size {min(memref.sizes)}")
         if not memref.aligned and 0 not in memref.sizes:
             raise Error(f"result {position}, of shape {memref.sizes}, could not be allocated")
         if program.checks:
-            program.checks.hand_over(memref.aligned, is_kept)
+            program.checks.hand_over(memref.aligned)
         if memref.allocated == BORROWED:
-            bases = _viewed(arguments, origins, memref.first_element(dtype))
+            bases = shared.viewed(memref.aligned) if shared and origins & ELSEWHERE else []
+            bases = bases or _viewed(arguments, origins, memref.first_element(dtype))
             # A view of unsigned integers stays unsigned.
             dtype = next((base.dtype for base in bases if base.dtype in slot.dtypes), dtype)
             return memref.array(dtype, bases, all(base.flags.writeable for base in bases))
-        if memref.allocated == _GLOBAL:
-            # Writing to a constant would crash, so the global must be known not to be one.
-            return memref.array(dtype, program, origins & (CONSTANT | VARIABLE) == VARIABLE)
-        if is_kept:
-            return memref.array(dtype)
-        if memref.allocated not in owners:
-            owners[memref.allocated] = _HeapBuffer(memref.allocated)
+        if memref.allocated == GLOBAL:
+            return memref.array(dtype, program, program.globals.is_variable(memref.aligned))
         return memref.array(dtype, owners[memref.allocated])
 
 

@@ -12,6 +12,10 @@ from numpy.typing import NDArray
 from minimlir.ir import Layout
 
 WORD = 8
+BORROWED = 0
+"""The allocated pointer of an argument. Null, so that `dealloc` leaves NumPy's memory alone."""
+GLOBAL = 0xDEADBEEF
+"""That of a `memref.get_global`, in upstream's convention."""
 Array = NDArray[Any]
 
 

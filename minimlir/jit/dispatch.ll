@@ -17,7 +17,7 @@ record %NumPyArray
 @PyBool_Type = external global i8
 @_Py_NoneStruct = external global i8
 @raise_fault = private constant [12 x i8] c"raise_fault\00"
-@one_integer = private constant [2 x i8] c"L\00"
+@four_integers = private constant [5 x i8] c"LLLL\00"
 declare ptr @PyTuple_GetItem(ptr, i64)
 declare ptr @PyByteArray_AsString(ptr)
 declare i32 @PyObject_RichCompareBool(ptr, ptr, i32)
@@ -41,6 +41,7 @@ start:
   unpack %Table %table
   %arguments = getelementptr %Table, ptr %table.at, i64 1
   %frame = alloca i64, i64 %table.frame_words, align 16
+  %call = alloca [${CALL_WORDS} x i64]
   %key = alloca i64, i64 %table.count
   %spans = alloca %Span, i64 %table.count
   %is_complete = icmp eq i64 %given, %table.count
@@ -78,7 +79,9 @@ scalar:
   %scalar_fits = call i1 @read_scalar(%Argument %arg, ptr %object, ptr %type, ptr %fields, ptr %slot)
   br i1 %scalar_fits, label %each, label %python
 select:
-  call void @mark_overlaps(ptr %spans, ptr %key, i64 %table.count)
+  %is_safe = call i1 @mark_overlaps(ptr %spans, ptr %key, i64 %table.count)
+  br i1 %is_safe, label %find, label %python
+find:
   %variants = call ptr @PyTuple_GetItem(ptr %self, i64 ${VARIANTS})
   %variant.at = call ptr @find_variant(ptr %variants, ptr %key, i64 %table.count)
   %is_missing = icmp eq ptr %variant.at, null
@@ -86,14 +89,17 @@ select:
 run:
   %variant = load %Variant, ptr %variant.at
   %thread = call ptr @PyEval_SaveThread()
-  %site = call i64 @run_variant(%Variant %variant, ptr %frame)
+  %site = call i64 @run_variant(%Variant %variant, ptr %frame, ptr %call)
   call void @PyEval_RestoreThread(ptr %thread)
   %is_fine = icmp slt i64 %site, 0
   br i1 %is_fine, label %returned, label %failed
 failed:
   unpack %Variant %variant
-  %raised = call ptr (ptr, ptr, ptr, ...)
-      @PyObject_CallMethod(ptr %variant.kernel, ptr @raise_fault, ptr @one_integer, i64 %site)
+  %x = call i64 @item(ptr %call, i64 0)
+  %y = call i64 @item(ptr %call, i64 1)
+  %z = call i64 @item(ptr %call, i64 2)
+  %raised = call ptr (ptr, ptr, ptr, ...) @PyObject_CallMethod(
+      ptr %variant.kernel, ptr @raise_fault, ptr @four_integers, i64 %site, i64 %x, i64 %y, i64 %z)
   ret ptr %raised
 returned:
   %result.at = getelementptr i8, ptr %frame, i64 %table.result_offset
@@ -106,12 +112,13 @@ python:
 }
 
 ; Gives the site of a fault, or -1.
-define i64 @run_variant(%Variant %variant, ptr %frame) alwaysinline {
+define i64 @run_variant(%Variant %variant, ptr %frame, ptr %call) alwaysinline {
   unpack %Variant %variant
   %can_fail = icmp ne ptr %variant.guard, null
   br i1 %can_fail, label %guarded, label %plain
 guarded:
-  %site = call i64 %variant.guard(ptr %variant.entry, ptr %frame)
+  store [${CALL_WORDS} x i64] zeroinitializer, ptr %call
+  %site = call i64 %variant.guard(ptr %variant.entry, ptr %frame, ptr %call)
   ret i64 %site
 plain:
   call void %variant.entry(ptr %frame)
@@ -234,7 +241,7 @@ dimension:
 done:
   %from = insertvalue %Span poison, i64 %low, ${Span.low}
   %range = insertvalue %Span %from, i64 %high, ${Span.high}
-  %whole = insertvalue %Span %range, i64 %arg.is_written, ${Span.is_written}
+  %whole = insertvalue %Span %range, i64 %arg.access, ${Span.access}
   store %Span %whole, ptr %span
   %facts = call i64 @layout_facts(ptr %arg.dims, ptr %sizes, ptr %strides, i64 %arg.rank)
   store i64 %facts, ptr %word
@@ -330,7 +337,8 @@ done:
 }
 
 ; Clears NO_ALIAS in both of any two arrays that overlap, if one of them may be written.
-define void @mark_overlaps(ptr %spans, ptr %key, i64 %count) {
+; Gives false if the other is a tensor, which Python must copy.
+define i1 @mark_overlaps(ptr %spans, ptr %key, i64 %count) {
 start:
   br label %each
 each:
@@ -353,16 +361,19 @@ compare:
   %low = call i64 @llvm.umax.i64(i64 %a.low, i64 %b.low)
   %high = call i64 @llvm.umin.i64(i64 %a.high, i64 %b.high)
   %overlap = icmp ult i64 %low, %high
-  %writes = or i64 %a.is_written, %b.is_written
+  %accesses = or i64 %a.access, %b.access
+  %writes = and i64 %accesses, ${WRITTEN}
   %matters = icmp ne i64 %writes, 0
   %conflict = and i1 %overlap, %matters
   br i1 %conflict, label %mark, label %others
 mark:
   call void @clear(ptr %key, i64 %i, i64 ${NO_ALIAS})
   call void @clear(ptr %key, i64 %j, i64 ${NO_ALIAS})
-  br label %others
+  %has_no_tensor = icmp eq i64 %accesses, ${WRITTEN}
+  br i1 %has_no_tensor, label %others, label %done
 done:
-  ret void
+  %is_safe = phi i1 [true, %each], [false, %mark]
+  ret i1 %is_safe
 }
 
 ; The first variant whose key is this one, in the bits of its mask; or null.

@@ -15,6 +15,7 @@ import numpy as np
 from minimlir import ir
 from minimlir.guard import compiling
 from minimlir.ir import DYNAMIC, MemRefType
+from minimlir.lowering.analysis.summaries import ELSEWHERE, VARIABLE
 from minimlir.lowering.optimize.specialize import Facts
 
 from . import object_layouts
@@ -24,7 +25,7 @@ from .boundary.scalars import IntegerSlot
 from .boundary.signature import Slot
 from .descriptor import WORD, size_of
 from .object_layouts import ALIGNED, HEAD, OWNS_DATA, WRITEABLE, NumPyArray
-from .runtime.faults import Kernel
+from .runtime.faults import Call, Kernel
 from .runtime.native import MethodDefinition, immortal, new_builtin, resident
 from .variants import GENERAL, MOST_VARIANTS, Key, Variants, has_free_stride
 
@@ -33,6 +34,8 @@ NOTHING, ARRAY, INTEGER, F32, F64 = range(5)  # Kinds of argument and result.
 FREE, STATED, ROW_MAJOR = range(3)  # What a type demands of a stride.
 OTHER_STRIDE, STRIDE_BITS, DIMENSION_BITS = 2, 2, 5  # See `_encode`.
 NO_ALIAS, DISTINCT = 1 << 61, 1 << 62
+WRITTEN, IMMUTABLE = 1, 2  # An array's access: a tensor must not change during the call.
+CALL_WORDS = ctypes.sizeof(Call) // WORD
 TABLE, VARIANTS, PYTHON_PATH = range(3)  # The items of the callable's state.
 WORDS_BEFORE_SIZES = size_of(rank=0) // WORD  # In a descriptor.
 PY_EQ = 2
@@ -55,7 +58,7 @@ def _record(fields: str, pointers: str = "") -> Any:
 Table = _record("object_head count frame_words result_kind result_offset result_size")
 """An `Argument` follows for each of `count`."""
 Argument = _record(
-    "kind offset size numpy_type lowest highest dtype other_dtype rank flags is_written dims",
+    "kind offset size numpy_type lowest highest dtype other_dtype rank flags access dims",
     pointers="numpy_type dtype other_dtype dims",
 )
 """`size` is that of a scalar or of an element. An array must have `flags`, and fit its `dims`."""
@@ -63,7 +66,7 @@ Dim = _record("size rule stride")
 """What a type states: the size is -1 if any will do."""
 Variant = _record("entry guard kernel mask", pointers="entry guard kernel")
 """Its key follows, a word for each argument. Only the bits of `mask` count."""
-Span = _record("low high is_written")
+Span = _record("low high access")
 """From an array's lowest byte to past its highest."""
 
 
@@ -87,20 +90,21 @@ class Dispatcher:
         return builtin
 
     def add(self, key: Key, kernel: Kernel) -> None:
-        if self._table is None or key in self._known or kernel.needs_python:
+        if self._table is None or key in self._known or kernel.may_print or kernel.shares_memory:
             return
         words = [0] * len(self._variants.signature.arguments)
         for position, facts in key:
             words[position] = _encode(facts)
         mask = 0 if key == GENERAL else -1 if self._variants.is_self_contained else ~NO_ALIAS
         header = Variant(entry=kernel.address, guard=kernel.guard, kernel=id(kernel), mask=mask)
-        with compiling():
-            if key not in self._known:
-                self._known[key] = kernel
-                self._append([*memoryview(bytes(header)).cast("q"), *words])
+        self._append(key, kernel, [*memoryview(bytes(header)).cast("q"), *words])
 
-    def _append(self, record: list[int]) -> None:
+    @compiling
+    def _append(self, key: Key, kernel: Kernel, record: list[int]) -> None:
         """A reader takes a `%Variant` to be there once it has an entry, so that is written last."""
+        if key in self._known:
+            return
+        self._known[key] = kernel
         words = memoryview(self._records).cast("q")
         start = words[:: self._record_words].tolist().index(0) * self._record_words
         for index in reversed(range(len(record))):
@@ -132,13 +136,18 @@ class Dispatcher:
         if type is None or type.rank > _HIGHEST_RANK or type.known.offset not in (0, DYNAMIC):
             return None
         self._dims.append(dims := (Dim * type.rank)(*(_dim(type, d) for d in range(type.rank))))
-        # Only Python looks for the buffer that is behind a view.
-        needs_buffer = self._variants.specializes and self._variants.may_exceed(position)
+        # Only Python looks for the buffer that is behind a view, which may be a global.
+        written = self._variants.summary.written
+        if slot.is_tensor and written & ELSEWHERE:
+            return None
+        needs_buffer = self._variants.may_exceed(position) or bool(
+            slot.is_tensor and written & VARIABLE
+        )
         argument = Argument(ARRAY, slot.offset, slot.dtypes[0].itemsize, id(np.ndarray))
         argument.dtype, argument.other_dtype = id(slot.dtypes[0]), id(slot.dtypes[-1])
         argument.rank, argument.dims = type.rank, ctypes.addressof(dims)
         argument.flags = ALIGNED | WRITEABLE * is_written | OWNS_DATA * needs_buffer
-        argument.is_written = is_written
+        argument.access = WRITTEN * is_written | IMMUTABLE * slot.is_tensor
         return argument
 
 

@@ -49,7 +49,7 @@ class ObjectCode(NamedTuple):
     """For each fault, which op of the module to blame, counted in a walk, and the message."""
 
 
-@in_llvm()
+@in_llvm
 def generate(modules: LLVMModules, machine: Machine, form: Form) -> bytes:
     """Optimised, position-independent code for an ordinary linker."""
     target = _target(modules.level(3), machine)
@@ -60,19 +60,19 @@ def generate(modules: LLVMModules, machine: Machine, form: Form) -> bytes:
         return str(target.emit_assembly(module) if form == "asm" else module).encode()
 
 
-@in_llvm()
+@in_llvm
 def compile_object(modules: LLVMModules, opt_level: int) -> ObjectCode:
     """For this process."""
     return _compile(modules, _target(modules.level(opt_level)), modules.level(opt_level))
 
 
-@in_llvm()
+@in_llvm
 def compile_support(modules: LLVMModules) -> ObjectCode:
     """For IR that was written by hand, where the optimiser would take long and gain little."""
     return _compile(modules, _target(1), opt_level=0)
 
 
-@in_llvm()
+@in_llvm
 def listings(modules: LLVMModules, opt_level: int) -> tuple[str, str]:
     """The optimised LLVM IR and the assembly of what `compile_object` makes."""
     target = _target(modules.level(opt_level))

@@ -5,10 +5,13 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 
 from minimlir.dialects import func, llvm, memref
-from minimlir.ir import Block, Builder, Op, SymbolTable
+from minimlir.ir import Block, Builder, MemRefType, Op, SymbolTable
 from minimlir.ir.symbols import referenced_symbols, symbol_name
+from minimlir.ir.types import AnyMemRefType
 
+from .boundary.dtypes import dtypes_of
 from .c_abi import C_INTERFACE, WANTS_C_INTERFACE, is_public
+from .descriptor import WORD, size_of
 from .runtime.functions import FUNCTIONS
 
 ALLOCATORS = frozenset({"malloc", "aligned_alloc", "free"})
@@ -75,6 +78,21 @@ def _is_declaration(op: Op) -> bool:
 def is_variable(op: Op) -> bool:
     """Whether it is a global that can be written to."""
     return isinstance(op, memref.Global | llvm.Global) and not op.is_constant
+
+
+def holds_memrefs(op: Op) -> bool:
+    """Whether it is a global in which a buffer can last from one call to the next."""
+    return isinstance(op, memref.Global) and isinstance(op.type.element, AnyMemRefType)
+
+
+def bytes_of_global(op: memref.Global) -> int:
+    """It is 0 for elements that are neither memrefs nor NumPy's, as no array can view those."""
+    element = op.type.element
+    if isinstance(element, AnyMemRefType):
+        each = size_of(element.rank) if isinstance(element, MemRefType) else 2 * WORD
+    else:
+        each = max((dtype.itemsize for dtype in dtypes_of(element)), default=0)
+    return op.type.size * each
 
 
 def defines_variable(op: Op) -> bool:

@@ -59,7 +59,7 @@ class Function(_CopiedAsItself):
 class Library(_CopiedAsItself):
     """`library.name` and `library["name"]` are functions. Iterating gives their names."""
 
-    @compiling()
+    @compiling
     def __init__(
         self, recipe: object, module: Op, options: Options, externals: Externals, paths: list[str]
     ) -> None:
@@ -89,11 +89,13 @@ class Library(_CopiedAsItself):
                 raise _NoSuchFunction(f"the library has no function '{name}'{hint}")
             if not is_public(self.__defined[name]):
                 raise _NoSuchFunction(f"the function '{name}' is private")
-            with compiling():
-                signature = self.__signatures.get(name) or Signature(self.__defined[name])
-                function = Function(Caller(signature, self.__program), self.__recipe)
-            self.__functions.setdefault(name, function)
+            self.__functions.setdefault(name, self.__make(name))
         return self.__functions[name]
+
+    @compiling
+    def __make(self, name: str) -> Function:
+        signature = self.__signatures.get(name) or Signature(self.__defined[name])
+        return Function(Caller(signature, self.__program), self.__recipe)
 
     def __getattr__(self, name: str) -> Function:
         vars(self)[name] = function = self[name]  # So that the next look-up runs no Python.

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import sys
+import weakref
 from collections.abc import Mapping
 
 import llvmlite.binding as llvm
@@ -18,11 +19,21 @@ if sys.platform == "linux":
     llvm.load_library_permanently("libgcc_s.so.1")
 
 
-class LoadedCode:
-    """Object code in memory. Its addresses are valid for as long as it lives."""
+_loaded: dict[weakref.ref[LoadedCode], object] = {}
+"""What llvmlite has for each. It frees that in a `__del__`, which could swallow an interrupt."""
+_dropped: list[weakref.ref[LoadedCode]] = []
 
-    @in_llvm()
+
+class LoadedCode:
+    """Object code in memory. Its addresses are valid for as long as it lives.
+
+    The memory is freed when the next one is loaded.
+    """
+
+    @in_llvm
     def __init__(self, code: ObjectCode, imports: Mapping[str, int]) -> None:
+        while _dropped:
+            del _loaded[_dropped.pop()]
         builder = llvm.JITLibraryBuilder().add_object_img(code.image).add_current_process()
         for name, address in imports.items():
             builder.import_symbol(name, address)
@@ -34,6 +45,7 @@ class LoadedCode:
             self._tracker = builder.link(self._jit, "module")
         except RuntimeError as error:
             raise Error(f"cannot link the compiled code: {error}") from None
+        _loaded[weakref.ref(self, _dropped.append)] = self._tracker, self._jit
 
     def address(self, name: str) -> int:
         return int(self._tracker[name])

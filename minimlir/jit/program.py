@@ -7,12 +7,17 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple, NoReturn
 
-from minimlir.dialects import llvm
+from minimlir.dialects import llvm, memref
 from minimlir.guard import compiling
-from minimlir.ir import LocatedError, Op, SymbolTable
+from minimlir.ir import LocatedError, Op, SymbolTable, verify
 from minimlir.ir.attributes import spell_symbol
 from minimlir.ir.diagnostics import Diagnostic, report, reporting_to, suggestion
+from minimlir.ir.symbols import defined_functions
+from minimlir.ir.types import element_type
 from minimlir.lowering import pipelines
+from minimlir.lowering.analysis.flow import refers
+from minimlir.lowering.build.guards import as_assertions
+from minimlir.lowering.checks.ops import CHARGE
 from minimlir.lowering.convert.beside_c import rename_symbols
 from minimlir.lowering.optimize.specialize import Facts
 from minimlir.lowering.to_llvm.context import Fault
@@ -22,16 +27,28 @@ from .boundary.signature import Signature
 from .boundary.thunks import ENTRY, entry_point
 from .c_abi import C_INTERFACE, why_c_disagrees
 from .engine import LLVMModules, ObjectCode, compile_object, listings
-from .extract import ALLOCATORS, SymbolGraph, defines_variable, export_variables
+from .extract import (
+    ALLOCATORS,
+    SymbolGraph,
+    bytes_of_global,
+    defines_variable,
+    export_variables,
+    holds_memrefs,
+    is_variable,
+)
 from .host import abilities_of, host
 from .loader import LoadedCode
 from .runtime import faults, threads
 from .runtime.functions import FUNCTIONS
+from .runtime.heap import Globals, Heap
+from .runtime.native import support_code
 from .runtime.symbols import Symbols, find_symbol
 from .stored import cached, fingerprint
 from .translation import translate
 from .unsupported import check_for_process
 from .weights import Weights
+
+_C_HEAP = ALLOCATORS | {"calloc", "realloc"}
 
 
 class Options(NamedTuple):
@@ -66,21 +83,24 @@ class Program:
     Code lasts as long as this, since a variable may point to it.
     """
 
-    def __init__(self, module: Op, options: Options, libraries: Sequence[Symbols] = ()) -> None:
-        self._fingerprint = fingerprint(module)
+    def __init__(
+        self, module: Op, options: Options, libraries: Sequence[Symbols] = (), polls: bool = True
+    ) -> None:
+        """Without `polls`, Python's signal handlers wait for a call to end."""
+        self._key, self._polls = (fingerprint(module), options, polls), polls
         self._tensor_remarks: list[Diagnostic] = []
+        module = module.clone()
+        if not options.checked:
+            pipelines.run("insert-guards", module)
         if pipelines.has_tensors(module):
-            module = module.clone()
             with reporting_to(self._tensor_remarks.append):
-                optimizes, checked = options.optimizes and not options.checked, options.checked
-                machine = abilities_of(host())._asdict()
                 pipelines.run(
                     "bufferize",
                     module,
-                    optimizes=optimizes,
-                    checked=checked,
+                    optimizes=options.optimizes and not options.checked,
+                    checked=options.checked,
                     remarks=True,
-                    **machine,
+                    **abilities_of(host())._asdict(),
                 )
         self.graph, self.options, self._libraries = SymbolGraph(module), options, libraries
         self.checks, self._compiled_graph = None, self.graph
@@ -97,37 +117,47 @@ class Program:
             name: symbols.unused_name(f"minimlir.variable.{number}")
             for number, name in enumerate(defined)
         }
+        self.frees_for_itself = not _C_HEAP.isdisjoint(symbols)
+        """Whether it names C's allocator, so that its buffers may be freed out of our sight."""
+        malloc = defined_functions(module).get("malloc")
+        self.defines_allocator = bool(malloc and llvm.PTR in malloc.props["function_type"].results)
 
     def check(self, functions: list[str]) -> None:
         """Raise now if the module plainly cannot be lowered, or `functions` cannot be linked."""
         require_lowerable(self.graph.module)
         self._resolve(self.graph.imports(functions))
 
-    @compiling()
+    @compiling
     def compile(self, signature: Signature, facts: Mapping[int, Facts]) -> faults.Kernel:
         def make() -> ObjectCode:
             modules, found = self._lower(self.optimized(signature, facts), signature)
             code = compile_object(modules, self.options.opt_level)
             return code._replace(faults=self._numbered(found))
 
-        code = cached((self._fingerprint, self.options, signature.name, [*facts.items()]), make)
+        code = cached((self._key, signature.name, [*facts.items()]), make)
         ops = self.graph.module.walk() if code.faults else []
         shared = self._storage if {*self._variables.values()} & {*code.imports} else {}
         shared = shared | {name: at for name in code.imports if (at := self._weights.address(name))}
         imports = self._resolve(name for name in code.imports if name not in shared)
-        may_fail = code.faults or faults.LEAVE_IF_DOOMED in imports
+        shares_memory = self._shares_memory(signature)
+        if shares_memory:
+            _ = self.heap  # Now, under the lock, so that threads agree on one.
+        is_guarded = shares_memory or not faults.FOR_KERNELS.isdisjoint(imports)
+        may_print = not (ALLOCATORS | threads.SYMBOLS | faults.FOR_KERNELS).issuperset(imports)
+        if is_guarded and not self.frees_for_itself:
+            imports |= {c: faults.runtime().address(ours) for c, ours in faults.ALLOCATOR.items()}
         return faults.Kernel(
             self._load(code, imports | shared).address(ENTRY),
-            faults.runtime().address(faults.GUARD) if may_fail else 0,
+            faults.runtime().address(faults.CALL) if is_guarded else 0,
             [(ops[number].loc, message) for number, message in code.faults],
-            needs_python=not (ALLOCATORS | threads.SYMBOLS).issuperset(imports),
+            may_print,
+            shares_memory,
         )
 
     def optimized(
         self, signature: Signature, facts: Mapping[int, Facts], remarks: bool = False
     ) -> Op:
-        roots = self.checks.roots if self.checks else ()
-        part = self._compiled_graph.extract(signature.name, *roots)
+        part = self._compiled_graph.extract(signature.name)
         places = {op.loc for op in part.walk()} if remarks else ()
         for remark in self._tensor_remarks:
             if remark.location in places:
@@ -139,6 +169,7 @@ class Program:
             facts=facts if self.options.optimizes else {},
             optimizes=self.options.optimizes,
             checked=self.options.checked,
+            shares_memory=self._shares_memory(signature),
             fastmath=self.options.fastmath,
             threads=self.options.threads != 1,
             remarks=remarks,
@@ -146,23 +177,67 @@ class Program:
         )
         return part
 
-    @compiling()
+    @compiling
     def inspect(self, signature: Signature, facts: Mapping[int, Facts]) -> Inspection:
         remarks: list[Diagnostic] = []
         with reporting_to(remarks.append):
             part = self.optimized(signature, facts, remarks=True)
-        mlir = str(part)
+        as_assertions(shown := part.clone())
+        mlir = str(shown)
         texts = listings(self._lower(part, signature)[0], self.options.opt_level)
         return Inspection(mlir, *texts, tuple(map(str, remarks)))
 
     def _lower(self, part: Op, signature: Signature) -> tuple[LLVMModules, list[Fault]]:
         function, found = SymbolTable(part)[signature.name], list[Fault]()
         rename_symbols(part, by_address := self._variables | self._weights.renamed)
-        pipelines.run("jit-lower", part, faults=found)
+        verify(part)  # LLVM may compile what is invalid, to code that is wrong.
+        pipelines.run(
+            "jit-lower",
+            part,
+            faults=found,
+            guards=not self.options.checked,
+            polls=self._polls,
+            optimizes=self.options.optimizes,
+        )
         export_variables(part, by_address.values(), define=False)
-        faults.leave_after_exceptions(part)
+        faults.unwind_after_exceptions(part)
         callee = function.props["sym_name"]  # It may have made way for a function of C's.
         return _translate(part, [ENTRY], "\n" + entry_point(signature, callee)), found
+
+    def uses_roots(self, signature: Signature) -> bool:
+        """Whether the function can reach a global that holds memrefs."""
+        return any(map(holds_memrefs, self.graph.reached_from([signature.name])))
+
+    def _shares_memory(self, signature: Signature) -> bool:
+        """Whether the function's buffers can reach a check, a global or a Python callable."""
+        stubs = (
+            op.props["function_type"]
+            for op in self.graph.reached_from([signature.name])
+            if op.props.get("sym_name", "").startswith(faults.STUB)
+        )
+        has_arrays = any(refers(type) for each in stubs for type in (*each.inputs, *each.results))
+        return self.options.checked or has_arrays or self.uses_roots(signature)
+
+    @cached_property
+    @compiling
+    def globals(self) -> Globals:
+        found = {
+            op: range(address, address + bytes_of_global(op))
+            for name, op in self.graph.symbols.items()
+            if isinstance(op, memref.Global) and is_variable(op)
+            if (address := self._address_of_variable(name))
+        }
+        roots = {op: memory for op, memory in found.items() if holds_memrefs(op)}
+        is_nested = any(refers(element_type(op.type.element)) for op in roots)
+        return Globals([*found.values()], [*roots.values()], is_nested)
+
+    @cached_property
+    def heap(self) -> Heap:
+        return Heap(self.globals)
+
+    def _address_of_variable(self, name: str) -> int | None:
+        linked = self._variables.get(name)
+        return self._storage[linked] if linked else find_symbol(name, self._libraries)
 
     @cached_property
     def _storage(self) -> dict[str, int]:
@@ -177,7 +252,7 @@ class Program:
             export_variables(part, names, define=True)
             return compile_object(_translate(part, names), opt_level=0)
 
-        code = cached((self._fingerprint, self.options, "variables"), make)
+        code = cached((self._key, "variables"), make)
         loaded = self._load(code, self._resolve(code.imports))
         return {name: loaded.address(name) for name in names}
 
@@ -229,4 +304,7 @@ def _translate(lowered: Op, exports: list[str], thunk: str = "") -> LLVMModules:
     for op in lowered.children():
         if isinstance(op, llvm.Global) and op.is_declaration:  # It may lie far from the code.
             op.dso_local, op.visibility = False, "default"
-    return translate(lowered, host(), exports, thunk)
+    modules = translate(lowered, host(), exports, thunk)
+    if CHARGE in SymbolTable(lowered):
+        modules.texts.append(support_code("budget"))
+    return modules

@@ -8,9 +8,10 @@ from collections.abc import Mapping
 from functools import cached_property
 from operator import itemgetter
 from typing import Any, NamedTuple
-from weakref import WeakValueDictionary
+from weakref import ref
 
 from minimlir.guard import compiling
+from minimlir.interrupts import put_weakly
 from minimlir.ir import Op, Value
 from minimlir.ir.dense import Blob
 from minimlir.ir.location import Location, Position, Source
@@ -22,7 +23,7 @@ from .library import Library
 from .program import Options
 
 # A scheduler unpickles the same function for each of its tasks, and drops it in between.
-_landed: WeakValueDictionary[bytes, Library] = WeakValueDictionary()
+_unpickled: dict[bytes, ref[Library]] = {}
 _recent: deque[Library] = deque(maxlen=8)
 
 
@@ -84,15 +85,24 @@ class Recipe:
     def _printed(self) -> _Printed:
         return _Printed.of(self.module)
 
-    @compiling()
+    @compiling
     def __reduce__(self) -> tuple[Any, ...]:
         return _land, (self.token, self._printed, *self.settings)
 
 
 def _land(token: bytes, printed: _Printed, *rest: Any) -> Library:
-    if (library := _landed.get(token)) is None:
-        with compiling():
-            recipe = Recipe(printed.parse(), *rest)
-            recipe.token = token
-            _recent.append(library := _landed.setdefault(token, recipe.build()))
+    return _known(token) or _unpickle(token, printed, *rest)
+
+
+def _known(token: bytes) -> Library | None:
+    return found() if (found := _unpickled.get(token)) else None
+
+
+@compiling
+def _unpickle(token: bytes, printed: _Printed, *rest: Any) -> Library:
+    if (library := _known(token)) is None:
+        recipe = Recipe(printed.parse(), *rest)
+        recipe.token = token
+        _recent.append(library := recipe.build())
+        put_weakly(_unpickled, token, library)
     return library

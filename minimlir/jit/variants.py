@@ -16,7 +16,13 @@ from minimlir.dialects.builtin import UnrealizedCast
 from minimlir.dialects.func import Func
 from minimlir.guard import compiling
 from minimlir.ir import DYNAMIC, Layout, MemRefType
-from minimlir.lowering.analysis.summaries import ELSEWHERE, Summary, argument_bit, summarize
+from minimlir.lowering.analysis.summaries import (
+    ELSEWHERE,
+    VARIABLE,
+    Summary,
+    argument_bit,
+    summarize,
+)
 from minimlir.lowering.optimize.specialize import Facts
 
 from .boundary.arrays import ArraySlot
@@ -78,34 +84,52 @@ class Variants:
 
     def kernel(self, frame: bytes, arguments: Sequence[object]) -> tuple[Key, Kernel]:
         if (key := self.select(frame, arguments)) not in self.compiled:
-            with compiling():
-                if (key := self.select(frame, arguments)) not in self.compiled:
-                    self.compiled[key] = self.program.compile(self.signature, dict(key))
+            key = self._compile(frame, arguments)
         return key, self.compiled[key]
+
+    @compiling
+    def _compile(self, frame: bytes, arguments: Sequence[object]) -> Key:
+        if (key := self.select(frame, arguments)) not in self.compiled:
+            self.compiled[key] = self.program.compile(self.signature, dict(key))
+        return key
+
+    def endangered_tensors(self, frame: bytes, arguments: Sequence[object]) -> list[int]:
+        """The tensor arguments whose memory the call may change by some other way."""
+        tensors = [at for at, slot in self.arrays.items() if slot.is_tensor]
+        if not tensors or self.summary.written & ELSEWHERE:
+            return tensors
+        spans = self._reaches(frame, arguments)
+        written = [span for at, span in spans.items() if self.may_write(at)]
+        written += self.program.globals.variables if self.summary.written & VARIABLE else ()
+        return [at for at in tensors if any(_overlap(spans[at], span) for span in written)]
 
     def spans(self, frame: bytes) -> list[range]:
         """The addresses that each array takes up."""
         return [_span(slot, slot.unpack(frame)) for slot in self.arrays.values()]
 
+    def _reaches(self, frame: bytes, arguments: Sequence[object]) -> dict[int, range]:
+        """The addresses that the function can reach through each array."""
+        spans = zip(self.arrays, self.spans(frame), strict=True)
+        return {at: _allocation(arguments[at]) if self.may_exceed(at) else x for at, x in spans}
+
     def _observe(self, frame: bytes, arguments: Sequence[object]) -> Iterator[tuple[int, Facts]]:
-        memrefs = {at: slot.unpack(frame) for at, slot in self.arrays.items()}
-        spans = {
-            at: _allocation(arguments[at]) if self.may_exceed(at) else _span(slot, memrefs[at])
-            for at, slot in self.arrays.items()
-        }
+        spans = self._reaches(frame, arguments)
         for position, slot in self.arrays.items():
             if slot.ranked is not None:
                 no_alias = self.is_self_contained and not self._conflicts(position, spans)
-                yield position, _layout_facts(slot.ranked, memrefs[position].layout, no_alias)
+                yield position, _layout_facts(slot.ranked, slot.unpack(frame).layout, no_alias)
 
     def _conflicts(self, position: int, spans: Mapping[int, range]) -> bool:
         own = spans[position]
         return any(
-            max(own.start, span.start) < min(own.stop, span.stop)
-            and (self.may_write(position) or self.may_write(other))
+            _overlap(own, span) and (self.may_write(position) or self.may_write(other))
             for other, span in spans.items()
             if other != position
         )
+
+
+def _overlap(a: range, b: range) -> bool:
+    return max(a.start, b.start) < min(a.stop, b.stop)
 
 
 def has_free_stride(type: MemRefType, dim: int) -> bool:

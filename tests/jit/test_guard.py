@@ -106,11 +106,11 @@ FORKING_IN_AN_IMPORT = """
 import os, threading, time
 from minimlir.guard import compiling
 
+@compiling
 def first_compile():
-    with compiling():
-        inside.set()
-        time.sleep(0.2)
-        import lark
+    inside.set()
+    time.sleep(0.2)
+    import lark
 
 inside = threading.Event()
 threading.Thread(target=first_compile).start()

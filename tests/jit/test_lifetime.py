@@ -1,6 +1,5 @@
 """What is dropped is freed, and what is still in use is not."""
 
-import ctypes
 import gc
 import sys
 import weakref
@@ -8,12 +7,12 @@ from collections import Counter
 
 import numpy as np
 import pytest
+from memory_use import MANY, allocated
 
 import minimlir
 from minimlir.ir import Op
 from minimlir.jit.engine import LLVMModules, compile_object
 from minimlir.jit.loader import LoadedCode
-from minimlir.jit.runtime.native import libc
 
 TEXT = """
 memref.global "private" constant @table : memref<2xi32> = dense<[{0}, 2]>
@@ -55,21 +54,12 @@ def test_dropped_libraries_leave_no_ir_and_no_code():
     assert not census() - before
 
 
-@pytest.mark.skipif(not hasattr(libc, "mallinfo2"), reason="only glibc tells what is allocated")
 def test_llvm_keeps_next_to_nothing_of_a_module():
-    class Heap(ctypes.Structure):
-        _fields_ = (
-            ("others", ctypes.c_size_t * 7),
-            ("in_use", ctypes.c_size_t),
-            ("rest", ctypes.c_size_t * 2),
-        )
-
     def in_use_after(modules):
         for number in range(modules):
             text = f"define i32 @f() {{ ret i32 {number} }}"
             LoadedCode(compile_object(LLVMModules([text], ["f"]), 2), {})
-        gc.collect()
-        return ctypes.CFUNCTYPE(Heap)(("mallinfo2", libc))().in_use
+        return allocated()
 
     before = in_use_after(64)
     assert (in_use_after(256) - before) / 256 < 400  # A pass builder for each would leave 1,500.
@@ -105,12 +95,13 @@ def test_calls_keep_nothing(name):
     assert later_blocks - blocks < 100
 
 
-def test_a_fresh_buffer_is_freed_with_its_last_view(monkeypatch):
-    freed = []
-    monkeypatch.setattr(libc, "free", freed.append)
-    view = use(0)[1][1][::-1]
-    address = view[::-1].ctypes.data
-    gc.collect()
-    assert freed == []
+def test_a_fresh_buffer_is_freed_with_its_last_view():
+    text = """func.func @f(%n: index) -> memref<?xi8> {
+      %m = memref.alloc(%n) : memref<?xi8>  return %m : memref<?xi8> }"""
+    f = minimlir.compile(text).f
+    f(1)
+    before = allocated()
+    view = f(MANY)[::-1]
+    assert allocated() - before >= MANY
     del view
-    assert freed == [address]
+    assert allocated() - before < MANY / 2

@@ -161,7 +161,7 @@ def test_the_dispatcher_and_python_select_the_same_variant(layout, monkeypatch, 
     ran = []
 
     class Recorder:
-        needs_python, guard = False, 0
+        may_print, shares_memory, guard = False, False, 0
 
         def __init__(self, _signature, facts):
             self.call = lambda frame: ran.append((facts, ctypes.string_at(frame, 18 * 8)))

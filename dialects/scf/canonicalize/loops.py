@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from minimlir.dialects import arith
 from minimlir.dialects.arith.comparisons import negated
+from minimlir.dialects.memref.allocation import keep_stack_scoped
 from minimlir.dialects.scf import For, If, While
 from minimlir.ir import CHANGED, I1, Value
 from minimlir.rewrite import Replacement, Rewriter
@@ -20,7 +21,10 @@ def unroll_trivial(op: For, b: Rewriter) -> Replacement:
     if not trips:
         return None if trips is None else op.inits
     is_fixed = only_yields(op.body) and all(each.block is not op.body.entry for each in op.yielded)
-    return b.inline(op.body.entry, [op.lower, *op.inits]) if trips == 1 or is_fixed else None
+    if trips > 1 and not is_fixed:
+        return None
+    keep_stack_scoped(op.body.entry)
+    return b.inline(op.body.entry, [op.lower, *op.inits])
 
 
 def _passed(op: While) -> list[tuple[Value, Value]]:

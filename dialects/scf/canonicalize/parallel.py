@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from minimlir.dialects.memref.allocation import keep_stack_scoped
 from minimlir.dialects.scf import Forall, Parallel
 from minimlir.dialects.scf.inlining import inline_iteration
 from minimlir.dialects.scf.loops import known_trips
@@ -42,6 +43,7 @@ def drop_trivial_dimensions(op: Parallel | Forall, b: Rewriter) -> Replacement:
     if is_mapped:
         return changed
     if not kept and (isinstance(op, Parallel) or not op.inits):
+        keep_stack_scoped(op.body.entry)
         return inline_iteration(op, inductions, op.inits, b)
     if len(kept) == len(trips):
         return None

@@ -15,12 +15,18 @@ from minimlir.ir import BF16, Dynamic, Layout, MemRefType, Type
 from minimlir.ir.layout import first_fault, row_major
 from minimlir.ir.types import AnyMemRefType
 from minimlir.jit.c_abi import passed_as
-from minimlir.jit.descriptor import WORD, Array, Descriptor, Memory, size_of, unpack_unranked
+from minimlir.jit.descriptor import (
+    BORROWED,
+    WORD,
+    Array,
+    Descriptor,
+    Memory,
+    size_of,
+    unpack_unranked,
+)
 
 from .dtypes import dtypes_of, wrong_kind
 
-BORROWED = 0
-"""The allocated pointer of an argument. Null, so that `dealloc` leaves NumPy's memory alone."""
 _UNSIGNED, _BFLOAT = 1, 4  # Two of DLPack's type codes.
 _TYPE_OFFSETS = {b"dltensor": 20, b"dltensor_versioned": 52}  # Of `DLTensor.dtype`, in bytes.
 _LAZY_IN_TORCH = {"is_neg": ("negation", "resolve_neg"), "is_conj": ("conjugation", "resolve_conj")}

@@ -9,7 +9,7 @@ declare i64 @PyThread_get_thread_ident()
 declare ptr @PyLong_FromUnsignedLong(i64)
 declare ptr @PyDict_SetDefault(ptr, ptr, ptr)
 declare void @Py_DecRef(ptr)
-declare void @minimlir.doom()
+declare void @minimlir.cancel()
 
 ; `%self` is a tuple of the function, and of a dictionary that has each thread's exception.
 define ptr @minimlir.catch(ptr %self, ptr %arguments) {
@@ -42,7 +42,7 @@ keep:
   call void @Py_DecRef(ptr %type)
   call void @Py_DecRef(ptr %exception)
   call void @Py_DecRef(ptr %traceback)
-  call void @minimlir.doom()
+  call void @minimlir.cancel()
   %zero = call ptr @PyLong_FromUnsignedLong(i64 0)
   ret ptr %zero
 }

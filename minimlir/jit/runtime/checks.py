@@ -8,36 +8,27 @@ from __future__ import annotations
 import ctypes
 import threading
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
+from typing import TypeVar
 
 from minimlir.dialects import llvm, memref
-from minimlir.guard import checks_lock
+from minimlir.guard import holding, memory_lock
 from minimlir.ir import LocatedError, Op
 from minimlir.ir.diagnostics import Diagnostic, count, report
 from minimlir.ir.location import Location
 from minimlir.ir.types import AnyMemRefType
 from minimlir.lowering import pipelines
-from minimlir.lowering.checks.calls import (
-    CONSTANT,
-    FOREIGN,
-    GLOBAL,
-    HEAP,
-    PREFIX,
-    REFUSED,
-    RELEASED,
-    STACK,
-)
+from minimlir.lowering.checks.calls import CONSTANT, FOREIGN, GLOBAL, HEAP, REFUSED, RELEASED, STACK
 from minimlir.lowering.checks.memory import FREED
+from minimlir.lowering.checks.ops import PREFIX
 from minimlir.lowering.checks.passes import Findings
-from minimlir.lowering.checks.polls import POLL
 
-from . import limits
 from .checks_table import Buffer, Table
-from .faults import callback
+from .faults import Call, callback, owner_of, with_values
 from .native import address_of
 
+T = TypeVar("T")
 _ARRAY = "array"
 _MADE = {
     HEAP: "the buffer was allocated here",
@@ -49,17 +40,10 @@ _MADE = {
 _NOT_FROM_ALLOC = "freeing memory that memref.alloc did not return"
 
 
-class _Integer(int):
-    """A message has `{0:u}` for a value that is unsigned."""
-
-    def __format__(self, spec: str) -> str:
-        return str(self % 2**64 if spec == "u" else int(self))
-
-
-@dataclass
+@dataclass(eq=False)
 class _Call:
     location: Location
-    limits: limits.Limits
+    shared: Call
     heap: dict[Buffer, None] = field(default_factory=dict)
     """What it has allocated, and has neither freed nor returned."""
     stack: list[Buffer] = field(default_factory=list)
@@ -69,18 +53,14 @@ class _Call:
 class Checks:
     """`module` is a copy of the program with checks, which needs `symbols` to be linked."""
 
-    roots = (POLL,)
-    """What a part of `module` must keep, for its loops to call once they are optimised."""
-
     def __init__(self, module: Op) -> None:
         self.module = module.clone()
         pipelines.run("check", self.module, findings=(found := Findings()))
         self._sites, self._has_foreign_buffers = found.runtime.sites, found.has_foreign_buffers
         self._keeps_buffers = any(map(_can_hold_buffers, module.children()))
         self._table, self._thread = Table(), threading.local()
-        self._running = 0
+        self._running: set[_Call] = set()
         word = ctypes.c_int64
-        self._is_abandoned = word(0)
         self._callbacks = {
             name: callback(getattr(self, f"_{name}"), result, *[word] * arguments)
             for name, arguments, result in (
@@ -90,63 +70,68 @@ class Checks:
                 ("enter", 0, word),
                 ("leave", 2, None),
                 ("find", 1, word),
-                ("visit", 0, word),
-                ("abandon", 0, None),
             )
         }
         self.symbols = {
             PREFIX + name: address_of(each)
             for name, each in (*self._callbacks.items(), ("recent", self._table.recent))
         }
-        self.symbols[PREFIX + "is_abandoned"] = ctypes.addressof(self._is_abandoned)
-        self.symbols |= limits.symbols()
 
-    @contextmanager
-    def watching(self, function: Op, arrays: Iterable[range]) -> Iterator[None]:
-        """Around a call of `function`, whose arguments take up the addresses in `arrays`."""
+    def watch(self, run: Callable[[], T], function: Op, arrays: Iterable[range], shared: Call) -> T:
+        """Make a call of `function`, whose arguments take up the addresses in `arrays`."""
         borrowed = [Buffer(_ARRAY, each.start, each.stop, function.loc) for each in arrays]
-        outer = getattr(self._thread, "call", None)
-        self._thread.call = call = _Call(function.loc, limits.of_this_thread())
-        with checks_lock:
-            self._running += 1
-            self._is_abandoned.value = 0
-            for buffer in borrowed:
-                self._table.borrow(buffer)
+        outer, call = getattr(self._thread, "call", None), _Call(function.loc, shared)
         try:
-            with limits.applied(call.limits):
-                yield
-        except LocatedError as stopped:
-            raise call.fault or stopped from None
-        else:
+            self._thread.call = call
+            self._begin(call, borrowed)
+            result = run()
             if not self._keeps_buffers:
                 _report_leaks(call.heap)
+            return result
+        except LocatedError as stopped:
+            raise call.fault or stopped from None
         finally:
             self._thread.call = outer
-            self._clean_up(call, borrowed)
+            self._running.discard(call)
+            self._end(call, borrowed)
 
-    def hand_over(self, address: int, is_kept: bool) -> None:
-        """A buffer is being returned to Python, which will free it unless it `is_kept`."""
-        with checks_lock:
-            buffer = self._table.find(address)
-            if buffer and buffer.ended_at:
-                raise _error(self._call.location, "returning a buffer that has been freed", buffer)
-            if buffer and buffer.kind == HEAP:
-                self._call.heap.pop(buffer, None)
-                if not is_kept:
-                    self._table.forget(buffer)
+    @holding(memory_lock)
+    def _begin(self, call: _Call, borrowed: list[Buffer]) -> None:
+        self._running.add(call)
+        for buffer in borrowed:
+            self._table.borrow(buffer)
 
-    def _clean_up(self, call: _Call, borrowed: list[Buffer]) -> None:
-        with checks_lock:
-            self._running -= 1
-            for buffer in call.stack:
-                self._table.end(buffer, call.location)
-            for buffer in borrowed:
-                self._table.forget(buffer)
+    @holding(memory_lock)
+    def has_ended(self, allocated: int) -> bool:
+        """Whether the program has freed this allocation, which is being held back."""
+        return self._table.holds_back(allocated)
+
+    @holding(memory_lock)
+    def hand_over(self, address: int) -> None:
+        """A buffer is being returned to Python."""
+        buffer = self._table.find(address)
+        if buffer and buffer.ended_at:
+            raise _error(self._call.location, "returning a buffer that has been freed", buffer)
+        if buffer and buffer.kind == HEAP:
+            self._call.heap.pop(buffer, None)
             if not self._keeps_buffers:
-                for buffer in call.heap:
-                    self._table.forget(buffer)
-                if not self._running:
-                    self._table.drain()
+                self._table.forget(buffer)
+
+    @holding(memory_lock)
+    def _end(self, call: _Call, borrowed: list[Buffer]) -> None:
+        for buffer in call.stack:
+            self._end_buffer(buffer, call.location, call)
+        for buffer in borrowed:
+            self._table.forget(buffer)
+        if not self._keeps_buffers:
+            for buffer in call.heap:
+                self._table.forget(buffer)
+            if not self._running:
+                self._table.drain()
+
+    def _end_buffer(self, buffer: Buffer, location: Location, call: _Call) -> None:
+        owner = call.shared.in_python.take(buffer.allocated) or owner_of(buffer.allocated)
+        self._table.end(buffer, location, owner)
 
     @property
     def _call(self) -> _Call:
@@ -155,70 +140,58 @@ class Checks:
 
     # What follows is called by compiled code.
 
+    @holding(memory_lock)
     def _record_fault(self, number: int, address: int, *values: int) -> None:
         location, text, origin = self._sites[number]
-        with checks_lock:
-            buffer = self._table.find(address)
+        buffer = self._table.find(address)
         if origin:
             buffer = Buffer(origin.text, address, address, origin.location)
         if text == FREED and buffer:
             is_stack = buffer.kind == STACK
             text = "use of an alloca after its scope has ended" if is_stack else "use after free"
-        self._call.fault = _error(location, text.format(*map(_Integer, values)), buffer)
+        self._call.fault = _error(location, with_values(text, values), buffer)
 
+    @holding(memory_lock)
     def _track(self, number: int, allocated: int, start: int, size: int, offset: int) -> None:
         location, kind, _ = self._sites[number]
-        buffer = Buffer(kind, start, start + size, location, allocated, offset)
-        with checks_lock:
-            self._table.add(buffer)
+        self._table.add(buffer := Buffer(kind, start, start + size, location, allocated, offset))
         if kind == HEAP:
             self._call.heap[buffer] = None
         elif kind == STACK:
             self._call.stack.append(buffer)
-            self._call.limits.stack_floor += size  # It is on the heap, but only when checked.
+            self._call.shared.stack_taken += size  # It is on the heap, but only when checked.
 
+    @holding(memory_lock)
     def _release(self, number: int, start: int, offset: int) -> int:
-        location = self._sites[number].location
-        with checks_lock:
-            buffer = self._table.find(start)
-            if not buffer and self._has_foreign_buffers:
-                return FOREIGN
-            if not buffer or buffer.kind != HEAP:
-                message = _NOT_FROM_ALLOC
-            elif buffer.ended_at:
-                message = "double free"
-            elif start != buffer.start or offset not in (0, buffer.offset):
-                message = f"{_NOT_FROM_ALLOC}: this is a view into the middle of a buffer"
-            else:
-                self._table.end(buffer, location)
-                self._call.heap.pop(buffer, None)
-                return RELEASED
+        location, buffer = self._sites[number].location, self._table.find(start)
+        if not buffer and self._has_foreign_buffers:
+            return FOREIGN
+        if not buffer or buffer.kind != HEAP:
+            message = _NOT_FROM_ALLOC
+        elif buffer.ended_at:
+            message = "double free"
+        elif start != buffer.start or offset not in (0, buffer.offset):
+            message = f"{_NOT_FROM_ALLOC}: this is a view into the middle of a buffer"
+        else:
+            self._call.heap.pop(buffer, None)
+            self._end_buffer(buffer, location, self._call)
+            return RELEASED
         self._call.fault = _error(location, message, buffer)
         return REFUSED
 
     def _enter(self) -> int:
         return len(self._call.stack)
 
+    @holding(memory_lock)
     def _leave(self, number: int, mark: int) -> None:
-        with checks_lock:
-            while len(self._call.stack) > mark:
-                buffer = self._call.stack.pop()
-                self._call.limits.stack_floor -= buffer.end - buffer.start
-                self._table.end(buffer, self._sites[number].location)
+        while len(self._call.stack) > mark:
+            buffer = self._call.stack.pop()
+            self._call.shared.stack_taken -= buffer.end - buffer.start
+            self._end_buffer(buffer, self._sites[number].location, self._call)
 
-    def _visit(self) -> int:
-        limits.schedule_visit()
-        return 1
-
-    def _abandon(self) -> None:
-        """The pool's threads cannot tell whose loop they run, so no other call may be running."""
-        with checks_lock:
-            self._is_abandoned.value = self._running == 1
-        limits.make_visit_due()
-
+    @holding(memory_lock)
     def _find(self, address: int) -> int:
-        with checks_lock:
-            return self._table.record_of(address)
+        return self._table.record_of(address)
 
 
 def _can_hold_buffers(symbol: Op) -> bool:

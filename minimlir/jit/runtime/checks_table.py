@@ -4,14 +4,12 @@ from __future__ import annotations
 
 import ctypes
 from bisect import bisect_left, bisect_right, insort
-from collections import deque
+from collections import OrderedDict, deque
 from dataclasses import dataclass
 from operator import attrgetter
 
 from minimlir.ir.location import Location
 from minimlir.lowering.checks.calls import CONSTANT
-
-from .native import libc
 
 _Record = ctypes.c_int64 * 4  # As lowering/checks/runtime.mlir reads it.
 _RECENT_SLOTS = 4096
@@ -47,7 +45,8 @@ class Table:
         self.recent[:] = [ctypes.addressof(self._unknown)] * _RECENT_SLOTS
         self._own: list[Buffer] = []
         self._borrowed: list[Buffer] = []
-        self._quarantine: deque[Buffer] = deque()
+        self._quarantine: dict[int, tuple[Buffer, object]] = OrderedDict()
+        """Buffers that have ended, with the owners of their memory, by what `free` takes."""
         self._quarantined_bytes = 0
         self._spare: deque[ctypes.Array[ctypes.c_int64]] = deque()
 
@@ -96,22 +95,25 @@ class Table:
             self._spare.append(buffer.record)
             buffer.record = None
 
-    def end(self, buffer: Buffer, location: Location) -> None:
+    def end(self, buffer: Buffer, location: Location, owner: object) -> None:
         """Its memory is kept for a while, so that no new buffer takes its address."""
         self.drain(_QUARANTINE_BYTES, _QUARANTINE_BUFFERS)
         buffer.ended_at = location
         buffer.publish()
-        self._quarantine.append(buffer)
+        self._quarantine[buffer.allocated] = buffer, owner
         self._quarantined_bytes += buffer.end - buffer.start
+
+    def holds_back(self, allocated: int) -> bool:
+        return allocated in self._quarantine
 
     def drain(self, most_bytes: int = 0, most_buffers: int = 0) -> None:
         while self._quarantine:  # An interrupt can leave the count of bytes too high.
             if self._quarantined_bytes <= most_bytes and len(self._quarantine) <= most_buffers:
                 break
-            oldest = self._quarantine.popleft()
+            oldest, _ = next(iter(self._quarantine.values()))
             self._quarantined_bytes -= oldest.end - oldest.start
             self.forget(oldest)
-            libc.free(oldest.allocated)
+            del self._quarantine[oldest.allocated]
 
 
 def _overlap(a: Buffer, b: Buffer) -> bool:

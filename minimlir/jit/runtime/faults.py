@@ -1,19 +1,21 @@
 """Calls a kernel, and turns a fault in it, such as a failed assertion, into an exception.
 
 A guarded call first marks a landing place with `setjmp`. A fault records which one it is, and
-jumps there. Buffers that the call had allocated by then are not freed. In a loop that runs on
-threads, the pool guards each thread's share, and repeats a fault in the caller after the join.
+jumps there, and the buffers that the call has allocated are freed. In a loop that runs on threads,
+the pool guards each thread's share, and repeats a fault in the caller after the join.
 
 A Python function that the kernel calls may raise too. ctypes would print that and carry on. A `try`
 is not enough, since Python can raise `KeyboardInterrupt` as a function begins. So native code
-catches the exception and dooms the guarded call, and the exception waits until that has ended.
+catches the exception and cancels the call, and the exception waits until that has ended.
 """
 
 from __future__ import annotations
 
 import ctypes
+import os
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from ctypes import c_int64, c_uint64, c_void_p, py_object
 from dataclasses import dataclass
 from functools import cache
 from typing import Any, NoReturn
@@ -21,21 +23,63 @@ from typing import Any, NoReturn
 from minimlir.dialects import llvm
 from minimlir.ir import Builder, LocatedError, Op, SymbolTable
 from minimlir.jit.loader import LoadedCode
-from minimlir.lowering.to_llvm.context import FAIL, Fault
+from minimlir.lowering.checks.ops import POLL, ROOM
+from minimlir.lowering.to_llvm.context import FAIL, FAULT_VALUES, Fault
 
 from . import streams
 from .functions import FUNCTIONS
-from .native import MethodDefinition, immortal, new_builtin, resident, support_code
+from .native import MethodDefinition, address_of, immortal, new_builtin, resident, support_code
+from .stack import stack_floor
 
-GUARD, LEAVE_IF_DOOMED = "minimlir.guard", "minimlir.leave_if_doomed"
+CALL, UNWIND = "minimlir.call", "minimlir.unwind_if_cancelled"
+FOR_KERNELS = frozenset({FAIL, UNWIND, POLL, ROOM})
+"""A kernel that imports one of these may fail."""
+FOR_POOL = "minimlir.guard", "minimlir.current_call", "minimlir.handle_signals", FAIL, UNWIND
+ALLOCATOR = {name: f"minimlir.{name}" for name in ("malloc", "calloc", "free")}
+"""What stands in for each of C's functions."""
 STUB = "minimlir.external."
 """Starts the name of the function through which a program calls a Python callable."""
-_OPEN, _DOOM, _CATCH = "minimlir.open_faults", "minimlir.doom", "minimlir.catch"
+_OPEN, _CANCEL, _CATCH = "minimlir.open_faults", "minimlir.cancel", "minimlir.catch"
+_FREE_CAPSULE = "minimlir.free_capsule"
 _OF_CHECKS = {f"minimlir.check.{name}" for name in ("track", "release", "enter", "leave", "find")}
 _TAKES_A_TUPLE = 0x1  # CPython's METH_VARARGS.
-_Entry = ctypes.CFUNCTYPE(None, ctypes.c_void_p)
-_Guard = ctypes.CFUNCTYPE(ctypes.c_int64, ctypes.c_void_p, ctypes.c_void_p)
+_Entry = ctypes.CFUNCTYPE(None, c_void_p)
+_Guard = ctypes.CFUNCTYPE(c_int64, c_void_p, c_void_p, c_void_p)
+_new_capsule = ctypes.PYFUNCTYPE(py_object, c_void_p, c_void_p, c_void_p)(
+    ("PyCapsule_New", ctypes.pythonapi)
+)
 _raised: dict[int, BaseException] = {}
+_HOOKS: dict[str, tuple[Any, ...]] = {  # What the runtime calls, with its result and arguments.
+    "enter_python": (lambda: None, None),
+    "find_stack_floor": (stack_floor, c_void_p),
+    "record_allocation": (lambda call, *rest: call.add(*rest), None, py_object, c_uint64, c_uint64),
+    "record_free": (lambda call, address: call.free(address), None, py_object, c_uint64),
+}
+_words = immortal({name: c_uint64() for name in (*_HOOKS, "main_thread")})
+"""The runtime's variables that Python sets."""
+
+
+class Call(ctypes.Structure):
+    """What the threads of one call share, as faults.ll has it. It starts as zeros."""
+
+    _fields_ = (
+        ("values", c_int64 * FAULT_VALUES),
+        ("in_python", py_object),
+        ("stack_taken", c_int64),
+        ("rest", c_int64 * 6),
+    )
+
+
+class _Integer(int):
+    """A message has `{0:u}` for a value that is unsigned."""
+
+    def __format__(self, spec: str) -> str:
+        return str(self % 2**64 if spec == "u" else int(self))
+
+
+def with_values(message: str, values: Iterable[int]) -> str:
+    """A fault's message, with the numbers in place of `{0}`, `{1}` and so on."""
+    return message.format(*map(_Integer, values))
 
 
 @dataclass
@@ -46,48 +90,81 @@ class Kernel:
     guard: int
     """The address of the function to call it through if it can fail, or else 0."""
     faults: Sequence[Fault]
-    needs_python: bool
-    """Whether it may print, so that the streams must be flushed around it."""
+    may_print: bool
+    """Whether the streams must be flushed around it."""
+    shares_memory: bool
+    """Whether Python must follow its buffers, since they can reach a callable, a global or a check.
+    """
 
-    def call(self, frame: object) -> None:
-        if self.needs_python:
+    def call(self, frame: object, call: Call) -> None:
+        fault, thread = -1, threading.get_ident()
+        if self.may_print:
             streams.before_call()
-        fault = -1
         try:
             if self.guard:
-                fault = _Guard(self.guard)(self.address, frame)
+                fault = _Guard(self.guard)(self.address, frame, ctypes.byref(call))
             else:
                 _Entry(self.address)(frame)
-        finally:
-            if self.needs_python:
+            if self.may_print:
                 streams.after_call()
-            if _raised and threading.get_ident() in _raised:
-                raise _raised.pop(threading.get_ident())
+        finally:
+            if thread in _raised:
+                raise _raised.pop(thread)
         if fault >= 0:
-            self.raise_fault(fault)
+            self.raise_fault(fault, *call.values)
 
-    def raise_fault(self, number: int) -> NoReturn:
-        raise LocatedError(*self.faults[number])
+    def raise_fault(self, number: int, *values: int) -> NoReturn:
+        if (thread := threading.get_ident()) in _raised:
+            raise _raised.pop(thread)
+        location, message = self.faults[number]
+        raise LocatedError(location, with_values(message, values))
 
 
 @cache
 def runtime() -> LoadedCode:
-    return resident(support_code("faults"), [GUARD, FAIL, _DOOM, LEAVE_IF_DOOMED], opener=_OPEN)
+    text = "".join(map(support_code, ("faults", "polls", "heap")))
+    exports = sorted({CALL, _CANCEL, _FREE_CAPSULE, *FOR_KERNELS, *FOR_POOL, *ALLOCATOR.values()})
+    words = {f"minimlir.{name}": ctypes.addressof(word) for name, word in _words.items()}
+    code = resident(text, exports, words, _OPEN)
+    for name, (function, *types) in _HOOKS.items():
+        _words[name].value = address_of(immortal(_callback(code, function, *types)))
+    _find_main_thread()
+    os.register_at_fork(after_in_child=_find_main_thread)
+    return code
+
+
+def _find_main_thread() -> None:
+    _words["main_thread"].value = threading.main_thread().ident or 0
+
+
+def current_call() -> Call:
+    """The call in which this thread is running a Python callable."""
+    return Call.from_address(ctypes.CFUNCTYPE(c_void_p)(runtime().address(FOR_POOL[1]))())
+
+
+def owner_of(address: int) -> object:
+    """An object that frees this allocation when it dies."""
+    return _new_capsule(address, None, runtime().address(_FREE_CAPSULE))
 
 
 def callback(function: Callable[..., Any], result: Any, *arguments: Any) -> Any:
     """A C function pointer. It returns 0 if `function` raises."""
-    catching = new_builtin(ctypes.addressof(_definition()), (function, _raised), None)
+    return _callback(runtime(), function, result, *arguments)
+
+
+def _callback(code: LoadedCode, function: Callable[..., Any], result: Any, *arguments: Any) -> Any:
+    definition = _definition(code.address(_CANCEL))
+    catching = new_builtin(ctypes.addressof(definition), (function, _raised), None)
     return ctypes.CFUNCTYPE(result, *arguments)(catching)
 
 
 @cache
-def _definition() -> MethodDefinition:
-    code = resident(support_code("callbacks"), [_CATCH], {_DOOM: runtime().address(_DOOM)})
+def _definition(cancel: int) -> MethodDefinition:
+    code = resident(support_code("callbacks"), [_CATCH], {_CANCEL: cancel})
     return immortal(MethodDefinition(b"callback", code.address(_CATCH), _TAKES_A_TUPLE, None))
 
 
-def leave_after_exceptions(lowered: Op) -> None:
+def unwind_after_exceptions(lowered: Op) -> None:
     """After each call of a function that is written in Python, end the call if it has raised."""
     symbols = SymbolTable(lowered)
     declared = (name for name, op in symbols.items() if op.regions and op.regions[0].is_empty)
@@ -97,7 +174,7 @@ def leave_after_exceptions(lowered: Op) -> None:
         if name in FUNCTIONS or name in _OF_CHECKS or name.startswith(STUB)
     }
     if in_python:
-        symbols.add(llvm.Func(LEAVE_IF_DOOMED, llvm.FuncType(llvm.VOID, ())))
+        symbols.add(llvm.Func(UNWIND, llvm.FuncType(llvm.VOID, ())))
     for call in lowered.find(llvm.Call):
         if call.callee in in_python:
-            Builder().move_after(call).add(llvm.Call(LEAVE_IF_DOOMED, [], returns=()))
+            Builder().move_after(call).add(llvm.Call(UNWIND, [], returns=()))

@@ -9,7 +9,6 @@ from pathlib import Path
 from typing import Any
 
 from minimlir.ir import Error
-from minimlir.lowering.to_llvm.context import FAIL
 
 from . import faults
 from .functions import FUNCTIONS
@@ -40,7 +39,7 @@ def load_library(name: str, mode: int = ctypes.RTLD_LOCAL) -> ctypes.CDLL:
 
 def find_symbol(name: str, libraries: Sequence[Symbols]) -> int | None:
     """The address of `name`: in the runtime, else in `libraries`, else in this process."""
-    if name in (FAIL, faults.LEAVE_IF_DOOMED):
+    if name in faults.FOR_KERNELS:
         return faults.runtime().address(name)
     if found := FUNCTIONS.get(name):
         pointer = faults.callback(found.function, found.result, *found.arguments)

@@ -21,7 +21,9 @@
 @chunks = internal global i64 0
 @environment = internal global %Opaque zeroinitializer, align 16
 @next = internal global i64 0, align 128
+@call = internal global ptr null
 @fault = internal global i64 0, align 128 ; The chunk above the site, or all ones.
+@values = internal global [$MAX_CHUNKS x [3 x i64]] zeroinitializer ; Those of each chunk's fault.
 
 declare i32 @pthread_attr_init(ptr)
 declare i32 @pthread_attr_setstacksize(ptr, i64)
@@ -34,8 +36,13 @@ declare i32 @pthread_cond_wait(ptr, ptr)
 declare i32 @pthread_cond_signal(ptr)
 declare i32 @fegetenv(ptr)
 declare i32 @fesetenv(ptr)
-declare i64 @minimlir.guard(ptr, ptr)
-declare void @minimlir.fail(i64) noreturn
+declare i32 @pthread_cond_timedwait(ptr, ptr, ptr)
+declare i32 @clock_gettime(i32, ptr)
+declare i64 @minimlir.guard(ptr, ptr, ptr, ptr)
+declare void @minimlir.fail(i64, i64, i64, i64) noreturn
+declare ptr @minimlir.current_call()
+declare void @minimlir.handle_signals()
+declare void @minimlir.unwind_if_cancelled()
 
 define void @minimlir.open_pool(i64 %stack_size) {
   call i32 @pthread_attr_init(ptr @attributes)
@@ -86,7 +93,13 @@ lie_down:
 look_again:
   %number_now = load atomic i64, ptr %signal seq_cst, align 8
   %is_up_now = icmp sgt i64 %number_now, 0
-  br i1 %is_up_now, label %get_up, label %sleep
+  br i1 %is_up_now, label %get_up, label %choose
+choose:
+  %is_caller = icmp eq ptr %signal, @joined
+  br i1 %is_caller, label %nap, label %sleep
+nap:
+  call void @nap(ptr %condition, ptr %mutex)
+  br label %look_again
 sleep:
   call i32 @pthread_cond_wait(ptr %condition, ptr %mutex)
   br label %look_again
@@ -95,6 +108,26 @@ get_up:
   call i32 @pthread_mutex_unlock(ptr %mutex)
   br label %done
 done:
+  ret void
+}
+
+; A job's caller sleeps for a twentieth of a second at most, since a signal may have to end the job.
+define internal void @nap(ptr %condition, ptr %mutex) {
+  %time = alloca [2 x i64]
+  %part.at = getelementptr i64, ptr %time, i64 1
+  call i32 @clock_gettime(i32 0, ptr %time)
+  %seconds = load i64, ptr %time
+  %part = load i64, ptr %part.at
+  %later = add i64 %part, 50000000
+  %carry = udiv i64 %later, 1000000000
+  %new_part = urem i64 %later, 1000000000
+  %new_seconds = add i64 %seconds, %carry
+  store i64 %new_seconds, ptr %time
+  store i64 %new_part, ptr %part.at
+  call i32 @pthread_cond_timedwait(ptr %condition, ptr %mutex, ptr %time)
+  call i32 @pthread_mutex_unlock(ptr %mutex)
+  call void @minimlir.handle_signals()
+  call i32 @pthread_mutex_lock(ptr %mutex)
   ret void
 }
 
@@ -160,12 +193,17 @@ done:
 ; The earliest chunk's fault wins, so it is the one that a serial run would meet.
 define internal void @take_part() noinline {
   %in_hand = alloca i64
-  %site = call i64 @minimlir.guard(ptr @take_chunks, ptr %in_hand)
+  %values = alloca [3 x i64]
+  %call = load ptr, ptr @call
+  %site = call i64 @minimlir.guard(ptr @take_chunks, ptr %in_hand, ptr %values, ptr %call)
   %is_fine = icmp slt i64 %site, 0
   br i1 %is_fine, label %done, label %failed
 failed:
   store atomic i64 $MAX_CHUNKS, ptr @next monotonic, align 8
   %chunk = load i64, ptr %in_hand
+  %shown = load [3 x i64], ptr %values
+  %shown.at = getelementptr [3 x i64], ptr @values, i64 %chunk
+  store [3 x i64] %shown, ptr %shown.at
   %high = shl i64 %chunk, 32
   %fault = or i64 %high, %site
   atomicrmw umin ptr @fault, i64 %fault monotonic
@@ -242,6 +280,8 @@ share:
   store ptr %context, ptr @context
   store i64 %count, ptr @count
   store i64 %chunks, ptr @chunks
+  %call = call ptr @minimlir.current_call()
+  store ptr %call, ptr @call
   store i64 0, ptr @next
   store i64 -1, ptr @fault
   store atomic i64 1, ptr @joined monotonic, align 8
@@ -255,12 +295,20 @@ share:
   atomicrmw sub ptr @joined, i64 %taken seq_cst ; It is 1 again once each has left its seat.
   call void @await(ptr @joined)
   %fault = load i64, ptr @fault
+  %high = lshr i64 %fault, 32
+  %first = urem i64 %high, $MAX_CHUNKS
+  %values.at = getelementptr [3 x i64], ptr @values, i64 %first
+  %values = load [3 x i64], ptr %values.at
   store atomic i64 0, ptr @busy release, align 8
+  call void @minimlir.unwind_if_cancelled()
   %is_fine = icmp eq i64 %fault, -1
   br i1 %is_fine, label %done, label %failed
 failed:
   %site = and i64 %fault, u0xFFFFFFFF
-  call void @minimlir.fail(i64 %site)
+  %x = extractvalue [3 x i64] %values, 0
+  %y = extractvalue [3 x i64] %values, 1
+  %z = extractvalue [3 x i64] %values, 2
+  call void @minimlir.fail(i64 %site, i64 %x, i64 %y, i64 %z)
   unreachable
 done:
   ret i64 %chunks

@@ -16,13 +16,12 @@ from string import Template
 from minimlir.ir import Error
 from minimlir.jit.loader import LoadedCode
 from minimlir.lowering.optimize.threads.interface import MAX_CHUNKS, PARALLEL_FOR, THREAD_COUNT
-from minimlir.lowering.to_llvm.context import FAIL
 
 from . import faults
 from .native import resident, support_code
 
-SYMBOLS = frozenset({PARALLEL_FOR, THREAD_COUNT, FAIL})
-"""None of them prints or needs Python."""
+SYMBOLS = frozenset({PARALLEL_FOR, THREAD_COUNT})
+"""Neither prints nor needs Python."""
 _OPEN, _RESET = "minimlir.open_pool", "minimlir.reset_pool"
 _VARIABLE = "MINIMLIR_THREADS"
 _UNLIMITED_STACK = 256 << 20  # What stands for a stack with no limit, in bytes.
@@ -84,7 +83,7 @@ def _groups(root: Path) -> Iterator[tuple[Path, list[str]]]:
 def _pool() -> LoadedCode:
     """No thread starts until a loop needs one."""
     text = Template(support_code("threads")).substitute(MAX_CHUNKS=MAX_CHUNKS)
-    imports = {name: faults.runtime().address(name) for name in (faults.GUARD, FAIL)}
+    imports = {name: faults.runtime().address(name) for name in faults.FOR_POOL}
     pool = resident(text, [PARALLEL_FOR, _RESET], imports, _OPEN, _stack_size())
     os.register_at_fork(after_in_child=ctypes.CFUNCTYPE(None)(pool.address(_RESET)))
     return pool
