@@ -10,6 +10,9 @@ from minimlir.ir import CHANGED, I1, Block, Region, Value
 from minimlir.rewrite import Replacement, Rewriter
 from minimlir.rewrite.canonical import canonical
 
+_MOST_SEARCHED = 32
+_TOTAL = "constant cmpi cmpf andi ori xori addi subi muli select"
+
 
 def only_yields(region: Region) -> bool:
     return region.is_empty or region.entry.first is region.entry.last
@@ -77,6 +80,8 @@ def merge_nested(op: If, b: Rewriter) -> Replacement:
         return None
     if not (only_yields(op.otherwise) and only_yields(inner.otherwise)):
         return None
+    if _may_be_poison(inner.condition):  # The outer condition may be what guards against that.
+        return None
     pairs = list(zip(yielded(op.then), yielded(op.otherwise), strict=True))
     # A value from the inner `if` must be the same whichever of the conditions fails.
     if any(x.owner is inner and yielded(inner.otherwise)[x.index] is not y for x, y in pairs):
@@ -87,6 +92,21 @@ def merge_nested(op: If, b: Rewriter) -> Replacement:
             b.replace_uses(result, b.emit(arith.Select(outer, x, y)))
     b.replace(inner, b.move_before(inner).inline(inner.then.entry))
     return CHANGED
+
+
+def _may_be_poison(value: Value) -> bool:
+    """Whether a short search fails to show that only total ops compute it from arguments."""
+    pending = [value]
+    for _ in range(_MOST_SEARCHED):
+        if not pending:
+            return False
+        if not (op := pending.pop().op):
+            continue
+        is_total = op.name.removeprefix("arith.") in _TOTAL.split()
+        if not is_total or op.props.get("overflow") or op.props.get("fastmath"):
+            return True
+        pending += op.operands
+    return True
 
 
 def _is_used_beside(value: Value, op: If) -> bool:
