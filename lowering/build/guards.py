@@ -19,12 +19,13 @@ class Guard(cf.Assert):
     values: Sequence[Value] = operands(INDEX, default=())
 
 
-def as_assertions(root: Op) -> None:
+def as_assertions(root: Op, says_why: bool = True) -> None:
     """Make each guard a `cf.assert`, whose text has its place, and names in place of values."""
     for guard in root.find(Guard):
         values = [(v.name or "?") if v.as_int is None else v.as_int for v in guard.values]
         place = guard.loc.place
         where = f"{place.file}:{place.line}:{place.column}: " if place else ""
-        message = f"{where}error: {guard.message.format(*values)}"
+        cause = guard.message.format(*values) if says_why else "a runtime check failed"
+        message = f"{where}error: {cause}"
         Builder().move_before(guard).add(cf.Assert(guard.condition, message))
         guard.erase()

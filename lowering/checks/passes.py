@@ -12,6 +12,7 @@ from minimlir.lowering.build.loops import as_independent_loops
 from minimlir.lowering.convert.linalg_to_loops import convert_linalg_to_loops
 from minimlir.lowering.convert.lower_affine import lower_affine
 from minimlir.lowering.convert.scf_to_cf import as_nest
+from minimlir.rewrite.passes import require_choice
 from minimlir.rewrite.regions import branching_regions, erase_unreachable_blocks, erase_unused_ops
 
 from . import accesses, scalars, shapes
@@ -29,6 +30,7 @@ _BOXES = accesses.scalar_boxes + accesses.vector_boxes
 
 def generate_runtime_verification(root: Op, *, verbose_level: int = 1) -> None:
     """The checks on memref, linalg and scf ops that need no runtime, as `cf.assert`s."""
+    require_choice("verbose-level", str(verbose_level), "0 1")
     b, ops = Guarder(), root.walk()
     # The body of an atomic may have no effects, and an assertion is one.
     exempt = {inner for op in root.find(memref.GenericAtomicRMW) for inner in op.body.walk()}
@@ -40,7 +42,7 @@ def generate_runtime_verification(root: Op, *, verbose_level: int = 1) -> None:
             rule(op, b).require_in_bounds(b)
         if isinstance(op, linalg.Structured):
             shapes.corners_are_in_bounds(op, b)
-    as_assertions(root)
+    as_assertions(root, says_why=bool(verbose_level))
     erase_unused_ops(root, keep={*ops})  # What only needless checks used.
 
 

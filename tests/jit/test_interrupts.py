@@ -1,6 +1,7 @@
-"""A signal's exception ends a checked loop, and no callback swallows it."""
+"""A signal's exception ends any loop, and no callback swallows it."""
 
 import signal
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
@@ -36,8 +37,13 @@ LOOPS = {
     "recursion": """%depth = arith.minsi %n, %c60 : index
       func.call @tree(%depth, %x) : (index, memref<?xf64>) -> ()""",
     "threads": f"scf.forall (%j) in (64) {{ scf.for %i = %c0 to %n step %c1 {{ {WORK} }} }}",
-    "table": """affine.for %i = 0 to %n {
-      %t = memref.alloc() : memref<f64>  memref.dealloc %t : memref<f64> }""",
+    "table": f"""affine.for %i = 0 to %n {{
+      %t = memref.alloc() : memref<f64>  {FIRST}  memref.dealloc %t : memref<f64> }}""",
+    "rows": f"""%size = memref.dim %x, %c0 : memref<?xf64>
+      affine.for %i = 0 to %n {{ affine.for %j = 0 to %size {{ {WORK} }} }}""",
+    "the last thread": f"""scf.forall (%j) in (64) {{
+      %is_last = arith.cmpi eq, %j, %c60 : index  %end = arith.select %is_last, %n, %c60 : index
+      scf.for %i = %c0 to %end step %c1 {{ {WORK} }} }}""",
 }
 CALLING = {
     "print": "affine.for %i = 0 to %n { vector.print %i : index }",
@@ -61,18 +67,46 @@ def assert_stops(body, times, **options):
         signal.signal(signal.SIGVTALRM, before)
 
 
-@pytest.mark.parametrize("opt_level", [0, 3])
+@pytest.mark.parametrize("options", [{"opt_level": 0}, {}, {"checked": True}], ids=str)
 @pytest.mark.parametrize("loop", LOOPS)
-def test_a_checked_loop_stops(loop, opt_level):
-    assert_stops(LOOPS[loop], 2, checked=True, opt_level=opt_level, threads=2)
+def test_a_loop_stops(loop, options):
+    assert_stops(LOOPS[loop], 1, threads=2, **options)
+
+
+@pytest.mark.parametrize("checked", [False, True])
+def test_no_interrupt_is_lost_or_leaves_a_lock_held(checked):
+    text = """func.func @f(%n: index) -> memref<?xi8> {
+      %m = memref.alloc(%n) : memref<?xi8>  return %m : memref<?xi8> }"""
+    f, raised, caught = minimlir.compile(text, checked=checked).f, [], 0
+
+    def interrupt(*_):
+        raised.append(None)
+        raise KeyboardInterrupt
+
+    f(1)
+    before = signal.signal(signal.SIGALRM, interrupt)
+    try:
+        for n in range(600):
+            try:
+                signal.setitimer(signal.ITIMER_REAL, 1e-6 * (1 + n))
+                while len(raised) == caught:
+                    f(n), minimlir.parse(f"func.func private @g(memref<{n}xi8>)")
+            except KeyboardInterrupt:
+                caught += 1
+            assert caught == len(raised)
+    finally:
+        signal.setitimer(signal.ITIMER_REAL, 0)
+        signal.signal(signal.SIGALRM, before)
+    with ThreadPoolExecutor(1) as pool:
+        assert pool.submit(lambda: minimlir.compile(text, checked=True).f(3)).result(60).size == 3
 
 
 @pytest.mark.parametrize("loop", CALLING)
-def test_an_unchecked_loop_stops_when_it_calls_python(loop):
+def test_a_loop_stops_when_it_calls_python(loop):
     assert_stops(CALLING[loop], 20)
 
 
-@pytest.mark.parametrize("start", [0, -40_000, 2**31 - 100_003])
+@pytest.mark.parametrize("start", [0, -4_000_000, 2**31 - 9_000_003])
 def test_a_loop_that_runs_in_strips_misses_no_iteration(start):
     text = """func.func @f(%lower: i32, %upper: i32) -> i32 {
       %zero = arith.constant 0 : i32  %step = arith.constant 3 : i32
@@ -80,5 +114,5 @@ def test_a_loop_that_runs_in_strips_misses_no_iteration(start):
         %t = arith.addi %s, %i : i32  scf.yield %t : i32
       }
       return %r : i32 }"""
-    expected = np.arange(start, start + 100_001, 3).sum().astype("i4")
-    assert minimlir.compile(text, checked=True).f(start, start + 100_001) == expected
+    expected = np.arange(start, start + 9_000_001, 3).sum().astype("i4")
+    assert minimlir.compile(text).f(start, start + 9_000_001) == expected

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import minimlir
-from minimlir.jit.runtime.native import libc
+from minimlir.jit.runtime.faults import owner_of
 
 PROGRAM = """
 !m = memref<4xi32>
@@ -65,8 +65,15 @@ def library():
 @pytest.fixture
 def freed(monkeypatch):
     """The addresses that Python has freed."""
-    addresses, free = [], libc.free
-    monkeypatch.setattr(libc, "free", lambda address: (addresses.append(address), free(address)))
+    addresses = []
+
+    class Owner:
+        def __init__(self, address):
+            self.memory = owner_of(address)
+            weakref.finalize(self, addresses.append, address)
+
+    for module in "caller", "runtime.heap":
+        monkeypatch.setattr(f"minimlir.jit.{module}.owner_of", Owner)
     return addresses
 
 

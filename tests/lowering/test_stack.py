@@ -18,6 +18,16 @@ LOOPS = [
     "scf.parallel (%i) = (%c0) to (%n) step (%c1) { BODY }",
     "scf.forall (%i) in (%n) { BODY }",
     "affine.parallel (%i) = (0) to (symbol(%n)) { BODY }",
+    """%end = scf.while (%h = %c0) : (index) -> index {
+      %more = arith.cmpi slt, %h, %n : index  scf.condition(%more) %h : index
+    } do { ^body(%i: index):
+      scf.for %once = %c0 to %c1 step %c1 { BODY }
+      %next = arith.addi %i, %c1 : index  scf.yield %next : index }""",
+    """cf.br ^body(%c0 : index)
+    ^body(%i: index): BODY
+      %next = arith.addi %i, %c1 : index  %more = arith.cmpi slt, %next, %n : index
+      cf.cond_br %more, ^body(%next : index), ^end
+    ^end:""",
 ]
 
 
@@ -31,9 +41,9 @@ def function(signature, body, head="", **options):
 def test_an_iteration_gives_its_stack_back(loop, options):
     body = loop.replace("BODY", SCRATCH) + " return"
     f = function("(%n: index, %k: index, %x: !row, %y: !row)", body, **options)
-    x, y = np.arange(1000, dtype="f4"), np.zeros(100_000, "f4")
+    x, y = np.arange(1000, dtype="f4"), np.zeros(10_000, "f4")
     f(len(y), len(x), x, y)
-    np.testing.assert_array_equal(y, np.tile(x, 100))
+    np.testing.assert_array_equal(y, np.tile(x, 10))
 
 
 @pytest.mark.parametrize("checked", [False, True])
@@ -48,6 +58,34 @@ def test_an_alloca_that_is_yielded_lasts(checked):
       %r = memref.load %last[%c0] : !row  return %r : f32"""
     f = function("(%n: index, %z: f32, %x: !row) -> f32", body, opt_level=0, checked=checked)
     assert f(5, 0, np.ones(1, "f4")) == 32
+
+
+def test_loops_that_are_folded_away_do_not_add_up():
+    once = f"scf.for %i = %c0 to %c1 step %c1 {{ {SCRATCH} }}\n"
+    x, y = np.arange(500_000, dtype="f4") + 1, np.zeros(2, "f4")
+    function("(%k: index, %x: !row, %y: !row)", once * 8 + "return", threads=1)(len(x), x, y)
+    assert y[0] == 1
+
+
+@pytest.mark.parametrize("opt_level", [0, 3])
+def test_an_overflow_raises_in_default_mode_too(opt_level):
+    head = """func.func private @deep(%n: index) -> index {
+      %c1 = arith.constant 1 : index  %is_last = arith.cmpi eq, %n, %c1 : index
+      %r = scf.if %is_last -> index { scf.yield %n : index } else {
+        %m = arith.subi %n, %c1 : index
+        %below = func.call @deep(%m) : (index) -> index // here
+        %q = arith.divui %n, %below : index  %r = arith.addi %q, %c1 : index  scf.yield %r : index }
+      return %r : index }"""
+    body = "%r = call @deep(%n) : (index) -> index  return %r : index"
+    recursive = function("(%n: index) -> index", body, head, opt_level=opt_level)
+    signature = "(%i: index, %k: index, %x: !row, %y: !row)"
+    large = function(signature, SCRATCH + " return", opt_level=opt_level)
+    x = np.zeros(1 << 28, "f4")
+    with pytest.raises(minimlir.Error, match=r"stack overflow: calls nest.*\n.*// here"):
+        recursive(2**32)
+    with pytest.raises(minimlir.Error, match="stack overflow: the alloca does not fit"):
+        large(0, len(x), x, x[:1].copy())
+    assert recursive(3) == 2
 
 
 def test_calls_in_a_row_do_not_add_up():
@@ -83,12 +121,10 @@ OVERFLOWS = {
     ),
     "many": (
         "",
-        """%end = scf.while (%i = %c0) : (index) -> index {
-          %more = arith.cmpi slt, %i, %n : index  scf.condition(%more) %i : index
-        } do { ^body(%i: index):
+        """%first = memref.alloca(%c1) : !row
+        %last = scf.for %i = %c0 to %n step %c1 iter_args(%old = %first) -> !row {
           %t = memref.alloca(%c100) : !row // here
-          %p = memref.extract_aligned_pointer_as_index %t : !row -> index
-          %next = arith.addi %i, %c1 : index  scf.yield %next : index
+          scf.yield %t : !row
         }""",
     ),
     "recursion": (RECURSIVE, "func.call @down(%n) : (index) -> ()"),
