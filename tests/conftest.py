@@ -43,6 +43,24 @@ def upstream_runner(upstream):
     return [runner, "--entry-point-result=void", f"--shared-libs={libraries}"]
 
 
+@pytest.fixture(scope="session", autouse=True)
+def verify_after_every_pass():
+    """Also those inside a pipeline, whose next step could hide the fault."""
+    from minimlir.ir import verify
+    from minimlir.rewrite.passes import UNCHANGED, Pipeline, Runner
+
+    def run(runner, step, root, run=Runner.run):
+        outcome = run(runner, step, root)
+        is_built_in = getattr(step.function, "__module__", "").startswith("minimlir.lowering")
+        if outcome != UNCHANGED and is_built_in and not isinstance(step.function, Pipeline):
+            verify(root)
+        return outcome
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(Runner, "run", run)
+        yield
+
+
 def pytest_addoption(parser):
     parser.addoption("--seeds", type=int, help="run only this many seeds of each property test")
     parser.addoption("--cpu", choices=OLDER_CPUS, help="compile as if this were the host's CPU")

@@ -1,5 +1,6 @@
 """A signal's exception ends any loop, and no callback swallows it."""
 
+import gc
 import signal
 from concurrent.futures import ThreadPoolExecutor
 
@@ -55,6 +56,7 @@ def assert_stops(body, times, **options):
     text = TEXT.replace("BODY", body)
     f, x = minimlir.compile(text, externals={"external": int}, **options).f, np.ones(64)
     f(2, x)
+    gc.collect()  # Or another test's finalizer could swallow the interrupt.
     before = signal.signal(signal.SIGVTALRM, signal.default_int_handler)
     try:
         for _ in range(times):
@@ -84,6 +86,7 @@ def test_no_interrupt_is_lost_or_leaves_a_lock_held(checked):
         raise KeyboardInterrupt
 
     f(1)
+    gc.collect()
     before = signal.signal(signal.SIGALRM, interrupt)
     try:
         for n in range(600):

@@ -137,7 +137,7 @@ TILED = (
 def test_guards_leave_a_loop_and_hinder_nothing():
     f = minimlir.compile(TILED, threads=2).f
     a, b = np.ones(200, "f4"), np.zeros(200, "f4")
-    with pytest.raises(minimlir.Error, match="index 199 is out of bounds.* of size 199"):
+    with pytest.raises(minimlir.Error, match=r"index 199 is out of bounds.* of size 199"):
         f(200, a, b[:-1])
     assert not b.any()
     f(0, a[:0], b[:0])
@@ -163,7 +163,7 @@ def test_a_guard_does_not_overtake_what_protects_it():
       cf.assert %ok, "not {{ok}}"
       memref.copy %a, %b : !b to !b
       return }}"""
-    with pytest.raises(minimlir.Error, match="assertion failed: not {ok}"):
+    with pytest.raises(minimlir.Error, match=r"assertion failed: not \{ok}"):
         minimlir.compile(text).f(3, False, np.ones(2, "f4"), np.ones(3, "f4"))
 
 
