@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from minimlir.dialects import func, memref
 from minimlir.ir import FunctionType, Op, Value
+from minimlir.ir.traits import SYMBOL_TABLE
 from minimlir.rewrite import Rewriter
 
 from .ownership import is_buffer
@@ -11,13 +12,17 @@ from .ownership import is_buffer
 
 def drop_equivalent_results(root: Op) -> None:
     """A private function need not return a buffer that its caller gave it."""
-    calls: dict[str, list[func.Call]] = {}
-    for call in root.find(func.Call):
-        calls.setdefault(call.callee, []).append(call)
-    taken = {op.value for op in root.find(func.Constant)}
-    for function in (op for op in root.children() if isinstance(op, func.Func)):
-        if function.sym_name not in taken and not function.is_public:
-            _drop(function, calls.get(function.sym_name, []))
+    if not root.traits & SYMBOL_TABLE:
+        raise root.error("has no symbol table, so its functions' results cannot be dropped")
+    for table in [op for op in root.walk() if op.traits & SYMBOL_TABLE]:
+        members = [op for op in table.children() if not op.traits & SYMBOL_TABLE]
+        calls: dict[str, list[func.Call]] = {}
+        for call in (call for op in members for call in op.walk() if isinstance(call, func.Call)):
+            calls.setdefault(call.callee, []).append(call)
+        taken = {op.value for op in table.find(func.Constant)}
+        for function in (op for op in members if isinstance(op, func.Func)):
+            if function.sym_name not in taken and not function.is_public:
+                _drop(function, calls.get(function.sym_name, []))
 
 
 def _uncast(value: Value) -> Value:
