@@ -197,7 +197,10 @@ _TABLE = {
         "Rewrite plug-ins' ops and types as built-in ones",
     ),
     # Speed.
-    "allow-fastmath": ("optimize.fastmath:allow_fastmath", "Let float ops be reordered and fused"),
+    "allow-fastmath": (
+        "optimize.fastmath:allow_fastmath",
+        "Let sums be reordered and fused, and math approximated",
+    ),
     "specialize": (
         "optimize.specialize:specialize",
         "Give a function what a caller knows of its arrays",

@@ -88,7 +88,7 @@ def compile(
     the first call that needs it.
     `threads` is the most that a call may use: by default MINIMLIR_THREADS, or one for each CPU.
     With `checked`, a fault such as an access out of bounds raises an `Error` that says where it is.
-    With `fastmath`, float ops may be reordered and fused, but infinities and NaNs stay right.
+    With `fastmath`, sums over loops may be reordered and fused, and math functions approximated.
     A function with no body is a callable in `externals`, or is in one of the shared `libraries`.
     """
     from numbers import Integral

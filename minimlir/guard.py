@@ -21,7 +21,8 @@ from typing import ParamSpec, TypeVar
 
 from .interrupts import postponing_interrupts, reraising_interrupts
 
-P, T = ParamSpec("P"), TypeVar("T")
+P = ParamSpec("P")
+T = TypeVar("T")
 _compile_lock = threading.RLock()
 memory_lock = threading.RLock()
 """Held while Python reads or changes a table of the buffers that compiled code uses."""

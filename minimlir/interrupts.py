@@ -14,7 +14,8 @@ from types import FrameType
 from typing import Any, ParamSpec, TypeVar
 from weakref import ref
 
-P, T = ParamSpec("P"), TypeVar("T")
+P = ParamSpec("P")
+T = TypeVar("T")
 _NAMES = "SIGINT SIGTERM SIGHUP SIGALRM SIGVTALRM SIGPROF SIGUSR1 SIGUSR2 SIGBREAK"
 _SIGNALS = [getattr(signal, name) for name in _NAMES.split() if hasattr(signal, name)]
 """Those whose handlers commonly raise, as for a time limit."""

@@ -52,7 +52,9 @@ def _command_line() -> CommandLine:
     help = "run it with no LLVM, and stop at undefined behaviour"
     line.add_argument("--interpret", action="store_true", help=help)
     line.add_argument(
-        "--fastmath", action="store_true", help="let float ops be reordered and fused"
+        "--fastmath",
+        action="store_true",
+        help="let sums be reordered and fused, and math approximated",
     )
     line.add_argument("--remarks", action="store_true", help="say what was done to each loop nest")
     return line

@@ -23,7 +23,7 @@ def _command_line() -> CommandLine:
     )
     line.add_argument("--target", metavar="TRIPLE", help="the machine to compile for (this one)")
     line.add_argument("--cpu", metavar="NAME", help="its CPU (this one, or a --target's oldest)")
-    line.add_switch("--fastmath", "let float ops be reordered and fused")
+    line.add_switch("--fastmath", "let sums be reordered and fused, and math approximated")
     line.add_argument("-o", default="-", metavar="FILE", dest="output", help="where to write")
     return line
 

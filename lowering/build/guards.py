@@ -15,7 +15,7 @@ class Guard(cf.Assert):
     """
 
     name = "cf.guard"
-    syntax = None
+    syntax = "$condition `,` $message `(` $values `)` attr-dict"
     values: Sequence[Value] = operands(INDEX, default=())
 
 

@@ -63,7 +63,8 @@ def guard_stack_and_steps(module: Op) -> None:
 
     recursive = {op.props["sym_name"] for op in callees_first(uses_among_functions(module))[1]}
     for call in stack.nesting_calls(module):
-        if not isinstance(call, func.Call) or call.callee in recursive or call.enclosing(llvm.Func):
+        is_lowered = call.enclosing(llvm.Func) is not None
+        if not isinstance(call, func.Call) or call.callee in recursive or is_lowered:
             stack.require_room_for_call(room, b.move_before(call))
     for op in ops:
         if isinstance(op, memref.Alloca) and not stack.is_small(op, b.move_before(op)):

@@ -166,7 +166,9 @@ def corners_are_in_bounds(op: linalg.Structured, b: Checker) -> None:
     if all(isinstance(index, Dim) for *_, index, _ in op.axes()):
         return
     axes = reversed([*op.axes()])
-    trips = {i: b.size(op.operands[n], dim) for n, dim, i, _ in axes if isinstance(i, Dim)}
+    trips: dict[AffineExpr, Index] = {
+        i: b.size(op.operands[n], dim) for n, dim, i, _ in axes if isinstance(i, Dim)
+    }
     empty, origin = tuple((trip, 0) for trip in trips.values()), dict.fromkeys(trips, 0)
     for number, dim, index, _ in op.axes():
         if isinstance(index, Dim):

@@ -18,7 +18,9 @@ def trap_faults(root: Op, *, faults: list[Fault]) -> None:
     abort = SymbolTable(root).get("abort")
     is_cs = isinstance(abort, llvm.Func) and abort.body.is_empty
     ops = root.walk()
-    trapped = {op for op in ops if isinstance(op, _DIVISIONS) and (op.rhs.as_int or 0) <= 0}
+    trapped: set[Op] = {
+        op for op in ops if isinstance(op, _DIVISIONS) and (op.rhs.as_int or 0) <= 0
+    }
     trapped |= {op for op in ops if is_cs and isinstance(op, llvm.Call) and op.callee == "abort"}
     if trapped:
         Lowering(_rules, faults=faults).run(root, {*ops} - trapped)

@@ -21,7 +21,7 @@ FORK_WAITS_FOR.append(_creation)
 @holding(_creation)
 def _first(instances: dict[Any, ref[Any]], values: tuple[Any, ...], new: Any) -> Any:
     """The new instance, unless another thread has just made an equal one."""
-    known = (found := instances.get(values)) and found()
+    known = found() if (found := instances.get(values)) else None
     if known is None:
         put_weakly(instances, values, new)
     return new if known is None else known
@@ -46,7 +46,7 @@ class Interned:
         if len(values) != len(cls._fields) or named:
             values = cls._bound(values, named)
         try:
-            known = (found := cls._instances.get(values)) and found()
+            known = found() if (found := cls._instances.get(values)) else None
         except TypeError:  # A value is unhashable, and `_create` says which.
             known = None
         self: Self = cls._create(values) if known is None else known

@@ -7,7 +7,7 @@ import re
 from contextlib import suppress
 from functools import cache
 
-from minimlir.dialects import func, llvm, memref
+from minimlir.dialects import llvm
 from minimlir.ir import UNIT, Op, SymbolTable
 from minimlir.ir.attributes import spell_symbol
 from minimlir.ir.diagnostics import Diagnostic, report
@@ -16,7 +16,7 @@ from minimlir.lowering import pipelines
 from minimlir.lowering.convert.beside_c import clashes_with_allocator, rename_symbols
 from minimlir.lowering.convert.plugin_ops import lower_plugin_ops
 
-from .c_abi import C_INTERFACE, WANTS_C_INTERFACE, is_public, why_c_disagrees
+from .c_abi import C_INTERFACE, WANTS_C_INTERFACE, is_declaration, is_public, why_c_disagrees
 from .engine import Form
 from .header import c_names, entry_points
 from .targets import Target
@@ -48,14 +48,6 @@ def _belongs_to_c(name: str) -> bool:
     return bool(_CALLED_BY_LLVM.fullmatch(name))
 
 
-def _is_declaration(op: Op) -> bool:
-    if isinstance(op, memref.Global):
-        return op.initial_value is None and is_public(op)
-    if isinstance(op, llvm.Global):
-        return op.is_declaration
-    return isinstance(op, func.Func | llvm.Func) and op.body.is_empty
-
-
 def make_way_for_c(module: Op) -> None:
     """Rename the private symbols that have names of the C library's, and refuse the public ones.
 
@@ -64,7 +56,7 @@ def make_way_for_c(module: Op) -> None:
     symbols, gets_renamed = SymbolTable(module), clashes_with_allocator(module)
     names = {}
     for name, op in symbols.items():
-        if _is_declaration(op) or not _belongs_to_c(name):
+        if is_declaration(op) or not _belongs_to_c(name):
             continue
         is_exported = is_public(op) and op.props.get("linkage") not in ("private", "internal")
         if is_exported and not gets_renamed(name, op):

@@ -9,7 +9,7 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
-from minimlir.dialects import func, llvm
+from minimlir.dialects import func, llvm, memref
 from minimlir.ir import FloatType, FunctionType, IntegerType, MemRefType, Op, Type, VectorType
 from minimlir.ir.types import (
     AnyMemRefType,
@@ -28,6 +28,15 @@ C_INTERFACE, WANTS_C_INTERFACE = "_mlir_ciface_", "llvm.emit_c_interface"
 OTHER_CONVENTIONS = frozenset({"llvm.bareptr", "func.varargs"})
 _F80 = FloatType("f80")
 _AGGREGATE = llvm.StructType | llvm.ArrayType
+
+
+def is_declaration(op: Op) -> bool:
+    """Whether it is a function or a global that is defined elsewhere."""
+    if isinstance(op, memref.Global):
+        return op.initial_value is None and is_public(op)
+    if isinstance(op, llvm.Global):
+        return op.is_declaration
+    return isinstance(op, func.Func | llvm.Func) and op.body.is_empty
 
 
 def is_public(symbol: Op) -> bool:

@@ -98,7 +98,8 @@ class _External:
         data = ctypes.string_at(frame, self.signature.frame_size)
         shared = current_call().in_python if self._has_arrays else None
         slots = self.signature.arguments
-        arguments, unowned = [slot.unpack(data) for slot in slots], {}
+        arguments: list[Any] = [slot.unpack(data) for slot in slots]
+        unowned = {}
         for at, (slot, memref) in enumerate(zip(slots, arguments, strict=True)):
             if not isinstance(slot, ArraySlot) or shared is None:
                 continue

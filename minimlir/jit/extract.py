@@ -10,7 +10,7 @@ from minimlir.ir.symbols import referenced_symbols, symbol_name
 from minimlir.ir.types import AnyMemRefType
 
 from .boundary.dtypes import dtypes_of
-from .c_abi import C_INTERFACE, WANTS_C_INTERFACE, is_public
+from .c_abi import C_INTERFACE, WANTS_C_INTERFACE, is_declaration
 from .descriptor import WORD, size_of
 from .runtime.functions import FUNCTIONS
 
@@ -47,7 +47,7 @@ class SymbolGraph:
                 has_twin = WANTS_C_INTERFACE in symbol.attrs and "llvm.bareptr" not in symbol.attrs
                 name = C_INTERFACE + name if has_twin else name
                 symbol = self.symbols.get(name, symbol)
-            if symbol and _is_declaration(symbol) and not name.startswith("llvm."):
+            if symbol and is_declaration(symbol) and not name.startswith("llvm."):
                 yield name
 
     def extract(self, *names: str) -> Op:
@@ -65,14 +65,6 @@ class SymbolGraph:
                 )
                 copy.sym_visibility = None if is_root else "private"
         return part
-
-
-def _is_declaration(op: Op) -> bool:
-    if isinstance(op, llvm.Global):
-        return op.linkage in ("external", "extern_weak") and op.value is None and op.body.is_empty
-    if isinstance(op, memref.Global):
-        return op.initial_value is None and is_public(op)
-    return isinstance(op, func.Func | llvm.Func) and op.body.is_empty
 
 
 def is_variable(op: Op) -> bool:
@@ -96,7 +88,7 @@ def bytes_of_global(op: memref.Global) -> int:
 
 
 def defines_variable(op: Op) -> bool:
-    return is_variable(op) and not _is_declaration(op)
+    return is_variable(op) and not is_declaration(op)
 
 
 def export_variables(lowered: Op, names: Iterable[str], *, define: bool) -> None:
