@@ -7,7 +7,7 @@ import numpy as np
 from minimlir.comparison.arguments import Arguments
 from minimlir.comparison.choices import Choices
 from minimlir.comparison.differences import argument_names, differences
-from minimlir.comparison.numbers import Numbers, mentioned_in
+from minimlir.comparison.numbers import Numbers, constants_in
 from minimlir.comparison.report import spell_arguments
 from minimlir.comparison.trial import Trial
 from minimlir.interpreter import TooLong
@@ -27,9 +27,9 @@ class Call(Trial):
 
     is_standard = True
 
-    def __init__(self, function, choices, numbers, steps, maker):
+    def __init__(self, function, choices, numbers, steps, generator):
         super().__init__(function, choices, numbers, steps)
-        self.maker, self.inputs = maker(choices, numbers, self), {}
+        self.generator, self.inputs = generator(choices, numbers, self), {}
 
     def call(self, name, arguments):
         for each in arguments if not self.inputs and not self.values else ():
@@ -49,8 +49,8 @@ class Call(Trial):
 
     def twin(self):
         """The same arguments, before anything has run."""
-        twin = Call(self.function, self.choices, self.numbers, float("inf"), type(self.maker))
-        twin.arguments = twin.maker.for_call(self.function, [self.function])
+        twin = Call(self.function, self.choices, self.numbers, float("inf"), type(self.generator))
+        twin.arguments = twin.generator.for_call(self.function, [self.function])
         return twin
 
     def __str__(self):
@@ -70,15 +70,15 @@ def _is_unreadable(result, type):
     return isinstance(result, Poison) and isinstance(type, AnyMemRefType)
 
 
-def defined_calls(function, seed, attempts, steps, maker=Arguments):
+def defined_calls(function, seed, attempts, steps, generator=Arguments):
     """The calls, out of so many attempts, that the interpreter runs to their end."""
-    numbers, returned = Numbers(mentioned_in(function.parent)), function.function_type.results
+    numbers, returned = Numbers(constants_in(function.parent)), function.function_type.results
     for attempt in range(attempts):
         choices = Choices((seed, attempt))
-        call = Call(function, choices, numbers, steps, maker).attempt([function])
+        call = Call(function, choices, numbers, steps, generator).attempt([function])
         if call.stop is None and not any(map(_is_unreadable, call.results, returned)):
             yield call
-        if choices.made.keys() == {("mood",)}:  # There are no arguments to vary.
+        if choices.made.keys() == {("distribution",)}:  # There are no arguments to vary.
             return
 
 

@@ -17,7 +17,7 @@ from minimlir.ir import DYNAMIC, AffineMap, MemRefType, Type, VectorType
 from minimlir.ir.types import AnyMemRefType, ComplexType, ScalarType, ShapedType, UnrankedTensorType
 
 from .choices import Choices
-from .numbers import MOODS, Numbers
+from .numbers import DISTRIBUTIONS, Numbers
 
 _SIZES = (1, 2, 3, 4, 0, 5, 2, 3, 4, 7, 8, 12, 17)
 _LAYOUTS = ("rows", "columns", "padded", "reversed", "spaced", "rows", "broadcast", "overlapping")
@@ -26,26 +26,26 @@ _LAYOUTS = ("rows", "columns", "padded", "reversed", "spaced", "rows", "broadcas
 class Arguments:
     def __init__(self, choices: Choices, numbers: Numbers, m: Machine) -> None:
         self.choices, self.numbers, self.m = choices, numbers, m
-        self.mood = choices.pick(MOODS, "mood")
+        self.distribution = choices.pick(DISTRIBUTIONS, "distribution")
 
     def for_call(self, function: func.Func, others: Sequence[func.Func]) -> list[Any]:
         """`others` are all that will get these arguments, which must suit each of them."""
         arguments: list[Any] = []
-        shareable: list[MemRef] = []
+        aliasable: list[MemRef] = []
         for n, type in enumerate(function.function_type.inputs):
             types = [each.function_type.inputs[n] for each in others]
             stated = {key for f in others if f.arg_attrs for key, _ in f.arg_attrs[n].entries}
             # A function on tensors may write to the buffers that they become.
-            is_apart = "llvm.noalias" in stated or not all(map(_is_memref, types))
+            is_noalias = "llvm.noalias" in stated or not all(map(_is_memref, types))
             if not any(map(_is_memref, types)):
                 arguments.append(self.value(type, n))
                 continue
-            is_distinct = is_apart or "minimlir.no_self_overlap" in stated
-            memref = self.memref(_sharpest(types), is_distinct, n)
+            is_distinct = is_noalias or "minimlir.no_self_overlap" in stated
+            memref = self.memref(_most_static(types), is_distinct, n)
             require(memref.buffer.length < 1 << 60, "argument {} would not fit in any memory", n)
-            if not is_apart:
-                memref = self._maybe_shared(memref, shareable, n)
-                shareable.append(memref)
+            if not is_noalias:
+                memref = self._maybe_aliased(memref, aliasable, n)
+                aliasable.append(memref)
             arguments.append(
                 memref if _is_memref(type) else self.m.tabulate(memref.sizes, memref.load)
             )
@@ -61,7 +61,7 @@ class Arguments:
             return self.m.tabulate(
                 self._sizes(type, label), lambda at: self.value(element, *label, at)
             )
-        return self.numbers.draw(type, self.mood, self.choices, *label)
+        return self.numbers.draw(type, self.distribution, self.choices, *label)
 
     def fill(self, memref: MemRef, *label: object) -> MemRef:
         """An element is chosen when it is first read, so a large array costs nothing."""
@@ -109,7 +109,7 @@ class Arguments:
             offset = backwards + self.choices.pick((0, 1, 3), *label, "offset")
         return self.fill(allocate(type.element, sizes, "heap", None, offset, strides), *label)
 
-    def _maybe_shared(self, memref: MemRef, earlier: list[MemRef], n: int) -> MemRef:
+    def _maybe_aliased(self, memref: MemRef, earlier: list[MemRef], n: int) -> MemRef:
         """Now and then, lay it over an earlier argument: at its start, or a little further on."""
         peers = [each for each in earlier if each.element is memref.element]
         if not peers or not self.choices.pick((0, 0, 0, 1), "arguments overlap"):
@@ -124,7 +124,7 @@ def _is_memref(type: Type) -> bool:
     return isinstance(type, AnyMemRefType)
 
 
-def _sharpest(types: Sequence[Type]) -> AnyMemRefType:
+def _most_static(types: Sequence[Type]) -> AnyMemRefType:
     """The memref type that says the most."""
     memrefs = [type for type in types if isinstance(type, AnyMemRefType)]
 

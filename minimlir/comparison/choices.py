@@ -1,4 +1,4 @@
-"""Every random decision of a call has a label, so that it can be made again, or made simpler."""
+"""Every random decision of a call has a label, so that it can be replayed and shrunk."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ Label = tuple[object, ...]
 _MOST_ATTEMPTS = 400
 
 
-def scrambled(*parts: object) -> int:
+def stable_hash(*parts: object) -> int:
     """A number that looks random, but depends on nothing but the parts."""
     return int.from_bytes(blake2b(repr(parts).encode(), digest_size=16).digest())
 
@@ -27,7 +27,7 @@ class Choices:
         """`likely` turns a random number into the choice, to favour some."""
         if label not in self.made:
             fixed = self.fixed.get(label)
-            self.made[label] = likely(scrambled(self.seed, label)) if fixed is None else fixed
+            self.made[label] = likely(stable_hash(self.seed, label)) if fixed is None else fixed
         return self.made[label] % limit
 
     def pick(self, options: Sequence[T], *label: object) -> T:
@@ -35,7 +35,7 @@ class Choices:
 
 
 def shrink(choices: Choices, still_fails: Callable[[Choices], bool]) -> Choices:
-    """Make as many choices as simple as they can be. Runs of them are tried first."""
+    """Minimise the choices of a failing call, by delta debugging."""
     attempts = 0
 
     def accept(changes: dict[Label, int]) -> bool:

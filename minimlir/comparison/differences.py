@@ -1,4 +1,4 @@
-"""Finds the first thing that one trial did and the other did not."""
+"""Finds where the observable behaviour of two interpreted calls differs."""
 
 from __future__ import annotations
 
@@ -23,7 +23,7 @@ from .trial import Output, Trial
 
 
 def agrees(before: Any, after: Any) -> bool:
-    """Whether a scalar may stand in for another. Poison allows anything, and all NaNs are alike."""
+    """Whether `after` refines `before`. Poison allows anything, and all NaNs are alike."""
     if isinstance(before, Poison) or isinstance(after, Poison):
         return isinstance(before, Poison)
     if isinstance(before, Complex):

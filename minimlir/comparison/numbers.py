@@ -12,16 +12,16 @@ from minimlir.ir.affine import Constant
 from minimlir.ir.attributes import scalar_attr
 from minimlir.ir.types import ComplexType, FloatType, IntegerLike, ScalarType
 
-from .choices import Choices, scrambled
+from .choices import Choices, stable_hash
 
-MOODS = ("tame", "tame", "mixed", "edges", "mixed", "bits")
-"""Most programs are undefined on wild numbers, so each call keeps to one mood."""
-_MOST_MENTIONED = 24
+DISTRIBUTIONS = ("small", "small", "mixed", "edges", "mixed", "bits")
+"""Most programs are undefined on wild numbers, so each call keeps to one distribution."""
+_MOST_CONSTANTS = 24
 _ORDINARY = 1 << 32
 """A choice beyond the listed numbers is an ordinary number up to here, and then any bits."""
 
 
-def mentioned_in(*modules: Op) -> list[float]:
+def constants_in(*modules: Op) -> list[float]:
     """The constants of the programs, where their behaviour is likeliest to change."""
     found: dict[float, None] = {}
     for op in (op for module in modules for op in module.walk()):
@@ -34,57 +34,61 @@ def mentioned_in(*modules: Op) -> list[float]:
                 found |= {abs(node.value): None for node in nodes if isinstance(node, Constant)}
             elif isinstance(item, IntegerAttr | FloatAttr) and math.isfinite(item.value):
                 found[item.value] = None
-    return [*found][:_MOST_MENTIONED]
+    return [*found][:_MOST_CONSTANTS]
 
 
 class Numbers:
-    def __init__(self, mentioned: list[float]) -> None:
-        self.mentioned = mentioned
+    def __init__(self, constants: list[float]) -> None:
+        self.constants = constants
         self._lists: dict[Type, tuple[list[Any], int]] = {}
 
     def _listed(self, type: ScalarType) -> tuple[list[Any], int]:
-        """Simplest first, and how many of them are tame."""
+        """Simplest first, and how many of them are small."""
         edges: list[Any]
         if isinstance(type, FloatType):
-            tame: list[Any] = [0.0, 1.0, 2.0, -1.0, 0.5, 3.0]
+            small: list[Any] = [0.0, 1.0, 2.0, -1.0, 0.5, 3.0]
             top = to_bits(math.inf, type)
             edges = [-0.0, math.inf, -math.inf, math.nan]
             extremes = [
                 from_bits(bits, type) for bits in (1, 1 << type.format.fraction_bits, top - 1)
             ]
             edges += [sign * each for each in extremes for sign in (1, -1)]
-            for bits in (to_bits(fit(float(each), type), type) for each in self.mentioned):
+            for bits in (to_bits(fit(float(each), type), type) for each in self.constants):
                 edges += [from_bits(bits + step, type) for step in (0, 1, -1, type.format.sign_bit)]
         else:
-            tame, half = [0, 1, 2, 3, 4, 5, 7, 1, 2, 0], 2**type.width // 2
+            small, half = [0, 1, 2, 3, 4, 5, 7, 1, 2, 0], 2**type.width // 2
             edges = [-1, -2, half - 1, -half, 1 - half, type.width, type.width - 1, 2**31, 2**32]
-            whole = [int(each) for each in self.mentioned]
+            whole = [int(each) for each in self.constants]
             edges += [n for each in whole for n in (each, each - 1, each + 1, -each)]
         # A NaN gets its bits from here, as one in memory would.
-        return [from_bits(to_bits(fit(n, type), type), type) for n in tame + edges], len(tame)
+        return [from_bits(to_bits(fit(n, type), type), type) for n in small + edges], len(small)
 
-    def draw(self, type: Type, mood: str, choices: Choices, *label: object) -> Any:
+    def draw(self, type: Type, distribution: str, choices: Choices, *label: object) -> Any:
         if isinstance(type, ComplexType):
-            return Complex(*(self.draw(type.part, mood, choices, *label, n) for n in range(2)))
+            return Complex(
+                *(self.draw(type.part, distribution, choices, *label, n) for n in range(2))
+            )
         if not isinstance(type, ScalarType):
             raise Unsupported(f"arguments of type {type}")
         if type not in self._lists:
             self._lists[type] = self._listed(type)
-        listed, tame = self._lists[type]
+        listed, small = self._lists[type]
 
         def likely(random: int) -> int:
             random, die = divmod(random, 12)
-            kind = ("tame", "ordinary", "edges")[die % 3] if mood == "mixed" else mood
-            if kind == "ordinary" or (kind == "tame" and isinstance(type, FloatType)):
+            kind = (
+                ("small", "ordinary", "edges")[die % 3] if distribution == "mixed" else distribution
+            )
+            if kind == "ordinary" or (kind == "small" and isinstance(type, FloatType)):
                 return len(listed) + random % _ORDINARY
             if kind == "bits" and die % 4:
                 return len(listed) + _ORDINARY + random
-            return random % (tame if kind == "tame" else len(listed))
+            return random % (small if kind == "small" else len(listed))
 
         choice = choices.below(1 << 130, *label, likely=likely)
         if choice < len(listed):
             return listed[choice]
-        random = scrambled(choice)
+        random = stable_hash(choice)
         if choice >= len(listed) + _ORDINARY:
             return from_bits(random, type)
         ordinary = (

@@ -14,7 +14,7 @@ from minimlir.lowering.convert.plugin_ops import lower_plugin_ops
 
 from .choices import Choices, shrink
 from .differences import argument_names, differences
-from .numbers import Numbers, mentioned_in
+from .numbers import Numbers, constants_in
 from .report import Comparison, Verdict, spell_arguments
 from .trial import Trial
 
@@ -22,15 +22,15 @@ CALLS = 200
 STEPS = 1_000_000
 """For each function. A step is about one op on one element."""
 _SHORT_CALL = 20_000
-_INQUIRIES = memref.ExtractStridedMetadata, memref.ExtractAlignedPointerAsIndex, memref.Dim
+_METADATA_QUERIES = memref.ExtractStridedMetadata, memref.ExtractAlignedPointerAsIndex, memref.Dim
 _PARALLEL = affine.Parallel, scf.Parallel, scf.Forall
 _ATOMICS = memref.AtomicRMW, memref.GenericAtomicRMW
-_SKIPS = {
+_SKIP_REASONS = {
     Undefined: "undefined",
     AssertionFailed: "undefined",
-    Unspecified: "free to vary",
+    Unspecified: "nondeterministic",
     TooLong: "too long",
-    Unsupported: "beyond the interpreter",
+    Unsupported: "unsupported",
 }
 
 
@@ -46,7 +46,7 @@ def compare_modules(
     before, after = before.clone(), after.clone()
     for module in before, after:
         lower_plugin_ops(module, partial=True)
-    numbers, verdicts = Numbers(mentioned_in(before, after)), []
+    numbers, verdicts = Numbers(constants_in(before, after)), []
     pending = [(before, after)]
     for old_module, new_module in pending:
         symbols = SymbolTable(new_module)
@@ -56,14 +56,14 @@ def compare_modules(
         for old in old_module.children():
             if isinstance(old, func.Func) and old.is_public and only in (None, old.sym_name):
                 new = symbols.get(old.sym_name)
-                if isinstance(new, func.Func) and _have_like_types(old, new):
+                if isinstance(new, func.Func) and _have_compatible_types(old, new):
                     verdicts.append(_Search(old, new, kinds, numbers, steps).run(seed, calls))
                 else:
-                    verdicts.append(Verdict(old.sym_name, remark=_why_unlike(new)))
+                    verdicts.append(Verdict(old.sym_name, remark=_why_incompatible(new)))
     return Comparison(verdicts)
 
 
-def _have_like_types(old: func.Func, new: func.Func) -> bool:
+def _have_compatible_types(old: func.Func, new: func.Func) -> bool:
     """A layout may change, and a tensor may become a memref."""
 
     def outline(type: Type) -> object:
@@ -78,7 +78,7 @@ def _have_like_types(old: func.Func, new: func.Func) -> bool:
     return first == second and not new.body.is_empty
 
 
-def _why_unlike(new: Op | None) -> str:
+def _why_incompatible(new: Op | None) -> str:
     if isinstance(new, func.Func) and not new.body.is_empty:
         return f"its type is now {new.function_type}"
     return f"it is now an '{new.name}' that cannot be run" if new else "it is gone"
@@ -104,8 +104,8 @@ class _Search:
         name, compared, longest = self.before.sym_name, 0, 0
         skipped: list[Stop] = []
         for number in range(calls):
-            # The first call is tame, and may take all the steps, since fixed shapes may need them.
-            choices = Choices((seed, number), {("mood",): 0} if number < 4 else {})
+            # The first call is small, and may take all the steps, since fixed shapes may need them.
+            choices = Choices((seed, number), {("distribution",): 0} if number < 4 else {})
             outcome = self.judge(choices)
             if isinstance(outcome, str):
                 return Verdict(name, compared, self.counterexample(choices))
@@ -114,7 +114,7 @@ class _Search:
             else:
                 compared, longest = compared + 1, max(longest, outcome)
             self.call_limit = max(_SHORT_CALL, 2 * longest)
-            if self.steps_left < 0 or choices.made.keys() == {("mood",)}:
+            if self.steps_left < 0 or choices.made.keys() == {("distribution",)}:
                 break
         return Verdict(name, compared, remark=_why_skipped(skipped, bool(compared)))
 
@@ -163,7 +163,7 @@ class _Search:
 
         choices = shrink(choices, still_fails)
         fresh = Trial(self.before, choices, self.numbers, float("inf"))
-        values = fresh.maker.for_call(self.before, [self.before, self.after])
+        values = fresh.generator.for_call(self.before, [self.before, self.after])
         lines = [*spell_arguments(argument_names(fresh), values, self.before.function_type.inputs)]
         return f"{' on' * bool(lines)}:\n" + indent("\n".join([*lines, str(found[choices])]), "  ")
 
@@ -173,11 +173,11 @@ def _is_due_to_a_bad_view(stop: Stop, before: Trial) -> bool:
     and it may be copied for the caller."""
     is_returned = any(isinstance(each, Poison) for each in before.results)
     is_copied = is_returned and isinstance(stop, Undefined)
-    return isinstance(stop, AssertionFailed) or isinstance(stop.op, _INQUIRIES) or is_copied
+    return isinstance(stop, AssertionFailed) or isinstance(stop.op, _METADATA_QUERIES) or is_copied
 
 
 def _why_skipped(stops: list[Stop], are_some_compared: bool) -> str:
-    kinds = Counter(_SKIPS[type(stop)] for stop in stops)
+    kinds = Counter(_SKIP_REASONS[type(stop)] for stop in stops)
     if are_some_compared:
         return ", ".join(
             f"{number} more {'was' if number == 1 else 'were'} {kind}"

@@ -1,4 +1,4 @@
-"""One call of a function, in a world that records all that the call does to it."""
+"""One interpreted call of a function, with a record of its observable behaviour."""
 
 from __future__ import annotations
 
@@ -19,7 +19,7 @@ from minimlir.ir.attributes import spell_symbol
 from minimlir.ir.types import AnyMemRefType
 
 from .arguments import Arguments
-from .choices import Choices, scrambled
+from .choices import Choices, stable_hash
 from .numbers import Numbers
 
 
@@ -38,7 +38,7 @@ class Trial(Machine):
         assert function.parent
         super().__init__(function.parent, most_steps)
         self.function, self.choices, self.numbers = function, choices, numbers
-        self.maker = Arguments(choices, numbers, self)
+        self.generator = Arguments(choices, numbers, self)
         self.arguments: list[Any] = []
         self.results: list[Any] = []
         self.outputs: list[Output] = []
@@ -48,7 +48,7 @@ class Trial(Machine):
     def attempt(self, peers: Sequence[func.Func]) -> Trial:
         """`peers` are all the functions that get these arguments."""
         try:
-            self.arguments = self.maker.for_call(self.function, peers)
+            self.arguments = self.generator.for_call(self.function, peers)
             self.results = self.call(self.function.sym_name, self.arguments)
             self.results = [self._returned(each) for each in self.results]
         except Stop as stop:
@@ -87,7 +87,7 @@ class Trial(Machine):
         self.outputs.append(Output("a number", known(value), type))
 
     def external_global(self, name: str, memref: MemRef) -> None:
-        self.maker.fill(memref, name)
+        self.generator.fill(memref, name)
 
     def call_external(self, function: Op, arguments: Sequence[Any]) -> list[Any]:
         """Unless it is libm's, some fixed function of its arguments that overwrites its memrefs."""
@@ -99,16 +99,16 @@ class Trial(Machine):
         read = [n for n in range(len(arguments)) if "read" in _access(function, n)]
         seen = [self.snapshot(known(arguments[n])) for n in read]
         if type.results:
-            key = scrambled(name, *map(self._fingerprint, seen))
+            key = stable_hash(name, *map(self._fingerprint, seen))
             if in_libm:
                 return [in_libm(*seen)]
         else:
             call = f"a call of {spell_symbol(name)}"
             shown = (Output(call, x, type.inputs[n]) for n, x in zip(read, seen, strict=True))
             self.outputs += [Output(call), *shown]
-            key = scrambled(name, len(self.outputs))
-        maker = Arguments(Choices(key, {("mood",): 0}), self.numbers, self)
-        results = [maker.value(result, n) for n, result in enumerate(type.results)]
+            key = stable_hash(name, len(self.outputs))
+        generator = Arguments(Choices(key, {("distribution",): 0}), self.numbers, self)
+        results = [generator.value(result, n) for n, result in enumerate(type.results)]
         is_reader = name.startswith(("print", "verify"))
         written = {
             ("argument", n): each
@@ -120,7 +120,7 @@ class Trial(Machine):
             if isinstance(each, MemRef) and each.buffer.kind != "constant":
                 self.spend(math.prod(each.sizes))
                 for point in each.points():
-                    each.store(point, maker.value(each.element, *label, point))
+                    each.store(point, generator.value(each.element, *label, point))
         return results
 
     def _fingerprint(self, value: Any) -> object:

@@ -1,4 +1,4 @@
-"""What each op means, stated by running it: slowly, with no LLVM, and stopping at any doubt.
+"""The reference interpreter: the semantics of each op, with checks for undefined behaviour.
 
 It judges the rest of the compiler, so it uses no fold, no layout algebra and no lowering.
 """

@@ -48,7 +48,7 @@ def evaluate(map: AffineMap, inputs: Sequence[Any], m: Machine) -> list[Any]:
 
 
 def _as_index(exact: int, m: Machine) -> int:
-    """It wraps. But passes rearrange these sums as if it could not, so that is no standard."""
+    """Wrap to 64 bits. Passes assume that affine arithmetic never overflows."""
     if signed(exact, 64) != exact:
         m.unspecified("affine arithmetic that overflows")
     return signed(exact, 64)

@@ -24,7 +24,7 @@ def softmax(op: linalg.Softmax, m: Machine) -> list[Any]:
     require(isinstance(type, FloatType), "its elements are not floats")
     if isinstance(source, MemRef):
         buffer, source = source, m.tabulate(source.sizes, source.load)
-        if buffer.sizes == dest.sizes and _overwrites_too_soon(buffer, dest):
+        if buffer.sizes == dest.sizes and _overlaps_partly(buffer, dest):
             m.unspecified("the order in which a softmax writes to memory that overlaps")
     shape = dest.sizes if isinstance(dest, MemRef) else dest.shape
     require(source.shape == shape, "its operands have the shapes {} and {}", source.shape, shape)
@@ -43,7 +43,7 @@ def softmax(op: linalg.Softmax, m: Machine) -> list[Any]:
     return [out] if op.results else []
 
 
-def _overwrites_too_soon(source: MemRef, dest: MemRef) -> bool:
+def _overlaps_partly(source: MemRef, dest: MemRef) -> bool:
     """Whether an element of `dest` is also another of its own, or another of `source`."""
     read, written = ([x.base + x.position(at) for at in x.points()] for x in (source, dest))
     is_shifted = source.buffer is dest.buffer and read != written

@@ -119,9 +119,9 @@ def count(op: scf.For, m: Machine) -> list[Any]:
 
 @rules.on(scf.While)
 def repeat(op: scf.While, m: Machine) -> list[Any]:
-    goes_on, *values = m.run(op.before, *m.all(op.inits))
-    while known(goes_on):
-        goes_on, *values = m.run(op.before, *m.run(op.after, *values))
+    condition, *values = m.run(op.before, *m.all(op.inits))
+    while known(condition):
+        condition, *values = m.run(op.before, *m.run(op.after, *values))
     return values
 
 
@@ -151,7 +151,7 @@ def in_parallel(op: scf.InParallel, m: Machine) -> None:
         m.step(insertion)
 
 
-# What the optimiser leaves of the llvm dialect on the way that small arrays take.
+# The llvm ops that the optimiser emits.
 
 
 @rules.on(llvm.Fence)

@@ -30,11 +30,11 @@ class Jump(NamedTuple):
 
 
 class Machine:
-    """One run of a module. A subclass may stand in for the world outside it."""
+    """One run of a module. A subclass may model its environment."""
 
     is_standard = False
-    """Whether other runs are judged by this one. It then tracks how far rounding may move each
-    float, and stops where another outcome would be as right."""
+    """Whether this run is the reference for others. It then tracks an error bound for each float,
+    and stops where the outcome is nondeterministic."""
     runs_backwards = False
     """The order in which parallel loops run, which should not matter."""
 
@@ -43,7 +43,7 @@ class Machine:
         self.resources = getattr(module, "resources", {})
         self.steps, self.most_steps = 0, most_steps
         self.values: dict[Value, Any] = {}
-        """Of the call in hand."""
+        """Of the current call."""
         self.globals: dict[str, MemRef] = {}
         self.variables: dict[str, Any] = {}
         """The value of each `ml_program.global` that has been used."""
@@ -88,8 +88,8 @@ class Machine:
         """An op with an `alignment` promises that the element's address is a multiple of it."""
         if not (alignment := op.props.get("alignment")):
             return
-        size, maker = size_of(memref.buffer.scalar), memref.buffer.origin
-        if alignment > ((maker and maker.props.get("alignment")) or size):
+        size, allocation = size_of(memref.buffer.scalar), memref.buffer.origin
+        if alignment > ((allocation and allocation.props.get("alignment")) or size):
             self.unspecified("where a buffer happens to start")
         scalar, count = scalars_in(memref.element)
         position = memref.offset + sum(map(int.__mul__, point, memref.strides))
@@ -154,7 +154,7 @@ class Machine:
             stop.notes.append((op, "it is reached from this call"))
         raise stop
 
-    # The world outside.
+    # The environment: external symbols and output.
 
     def call_external(self, function: Op, arguments: Sequence[Any]) -> list[Any]:
         name = spell_symbol(function.props["sym_name"])

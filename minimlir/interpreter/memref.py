@@ -197,8 +197,8 @@ def metadata(op: memref.ExtractStridedMetadata, m: Machine) -> list[Any]:
     source = m.known(op.source)
     numbers = [source.offset, *source.strides]
     if m.is_standard and op.source.op:
-        # A pass may change the numbers of a view that select nothing.
-        stated, anything = static_numbers(op.source.type), Poison("a stride that is moot", op)
+        # A pass may change the stride of a unit dimension, and the layout of an empty view.
+        stated, anything = static_numbers(op.source.type), Poison("an unspecified stride", op)
         for n, size in enumerate([0, *source.sizes]):
             if stated[n] is DYNAMIC and (size == 1 or 0 in source.sizes):
                 numbers[n] = anything

@@ -34,12 +34,12 @@ class AssertionFailed(Stop):
 
 
 class Unspecified(Stop):
-    """More than one outcome would be right, so this run is no standard for another."""
+    """The outcome is nondeterministic, so this run cannot be the reference for another."""
 
 
 class Unsupported(Stop):
     def __init__(self, what: str = "") -> None:
-        super().__init__(f"is not known to the interpreter{what and ' for '}{what}")
+        super().__init__(f"is not supported by the interpreter{what and ' for '}{what}")
 
 
 class TooLong(Stop):

@@ -1,6 +1,6 @@
 """The memref ops that see the same memory in another way.
 
-Passes may compute a view early, where the program would not have. So a view that makes no sense is
+Passes may compute a view early, where the program would not have. So an invalid view is
 poison, and only its use is undefined.
 """
 
@@ -52,7 +52,7 @@ def require_shape(sizes: Point, type: Any) -> None:
 
 
 def as_type(source: MemRef, type: Type) -> MemRef:
-    """It must be what the type says. The stride of a dimension of size 1 is moot."""
+    """Check a view against its type. The stride of a dimension of size 1 does not matter."""
     if not isinstance(type, MemRefType):
         return source
     require_shape(source.sizes, type)

@@ -1,4 +1,4 @@
-"""The world that `minimlir-run --interpret` gives a program: the runner utilities, and libm."""
+"""The environment of `minimlir-run --interpret`: the runner utilities, and libm."""
 
 from __future__ import annotations
 

@@ -75,7 +75,7 @@ def test_arguments_may_overlap():
     ("body", "reason"),
     [
         ("%z = arith.constant 0 : i32\n%r = arith.divui %x, %z : i32", "undefined"),
-        ("%s = vector.vscale\n%r = arith.index_cast %s : index to i32", "beyond the interpreter"),
+        ("%s = vector.vscale\n%r = arith.index_cast %s : index to i32", "unsupported"),
         ("affine.for %i = 0 to 1000000000 {}\n%r = arith.addi %x, %x : i32", "too long"),
     ],
 )

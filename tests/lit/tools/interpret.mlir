@@ -97,7 +97,7 @@ func.func private @rand() -> i32
 
 // EXTERNAL: {{^}}1.5
 // EXTERNAL-NEXT: {{^}}0
-// EXTERNAL-NEXT: is not known to the interpreter for the external function @rand
+// EXTERNAL-NEXT: is not supported by the interpreter for the external function @rand
 func.func @externals() {
   %x = arith.constant 2.25 : f32
   %root = call @sqrtf(%x) : (f32) -> f32
