@@ -105,7 +105,10 @@ class DelinearizeIndex(_MixedRadix, name="affine.delinearize_index"):
 
 
 class LinearizeIndex(_MixedRadix, name="affine.linearize_index"):
-    """The index with the given digits. `disjoint` promises that each is within its bound."""
+    """The index with the given digits. `disjoint` promises that each is within its bound.
+
+    The first digit may be negative even so, which makes the whole index negative.
+    """
 
     digits: Sequence[Value] = operands(INDEX)
     static_basis: tuple[Extent, ...] = prop(EXTENTS)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 import operator
-from functools import partial
+from functools import partial, reduce
 from typing import Any
 
 from minimlir.dialects import memref
@@ -26,21 +26,31 @@ def flatten_memref(root: Op) -> None:
 
 
 def _is_flattenable(type: MemRefType) -> bool:
-    """A row cannot hold elements that come before its first, nor more than an index counts."""
+    """Whether it is strided, has several dimensions, and spans no more than an index counts."""
     if type.rank < 2 or not type.strided or 0 in type.shape:
         return False
     sizes, strides = ([n if isinstance(n, int) else 1 for n in each] for each in type.known[1:])
-    reach = sum(map(operator.mul, sizes, strides))
-    return min(strides) >= 0 and fits_index(max(reach, math.prod(sizes)))
+    reach = sum(map(operator.mul, sizes, map(abs, strides)))
+    return fits_index(max(reach, math.prod(sizes)))
 
 
-def _length(b: Builder, layout: Layout[Formula], type: MemRefType) -> Mixed:
-    """Of the row. It includes the padding after the last element."""
-    spans = [stride * size for stride, size in zip(layout.strides, layout.sizes, strict=True)]
-    if type.layout and DYNAMIC not in type.known.strides:
-        # Dimensions that overlap or interleave reach further than any one of them does.
+def _may_descend(type: MemRefType) -> bool:
+    """Whether a stride may be negative."""
+    return bool(type.layout) and any(not isinstance(n, int) or n < 0 for n in type.known.strides)
+
+
+def _extent(b: Builder, layout: Layout[Formula], type: MemRefType) -> tuple[Formula | int, Mixed]:
+    """How many cells of the row come before element 0, and the row's length."""
+    pairs = [*zip(layout.strides, layout.sizes, strict=True)]
+    if _may_descend(type):
+        spans = [stride * (size + -1) for stride, size in pairs]
+        backward = [lift(b, greatest(b, [0, span * -1])) for span in spans]
+        before = reduce(operator.add, backward)
+        return before, as_mixed(reduce(operator.add, spans, before * 2 + 1))
+    spans = [stride * size for stride, size in pairs]  # With the padding after the last element.
+    if type.layout:  # Dimensions that overlap or interleave reach further than any one of them.
         spans.append(layout._replace(offset=1).linearize([size + -1 for size in layout.sizes]))
-    return greatest(b, spans)
+    return 0, greatest(b, spans)
 
 
 def _row_type(type: MemRefType, length: Mixed = 0) -> MemRefType:
@@ -49,19 +59,23 @@ def _row_type(type: MemRefType, length: Mixed = 0) -> MemRefType:
 
 @_flatten.on(Access)
 def flatten_access(op: Access, b: Rewriter) -> Replacement:
-    """m[i] = row(m)[sum(i * strides)]"""
+    """m[i] = row(m)[sum(i * strides)], where the row starts at the lowest address of an element."""
     access = Movable.of(op)
     if not access or not _is_flattenable(type := access.buffer.type):
         return None
     tracks = {dim: 0 for dim, stride in enumerate(type.known.strides) if stride == 1}
     if access.is_affine and DYNAMIC in type.known.strides:
         return None
+    if access.is_affine and _may_descend(type) and not type.is_static:
+        return None  # Where the row starts may be no affine symbol.
     if not access.can_move(_row_type(type), tracks):
         return None
     whole = b.add(memref.ExtractStridedMetadata(access.buffer)).layout
     layout = whole._replace(offset=0).map(partial(lift, b))
-    index = b.index(as_mixed(layout.linearize([lift(b, index) for index in access.indices(b)])))
-    row: Layout[Any] = Layout(whole.offset, (_length(b, layout, type),), (1,))
+    start, length = _extent(b, layout, type)
+    position = layout.linearize([lift(b, index) for index in access.indices(b)])
+    index = b.index(as_mixed(position + start))
+    row: Layout[Any] = Layout(as_mixed(lift(b, whole.offset) + start * -1), (length,), (1,))
     before = op.operands
     access.move(b, memref.ReinterpretCast.emit(b, access.buffer, row), at([index]), tracks)
     b.released(before)
@@ -72,10 +86,10 @@ def flatten_access(op: Access, b: Rewriter) -> Replacement:
 def flatten_allocation(op: memref.Allocation, b: Rewriter) -> Replacement:
     """A fresh buffer is a fresh row, reinterpreted."""
     type = op.out.type
-    if not _is_flattenable(type) or op.symbols:
+    if not _is_flattenable(type) or op.symbols or _may_descend(type):
         return None
     layout = row_major([lift(b, size) for size in op.sizes]).refined(type.known)
-    length = _length(b, layout, type)
+    _, length = _extent(b, layout, type)
     row = op.clone()
     row.dynamic_sizes, row.out.type = mixed.split([length])[1], _row_type(type, length)
     return memref.ReinterpretCast.emit(b, b.emit(row), mixed_layout(layout), type)

@@ -127,8 +127,8 @@ def linearize_unit_digits(op: LinearizeIndex, b: Rewriter) -> Replacement:
     """A digit that is 0, and has the bound 1, adds nothing and scales nothing."""
     kept = [
         (digit, bound)
-        for digit, bound in zip(op.digits, op.bounds, strict=True)
-        if bound != 1 or not (op.disjoint or digit.as_int == 0)
+        for n, (digit, bound) in enumerate(zip(op.digits, op.bounds, strict=True))
+        if bound != 1 or not (digit.as_int == 0 or (op.disjoint and n))  # The first may be < 0.
     ]
     if len(kept) == len(op.digits):
         return None

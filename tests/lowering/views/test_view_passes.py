@@ -185,6 +185,18 @@ def test_flattened_allocations(shape, layout):
     np.testing.assert_array_equal(array, 2 * np.arange(35).reshape(5, 7))
 
 
+@pytest.mark.parametrize("strides", ["?, ?", "?, 1", "-7, 2", "3, -1", "2, 3"])
+def test_flattening_allows_negative_and_interleaved_strides(strides):
+    before = minimlir.parse(f"""!m = memref<?x3xi32, strided<[{strides}], offset: ?>>
+    func.func @f(%m: !m, %i: index, %j: index) {{
+      %x = memref.load %m[%i, %j] : !m
+      memref.store %x, %m[%j, %i] : !m
+      return }}""")
+    minimlir.run_passes(after := before.clone(), "flatten-memref")
+    assert str(after).count("memref.reinterpret_cast") == 2
+    assert minimlir.compare(before, after)
+
+
 def random_graph(seed):
     """A function of random branches over three slots and a countdown, and what it returns."""
     rng, names = random.Random(seed), (f"%v{n}" for n in itertools.count())

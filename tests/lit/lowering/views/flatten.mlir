@@ -11,7 +11,9 @@ func.func @overlapping(%m: memref<5x3xf32, strided<[1, 1], offset: 2>>, %i: inde
 }
 
 // CHECK-LABEL: @backwards
-// CHECK-NEXT: memref.load %arg0[%arg1, %arg1]
+// CHECK: %[[INDEX:.*]] = affine.apply affine_map<()[s0] -> (s0 * -2 + 12)>()[%arg1]
+// CHECK: %[[ROW:.*]] = memref.reinterpret_cast %arg0 to offset: [0], sizes: [15], strides: [1]
+// CHECK: memref.load %[[ROW]][%[[INDEX]]]
 func.func @backwards(%m: memref<5x3xf32, strided<[-3, 1], offset: 12>>, %i: index) -> f32 {
   %x = memref.load %m[%i, %i] : memref<5x3xf32, strided<[-3, 1], offset: 12>>
   return %x : f32
