@@ -19,6 +19,7 @@ class LargeArguments(Arguments):
 
     def __init__(self, choices, numbers, m):
         super().__init__(choices, numbers, m)
+        self.has_boundary = False
         self.extents = random.Random(repr(choices.seed)).sample(choices.pick(_EXTENTS, "sizes"), 3)
         if choices.pick((False, True), "plain arrays"):  # Only those get most transformations.
             choices.fixed[("arguments overlap",)] = 0

@@ -10,7 +10,7 @@ from fuzz.oracle import Case, Fault, check
 from fuzz.seeds import FOLDERS, files_in, seeds_of
 
 from minimlir.lowering.pipelines import PASSES
-from minimlir.rewrite.passes import Pass
+from minimlir.rewrite.passes import Pass, Pipeline
 
 IDENTITY = "func.func @f(%a: i32) -> i32 { return %a : i32 }"
 
@@ -43,6 +43,19 @@ def test_a_pass_that_breaks_the_ir_is_noticed(compiler, monkeypatch):
     assert check(Case(IDENTITY, ()), compiler) == "executed"
     with pytest.raises(Fault, match="the output of drop-returns"):
         check(Case(IDENTITY, ("drop-returns",)), compiler)
+
+
+def test_an_inner_pass_that_breaks_the_ir_is_noticed(compiler, monkeypatch):
+    def swap_ops(module):
+        block = next(op for op in module.walk() if op.name == "func.return").block
+        block.first.next.move_before(block.first)
+
+    monkeypatch.setitem(PASSES, "swap", Pass(swap_ops, ""))
+    monkeypatch.setitem(PASSES, "there-and-back", Pass(Pipeline("swap", "swap"), ""))
+    text = """func.func @f() -> i8 {
+      %x = arith.constant 1 : i8  %y = arith.addi %x, %x : i8  return %y : i8 }"""
+    with pytest.raises(Fault, match="the output of swap"):
+        check(Case(text, ("there-and-back",)), compiler)
 
 
 def test_a_pass_that_changes_a_result_is_noticed(compiler, monkeypatch):

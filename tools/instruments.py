@@ -2,17 +2,25 @@
 
 from __future__ import annotations
 
+import atexit
 import sys
 from collections import defaultdict
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
+from functools import cache
 from textwrap import indent
 from time import perf_counter
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from minimlir.ir import LocatedError, Op, verify
 from minimlir.rewrite.passes import Step
 from minimlir.syntax.printer import Style, print_op
+
+if TYPE_CHECKING:
+    from minimlir.comparison.child import Child
+
+NOTHING_COMPARED = 4
+"""The exit status when no call could be compared."""
 
 
 class Dumps(NamedTuple):
@@ -46,8 +54,9 @@ class Judge:
     """Compares a module before and after each step."""
 
     def __init__(self) -> None:
-        self._standard: Op | None = None
+        self._reference: Op | None = None
         """The last version that could be tried. A later one may, say, depend on an address."""
+        self.comparisons = self.calls = 0
 
     @contextmanager
     def around(self, step: Step, op: Op) -> Iterator[None]:
@@ -60,15 +69,31 @@ class Judge:
             return
         verify(op)  # The interpreter trusts its input.
         only = op.props["sym_name"] if getattr(op, "is_public", False) else None
-        found = compare_modules(before, module, only=only)
-        if self._standard and not found.differs and not all(found.calls.values()):
-            older = compare_modules(self._standard, module, only=only)
+        found = compare_modules(before, module, only=only, child=_child())
+        if self._reference and not found.differs and not all(found.calls.values()):
+            older = compare_modules(self._reference, module, only=only, child=_child())
             if older.differs or any(older.calls.get(f) for f, n in found.calls.items() if not n):
-                before, found = self._standard, older
-        self._standard = before
+                before, found = self._reference, older
+        self._reference = before
+        self.comparisons, self.calls = self.comparisons + 1, self.calls + sum(found.calls.values())
         if found.differs:
             raise Differs(op.loc, f"the pass '{step.name}' changes what the program does\n{found}")
         print(indent(str(found), f"{step.name}: "), file=sys.stderr)
+
+
+def status_of(judges: Collection[Judge]) -> int:
+    """The exit status of a run that found no difference. An unchanged program needs no call."""
+    is_changed = any(judge.comparisons for judge in judges)
+    return NOTHING_COMPARED * (is_changed and not any(judge.calls for judge in judges))
+
+
+@cache
+def _child() -> Child:
+    """One process runs the machine code of all passes, so it compiles each version once."""
+    from minimlir.comparison.child import Child
+
+    atexit.register((child := Child()).close)
+    return child
 
 
 class Timer:

@@ -3,53 +3,116 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
+
 from minimlir.dialects import func
-from minimlir.interpreter import Machine, Unsupported
-from minimlir.interpreter.memory import MemRef, allocate, dense_strides
+from minimlir.interpreter import Machine, TooLong, Unsupported
+from minimlir.interpreter.memory import Buffer, MemRef, allocate, dense_strides
 from minimlir.interpreter.memref import new_memref
 from minimlir.interpreter.stops import require
-from minimlir.interpreter.values import Point
+from minimlir.interpreter.values import Point, fit, size_of
 from minimlir.ir import DYNAMIC, AffineMap, MemRefType, Type, VectorType
-from minimlir.ir.types import AnyMemRefType, ComplexType, ScalarType, ShapedType, UnrankedTensorType
+from minimlir.ir.types import (
+    AnyMemRefType,
+    ComplexType,
+    IntegerLike,
+    ScalarType,
+    ShapedType,
+    UnrankedTensorType,
+)
 
-from .choices import Choices
-from .numbers import DISTRIBUTIONS, Numbers
+from .arrays import Contents, buffers_of, encode
+from .choices import Choices, Label, stable_hash
+from .numbers import DISTRIBUTIONS, Numbers, bulk_pool
 
 _SIZES = (1, 2, 3, 4, 0, 5, 2, 3, 4, 7, 8, 12, 17)
 _LAYOUTS = ("rows", "columns", "padded", "reversed", "spaced", "rows", "broadcast", "overlapping")
+DISTRIBUTION, BOUNDARY, LARGE_DIMENSIONS = ("distribution",), ("boundary",), ("large dimensions",)
+"""The labels of the choices that a search fixes."""
+_MOST_BULK_CELLS, _MOST_BOUNDARY_CELLS = 1 << 26, 1 << 21
 
 
 class Arguments:
+    is_bulk = False
+    """Whether all cells are drawn at once, for machine code."""
+
     def __init__(self, choices: Choices, numbers: Numbers, m: Machine) -> None:
         self.choices, self.numbers, self.m = choices, numbers, m
-        self.distribution = choices.pick(DISTRIBUTIONS, "distribution")
+        self.distribution = choices.pick(DISTRIBUTIONS, *DISTRIBUTION)
+        self.has_boundary = self.distribution == "boundary" and bool(numbers.sizes)
+        if self.distribution == "boundary":
+            self.distribution = "small"
+        self.symbols: dict[Label, list[int]] = {}
+        """Of each layout that is an affine map."""
+        self.globals: dict[str, Buffer] = {}
 
     def for_call(self, function: func.Func, others: Sequence[func.Func]) -> list[Any]:
         """`others` are all that will get these arguments, which must suit each of them."""
-        arguments: list[Any] = []
+        return [
+            self.m.tabulate(x.sizes, x.load) if is_array(type) and not _is_memref(type) else x
+            for x, type in zip(self.inputs(others), function.function_type.inputs, strict=True)
+        ]
+
+    def inputs(self, functions: Sequence[func.Func]) -> list[Any]:
+        """The arguments, with a memref for each vector and tensor."""
+        inputs = self._draw(functions)
+        buffers = buffers_of(inputs) if self.is_bulk else []
+        most = _MOST_BOUNDARY_CELLS if BOUNDARY in self.choices.made else _MOST_BULK_CELLS
+        if sum(each.length for each in buffers) > most:
+            raise TooLong(f"has arguments of more than {most:,} elements")
+        for n, buffer in enumerate(buffers):
+            buffer.initial = Contents.of(self.bulk_data(buffer, n), buffer.scalar)
+        return inputs
+
+    def _draw(self, functions: Sequence[func.Func]) -> list[Any]:
+        inputs: list[Any] = []
         aliasable: list[MemRef] = []
-        for n, type in enumerate(function.function_type.inputs):
-            types = [each.function_type.inputs[n] for each in others]
-            stated = {key for f in others if f.arg_attrs for key, _ in f.arg_attrs[n].entries}
-            # A function on tensors may write to the buffers that they become.
-            is_noalias = "llvm.noalias" in stated or not all(map(_is_memref, types))
-            if not any(map(_is_memref, types)):
-                arguments.append(self.value(type, n))
+        for n in range(len(functions[0].function_type.inputs)):
+            if not is_array(type := argument_type(functions, n)):
+                inputs.append(self._scalar(type, n))
                 continue
-            is_distinct = is_noalias or "minimlir.no_self_overlap" in stated
-            memref = self.memref(_most_static(types), is_distinct, n)
+            stated = {key for f in functions if f.arg_attrs for key, _ in f.arg_attrs[n].entries}
+            # A function on tensors may write to the buffers that they become.
+            are_memrefs = all(_is_memref(f.function_type.inputs[n]) for f in functions)
+            is_noalias = "llvm.noalias" in stated or not are_memrefs
+            memref = self.memref(type, is_noalias or "minimlir.no_self_overlap" in stated, n)
             require(memref.buffer.length < 1 << 60, "argument {} would not fit in any memory", n)
             if not is_noalias:
                 memref = self._maybe_aliased(memref, aliasable, n)
                 aliasable.append(memref)
-            arguments.append(
-                memref if _is_memref(type) else self.m.tabulate(memref.sizes, memref.load)
-            )
-        return arguments
+            inputs.append(memref)
+        return inputs
+
+    def bulk_data(self, buffer: Buffer, n: int) -> bytes:
+        """Signed floats show the most, but some programs are defined only on positive ones."""
+        pool = bulk_pool(buffer.scalar, self.choices.pick((True, False), "signed"))
+        cells = np.array(
+            [encode(each, buffer.scalar) for each in pool], f"V{size_of(buffer.scalar)}"
+        )
+        random = np.random.default_rng(stable_hash(self.choices.seed, n))
+        return random.choice(cells, buffer.length).tobytes()
+
+    def _scalar(self, type: Type, n: int) -> Any:
+        """An integer may be a size too."""
+        may_be_size = self.has_boundary and isinstance(type, IntegerLike) and type.width > 1
+        size = self._boundary_size((n,), n, 4) if may_be_size else None
+        return fit(size, type) if size else self.value(type, n)
+
+    def _boundary_size(self, label: Label, position: int, count: int) -> int | None:
+        """The call's one large size goes to all dimensions, to one of each array, or to any."""
+        which = self.choices.pick(("all", 0, -1, 1, -2, "any", "any"), *LARGE_DIMENSIONS)
+        if which == "any":
+            is_large = self.choices.pick((False, True), *label, position, "large")
+        else:
+            is_large = not isinstance(which, int) or position % count == which % count
+        return self.choices.pick(self.numbers.sizes, *BOUNDARY) if is_large else None
+
+    def external_global(self, name: str, memref: MemRef) -> None:
+        self.globals[name] = self.fill(memref, name).buffer
 
     def value(self, type: Type, *label: object) -> Any:
         if isinstance(type, AnyMemRefType):
@@ -68,7 +131,10 @@ class Arguments:
         scalar = memref.buffer.scalar
         if not isinstance(scalar, ScalarType | ComplexType):
             raise Unsupported(f"buffers of {scalar}")
-        memref.buffer.initial = lambda cell: self.value(scalar, *label, "cell", cell)
+        drawn = self.choices.cells.setdefault(label, {})
+        memref.buffer.initial = Contents(
+            lambda cell: self.value(scalar, *label, "cell", cell), drawn
+        )
         return memref
 
     def _sizes(self, type: Type, label: tuple[object, ...]) -> Point:
@@ -80,11 +146,15 @@ class Arguments:
         return tuple(
             size
             if isinstance(size, int)
-            else pick(_SIZES, "size", pick(range(kinds), *label, "size", dim))
+            else (self.has_boundary and self._boundary_size(label, dim, rank))
+            or pick(_SIZES, "size", pick(range(kinds), *label, "size", dim))
             for dim, size in enumerate(shape)
         )
 
-    def memref(self, type: AnyMemRefType, is_distinct: bool, *label: object) -> MemRef:
+    def memref(self, type: Any, is_distinct: bool, *label: object) -> MemRef:
+        """For an array of any kind."""
+        if isinstance(type, VectorType) and type.scalable:
+            raise Unsupported(str(type))
         sizes = self._sizes(type, label)
         layout = type.layout if isinstance(type, MemRefType) else None
         if layout is None:
@@ -92,6 +162,7 @@ class Arguments:
         assert isinstance(type, MemRefType)
         if isinstance(layout, AffineMap):
             symbols = [self.choices.pick((1, 2, 5, 32), *label, n) for n in range(layout.symbols)]
+            self.symbols[label] = symbols
             return self.fill(new_memref(type, sizes, symbols, "heap", None, self.m), *label)
         kind = self.choices.pick(_LAYOUTS[:-2] if is_distinct else _LAYOUTS, *label, "layout")
         is_partly_stated = any(isinstance(stride, int) for stride in layout.strides)
@@ -120,12 +191,21 @@ class Arguments:
         return replace(memref, buffer=peer.buffer, base=memref.base + shift)
 
 
+Generator = Callable[[Machine], Arguments]
+"""Gives each run its own copy of the same arguments."""
+
+
+def is_array(type: Type) -> bool:
+    return isinstance(type, ShapedType | AnyMemRefType | UnrankedTensorType)
+
+
 def _is_memref(type: Type) -> bool:
     return isinstance(type, AnyMemRefType)
 
 
-def _most_static(types: Sequence[Type]) -> AnyMemRefType:
-    """The memref type that says the most."""
+def argument_type(functions: Sequence[func.Func], n: int) -> Type:
+    """The most static of the types that the functions give an argument, and a memref if any is."""
+    types = [each.function_type.inputs[n] for each in functions]
     memrefs = [type for type in types if isinstance(type, AnyMemRefType)]
 
     def unknowns(type: AnyMemRefType) -> float:
@@ -134,7 +214,7 @@ def _most_static(types: Sequence[Type]) -> AnyMemRefType:
         numbers = type.known.numbers if type.layout and type.strided else type.shape
         return numbers.count(DYNAMIC)
 
-    return min(memrefs, key=unknowns)
+    return min(memrefs, key=unknowns) if memrefs else types[0]
 
 
 def _strides(kind: str, sizes: Point) -> list[int]:

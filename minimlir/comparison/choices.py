@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from hashlib import blake2b
-from typing import TypeVar
+from typing import Any, TypeVar
 
 T = TypeVar("T")
 Label = tuple[object, ...]
@@ -22,6 +22,8 @@ class Choices:
     def __init__(self, seed: object, fixed: dict[Label, int] | None = None) -> None:
         self.seed, self.fixed = seed, fixed or {}
         self.made: dict[Label, int] = {}
+        self.cells: dict[Label, dict[int, Any]] = {}
+        """Of each buffer, those that have been drawn from these choices."""
 
     def below(self, limit: int, *label: object, likely: Callable[[int], int] = int) -> int:
         """`likely` turns a random number into the choice, to favour some."""

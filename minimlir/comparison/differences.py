@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator
-from itertools import zip_longest
+from itertools import islice, zip_longest
 from typing import Any
 
 import numpy as np
 
-from minimlir.dialects import memref
+from minimlir.dialects import func, memref
 from minimlir.interpreter.memory import Buffer, MemRef
 from minimlir.interpreter.memref import global_memref
 from minimlir.interpreter.tolerance import Roughly
@@ -19,13 +19,16 @@ from minimlir.ir.attributes import spell_symbol
 from minimlir.ir.diagnostics import listed
 from minimlir.ir.types import element_type
 
+from .races import UNORDERED
 from .trial import Output, Trial
+
+STOP = "stop"
 
 
 def agrees(before: Any, after: Any) -> bool:
     """Whether `after` refines `before`. Poison allows anything, and all NaNs are alike."""
     if isinstance(before, Poison) or isinstance(after, Poison):
-        return isinstance(before, Poison)
+        return isinstance(before, Poison) or after.cause == UNORDERED.cause
     if isinstance(before, Complex):
         return agrees(before.real, after.real) and agrees(before.imag, after.imag)
     if not isinstance(before, float):
@@ -51,7 +54,7 @@ def value_differences(what: str, before: Any, after: Any, type: Type) -> Iterato
                 f"{what}[{listed(at)}]", before[at], after[at], element_type(type)
             )
     elif isinstance(before, np.ndarray):
-        if not all(isinstance(each, Poison) for each in before.flat):
+        if not all(agrees(each, after) for each in before.flat):
             yield f"{what} is now poison, from {after.cause}"
     elif not agrees(before, after):
         slack = f" ± {before.tolerance:.2g}" if isinstance(before, Roughly) else ""
@@ -59,12 +62,35 @@ def value_differences(what: str, before: Any, after: Any, type: Type) -> Iterato
         yield f"{what} was {spell(before, type)}{slack}, and is now {spell(after, type)}{cause}"
 
 
-def differences(before: Trial, after: Trial) -> Iterator[str]:
-    """`before` must be defined."""
+def differences(before: Trial, after: Trial) -> dict[str, str]:
+    """The first difference in each result, argument and global. `before` must be defined."""
+    found = ((key, next(texts, "")) for key, texts in _observables(before, after))
+    return {key: text for key, text in found if text}
+
+
+def _observables(before: Trial, after: Trial) -> Iterator[tuple[str, Iterator[str]]]:
     if after.stop and not (before.stop and after.is_defined):
-        yield f"it now stops:\n{after.stop.located()}"
+        yield STOP, iter([f"it now stops:\n{after.stop.located()}"])
     if before.stop and not after.stop:
-        yield f"it no longer stops:\n{before.stop.located()}"
+        yield STOP, iter([f"it no longer stops:\n{before.stop.located()}"])
+    yield "output", _output_differences(before, after)
+    if before.stop or after.stop:
+        return
+    types = before.function.function_type.results
+    for n, values in enumerate(zip(before.results, after.results, types, strict=True)):
+        yield f"result {n}", value_differences(f"result {n}", *values)
+    pairs = zip(argument_names(before.function), before.arguments, after.arguments, strict=True)
+    for name, first, second in pairs:
+        if isinstance(first, MemRef) and isinstance(second, MemRef):
+            yield name, _memory_differences(name, first, second)
+    for name in sorted(before.globals.keys() | after.globals.keys()):
+        ops = [trial.symbols.get(name) for trial in (before, after)]
+        if all(isinstance(op, memref.Global) and op.sym_visibility != "private" for op in ops):
+            first, second = (global_memref(name, trial) for trial in (before, after))
+            yield spell_symbol(name), _memory_differences(spell_symbol(name), first, second)
+
+
+def _output_differences(before: Trial, after: Trial) -> Iterator[str]:
     nothing = Output("nothing")
     for n, (old, new) in enumerate(zip_longest(before.outputs, after.outputs, fillvalue=nothing)):
         if old.what != new.what:
@@ -72,26 +98,17 @@ def differences(before: Trial, after: Trial) -> Iterator[str]:
         elif old.type:
             what = f"item {n} of the output, {old.what},"
             yield from value_differences(what, old.value, new.value, old.type)
-    if before.stop:
-        return
-    types = before.function.function_type.results
-    for n, (first, second, type) in enumerate(
-        zip(before.results, after.results, types, strict=True)
-    ):
-        yield from value_differences(f"result {n}", first, second, type)
-    pairs = zip(argument_names(before), before.arguments, after.arguments, strict=True)
-    for name, first, second in pairs:
-        if isinstance(first, MemRef) and isinstance(second, MemRef):
-            yield from _memory_differences(name, first, second)
-    for name in sorted(before.globals.keys() | after.globals.keys()):
-        ops = [trial.symbols.get(name) for trial in (before, after)]
-        if all(isinstance(op, memref.Global) and op.sym_visibility != "private" for op in ops):
-            first, second = (global_memref(name, trial) for trial in (before, after))
-            yield from _memory_differences(spell_symbol(name), first, second)
 
 
-def argument_names(trial: Trial) -> list[str]:
-    return [each.name or f"%arg{each.index}" for each in trial.function.body.entry.arguments]
+def argument_names(function: func.Func) -> list[str]:
+    return [each.name or f"%arg{each.index}" for each in function.body.entry.arguments]
+
+
+def spell_cell(name: str, memref: MemRef, cell: int) -> str:
+    """A cell of a memref's buffer, as an element of the memref if it is one."""
+    points = islice(memref.points(), 1 << 20) if memref.element is memref.buffer.scalar else ()
+    point = next((at for at in points if memref.base + memref.position(at) == cell), None)
+    return f"cell {cell} of {name}'s buffer" if point is None else f"{name}[{listed(point)}]"
 
 
 def _memory_differences(name: str, before: MemRef, after: MemRef) -> Iterator[str]:
@@ -102,9 +119,4 @@ def _memory_differences(name: str, before: MemRef, after: MemRef) -> Iterator[st
     for cell in () if old.ending else sorted(old.cells.keys() | after.buffer.cells.keys()):
         first, second = old.peek(cell), after.buffer.peek(cell)
         if not agrees(first, second):
-            places = (at for at in before.points() if before.base + before.position(at) == cell)
-            point = next(places, None) if before.element is old.scalar else None
-            what = (
-                f"cell {cell} of {name}'s buffer" if point is None else f"{name}[{listed(point)}]"
-            )
-            yield from value_differences(what, first, second, old.scalar)
+            yield from value_differences(spell_cell(name, before, cell), first, second, old.scalar)

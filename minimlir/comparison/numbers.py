@@ -3,43 +3,89 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cache
 from typing import Any
 
+from minimlir.dialects import arith
 from minimlir.interpreter import Unsupported
 from minimlir.interpreter.values import Complex, fit, from_bits, to_bits
 from minimlir.ir import AffineMap, DenseAttr, FloatAttr, IntegerAttr, IntegerSet, Op, Type
 from minimlir.ir.affine import Constant
 from minimlir.ir.attributes import scalar_attr
-from minimlir.ir.types import ComplexType, FloatType, IntegerLike, ScalarType
+from minimlir.ir.types import ComplexType, FloatType, IntegerLike, ScalarType, ShapedType
 
 from .choices import Choices, stable_hash
 
-DISTRIBUTIONS = ("small", "small", "mixed", "edges", "mixed", "bits")
-"""Most programs are undefined on wild numbers, so each call keeps to one distribution."""
-_MOST_CONSTANTS = 24
+DISTRIBUTIONS = ("small", "small", "mixed", "edges", "mixed", "bits", "boundary")
+"""Most programs are undefined on extreme numbers, so each call keeps to one input distribution."""
+_MOST_CONSTANTS, _MOST_TILES = 24, 10
+_TILES = range(5, (1 << 20) + 1)
+"""The constants that may be the size of a tile, and that the usual sizes may not pass."""
 _ORDINARY = 1 << 32
 """A choice beyond the listed numbers is an ordinary number up to here, and then any bits."""
 
 
-def constants_in(*modules: Op) -> list[float]:
+def _constants(op: Op) -> Iterator[float]:
+    """The numbers in an op's properties, affine maps and types."""
+    items: list[Any] = [value for key, value in op.props.items() if key != "alignment"]
+    items += (value.type for value in (*op.operands, *op.results))
+    if isinstance(op, arith.ShLI | arith.ShRSI | arith.ShRUI) and 0 < (op.rhs.as_int or 0) < 32:
+        items.append(1 << (op.rhs.as_int or 0))
+    for item in items:
+        if isinstance(item, DenseAttr) and isinstance(item.type.element, ScalarType):
+            item = scalar_attr(item.values[0], item.type.element) if item.values else None
+        item = item.map if isinstance(item, IntegerSet) else item
+        if isinstance(item, AffineMap):
+            nodes = (node for result in item.results for node in result.nodes())
+            yield from (abs(node.value) for node in nodes if isinstance(node, Constant))
+        elif isinstance(item, IntegerAttr | FloatAttr) and math.isfinite(item.value):
+            yield item.value
+        elif isinstance(item, ShapedType):
+            items += item.shape
+        elif isinstance(item, tuple | list):
+            items += item
+        elif type(item) is int:
+            yield item
+
+
+def _ranked(programs: Sequence[Iterable[Op]]) -> list[float]:
+    """The constants, with those first that a pass has added or removed."""
+    found = [dict.fromkeys(n for op in ops for n in _constants(op)) for ops in programs]
+    return sorted(
+        {n: None for each in found for n in each}, key=lambda n: all(n in x for x in found)
+    )
+
+
+def constants_in(*programs: Iterable[Op]) -> list[float]:
     """The constants of the programs, where their behaviour is likeliest to change."""
-    found: dict[float, None] = {}
-    for op in (op for module in modules for op in module.walk()):
-        for item in op.props.values():
-            if isinstance(item, DenseAttr) and isinstance(item.type.element, ScalarType):
-                item = scalar_attr(item.values[0], item.type.element) if item.values else None
-            item = item.map if isinstance(item, IntegerSet) else item
-            if isinstance(item, AffineMap):
-                nodes = (node for result in item.results for node in result.nodes())
-                found |= {abs(node.value): None for node in nodes if isinstance(node, Constant)}
-            elif isinstance(item, IntegerAttr | FloatAttr) and math.isfinite(item.value):
-                found[item.value] = None
-    return [*found][:_MOST_CONSTANTS]
+    return _ranked(programs)[:_MOST_CONSTANTS]
+
+
+def boundary_sizes(*programs: Iterable[Op]) -> list[int]:
+    """Sizes around each constant that may be a tile's. Those just past one tile come first."""
+    whole = (int(abs(n)) for n in _ranked(programs) if n == int(n))
+    tiles = [*dict.fromkeys(n for n in whole if n in _TILES)][:_MOST_TILES]
+    rounds = (1, 1), (1, 0), (2, 3), (1, -1), (2, 0)
+    return [*dict.fromkeys(times * tile + more for times, more in rounds for tile in tiles)]
+
+
+@cache
+def bulk_pool(type: Type, is_signed: bool) -> list[Any]:
+    """Values for large arrays: small integers, or floats up to 1, whose sums stay finite."""
+    numbers = [stable_hash(n) for n in range(1021)]
+    if isinstance(type, ComplexType):
+        parts = bulk_pool(type.part, is_signed)
+        return [*map(Complex, parts, parts[::-1])]
+    if isinstance(type, IntegerLike):
+        return [fit(n % 8, type) for n in numbers]
+    pool = [fit((n % 1000 + 1) / 1000, type) for n in numbers]
+    return pool + [-each for each in pool if is_signed]
 
 
 class Numbers:
-    def __init__(self, constants: list[float]) -> None:
-        self.constants = constants
+    def __init__(self, constants: list[float], sizes: Sequence[int] = ()) -> None:
+        self.constants, self.sizes = constants, sizes
         self._lists: dict[Type, tuple[list[Any], int]] = {}
 
     def _listed(self, type: ScalarType) -> tuple[list[Any], int]:
@@ -88,7 +134,7 @@ class Numbers:
         choice = choices.below(1 << 130, *label, likely=likely)
         if choice < len(listed):
             return listed[choice]
-        random = stable_hash(choice)
+        random = stable_hash(choice - len(listed))
         if choice >= len(listed) + _ORDINARY:
             return from_bits(random, type)
         ordinary = (

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
 from typing import Any, NamedTuple
@@ -27,6 +27,8 @@ class Verdict(NamedTuple):
     counterexample: str = ""
     remark: str = ""
     """Why some calls, or all, could not be compared."""
+    dump: Callable[[], str] | None = None
+    """Gives the text of a file that holds the counterexample."""
 
     def __str__(self) -> str:
         name = spell_symbol(self.name)
@@ -61,6 +63,11 @@ class Comparison:
         return "\n".join(map(str, self._verdicts)) or "there is no public function to try"
 
     __repr__ = __str__
+
+
+def saved_counterexample(comparison: Comparison) -> str | None:
+    """The first one, as `minimlir-compare --replay` reads it."""
+    return next((verdict.dump() for verdict in comparison._verdicts if verdict.dump), None)
 
 
 def spell_arguments(

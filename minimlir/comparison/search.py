@@ -1,30 +1,46 @@
-"""Tries calls until one shows a difference or the steps run out."""
+"""Tries calls until one shows a difference or the budget is spent."""
 
 from __future__ import annotations
 
-from collections import Counter
+from collections import Counter, deque
+from collections.abc import Iterator
+from contextlib import closing, nullcontext
+from functools import partial
 from textwrap import indent
+from typing import Any
 
-from minimlir.dialects import affine, func, memref, scf
-from minimlir.interpreter import AssertionFailed, Stop, TooLong, Undefined, Unspecified, Unsupported
-from minimlir.interpreter.values import Poison
-from minimlir.ir import Op, SymbolTable, Type
+from minimlir.dialects import func
+from minimlir.interpreter import (
+    AssertionFailed,
+    Machine,
+    Stop,
+    TooLong,
+    Undefined,
+    Unspecified,
+    Unsupported,
+)
+from minimlir.ir import Error, Op, SymbolTable, Type
+from minimlir.ir.attributes import spell_symbol
 from minimlir.ir.types import AnyMemRefType, AnyTensorType
 from minimlir.lowering.convert.plugin_ops import lower_plugin_ops
 
-from .choices import Choices, shrink
-from .differences import argument_names, differences
-from .numbers import Numbers, constants_in
+from .arguments import BOUNDARY, DISTRIBUTION, LARGE_DIMENSIONS, Arguments, Generator
+from .child import Child
+from .choices import Choices, Label, shrink
+from .compiled import Compiled, why_not_compiled
+from .differences import argument_names
+from .interpreted import SHORT_CALL, Interpreted
+from .numbers import DISTRIBUTIONS, Numbers, boundary_sizes, constants_in
 from .report import Comparison, Verdict, spell_arguments
-from .trial import Trial
+from .saved import Saved, dumps
+from .subject import Subject
 
 CALLS = 200
 STEPS = 1_000_000
 """For each function. A step is about one op on one element."""
-_SHORT_CALL = 20_000
-_METADATA_QUERIES = memref.ExtractStridedMetadata, memref.ExtractAlignedPointerAsIndex, memref.Dim
-_PARALLEL = affine.Parallel, scf.Parallel, scf.Forall
-_ATOMICS = memref.AtomicRMW, memref.GenericAtomicRMW
+_SECONDS, _FIRST_SECONDS = 4, 15
+"""Of machine code: for each function, and for a call while none has been compared."""
+_SMALL_CALLS, _BOUNDARY_CALLS, _RETRIES = 4, 48, 6
 _SKIP_REASONS = {
     Undefined: "undefined",
     AssertionFailed: "undefined",
@@ -39,28 +55,48 @@ def compare_modules(
     after: Op,
     seed: int = 0,
     calls: int = CALLS,
-    steps: int = STEPS,
+    steps: int | None = None,
     only: str | None = None,
+    replay: Saved | None = None,
+    child: Child | None = None,
 ) -> Comparison:
-    """`calls` and `steps` are the most for each function. `only` names the one to try."""
+    """Compare each public function, or `only` one, or only the call to `replay`.
+
+    `calls` and `steps` are the most for each function. Unless `steps` is given, longer calls run as
+    machine code, in `child` or in a process of their own.
+    """
+    verdicts = []
+    with nullcontext(child) if child else closing(Child()) as process:
+        for old, new in _pairs(before, after, replay.function if replay else only):
+            if isinstance(new, str):
+                verdicts.append(Verdict(old.function.sym_name, remark=new))
+                continue
+            search = _Search(old, new, steps or STEPS, None if steps else process)
+            verdicts.append(search.replay(replay) if replay else search.run(seed, calls))
+    if replay and not verdicts:
+        raise Error(
+            f"{replay.path} calls {spell_symbol(replay.function)}, which is not public here"
+        )
+    return Comparison(verdicts)
+
+
+def _pairs(before: Op, after: Op, only: str | None) -> Iterator[tuple[Subject, Subject | str]]:
+    """Each public function with its new version, or with the reason why it has none."""
     before, after = before.clone(), after.clone()
     for module in before, after:
         lower_plugin_ops(module, partial=True)
-    numbers, verdicts = Numbers(constants_in(before, after)), []
     pending = [(before, after)]
-    for old_module, new_module in pending:
-        symbols = SymbolTable(new_module)
-        kinds = [{*map(type, module.walk())} for module in (old_module, new_module)]
-        inner = ([op for op in m.children() if op.name == m.name] for m in (old_module, new_module))
+    for modules in pending:
+        old_symbols, new_symbols = map(SymbolTable, modules)
+        inner = ([op for op in m.children() if op.name == m.name] for m in modules)
         pending += zip(*inner, strict=False)
-        for old in old_module.children():
+        for old in modules[0].children():
             if isinstance(old, func.Func) and old.is_public and only in (None, old.sym_name):
-                new = symbols.get(old.sym_name)
+                new = new_symbols.get(old.sym_name)
                 if isinstance(new, func.Func) and _have_compatible_types(old, new):
-                    verdicts.append(_Search(old, new, kinds, numbers, steps).run(seed, calls))
+                    yield Subject(old, old_symbols), Subject(new, new_symbols)
                 else:
-                    verdicts.append(Verdict(old.sym_name, remark=_why_incompatible(new)))
-    return Comparison(verdicts)
+                    yield Subject(old, old_symbols), _why_incompatible(new)
 
 
 def _have_compatible_types(old: func.Func, new: func.Func) -> bool:
@@ -85,104 +121,128 @@ def _why_incompatible(new: Op | None) -> str:
 
 
 class _Search:
-    def __init__(
-        self,
-        before: func.Func,
-        after: func.Func,
-        kinds: list[set[type[Op]]],
-        numbers: Numbers,
-        steps: int,
-    ) -> None:
-        """`kinds` are those of the ops in each function's module."""
-        self.before, self.after, self.numbers = before, after, numbers
-        self.steps_left = self.call_limit = steps
-        self.was_parallel = not kinds[0].isdisjoint(_PARALLEL)
-        # Atomics are there because the order may vary.
-        self.is_parallel = not kinds[1].isdisjoint(_PARALLEL) and kinds[1].isdisjoint(_ATOMICS)
+    def __init__(self, before: Subject, after: Subject, steps: int, child: Child | None) -> None:
+        self.functions, self.name = [before.function, after.function], before.function.sym_name
+        ops = before.ops, after.ops
+        self.numbers = Numbers(constants_in(*ops), boundary_sizes(*ops))
+        self.interpreted, self.steps = Interpreted(before, after), steps
+        self.refusal = (why_not_compiled(before) or why_not_compiled(after)) if child else None
+        self.compiled = Compiled(before, after, child) if child and not self.refusal else None
+        self.seconds_left: float = _SECONDS
+        self.compared = self.compared_as_code = 0
 
     def run(self, seed: int, calls: int) -> Verdict:
-        name, compared, longest = self.before.sym_name, 0, 0
+        """The first calls have small arguments. Then every other one has a boundary size."""
         skipped: list[Stop] = []
+        boundaries = deque((n, 0) for n in range(len(self.numbers.sizes)))
+        limit, longest, boundary_calls = self.steps, 0, 0  # Static shapes may need all the steps.
         for number in range(calls):
-            # The first call is small, and may take all the steps, since fixed shapes may need them.
-            choices = Choices((seed, number), {("distribution",): 0} if number < 4 else {})
-            outcome = self.judge(choices)
+            steps_left = self.steps - self.interpreted.steps
+            may_compile = bool(self.compiled) and self.seconds_left > 0
+            fixed: dict[Label, int] = {DISTRIBUTION: 0} if number < _SMALL_CALLS else {}
+            boundary, is_due = None, not fixed and (number % 2 == 0 or steps_left < 0)
+            if is_due and boundaries and boundary_calls < _BOUNDARY_CALLS:
+                boundary, boundary_calls = boundaries.popleft(), boundary_calls + 1
+                fixed = {DISTRIBUTION: DISTRIBUTIONS.index("boundary"), BOUNDARY: boundary[0]}
+                fixed[LARGE_DIMENSIONS] = boundary[1]
+            if steps_left < 0 and not (fixed and may_compile):
+                break
+            choices = Choices((seed, number), fixed)
+            generator: Generator = partial(Arguments, choices, self.numbers)
+            most = max(limit, steps_left // 2) if boundary and not may_compile else limit
+            outcome = self.interpreted.judge(generator, most)
             if isinstance(outcome, str):
-                return Verdict(name, compared, self.counterexample(choices))
+                return self._counterexample(*self._shrink(choices, outcome, most))
+            if isinstance(outcome, TooLong):
+                # Extreme integers make calls long on purpose. Those are not worth machine code.
+                if may_compile and (fixed or outcome.op not in self.interpreted.reference_ops):
+                    outcome, generator = self._judge_compiled(generator)
+                    if isinstance(outcome, str):
+                        return self._counterexample(generator, outcome)
+                elif self.refusal and not self.compared:
+                    outcome = self.refusal
             if isinstance(outcome, Stop):
                 skipped.append(outcome)
+                if boundary and boundary[1] < _RETRIES:  # With only some of the sizes large.
+                    boundaries.appendleft((boundary[0], boundary[1] + 1))
             else:
-                compared, longest = compared + 1, max(longest, outcome)
-            self.call_limit = max(_SHORT_CALL, 2 * longest)
-            if self.steps_left < 0 or choices.made.keys() == {("distribution",)}:
+                self.compared += 1
+                longest = longest if boundary else max(longest, outcome)
+            if boundary and LARGE_DIMENSIONS not in choices.made:  # It has no sizes to vary.
+                boundaries.clear()
+            limit = max(SHORT_CALL, 2 * longest)
+            if choices.made.keys() == {DISTRIBUTION}:
                 break
-        return Verdict(name, compared, remark=_why_skipped(skipped, bool(compared)))
+        return self._verdict(skipped)
 
-    def trial(self, function: func.Func, choices: Choices, limit: int, backwards: bool) -> Trial:
-        trial = Trial(function, choices, self.numbers, limit)
-        trial.is_standard, trial.runs_backwards = function is self.before, backwards
-        trial.attempt([self.before, self.after])
-        self.steps_left -= trial.steps
-        return trial
+    def replay(self, saved: Saved) -> Verdict:
+        outcome = self.interpreted.judge(saved.arguments, self.steps)
+        if isinstance(outcome, TooLong) and self.compiled:
+            outcome, _ = self._judge_compiled(saved.arguments)
+        if isinstance(outcome, str):
+            return self._counterexample(saved.arguments, outcome)
+        self.compared += not isinstance(outcome, Stop)
+        return self._verdict([outcome] if isinstance(outcome, Stop) else [])
 
-    def judge(self, choices: Choices) -> str | Stop | int:
-        """A difference, or the reason why there is no telling, or else how many steps it took."""
-        before = self.trial(self.before, choices, self.call_limit, False)
-        if before.stop and not before.is_defined:
-            return before.stop
-        limit = 20 * before.steps + 5 * _SHORT_CALL  # Vectors and expanded ops take many steps.
-        after = self.trial(self.after, choices, limit, False)
-        if isinstance(after.stop, TooLong | Unsupported):
-            return after.stop
-        if after.stop and before.has_bad_view and _is_due_to_a_bad_view(after.stop, before):
-            return after.stop
+    def _machine(self) -> Machine:
+        assert self.functions[0].parent
+        return Machine(self.functions[0].parent)
 
-        def order_mattered() -> bool:
-            return any(differences(before, self.trial(self.before, choices, limit, True)))
+    def _judge_compiled(self, generator: Generator) -> tuple[str | Stop | int, Generator]:
+        """Also gives the generator of the arguments that it used."""
+        assert self.compiled
 
-        if difference := next(differences(before, after), None):
-            if not (self.was_parallel and order_mattered()):
-                return difference
-            race = Unspecified("depends on the order of a parallel loop's iterations")
-            race.op = self.before
-            return race
-        if self.is_parallel:  # If the order did not matter before, it must not now.
-            backwards = self.trial(self.after, choices, limit, True)
-            difference = next(differences(before, backwards), None)
-            if difference and not order_mattered():
-                return f"with parallel loops run backwards, {difference}"
-        return before.steps
+        def in_bulk(m: Machine) -> Arguments:
+            arguments = generator(m)
+            arguments.is_bulk = True
+            return arguments
 
-    def counterexample(self, choices: Choices) -> str:
-        found = {choices: self.judge(choices)}
-        self.steps_left = STEPS
+        try:
+            inputs = in_bulk(self._machine()).inputs(self.functions)
+        except Stop as stop:
+            return stop.at(self.functions[0]), generator
+        start = self.compiled.child.seconds
+        outcome = self.compiled.judge(inputs, _SECONDS if self.compared else _FIRST_SECONDS)
+        self.seconds_left -= self.compiled.child.seconds - start
+        self.compared_as_code += not outcome
+        return outcome or 0, in_bulk
+
+    def _shrink(self, choices: Choices, difference: str, limit: int) -> tuple[Generator, str]:
+        found: dict[Choices, Any] = {choices: difference}
+        end = self.interpreted.steps + STEPS
 
         def still_fails(simpler: Choices) -> bool:
-            found[simpler] = self.judge(simpler) if self.steps_left > 0 else 0
-            return isinstance(found[simpler], str)
+            if self.interpreted.steps < end:
+                generator = partial(Arguments, simpler, self.numbers)
+                found[simpler] = self.interpreted.judge(generator, limit)
+            return isinstance(found.get(simpler), str)
 
         choices = shrink(choices, still_fails)
-        fresh = Trial(self.before, choices, self.numbers, float("inf"))
-        values = fresh.generator.for_call(self.before, [self.before, self.after])
-        lines = [*spell_arguments(argument_names(fresh), values, self.before.function_type.inputs)]
-        return f"{' on' * bool(lines)}:\n" + indent("\n".join([*lines, str(found[choices])]), "  ")
+        self.interpreted.judge(generator := partial(Arguments, choices, self.numbers), limit)
+        return generator, found[choices]
 
-
-def _is_due_to_a_bad_view(stop: Stop, before: Trial) -> bool:
-    """A check may refuse such a view though nothing uses it, its sizes may be asked for early,
-    and it may be copied for the caller."""
-    is_returned = any(isinstance(each, Poison) for each in before.results)
-    is_copied = is_returned and isinstance(stop, Undefined)
-    return isinstance(stop, AssertionFailed) or isinstance(stop.op, _METADATA_QUERIES) or is_copied
-
-
-def _why_skipped(stops: list[Stop], are_some_compared: bool) -> str:
-    kinds = Counter(_SKIP_REASONS[type(stop)] for stop in stops)
-    if are_some_compared:
-        return ", ".join(
-            f"{number} more {'was' if number == 1 else 'were'} {kind}"
-            for kind, number in kinds.items()
+    def _counterexample(self, generator: Generator, difference: str) -> Verdict:
+        function, arguments = self.functions[0], generator(self._machine())
+        arguments.globals = self.interpreted.globals
+        inputs = arguments.inputs(self.functions)
+        lines = [*spell_arguments(argument_names(function), inputs, function.function_type.inputs)]
+        text = f"{' on' * bool(lines)}:\n" + indent("\n".join([*lines, difference]), "  ")
+        return Verdict(
+            self.name, self.compared, text, "", partial(dumps, function, inputs, arguments)
         )
-    if not stops:
-        return "no call was made"
-    return f"every call was {' or '.join(kinds)}, as here:\n{indent(str(stops[0].located()), '  ')}"
+
+    def _verdict(self, stops: list[Stop]) -> Verdict:
+        kinds = Counter(
+            next(reason for kind, reason in _SKIP_REASONS.items() if isinstance(stop, kind))
+            for stop in stops
+        )
+        if self.compared:
+            notes = [f"{self.compared_as_code} as machine code"] * bool(self.compared_as_code)
+            notes += (f"{n} more {'was' if n == 1 else 'were'} {why}" for why, n in kinds.items())
+            return Verdict(self.name, self.compared, remark=", ".join(notes))
+        if not stops:
+            return Verdict(self.name, remark="no call was made")
+        example = indent(str(stops[0].located()), "  ")
+        return Verdict(
+            self.name, remark=f"every call was {' or '.join(kinds)}, as here:\n{example}"
+        )

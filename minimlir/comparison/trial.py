@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,16 +11,20 @@ import numpy as np
 from minimlir.dialects import func
 from minimlir.interpreter import AssertionFailed, Machine, Stop, Undefined
 from minimlir.interpreter.math import libm_function
-from minimlir.interpreter.memory import MemRef
+from minimlir.interpreter.memory import Buffer, MemRef
 from minimlir.interpreter.tolerance import Roughly
 from minimlir.interpreter.values import Complex, Poison, known
 from minimlir.ir import Op, Type
 from minimlir.ir.attributes import spell_symbol
 from minimlir.ir.types import AnyMemRefType
 
-from .arguments import Arguments
+from .arguments import DISTRIBUTION, Arguments, Generator
+from .arrays import buffers_of
 from .choices import Choices, stable_hash
 from .numbers import Numbers
+from .races import ATOMICS, UNORDERED, RaceDetector, commutes
+
+_NO_CONSTANTS = Numbers([])
 
 
 class Output(NamedTuple):
@@ -32,42 +36,62 @@ class Output(NamedTuple):
 
 
 class Trial(Machine):
-    def __init__(
-        self, function: func.Func, choices: Choices, numbers: Numbers, most_steps: float
-    ) -> None:
+    detects_races = False
+    unordered: Collection[Op] = ()
+    """The atomic ops whose order is taken to be nondeterministic."""
+
+    def __init__(self, function: func.Func, generator: Generator, most_steps: float) -> None:
         assert function.parent
         super().__init__(function.parent, most_steps)
-        self.function, self.choices, self.numbers = function, choices, numbers
-        self.generator = Arguments(choices, numbers, self)
+        self.function, self.generator = function, generator(self)
         self.arguments: list[Any] = []
         self.results: list[Any] = []
         self.outputs: list[Output] = []
         self.stop: Stop | None = None
-        self.has_bad_view = False
+        self.invalid_views: set[str] = set()
+        """The names of the ops that made one."""
+        self.detector = RaceDetector()
+        self._running: Op = function
 
     def attempt(self, peers: Sequence[func.Func]) -> Trial:
         """`peers` are all the functions that get these arguments."""
         try:
             self.arguments = self.generator.for_call(self.function, peers)
+            self._watch(self.arguments)
             self.results = self.call(self.function.sym_name, self.arguments)
             self.results = [self._returned(each) for each in self.results]
         except Stop as stop:
-            stop.op = stop.op or self.function
-            self.stop = stop
+            self.stop = stop.at(self.function)
         return self
 
     def step(self, op: Op) -> Any:
+        outer, self._running = self._running, op
         outcome = super().step(op)
-        if isinstance(outcome, Poison) and isinstance(op.result.type, AnyMemRefType):
-            self.has_bad_view = True
+        if isinstance(outcome, MemRef):
+            self._watch([outcome])
+        elif isinstance(outcome, Poison) and isinstance(op.result.type, AnyMemRefType):
+            self.invalid_views.add(op.name)
+        elif op in self.unordered:
+            assert isinstance(op, ATOMICS)
+            outcome = UNORDERED
+            if not commutes(op):
+                self[op.memref].store(self.indices(op.indices), UNORDERED)
+        self._running = outer
         return outcome
+
+    def _watch(self, values: Sequence[Any]) -> None:
+        for buffer in buffers_of(values) if self.detects_races else ():
+            buffer.on_write = self._record
+
+    def _record(self, buffer: Buffer, cell: int, value: Any) -> None:
+        self.detector.record(self._running, self.iterations, buffer, cell, value)
 
     def _returned(self, value: Any) -> Any:
         """To return a memref that cannot be read is no fault yet, so it is like poison."""
         try:
             return self.snapshot(value)
         except Undefined as fault:
-            self.has_bad_view = True
+            self.invalid_views |= {"memref.reinterpret_cast", "memref.view"}
             return Poison(f"a memref that cannot be read: {fault.cause}")
 
     @property
@@ -87,7 +111,7 @@ class Trial(Machine):
         self.outputs.append(Output("a number", known(value), type))
 
     def external_global(self, name: str, memref: MemRef) -> None:
-        self.generator.fill(memref, name)
+        self.generator.external_global(name, memref)
 
     def call_external(self, function: Op, arguments: Sequence[Any]) -> list[Any]:
         """Unless it is libm's, some fixed function of its arguments that overwrites its memrefs."""
@@ -107,7 +131,7 @@ class Trial(Machine):
             shown = (Output(call, x, type.inputs[n]) for n, x in zip(read, seen, strict=True))
             self.outputs += [Output(call), *shown]
             key = stable_hash(name, len(self.outputs))
-        generator = Arguments(Choices(key, {("distribution",): 0}), self.numbers, self)
+        generator = Arguments(Choices(key, {DISTRIBUTION: 0}), _NO_CONSTANTS, self)
         results = [generator.value(result, n) for n, result in enumerate(type.results)]
         is_reader = name.startswith(("print", "verify"))
         written = {

@@ -82,12 +82,13 @@ def delinearize(op: affine.DelinearizeIndex, m: Machine) -> list[Any]:
 @rules.on(affine.LinearizeIndex)
 def linearize(op: affine.LinearizeIndex, m: Machine) -> Any:
     total = 0
-    for digit, bound in zip(m.all(op.digits), op.bounds, strict=True):
+    for n, (digit, bound) in enumerate(zip(m.all(op.digits), op.bounds, strict=True)):
         radix = None if bound is None else m.known(bound)
         if isinstance(digit, Poison):
             return digit
-        if op.disjoint and radix is not None and not 0 <= digit < radix:
-            return Poison(f"the 'disjoint' digit {digit}, which is not below {radix}", op)
+        # The first digit may be negative, which makes the whole index so.
+        if op.disjoint and radix is not None and (digit >= radix or (n and digit < 0)):
+            return Poison(f"the 'disjoint' digit {digit}, which is outside 0 to {radix - 1}", op)
         if radix is not None and radix <= 0:
             m.unspecified("a basis that is not positive")
         total = _as_index(total * (radix or 0) + digit, m)
@@ -114,7 +115,7 @@ def parallel(op: affine.Parallel, m: Machine) -> list[Any]:
     pairs = [*zip(op.reductions, op.outs, strict=True)]
     totals = [neutral(arith.RMW_OPS[kind], out.type) for kind, out in pairs]
     combiners = [combiner(arith.RMW_OPS[kind], out, m) for kind, out in pairs]
-    for point in parallel_points(bounds, m):
+    for point in parallel_points(op, bounds, m):
         parts = zip(combiners, totals, m.run(op.body, *point), strict=True)
         totals = [combine(total, term) for combine, total, term in parts]
     return totals

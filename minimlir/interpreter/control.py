@@ -13,7 +13,7 @@ from minimlir.dialects import builtin, cf, func, llvm, scf, ub
 from minimlir.ir import Op, Region
 from minimlir.ir.types import bit_width, element_type
 
-from .machine import Jump, Machine, rules
+from .machine import Iteration, Jump, Machine, rules
 from .stops import AssertionFailed, Undefined, Unsupported, require
 from .values import Point, Poison, from_bits, known, signed, unsigned
 
@@ -96,13 +96,21 @@ def counting(lower: int, upper: int, step: int, m: Machine) -> range:
     return range(lower, upper, step)
 
 
-def parallel_points(bounds: Sequence[Sequence[int]], m: Machine) -> Iterator[Point]:
-    """Each iteration has a stack frame of its own."""
-    ranges = [counting(lower, upper, step, m) for lower, upper, step in bounds]
+def parallel_points(op: Op, bounds: Sequence[Sequence[int]], m: Machine) -> Iterator[Point]:
+    """Iterate as a nest of loops would, so the bounds inside an empty dimension do not matter."""
+    ranges = []
+    for each in bounds:
+        lower, upper, step = map(known, each)
+        ranges.append(counting(lower, upper, step, m))
+        if lower >= upper:
+            return
+    outer, start = m.iterations, m.steps
     m.spend(math.prod(map(len, ranges)))
     for point in product(*(each[::-1] if m.runs_backwards else each for each in ranges)):
+        m.iterations = *outer, Iteration(op, start, point)
         with m.stack_frame():
             yield point
+    m.iterations = outer
 
 
 @rules.on(scf.For)
@@ -128,7 +136,8 @@ def repeat(op: scf.While, m: Machine) -> list[Any]:
 @rules.on(scf.Parallel)
 def parallel(op: scf.Parallel, m: Machine) -> list[Any]:
     totals, combiners = m.all(op.inits), op.body.entry.terminator.regions
-    for point in parallel_points([m.indices(each) for each in op.ranges], m):
+    bounds = [*zip(m.all(op.lower), m.all(op.upper), m.all(op.step), strict=True)]
+    for point in parallel_points(op, bounds, m):
         parts = zip(combiners, totals, m.run(op.body, *point), strict=True)
         totals = [m.run(combiner, total, term)[0] for combiner, total, term in parts]
     return totals
@@ -140,7 +149,7 @@ def for_all(op: scf.Forall, m: Machine) -> list[Any]:
     inits = [*map(m.known, op.inits)]
     results = [each.copy() for each in inits]
     m.shared.update(zip(op.shared, results, strict=True))
-    for point in parallel_points([m.indices(each) for each in op.ranges], m):
+    for point in parallel_points(op, [m.indices(each) for each in op.ranges], m):
         m.run(op.body, *point, *inits)
     return results
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from itertools import product
+from itertools import compress, product
 from typing import Any
 
 import numpy as np
@@ -14,7 +14,7 @@ from minimlir.ir import AffineExpr
 from minimlir.ir.affine import Dim
 
 from .affine import evaluate
-from .machine import Machine, rules
+from .machine import Iteration, Machine, rules
 from .memory import MemRef, require_inside
 from .stops import require
 from .values import Point, known
@@ -45,8 +45,11 @@ def structured(op: linalg.Structured, m: Machine) -> list[Any]:
     m.spend(math.prod(shape))
     turns = [-1 if m.runs_backwards and kind == "parallel" else 1 for kind in op.iterators]
     ranges = [range(size)[::turn] for size, turn in zip(shape, turns, strict=True)]
+    outer, start = m.iterations, m.steps
+    is_parallel = [kind == "parallel" for kind in op.iterators]
     for point in product(*ranges) if all(shape) else ():
         m.points[op] = point
+        m.iterations = *outer, Iteration(op, start, tuple(compress(point, is_parallel)))
         places = [tuple(evaluate(map, point, m)) for map in maps]
         triples = zip(operands, places, is_array, strict=True)
         elements = [_read(each, place) if has_shape else each for each, place, has_shape in triples]
@@ -57,6 +60,7 @@ def structured(op: linalg.Structured, m: Machine) -> list[Any]:
                 target.store(place, result)
             else:
                 target[place] = result
+    m.iterations = outer
     return operands[inputs:] if op.results else []
 
 

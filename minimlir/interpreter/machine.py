@@ -29,6 +29,15 @@ class Jump(NamedTuple):
     values: Sequence[Any]
 
 
+class Iteration(NamedTuple):
+    """Of a parallel loop, or of the parallel dimensions of a linalg op."""
+
+    loop: Op
+    start: int
+    """The step at which the loop began, which tells its executions apart."""
+    point: Point
+
+
 class Machine:
     """One run of a module. A subclass may model its environment."""
 
@@ -51,6 +60,8 @@ class Machine:
         self.addresses: dict[Buffer, int] = {}
         self.points: dict[Op | None, Point] = {}
         """Where each running linalg op is in its loops."""
+        self.iterations: tuple[Iteration, ...] = ()
+        """Those that are running, outermost first."""
         self.shared: dict[Value, Array] = {}
         """The result so far for each tensor that a running `scf.forall` shares."""
         self._constants: dict[Op, Any] = {}

@@ -31,6 +31,7 @@ class Buffer:
     initial: Callable[[int], Any] | None = None
     ending: str = ""
     """Why it may no longer be used."""
+    on_write: Callable[[Buffer, int, Any], None] | None = None
 
     def require_alive(self) -> None:
         if self.ending:
@@ -55,6 +56,8 @@ class Buffer:
         self._require_cell(at)
         if self.kind == "constant":
             raise Undefined("it writes to a constant global")
+        if self.on_write:
+            self.on_write(self, at, value)
         self.cells[at] = value
 
 

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import Self
+
 from minimlir.ir import Error, LocatedError, Op
 
 
@@ -12,6 +14,11 @@ class Stop(Error):
         super().__init__(cause)
         self.op: Op | None = None
         self.notes = [origin] if origin else []
+
+    def at(self, op: Op) -> Self:
+        """Blame `op`, unless another has been blamed."""
+        self.op = self.op or op
+        return self
 
     def located(self) -> LocatedError:
         assert self.op

@@ -16,13 +16,15 @@ from pathlib import Path
 from typing import NamedTuple
 
 from minimlir.comparison import compare_modules
+from minimlir.comparison.subject import Subject
 from minimlir.dialects import bufferization, func, llvm
-from minimlir.ir import LocatedError, VectorType, limits, verify
+from minimlir.ir import LocatedError, SymbolTable, VectorType, limits, verify
 from minimlir.ir.diagnostics import reporting_to
 from minimlir.ir.location import Source
 from minimlir.lowering import pipelines
 from minimlir.lowering.emit import emit_llvm_ir
 from minimlir.lowering.pipelines import PASSES
+from minimlir.rewrite.passes import Pipeline
 from minimlir.syntax.parser import parse_source
 from minimlir.syntax.printer import Style, print_op
 
@@ -31,7 +33,6 @@ _MOST_OPS, _MOST_LANES = 2_000, 4_096
 _CALLS, _STEPS = 12, 10_000
 # Folding may show that the input was undefined. Then the verifier is right to say so.
 _REVEALED = "'scf.parallel' op needs a positive step"
-_UNKNOWN_STRIDE = re.compile(r"strided<\[[^\]]*\?")
 _GENERIC, _LOCAL = Style(generic=True), Style(generic=True, local_scope=True)
 _INDEX_OPERANDS = re.compile(r"(?<= : \()index(?:, index)*(?=\) -> )")
 _SUM = re.compile(r"affine_(?:map|set)<(?:->|>=|[^>])* [+-] (?:->|>=|[^>])*>")
@@ -59,6 +60,10 @@ class _TooLarge(Exception):
     """Unrolling made so many ops that checking them would take the time of many cases."""
 
 
+class _Revealed(Exception):
+    """A fold showed a step that is not positive, which is undefined and does not verify."""
+
+
 def read(text):
     module = parse_source(Source(text), allow_unregistered=True)
     verify(module)
@@ -70,15 +75,7 @@ def check(case, compiler):
     versions = []
     reached = _compile(case, compiler, versions)
     for (_, before), (name, after) in pairwise(versions):
-        if name == "flatten-memref" and _UNKNOWN_STRIDE.search(str(before)):
-            continue  # As in MLIR, it takes such strides to be positive and not to interleave.
-        if "deallocation" in name and _calls_for_a_copy(after):
-            continue  # As in MLIR, a caller owns what it gets, so that is no longer an argument.
-        if name == "normalize-memrefs" and _outward_types(before) != _outward_types(after):
-            continue  # As in MLIR, it expects the code outside to be changed to match.
-        comparison = compare_modules(before, after, calls=_CALLS, steps=_STEPS)
-        if comparison.differs and not _merges_undefined_bounds(before, comparison):
-            raise Fault(f"{name} changes {_main_op(before, after)}\n{comparison}")
+        _compare(before, after, f"{name} changes", _with_new_convention(name, before, after))
     if reached != "compiled":
         return reached
     outcome = compiler.execute(case.text)
@@ -87,22 +84,24 @@ def check(case, compiler):
     return "executed" if outcome else reached
 
 
-def _outward_types(module):
-    return [op.function_type for op in module.find(func.Func) if op.is_public or op.body.is_empty]
+def _compare(before, after, blame, exempt=()):
+    comparison = compare_modules(before, after, calls=_CALLS, steps=_STEPS)
+    if any(each.counterexample and each.name not in exempt for each in comparison._verdicts):
+        raise Fault(f"{blame} {_main_op(before, after)}\n{comparison}")
 
 
-def _calls_for_a_copy(module):
-    called = {op.callee for op in module.find(func.Call)}
-    return any(
-        op.find(bufferization.Clone) for op in module.find(func.Func) if op.sym_name in called
-    )
-
-
-def _merges_undefined_bounds(before, comparison):
-    """As in MLIR, nested parallel loops merge, so the inner bounds count with no iteration too."""
-    loops = (op for op in before.walk() if op.name == "scf.parallel")
-    is_nested = any(loop.parent.name == loop.name for loop in loops)
-    return is_nested and re.search(r"now stops:\n.*'scf.parallel' op has undef", str(comparison))
+def _with_new_convention(name, before, after):
+    """The functions that reach one whose calling convention the pass changes, as MLIR's does."""
+    functions, changed = after.find(func.Func), set()
+    if "deallocation" in name:  # A caller owns what it gets, so that is no longer an argument.
+        called = {op.callee for op in after.find(func.Call)}
+        changed = {op for op in functions if op.sym_name in called and op.find(bufferization.Clone)}
+    if name == "normalize-memrefs":  # It expects the code outside to be changed to match.
+        types = {op.sym_name: op.function_type for op in before.find(func.Func)}
+        outward = (op for op in functions if op.is_public or op.body.is_empty)
+        changed = {op for op in outward if types.get(op.sym_name) != op.function_type}
+    subjects = (Subject(op, SymbolTable(op.parent)) for op in functions if changed)
+    return {each.function.sym_name for each in subjects if changed & {*each.ops}}
 
 
 def _main_op(module, after=None):
@@ -125,13 +124,18 @@ def _compile(case, compiler, versions):
                 return reached
             versions.append(("the input", module.clone()))
             for name in case.passes:
-                before, text = text, _run(name, module, text)
+                before = text
+                try:
+                    text = _run(name, module, text)
+                except _Revealed:  # It must have been undefined already.
+                    versions.append((name, module.clone()))
+                    raise
                 if text != before:
                     versions.append((name, module.clone()))
             reached = "transformed"
             _run("lower-to-llvm", module, text)
             text = emit_llvm_ir(module)
-    except _TooLarge:
+    except (_TooLarge, _Revealed):
         return reached
     except LocatedError as error:
         if error.diagnostic.location.place is None and "loc(" not in case.text:
@@ -164,12 +168,19 @@ def _unrolls_slowly(module):
     return any(_MOST_LANES < count <= limits.VECTOR_ROWS for count in counts)
 
 
-def _run(name, module, before):
-    pipelines.run(name, module)
-    if sum(1 for _ in module.walk()) > _MOST_OPS:
+@contextmanager
+def _verifying(step, module):
+    """Watches each pass, also those inside a pipeline."""
+    yield
+    if len(module.walk()) > _MOST_OPS:
         raise _TooLarge
-    with _must_be_valid(f"the output of {name}"):
-        verify(module)
+    if not isinstance(step.function, Pipeline):
+        with _must_be_valid(f"the output of {step.name}"):
+            verify(module)
+
+
+def _run(name, module, before):
+    pipelines.run(name, module, _verifying)
     return _check_round_trip(module, f"the output of {name}", before)
 
 
@@ -184,6 +195,8 @@ def _check_round_trip(module, what, checked=None):
             lines = [*unified_diff(text.split("\n"), again.split("\n"), n=0)][3:]
             op = re.search(r"[a-z]+\.[a-z][\w.]*|$", lines[0])[0]
             raise Fault("\n".join([f"{op} changes when it is read again", what, *lines]))
+        if again != text:
+            _compare(module, copy, "reading it again changes")
     return generic
 
 
@@ -208,7 +221,7 @@ def _must_be_valid(what):
         yield
     except LocatedError as error:
         if error.diagnostic.message.startswith(_REVEALED):
-            raise
+            raise _Revealed from error
         raise Fault(f"invalid: {_gist(error.diagnostic.message)}\n{what}\n{error}") from error
 
 

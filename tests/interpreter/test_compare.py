@@ -76,7 +76,6 @@ def test_arguments_may_overlap():
     [
         ("%z = arith.constant 0 : i32\n%r = arith.divui %x, %z : i32", "undefined"),
         ("%s = vector.vscale\n%r = arith.index_cast %s : index to i32", "unsupported"),
-        ("affine.for %i = 0 to 1000000000 {}\n%r = arith.addi %x, %x : i32", "too long"),
     ],
 )
 def test_says_why_it_could_not_try(body, reason):
@@ -178,4 +177,14 @@ def test_a_bad_view_may_be_measured_but_not_read():
 def test_a_vast_vector_is_not_tried():
     text = """func.func @f(%m: memref<4xf32>, %i: index) {
       %v = vector.load %m[%i] : memref<4xf32>, vector<4000000000xf32>  return }"""
-    assert "too large" in str(minimlir.compare(text, text))
+    assert "not tried" in str(minimlir.compare(text, text))
+
+
+@pytest.mark.parametrize("basis", ["4, 5", "1, 5"])
+def test_the_first_disjoint_digit_may_be_negative(basis):
+    text = f"""func.func @f(%b: index) -> index {{ %a = arith.constant -1 : index
+      %r = affine.linearize_index disjoint [%a, %b] by ({basis}) : index  return %r : index }}"""
+    wrong = "func.func @f(%b: index) -> index { return %b : index }"
+    assert "was -5, and is now 0" in str(minimlir.compare(text, wrong))
+    minimlir.run_passes(after := minimlir.parse(text), "canonicalize,lower-affine")
+    assert minimlir.compare(text, after)
