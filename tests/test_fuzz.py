@@ -48,7 +48,7 @@ def test_a_pass_that_breaks_the_ir_is_noticed(compiler, monkeypatch):
 def test_an_inner_pass_that_breaks_the_ir_is_noticed(compiler, monkeypatch):
     def swap_ops(module):
         block = next(op for op in module.walk() if op.name == "func.return").block
-        block.first.next.move_before(block.first)
+        block.insert(block.first.next, block.first)
 
     monkeypatch.setitem(PASSES, "swap", Pass(swap_ops, ""))
     monkeypatch.setitem(PASSES, "there-and-back", Pass(Pipeline("swap", "swap"), ""))

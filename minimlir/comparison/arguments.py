@@ -191,12 +191,38 @@ class Arguments:
         return replace(memref, buffer=peer.buffer, base=memref.base + shift)
 
 
+class TinyArguments(Arguments):
+    """Integers of 0 or 1, and sizes from the programs' small constants, so that slices fit."""
+
+    def _scalar(self, type: Type, n: int) -> Any:
+        if isinstance(type, IntegerLike):
+            return fit(self.choices.pick((0, 1), n), type)
+        return self.value(type, n)
+
+    def _sizes(self, type: Type, label: Label) -> Point:
+        if not isinstance(type, ShapedType):
+            return super()._sizes(type, label)
+        stated = sorted({1, *(int(n) for n in self.numbers.constants if n in range(2, 65))})
+        options = [*stated, stated[-1] + 1]
+        return tuple(
+            size if isinstance(size, int) else self.choices.pick(options, *label, "size", dim)
+            for dim, size in enumerate(type.shape)
+        )
+
+
 Generator = Callable[[Machine], Arguments]
 """Gives each run its own copy of the same arguments."""
 
 
 def is_array(type: Type) -> bool:
     return isinstance(type, ShapedType | AnyMemRefType | UnrankedTensorType)
+
+
+def may_hold_a_size(type: Type) -> bool:
+    """Whether it is an integer, or an array whose shape is not static."""
+    if is_array(type):
+        return not (isinstance(type, ShapedType) and type.is_static)
+    return isinstance(type, IntegerLike)
 
 
 def _is_memref(type: Type) -> bool:

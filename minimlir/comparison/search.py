@@ -24,7 +24,15 @@ from minimlir.ir.attributes import spell_symbol
 from minimlir.ir.types import AnyMemRefType, AnyTensorType
 from minimlir.lowering.convert.plugin_ops import lower_plugin_ops
 
-from .arguments import BOUNDARY, DISTRIBUTION, LARGE_DIMENSIONS, Arguments, Generator
+from .arguments import (
+    BOUNDARY,
+    DISTRIBUTION,
+    LARGE_DIMENSIONS,
+    Arguments,
+    Generator,
+    TinyArguments,
+    may_hold_a_size,
+)
 from .child import Child
 from .choices import Choices, Label, shrink
 from .compiled import Compiled, why_not_compiled
@@ -41,6 +49,7 @@ STEPS = 1_000_000
 _SECONDS, _FIRST_SECONDS = 4, 15
 """Of machine code: for each function, and for a call while none has been compared."""
 _SMALL_CALLS, _BOUNDARY_CALLS, _RETRIES = 4, 48, 6
+_STEPS_FOR_A_RETRY = 100_000
 _SKIP_REASONS = {
     Undefined: "undefined",
     AssertionFailed: "undefined",
@@ -134,7 +143,8 @@ class _Search:
     def run(self, seed: int, calls: int) -> Verdict:
         """The first calls have small arguments. Then every other one has a boundary size."""
         skipped: list[Stop] = []
-        boundaries = deque((n, 0) for n in range(len(self.numbers.sizes)))
+        has_sizes = any(map(may_hold_a_size, self.functions[0].function_type.inputs))
+        boundaries = deque((n, 0) for n in range(len(self.numbers.sizes)) if has_sizes)
         limit, longest, boundary_calls = self.steps, 0, 0  # Static shapes may need all the steps.
         for number in range(calls):
             steps_left = self.steps - self.interpreted.steps
@@ -145,8 +155,11 @@ class _Search:
                 boundary, boundary_calls = boundaries.popleft(), boundary_calls + 1
                 fixed = {DISTRIBUTION: DISTRIBUTIONS.index("boundary"), BOUNDARY: boundary[0]}
                 fixed[LARGE_DIMENSIONS] = boundary[1]
-            if steps_left < 0 and not (fixed and may_compile):
-                break
+            if steps_left < 0:  # Only what the interpreter could not try is left.
+                is_untried = boundary or (fixed and self.compared == self.compared_as_code)
+                if not (is_untried and may_compile):
+                    break
+                limit = SHORT_CALL
             choices = Choices((seed, number), fixed)
             generator: Generator = partial(Arguments, choices, self.numbers)
             most = max(limit, steps_left // 2) if boundary and not may_compile else limit
@@ -168,12 +181,30 @@ class _Search:
             else:
                 self.compared += 1
                 longest = longest if boundary else max(longest, outcome)
-            if boundary and LARGE_DIMENSIONS not in choices.made:  # It has no sizes to vary.
-                boundaries.clear()
             limit = max(SHORT_CALL, 2 * longest)
             if choices.made.keys() == {DISTRIBUTION}:
                 break
+        if has_sizes and not self.compared and all(isinstance(x, Undefined) for x in skipped):
+            return self._seek_defined_calls(seed, calls) or self._verdict(skipped)
         return self._verdict(skipped)
+
+    def _seek_defined_calls(self, seed: int, calls: int) -> Verdict | None:
+        """Few arguments may meet a function's preconditions, but those that do not fail quickly."""
+        for number in range(calls * self.steps // _STEPS_FOR_A_RETRY):
+            if self.interpreted.steps > self.steps or self.compared == calls:
+                break
+            choices = Choices((seed, calls + number))
+            outcome = self.interpreted.judge(
+                partial(TinyArguments, choices, self.numbers), SHORT_CALL
+            )
+            if isinstance(outcome, str):
+                return self._counterexample(partial(TinyArguments, choices, self.numbers), outcome)
+            self.compared += not isinstance(outcome, Stop)
+        return (
+            Verdict(self.name, self.compared, remark="most were undefined")
+            if self.compared
+            else None
+        )
 
     def replay(self, saved: Saved) -> Verdict:
         outcome = self.interpreted.judge(saved.arguments, self.steps)

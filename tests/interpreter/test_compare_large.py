@@ -207,3 +207,13 @@ def test_a_damaged_or_foreign_file_is_refused(tmp_path):
         (tmp_path / "saved").write_text(damaged)
         done = compare(tmp_path, before, after, "--replay", "saved")
         assert (done.returncode, "saved is damaged" in done.stderr) == (1, True), done.stderr
+
+
+def test_arguments_that_fit_are_sought():
+    text = """!t = tensor<?x?x?xf32>
+    func.func @f(%part: !t, %whole: !t, %n: index) -> !t {{
+      %a = arith.constant 4 : index  %b = arith.constant 1 : index
+      %r = tensor.insert_slice %part into %whole[0, {}, 1] [%a, %b, %n] [1, 1, 1] : !t into !t
+      return %r : !t }}""".format
+    assert minimlir.compare(text(1), text(1))
+    assert minimlir.compare(text(1), text(0)).differs
