@@ -1,4 +1,4 @@
-"""Makes the arguments of a call from its choices: the same ones, however often it is asked."""
+"""Generates the arguments of a call, deterministically from its choices."""
 
 from __future__ import annotations
 
@@ -181,7 +181,7 @@ class Arguments:
         return self.fill(allocate(type.element, sizes, "heap", None, offset, strides), *label)
 
     def _maybe_aliased(self, memref: MemRef, earlier: list[MemRef], n: int) -> MemRef:
-        """Now and then, lay it over an earlier argument: at its start, or a little further on."""
+        """Sometimes alias an earlier argument, at its start or at a small offset."""
         peers = [each for each in earlier if each.element is memref.element]
         if not peers or not self.choices.pick((0, 0, 0, 1), "arguments overlap"):
             return memref

@@ -1,4 +1,4 @@
-"""The numbers that are worth trying."""
+"""The input distributions of scalars and sizes."""
 
 from __future__ import annotations
 

@@ -164,7 +164,7 @@ def by_numpy(function: Callable[..., Any]) -> Callable[..., float]:
 
 
 def with_sign(op: Op, number: float, is_negative: bool) -> float:
-    """It changes one bit, even of a NaN."""
+    """Set the sign bit, even of a NaN."""
     type = element_type(op.results[0].type)
     assert isinstance(type, FloatType)
     if not isinstance(number, NaN):
@@ -208,7 +208,7 @@ def on_floats(op: Op, *numbers: float) -> float:
 
 
 def neutral(kind: type[Op], type: Type) -> Any:
-    """What a reduction of nothing by the op `kind` gives."""
+    """The identity element of a reduction by the op `kind`."""
     half = 2 ** bit_width(type) // 2
     integers = {"muli": 1, "andi": -1, "minui": -1, "maxsi": -half, "minsi": half - 1}
     floats = {"minimumf": np.inf, "maximumf": -np.inf, "minnumf": np.nan, "maxnumf": np.nan}

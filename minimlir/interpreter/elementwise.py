@@ -1,4 +1,4 @@
-"""Makes a function of scalars the meaning of an op on scalars, vectors and tensors alike."""
+"""Lifts the scalar semantics of an elementwise op to vectors and tensors."""
 
 from __future__ import annotations
 

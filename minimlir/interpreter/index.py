@@ -1,4 +1,4 @@
-"""The index dialect, whose ops mean what their twins in arith do."""
+"""The index dialect, whose ops have the semantics of their arith counterparts."""
 
 from __future__ import annotations
 

@@ -119,14 +119,14 @@ class Machine:
 
     @contextmanager
     def stack_frame(self) -> Iterator[None]:
-        """What `memref.alloca` takes inside is given back at the end."""
+        """An allocation scope, at whose end its `memref.alloca`s are freed."""
         depth = len(self.stack)
         yield
         while len(self.stack) > depth:
             self.stack.pop().ending = "its scope has ended"
 
     def run(self, region: Region, *arguments: Any) -> list[Any]:
-        """Run a region to its end, and give what its last terminator hands on."""
+        """Run a region to its end, and give the operands of its last terminator."""
         jump, values = Jump(region.entry, arguments), self.values
         while True:
             values.update(zip(jump.target.arguments, jump.values, strict=True))

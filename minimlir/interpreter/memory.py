@@ -1,4 +1,4 @@
-"""Buffers, and the memrefs that see them."""
+"""Buffers, and the memrefs that view them."""
 
 from __future__ import annotations
 

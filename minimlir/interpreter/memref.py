@@ -72,7 +72,7 @@ def allocation(op: memref.Allocation, m: Machine) -> MemRef:
     kind: Literal["heap", "stack"] = "heap" if isinstance(op, memref.Alloc) else "stack"
     new = new_memref(op.out.type, m.indices(op.sizes), m.indices(op.symbols), kind, op, m)
     if math.prod(new.sizes) > 2**40:
-        m.unspecified("whether a vast allocation succeeds")
+        m.unspecified("whether a huge allocation succeeds")
     if kind == "stack":
         m.stack.append(new.buffer)
     return new
@@ -212,6 +212,6 @@ def address(op: memref.ExtractAlignedPointerAsIndex, m: Machine) -> int:
 
 
 def address_of(source: MemRef, m: Machine) -> int:
-    """Buffers get addresses when they are first asked for them, far apart and well aligned."""
+    """A memref's aligned pointer. Buffers get addresses on demand, far apart and aligned."""
     start = m.addresses.setdefault(source.buffer, (len(m.addresses) + 1) << 44)
     return start + source.base * size_of(source.buffer.scalar) if source.base else start

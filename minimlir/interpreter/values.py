@@ -1,4 +1,4 @@
-"""What a value is while the program runs.
+"""The run-time representation of values.
 
 An integer is a Python int, always read as signed, so `true` is -1. A float is a Python float that
 its type can hold. A vector or a tensor is a NumPy array of such objects, and is never changed.
@@ -49,7 +49,7 @@ class NaN(float):
 
 
 def known(value: Any) -> Any:
-    """The value, which the program is about to act on."""
+    """The value, for a use at which poison is undefined behaviour."""
     if isinstance(value, Poison):
         origin = (value.origin, "the poison comes from here") if value.origin else None
         raise Undefined(f"it uses poison, from {value.cause}", origin)

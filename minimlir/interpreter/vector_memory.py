@@ -46,13 +46,13 @@ def _is_on(op: Any, at: Point, m: Machine) -> bool:
 
 
 def _pass_thru(op: vector.Access, m: Machine) -> Array | None:
-    """That of the `vector.mask` around `op`."""
+    """The mask of the enclosing `vector.mask`."""
     outer = op.parent
     return m[outer.pass_thru] if isinstance(outer, vector.Mask) and outer.pass_thru else None
 
 
 def _positions(op: Read | Write, memory: MemRef, m: Machine) -> Iterator[tuple[Point, int]]:
-    """Each lane that is on, and where it lies in the buffer."""
+    """Each active lane, with its position in the buffer."""
     corner, taken = m.indices(op.indices), count()
     m.spend(op.vector_type.size)
     for lane in points(shape_of(getattr(op, "value", None) or op.result)):
@@ -111,7 +111,7 @@ def _transferred(
     op: vector.Transfer, memory: MemRef, m: Machine
 ) -> Iterator[tuple[Point, bool, list[int] | None]]:
     """For each part of the vector that is one element of memory: where it is in the vector,
-    whether it is on, and its indices, unless it is past the end."""
+    whether it is active, and its indices, unless it is past the end."""
     if element_type(memory.element) is not op.vector_type.element:
         raise Unsupported("a transfer that changes the element type")
     corner, dims = m.indices(op.indices), op.dimensions

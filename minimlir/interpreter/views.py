@@ -1,6 +1,6 @@
-"""The memref ops that see the same memory in another way.
+"""The view-like memref ops.
 
-Passes may compute a view early, where the program would not have. So an invalid view is
+Passes may hoist a view and execute it speculatively. So an invalid view is
 poison, and only its use is undefined.
 """
 
