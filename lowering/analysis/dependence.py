@@ -7,9 +7,10 @@ meet at one element in one order before it and in the other after.
 
 from __future__ import annotations
 
+from bisect import bisect_left
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from functools import cache, cached_property
-from itertools import combinations_with_replacement, permutations
+from itertools import permutations
 from typing import NamedTuple
 
 from minimlir.dialects import arith
@@ -25,6 +26,8 @@ from .nests import is_known_independent
 from .origins import has_distinct_elements, may_alias
 
 Time = list[Linear]
+_FEW_ACCESSES = 4
+"""Fewer accesses to a buffer than this are quicker to compare in pairs than to group."""
 
 
 class Touch:
@@ -180,16 +183,58 @@ class Dependences:
 
     def may_conflict(self, a: Op, b: Op) -> bool:
         """For two ops that each touch one buffer."""
-        first, second = (next(each for each in self.touches if each.op is op) for op in (a, b))
+        first, second = self._touch_of[a], self._touch_of[b]
         meeting = (first.writes or second.writes) and self.meeting(first, second)
         return bool(meeting and meeting.may_hold())
 
-    def _conflicts(self, touches: list[Touch]) -> Iterator[tuple[Touch, Touch, System]]:
-        for a, b in combinations_with_replacement(touches, 2):
-            if len(self.ops) > 1 and a.path[0] is b.path[0]:
+    @cached_property
+    def _touch_of(self) -> dict[Op, Touch]:
+        return {each.op: each for each in reversed(self.touches)}
+
+    @cached_property
+    def _slices(self) -> dict[Touch, tuple[int, ...]]:
+        """Each access's subscripts in the dimensions where all those of its buffer are constants.
+
+        Accesses to one buffer are independent if these differ: the zero-index-variable test.
+        """
+        by_buffer: dict[Value, list[Touch]] = {}
+        for each in self.touches:
+            if each.buffer:
+                by_buffer.setdefault(each.buffer, []).append(each)
+        found: dict[Touch, tuple[int, ...]] = dict.fromkeys(self.touches, ())
+        for buffer, touches in by_buffer.items():
+            is_written = any(each.writes for each in touches)
+            if len(touches) < _FEW_ACCESSES or not is_written or buffer in self._inside:
                 continue
-            if (a.writes or b.writes) and (equal := self._equal(a, b)):
-                yield a, b, equal
+            axes = zip(*(each.subscripts or () for each in touches), strict=False)
+            fixed = [[x.constant for x in axis] for axis in axes if not any(x.terms for x in axis)]
+            if fixed and has_distinct_elements(buffer):
+                found.update(zip(touches, zip(*fixed, strict=True), strict=True))
+        return found
+
+    def _conflicts(self, touches: list[Touch]) -> Iterator[tuple[Touch, Touch, System]]:
+        """The pairs that may use one element, of which one writes, in the program's order."""
+        groups: dict[Value | None, dict[tuple[int, ...], list[int]]] = {}
+        for n, each in enumerate(touches):
+            groups.setdefault(each.buffer, {}).setdefault(self._slices[each], []).append(n)
+        written = dict.fromkeys(each.buffer for each in touches if each.writes)
+        last = {each.buffer: n for n, each in enumerate(touches)}
+        tops = [self._positions[each.path[0]] for each in touches]
+
+        @cache
+        def in_aliases(buffer: Value | None, start: int) -> list[int]:
+            opposed = groups if buffer in written else written
+            others = (x for x in opposed if x is not buffer and last[x] >= start)
+            aliases = (x for x in others if not x or not buffer or self._may_alias(buffer, x))
+            return [n for x in aliases for group in groups[x].values() for n in group]
+
+        for n, a in enumerate(touches):
+            # Of several ops, only the accesses of different ones are paired.
+            start = bisect_left(tops, tops[n] + 1) if len(self.ops) > 1 else 0
+            candidates = groups[a.buffer][self._slices[a]] + in_aliases(a.buffer, start)
+            for b in (touches[m] for m in sorted(candidates) if m >= max(start, n)):
+                if (a.writes or b.writes) and (equal := self._equal(a, b)):
+                    yield a, b, equal
 
     def gaps(self, first: Sequence[Linear], second: Sequence[Linear]) -> list[Linear]:
         """How much more each form is for the second access than its counterpart for the first."""
@@ -223,6 +268,8 @@ class Dependences:
         if not a.buffer or not b.buffer:
             return System()
         if not self._may_alias(a.buffer, b.buffer):
+            return None
+        if a.buffer is b.buffer and self._slices[a] != self._slices[b]:
             return None
         if (a, b) not in self._equalities:
             is_one = viewed(a.buffer) is viewed(b.buffer)

@@ -5,6 +5,7 @@ No iteration is ever computed twice, so every `compute-tolerance` is met.
 
 from __future__ import annotations
 
+from collections import Counter
 from contextlib import suppress
 
 from minimlir.dialects import affine, memref
@@ -22,6 +23,8 @@ from .reorder import perfect_nest, permute
 from .temporaries import keep_in_register, shrink
 
 _MOST_BETWEEN, _MOST_LAG = 100, 4
+_MOST_NESTS = 16
+"""A nest is compared with all that it joins, so only so many become one."""
 
 
 def fuse_loops(
@@ -44,9 +47,10 @@ def _fuse_nests(root: Op, mode: str, most_lag: int, fast_space: int, fast_bytes:
     nests = outermost(root, affine.For)
     small = {loop for nest in nests for loop in nest.find(affine.For)}
     pending, buffers = [*dict.fromkeys(nest.block for nest in nests)], dict[Value | None, None]()
+    joined = Counter[Op]()
     for block in pending:  # Outer ones come first, so the fused bodies are seen whole.
         for loop in [op for op in block if op in small and isinstance(op, affine.For)]:
-            while fused := _join_earlier(loop, mode, most_lag):
+            while fused := _join_earlier(loop, mode, most_lag, joined):
                 loop = fused
                 buffers |= dict.fromkeys(touch.buffer for touch in Dependences(loop).touches)
         holders = [op for op in block if op in small or isinstance(op, affine.If)]
@@ -56,29 +60,50 @@ def _fuse_nests(root: Op, mode: str, most_lag: int, fast_space: int, fast_bytes:
             _minimise(allocation, fast_space, fast_bytes)
 
 
-def _join_earlier(second: affine.For, mode: str, most_lag: int) -> affine.For | None:
-    """Fuse it with the nearest loop that it may be fused with."""
+def _join_earlier(
+    second: affine.For, mode: str, most_lag: int, joined: Counter[Op]
+) -> affine.For | None:
+    """Fuse it with the nearest loop that it may be fused with.
+
+    `joined` counts the nests that each loop has taken in.
+    """
     first, refusals = second.prev, []
     reads = {t.buffer: t for t in Dependences(second).touches if not t.writes}
-    room = MAX_OPS - len(second.walk())
+    room, passed = MAX_OPS - len(second.walk()), list[Op]()
     for _ in range(_MOST_BETWEEN):
         if not first or (room := room - len(first.walk())) < 0:
             break
         if isinstance(first, affine.For):
             shared = [touch for touch in Dependences(first).touches if touch.buffer in reads]
             write = next((touch for touch in shared if touch.writes), None)
-            try:
-                if write and mode != "sibling":
-                    return _fuse_producer(first, second, write, reads[write.buffer], most_lag)
-                if shared and not write and mode != "producer":
-                    return fuse(first, second)
-            except Forbidden as refusal:
-                refusals.append(refusal)
+            passed += [] if first.results else [first]  # One with results may move up as well.
+            if shared and mode != ("sibling" if write else "producer"):
+                if (count := joined[first] + joined[second] + 1) >= _MOST_NESTS:
+                    break
+                try:
+                    if write:
+                        fused = _fuse_producer(first, second, write, reads[write.buffer], most_lag)
+                    else:
+                        fused = fuse(first, second)
+                except Forbidden as refusal:
+                    refusals.append(refusal)
+                else:
+                    joined[fused] = count
+                    return fused
+                if any(_must_precede(each, second) for each in passed):
+                    break  # To join an earlier loop, it would have to overtake these.
+                passed.clear()
         first = first.prev
     if refusals:
         with or_remark():
             raise refusals[0]
     return None
+
+
+def _must_precede(first: Op, second: Op) -> bool:
+    """Whether a dependence keeps two ops of one block in their order."""
+    swapped = {first: [Linear.of(1)], second: [Linear.of(0)]}
+    return bool(Dependences(first, second).broken_by(lambda touch, _: swapped[touch.path[0]]))
 
 
 def _fuse_producer(

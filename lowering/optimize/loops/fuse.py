@@ -33,6 +33,8 @@ from minimlir.lowering.optimize.tuning import Tuning, loop_pass
 from .reuse import contraction_in
 
 _MOST_OPS, _MOST_BETWEEN, _LONGEST_EPILOGUE = 300, 100, 10
+_MOST_BUFFERS = 32
+"""The alias analyses, LLVM's too, compare each pair of the buffers that one body uses."""
 
 
 @loop_pass
@@ -77,7 +79,9 @@ def _levels_that_pay(first: For, second: For, tuning: Tuning) -> int:
     if not (counts_by_one(first) and bounds_of(first) == bounds_of(second)):
         return 0
     ours, theirs = ({access.memref for access in accesses(loop)} for loop in (first, second))
-    if ours.isdisjoint(theirs) or len(first.walk()) + len(second.walk()) > _MOST_OPS:
+    if ours.isdisjoint(theirs) or len(ours | theirs) > _MOST_BUFFERS:
+        return 0
+    if len(first.walk()) + len(second.walk()) > _MOST_OPS:
         return 0
     (needed, has_tile), (also_needed, also_has_tile) = (_needs(x, tuning) for x in (first, second))
     # A register tile repeats its epilogue for each of its rows, so only a short one is worth it.

@@ -97,12 +97,14 @@ def _recurrences(loop: For) -> list[tuple[Reference, Reference]]:
     """Each load that reads what a store wrote one iteration before, as `p[j - 1]` and `p[j]` do."""
     found, index = accesses(loop), loop.induction
     stores, before = [a for a in found if a.writes], {index: Linear.of(index) - 1}
+    at: dict[tuple[object, ...], list[Reference]] = {}
+    for access in found:
+        at.setdefault((access.memref, *access.subscripts), []).append(access)
     pairs = [
         (load, store)
         for store in stores
-        for load in found
-        if load.memref is store.memref and not load.writes and load.subscripts != store.subscripts
-        if load.subscripts == [each.replace(before) for each in store.subscripts]
+        for load in at.get((store.memref, *(x.replace(before) for x in store.subscripts)), ())
+        if not load.writes and load.subscripts != store.subscripts
         if load.op.parent is loop is store.op.parent and store.depends_only_on([loop], loop)
         if has_distinct_elements(store.memref)
     ]
