@@ -1,24 +1,21 @@
-"""Times the first result of a function of many linalg ops, and of one with ten times as many.
+"""Times the first result of programs of several shapes, and of each at ten times the size.
 
 Usage: python benchmarks/scaling.py [PROGRAM ...] [--ops N]
 """
 
 import argparse
+import contextlib
+import io
 import os
 import random
 import tempfile
 import time
+from functools import partial
 
 import numpy as np
 
 import minimlir
 
-PROGRAMS = {
-    "repeated": {},
-    "distinct": {"distinct": True},
-    "in_a_loop": {"distinct": True, "in_a_loop": True},
-    "checked": {"distinct": True, "checked": True},
-}
 ROWS = 8
 MAPS = "indexing_maps = [affine_map<(i, j) -> (i, j)>, affine_map<(i, j) -> (i, j)>]"
 
@@ -88,6 +85,65 @@ def seconds_to_result(ops, checked=False, **shape):
     return seconds
 
 
+def each(count, text, separator="\n"):
+    """The text `count` times, with `#` as 0, 1, 2... and `^` as the next number."""
+    return separator.join(text.replace("#", str(n)).replace("^", str(n + 1)) for n in range(count))
+
+
+def seconds_for(signature, body, *arguments, passes=None):
+    """Of CPU time, from the text to the first result, or else to the end of the passes."""
+    text = f"!t = tensor<64xf32> !m = memref<?x?xf32> func.func @f{signature} {{ {body} }}"
+    start = time.process_time()
+    if passes:
+        with contextlib.redirect_stderr(io.StringIO()):  # Remarks.
+            minimlir.run_passes(minimlir.parse(text), passes)
+    else:
+        minimlir.compile(text).f(*arguments)
+    return time.process_time() - start
+
+
+def affine_fusion(count):
+    nest = """affine.for %i = 1 to 9# { affine.for %j = 0 to 64 {
+      %x = affine.load %a[%i - 1, %j] : !m
+      affine.store %x, %a[%i, %j] : !m } }"""
+    body = f"{each(count, nest)} return"
+    return seconds_for("(%a: !m)", body, passes="func.func(affine-loop-fusion)")
+
+
+def long_body(ops):
+    three = """%x# = affine.load %a[%i - 1, ^] : !m
+      %y# = arith.addf %x#, %x# : f32
+      affine.store %y#, %a[%i, #] : !m"""
+    loop = f"affine.for %i = 1 to %n {{ {each(ops // 3, three)} }}"
+    body = f"affine.for %t = 0 to %n {{ {loop} }} return"
+    return seconds_for("(%a: !m, %n: index)", body, np.ones((4, ops + 1), np.float32), 4)
+
+
+def on_tensors(step, count, inputs=0, results=1):
+    """Each step makes `%v^` from `%v#`. The last values are returned."""
+    types = each(results, "!t", ", ")
+    returned = ", ".join(f"%v{count - n}" for n in range(results))
+    signature = f"(%c: i1, %v0: !t{each(inputs, ', %a#: !t')}) -> ({types})"
+    body = f"%e = tensor.empty() : !t {each(count, step)} return {returned} : {types}"
+    return seconds_for(signature, body, True, *np.ones((inputs + 1, 64), np.float32))
+
+
+ADD = "linalg.add ins(%v#, %v0 : !t, !t) outs(%e : !t) -> !t"
+IF = f"scf.if %c -> !t {{ %s = {ADD} scf.yield %s : !t }} else {{ scf.yield %v# : !t }}"
+PROGRAMS = {
+    "repeated": seconds_to_result,
+    "distinct": partial(seconds_to_result, distinct=True),
+    "in_a_loop": partial(seconds_to_result, distinct=True, in_a_loop=True),
+    "checked": partial(seconds_to_result, distinct=True, checked=True),
+    "fusion": affine_fusion,
+    "long_body": long_body,
+    "elementwise": partial(on_tensors, f"%v^ = {ADD}"),
+    "branches": partial(on_tensors, f"%v^ = {IF}"),
+    "arguments": lambda n: on_tensors(f"%v^ = {ADD.replace('%v0', '%a#')}", n, inputs=n),
+    "results": lambda n: on_tensors(f"%v^ = {ADD}", n, results=n),
+}
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("programs", nargs="*", metavar="PROGRAM")
@@ -96,8 +152,8 @@ def main():
     print(f"{'':12}{f'{flags.ops} ops, s':>14}{f'{10 * flags.ops} ops, s':>14}{'ratio':>8}")
     for name in flags.programs or PROGRAMS:
         with tempfile.TemporaryDirectory() as os.environ["MINIMLIR_CACHE"]:
-            seconds_to_result(4, **PROGRAMS[name])  # Imports and the runtime are not counted.
-            few, many = (seconds_to_result(n * flags.ops, **PROGRAMS[name]) for n in (1, 10))
+            PROGRAMS[name](4)  # Imports and the runtime are not counted.
+            few, many = (PROGRAMS[name](n * flags.ops) for n in (1, 10))
         print(f"{name:12}{few:14.2f}{many:14.2f}{many / few:8.1f}", flush=True)
 
 
