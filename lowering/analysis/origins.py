@@ -25,6 +25,8 @@ STRIDE_ORDER = "minimlir.stride_order"
 
 _MOST_VALUES = 256
 """Past this many on the way back from a buffer, it may come from anywhere."""
+_MOST_PAIRS = 16
+"""Each pair on the way back from two buffers costs a search. Past this many, they may overlap."""
 
 
 class Origin(NamedTuple):
@@ -110,7 +112,7 @@ def _are_apart_at_once(a: Value, b: Value) -> bool:
     """
     pending = [{a, b}]
     for pair in pending:
-        if len(pair) == 1 or len(pending) > _MOST_VALUES:
+        if len(pair) == 1 or len(pending) > _MOST_PAIRS:
             return False
         if not _origins_overlap(*pair):
             continue
