@@ -45,7 +45,7 @@ def _row_dims(nest: For, outer: For, inner: For) -> dict[Value, int] | None:
     if not length or length >= _LONG_ROW or inner.lower.as_int != 0 or outer.inits or inner.inits:
         return None
     dims: dict[Value, int] = {}
-    users = {*outer.induction.users, *inner.induction.users}
+    users = dict.fromkeys([*outer.induction.users, *inner.induction.users])
     for op in users:
         if not isinstance(op, memref.Load | memref.Store) or outer.induction not in op.indices:
             return None
