@@ -20,7 +20,7 @@ from minimlir.syntax.printer import Style, print_op
 
 from .common import DIFFERS, program, read_source, write_output
 from .expectations import Expectations
-from .instruments import Differs, Dumps, Judge, Timer
+from .instruments import Differs, Dumps, Judge, Timer, status_of
 from .opt_flags import pipeline_of, read_flags
 
 Span = tuple[int, int]
@@ -56,7 +56,7 @@ class _Driver:
             flags.mlir_print_ir_after_change,
             self.style,
         )
-        self.status = 0
+        self.status, self.judges = 0, list[Judge]()
 
     def run(self, source: Source) -> int:
         flags = self.flags
@@ -76,7 +76,7 @@ class _Driver:
             write_output(flags.output, "".join(held))
         if flags.mlir_timing:
             print(self.timer.report(), file=sys.stderr)
-        return self.status
+        return self.status or status_of(self.judges)
 
     def _check(self, source: Source, span: Span) -> str:
         expected = Expectations(source, span, self.flags.verify_diagnostics == "only-expected")
@@ -97,7 +97,8 @@ class _Driver:
             verify(module)
         if self.flags.verify_roundtrip:
             _verify_round_trip(module)
-        watch = partial(self._watching, Judge())
+        self.judges.append(judge := Judge())
+        watch = partial(self._watching, judge)
         for step, op in schedule(self.steps, module):
             outcome = Runner(STEPS, watch).run(step, op)
             if self.flags.verify_each and outcome != UNCHANGED:

@@ -188,3 +188,11 @@ def test_the_first_disjoint_digit_may_be_negative(basis):
     assert "was -5, and is now 0" in str(minimlir.compare(text, wrong))
     minimlir.run_passes(after := minimlir.parse(text), "canonicalize,lower-affine")
     assert minimlir.compare(text, after)
+
+
+@pytest.mark.parametrize(("flag", "status"), [("--canonicalize", 4), ("--symbol-dce", 0)])
+def test_compare_each_says_when_it_compared_nothing(tmp_path, flag, status):
+    program = UNARY("index", "%unused = arith.constant 0 : i8\n%r = vector.vscale")
+    done = tool("minimlir-opt", "a", flag, "--compare-each", "-o", "b", folder=tmp_path, a=program)
+    assert done.returncode == status, done.stderr
+    assert "vector.vscale" in (tmp_path / "b").read_text()
