@@ -26,7 +26,7 @@ _MARGIN = 64
 class Call(Trial):
     """A call in the interpreter that the JIT can afford too."""
 
-    is_standard = True
+    is_reference = True
 
     def __init__(self, function, generator, steps):
         super().__init__(function, generator, steps)

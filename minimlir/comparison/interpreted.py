@@ -40,8 +40,8 @@ class Interpreted:
         unordered: Collection[Op] = (),
     ) -> Trial:
         trial = Trial(subject.function, generator, limit)
-        trial.is_standard, trial.runs_backwards = subject is self.before, backwards
-        trial.detects_races = backwards if trial.is_standard else subject.is_parallel
+        trial.is_reference, trial.runs_backwards = subject is self.before, backwards
+        trial.detects_races = backwards if trial.is_reference else subject.is_parallel
         trial.unordered = unordered
         trial.attempt([self.before.function, self.after.function])
         self.steps += trial.steps

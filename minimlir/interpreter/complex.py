@@ -129,7 +129,7 @@ def function(op: Op, m: Machine) -> Any:
 
     z = at(*parts)
     results = [fit(z.real, type), fit(z.imag, type)]
-    if m.is_standard:
+    if m.is_reference:
         # Each part may be off by a little of the whole. A logarithm on the way magnifies that.
         size = max(abs(z.real) + abs(z.imag), 2.0 ** (1 - type.format.bias))
         if name in ("atan2", "pow", "powi"):

@@ -66,7 +66,7 @@ def compute(op: Op, m: Machine, scalars: Sequence[Any]) -> list[Any]:
                 isinstance(x, float) and is_barred(x) for x in (*scalars, *results)
             ):
                 return [Poison(f"a broken promise of '{flag}'", op)] * len(results)
-    if m.is_standard:
+    if m.is_reference:
         return with_tolerance(op, partial(_fitted, op, function), scalars, results)
     return results
 

@@ -41,7 +41,7 @@ class Iteration(NamedTuple):
 class Machine:
     """One run of a module. A subclass may model its environment."""
 
-    is_standard = False
+    is_reference = False
     """Whether this run is the reference for others. It then tracks an error bound for each float,
     and stops where the outcome is nondeterministic."""
     runs_backwards = False
@@ -92,7 +92,7 @@ class Machine:
         return tabulate(shape, element)
 
     def unspecified(self, what: str) -> None:
-        if self.is_standard:
+        if self.is_reference:
             raise Unspecified(f"depends on {what}")
 
     def require_aligned(self, op: Op, memref: MemRef, point: Point) -> None:

@@ -176,7 +176,7 @@ def copy(op: memref.Copy, m: Machine) -> None:
     elements = m.tabulate(source.sizes, source.load)
     for point in target.points():
         target.store(point, elements[point])
-    if m.is_standard and len({*map(target.position, target.points())}) < elements.size:
+    if m.is_reference and len({*map(target.position, target.points())}) < elements.size:
         m.unspecified("which of a copy's writes to one element comes last")
 
 
@@ -196,7 +196,7 @@ def rank(op: memref.Rank, m: Machine) -> int:
 def metadata(op: memref.ExtractStridedMetadata, m: Machine) -> list[Any]:
     source = m.known(op.source)
     numbers = [source.offset, *source.strides]
-    if m.is_standard and op.source.op:
+    if m.is_reference and op.source.op:
         # A pass may change the stride of a unit dimension, and the layout of an empty view.
         stated, anything = static_numbers(op.source.type), Poison("an unspecified stride", op)
         for n, size in enumerate([0, *source.sizes]):

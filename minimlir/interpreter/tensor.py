@@ -63,7 +63,7 @@ def empty(op: Any, m: Machine) -> Any:
     if getattr(op, "copy", None):
         return m.known(op.copy)
     sizes, type = m.indices(op.sizes), op.out.type.element
-    if m.is_standard or not isinstance(type, ScalarType | ComplexType):
+    if m.is_reference or not isinstance(type, ScalarType | ComplexType):
         return _filled(Poison("an uninitialised tensor", op), sizes, m)
     noise = array_of((from_bits(bits, type) for bits in _NOISE), [len(_NOISE)])
     return np.broadcast_to(np.resize(noise, _affordable(sizes, m)[-1:]), sizes)
@@ -258,7 +258,7 @@ def to_buffer(op: bufferization.ToBuffer, m: Machine) -> Any:
 def to_tensor(op: bufferization.ToTensor, m: Machine) -> Array:
     source = m.known(op.buffer)
     array = _as_result(op, m.tabulate(source.sizes, source.load))
-    if op.writable and m.is_standard and source.buffer.kind != "constant":
+    if op.writable and m.is_reference and source.buffer.kind != "constant":
         _store(_filled(Poison("a buffer that a tensor may reuse", op), array.shape, m), source, m)
     return array
 
