@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 
 from minimlir.dialects import builtin, cf, func, llvm, scf, ub
-from minimlir.ir import Op, Region
-from minimlir.ir.types import bit_width, element_type
+from minimlir.ir import IntegerType, Op, Region, Type
+from minimlir.ir.types import AnyMemRefType, bit_width, element_type
 
 from .machine import Iteration, Jump, Machine, rules
 from .stops import AssertionFailed, Undefined, Unsupported, require
@@ -35,7 +35,15 @@ def call_indirect(op: func.CallIndirect, m: Machine) -> list[Any]:
 
 @rules.on(builtin.UnrealizedCast)
 def unrealized_cast(op: builtin.UnrealizedCast, m: Machine) -> list[Any]:
-    if [each.type for each in op.inputs] != op.result_types:
+    """An integer keeps its bits if only its sign changes."""
+
+    def outline(type: Type) -> object:
+        element = element_type(type)
+        if isinstance(element, IntegerType) and not isinstance(type, AnyMemRefType):
+            return type.__class__, getattr(type, "shape", None), element.width
+        return type
+
+    if [outline(each.type) for each in op.inputs] != [*map(outline, op.result_types)]:
         raise Unsupported("a change of type")
     return m.all(op.inputs)
 

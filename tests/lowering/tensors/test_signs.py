@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import minimlir
+from minimlir.comparison import compare_modules
 
 PAD = "{ ^bb0(%k: index): tensor.yield %s : !e } : !t to !t"
 CASES = {
@@ -74,5 +75,5 @@ def test_ops_take_elements_with_a_sign(case, element, level):
     }}""")
     x = np.array([1, 0x8000_0005, 3, 0xC000_0000], "u4").view("u4" if element == "ui32" else "i4")
     assert minimlir.compile(module, opt_level=level).f(x).tolist() == [*wanted(x)]
-    minimlir.run_passes(module, "optimize")
-    minimlir.parse(str(module))
+    minimlir.run_passes(after := module.clone(), "optimize")
+    assert compare_modules(module, minimlir.parse(str(after)), calls=2)
