@@ -14,6 +14,7 @@ from minimlir.ir import DYNAMIC, Layout, MemRefType, Op, Value
 from minimlir.ir.layout import from_numbers, product
 from minimlir.ir.mixed import resolved
 from minimlir.lowering.build.formulas import Formula, as_mixed, lift
+from minimlir.lowering.cleanup.affine_symbols import restate_symbols
 from minimlir.rewrite import Patterns, Replacement, Rewriter, apply_greedily
 
 expand = Patterns()
@@ -23,6 +24,7 @@ expand.on(Metadata)(metadata.metadata_of_cast)
 
 def expand_strided_metadata(root: Op) -> None:
     apply_greedily(root, expand)
+    restate_symbols(root)
 
 
 def _as_operands(layout: Layout[Formula], type: MemRefType) -> Layout[Any]:

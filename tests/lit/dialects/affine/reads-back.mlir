@@ -34,7 +34,7 @@ func.func @loop_variable_stays_a_symbol() {
 
 // EXPANDED-LABEL: @product_of_loop_variables
 // EXPANDED: affine.apply affine_map<(d0) -> (d0 * 2)>
-// EXPANDED: affine.apply affine_map<(d0)[s0] -> (d0 * s0)>
+// EXPANDED: affine.min affine_map<(d0)[s0] -> (d0 * s0)>
 func.func @product_of_loop_variables(%m: memref<?xf32>) {
   affine.for %i = 1 to 4 {
     affine.for %j = 1 to 9 {
