@@ -12,7 +12,9 @@ from minimlir.ir import Block, Builder, Op, Value, mixed
 from minimlir.ir.interfaces import Access, Loop
 from minimlir.ir.types import ScalarType, bit_width
 from minimlir.lowering.analysis.linear import Linear
+from minimlir.lowering.build.constants import zero
 from minimlir.lowering.build.loops import carry
+from minimlir.rewrite.regions import erase_built_in_vain
 
 _STACK_BYTES = 1 << 14
 _PLAIN = memref.Load, memref.Store, affine.Load, affine.Store
@@ -106,11 +108,12 @@ def keep_in_register(allocation: memref.Allocation) -> bool:
                 follow(op.children(), held)
         return held
 
-    unwritten = Builder().move_before(allocation).add(ub.Poison(returns=type.element))
-    follow([*allocation.block], unwritten.result)
+    b = Builder().move_before(allocation)
+    # An uninitialised element holds some fixed value, and `or` would spread poison.
+    unwritten = zero(b, type.element) or b.emit(ub.Poison(returns=type.element))
+    follow([*allocation.block], unwritten)
     _erase(allocation)
-    if not unwritten.result.users:
-        unwritten.erase()
+    erase_built_in_vain([unwritten.op] if unwritten.op else [])
     return True
 
 

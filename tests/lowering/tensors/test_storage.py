@@ -190,3 +190,28 @@ def test_a_search_may_start_from_an_empty_tensor(options):
     x = np.random.default_rng(0).standard_normal((8, 2)).astype("f4")
     assert minimlir.compile(module, **options).f(x).tolist() == x.argmax(1).tolist()
     assert Machine(module).call("f", [x.astype(object)])[0].tolist() == x.argmax(1).tolist()
+
+
+def test_a_temporary_in_a_register_does_not_start_as_poison():
+    text = """!m = memref<64xi32>
+    func.func @f(%x: !m, %y: !m, %starts: i1) {
+      %other = arith.constant 99 : i32
+      %t = memref.alloc() : !m
+      affine.for %i = 0 to 64 {
+        %v = affine.load %x[%i] : !m
+        %old = affine.load %t[%i] : !m
+        %more = arith.cmpi sgt, %v, %old : i32
+        %takes = arith.ori %more, %starts : i1
+        %top = arith.select %takes, %v, %other : i32
+        affine.store %top, %t[%i] : !m
+      }
+      affine.for %i = 0 to 64 {
+        %v = affine.load %t[%i] : !m
+        affine.store %v, %y[%i] : !m
+      }
+      memref.dealloc %t : !m
+      return
+    }"""
+    x, y = np.arange(-32, 32, dtype="i4"), np.zeros(64, "i4")
+    minimlir.compile(text).f(x, y, True)
+    assert y.tolist() == x.tolist()
