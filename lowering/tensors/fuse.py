@@ -135,8 +135,14 @@ def _saves_work(producer: linalg.Structured, consumer: linalg.Structured, positi
         and all(reads_once(user, n) for n, v in enumerate(user.operands) if v.op is producer)
         for user in users
     )
+    yielded = producer.body.entry.terminator.operands
+    # With `fastmath`, a sum would fuse its copy of a product, which the other users see rounded.
+    is_summed_product = any(isinstance(value.op, arith.MulF) for value in yielded) and any(
+        isinstance(user, linalg.Structured) and is_sum(user) and user.find(arith.AddF)
+        for user in users
+    )
     return _is_only_for(producer, consumer) or (
-        is_cheap and is_straight and len(whole) <= 1 and can_go
+        is_cheap and is_straight and len(whole) <= 1 and can_go and not is_summed_product
     )
 
 

@@ -124,3 +124,25 @@ def test_sums_of_products_are_vectorised_and_fused(op, shapes):
     assert re.search(
         r"fadd contract <\d+ x float>|reassoc contract float @llvm.vector.reduce", llvm
     )
+
+
+def test_a_product_with_another_user_is_rounded_before_it_is_summed():
+    f = minimlir.compile(
+        """!t = tensor<64x2xf32>
+        func.func @f(%x: !t) -> (tensor<64xf32>, !t) {
+          %big = arith.constant 3.3e10 : f32
+          %zero = arith.constant dense<0.0> : tensor<64xf32>
+          %e = tensor.empty() : !t
+          %p = linalg.map ins(%x : !t) outs(%e : !t) (%a: f32, %old: f32) {
+            %scaled = arith.mulf %a, %big : f32
+            linalg.yield %scaled : f32
+          }
+          %s = linalg.reduce { arith.addf } ins(%p : !t) outs(%zero : tensor<64xf32>)
+            dimensions = [1]
+          %n = linalg.negf ins(%p : !t) outs(%e : !t) -> !t
+          return %s, %n : tensor<64xf32>, !t
+        }""",
+        fastmath=True,
+    ).f
+    x = np.random.default_rng(0).random((64, 1), np.float32) * np.float32([1, -1])
+    assert not f(x)[0].any()
