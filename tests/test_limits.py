@@ -98,7 +98,7 @@ def test_brackets_and_signs_that_add_no_depth_have_no_limit():
 
 
 def test_the_lowest_index_is_a_constant_of_an_expression():
-    assert f"({-(2**63)})" in str(parse(affine(-(2**63))))
+    assert f"({1 - 2**63} - 1)" in str(parse(affine(-(2**63))))  # As MLIR can read it.
     with pytest.raises(LocatedError, match="does not fit"):
         parse(affine(-(2**63) - 1))
 

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Hashable
 
-from minimlir.dialects import cf, func, memref
+from minimlir.dialects import arith, cf, func, memref
 from minimlir.ir import FunctionType, MemRefType, Op, SymbolTable, Value
 from minimlir.ir.traits import ISOLATED, LOOP, NESTED_EFFECTS
 from minimlir.ir.verifier import types_of
@@ -97,4 +97,5 @@ def _is_tiny(buffer: Value) -> bool:
 
 def _may_fail(op: Op) -> bool:
     """Then the error names its line, so it cannot stand for another."""
-    return isinstance(op, cf.Assert | memref.Alloc | memref.Realloc)
+    is_unsafe = isinstance(op, arith.Division) and not op.is_speculatable()
+    return is_unsafe or isinstance(op, cf.Assert | memref.Alloc | memref.Realloc)

@@ -164,7 +164,7 @@ def test_the_dispatcher_and_python_select_the_same_variant(layout, monkeypatch, 
         may_print, shares_memory, guard = False, False, 0
 
         def __init__(self, _signature, facts):
-            self.call = lambda frame: ran.append((facts, ctypes.string_at(frame, 18 * 8)))
+            self.call = lambda frame, *_: ran.append((facts, ctypes.string_at(frame, 18 * 8)))
             self.entry = ctypes.CFUNCTYPE(None, ctypes.c_void_p)(self.call)
             self.address = ctypes.cast(self.entry, ctypes.c_void_p).value
 
@@ -360,17 +360,17 @@ def test_damaged_code_is_made_again(builds, tmp_path):
 
 
 def test_a_read_only_cache_is_no_obstacle(builds, monkeypatch):
-    def refuse(path, data):  # The superuser would write to a folder whatever its mode.
+    def refuse(path, target):  # The superuser would write to a folder whatever its mode.
         raise PermissionError(path)
 
-    monkeypatch.setattr("pathlib.Path.write_bytes", refuse)
+    monkeypatch.setattr("pathlib.Path.replace", refuse)
     assert identity("i32")(7) == identity("i32")(7) == 7 and len(builds) == 2
 
 
 def test_the_cache_drops_what_was_least_recently_used(builds):
     for age in range(10):
         cache.store("a", bytes([age]), bytes(980))
-        os.utime(cache._path("a", bytes([age])), (1000 - age, 1000))
+        os.utime(cache._folder("a") / cache._digest(bytes([age])).hex(), (1000 - age, 1000))
     cache.trim("a", 10_000)
     assert cache.load("a", bytes([0]))
     cache.trim("a", 8_000)

@@ -156,7 +156,7 @@ def test_a_size_that_would_wrap_to_zero_stops_the_program(allocation):
         ["minimlir-run", "-", "-O0"], input=program, capture_output=True, text=True, check=False
     )
     assert done.returncode
-    assert "out of memory for memref<?x?xf32>" in done.stdout + done.stderr
+    assert ("stack overflow" if allocation == "alloca" else "out of memory") in done.stderr
 
 
 def test_a_narrow_index_is_refused():

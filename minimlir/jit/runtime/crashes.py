@@ -16,10 +16,8 @@ from .native import libc, load_support, support_code
 _HANDLER = "minimlir.on_crash"
 _SIGNALS = signal.SIGSEGV, signal.SIGBUS, signal.SIGFPE, signal.SIGILL, signal.SIGABRT
 _CRASHED = "minimlir-run: error: the program crashed: %s\nminimlir-run: note: "
-_UNCHECKED = "unless its stack overflowed, run it with --check to find the op at fault\n"
-_CHECKED = (
-    "its stack overflowed, or the fault is in llvm ops or external code, which have no checks\n"
-)
+_UNCHECKED = "run it with --check to find the op at fault\n"
+_CHECKED = "the fault is in llvm ops or external code, which have no checks\n"
 
 
 @contextmanager

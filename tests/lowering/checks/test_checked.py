@@ -406,9 +406,8 @@ def test_a_leak_leaves_the_status_alone():
     assert "warning: memory leak: 4 bytes in 1 buffer" in done.stderr
 
 
-@pytest.mark.parametrize("body", [WILD, "func.call @main() : () -> ()"], ids=["wild", "overflow"])
-def test_a_crash_suggests_checking(body):
-    done = run(body, "-O0")
+def test_a_crash_suggests_checking():
+    done = run(WILD, "-O0")
     assert done.returncode > 128
     assert done.stdout.startswith("1\n")
     assert "the program crashed" in done.stderr
