@@ -59,7 +59,7 @@ ARM_REST = affine ahead_of_time checked checked_loops copies guard interrupts li
 ARM_TOO_SLOW = 'lowering/optimize/test_vector_math.py::test_error_is_within_two_ulp[f64' jit/test_ahead_of_time.py::test_named \
 	dialects/test_linalg.py::test_output_is_upstreams 'dialects/test_linalg.py::test_ops_match_numpy[convert'
 # qemu 7 itself aborts when the child of a process with threads starts one.
-ARM_FORKS_WITH_THREADS = lowering/optimize/test_threads.py::test_fork_during_a_job jit/test_guard.py::test_the_child_of_a_fork
+ARM_FORKS_WITH_THREADS = lowering/loops/test_threads.py::test_fork_during_a_job jit/test_guard.py::test_the_child_of_a_fork
 
 build/arm/installed: pyproject.toml tests/set_up_arm.sh
 	$(PYTHON) -m venv build/arm/host

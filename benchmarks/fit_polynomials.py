@@ -1,6 +1,6 @@
 """Derives the constants of `--approximate-math`. It needs mpmath.
 
-python benchmarks/fit_polynomials.py | ruff format - > lowering/optimize/approximate/coefficients.py
+python benchmarks/fit_polynomials.py | ruff format - > lowering/convert/approximate/coefficients.py
 """
 
 from itertools import count, groupby

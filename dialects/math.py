@@ -8,7 +8,7 @@ from collections.abc import Callable
 from fractions import Fraction
 from typing import ClassVar
 
-from minimlir.ir import F32, F64, Value, operand, result
+from minimlir.ir import F32, F64, DenseAttr, Op, Value, operand, result
 from minimlir.ir.constraints import bools_like, same_as
 from minimlir.ir.types import bit_width
 
@@ -346,3 +346,10 @@ class IPowI(IntBinary, name="math.ipowi"):
         if b >= 0 or abs(a) == 1:
             return pow(a, abs(b), 1 << bit_width(self.out.type))
         return 0 if a else None
+
+
+def is_small_power(op: Op) -> bool:
+    """Whether a root or a few products give it, to a few ulp. With `afn`, LLVM uses those."""
+    exponent = op.operands[1].constant
+    number = exponent.splat if isinstance(exponent, DenseAttr) else exponent
+    return getattr(number, "value", None) in (-1, -0.5, 0.5, 1, 2, 3, 4)

@@ -23,27 +23,27 @@ _TABLE = {
     ),
     # Tensors.
     "absorb-transposes": (
-        "tensors.fuse:absorb_transposes",
+        "structured.fuse:absorb_transposes",
         "Fold transposes into the products beside them",
     ),
     "fold-weights": (
-        "tensors.weights:fold_weights",
+        "optimize.weights:fold_weights",
         "Transpose and pack constants at compile time",
     ),
     "linalg-fuse-elementwise-ops": (
-        "tensors.fuse:fuse_elementwise_ops",
+        "structured.fuse:fuse_elementwise_ops",
         "Fuse elementwise generics into their consumers",
     ),
     "fuse-tensor-ops": (
-        "tensors.fuse:fuse_tensor_ops",
+        "structured.fuse:fuse_tensor_ops",
         "Fuse any linalg ops, where that saves work",
     ),
     "eliminate-empty-tensors": (
-        "tensors.empties:eliminate_empty_tensors",
+        "structured.empties:eliminate_empty_tensors",
         "Compute a slice where it is to be inserted",
     ),
     "empty-tensor-to-alloc-tensor": (
-        "tensors.empties:empty_tensor_to_alloc_tensor",
+        "structured.empties:empty_tensor_to_alloc_tensor",
         "Rewrite tensor.empty as bufferization.alloc_tensor",
     ),
     "resolve-shaped-type-result-dims": (
@@ -51,35 +51,35 @@ _TABLE = {
         "Take the sizes of results from their ops' operands",
     ),
     "one-shot-bufferize": (
-        "tensors.bufferize:one_shot_bufferize",
+        "bufferize.one_shot:one_shot_bufferize",
         "Give tensors buffers, with few copies",
     ),
     "convert-elementwise-to-linalg": (
-        "tensors.decompose:convert_elementwise_to_linalg",
+        "structured.decompose:convert_elementwise_to_linalg",
         "Rewrite arith and math ops on tensors as linalg.generic",
     ),
     "convert-tensor-to-linalg": (
-        "tensors.decompose:convert_tensor_to_linalg",
+        "structured.decompose:convert_tensor_to_linalg",
         "Rewrite tensor.pad as linalg ops and slices",
     ),
     "ownership-based-buffer-deallocation": (
-        "tensors.deallocate:deallocate",
+        "bufferize.deallocate:deallocate",
         "Free each buffer after its last use, with bufferization.dealloc",
     ),
     "buffer-deallocation-simplification": (
-        "tensors.lower_deallocs:simplify_deallocations",
+        "bufferize.lower_deallocs:simplify_deallocations",
         "Split bufferization.dealloc where buffers cannot alias",
     ),
     "bufferization-lower-deallocations": (
-        "tensors.lower_deallocs:lower_deallocations",
+        "bufferize.lower_deallocs:lower_deallocations",
         "Rewrite bufferization.dealloc as memref.dealloc",
     ),
     "convert-bufferization-to-memref": (
-        "tensors.lower_deallocs:convert_bufferization_to_memref",
+        "bufferize.lower_deallocs:convert_bufferization_to_memref",
         "Rewrite bufferization.clone and dealloc as memref ops",
     ),
     "drop-equivalent-buffer-results": (
-        "tensors.drop_results:drop_equivalent_results",
+        "bufferize.drop_results:drop_equivalent_results",
         "Stop private functions from returning their own arguments",
     ),
     # Memrefs.
@@ -112,7 +112,7 @@ _TABLE = {
     "mem2reg": ("cleanup.mem2reg:mem2reg", "Turn one-element stack buffers into values"),
     # Linalg and vectors.
     "linalg-generalize-named-ops": (
-        "convert.linalg_generalize:generalize_named_ops",
+        "structured.generalize:generalize_named_ops",
         "Rewrite named ops as linalg.generic",
     ),
     "convert-linalg-to-loops": (
@@ -132,18 +132,18 @@ _TABLE = {
         "Rewrite transfers as simpler accesses",
     ),
     # Affine loops.
-    "affine-loop-tile": ("loops.affine_passes:tile_loops", "Tile perfect nests"),
-    "affine-loop-unroll": ("loops.affine_passes:unroll_loops", "Unroll innermost loops"),
+    "affine-loop-tile": ("loops.upstream.affine_passes:tile_loops", "Tile perfect nests"),
+    "affine-loop-unroll": ("loops.upstream.affine_passes:unroll_loops", "Unroll innermost loops"),
     "affine-loop-unroll-jam": (
-        "loops.affine_passes:jam_loops",
+        "loops.upstream.affine_passes:jam_loops",
         "Unroll outermost loops, and join the copies of their inner loops",
     ),
     "affine-loop-fusion": (
-        "loops.affine_fusion:fuse_loops",
+        "loops.upstream.affine_fusion:fuse_loops",
         "Fuse nests that share a buffer, and shrink temporaries",
     ),
     "affine-loop-normalize": (
-        "loops.affine_forms:normalize_loops",
+        "loops.upstream.affine_forms:normalize_loops",
         "Make loops count from zero by one",
     ),
     "affine-loop-invariant-code-motion": (
@@ -151,11 +151,11 @@ _TABLE = {
         "Move unchanging work, loads and stores out of affine loops",
     ),
     "affine-scalrep": (
-        "loops.forwarding:replace_by_scalars",
+        "loops.upstream.affine_scalrep:replace_by_scalars",
         "Forward stores to loads, and erase the stores and buffers that are left unread",
     ),
     "affine-parallelize": (
-        "loops.affine_forms:parallelize_loops",
+        "loops.upstream.affine_forms:parallelize_loops",
         "Make independent loops affine.parallel",
     ),
     # Loops and arithmetic.
@@ -198,15 +198,15 @@ _TABLE = {
     ),
     # Speed.
     "allow-fastmath": (
-        "optimize.fastmath:allow_fastmath",
+        "convert.fastmath:allow_fastmath",
         "Let sums be reordered and fused, and math approximated",
     ),
     "specialize": (
-        "optimize.specialize:specialize",
+        "loops.canonical.specialize:specialize",
         "Give a function what a caller knows of its arrays",
     ),
     "outline-nests": (
-        "optimize.outline_nests:outline_nests",
+        "loops.outlining:outline_nests",
         "Split a function of many loop nests, and share the equal ones",
     ),
     "fuse-loops": ("optimize.loops.fuse:fuse", "Fuse nests, and shrink the buffers between them"),
@@ -224,15 +224,15 @@ _TABLE = {
         "Make independent loops scf.parallel",
     ),
     "approximate-math": (
-        "optimize.approximate:approximate_math",
+        "convert.approximate:approximate_math",
         "Compute math on vectors without libm",
     ),
     "optimize-copies": ("optimize.copies:optimize_copies", "Rewrite copies as tuned vector loops"),
     "outline-parallel-loops": (
-        "optimize.threads.outline:outline_parallel",
+        "loops.threads.outline:outline_parallel",
         "Hand parallel loops to threads",
     ),
-    "plan-memory": ("optimize.arena:plan_memory", "Let temporaries share one allocation"),
+    "plan-memory": ("bufferize.arena:plan_memory", "Let temporaries share one allocation"),
     # To the llvm dialect.
     "finalize-memref-to-llvm": (
         "to_llvm.passes:finalize_memref",
@@ -258,11 +258,11 @@ _TABLE = {
 }
 # These have no flag: they rely on the steps around them, or on options that are not text.
 _INNER = {
-    "decompose-tensor-ops": "tensors.decompose:decompose",
-    "expand-softmax": "tensors.composites:expand_softmax",
-    "unshare-destinations": "tensors.empties:unshare_destinations",
+    "decompose-tensor-ops": "structured.decompose:decompose",
+    "expand-softmax": "structured.composites:expand_softmax",
+    "unshare-destinations": "structured.empties:unshare_destinations",
     "expand-index": "convert.expand_index:expand_index",
-    "assume-facts": "optimize.specialize:assume_facts",
+    "assume-facts": "loops.canonical.specialize:assume_facts",
     "fold-strided-views": "views.fold_aliases:fold_strided_views",
     "prepare": "optimize.loops.prepare:prepare",
     "forget-independence": "optimize.loops.parallelize:forget_independence",
@@ -274,8 +274,8 @@ _INNER = {
     "record-independence": "optimize.loops.parallelize:record_independence",
     "tile": "optimize.loops.tile:tile",
     "vectorize": "optimize.loops.vectorize:vectorize",
-    "settle-vector-code": "optimize.settle:settle_vector_code",
-    "mark-manual-buffers": "tensors.deallocate:mark_manual_buffers",
+    "settle-vector-code": "loops.hints:settle_vector_code",
+    "mark-manual-buffers": "bufferize.deallocate:mark_manual_buffers",
     "check-tensors": "checks.tensors:check_tensors",
     "erase-unreachable": "checks.passes:erase_unreachable",
     "check-unstrided": "checks.passes:check_unstrided",

@@ -13,7 +13,7 @@ from typing import Any, TypeVar
 
 from minimlir.lowering.convert import plugin_ops as _plugin_ops
 from minimlir.lowering.convert.plugin_ops import Lowerer
-from minimlir.lowering.loops import (
+from minimlir.lowering.loops.transforms import (
     Forbidden,
     distribute,
     fuse,

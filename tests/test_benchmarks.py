@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from minimlir.lowering.optimize.approximate import coefficients
+from minimlir.lowering.convert.approximate import coefficients
 
 FOLDER = Path(__file__).parents[1] / "benchmarks"
 # The command, what its report must show, and the package or upstream program that it needs.

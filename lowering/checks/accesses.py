@@ -10,7 +10,7 @@ from minimlir.dialects import arith, memref, vector
 from minimlir.ir import I64, INDEX, DenseAttr, IntegerAttr, MemRefType, Value, VectorType
 from minimlir.ir.layout import Condition, product, row_major
 from minimlir.ir.types import bit_width
-from minimlir.lowering.build.numbers import Index, Number, minimum
+from minimlir.lowering.builders.numbers import Index, Number, minimum
 from minimlir.rewrite import Patterns
 
 from .checker import Checker, Exemptions

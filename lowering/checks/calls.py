@@ -9,7 +9,7 @@ from minimlir.dialects import func, memref, scf
 from minimlir.ir import Op, SymbolTable, Value
 from minimlir.ir.location import Location, Source
 from minimlir.lowering.analysis.flow import viewed
-from minimlir.lowering.build.numbers import Index
+from minimlir.lowering.builders.numbers import Index
 from minimlir.syntax.parser import parse_source
 
 from .checker import Checker

@@ -10,9 +10,9 @@ from minimlir.ir import I64, INDEX, Layout, MemRefType, Mixed, Op, Type, Value
 from minimlir.ir.interfaces import Update
 from minimlir.ir.layout import Condition
 from minimlir.ir.types import AnyMemRefType, ScalarType, ShapedType
-from minimlir.lowering.build.guards import Guard
-from minimlir.lowering.build.llvm_types import lower_type
-from minimlir.lowering.build.numbers import (
+from minimlir.lowering.builders.guards import Guard
+from minimlir.lowering.builders.llvm_types import lower_type
+from minimlir.lowering.builders.numbers import (
     Index,
     Number,
     Test,

@@ -7,7 +7,7 @@ from minimlir.ir import MemRefType, Op, SymbolTable, Value
 from minimlir.ir.traits import ELEMENTWISE
 from minimlir.lowering.analysis.calls import callees_first, uses_among_functions
 from minimlir.lowering.analysis.flow import lineage
-from minimlir.lowering.build.numbers import Index, Number, any_of
+from minimlir.lowering.builders.numbers import Index, Number, any_of
 from minimlir.rewrite.passes import UNCHANGED, Outcome
 from minimlir.rewrite.regions import erase_unused_ops
 

@@ -9,7 +9,7 @@ from __future__ import annotations
 from minimlir.dialects import scf
 from minimlir.ir import Op
 from minimlir.lowering.analysis.nests import inner_loops, nests
-from minimlir.lowering.build.numbers import Number, all_of, value_of
+from minimlir.lowering.builders.numbers import Number, all_of, value_of
 
 from .intervals import Prover
 from .ops import Require

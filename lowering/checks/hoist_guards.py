@@ -15,8 +15,8 @@ from minimlir.dialects import arith, scf
 from minimlir.ir import Block, Builder, Mixed, Op, Value
 from minimlir.ir.traits import NESTED_EFFECTS
 from minimlir.lowering.analysis.nests import outermost
-from minimlir.lowering.build.guards import Guard
-from minimlir.lowering.build.loops import enter_loop
+from minimlir.lowering.builders.guards import Guard
+from minimlir.lowering.builders.loops import enter_loop
 
 _Range = tuple[Value, Sequence[Mixed]]
 """An index, with its bounds and its step."""

@@ -14,7 +14,7 @@ from minimlir.ir import I64, INDEX, Builder, IntegerType, Op, Value
 from minimlir.ir.interval import Interval
 from minimlir.ir.types import IntegerLike, bit_width
 from minimlir.lowering.analysis.nests import bounds, loop_of
-from minimlir.lowering.build.numbers import (
+from minimlir.lowering.builders.numbers import (
     Index,
     Number,
     Test,

@@ -5,8 +5,8 @@ from __future__ import annotations
 from minimlir.dialects import func, llvm, memref, scf
 from minimlir.dialects.builtin import UnrealizedCast
 from minimlir.ir import I64, MemRefType, Op, Value, mixed
-from minimlir.lowering.build.llvm_types import lower_type
-from minimlir.lowering.build.numbers import Index, Number, is_equal, minimum, value_of
+from minimlir.lowering.builders.llvm_types import lower_type
+from minimlir.lowering.builders.numbers import Index, Number, is_equal, minimum, value_of
 
 from .accesses import whole
 from .calls import CONSTANT, FOREIGN, GLOBAL, HEAP, REFUSED, STACK, Runtime

@@ -9,7 +9,7 @@ from minimlir.ir.layout import Condition
 from minimlir.ir.traits import ALIAS, READ, REBASES, SHAPE_ONLY, WRITE
 from minimlir.ir.types import AnyMemRefType
 from minimlir.lowering.analysis.flow import aliases, is_view, lineage, viewed
-from minimlir.lowering.build.numbers import Index, Number, reach
+from minimlir.lowering.builders.numbers import Index, Number, reach
 
 from .accesses import Box
 from .checker import Checker

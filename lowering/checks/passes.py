@@ -7,11 +7,10 @@ from minimlir.ir import MemRefType, Op, SymbolTable, Value, VectorType
 from minimlir.ir.traits import WRITE
 from minimlir.ir.types import AnyMemRefType
 from minimlir.lowering.analysis.nests import set_independent
-from minimlir.lowering.build.guards import as_assertions
-from minimlir.lowering.build.loops import as_independent_loops
+from minimlir.lowering.builders.guards import as_assertions
+from minimlir.lowering.builders.loops import as_independent_loops, as_nest
 from minimlir.lowering.convert.linalg_to_loops import convert_linalg_to_loops
 from minimlir.lowering.convert.lower_affine import lower_affine
-from minimlir.lowering.convert.scf_to_cf import as_nest
 from minimlir.rewrite.passes import require_choice
 from minimlir.rewrite.regions import branching_regions, erase_unreachable_blocks, erase_unused_ops
 

@@ -16,8 +16,8 @@ from minimlir.ir.types import bit_width
 from minimlir.lowering.analysis.calls import callees_first, uses_among_functions
 from minimlir.lowering.analysis.linear import Linear
 from minimlir.lowering.analysis.nests import at_most
-from minimlir.lowering.build.numbers import Index, lift, maximum, value_of
-from minimlir.lowering.convert.scf_to_cf import as_nest
+from minimlir.lowering.builders.loops import as_nest
+from minimlir.lowering.builders.numbers import Index, lift, maximum, value_of
 from minimlir.rewrite import Rewriter
 
 from .ops import CHARGE, PREFIX

@@ -5,7 +5,7 @@ from __future__ import annotations
 from minimlir.dialects import arith, scf, vector
 from minimlir.ir import I1, INDEX, Value, VectorType
 from minimlir.ir.types import bit_width, element_type
-from minimlir.lowering.build.numbers import Number, Test, any_of, as_test
+from minimlir.lowering.builders.numbers import Number, Test, any_of, as_test
 from minimlir.rewrite import Patterns
 
 from .checker import Checker

@@ -10,7 +10,7 @@ from minimlir.ir import DYNAMIC, AffineExpr, Layout, MemRefType, Mixed, Op, Valu
 from minimlir.ir.affine import Dim
 from minimlir.ir.layout import Condition, equal, product, row_major
 from minimlir.ir.types import ShapedType
-from minimlir.lowering.build.numbers import Index, Number, all_of, is_equal
+from minimlir.lowering.builders.numbers import Index, Number, all_of, is_equal
 from minimlir.lowering.convert.expand_affine import expand_expression
 from minimlir.rewrite import Patterns
 

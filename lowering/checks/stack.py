@@ -7,7 +7,7 @@ from collections.abc import Callable
 
 from minimlir.dialects import func, llvm, memref
 from minimlir.ir import Layout, Op, SymbolTable, mixed
-from minimlir.lowering.build.numbers import Index, any_of, is_equal, maximum, reach
+from minimlir.lowering.builders.numbers import Index, any_of, is_equal, maximum, reach
 
 from .checker import Checker
 

@@ -12,7 +12,7 @@ from minimlir.ir import Layout, Op, Value
 from minimlir.ir.layout import equal, product
 from minimlir.ir.traits import ELEMENTWISE
 from minimlir.ir.types import AnyTensorType, ShapedType, TensorType
-from minimlir.lowering.build.numbers import Index, ceil_divide
+from minimlir.lowering.builders.numbers import Index, ceil_divide
 from minimlir.rewrite import Patterns
 
 from . import shapes

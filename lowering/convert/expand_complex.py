@@ -11,7 +11,7 @@ from minimlir.dialects import arith, complex, math
 from minimlir.dialects.linalg.scalars import convert
 from minimlir.ir import F64, FloatType, IntegerType, Op, Value
 from minimlir.ir.types import ComplexType, bit_width
-from minimlir.lowering.build.lanes import Lanes, where
+from minimlir.lowering.builders.lanes import Lanes, where
 from minimlir.rewrite import Patterns, Rewriter
 from minimlir.rewrite.passes import require_choice
 from minimlir.rewrite.regions import erase_unused_ops

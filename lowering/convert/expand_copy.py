@@ -11,8 +11,8 @@ from minimlir.dialects import memref, scf
 from minimlir.ir import DYNAMIC, Builder, Extent, Layout, MemRefType, Op, Value
 from minimlir.ir.affine import fits_index
 from minimlir.ir.layout import product
-from minimlir.lowering.build.loops import enter_loop
-from minimlir.lowering.build.numbers import (
+from minimlir.lowering.builders.loops import enter_loop
+from minimlir.lowering.builders.numbers import (
     Index,
     all_of,
     as_mixed,
@@ -22,7 +22,7 @@ from minimlir.lowering.build.numbers import (
     take_apart,
     value_of,
 )
-from minimlir.lowering.build.overlap import copy_safely
+from minimlir.lowering.builders.overlap import copy_safely
 
 _SHORT_ROW = 16
 """Fewer elements than this do not repay a call to `memmove`."""

@@ -4,10 +4,8 @@ from __future__ import annotations
 
 from minimlir.dialects import scf
 from minimlir.ir import Op
-from minimlir.lowering.build.loops import enter_parallel
+from minimlir.lowering.builders.loops import as_nest, enter_parallel
 from minimlir.rewrite import Rewriter
-
-from .scf_to_cf import as_nest
 
 
 def forall_to_for(root: Op) -> None:

@@ -14,8 +14,8 @@ from minimlir.dialects.affine.scope import is_symbol
 from minimlir.ir import AffineExpr, AffineMap, MemRefType, Mixed, Op, Value
 from minimlir.ir.affine import Dim, Symbol
 from minimlir.ir.types import TensorType
-from minimlir.lowering.build.loops import enter, enter_loop, enter_parallel
-from minimlir.lowering.tensors.composites import expand_softmax
+from minimlir.lowering.builders.loops import enter, enter_loop, enter_parallel
+from minimlir.lowering.structured.composites import expand_softmax
 from minimlir.rewrite import Patterns, Replacement, Rewriter, apply_greedily
 from minimlir.rewrite.canonical import canonical
 

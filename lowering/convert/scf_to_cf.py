@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from minimlir.dialects import arith, cf, scf
-from minimlir.dialects.scf.inlining import branch_through, inline_iteration, join_after, splice
+from minimlir.dialects.scf.inlining import branch_through, join_after, splice
 from minimlir.ir import I64, INDEX, Block, Op, Value
+from minimlir.lowering.builders.loops import as_nest
 from minimlir.rewrite import Patterns, Rewriter
 
 to_branches = Patterns()
@@ -23,24 +24,6 @@ def convert_scf_to_cf(root: Op) -> None:
             if op.block.region.takes_branches:
                 rule(op, b.move_before(op))
                 op.erase()
-
-
-def as_nest(op: scf.Parallel | scf.Forall, b: Rewriter) -> list[Value]:
-    """One `scf.for` for each dimension, carrying the reductions."""
-    if isinstance(op, scf.Forall) and op.inits:
-        raise op.error("has shared tensors, so it must be bufferized before it can be lowered")
-    loops: list[scf.For] = []
-    totals = list(op.inits)
-    bounds = [[b.index(each[part]) for each in op.ranges] for part in range(3)]
-    for lower, upper, step in zip(*bounds, strict=True):
-        loops.append(loop := b.add(scf.For(lower, upper, step, totals)))
-        b.move_to(loop.body.append(Block([INDEX, *op.result_types])))
-        totals = loop.carried
-    totals = inline_iteration(op, [loop.induction for loop in loops], totals, b)
-    for loop in reversed(loops):
-        b.move_to(loop.body.entry).add(scf.Yield(totals))
-        totals = loop.results
-    return totals
 
 
 @to_branches.on(scf.For)

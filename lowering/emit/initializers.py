@@ -10,7 +10,7 @@ from minimlir.ir import Block, DenseAttr, Op, Type, Value
 from minimlir.ir.dense import ResourceAttr, packed_code
 from minimlir.ir.traits import CONSTANT
 from minimlir.ir.types import BF16, F16, F32, F64, I8, I16, I32, I64, VectorType, bit_width
-from minimlir.lowering.build.llvm_types import lower_type
+from minimlir.lowering.builders.llvm_types import lower_type
 
 from .function import constant_text
 from .instructions import address_operands, cast_operands

@@ -6,7 +6,7 @@ from minimlir.dialects import llvm, memref
 from minimlir.dialects.memref.allocation import SMALL_ALLOCA
 from minimlir.ir import DYNAMIC, I8, AffineMap, Layout, MemRefType, Op, mixed
 from minimlir.ir.layout import row_major
-from minimlir.lowering.build.llvm_types import pointer_type
+from minimlir.lowering.builders.llvm_types import pointer_type
 from minimlir.rewrite import Patterns, Rewriter
 
 from .context import Lowered, Lowering

@@ -17,7 +17,7 @@ from minimlir.ir.types import (
     element_type,
     with_element,
 )
-from minimlir.lowering.build.llvm_types import lower_constant
+from minimlir.lowering.builders.llvm_types import lower_constant
 from minimlir.rewrite import Patterns
 
 from .context import Lowered, Lowering

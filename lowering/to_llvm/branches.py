@@ -6,7 +6,7 @@ from minimlir.dialects import cf, llvm
 from minimlir.dialects.builtin import UnrealizedCast
 from minimlir.ir import Block, Builder, Op, Value
 from minimlir.ir.verifier import types_of
-from minimlir.lowering.build.guards import Guard
+from minimlir.lowering.builders.guards import Guard
 from minimlir.rewrite import Patterns
 
 from .context import Lowered, Lowering

@@ -12,7 +12,7 @@ from minimlir.ir.location import Location
 from minimlir.ir.strings import to_bytes
 from minimlir.ir.traits import SYMBOL_TABLE
 from minimlir.ir.types import I8, I32, I64, MemRefType, UnrankedMemRefType
-from minimlir.lowering.build.llvm_types import lower_type
+from minimlir.lowering.builders.llvm_types import lower_type
 from minimlir.rewrite import Patterns
 
 from .convention import Convention, registers_of

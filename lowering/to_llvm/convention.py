@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from minimlir.dialects import llvm
 from minimlir.ir import DYNAMIC, I64, FunctionType, MemRefType, Op, Type, UnrankedMemRefType, Value
 from minimlir.ir.types import AnyMemRefType
-from minimlir.lowering.build.llvm_types import UNRANKED, lower_type, pointer_type
+from minimlir.lowering.builders.llvm_types import UNRANKED, lower_type, pointer_type
 
 from .descriptors import Descriptor, Unranked
 from .emitter import Emitter

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from minimlir.dialects import llvm
 from minimlir.ir import I64, Layout, MemRefType, UnrankedMemRefType, Value
 from minimlir.ir.layout import from_numbers
-from minimlir.lowering.build.llvm_types import UNRANKED, descriptor_type, pointer_type
+from minimlir.lowering.builders.llvm_types import UNRANKED, descriptor_type, pointer_type
 
 from .emitter import Emitter, Index, RuntimeI64
 

@@ -9,7 +9,7 @@ from minimlir.ir import UNIT, Attribute, Invalid, MemRefType, Op, Type, Value
 from minimlir.ir.attributes import DictAttr
 from minimlir.ir.types import AnyMemRefType
 from minimlir.lowering.analysis.origins import NO_ALIAS
-from minimlir.lowering.build.llvm_types import lower_type
+from minimlir.lowering.builders.llvm_types import lower_type
 from minimlir.rewrite import Patterns
 
 from .branches import lower_arguments

@@ -11,7 +11,7 @@ from minimlir.ir import UNIT, Attribute, Block, DenseAttr, Invalid, Layout, MemR
 from minimlir.ir.attributes import ArrayAttr, scalar_attr
 from minimlir.ir.layout import row_major
 from minimlir.ir.types import ComplexType
-from minimlir.lowering.build.llvm_types import lower_constant, nested_arrays, pointer_type
+from minimlir.lowering.builders.llvm_types import lower_constant, nested_arrays, pointer_type
 from minimlir.rewrite import Patterns
 
 from .context import Lowered, Lowering

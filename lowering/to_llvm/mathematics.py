@@ -6,7 +6,6 @@ from typing import Any
 
 from minimlir.dialects import llvm, math
 from minimlir.ir import BF16, F32, F64, I1, I16, I32, Op, Type, Value
-from minimlir.ir.dense import DenseAttr
 from minimlir.ir.registry import OPS
 from minimlir.ir.types import bit_width, element_type, with_element
 from minimlir.rewrite import Patterns
@@ -91,16 +90,9 @@ def lower_clamp(op: math.ClampF, c: Lowering, source: Value, lower: Value, upper
     return c.intrinsic("maximum", capped, lower, fastmath=op.fastmath)
 
 
-def is_small_power(op: Op) -> bool:
-    """Whether a root or a few products give it, to a few ulp. With `afn`, LLVM uses those."""
-    exponent = op.operands[1].constant
-    number = exponent.splat if isinstance(exponent, DenseAttr) else exponent
-    return getattr(number, "value", None) in (-1, -0.5, 0.5, 1, 2, 3, 4)
-
-
 def _power_flags(op: math.PowF | math.FPowI) -> frozenset[str]:
     """LLVM would multiply out any known exponent, and lose an ulp for each factor."""
-    return op.fastmath if is_small_power(op) or op.fastmath != {"afn"} else frozenset()
+    return op.fastmath if math.is_small_power(op) or op.fastmath != {"afn"} else frozenset()
 
 
 @elementwise(rules, math.PowF)
@@ -114,7 +106,7 @@ def lower_float_power(op: math.FPowI, c: Lowering, base: Value, exponent: Value)
     if bit_width(exponent.type) <= I32.width:
         exponent = c.resize(exponent, with_element(exponent.type, I32), signed=True)
         # Each product rounds, and may overflow though its reciprocal is in range.
-        wide = _at_least(F32 if "afn" in op.fastmath and is_small_power(op) else F64, base, c)
+        wide = _at_least(F32 if "afn" in op.fastmath and math.is_small_power(op) else F64, base, c)
         power = each_lane(op, c, lambda *x: c.intrinsic("powi", *x, **op.props), wide, exponent)
         return narrow(power, element_type(base.type), c)
     wide = _at_least(F64, base, c)

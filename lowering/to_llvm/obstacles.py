@@ -9,7 +9,7 @@ from minimlir.dialects.builtin import Module, UnrealizedCast
 from minimlir.dialects.llvm.types import FLOAT_NAMES
 from minimlir.ir import FloatType, MemRefType, Op, Type
 from minimlir.ir.types import element_type
-from minimlir.lowering.build.llvm_types import lower_type, why_not_lowered
+from minimlir.lowering.builders.llvm_types import lower_type, why_not_lowered
 
 from .passes import DIALECTS, rules_of
 

@@ -8,7 +8,7 @@ from minimlir.dialects import llvm, vector
 from minimlir.ir import I1, I8, I64, Invalid, Type, Value, VectorType
 from minimlir.ir.layout import row_major
 from minimlir.ir.types import ScalarType
-from minimlir.lowering.build.llvm_types import pointer_type
+from minimlir.lowering.builders.llvm_types import pointer_type
 from minimlir.rewrite import Patterns
 
 from .access import as_byte, is_nonzero

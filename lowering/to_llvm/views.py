@@ -5,7 +5,7 @@ from __future__ import annotations
 from minimlir.dialects import llvm, memref
 from minimlir.ir import I1, I8, I64, Block, Layout, MemRefType, UnrankedMemRefType, Value
 from minimlir.ir.layout import row_major
-from minimlir.lowering.build.llvm_types import pointer_type
+from minimlir.lowering.builders.llvm_types import pointer_type
 from minimlir.rewrite import Patterns
 
 from .context import Lowered, Lowering, Memref

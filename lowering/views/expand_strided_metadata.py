@@ -13,7 +13,7 @@ from minimlir.dialects.memref.canonicalize.buffers import with_source
 from minimlir.ir import DYNAMIC, Layout, MemRefType, Op, Value
 from minimlir.ir.layout import from_numbers, product
 from minimlir.ir.mixed import resolved
-from minimlir.lowering.build.formulas import Formula, as_mixed, lift
+from minimlir.lowering.builders.formulas import Formula, as_mixed, lift
 from minimlir.lowering.cleanup.affine_symbols import restate_symbols
 from minimlir.rewrite import Patterns, Replacement, Rewriter, apply_greedily
 

@@ -12,7 +12,7 @@ from minimlir.ir import AffineExpr, AffineMap, Builder, Extent, Layout, Mixed
 from minimlir.ir.affine import Constant, Dim, Operator, Symbol, apply, expression
 from minimlir.ir.interval import Interval
 from minimlir.ir.layout import from_numbers
-from minimlir.lowering.build.formulas import Formula, as_mixed
+from minimlir.lowering.builders.formulas import Formula, as_mixed
 
 _Range = Interval[AffineExpr] | None
 """None if it is not known."""

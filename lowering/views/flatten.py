@@ -12,7 +12,7 @@ from minimlir.ir import CHANGED, DYNAMIC, Builder, Layout, MemRefType, Mixed, Op
 from minimlir.ir.affine import fits_index
 from minimlir.ir.interfaces import Access
 from minimlir.ir.layout import row_major
-from minimlir.lowering.build.formulas import Formula, as_mixed, lift
+from minimlir.lowering.builders.formulas import Formula, as_mixed, lift
 from minimlir.rewrite import Patterns, Replacement, Rewriter, apply_greedily
 
 from .access import Movable, at

@@ -11,7 +11,7 @@ from minimlir.dialects.memref.views import Lift
 from minimlir.ir import CHANGED, Builder, Layout, Mixed, Op, Value, mixed
 from minimlir.ir.interfaces import Access
 from minimlir.ir.layout import N, unit_layouts
-from minimlir.lowering.build.formulas import as_mixed, lift
+from minimlir.lowering.builders.formulas import as_mixed, lift
 from minimlir.rewrite import Patterns, Replacement, Rewriter, apply_greedily
 
 from .access import Movable, Tracks, at

@@ -16,9 +16,9 @@ from minimlir.ir.affine import Constant, Dim, expression
 from minimlir.ir.layout import row_major
 from minimlir.ir.symbols import referenced_symbols
 from minimlir.ir.types import INDEX, FunctionType, MemRefType
-from minimlir.lowering.build.formulas import Formula, lift
-from minimlir.lowering.build.loops import enter_loop
-from minimlir.lowering.build.overlap import copy_safely
+from minimlir.lowering.builders.formulas import Formula, lift
+from minimlir.lowering.builders.loops import enter_loop
+from minimlir.lowering.builders.overlap import copy_safely
 from minimlir.rewrite import Rewriter
 
 from .access import Movable

@@ -14,9 +14,9 @@ from minimlir.interpreter.values import signed
 from minimlir.ir import Builder, FloatType, Op, Value
 from minimlir.ir.types import ComplexType, IntegerLike, element_type
 from minimlir.lowering import pipelines
-from minimlir.lowering.build.lanes import Lanes, where
-from minimlir.lowering.build.loops import count_trips, enter_loop
-from minimlir.lowering.build.numbers import as_mixed, lift
+from minimlir.lowering.builders.lanes import Lanes, where
+from minimlir.lowering.builders.loops import count_trips, enter_loop
+from minimlir.lowering.builders.numbers import as_mixed, lift
 
 from .choices import stable_hash
 from .races import ATOMICS, commutes

@@ -16,7 +16,7 @@ from minimlir import ir
 from minimlir.guard import compiling
 from minimlir.ir import DYNAMIC, MemRefType
 from minimlir.lowering.analysis.summaries import ELSEWHERE, VARIABLE
-from minimlir.lowering.optimize.specialize import Facts
+from minimlir.lowering.loops.canonical.specialize import Facts
 
 from . import object_layouts
 from .boundary.arrays import ArraySlot

@@ -16,10 +16,10 @@ from minimlir.ir.symbols import defined_functions
 from minimlir.ir.types import element_type
 from minimlir.lowering import pipelines
 from minimlir.lowering.analysis.flow import refers
-from minimlir.lowering.build.guards import as_assertions
+from minimlir.lowering.builders.guards import as_assertions
 from minimlir.lowering.checks.ops import CHARGE
 from minimlir.lowering.convert.beside_c import rename_symbols
-from minimlir.lowering.optimize.specialize import Facts
+from minimlir.lowering.loops.canonical.specialize import Facts
 from minimlir.lowering.to_llvm.context import Fault
 from minimlir.lowering.to_llvm.obstacles import require_lowerable
 

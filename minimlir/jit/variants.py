@@ -23,7 +23,7 @@ from minimlir.lowering.analysis.summaries import (
     argument_bit,
     summarize,
 )
-from minimlir.lowering.optimize.specialize import Facts
+from minimlir.lowering.loops.canonical.specialize import Facts
 
 from .boundary.arrays import ArraySlot
 from .boundary.signature import Signature

@@ -15,7 +15,7 @@ from minimlir.jit.runtime import threads
 from minimlir.jit.runtime.symbols import find_symbol
 from minimlir.jit.runtime.threads import usable_cpus
 from minimlir.jit.targets import Target
-from minimlir.lowering.optimize.threads.interface import THREAD_COUNT
+from minimlir.lowering.loops.threads.interface import THREAD_COUNT
 
 ARM, MAC = "aarch64-linux-gnu", "arm64-apple-macos"
 

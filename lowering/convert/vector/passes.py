@@ -8,7 +8,7 @@ from minimlir.dialects import vector
 from minimlir.dialects.vector.shapes import shape_of
 from minimlir.ir import Invalid, Op
 from minimlir.ir.types import TensorType
-from minimlir.lowering.build.llvm_types import lower_type, why_not_lowered
+from minimlir.lowering.builders.llvm_types import lower_type, why_not_lowered
 from minimlir.rewrite import Patterns
 from minimlir.rewrite.regions import erase_built_in_vain
 

@@ -8,8 +8,16 @@ from contextlib import contextmanager
 from minimlir.dialects import scf
 from minimlir.ir import INDEX, Attribute, Builder, Op, Type, Value
 from minimlir.ir.layout import product
-from minimlir.lowering.build.loops import enter_loop, enter_parallel
-from minimlir.lowering.build.numbers import Index, Number, Test, as_mixed, lift, minimum, value_of
+from minimlir.lowering.builders.loops import enter_loop, enter_parallel
+from minimlir.lowering.builders.numbers import (
+    Index,
+    Number,
+    Test,
+    as_mixed,
+    lift,
+    minimum,
+    value_of,
+)
 
 
 class Code(Builder):

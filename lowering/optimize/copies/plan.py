@@ -9,7 +9,7 @@ from typing import NamedTuple
 from minimlir.dialects import llvm, memref
 from minimlir.ir import Layout, MemRefType, Value, VectorType
 from minimlir.ir.types import bit_width
-from minimlir.lowering.build.numbers import (
+from minimlir.lowering.builders.numbers import (
     Index,
     Test,
     all_of,

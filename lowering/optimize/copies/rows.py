@@ -7,8 +7,11 @@ from functools import partial
 
 from minimlir.dialects import memref, vector
 from minimlir.ir import BF16, Value
-from minimlir.lowering.build.numbers import Index, all_of, is_equal, maximum
-from minimlir.lowering.optimize.loops.streaming import STREAMED_BYTES, STREAMED_ROW_BYTES
+from minimlir.lowering.builders.numbers import Index, all_of, is_equal, maximum
+from minimlir.lowering.loops.transforms.vectorize.streaming import (
+    STREAMED_BYTES,
+    STREAMED_ROW_BYTES,
+)
 
 from .plan import CopyAxis, Cursor, Partition, Plan
 

@@ -11,7 +11,7 @@ from contextlib import contextmanager
 
 from minimlir.dialects import arith, memref, vector
 from minimlir.ir import Block, MemRefType
-from minimlir.lowering.build.numbers import Index, Test, all_of, is_equal, select
+from minimlir.lowering.builders.numbers import Index, Test, all_of, is_equal, select
 from minimlir.lowering.convert.vector.rows import Lane, Rows
 
 from .plan import LINE_BYTES, CopyAxis, Cursor, Partition, Place, Plan

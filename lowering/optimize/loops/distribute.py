@@ -6,7 +6,6 @@ from contextlib import suppress
 
 from minimlir.dialects.scf import For
 from minimlir.ir import Op
-from minimlir.lowering import loops
 from minimlir.lowering.analysis.accesses import accesses, innermost_cost, other_effect
 from minimlir.lowering.analysis.dependence import why_dependent
 from minimlir.lowering.analysis.nests import (
@@ -18,7 +17,8 @@ from minimlir.lowering.analysis.nests import (
     is_affine_in,
     steps,
 )
-from minimlir.lowering.loops import Forbidden
+from minimlir.lowering.loops import transforms as loops
+from minimlir.lowering.loops.transforms import Forbidden
 from minimlir.lowering.optimize.tuning import Tuning, loop_pass
 
 from .reuse import contraction_in, find_contraction

@@ -12,7 +12,6 @@ from minimlir.dialects import math, memref
 from minimlir.dialects.scf import For
 from minimlir.ir import INDEX, Block, Op
 from minimlir.ir.traits import ELEMENTWISE
-from minimlir.lowering import loops
 from minimlir.lowering.analysis.accesses import accesses, innermost_cost
 from minimlir.lowering.analysis.dependence import Dependences, why_dependent
 from minimlir.lowering.analysis.domains import bounds_of
@@ -27,7 +26,8 @@ from minimlir.lowering.analysis.nests import (
     set_independent,
 )
 from minimlir.lowering.analysis.reductions import reductions
-from minimlir.lowering.loops.temporaries import minimise
+from minimlir.lowering.loops import transforms as loops
+from minimlir.lowering.loops.transforms.temporaries import minimise
 from minimlir.lowering.optimize.tuning import Tuning, loop_pass
 
 from .reuse import contraction_in

@@ -7,7 +7,7 @@ from minimlir.ir import Op
 from minimlir.lowering.analysis.accesses import accesses, innermost_cost, other_effect
 from minimlir.lowering.analysis.dependence import Dependences
 from minimlir.lowering.analysis.nests import bands, is_known_independent, name_of
-from minimlir.lowering.loops import Forbidden, permute
+from minimlir.lowering.loops.transforms import Forbidden, permute
 from minimlir.lowering.optimize.tuning import Tuning, loop_pass
 
 from .reuse import find_contraction

@@ -15,7 +15,7 @@ from minimlir.lowering.analysis.nests import (
     set_independent,
     steps,
 )
-from minimlir.lowering.build.loops import enter_parallel
+from minimlir.lowering.builders.loops import enter_parallel
 from minimlir.lowering.optimize.tuning import Tuning, loop_pass
 from minimlir.rewrite import Rewriter
 

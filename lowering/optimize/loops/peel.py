@@ -12,9 +12,9 @@ from minimlir.ir import Op
 from minimlir.lowering.analysis.dependence import Dependence, carried_by, why_dependent
 from minimlir.lowering.analysis.linear import Linear
 from minimlir.lowering.analysis.nests import all_loops, counts_by_one, inner_loops, name_of
-from minimlir.lowering.loops import Forbidden, split
-from minimlir.lowering.loops.legality import on_a_copy
-from minimlir.lowering.loops.widen import why_not_widened
+from minimlir.lowering.loops.transforms import Forbidden, split
+from minimlir.lowering.loops.transforms.legality import on_a_copy
+from minimlir.lowering.loops.transforms.vectorize.widen import why_not_widened
 from minimlir.lowering.optimize.tuning import Tuning, loop_pass
 
 

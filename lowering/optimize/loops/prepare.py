@@ -13,14 +13,14 @@ from minimlir.lowering.analysis.nests import (
     inner_loops,
     name_of,
 )
-from minimlir.lowering.build.loops import as_independent_loops, count_trips
-from minimlir.lowering.build.numbers import value_of
-from minimlir.lowering.loops import unroll
+from minimlir.lowering.builders.loops import as_independent_loops, count_trips
+from minimlir.lowering.builders.numbers import value_of
+from minimlir.lowering.loops.canonical.if_conversion import straighten
+from minimlir.lowering.loops.transforms import unroll
 from minimlir.lowering.optimize.tuning import Tuning, loop_pass
 from minimlir.rewrite import Rewriter
 
 from .reuse import contraction_in
-from .straighten import straighten
 from .untile import undo_tiling
 
 _MOST_TRIPS, _MOST_UNROLLED_OPS = 5, 160

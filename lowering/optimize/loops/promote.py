@@ -19,9 +19,9 @@ from minimlir.lowering.analysis.nests import (
     loops_between,
 )
 from minimlir.lowering.analysis.origins import has_distinct_elements
-from minimlir.lowering.build.indices import as_number
-from minimlir.lowering.build.loops import carry
-from minimlir.lowering.build.numbers import all_of, lift, value_of
+from minimlir.lowering.builders.indices import as_number
+from minimlir.lowering.builders.loops import carry
+from minimlir.lowering.builders.numbers import all_of, lift, value_of
 from minimlir.lowering.optimize.tuning import Tuning, loop_pass
 
 

@@ -11,7 +11,7 @@ from minimlir.dialects.scf import For
 from minimlir.lowering.analysis.accesses import Reference, accesses, innermost_cost, varying_in
 from minimlir.lowering.analysis.nests import at_most, inner_loops, loops_between
 from minimlir.lowering.analysis.tiles import Shape
-from minimlir.lowering.loops.widen import lane_bits
+from minimlir.lowering.loops.transforms.vectorize.widen import lane_bits
 from minimlir.lowering.optimize.tuning import Tuning
 
 _LONG = 64

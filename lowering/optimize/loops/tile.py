@@ -10,7 +10,6 @@ from minimlir.dialects import arith, memref, scf
 from minimlir.dialects.scf import For
 from minimlir.ir import Builder, Layout, MemRefType, Op, Value, mixed
 from minimlir.ir.types import bit_width
-from minimlir.lowering import loops as transform
 from minimlir.lowering.analysis.accesses import FAR, Reference, accesses, varying_in
 from minimlir.lowering.analysis.domains import Bounds, always_runs
 from minimlir.lowering.analysis.linear import Linear
@@ -24,14 +23,15 @@ from minimlir.lowering.analysis.nests import (
     loops_between,
 )
 from minimlir.lowering.analysis.origins import may_alias
-from minimlir.lowering.build.indices import as_number, range_of
-from minimlir.lowering.build.loops import count_trips
-from minimlir.lowering.build.numbers import as_mixed, put_together, take_apart, value_of
-from minimlir.lowering.loops.legality import require_bounds
-from minimlir.lowering.loops.widen import lane_bits, why_not_widened
+from minimlir.lowering.builders.indices import as_number, range_of
+from minimlir.lowering.builders.loops import count_trips
+from minimlir.lowering.builders.numbers import as_mixed, put_together, take_apart, value_of
+from minimlir.lowering.loops import transforms as transform
+from minimlir.lowering.loops.transforms.blocking import block_sum
+from minimlir.lowering.loops.transforms.legality import require_bounds
+from minimlir.lowering.loops.transforms.vectorize.widen import lane_bits, why_not_widened
 from minimlir.lowering.optimize.tuning import Tuning, loop_pass
 
-from .blocking import block_sum
 from .reuse import find_contraction
 
 _LINE_BYTES, _PAGE_BYTES, _FIRST_CACHE_BYTES, _SECOND_CACHE_BYTES = 64, 1 << 12, 3 << 14, 1 << 19

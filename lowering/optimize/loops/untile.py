@@ -11,8 +11,8 @@ from minimlir.lowering.analysis.accesses import accesses
 from minimlir.lowering.analysis.domains import bounds_of, context
 from minimlir.lowering.analysis.linear import Linear
 from minimlir.lowering.analysis.nests import all_loops, name_of, steps
-from minimlir.lowering.build.indices import set_bounds
-from minimlir.lowering.loops import Forbidden, permute
+from minimlir.lowering.builders.indices import set_bounds
+from minimlir.lowering.loops.transforms import Forbidden, permute
 from minimlir.lowering.optimize.tuning import Tuning
 from minimlir.rewrite import Rewriter
 

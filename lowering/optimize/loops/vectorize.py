@@ -25,17 +25,19 @@ from minimlir.lowering.analysis.nests import (
     window,
 )
 from minimlir.lowering.analysis.reductions import reductions
-from minimlir.lowering.loops import Forbidden, jam, tile
-from minimlir.lowering.loops.interleave import interleave
-from minimlir.lowering.loops.lockstep import why_divergent
-from minimlir.lowering.loops.widen import lane_bits, why_not_widened
+from minimlir.lowering.loops.transforms import Forbidden, jam, tile
+from minimlir.lowering.loops.transforms.interleave import interleave
+from minimlir.lowering.loops.transforms.lockstep import why_divergent
+from minimlir.lowering.loops.transforms.vectorize.innermost import (
+    leading_assertions,
+    vectorize_innermost,
+)
+from minimlir.lowering.loops.transforms.vectorize.outer import vectorize_outer
+from minimlir.lowering.loops.transforms.vectorize.search import is_search, vectorize_search
+from minimlir.lowering.loops.transforms.vectorize.sliding import sliding_rows
+from minimlir.lowering.loops.transforms.vectorize.streaming import plan_streaming
+from minimlir.lowering.loops.transforms.vectorize.widen import lane_bits, why_not_widened
 from minimlir.lowering.optimize.tuning import Tuning, loop_pass
-
-from .innermost import leading_assertions, vectorize_innermost
-from .outer import vectorize_outer
-from .search import is_search, vectorize_search
-from .sliding import sliding_rows
-from .streaming import plan_streaming
 
 _CHAINS = 8
 """Independent chains of dependent float ops that keep a core busy: about latency times ports."""

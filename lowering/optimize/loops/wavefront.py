@@ -25,12 +25,12 @@ from minimlir.lowering.analysis.nests import (
     name_of,
     steps,
 )
-from minimlir.lowering.build.indices import enter_like, set_bounds
-from minimlir.lowering.build.loops import enter_loop
-from minimlir.lowering.loops import Forbidden, fuse, permute, tile
-from minimlir.lowering.loops.legality import on_a_copy, require_bounds
-from minimlir.lowering.loops.ranges import shift
-from minimlir.lowering.loops.widen import lane_bits
+from minimlir.lowering.builders.indices import enter_like, set_bounds
+from minimlir.lowering.builders.loops import enter_loop
+from minimlir.lowering.loops.transforms import Forbidden, fuse, permute, tile
+from minimlir.lowering.loops.transforms.legality import on_a_copy, require_bounds
+from minimlir.lowering.loops.transforms.ranges import shift
+from minimlir.lowering.loops.transforms.vectorize.widen import lane_bits
 from minimlir.lowering.optimize.tuning import Tuning, loop_pass
 from minimlir.rewrite import Rewriter
 

@@ -1,4 +1,4 @@
-; The process's pool of threads. See threads.py, and lowering/optimize/threads/interface.py.
+; The process's pool of threads. See threads.py, and lowering/loops/threads/interface.py.
 ;
 ; The pool has one job at a time. Its caller offers some seats and starts on the chunks itself.
 ; When none is left it takes back the empty seats, so it never waits for a thread to wake up.

@@ -15,7 +15,7 @@ from string import Template
 
 from minimlir.ir import Error
 from minimlir.jit.loader import LoadedCode
-from minimlir.lowering.optimize.threads.interface import MAX_CHUNKS, PARALLEL_FOR, THREAD_COUNT
+from minimlir.lowering.loops.threads.interface import MAX_CHUNKS, PARALLEL_FOR, THREAD_COUNT
 
 from . import faults
 from .native import resident, support_code

@@ -29,5 +29,5 @@ def dropped_guard(root):
 @register_pass("illegal-interchange")
 def illegal_interchange(root):
     """Interchange loops whatever their dependences."""
-    with patch("minimlir.lowering.loops.reorder.require_order_kept", lambda *_: None):
+    with patch("minimlir.lowering.loops.transforms.reorder.require_order_kept", lambda *_: None):
         run_passes(root, "interchange-loops")

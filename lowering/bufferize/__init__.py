@@ -1,0 +1,1 @@
+"""Gives tensors buffers, and frees each buffer after its last use."""

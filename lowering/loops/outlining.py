@@ -1,0 +1,101 @@
+"""`--outline-nests`: in a function of many loop nests, each nest becomes a function of its own.
+
+The loop passes and LLVM both take more than linear time in the size of a function. Equal nests
+share one function, so a layer that a model repeats is compiled once.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Hashable
+
+from minimlir.dialects import arith, cf, func, memref
+from minimlir.ir import FunctionType, MemRefType, Op, SymbolTable, Value
+from minimlir.ir.traits import ISOLATED, LOOP, NESTED_EFFECTS
+from minimlir.ir.verifier import types_of
+from minimlir.lowering.analysis.flow import references
+from minimlir.lowering.builders.llvm_types import lower_type
+from minimlir.lowering.cleanup.canonicalize import canonicalize
+from minimlir.lowering.cleanup.cse import structure
+
+from .captures import Captures
+
+_TINY = 64
+"""A nest over buffers of so few elements takes less time than a call, so LLVM may inline it..."""
+_MOST_INLINED = 256
+"""...unless the function has more nests than this."""
+
+
+def outline_nests(root: Op, *, threshold: int = 24, remarks: bool = False) -> None:
+    """A function, or a loop, that holds fewer nests than `threshold` stays whole.
+
+    With `remarks`, no nests are shared, since each needs remarks at its own line.
+    """
+    for module in dict.fromkeys(op.parent for op in root.find(func.Func) if op.parent):
+        outliner = _Outliner(SymbolTable(module), remarks)
+        for function in [op for op in module.children() if isinstance(op, func.Func)]:
+            if root.contains(function) and _nests(function, threshold):
+                canonicalize(function)  # Constant bounds must show.
+                nests = _nests(function, threshold)
+                for nest in filter(_can_move, nests):
+                    outliner.move(nest, function, inlines_tiny=len(nests) <= _MOST_INLINED)
+
+
+def _nests(function: func.Func, threshold: int) -> list[Op]:
+    """The outermost loops and copies that hold few nests, if the function holds many."""
+    inside: dict[Op, int] = {}  # How many innermost loops and copies each op holds.
+    for op in function.walk_inside_out():
+        inside[op] = sum(inside[child] for child in op.children()) or _is_nest(op)
+    found, pending = [], [*function.children()][::-1] if inside[function] >= threshold else []
+    while pending:
+        op = pending.pop()
+        if _is_nest(op) and inside[op] < max(threshold, 2):
+            found.append(op)
+        elif op.traits & NESTED_EFFECTS and not op.traits & ISOLATED:
+            pending += [*op.children()][::-1]
+    return found
+
+
+def _is_nest(op: Op) -> bool:
+    return bool(op.traits & LOOP) or isinstance(op, memref.Copy)
+
+
+def _can_move(nest: Op) -> bool:
+    """A buffer that it yields may be on the stack, and its origin would be harder to follow."""
+    return not references(nest.results) and all(map(lower_type, nest.result_types))
+
+
+class _Outliner:
+    def __init__(self, symbols: SymbolTable, remarks: bool) -> None:
+        self.symbols, self.remarks = symbols, remarks
+        self.functions: dict[Hashable, func.Func] = {}
+
+    def move(self, nest: Op, caller: func.Func, inlines_tiny: bool) -> None:
+        captures = Captures(nest, remakes_globals=False)
+        if not all(lower_type(each.type) for each in captures.passed):
+            return
+        type = FunctionType(tuple(types_of(captures.passed)), tuple(nest.result_types))
+        new = func.Func("", type, "private")
+        new.loc = nest.loc
+        b, copy = captures.enter(new)
+        b.add(func.Return(b.add(copy).results))
+        new.no_inline = not (inlines_tiny and all(map(_is_tiny, references(captures.passed))))
+        places = [op.loc.place for op in copy.walk() if self.remarks or _may_fail(op)]
+        key = structure(new), new.arg_attrs, new.no_inline, *places
+        function = self.functions.setdefault(key, new)
+        if function is new:
+            new.sym_name = self.symbols.unused_name(f"{caller.sym_name}.nest")
+            self.symbols[new.sym_name] = caller.block.insert(new, caller)
+        b.move_before(nest)
+        call = b.add(func.Call(function.sym_name, captures.passed, returns=type.results))
+        b.replace(nest, call.results)
+
+
+def _is_tiny(buffer: Value) -> bool:
+    type = buffer.type
+    return isinstance(type, MemRefType) and type.is_static and type.size <= _TINY
+
+
+def _may_fail(op: Op) -> bool:
+    """Then the error names its line, so it cannot stand for another."""
+    is_unsafe = isinstance(op, arith.Division) and not op.is_speculatable()
+    return is_unsafe or isinstance(op, cf.Assert | memref.Alloc | memref.Realloc)

@@ -1,0 +1,149 @@
+"""Transformations that visit the points of a perfect nest in another order."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from itertools import pairwise
+
+from minimlir.ir import Builder, Op
+from minimlir.ir.effects import is_dead
+from minimlir.ir.interfaces import Loop
+from minimlir.lowering.analysis.constraints import eliminate
+from minimlir.lowering.analysis.domains import Bounds, context
+from minimlir.lowering.analysis.linear import Linear
+from minimlir.lowering.analysis.nests import at_most, is_known_independent, set_independent, steps
+from minimlir.lowering.builders.indices import enter_like, set_bounds
+from minimlir.lowering.builders.loops import AnyLoop
+
+from .legality import Forbidden, require_bounds, require_factor, require_order_kept
+from .ranges import without_redundant
+
+
+def perfect_nest(top: AnyLoop) -> list[AnyLoop]:
+    """The loop, and those inside that each stand alone but for arithmetic, and carry nothing."""
+    loops = [top]
+    while len(inner := steps(loops[-1])) == 1 and isinstance(inner[0], type(top)):
+        if inner[0].results:
+            break
+        loops.append(inner[0])
+    return loops
+
+
+def _require_band(loops: Sequence[AnyLoop], action: str) -> dict[AnyLoop, Bounds]:
+    """Each loop must hold only the next, and arithmetic. Its bounds may use the outer indices."""
+    if isinstance(loops, Op) or not loops:
+        raise ValueError(f"expected a list of loops to {action}, from the outside in")
+    found = {loop: require_bounds(loop, action) for loop in loops}
+    indices = {loop.induction for loop in loops}
+    for outer, inner in pairwise(loops):
+        if steps(outer) != [inner] or type(outer) is not type(inner):
+            raise Forbidden(outer, action, "the loops are not perfectly nested")
+    for loop, bounds in found.items():
+        if loop.results:
+            raise Forbidden(loop, action, "it carries values from one iteration to the next")
+        is_linear = all(
+            form.is_linear_in(i) for form in bounds.lowers + bounds.uppers for i in indices
+        )
+        if not is_linear or any(map(loops[0].contains, bounds.values - indices)):
+            raise Forbidden(loop, action, "its bounds are not linear in the outer indices")
+    return found
+
+
+def _rows(band: dict[AnyLoop, Bounds]) -> list[Linear]:
+    return [row for loop, bounds in band.items() for row in bounds.rows(Linear.of(loop.induction))]
+
+
+def _bounds_in(rows: Sequence[Linear], loop: Loop, step: int) -> Bounds:
+    """What the inequalities say of one loop's index."""
+    index, bounds = loop.induction, Bounds([], [], step)
+    for row in rows:
+        rest = row - Linear({index: row[index]})
+        if row[index] > 0:
+            bounds.lowers.append((-rest).ceildiv(row[index]))
+        elif row[index] < 0:
+            bounds.uppers.append(rest // -row[index] + 1)
+    return bounds
+
+
+def _rebuild(loops: Sequence[Loop], order: Sequence[Loop], bounds: Sequence[Bounds]) -> None:
+    """Nest the loops in a new order. Arithmetic sinks to the middle, where every index is known."""
+    body = [op for loop in loops for op in loop.body.entry.body if op not in loops]
+    in_use = [op for op in body if any(result.users for result in op.results)]
+    for op in body:
+        op.detach()
+    b = Builder().move_after(loops[0])
+    for loop in loops:
+        loop.detach()
+    for loop, new, loc in zip(order, bounds, [loop.loc for loop in loops], strict=True):
+        loop.loc = loc  # So a nest is still known by its first line.
+        b.add(loop)
+        set_bounds(loop, without_redundant(new, context(loop)))
+        b.move_before(loop.body.entry.terminator)
+    for op in body:
+        b.add(op)
+    for op in reversed(in_use):  # Such as what computed the old bounds.
+        if not op.regions and is_dead(op):
+            op.erase()
+
+
+def permute(loops: Sequence[AnyLoop], order: Sequence[AnyLoop]) -> list[AnyLoop]:
+    """Nest the loops, which are given from the outside in, in another order.
+
+    for i in (0, n): for j in (0, i): S   ->   for j in (0, n - 1): for i in (j + 1, n): S
+    """
+    band = _require_band(loops, "permute")
+    if len(order) != len(band) or {*order} != {*loops}:
+        raise ValueError("the new order must have each of the loops once")
+    rows, own_rows, bounds = _rows(band), _rows(band), list[Bounds]()
+    for loop in reversed(order):
+        new = _bounds_in(rows, loop, band[loop].step)
+        if new.step > 1:  # It must start where it did, to take the same steps.
+            if {*_bounds_in(own_rows, loop, 1).lowers} != {*band[loop].lowers}:
+                raise Forbidden(loop, "permute", "it takes long steps, and its start would move")
+            new = new._replace(lowers=band[loop].lowers)
+        bounds.insert(0, new)
+        rows = eliminate(rows, loop.induction)
+        own_rows = [row for row in own_rows if not row[loop.induction]]
+    is_parallel = all(map(is_known_independent, loops))
+    indices = [Linear.of(loop.induction) for loop in order]
+    require_order_kept(loops[:1], "permute", lambda _, time: indices + time[2 * len(loops) :])
+    for n, loop in enumerate(order):  # It was independent only given the loops that were around it.
+        if not is_parallel and not {*loops[: loops.index(loop)]} <= {*order[:n]}:
+            set_independent(loop, False)
+    _rebuild(loops, order, bounds)
+    return [*order]
+
+
+def tile(loops: Sequence[AnyLoop], sizes: Sequence[int]) -> tuple[list[AnyLoop], list[AnyLoop]]:
+    """Gives the new loops over tiles, and then the old ones, which now stay within a tile.
+
+    for i in (0, n): S   ->   for t in (0, n, size): for i in (t, min(t + size, n)): S
+    """
+    band = _require_band(loops, "tile")
+    if not isinstance(sizes, Sequence) or len(sizes) != len(loops):
+        raise ValueError(f"expected a list with a size for each loop, got {sizes!r}")
+    boxes, tile_numbers = [], []
+    for n, ((loop, own), size) in enumerate(zip(band.items(), sizes, strict=True)):
+        require_factor(loop, "tile", size, "a tile's size")
+        size = min(size, at_most(loop) or size)
+        rows = _rows(dict([*band.items()][: n + 1]))
+        for outer in reversed(loops[:n]):
+            rows = eliminate(rows, outer.induction)
+        box = _bounds_in(rows, loop, own.step * size)
+        if own.step > 1 and {*box.lowers} != {*own.lowers}:
+            raise Forbidden(loop, "tile", "it takes long steps from a start that moves")
+        boxes.append(box)
+        start = box.lowers[0] if len(box.lowers) == 1 else Linear({object(): 1})
+        tile_numbers.append((Linear.of(loop.induction) - start) // box.step)
+    if len(loops) > 1:
+        require_order_kept(loops[:1], "tile", lambda _, time: tile_numbers + time)
+    b, tiles, bounds = Builder().move_before(loops[0]), list[AnyLoop](), []
+    for (loop, own), box in zip(band.items(), boxes, strict=True):
+        tiles.append(enter_like(b, loop, without_redundant(box, context(loops[0]))))
+        set_independent(tiles[-1], all(map(is_known_independent, loops)))
+        start = Linear.of(tiles[-1].induction)
+        # A tile's own ends come first, so that they are the ones kept.
+        bounds.append(Bounds([start, *own.lowers], [start + box.step, *own.uppers], own.step))
+    b.add(loops[0])
+    _rebuild(loops, loops, bounds)
+    return tiles, [*loops]

@@ -1,0 +1,1 @@
+"""Vectorises a loop."""

@@ -1,0 +1,1 @@
+"""Rewrites of linalg and tensor ops."""

@@ -1,1 +1,0 @@
-"""From tensors to buffers: fusion, bufferization and deallocation."""
