@@ -274,7 +274,7 @@ _INNER = {
     "record-independence": "optimize.loops.parallelize:record_independence",
     "tile": "optimize.loops.tile:tile",
     "vectorize": "optimize.loops.vectorize:vectorize",
-    "settle-vector-code": "loops.hints:settle_vector_code",
+    "add-loop-hints": "loops.hints:add_loop_hints",
     "mark-manual-buffers": "bufferize.deallocate:mark_manual_buffers",
     "check-tensors": "checks.tensors:check_tensors",
     "erase-unreachable": "checks.passes:erase_unreachable",

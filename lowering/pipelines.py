@@ -77,7 +77,7 @@ _OPTIMIZE = Pipeline(
     "approximate-math",  # It takes only vectors, which the loops now have.
     "optimize-copies",  # Tiling packs its panels with copies.
     "outline-parallel-loops if threads",
-    "settle-vector-code",
+    "add-loop-hints",
     "plan-memory if not shares_memory",  # Last, since views of one buffer seem to overlap.
     checked=False,
     shares_memory=False,

@@ -17,7 +17,7 @@ FAR = 16
 """A stride of this many elements or more is taken to reach a new cache line each time."""
 
 
-class Reference:
+class ElementAccess:
     """A load or a store of one element, with its indices as linear forms."""
 
     def __init__(self, op: memref.Load | memref.Store) -> None:
@@ -56,14 +56,14 @@ class Reference:
         return cost * (2 if self.writes else 1)
 
 
-def accesses(op: Op) -> list[Reference]:
+def accesses(op: Op) -> list[ElementAccess]:
     return [
-        Reference(inner) for inner in op.walk() if isinstance(inner, memref.Load | memref.Store)
+        ElementAccess(inner) for inner in op.walk() if isinstance(inner, memref.Load | memref.Store)
     ]
 
 
 def other_effects(op: Op) -> Iterator[Op]:
-    """The ops inside `op` that may touch memory in some way that is not an `Reference`."""
+    """The ops inside `op` that may touch memory in some way that is not an `ElementAccess`."""
     for inner in op.walk():
         effects = inner.effects()
         is_plain = not effects if inner.traits & NESTED_EFFECTS else effects == ()
@@ -93,6 +93,6 @@ def varying_in(loop: For, steady: Sequence[For] = ()) -> set[Value]:
     return varying
 
 
-def innermost_cost(loop: For, found: list[Reference]) -> int:
+def innermost_cost(loop: For, found: list[ElementAccess]) -> int:
     varying = varying_in(loop, steady=loop.find(For))
     return sum(access.cost(loop, varying) for access in found)

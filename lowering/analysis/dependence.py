@@ -25,12 +25,12 @@ from .linear import Linear, Product, Quotient
 from .nests import is_known_independent
 from .origins import has_distinct_elements, may_alias
 
-Time = list[Linear]
+ScheduleVector = list[Linear]
 _FEW_ACCESSES = 4
 """Fewer accesses to a buffer than this are quicker to compare in pairs than to group."""
 
 
-class Touch:
+class MemoryAccess:
     """What one op does to one buffer. With no `buffer`, it may do anything."""
 
     def __init__(self, op: Op, buffer: Value | None, writes: bool, around: Sequence[Op]) -> None:
@@ -66,8 +66,8 @@ class Touch:
 class Dependence(NamedTuple):
     """`earlier` may run before `later`, on the same element."""
 
-    earlier: Touch
-    later: Touch
+    earlier: MemoryAccess
+    later: MemoryAccess
 
     def __str__(self) -> str:
         a, b = self
@@ -94,7 +94,7 @@ class Dependences:
 
     def __init__(self, *ops: Op, ignored: Sequence[Op] = ()) -> None:
         self.ops = ops
-        self.touches: list[Touch] = []
+        self.accesses: list[MemoryAccess] = []
         self._positions: dict[Op, int] = {}
         self._inside: set[object] = set()
         pending: list[tuple[Op, tuple[Op, ...]]] = [(op, ()) for op in reversed(ops)]
@@ -107,20 +107,22 @@ class Dependences:
                 pending += [(inner, (*around, op)) for inner in op.children()][::-1]
             effects = () if op.traits & SHAPE_ONLY or op in ignored else op.effects()
             if effects is None and not op.traits & NESTED_EFFECTS:
-                self.touches.append(Touch(op, None, True, around))
+                self.accesses.append(MemoryAccess(op, None, True, around))
             for effect, buffer in effects or ():
                 if effect != ALLOCATE:
-                    self.touches.append(Touch(op, buffer, bool(effect & (WRITE | FREE)), around))
+                    self.accesses.append(
+                        MemoryAccess(op, buffer, bool(effect & (WRITE | FREE)), around)
+                    )
         # The program stands still while this object is in use, so it may remember answers.
         self._guards: dict[Region, System] = {}
         self._other_contexts: dict[Block, System] = {}
         self._aliases: dict[tuple[Value, Value], bool] = {}
-        self._equalities: dict[tuple[Touch, Touch], System | None] = {}
+        self._equalities: dict[tuple[MemoryAccess, MemoryAccess], System | None] = {}
 
-    def time(self, touch: Touch) -> Time:
+    def vector(self, access: MemoryAccess) -> ScheduleVector:
         """As the program stands: the place of each op on the way down, and each loop's index."""
         time = []
-        for op in touch.path:
+        for op in access.path:
             time.append(Linear({}, self._positions[op]))
             time += [_index(op)] if self._repeats(op) else []
         return time
@@ -131,21 +133,23 @@ class Dependences:
             return bool(op.regions)
         return not isinstance(op, Carrier) or any(r.first is not r.last for r in op.regions)
 
-    def broken_by(self, new_time: Callable[[Touch, Time], Time]) -> Dependence | None:
-        """The first dependence that would be reversed. `new_time` is given the present one.
+    def broken_by(
+        self, reschedule: Callable[[MemoryAccess, ScheduleVector], ScheduleVector]
+    ) -> Dependence | None:
+        """The first dependence that would be reversed. `reschedule` is given the present one.
 
         If there are several ops, the accesses inside each are taken to keep their order.
         """
 
         @cache
-        def times(touch: Touch) -> tuple[Time, Time]:
-            return (old := self.time(touch)), new_time(touch, old)
+        def times(access: MemoryAccess) -> tuple[ScheduleVector, ScheduleVector]:
+            return (old := self.vector(access)), reschedule(access, old)
 
         @cache
-        def other_times(touch: Touch) -> list[Time]:
-            return [[*map(self._other, time)] for time in times(touch)]
+        def other_times(access: MemoryAccess) -> list[ScheduleVector]:
+            return [[*map(self._other, time)] for time in times(access)]
 
-        for a, b, equal in self._conflicts(self.touches):
+        for a, b, equal in self._conflicts(self.accesses):
             before, after = (
                 [y - x for x, y in zip(ours, theirs, strict=False)]
                 for ours, theirs in zip(times(a), other_times(b), strict=True)
@@ -164,18 +168,18 @@ class Dependences:
     def across(self, loop: Loop) -> Dependence | None:
         """The first dependence between different indices of a loop that holds every access."""
         gap = self.gaps(*[[_index(loop)]] * 2)
-        for a, b, equal in self._conflicts(self._distinct_touches):
+        for a, b, equal in self._conflicts(self._distinct_accesses):
             for sign in (1,) if a is b else (1, -1):
                 if any(self._in_context(c, a, b).may_hold() for c in _orders(equal, gap, sign)):
                     return Dependence(a, b) if sign > 0 else Dependence(b, a)
         return None
 
     @cached_property
-    def _distinct_touches(self) -> list[Touch]:
+    def _distinct_accesses(self) -> list[MemoryAccess]:
         """Of those in one block that do the same to the same element, only the first."""
-        found: dict[Hashable, Touch] = {}
-        written = {each.buffer for each in self.touches if each.writes}
-        for each in self.touches:
+        found: dict[Hashable, MemoryAccess] = {}
+        written = {each.buffer for each in self.accesses if each.writes}
+        for each in self.accesses:
             # Subscripts are compared only with those of a write to the same buffer.
             place = each.subscripts if each.buffer in written else None
             found.setdefault((each.op.block, each.buffer, each.writes, *(place or ())), each)
@@ -183,43 +187,45 @@ class Dependences:
 
     def may_conflict(self, a: Op, b: Op) -> bool:
         """For two ops that each touch one buffer."""
-        first, second = self._touch_of[a], self._touch_of[b]
-        meeting = (first.writes or second.writes) and self.meeting(first, second)
-        return bool(meeting and meeting.may_hold())
+        first, second = self._access_of[a], self._access_of[b]
+        polyhedron = (first.writes or second.writes) and self.polyhedron(first, second)
+        return bool(polyhedron and polyhedron.may_hold())
 
     @cached_property
-    def _touch_of(self) -> dict[Op, Touch]:
-        return {each.op: each for each in reversed(self.touches)}
+    def _access_of(self) -> dict[Op, MemoryAccess]:
+        return {each.op: each for each in reversed(self.accesses)}
 
     @cached_property
-    def _slices(self) -> dict[Touch, tuple[int, ...]]:
+    def _slices(self) -> dict[MemoryAccess, tuple[int, ...]]:
         """Each access's subscripts in the dimensions where all those of its buffer are constants.
 
         Accesses to one buffer are independent if these differ: the zero-index-variable test.
         """
-        by_buffer: dict[Value, list[Touch]] = {}
-        for each in self.touches:
+        by_buffer: dict[Value, list[MemoryAccess]] = {}
+        for each in self.accesses:
             if each.buffer:
                 by_buffer.setdefault(each.buffer, []).append(each)
-        found: dict[Touch, tuple[int, ...]] = dict.fromkeys(self.touches, ())
-        for buffer, touches in by_buffer.items():
-            is_written = any(each.writes for each in touches)
-            if len(touches) < _FEW_ACCESSES or not is_written or buffer in self._inside:
+        found: dict[MemoryAccess, tuple[int, ...]] = dict.fromkeys(self.accesses, ())
+        for buffer, accesses in by_buffer.items():
+            is_written = any(each.writes for each in accesses)
+            if len(accesses) < _FEW_ACCESSES or not is_written or buffer in self._inside:
                 continue
-            axes = zip(*(each.subscripts or () for each in touches), strict=False)
+            axes = zip(*(each.subscripts or () for each in accesses), strict=False)
             fixed = [[x.constant for x in axis] for axis in axes if not any(x.terms for x in axis)]
             if fixed and has_distinct_elements(buffer):
-                found.update(zip(touches, zip(*fixed, strict=True), strict=True))
+                found.update(zip(accesses, zip(*fixed, strict=True), strict=True))
         return found
 
-    def _conflicts(self, touches: list[Touch]) -> Iterator[tuple[Touch, Touch, System]]:
+    def _conflicts(
+        self, accesses: list[MemoryAccess]
+    ) -> Iterator[tuple[MemoryAccess, MemoryAccess, System]]:
         """The pairs that may use one element, of which one writes, in the program's order."""
         groups: dict[Value | None, dict[tuple[int, ...], list[int]]] = {}
-        for n, each in enumerate(touches):
+        for n, each in enumerate(accesses):
             groups.setdefault(each.buffer, {}).setdefault(self._slices[each], []).append(n)
-        written = dict.fromkeys(each.buffer for each in touches if each.writes)
-        last = {each.buffer: n for n, each in enumerate(touches)}
-        tops = [self._positions[each.path[0]] for each in touches]
+        written = dict.fromkeys(each.buffer for each in accesses if each.writes)
+        last = {each.buffer: n for n, each in enumerate(accesses)}
+        tops = [self._positions[each.path[0]] for each in accesses]
 
         @cache
         def in_aliases(buffer: Value | None, start: int) -> list[int]:
@@ -228,11 +234,11 @@ class Dependences:
             aliases = (x for x in others if not x or not buffer or self._may_alias(buffer, x))
             return [n for x in aliases for group in groups[x].values() for n in group]
 
-        for n, a in enumerate(touches):
+        for n, a in enumerate(accesses):
             # Of several ops, only the accesses of different ones are paired.
             start = bisect_left(tops, tops[n] + 1) if len(self.ops) > 1 else 0
             candidates = groups[a.buffer][self._slices[a]] + in_aliases(a.buffer, start)
-            for b in (touches[m] for m in sorted(candidates) if m >= max(start, n)):
+            for b in (accesses[m] for m in sorted(candidates) if m >= max(start, n)):
                 if (a.writes or b.writes) and (equal := self._equal(a, b)):
                     yield a, b, equal
 
@@ -252,18 +258,18 @@ class Dependences:
             terms[part] = times
         return Linear(terms, form.constant)
 
-    def meeting(self, a: Touch, b: Touch) -> System | None:
+    def polyhedron(self, a: MemoryAccess, b: MemoryAccess) -> System | None:
         """What holds if the two use one element. None if they cannot."""
         equal = self._equal(a, b)
         return equal and self._in_context(equal, a, b)
 
-    def _in_context(self, system: System, a: Touch, b: Touch) -> System:
+    def _in_context(self, system: System, a: MemoryAccess, b: MemoryAccess) -> System:
         """With the bounds and guards of both. Most questions are settled without them."""
         if b.op.block not in self._other_contexts:
             self._other_contexts[b.op.block] = context(b.op, self._guards).renamed(self._other)
         return system & context(a.op, self._guards) & self._other_contexts[b.op.block]
 
-    def _equal(self, a: Touch, b: Touch) -> System | None:
+    def _equal(self, a: MemoryAccess, b: MemoryAccess) -> System | None:
         """What the subscripts alone say if the two use one element. None if they cannot."""
         if not a.buffer or not b.buffer:
             return System()
@@ -284,7 +290,7 @@ class Dependences:
             self._aliases[a, b] = self._aliases[b, a] = answer
         return self._aliases[a, b]
 
-    def _same_element(self, a: Touch, b: Touch, buffer: Value) -> list[Linear]:
+    def _same_element(self, a: MemoryAccess, b: MemoryAccess, buffer: Value) -> list[Linear]:
         """The forms that are zero where two uses of views of one buffer meet."""
         maker, equal = viewed(buffer).op, []
         is_private = maker in self._positions and (ALLOCATE, viewed(buffer)) in (
@@ -302,7 +308,9 @@ class Dependences:
                 equal += self.gaps(ours, theirs) if n == m else self.gaps([x], [y])
         return equal
 
-    def _row_and_column(self, index: Linear, touch: Touch) -> tuple[Linear | None, list[Linear]]:
+    def _row_and_column(
+        self, index: Linear, access: MemoryAccess
+    ) -> tuple[Linear | None, list[Linear]]:
         """`row * n + column` is two subscripts if `column` is known to be below `n`. Gives `n`."""
         for part, times in index.terms.items():
             factors = []
@@ -311,7 +319,7 @@ class Dependences:
             elif isinstance(part, Product) and part.operator == "*":
                 factors = [part.lhs, part.rhs]
             for row, n in permutations(factors) if factors and times == 1 else ():
-                known, column = context(touch.op, self._guards), index - Linear({part: 1})
+                known, column = context(access.op, self._guards), index - Linear({part: 1})
                 is_fixed = self._inside.isdisjoint(n.values)
                 if is_fixed and known.implies(column) and known.implies(n - column - 1):
                     return n, [row, column]

@@ -101,7 +101,7 @@ def is_affine_in(loop: For, outer: Sequence[For]) -> bool:
     return all(form.is_linear_in(i) for form in found.lowers + found.uppers for i in indices)
 
 
-def steps(loop: Loop) -> list[Op]:
+def effectful_ops(loop: Loop) -> list[Op]:
     """The ops of the body, but for its arithmetic."""
     return [op for op in loop.body.entry.body if op.regions or not is_pure(op)]
 
@@ -117,7 +117,7 @@ def band(top: For) -> list[For]:
         if loops and not is_affine_in(loop, loops):
             break
         loops.append(loop)
-        if len(others := steps(loop)) != 1:
+        if len(others := effectful_ops(loop)) != 1:
             break
         (loop,) = others
     return loops

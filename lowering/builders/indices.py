@@ -12,7 +12,7 @@ from minimlir.dialects.affine.scope import is_symbol
 from minimlir.ir import Block, Builder, IntegerSet, Op, Value
 from minimlir.ir.affine import apply, expression
 from minimlir.ir.interfaces import Loop
-from minimlir.lowering.analysis.accesses import Reference
+from minimlir.lowering.analysis.accesses import ElementAccess
 from minimlir.lowering.analysis.domains import Bounds
 from minimlir.lowering.analysis.linear import Linear
 
@@ -34,7 +34,7 @@ def as_number(b: Builder, form: Linear) -> Index:
 
 
 def position_of(
-    b: Builder, access: Reference, indices: Mapping[Value, Linear]
+    b: Builder, access: ElementAccess, indices: Mapping[Value, Linear]
 ) -> tuple[Value, Index]:
     """The buffer and the element that `access` would touch if loops had these `indices`."""
     base, layout = take_apart(b, access.memref)

@@ -30,7 +30,7 @@ def hoist_affine_invariants(root: Op) -> None:
 def _hoist_from(loop: affine.For) -> None:
     dependences = Dependences(loop)
     # An op on no known buffer may be an assertion that guards those after it.
-    runs_all = always_runs(loop) and all(touch.buffer for touch in dependences.touches)
+    runs_all = always_runs(loop) and all(access.buffer for access in dependences.accesses)
     for op in loop.body.entry.body:
         used = (value for inner in op.walk() for value in inner.operands)
         if any(loop.contains(x) and (x.op is op or not op.contains(x)) for x in used):
@@ -41,12 +41,12 @@ def _hoist_from(loop: affine.For) -> None:
 
 def _once_is_enough(op: Op, dependences: Dependences) -> bool:
     """Whether nothing in the loop changes what the op reads, or uses what it writes."""
-    own = [touch for touch in dependences.touches if touch.path[1] is op]
+    own = [access for access in dependences.accesses if access.path[1] is op]
     if effects_of(op) & ALLOCATE or not all(isinstance(t.op, Access) and t.is_plain for t in own):
         return False
-    for a, b in product(own, dependences.touches):
+    for a, b in product(own, dependences.accesses):
         matters = a.writes != b.writes if b.path[1] is op else a.writes or b.writes
-        if matters and (meeting := dependences.meeting(a, b)) and meeting.may_hold():
+        if matters and (polyhedron := dependences.polyhedron(a, b)) and polyhedron.may_hold():
             return False
     return True
 

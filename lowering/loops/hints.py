@@ -8,7 +8,7 @@ from minimlir.ir import Op, VectorType
 _FEW_OPS, _FEW_TRIPS = 12, 5
 
 
-def settle_vector_code(root: Op, *, fastmath: bool = False) -> None:
+def add_loop_hints(root: Op, *, fastmath: bool = False) -> None:
     for op in root.walk():
         if isinstance(op, scf.For) and _is_busy(op):
             op.attrs = {**op.attrs, "loop_annotation": llvm.NO_UNROLLING}

@@ -14,7 +14,7 @@ _MOST_SPECULATED_OPS = 6
 _Place = tuple[Value | Linear, ...]
 
 
-def straighten(loop: For) -> None:
+def if_convert(loop: For) -> None:
     if conditionals := loop.find(scf.If):
         _reuse_elements(loop, {})
     for op in reversed(conditionals):

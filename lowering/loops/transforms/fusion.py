@@ -9,7 +9,7 @@ from minimlir.ir import Builder, Op, Value
 from minimlir.ir.effects import is_pure
 from minimlir.ir.interfaces import Loop
 from minimlir.lowering.analysis.constraints import System
-from minimlir.lowering.analysis.dependence import Time, Touch
+from minimlir.lowering.analysis.dependence import MemoryAccess, ScheduleVector
 from minimlir.lowering.analysis.domains import Bounds, context
 from minimlir.lowering.analysis.linear import Linear
 from minimlir.lowering.analysis.nests import set_independent
@@ -79,13 +79,13 @@ def fuse(first: AnyLoop, second: AnyLoop, shift: int = 0) -> AnyLoop:
     if ours.step != theirs.step or not is_in_step or not is_bounded:
         raise Forbidden(first, "fuse", "their ranges cannot be compared")
 
-    def new_time(touch: Touch, time: Time) -> Time:
-        top = touch.path[0]
+    def reschedule(access: MemoryAccess, time: ScheduleVector) -> ScheduleVector:
+        top = access.path[0]
         if top is first or top is second:
             return [Linear.of(1), time[1] + (shift if top is second else 0), *time]
         return [Linear.of(0 if top in early else 2), *time]
 
-    require_order_kept([first, *between, second], "fuse", new_time)
+    require_order_kept([first, *between, second], "fuse", reschedule)
     b = Rewriter().move_before(first)
     for op in early:
         b.add(op)
@@ -147,7 +147,7 @@ def distribute(loop: AnyLoop, *cuts: Op) -> list[AnyLoop]:
             raise Forbidden(op, "distribute", f"this '{op.name}' uses a value from an earlier part")
         parts |= dict.fromkeys([op] if sources else [], min(sources, default=0))
     require_order_kept(
-        [loop], "distribute", lambda touch, time: [Linear.of(parts[touch.path[1]]), *time]
+        [loop], "distribute", lambda access, time: [Linear.of(parts[access.path[1]]), *time]
     )
     b, loops = Builder().move_before(loop), []
     for number in sorted({*parts.values()}) or [0]:

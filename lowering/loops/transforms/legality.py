@@ -11,7 +11,7 @@ from minimlir.dialects.builtin import UnrealizedCast
 from minimlir.ir import Builder, LocatedError, Op, Value
 from minimlir.ir.diagnostics import Diagnostic, report
 from minimlir.ir.interfaces import Loop
-from minimlir.lowering.analysis.dependence import Dependences, Time, Touch
+from minimlir.lowering.analysis.dependence import Dependences, MemoryAccess, ScheduleVector
 from minimlir.lowering.analysis.domains import Bounds, bounds_of
 from minimlir.lowering.analysis.linear import Linear
 from minimlir.lowering.builders.loops import AnyLoop
@@ -100,11 +100,13 @@ def require_affine(loop: Loop, action: str, values: Iterable[Value]) -> None:
 
 
 def require_order_kept(
-    ops: Iterable[Op], action: str, new_time: Callable[[Touch, Time], Time]
+    ops: Iterable[Op],
+    action: str,
+    reschedule: Callable[[MemoryAccess, ScheduleVector], ScheduleVector],
 ) -> None:
     dependences = Dependences(*ops)
-    if broken := dependences.broken_by(new_time):
+    if broken := dependences.broken_by(reschedule):
         error = Forbidden(dependences.ops[0], action, str(broken))
-        for touch, which in zip(broken, ("earlier", "later"), strict=True):
-            error.note(touch.op.loc, f"this is the {which} access")
+        for access, which in zip(broken, ("earlier", "later"), strict=True):
+            error.note(access.op.loc, f"this is the {which} access")
         raise error

@@ -11,7 +11,12 @@ from minimlir.ir.interfaces import Loop
 from minimlir.lowering.analysis.constraints import eliminate
 from minimlir.lowering.analysis.domains import Bounds, context
 from minimlir.lowering.analysis.linear import Linear
-from minimlir.lowering.analysis.nests import at_most, is_known_independent, set_independent, steps
+from minimlir.lowering.analysis.nests import (
+    at_most,
+    effectful_ops,
+    is_known_independent,
+    set_independent,
+)
 from minimlir.lowering.builders.indices import enter_like, set_bounds
 from minimlir.lowering.builders.loops import AnyLoop
 
@@ -22,7 +27,7 @@ from .ranges import without_redundant
 def perfect_nest(top: AnyLoop) -> list[AnyLoop]:
     """The loop, and those inside that each stand alone but for arithmetic, and carry nothing."""
     loops = [top]
-    while len(inner := steps(loops[-1])) == 1 and isinstance(inner[0], type(top)):
+    while len(inner := effectful_ops(loops[-1])) == 1 and isinstance(inner[0], type(top)):
         if inner[0].results:
             break
         loops.append(inner[0])
@@ -36,7 +41,7 @@ def _require_band(loops: Sequence[AnyLoop], action: str) -> dict[AnyLoop, Bounds
     found = {loop: require_bounds(loop, action) for loop in loops}
     indices = {loop.induction for loop in loops}
     for outer, inner in pairwise(loops):
-        if steps(outer) != [inner] or type(outer) is not type(inner):
+        if effectful_ops(outer) != [inner] or type(outer) is not type(inner):
             raise Forbidden(outer, action, "the loops are not perfectly nested")
     for loop, bounds in found.items():
         if loop.results:

@@ -9,7 +9,7 @@ from typing import Any
 
 from minimlir.ir import Block, Builder, Op, Value
 from minimlir.ir.interfaces import Loop
-from minimlir.lowering.analysis.dependence import Time, Touch
+from minimlir.lowering.analysis.dependence import MemoryAccess, ScheduleVector
 from minimlir.lowering.analysis.domains import Bounds, bounds_of, context
 from minimlir.lowering.analysis.linear import Linear
 from minimlir.lowering.analysis.nests import is_known_independent, loop_of, set_independent
@@ -118,7 +118,7 @@ def jam(loop: AnyLoop, factor: int) -> list[AnyLoop]:
         for inner in reversed(group.find(Loop)[1:]):
             _split_off_common_range(inner, group.induction, [first, last])
         shared = _shared_loops(group)
-        require_order_kept([group], "jam", partial(_jammed_time, shared))
+        require_order_kept([group], "jam", partial(_jammed_vector, shared))
         b = Builder().move_before(group)
         indices = [index_value(b, first + n * bounds.step, copy) for n in range(factor)]
         _emit_jammed(group.body.entry.body, [{group.induction: i} for i in indices], shared, b)
@@ -171,10 +171,12 @@ def _shared_loops(group: Loop) -> dict[Op, Bounds]:
     return shared
 
 
-def _jammed_time(shared: Container[Op], touch: Touch, time: Time) -> Time:
+def _jammed_vector(
+    shared: Container[Op], access: MemoryAccess, time: ScheduleVector
+) -> ScheduleVector:
     """Within a shared loop, each copy in turn does all that lies between two shared loops."""
-    new: Time = []
-    for depth, op in enumerate(touch.path[1:], 1):
+    new: ScheduleVector = []
+    for depth, op in enumerate(access.path[1:], 1):
         ops = [*op.block]
         earlier = sum(each in shared for each in ops[: ops.index(op)])
         if op not in shared:

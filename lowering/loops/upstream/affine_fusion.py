@@ -11,7 +11,7 @@ from contextlib import suppress
 from minimlir.dialects import affine, memref
 from minimlir.ir import I64, IntegerAttr, MemRefType, Op, Value
 from minimlir.ir.types import bit_width
-from minimlir.lowering.analysis.dependence import Dependences, Touch
+from minimlir.lowering.analysis.dependence import Dependences, MemoryAccess
 from minimlir.lowering.analysis.linear import Linear
 from minimlir.lowering.analysis.nests import MAX_OPS, outermost
 from minimlir.lowering.loops.canonical.versioning import with_arguments_apart
@@ -51,7 +51,7 @@ def _fuse_nests(root: Op, mode: str, most_lag: int, fast_space: int, fast_bytes:
         for loop in [op for op in block if op in small and isinstance(op, affine.For)]:
             while fused := _join_earlier(loop, mode, most_lag, joined):
                 loop = fused
-                buffers |= dict.fromkeys(touch.buffer for touch in Dependences(loop).touches)
+                buffers |= dict.fromkeys(access.buffer for access in Dependences(loop).accesses)
         holders = [op for op in block if op in small or isinstance(op, affine.If)]
         pending += (inner for op in holders for region in op.regions for inner in region)
     for buffer in buffers:
@@ -67,14 +67,14 @@ def _join_earlier(
     `joined` counts the nests that each loop has taken in.
     """
     first, refusals = second.prev, []
-    reads = {t.buffer: t for t in Dependences(second).touches if not t.writes}
+    reads = {t.buffer: t for t in Dependences(second).accesses if not t.writes}
     room, passed = MAX_OPS - len(second.walk()), list[Op]()
     for _ in range(_MOST_BETWEEN):
         if not first or (room := room - len(first.walk())) < 0:
             break
         if isinstance(first, affine.For):
-            shared = [touch for touch in Dependences(first).touches if touch.buffer in reads]
-            write = next((touch for touch in shared if touch.writes), None)
+            shared = [access for access in Dependences(first).accesses if access.buffer in reads]
+            write = next((access for access in shared if access.writes), None)
             passed += [] if first.results else [first]  # One with results may move up as well.
             if shared and mode != ("sibling" if write else "producer"):
                 if (count := joined[first] + joined[second] + 1) >= _MOST_NESTS:
@@ -102,11 +102,11 @@ def _join_earlier(
 def _must_precede(first: Op, second: Op) -> bool:
     """Whether a dependence keeps two ops of one block in their order."""
     swapped = {first: [Linear.of(1)], second: [Linear.of(0)]}
-    return bool(Dependences(first, second).broken_by(lambda touch, _: swapped[touch.path[0]]))
+    return bool(Dependences(first, second).broken_by(lambda access, _: swapped[access.path[0]]))
 
 
 def _fuse_producer(
-    first: affine.For, second: affine.For, write: Touch, read: Touch, most_lag: int
+    first: affine.For, second: affine.For, write: MemoryAccess, read: MemoryAccess, most_lag: int
 ) -> affine.For:
     """If need be, the consumer lags, or the producer takes on its order."""
     for lag in range(most_lag + 1):

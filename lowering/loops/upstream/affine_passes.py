@@ -58,12 +58,12 @@ def tile_loops(
 def _size_that_fits(loops: Sequence[affine.For], cache_bytes: int) -> int:
     """The greatest power of two for which a tile's part of each buffer is in the cache at once."""
     indices, parts = {loop.induction for loop in loops}, set()
-    for touch in Dependences(loops[0]).touches:
-        if touch.buffer and touch.subscripts:
-            rank = sum(not indices.isdisjoint(form.values) for form in touch.subscripts)
-            element = touch.buffer.type.element
+    for access in Dependences(loops[0]).accesses:
+        if access.buffer and access.subscripts:
+            rank = sum(not indices.isdisjoint(form.values) for form in access.subscripts)
+            element = access.buffer.type.element
             bits = bit_width(element) if isinstance(element, ScalarType) else 64
-            parts.add((touch.buffer, rank, bits))
+            parts.add((access.buffer, rank, bits))
     size = _LARGEST_SIZE
     while size > 1 and sum(size**rank * bits for _, rank, bits in parts) > cache_bytes * 8:
         size //= 2

@@ -11,7 +11,7 @@ from typing import NamedTuple, TypeVar
 from minimlir.dialects import affine, memref, scf
 from minimlir.ir import Block, Op, Type, Value
 from minimlir.ir.traits import ISOLATED, NESTED_EFFECTS
-from minimlir.lowering.analysis.dependence import Dependences, Touch
+from minimlir.lowering.analysis.dependence import Dependences, MemoryAccess
 from minimlir.lowering.analysis.domains import context
 from minimlir.lowering.analysis.linear import Linear
 from minimlir.lowering.analysis.nests import outermost
@@ -30,15 +30,15 @@ class _Place(NamedTuple):
     type: Type
     """Of the element, or of the vector that starts there."""
 
-    def may_be_reached(self, touch: Touch) -> bool:
-        if not touch.buffer or not may_alias(self.buffer, touch.buffer):
-            return not touch.buffer
-        is_comparable = touch.buffer is self.buffer and self.type is self.buffer.type.element
-        if not is_comparable or touch.subscripts is None or not has_distinct_elements(self.buffer):
+    def may_be_reached(self, access: MemoryAccess) -> bool:
+        if not access.buffer or not may_alias(self.buffer, access.buffer):
+            return not access.buffer
+        is_comparable = access.buffer is self.buffer and self.type is self.buffer.type.element
+        if not is_comparable or access.subscripts is None or not has_distinct_elements(self.buffer):
             return True
-        gaps = [a - b for a, b in zip(self.subscripts, touch.subscripts, strict=True)]
+        gaps = [a - b for a, b in zip(self.subscripts, access.subscripts, strict=True)]
         is_apart = any(gap.constant and not gap.terms for gap in gaps)
-        return not is_apart and context(touch.op).given(zero=gaps).may_hold()
+        return not is_apart and context(access.op).given(zero=gaps).may_hold()
 
 
 def _place(op: Op) -> _Place | None:
@@ -47,18 +47,18 @@ def _place(op: Op) -> _Place | None:
     return _Place(op.buffer, (*Linear.results_of(*op.place),), (op.results or op.operands)[0].type)
 
 
-def _untouched(facts: dict[_Place, _Fact], touches: Iterable[Touch]) -> dict[_Place, _Fact]:
-    for touch in touches:
-        facts = {place: fact for place, fact in facts.items() if not place.may_be_reached(touch)}
+def _untouched(facts: dict[_Place, _Fact], accesses: Iterable[MemoryAccess]) -> dict[_Place, _Fact]:
+    for access in accesses:
+        facts = {place: fact for place, fact in facts.items() if not place.may_be_reached(access)}
     return dict([*facts.items()][-_MOST_PLACES:])
 
 
 def replace_by_scalars(root: Op) -> None:
     small = {op for top in outermost(root, Op) for op in top.walk()}
 
-    def touches(op: Op) -> list[Touch]:
+    def accesses_of(op: Op) -> list[MemoryAccess]:
         is_large = op.regions and op not in small
-        return [Touch(op, None, True, ())] if is_large else Dependences(op).touches
+        return [MemoryAccess(op, None, True, ())] if is_large else Dependences(op).accesses
 
     blocks, forwarded = list[Block](), dict[Value, None]()
     pending = [(block, dict[_Place, Value]()) for region in root.regions for block in region]
@@ -67,7 +67,7 @@ def replace_by_scalars(root: Op) -> None:
         blocks.append(block)
         for op in [*block]:
             before, place = held, _place(op)
-            held = _untouched(held, (t for t in touches(op) if t.writes)) if held else {}
+            held = _untouched(held, (t for t in accesses_of(op) if t.writes)) if held else {}
             if place and op.results and place in held:
                 op.result.replace_uses(held[place])
                 op.erase()
@@ -91,7 +91,7 @@ def replace_by_scalars(root: Op) -> None:
                 unread[place] = op
             elif unread:
                 unread = _untouched(
-                    unread, (t for t in touches(op) if not isinstance(t.op, _STORES))
+                    unread, (t for t in accesses_of(op) if not isinstance(t.op, _STORES))
                 )
     for buffer in forwarded:
         _erase_if_never_read(buffer)

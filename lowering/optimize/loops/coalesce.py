@@ -11,11 +11,11 @@ from minimlir.ir import Op, Value
 from minimlir.lowering.analysis.accesses import accesses
 from minimlir.lowering.analysis.nests import (
     counts_by_one,
+    effectful_ops,
     is_known_independent,
     name_of,
     nests,
     set_independent,
-    steps,
 )
 from minimlir.lowering.optimize.tuning import Tuning, loop_pass
 from minimlir.rewrite import Rewriter
@@ -28,8 +28,8 @@ _LONG_ROW = 256
 def coalesce(root: Op, tuning: Tuning) -> None:
     for nest in nests(root):
         for outer in reversed(nest.find(For)):
-            inner = next(iter(steps(outer)), None)
-            is_pair = isinstance(inner, For) and steps(outer) == [inner]
+            inner = next(iter(effectful_ops(outer)), None)
+            is_pair = isinstance(inner, For) and effectful_ops(outer) == [inner]
             if is_pair and isinstance(inner, For) and (dims := _row_dims(nest, outer, inner)):
                 tuning.remark(outer, f"coalesced {name_of(outer)} and {name_of(inner)}")
                 _coalesce(nest, outer, inner, dims)

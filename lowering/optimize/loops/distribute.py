@@ -13,9 +13,9 @@ from minimlir.lowering.analysis.nests import (
     band,
     bands,
     counts_by_one,
+    effectful_ops,
     inner_loops,
     is_affine_in,
-    steps,
 )
 from minimlir.lowering.loops import transforms as loops
 from minimlir.lowering.loops.transforms import Forbidden
@@ -31,7 +31,7 @@ def distribute(root: Op, tuning: Tuning) -> None:
     for loop in reversed(all_loops(root)):
         if loop in whole or loop.inits or not counts_by_one(loop) or other_effect(loop):
             continue
-        ops = steps(loop)
+        ops = effectful_ops(loop)
         nest = next((n for n, op in enumerate(ops) if _gains_from_joining(loop, op, tuning)), None)
         if nest is None or len(ops) == 1:
             continue
@@ -41,7 +41,7 @@ def distribute(root: Op, tuning: Tuning) -> None:
 
 
 def _is_tiled_whole(loops: list[For], tuning: Tuning) -> bool:
-    if len(loops) < 2 or len(inner_loops(loops[-1])) != 1 or len(steps(loops[-1])) == 1:
+    if len(loops) < 2 or len(inner_loops(loops[-1])) != 1 or len(effectful_ops(loops[-1])) == 1:
         return False
     contraction = contraction_in(loops, tuning)[1]
     return bool(contraction and not any(map(why_dependent, contraction[:2])))

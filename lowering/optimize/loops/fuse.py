@@ -105,14 +105,16 @@ def _is_free(loop: For) -> bool:
 def _common_depth(first: For, second: For) -> int:
     """How many levels fuse into loops that are still free."""
     dependences, depth = Dependences(first, second), 0
-    sides = ([t for t in dependences.touches if t.path[0] is loop] for loop in (first, second))
+    sides = ([t for t in dependences.accesses if t.path[0] is loop] for loop in (first, second))
     pairs = [(a, b) for a, b in product(*sides) if a.writes or b.writes]
-    meetings = [found for pair in pairs if (found := dependences.meeting(*pair))]
+    polyhedra = [found for pair in pairs if (found := dependences.polyhedron(*pair))]
     for ours, theirs in zip(band(first) or [first], band(second) or [second], strict=False):
         (gap,) = dependences.gaps([Linear.of(ours.induction)], [Linear.of(theirs.induction)])
         if bounds_of(ours) != bounds_of(theirs) or not (_is_free(ours) and _is_free(theirs)):
             break
-        if not all(meeting.implies(gap) and meeting.implies(-gap) for meeting in meetings):
+        if not all(
+            polyhedron.implies(gap) and polyhedron.implies(-gap) for polyhedron in polyhedra
+        ):
             break
         depth += 1
     return depth

@@ -9,11 +9,11 @@ from minimlir.ir import INDEX, Op
 from minimlir.lowering.analysis.dependence import why_dependent
 from minimlir.lowering.analysis.nests import (
     all_loops,
+    effectful_ops,
     inner_loops,
     is_rectangular,
     nests,
     set_independent,
-    steps,
 )
 from minimlir.lowering.builders.loops import enter_parallel
 from minimlir.lowering.optimize.tuning import Tuning, loop_pass
@@ -56,7 +56,7 @@ def _shareable(top: For) -> list[For]:
     The innermost loop of all stays whole, for the sake of its vectors.
     """
     loops = [top]
-    while len(inside := steps(loops[-1])) == 1 and _is_free(inner := inside[0]):
+    while len(inside := effectful_ops(loops[-1])) == 1 and _is_free(inner := inside[0]):
         if not inner_loops(inner) or not is_rectangular(top, [inner]):
             break
         loops.append(inner)

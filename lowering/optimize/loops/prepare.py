@@ -15,7 +15,7 @@ from minimlir.lowering.analysis.nests import (
 )
 from minimlir.lowering.builders.loops import as_independent_loops, count_trips
 from minimlir.lowering.builders.numbers import value_of
-from minimlir.lowering.loops.canonical.if_conversion import straighten
+from minimlir.lowering.loops.canonical.if_conversion import if_convert
 from minimlir.lowering.loops.transforms import unroll
 from minimlir.lowering.optimize.tuning import Tuning, loop_pass
 from minimlir.rewrite import Rewriter
@@ -38,7 +38,7 @@ def prepare(root: Op, tuning: Tuning) -> None:
         loop.induction.name = name_of(loop)  # It keeps the name wherever it moves.
         _normalise(loop)
         if not inner_loops(loop):
-            straighten(loop)
+            if_convert(loop)
         trips, size = loop.trip_count if counts_by_one(loop) else None, len(loop.walk())
         is_tiny = trips is not None and trips <= _MOST_TRIPS and trips * size <= _MOST_UNROLLED_OPS
         if is_tiny and loop not in sums and not inner_loops(loop) and not loop.find(memref.Alloca):

@@ -8,7 +8,7 @@ from minimlir.dialects import cf, memref, scf, ub
 from minimlir.dialects.scf import For
 from minimlir.ir import TRUE, Builder, MemRefType, Op, Value
 from minimlir.ir.effects import is_pure
-from minimlir.lowering.analysis.accesses import Reference, accesses, other_effect, other_effects
+from minimlir.lowering.analysis.accesses import ElementAccess, accesses, other_effect, other_effects
 from minimlir.lowering.analysis.dependence import Dependences
 from minimlir.lowering.analysis.linear import Linear
 from minimlir.lowering.analysis.nests import (
@@ -37,7 +37,7 @@ def promote(root: Op, tuning: Tuning) -> None:
             tuning.remark(loop, f"carried the last element of {load.memref.name} in a register")
             _carry_last_stored(loop, load, store)
         found = accesses(loop)
-        groups: dict[tuple[object, ...], list[Reference]] = {}
+        groups: dict[tuple[object, ...], list[ElementAccess]] = {}
         for access in found:
             if _always_runs(access.op, loop) and not any(map(loop.contains, _address(access))):
                 groups.setdefault((access.op.block, *_address(access)), []).append(access)
@@ -93,11 +93,11 @@ def _hoist_assertions(loop: For) -> bool:
     return True
 
 
-def _recurrences(loop: For) -> list[tuple[Reference, Reference]]:
+def _recurrences(loop: For) -> list[tuple[ElementAccess, ElementAccess]]:
     """Each load that reads what a store wrote one iteration before, as `p[j - 1]` and `p[j]` do."""
     found, index = accesses(loop), loop.induction
     stores, before = [a for a in found if a.writes], {index: Linear.of(index) - 1}
-    at: dict[tuple[object, ...], list[Reference]] = {}
+    at: dict[tuple[object, ...], list[ElementAccess]] = {}
     for access in found:
         at.setdefault((access.memref, *access.subscripts), []).append(access)
     pairs = [
@@ -117,7 +117,7 @@ def _recurrences(loop: For) -> list[tuple[Reference, Reference]]:
     ]
 
 
-def _carry_last_stored(loop: For, load: Reference, store: Reference) -> None:
+def _carry_last_stored(loop: For, load: ElementAccess, store: ElementAccess) -> None:
     b, start = Builder().move_before(loop), {loop.induction: Linear.of(loop.lower)}
     indices = [value_of(b, as_number(b, each.replace(start))) for each in load.subscripts]
     _, first = _load_if_run([loop], load.memref, indices, b)
@@ -127,7 +127,7 @@ def _carry_last_stored(loop: For, load: Reference, store: Reference) -> None:
     load.op.erase()
 
 
-def _address(access: Reference) -> list[Value]:
+def _address(access: ElementAccess) -> list[Value]:
     return [access.memref, *access.op.indices]
 
 

@@ -8,7 +8,7 @@ from math import prod
 from typing import NamedTuple
 
 from minimlir.dialects.scf import For
-from minimlir.lowering.analysis.accesses import Reference, accesses, innermost_cost, varying_in
+from minimlir.lowering.analysis.accesses import ElementAccess, accesses, innermost_cost, varying_in
 from minimlir.lowering.analysis.nests import at_most, inner_loops, loops_between
 from minimlir.lowering.analysis.tiles import Shape
 from minimlir.lowering.loops.transforms.vectorize.widen import lane_bits
@@ -23,7 +23,7 @@ class Contraction(NamedTuple):
 
     columns: For
     rows: For
-    shared: list[Reference]
+    shared: list[ElementAccess]
     """The loads that move with the column and the reduction, but not with the row."""
 
 
@@ -34,10 +34,10 @@ def find_contraction(top: For, candidates: Sequence[For], tuning: Tuning) -> Con
     varying = {loop: varying_in(loop, steady=loops) for loop in loops}
     stores = [access for access in found if access.writes]
 
-    def moves(access: Reference, loop: For) -> bool:
+    def moves(access: ElementAccess, loop: For) -> bool:
         return access.stride(loop, varying[loop]) != 0
 
-    def only_with(moving: For, still: For) -> list[Reference]:
+    def only_with(moving: For, still: For) -> list[ElementAccess]:
         return [
             load
             for load in found

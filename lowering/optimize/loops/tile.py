@@ -10,7 +10,7 @@ from minimlir.dialects import arith, memref, scf
 from minimlir.dialects.scf import For
 from minimlir.ir import Builder, Layout, MemRefType, Op, Value, mixed
 from minimlir.ir.types import bit_width
-from minimlir.lowering.analysis.accesses import FAR, Reference, accesses, varying_in
+from minimlir.lowering.analysis.accesses import FAR, ElementAccess, accesses, varying_in
 from minimlir.lowering.analysis.domains import Bounds, always_runs
 from minimlir.lowering.analysis.linear import Linear
 from minimlir.lowering.analysis.nests import (
@@ -75,7 +75,7 @@ def _tile_contraction(columns: For, rows: For, tuning: Tuning) -> None:
     panel = _Span.of(columns)
     transform.permute([columns, rows], [rows, columns])
     outer, inner = rows, columns
-    panels: dict[tuple[For, ...], list[Reference]] = {}
+    panels: dict[tuple[For, ...], list[ElementAccess]] = {}
     for load in contraction.shared:
         panels.setdefault(tuple(loops_between(inner, load.op)[1:]), []).append(load)
     kind = "panels"
@@ -90,7 +90,7 @@ def _tile_contraction(columns: For, rows: For, tuning: Tuning) -> None:
 
 
 def _gains_from_packing(
-    load: Reference, rows: For, columns: For, sums: Sequence[For], tuning: Tuning
+    load: ElementAccess, rows: For, columns: For, sums: Sequence[For], tuning: Tuning
 ) -> bool:
     """Not if the lines that a panel reads are whole, and stay in the cache as they lie."""
     size, count = -(-bit_width(load.memref.type) // 8), at_most(rows)
@@ -130,7 +130,7 @@ def _tile_crosswise(loops: list[For], tuning: Tuning) -> None:
     tuning.remark(rows, f"tiled {side}x{side}, transposing {len(crosswise)} of the loads")
 
 
-def _can_pack(load: Reference, scope: For, loops: Sequence[For]) -> bool:
+def _can_pack(load: ElementAccess, scope: For, loops: Sequence[For]) -> bool:
     """Whether `scope` reads with `load` just the box that `loops` span, and never changes it."""
     parts = {part for subscript in load.subscripts for part in subscript.terms}
     return (
@@ -144,7 +144,7 @@ def _can_pack(load: Reference, scope: For, loops: Sequence[For]) -> bool:
     )
 
 
-def _pack(load: Reference, scope: For, spans: Sequence[_Span]) -> None:
+def _pack(load: ElementAccess, scope: For, spans: Sequence[_Span]) -> None:
     """Copy what `load` will read to a buffer before `scope`, with a dimension for each span."""
     b = Builder().move_before(scope)
     base, layout = take_apart(b, load.memref)

@@ -10,7 +10,7 @@ from minimlir.ir import Op
 from minimlir.lowering.analysis.accesses import accesses
 from minimlir.lowering.analysis.domains import bounds_of, context
 from minimlir.lowering.analysis.linear import Linear
-from minimlir.lowering.analysis.nests import all_loops, name_of, steps
+from minimlir.lowering.analysis.nests import all_loops, effectful_ops, name_of
 from minimlir.lowering.builders.indices import set_bounds
 from minimlir.lowering.loops.transforms import Forbidden, permute
 from minimlir.lowering.optimize.tuning import Tuning
@@ -22,7 +22,9 @@ from .reuse import find_contraction
 def undo_tiling(root: Op, tuning: Tuning) -> None:
     for tiles in reversed(all_loops(root)):
         loops = [tiles]
-        while (tiles.step.as_int or 0) > 1 and [*map(type, inside := steps(loops[-1]))] == [For]:
+        while (tiles.step.as_int or 0) > 1 and [*map(type, inside := effectful_ops(loops[-1]))] == [
+            For
+        ]:
             loops += inside[0].find(For)[:1]
             if _covers_one_tile(loops[-1], tiles) and _is_in_a_contraction(loops[-1], tuning):
                 with suppress(Forbidden):

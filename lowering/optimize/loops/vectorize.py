@@ -9,19 +9,25 @@ from minimlir.dialects import arith, cf, math, memref, scf
 from minimlir.dialects.scf import For
 from minimlir.ir import Op, Value
 from minimlir.ir.diagnostics import count
-from minimlir.lowering.analysis.accesses import FAR, Reference, accesses, other_effect, varying_in
+from minimlir.lowering.analysis.accesses import (
+    FAR,
+    ElementAccess,
+    accesses,
+    other_effect,
+    varying_in,
+)
 from minimlir.lowering.analysis.dependence import why_dependent
 from minimlir.lowering.analysis.domains import always_runs
 from minimlir.lowering.analysis.nests import (
     at_most,
     counts_by_one,
+    effectful_ops,
     inner_loops,
     is_affine_in,
     is_rectangular,
     is_tile,
     name_of,
     nests,
-    steps,
     window,
 )
 from minimlir.lowering.analysis.reductions import reductions
@@ -207,7 +213,7 @@ def _can_interleave(loop: For) -> bool:
     return counts_by_one(loop) and not (loop.inits or other_effect(loop) or why_dependent(loop))
 
 
-def _shared_loads(rows: For, columns: For) -> list[Reference]:
+def _shared_loads(rows: For, columns: For) -> list[ElementAccess]:
     """The vectors that are loaded in a loop further in, and that all rows have in common."""
     across, along = _varying_but_for(rows, columns), varying_in(columns)
     loads = [load for inner in inner_loops(columns) for load in accesses(inner)]
@@ -232,7 +238,7 @@ def _is_register_tile(rows: For, columns: For, tuning: Tuning) -> bool:
         and columns.parent is rows
         and is_affine_in(columns, [rows])
         and always_runs(columns)
-        and [op for op in steps(rows) if op.regions] == [columns]
+        and [op for op in effectful_ops(rows) if op.regions] == [columns]
         and not why_divergent(columns, _varying_but_for(rows, columns))
     )
 
@@ -269,7 +275,7 @@ def _vectorize_outer(loop: For, vectors: int, tuning: Tuning, rows: For | None =
 def _is_copy_beside_a_chain(loop: For, nest: For) -> bool:
     """LLVM makes it a `memcpy`. One masked op of 512 bits at its end would be enough to keep
     Intel's cores at a lower clock, for the scalar chain too."""
-    match steps(loop):
+    match effectful_ops(loop):
         case [memref.Load() as load, memref.Store() as store] if store.value is load.out:
             is_dense = all(each.stride(loop, varying_in(loop)) == 1 for each in accesses(loop))
             is_plain = is_dense and not loop.inits and at_most(loop) is None

@@ -20,10 +20,10 @@ from minimlir.lowering.analysis.nests import (
     band,
     bands,
     counts_by_one,
+    effectful_ops,
     inner_loops,
     is_rectangular,
     name_of,
-    steps,
 )
 from minimlir.lowering.builders.indices import enter_like, set_bounds
 from minimlir.lowering.builders.loops import enter_loop
@@ -122,7 +122,7 @@ def _fuse_sweeps(time: For) -> None:
         if isinstance(op, For) and len(band(op)) == depth:
             sweeps.append(op)
             wrapper = None
-        elif op in steps(time) or any(wrapper and wrapper.contains(v) for v in op.operands):
+        elif op in effectful_ops(time) or any(wrapper and wrapper.contains(v) for v in op.operands):
             if not wrapper:
                 sweeps.append(wrapper := enter_loop(Rewriter().move_before(op), 0, 1))
             wrapper.body.entry.insert(op, wrapper.body.entry.terminator)

@@ -180,12 +180,12 @@ def test_no_new_order_that_reverses_a_dependence_is_allowed():
         def key(point, zero=0, matrix=matrix):
             return [sum((i * m for i, m in zip(point, row, strict=False)), zero) for row in matrix]
 
-        def new_time(touch, time):
-            indices = [Linear.of(op.induction) for op in touch.path if isinstance(op, Loop)]
+        def reschedule(access, time):
+            indices = [Linear.of(op.induction) for op in access.path if isinstance(op, Loop)]
             return key(indices, Linear.of(0)) + time
 
         is_reversed = any(key(q) < key(p) for p, q in program.conflicts())
-        is_refused = Dependences(program.parse()[0]).broken_by(new_time) is not None
+        is_refused = Dependences(program.parse()[0]).broken_by(reschedule) is not None
         assert is_refused or not is_reversed, seed
         harmless += not is_reversed
         allowed += not is_refused

@@ -8,7 +8,7 @@ from minimlir.dialects import arith, cf, llvm, memref, scf, vector
 from minimlir.dialects.scf import For
 from minimlir.ir import Builder, Op, Value, VectorType
 from minimlir.ir.effects import is_pure
-from minimlir.lowering.analysis.accesses import Reference, varying_in
+from minimlir.lowering.analysis.accesses import ElementAccess, varying_in
 from minimlir.lowering.analysis.linear import Linear
 from minimlir.lowering.analysis.nests import bounds, is_known_independent, set_independent
 from minimlir.lowering.analysis.reductions import FINITE, Reduction, reductions
@@ -37,7 +37,9 @@ def leading_assertions(loop: For) -> list[Op]:
     found: list[Op] = []
     varying = varying_in(loop)
     for op in loop.body.entry.body if loop.find(cf.Assert) else ():
-        is_plain = isinstance(op, memref.Load) and _has_known_reach(Reference(op), loop, varying)
+        is_plain = isinstance(op, memref.Load) and _has_known_reach(
+            ElementAccess(op), loop, varying
+        )
         if isinstance(op, cf.Assert):
             found.append(op)
         elif op.regions or not (is_plain or is_pure(op)):
@@ -45,7 +47,7 @@ def leading_assertions(loop: For) -> list[Op]:
     return found
 
 
-def _has_known_reach(load: Reference, loop: For, varying: set[Value]) -> bool:
+def _has_known_reach(load: ElementAccess, loop: For, varying: set[Value]) -> bool:
     """An iteration after the one that fails may have no valid index to gather by."""
     is_fixed = varying.isdisjoint(load.op.operands)
     return is_fixed or (
@@ -76,7 +78,7 @@ def _check_reach(loop: For, b: Builder) -> None:
     for op in reversed(loop.body.entry.body):
         is_tested |= isinstance(op, cf.Assert)
         if is_tested and isinstance(op, memref.Load):
-            for dim, subscript in enumerate(Reference(op).subscripts):
+            for dim, subscript in enumerate(ElementAccess(op).subscripts):
                 if step := subscript[loop.induction]:
                     at, (_, layout) = (
                         as_number(b, subscript.replace(last)),

@@ -14,7 +14,7 @@ from minimlir.dialects import cf, vector
 from minimlir.dialects.scf import For
 from minimlir.ir import Builder, Layout, Op, Value, VectorType
 from minimlir.ir.types import bit_width
-from minimlir.lowering.analysis.accesses import Reference, accesses, varying_in
+from minimlir.lowering.analysis.accesses import ElementAccess, accesses, varying_in
 from minimlir.lowering.analysis.linear import Linear
 from minimlir.lowering.analysis.origins import may_alias
 from minimlir.lowering.builders.indices import position_of
@@ -30,7 +30,7 @@ class SlidingRow(NamedTuple):
 
     loop: For
     lanes: int
-    first: Reference
+    first: ElementAccess
     """The one at the lowest address."""
     distances: dict[Op, int]
     """How far each is past that."""
@@ -63,7 +63,7 @@ def sliding_rows(loop: For, lanes: int, tuning: Any) -> list[SlidingRow]:
     """The iterations must be independent, so that none writes an element that two of them read."""
     if tuning.vector_bits < _LINE_BITS or loop.find(cf.Assert):
         return []
-    rows: dict[Hashable, dict[Reference, int]] = {}
+    rows: dict[Hashable, dict[ElementAccess, int]] = {}
     varying, written = varying_in(loop), set[Value]()
     for access in accesses(loop):
         if access.writes:
@@ -83,7 +83,9 @@ def sliding_rows(loop: For, lanes: int, tuning: Any) -> list[SlidingRow]:
     return found[: tuning.registers // 2]
 
 
-def _may_slide(load: Reference, loop: For, varying: set[Value], lanes: int, tuning: Any) -> bool:
+def _may_slide(
+    load: ElementAccess, loop: For, varying: set[Value], lanes: int, tuning: Any
+) -> bool:
     bits = bit_width(load.memref.type)
     return (
         load.op.parent is loop

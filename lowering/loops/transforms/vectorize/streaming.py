@@ -12,7 +12,7 @@ from minimlir.dialects.scf import For
 from minimlir.ir import Builder
 from minimlir.ir.layout import product
 from minimlir.ir.types import bit_width
-from minimlir.lowering.analysis.accesses import Reference, accesses, varying_in
+from minimlir.lowering.analysis.accesses import ElementAccess, accesses, varying_in
 from minimlir.lowering.analysis.dependence import Dependences
 from minimlir.lowering.analysis.linear import Linear
 from minimlir.lowering.analysis.nests import (
@@ -47,7 +47,7 @@ def plan_streaming(loop: For, nest: For, lanes: int) -> Streaming | None:
         return None
     (store,) = stores
     size = bit_width(store.memref.type) // 8
-    reads = [each.buffer for each in Dependences(nest).touches if not each.writes]
+    reads = [each.buffer for each in Dependences(nest).accesses if not each.writes]
     is_read = any(not buffer or may_alias(buffer, store.memref, nest) for buffer in reads)
     is_short = (at_most(loop) or STREAMED_ROW_BYTES) * size < STREAMED_ROW_BYTES
     if is_read or is_short or lanes * size < 16:
@@ -71,12 +71,12 @@ def plan_streaming(loop: For, nest: For, lanes: int) -> Streaming | None:
     return Streaming(pays, select(pays, gap // size, 0))
 
 
-def _fills_a_row(store: Reference, loop: For) -> bool:
+def _fills_a_row(store: ElementAccess, loop: For) -> bool:
     is_known = store.op.parent is loop and store.depends_only_on([loop], loop)
     return is_known and store.stride(loop, varying_in(loop)) == 1
 
 
-def _first_address(store: Reference, loop: For, size: int, b: Builder) -> Index:
+def _first_address(store: ElementAccess, loop: For, size: int, b: Builder) -> Index:
     _, offset = position_of(b, store, {loop.induction: Linear.of(loop.lower)})
     base = lift(b, b.emit(memref.ExtractAlignedPointerAsIndex(store.memref)))
     return offset * size + base

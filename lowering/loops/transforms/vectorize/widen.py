@@ -15,7 +15,7 @@ from minimlir.ir import I1, INDEX, Block, Builder, Layout, Op, Type, Value, Vect
 from minimlir.ir.effects import has_no_effects, is_pure
 from minimlir.ir.traits import ELEMENTWISE
 from minimlir.ir.types import ScalarType, bit_width
-from minimlir.lowering.analysis.accesses import Reference, accesses, varying_in
+from minimlir.lowering.analysis.accesses import ElementAccess, accesses, varying_in
 from minimlir.lowering.builders.numbers import (
     Index,
     Number,
@@ -196,7 +196,7 @@ class Widener(Lockstep):
         row = put_together(b, base, Layout(start, (self.lanes,), (1,)))
         return row, value_of(b, offsets, self.type(INDEX))
 
-    def _lane_by_lane(self, access: Reference) -> None:
+    def _lane_by_lane(self, access: ElementAccess) -> None:
         """At even strides this beats a gather, which takes its addresses out of a vector."""
         b, op, buffer = self.b, access.op, self.scalar(access.memref)
         first = [lift(b, self.scalar(index)) for index in op.indices]
@@ -212,7 +212,7 @@ class Widener(Lockstep):
                 b.add(memref.Store(b.emit(vector.Extract.of(whole_value, [n])), buffer, place))
 
     def _access(self, op: memref.Load | memref.Store) -> None:
-        b, access = self.b, Reference(op)
+        b, access = self.b, ElementAccess(op)
         stride = access.stride(self.loop, self.varying) if self._have_scalars(op.indices) else None
         is_dense = stride == 1
         if not (is_dense or stride is None or self.mask or self.lanes > _MOST_SINGLE_LANES):
