@@ -196,6 +196,31 @@ _TABLE = {
         "convert.plugin_ops:lower_plugin_ops",
         "Rewrite plug-ins' ops and types as built-in ones",
     ),
+    # One form for every spelling of a loop.
+    "lift-cf-to-scf": (
+        "loops.canonical.lift_branches:lift_cf_to_scf",
+        "Rewrite branches as loops and ifs",
+    ),
+    "test-scf-uplift-while-to-for": (
+        "loops.canonical.while_to_for:uplift_while_to_for",
+        "Rewrite each scf.while that counts as an scf.for",
+    ),
+    "widen-counters": (
+        "loops.canonical.widening:widen_counters",
+        "Compute narrow counters and subscripts in index, where they cannot wrap",
+    ),
+    "unswitch-loops": (
+        "loops.canonical.unswitching:unswitch_loops",
+        "Move invariant conditions out of loops, and drop those that bounds imply",
+    ),
+    "delinearize-subscripts": (
+        "loops.canonical.delinearization:delinearize_subscripts",
+        "Rewrite a[i * n + j] with two subscripts",
+    ),
+    "version-for-overlap": (
+        "loops.canonical.versioning:version_for_overlap",
+        "Add a body for arguments that are apart and have unit strides",
+    ),
     # Speed.
     "allow-fastmath": (
         "convert.fastmath:allow_fastmath",
@@ -312,6 +337,11 @@ _CONCERNS = {
     "expand-softmax": ("linalg.softmax",),
     "convert-bufferization-to-memref": ("bufferization.clone", "bufferization.dealloc"),
     "hoist-guards": ("cf.guard",),
+    "lift-cf-to-scf": ("cf.br", "cf.cond_br", "cf.switch"),
+    "mem2reg": ("memref.alloca", "llvm.alloca"),
+    "test-scf-uplift-while-to-for": ("scf.while",),
+    "widen-counters": ("arith.index_cast", "scf.for"),
+    "unswitch-loops": ("scf.if",),
     "expand-index": ("index.",),
     "convert-complex-to-standard": ("complex.",),
     "lower-affine": ("affine.",),

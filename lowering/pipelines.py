@@ -58,10 +58,13 @@ _BUFFERIZE = Pipeline(
 )
 _OPTIMIZE = Pipeline(
     "lower-plugin-ops{partial}",
+    "lift-cf-to-scf",  # Only a callee of one block can be inlined into a loop.
     "bufferize",
     "convert-bufferization-to-memref",  # A program with no tensors may have clones too.
     # Inlining shows a callee's loops what the caller knows of its buffers.
     "inline{default-pipeline= largest-callee=300}",
+    "mem2reg",  # A counter must be a value to be seen counting.
+    "test-scf-uplift-while-to-for",
     "convert-linalg-to-fusable-loops",
     "expand-index",
     "convert-complex-to-standard",
@@ -70,6 +73,10 @@ _OPTIMIZE = Pipeline(
     "fold-strided-views",
     "lower-affine",  # Folding a view gives affine ops again.
     "tidy",  # Constant bounds must show.
+    "widen-counters",
+    "unswitch-loops",
+    "delinearize-subscripts",  # Its test needs the bounds of whole nests.
+    "version-for-overlap if versions",
     "hoist-guards",
     "fuse-loops",
     "outline-nests",  # Before the costly steps, which then see each distinct nest once.
@@ -81,6 +88,7 @@ _OPTIMIZE = Pipeline(
     "plan-memory if not shares_memory",  # Last, since views of one buffer seem to overlap.
     checked=False,
     shares_memory=False,
+    versions=True,
     vector_bits=256,
     registers=16,
     fma=True,
@@ -156,7 +164,7 @@ _CHECK = Pipeline(
 )
 # The JIT runs both for each variant. The whole module has had "bufferize", and "check" if asked.
 _JIT_OPTIMIZE = Pipeline(
-    "assume-facts if facts", "allow-fastmath if fastmath", "optimize if optimizes"
+    "assume-facts if facts", "allow-fastmath if fastmath", "optimize{versions=false} if optimizes"
 )
 _JIT_LOWER = Pipeline(
     "convert-complex-to-standard",  # It gives math ops.

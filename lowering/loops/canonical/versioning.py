@@ -16,6 +16,7 @@ from minimlir.ir.diagnostics import Diagnostic, report, reporting_to
 from minimlir.lowering.analysis.origins import may_alias
 from minimlir.lowering.builders.numbers import any_of, value_of
 from minimlir.lowering.builders.overlap import byte_range, has_known_bytes, overlap
+from minimlir.rewrite.passes import UNCHANGED, Outcome
 
 _MOST_ARGUMENTS = 16
 _ADVICE = (
@@ -78,3 +79,7 @@ def _choose_between(function: func.Func, twin: func.Func) -> None:
     pairs = combinations([byte_range(each, b) for each in ranges], 2)
     overlaps = any_of(*(overlap(*pair) for pair in pairs))
     b.add(cf.CondBr(value_of(b, overlaps), as_it_was, apart))
+
+
+def version_for_overlap(root: Op) -> Outcome:
+    return UNCHANGED
