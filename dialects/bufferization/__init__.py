@@ -7,12 +7,16 @@ from typing import Any
 
 from minimlir.dialects.memref.casts import cast_mismatch, require_same, shape_mismatch
 from minimlir.ir import (
+    DYNAMIC,
     I1,
     INDEX,
     Attribute,
     Folded,
+    Layout,
+    MemRefType,
     Mixed,
     Op,
+    Region,
     Type,
     Value,
     mixed,
@@ -20,15 +24,31 @@ from minimlir.ir import (
     operands,
     optional_operand,
     prop,
+    region,
     result,
     results,
 )
 from minimlir.ir.constraints import ANY_MEMREF, ANY_TENSOR, TENSOR, same_as
-from minimlir.ir.interfaces import Update
-from minimlir.ir.kinds import PRESENCE
-from minimlir.ir.traits import ALLOCATE, FREE, PURE, READ, WRITE
-from minimlir.ir.types import AnyMemRefType, TensorType
-from minimlir.ir.verifier import require_types
+from minimlir.ir.interfaces import Bufferizable, Update
+from minimlir.ir.kinds import INT64_ARRAY, PRESENCE
+from minimlir.ir.traits import AFFINE_SCOPE, ALLOCATE, FREE, PURE, READ, TERMINATOR, WRITE
+from minimlir.ir.types import (
+    AnyMemRefType,
+    AnyTensorType,
+    ShapedType,
+    TensorType,
+    UnrankedMemRefType,
+)
+from minimlir.ir.verifier import require_types, types_of
+
+
+def memref_type(like: Any, is_identity: bool = True, space: Attribute | None = None) -> Any:
+    """With the shape and elements of `like`, and the identity layout or an unknown one."""
+    if not isinstance(like, ShapedType):
+        return UnrankedMemRefType(like.element, space)
+    plain = MemRefType(like.shape, like.element, None, space)
+    unknown = Layout(DYNAMIC, like.shape, (DYNAMIC,) * like.rank)
+    return plain if is_identity else plain.with_layout(unknown)
 
 
 def _require_alike(op: Op, a: Value, b: Value, exactly: bool = True) -> None:
@@ -38,7 +58,7 @@ def _require_alike(op: Op, a: Value, b: Value, exactly: bool = True) -> None:
         raise op.error(f"needs the same shape and elements in {a.type} and {b.type}")
 
 
-class AllocTensor(Op, name="bufferization.alloc_tensor"):
+class AllocTensor(Bufferizable, name="bufferization.alloc_tensor"):
     """A tensor that gets a buffer of its own. Its elements are those of `copy`, or arbitrary."""
 
     dynamic_sizes: Sequence[Value] = operands(INDEX, default=())
@@ -50,6 +70,7 @@ class AllocTensor(Op, name="bufferization.alloc_tensor"):
         "`(` $dynamic_sizes `)` (`copy` `(` $copy^ `)`)? (`size_hint` `` `=` `` $size_hint^)?",
         "attr-dict `:` type($out)",
     )
+    only_moves = True
 
     @property
     def sizes(self) -> list[Mixed]:
@@ -60,14 +81,17 @@ class AllocTensor(Op, name="bufferization.alloc_tensor"):
         mixed.require_filled(() if self.copy else self.out.type.shape, self.dynamic_sizes, "size")
 
 
-class DeallocTensor(Op, name="bufferization.dealloc_tensor"):
+class DeallocTensor(Bufferizable, name="bufferization.dealloc_tensor"):
     """Frees a tensor's buffer."""
 
     tensor: Value = operand(ANY_TENSOR)
     syntax = "$tensor attr-dict `:` type($tensor)"
 
+    def reads_operand(self, position: int) -> bool:
+        return False
 
-class ToTensor(Op, name="bufferization.to_tensor"):
+
+class ToTensor(Bufferizable, name="bufferization.to_tensor"):
     """A buffer's elements as a tensor.
 
     `restrict` promises that no other tensor is made of it, and `writable` lets it be overwritten.
@@ -109,13 +133,14 @@ def backing_of(tensor: Value) -> tuple[ToTensor, list[Any]] | None:
     return None
 
 
-class ToBuffer(Op, name="bufferization.to_buffer", traits=PURE):
+class ToBuffer(Bufferizable, name="bufferization.to_buffer", traits=PURE):
     """The buffer that will hold a tensor. `read_only` promises that nothing writes to it."""
 
     tensor: Value = operand(ANY_TENSOR)
     read_only: bool = prop(PRESENCE, default=False)
     out: Value = result(ANY_MEMREF)
     syntax = "$tensor (`read_only` $read_only^)? attr-dict `:` type($tensor) `to` type($out)"
+    only_moves = True
 
     def verify(self) -> None:
         _require_alike(self, self.tensor, self.out)
@@ -137,6 +162,10 @@ class MaterializeInDestination(Update, name="bufferization.materialize_in_destin
         "$source `in` (`restrict` $restrict^)? (`writable` $writable^)? $dest",
         "attr-dict `:` functional-type",
     )
+    only_moves = True
+
+    def reads_operand(self, position: int) -> bool:
+        return position == 0
 
     def infer(self) -> list[Type]:
         return [] if isinstance(self.dest.type, AnyMemRefType) else [self.dest.type]
@@ -158,6 +187,56 @@ class MaterializeInDestination(Update, name="bufferization.materialize_in_destin
         _require_alike(self, self.source, self.dest, exactly=False)
         if self.writable == bool(self.results) or (self.restrict and self.results):
             raise self.error("needs 'writable' for a memref, and takes no keyword for a tensor")
+
+
+class WithBuffers(Update, name="bufferization.with_buffers", traits=AFFINE_SCOPE):
+    """Runs its body on buffers that hold its tensor operands. It is minimlir's own op.
+
+    The results are the final contents of the buffers at `written`, and then what the body yields.
+    The body writes to no other of them, and ignores the old contents of those at `unread`.
+    `elementwise` lists pairs of a read and a written operand that may be one buffer.
+    """
+
+    inputs: Sequence[Value] = operands()
+    written: tuple[int, ...] = prop(INT64_ARRAY)
+    unread: tuple[int, ...] = prop(INT64_ARRAY)
+    elementwise: tuple[int, ...] = prop(INT64_ARRAY)
+    pure: bool = prop(PRESENCE, default=False)
+    outputs: Sequence[Value] = results()
+    body: Region = region(terminator="bufferization.yield")
+
+    @property
+    def destinations(self) -> Sequence[int]:
+        return self.written
+
+    def reads_operand(self, position: int) -> bool:
+        return position not in self.unread
+
+    def is_elementwise(self, read: int, written: int) -> bool:
+        return (read, written) in zip(self.elementwise[::2], self.elementwise[1::2], strict=False)
+
+    def effects(self) -> Sequence[tuple[int, Value]] | None:
+        return () if self.pure else None
+
+    def verify_regions(self) -> None:
+        block, types = self.body.entry, types_of(self.operands)
+        tensors = {n for n, type in enumerate(types) if isinstance(type, AnyTensorType)}
+        if len(tensors & {*self.written}) != len(self.written):
+            raise self.error("needs distinct tensor operands as its destinations")
+        buffers = [memref_type(t, False) if n in tensors else t for n, t in enumerate(types)]
+        require_types(self, "body's arguments", block.argument_types, buffers)
+        yielded = types_of(block.terminator.operands)
+        if any(isinstance(type, AnyTensorType) for type in yielded):
+            raise self.error("cannot yield a tensor")
+        updated = [types[position] for position in self.written]
+        require_types(self, "results", self.result_types, updated + yielded)
+
+
+class Yield(Op, name="bufferization.yield", traits=PURE | TERMINATOR):
+    """Ends the body of a `with_buffers` with its results that are not tensors."""
+
+    values: Sequence[Value] = operands(default=())
+    parents = ("bufferization.with_buffers",)
 
 
 class Clone(Op, name="bufferization.clone"):

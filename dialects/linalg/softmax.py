@@ -33,6 +33,9 @@ class Softmax(Update, name="linalg.softmax"):
     def effects(self) -> list[tuple[int, Value]]:
         return [] if self.results else [(READ, self.source), (READ | WRITE, self.dest)]
 
+    def reads_operand(self, position: int) -> bool:
+        return position == 0
+
     def verify(self) -> None:
         source, dest = self.source.type, self.dest.type
         if type(source) is not type(dest):

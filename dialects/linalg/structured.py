@@ -84,6 +84,16 @@ class Structured(Update, traits=NESTED_EFFECTS):
         accesses = [(READ, v) for v in self.ins] + [(READ | WRITE, v) for v in self.outs]
         return [(effect, v) for effect, v in accesses if isinstance(v.type, MemRefType)]
 
+    def computes_with(self, position: int) -> bool:
+        return bool(self.body.entry.arguments[position].users)
+
+    def reads_operand(self, position: int) -> bool:
+        keeps_some = position >= self.input_count and not self.maps[position].is_permutation
+        return keeps_some or self.computes_with(position)
+
+    def is_elementwise(self, read: int, written: int) -> bool:
+        return self.maps[read] is self.maps[written] and self.maps[read].is_permutation
+
     def is_speculatable(self) -> bool:
         """Unknown sizes might disagree."""
         return bool(self.results) and all(isinstance(size, int) for *_, size in self.axes())

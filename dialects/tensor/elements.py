@@ -6,13 +6,13 @@ from collections.abc import Sequence
 
 from minimlir.ir import INDEX, Invalid, Op, Value, operand, operands, prop, result
 from minimlir.ir.constraints import INTEGER, TENSOR, Constraint, element_of, same_as
-from minimlir.ir.interfaces import Update, require_indices
+from minimlir.ir.interfaces import Bufferizable, Update, require_indices
 from minimlir.ir.kinds import INT64_ARRAY, PRESENCE
 from minimlir.ir.traits import NO_EFFECTS
 from minimlir.ir.types import TensorType
 
 
-class Extract(Op, name="tensor.extract", traits=NO_EFFECTS):
+class Extract(Bufferizable, name="tensor.extract", traits=NO_EFFECTS):
     """One element."""
 
     tensor: Value[TensorType] = operand(TENSOR)
@@ -33,6 +33,7 @@ class Insert(Update, name="tensor.insert", traits=NO_EFFECTS):
     out: Value[TensorType] = result(same_as("dest"), hint="inserted")
     syntax = "$value `into` $dest `[` $indices `]` attr-dict `:` type($dest)"
     destinations = (1,)
+    only_moves = True
 
     def verify(self) -> None:
         require_indices(self.dest, self.indices)

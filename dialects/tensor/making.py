@@ -24,6 +24,7 @@ from minimlir.ir import (
 )
 from minimlir.ir.constraints import TENSOR, element_of
 from minimlir.ir.diagnostics import count
+from minimlir.ir.interfaces import Bufferizable
 from minimlir.ir.kinds import EXTENTS, INT64, PRESENCE
 from minimlir.ir.traits import NESTED_EFFECTS, PURE, TERMINATOR
 from minimlir.ir.types import TensorType
@@ -33,7 +34,7 @@ from minimlir.syntax.directives import MixedList
 from .shapes import Sized, require_shape
 
 
-class Empty(Sized, name="tensor.empty"):
+class Empty(Sized, Bufferizable, name="tensor.empty"):
     """A shape and arbitrary elements: a destination for ops that overwrite it."""
 
     syntax = "`(` $dynamic_sizes `)` attr-dict `:` type($out)"

@@ -26,7 +26,7 @@ from minimlir.ir import (
     result,
 )
 from minimlir.ir.constraints import ANY_TENSOR, INTEGER, TENSOR, Constraint
-from minimlir.ir.interfaces import Update
+from minimlir.ir.interfaces import Bufferizable, TensorView, Update
 from minimlir.ir.traits import NO_EFFECTS, PURE, SHAPE_ONLY
 from minimlir.ir.types import TensorType
 
@@ -57,7 +57,7 @@ class Sized(Op, traits=PURE):
         mixed.require_filled(self.out.type.shape, self.dynamic_sizes, "size")
 
 
-class Cast(Op, name="tensor.cast", traits=PURE):
+class Cast(TensorView, name="tensor.cast", traits=PURE):
     """Adds or drops what the type says of the rank and the sizes."""
 
     source: Value = operand(ANY_TENSOR)
@@ -108,7 +108,7 @@ class Bitcast(Op, name="tensor.bitcast", traits=PURE):
             raise self.error(f"cannot cast {old} to {new}: {fault}")
 
 
-class Regroup(Grouped, traits=PURE):
+class Regroup(Grouped, TensorView, traits=PURE):
     source: Value[TensorType] = operand(TENSOR)
 
 
@@ -147,7 +147,7 @@ _SHAPE = Constraint(
 )
 
 
-class Reshape(Op, name="tensor.reshape", traits=NO_EFFECTS):
+class Reshape(TensorView, name="tensor.reshape", traits=NO_EFFECTS):
     """The elements in row-major order, under a shape that is read from another tensor."""
 
     source: Value = operand(ANY_TENSOR)
@@ -165,7 +165,7 @@ class Reshape(Op, name="tensor.reshape", traits=NO_EFFECTS):
             raise self.error(f"cannot make {new.size} elements from {old.size}")
 
 
-class Dim(Measuring, name="tensor.dim", traits=NO_EFFECTS | SHAPE_ONLY):
+class Dim(Measuring, Bufferizable, name="tensor.dim", traits=NO_EFFECTS | SHAPE_ONLY):
     """The size of one dimension."""
 
     source: Value = operand(ANY_TENSOR)
@@ -190,7 +190,7 @@ class Dim(Measuring, name="tensor.dim", traits=NO_EFFECTS | SHAPE_ONLY):
         return CHANGED
 
 
-class Rank(Op, name="tensor.rank", traits=PURE | SHAPE_ONLY):
+class Rank(Bufferizable, name="tensor.rank", traits=PURE | SHAPE_ONLY):
     """The number of dimensions."""
 
     source: Value = operand(ANY_TENSOR)

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 from minimlir.dialects.shaped import OFFSETS, SIZES, STRIDES, Strided, dropped_dims
 from minimlir.ir import Folded, Layout, Mixed, Op, Value, mixed, operand, result
 from minimlir.ir.constraints import TENSOR, same_as
-from minimlir.ir.interfaces import Update
+from minimlir.ir.interfaces import Bufferizable, TensorView, Update
 from minimlir.ir.layout import first_fault
 from minimlir.ir.traits import NO_EFFECTS
 from minimlir.ir.types import TensorType
@@ -53,7 +53,7 @@ class _Taking(Op):
     source: Value[TensorType] = operand(TENSOR)
 
 
-class ExtractSlice(Slice, _Taking, name="tensor.extract_slice"):
+class ExtractSlice(Slice, _Taking, TensorView, name="tensor.extract_slice"):
     """A slice of the source."""
 
     out: Value[TensorType] = result(TENSOR, hint="extracted_slice")
@@ -91,7 +91,8 @@ class _Putting(_Taking):
     dest: Value[TensorType] = operand(TENSOR)
 
 
-class Insertion(Slice, _Putting):
+class Insertion(Slice, _Putting, Bufferizable):
+    only_moves = True
     syntax = (
         "$source `into` $dest ``",
         *(OFFSETS, SIZES, STRIDES),
@@ -123,6 +124,9 @@ class InsertSlice(Insertion, Update, name="tensor.insert_slice"):
         strides: Sequence[Mixed] | None = None,
     ) -> InsertSlice:
         return cls(source, dest, *cls.fields_for(offsets, sizes, strides or [1] * len(sizes)))
+
+    def reads_operand(self, position: int) -> bool:
+        return position != 1 or not self.is_whole
 
     def fold(self) -> Folded:
         taken = self.source.producer(ExtractSlice)

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, ClassVar
 from minimlir.ir import INDEX, Block, DenseAttr, Op, Region, Value, VectorType
 from minimlir.ir.diagnostics import count
 from minimlir.ir.fields import operand, operands, optional_operand, prop, region, result, results
+from minimlir.ir.interfaces import Bufferizable
 from minimlir.ir.kinds import INT64_ARRAY
 from minimlir.ir.traits import PURE, TERMINATOR
 from minimlir.ir.types import spell_results
@@ -127,7 +128,7 @@ class _MaskResults(Piece):
         return f" -> {spell_results(op.result_types, printer.show)}" if op.results else ""
 
 
-class Mask(Op, name="vector.mask"):
+class Mask(Bufferizable, name="vector.mask"):
     """Runs one op on the lanes where `mask` is true. The others of a result are `pass_thru`."""
 
     mask: Value[VectorType] = operand(MASK)

@@ -20,7 +20,7 @@ from .shapes import MASK, OFFSETS, RANKED_VECTOR, require_type
 MEMREF_OR_TENSOR = instance_of(MemRefType | TensorType, "a ranked memref or tensor")
 
 
-class Access(interfaces.Access):
+class Access(interfaces.Access, interfaces.Bufferizable):
     """An op on the memory from `base[indices]` on. Subclasses place those among their fields."""
 
     if TYPE_CHECKING:
@@ -202,6 +202,7 @@ class Scatter(Predicated, interfaces.Update, name="vector.scatter"):
     )
 
     destinations = (0,)
+    only_moves = True
 
     def infer(self) -> list[Type]:
         return self.updated_tensor()

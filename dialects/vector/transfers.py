@@ -19,7 +19,7 @@ from minimlir.ir.verifier import require_types
 from minimlir.syntax.draft import Draft
 from minimlir.syntax.pieces import AttrDict, Piece
 
-from .masks import Maskable, uniform_value
+from .masks import Mask, Maskable, uniform_value
 from .memory import MEMREF_OR_TENSOR, Access
 from .rearranging import row_bits
 from .shapes import MASK, UNIT_AXIS, axes, lane_type, require_type, vector_of
@@ -218,6 +218,12 @@ class TransferWrite(Transfer, Update, name="vector.transfer_write"):
     )
 
     destinations = (1,)
+    only_moves = True
+
+    def reads_operand(self, position: int) -> bool:
+        fits = self.base.type.shape == self.vector_type.shape and self.permutation_map.is_identity
+        is_masked = self.mask or isinstance(self.parent, Mask)
+        return bool(is_masked) or not fits or any(index.as_int != 0 for index in self.indices)
 
     def infer(self) -> list[Type]:
         return self.updated_tensor()

@@ -6,34 +6,31 @@ A value keeps its identity and changes its type, so regions and branches need no
 from __future__ import annotations
 
 from collections.abc import Sequence
+from itertools import product
 from typing import Any
 
-from minimlir.dialects import arith, bufferization, memref, tensor, vector
+from minimlir.dialects import arith, bufferization, linalg, memref, tensor, vector
+from minimlir.dialects.bufferization import memref_type
 from minimlir.dialects.memref.casts import cast_mismatch
 from minimlir.ir import (
     DYNAMIC,
     Attribute,
-    Layout,
+    Block,
     LocatedError,
     MemRefType,
     SymbolTable,
     Type,
     Value,
 )
-from minimlir.ir.interfaces import Update
-from minimlir.ir.types import ShapedType, TensorType, UnrankedMemRefType
+from minimlir.ir.core import checked_values
+from minimlir.ir.effects import has_no_effects
+from minimlir.ir.interfaces import Bufferizable, Update
+from minimlir.ir.types import ShapedType, TensorType
+from minimlir.ir.verifier import require_types, types_of
+from minimlir.lowering.analysis.tensor_uses import is_tensor, tensors
 from minimlir.rewrite import Patterns, Replacement, Rewriter
 
 rules = Patterns()
-
-
-def memref_type(like: Any, is_identity: bool = True, space: Attribute | None = None) -> Any:
-    """With the shape and elements of `like`, and the identity layout or an unknown one."""
-    if not isinstance(like, ShapedType):
-        return UnrankedMemRefType(like.element, space)
-    plain = MemRefType(like.shape, like.element, None, space)
-    unknown = Layout(DYNAMIC, like.shape, (DYNAMIC,) * like.rank)
-    return plain if is_identity else plain.with_layout(unknown)
 
 
 def common_type(values: Sequence[Value]) -> Any:
@@ -183,7 +180,7 @@ def select(op: arith.Select, b: Bufferizer) -> Replacement:
     return arith.Select(op.condition, *(b.cast(value, type) for value in op.operands[1:]))
 
 
-@rules.on(Update)
+@rules.on(linalg.Structured, linalg.Softmax, vector.TransferWrite, vector.Scatter)
 def update_in_place(op: Update, b: Bufferizer) -> Replacement:
     """A linalg op, say, is the same on memrefs but for its results."""
     for value in op.results:
@@ -199,6 +196,54 @@ def mask_in_place(op: vector.Mask, b: Bufferizer) -> Replacement:
     end.set_operands(())
     op.results = []
     return None
+
+
+rules.on(vector.Access)(lambda op, b: None)  # One that only reads is the same on a memref.
+
+
+@rules.on(bufferization.WithBuffers)
+def with_buffers(op: bufferization.WithBuffers, b: Bufferizer) -> Replacement:
+    block = op.body.entry
+    pairs = zip(op.operands, block.argument_types, strict=True)
+    others = b.inline(block, [b.cast(value, type) for value, type in pairs])
+    return [*(op.operands[position] for position in op.destinations), *others]
+
+
+@rules.on(Bufferizable)
+def by_own_method(op: Bufferizable, b: Rewriter) -> list[Value]:
+    """Has a plug-in's op build itself on memrefs, and gives what replaces its results."""
+    destinations = op.destinations if isinstance(op, Update) else ()
+    if [value.index for value in tensors(op.results)] != [*range(len(destinations))]:
+        raise op.error("cannot be bufferized: it needs one destination for each tensor result")
+    buffers = [op.operands[position] for position in destinations]
+    others = checked_values("what `bufferize` returns", op.bufferize(b) or ())
+    require_types(op, "bufferized results", types_of(others), op.result_types[len(buffers) :])
+    return buffers + others
+
+
+def wrap_in_buffers(op: Bufferizable, b: Rewriter) -> Replacement:
+    """Rewrites a plug-in's op on tensors as a `bufferization.with_buffers` that declares the same.
+
+    The program then needs no plug-in, and the choice of buffers is still open.
+    """
+    given = [position for position, value in enumerate(op.operands) if is_tensor(value)]
+    if not given:
+        return None
+    written = tuple(op.destinations) if isinstance(op, Update) else ()
+    pairs = [pair for pair in product(given, written) if op.is_elementwise(*pair)]
+    new = bufferization.WithBuffers(
+        op.operands,
+        written,
+        tuple(position for position in given if not op.reads_operand(position)),
+        tuple(position for pair in pairs for position in pair),
+        has_no_effects(op),
+        returns=op.result_types,
+    )
+    types = [memref_type(v.type, False) if is_tensor(v) else v.type for v in op.operands]
+    with b.at(block := new.body.append(Block(types))):
+        op.set_operands(block.arguments)
+        b.add(bufferization.Yield(by_own_method(op, b)[len(written) :]))
+    return new
 
 
 def unencoded(elements: Any) -> Any:

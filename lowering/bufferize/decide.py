@@ -13,7 +13,7 @@ from typing import NamedTuple
 from minimlir.dialects import arith, bufferization, func, scf, tensor, vector
 from minimlir.ir import Block, Op, Value
 from minimlir.ir.diagnostics import Diagnostic
-from minimlir.ir.interfaces import Carrier, Update
+from minimlir.ir.interfaces import Carrier, TensorView, Update
 from minimlir.ir.traits import LOOP
 from minimlir.lowering.analysis.origins import Origin, origins
 from minimlir.lowering.analysis.slices import (
@@ -28,9 +28,7 @@ from minimlir.lowering.analysis.slices import (
     windows_between,
 )
 from minimlir.lowering.analysis.tensor_uses import (
-    VIEWS,
     channels,
-    goes_in_step,
     in_order,
     is_tensor,
     overwrites,
@@ -132,7 +130,7 @@ class Decisions:
                 continue
             if not self._setting.is_handled(op):
                 reads = True
-            elif isinstance(op, VIEWS) and position == 0:
+            elif isinstance(op, TensorView) and position == 0:
                 reads = op.result in self._reads
             elif lanes:
                 reads = (op, position) in needed
@@ -193,7 +191,7 @@ class Decisions:
                 place.buffer.escape()
             for value in results:
                 self._put_new(value, "comes from outside")
-        elif isinstance(op, VIEWS):
+        elif isinstance(op, TensorView):
             self._view(op)
         elif isinstance(op, tensor.Insertion | bufferization.MaterializeInDestination):
             self._insert(op)
@@ -215,9 +213,10 @@ class Decisions:
             self._put_new(op.out, None if op.writable and op.restrict else "is not writable")
             for origin in origins(op.buffer) if op.restrict else ():
                 self._shared.setdefault(origin, []).append(op)
-        elif results:
-            self._put_new(op.result, "is a constant" if op.result.constant else None)
-            self._undefined |= set() if operands or op.result.constant else {op.result}
+        else:
+            for value in results:
+                self._put_new(value, "is a constant" if value.constant else None)
+                self._undefined |= set() if operands or value.constant else {value}
 
     def _change_memref(self, op: Op, made: bufferization.ToTensor) -> None:
         """Copies the memref that `op` changes, if a tensor that lies in it is still needed."""
@@ -427,7 +426,7 @@ class Decisions:
         value = reader.operands[position]
         places = self._places[value]
         if not _repeat_together(reader, op, value):
-            is_in_step = reader is op and goes_in_step(op, position, write[1])
+            is_in_step = reader is op and _is_elementwise(op, position, write[1])
             if read == write or (is_in_step and are_same(places, target)):
                 return False
             if (reader is op and read in self.copies) or _exclude_each_other(reader, op):
@@ -456,6 +455,10 @@ def lanes_of(op: Op) -> dict[Value, list[Use]]:
         for lane, (_, received) in enumerate(channel.lanes(), -channel.width)
         for value in received
     }
+
+
+def _is_elementwise(op: Op, read: int, written: int) -> bool:
+    return isinstance(op, Update) and op.is_elementwise(read, written)
 
 
 def _repeat_together(a: Op, b: Op, value: Value) -> bool:

@@ -9,6 +9,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from minimlir.dialects import bufferization, func, memref, scf, vector
+from minimlir.dialects.bufferization import memref_type
 from minimlir.ir import (
     AffineMap,
     Block,
@@ -22,17 +23,18 @@ from minimlir.ir import (
 )
 from minimlir.ir.attributes import FALSE, DictAttr
 from minimlir.ir.diagnostics import report
+from minimlir.ir.interfaces import Bufferizable, Carrier
 from minimlir.ir.traits import SYMBOL_TABLE, TERMINATOR
 from minimlir.ir.types import AnyTensorType, StridedLayout
 from minimlir.ir.verifier import types_of
 from minimlir.lowering.analysis.calls import callees_first
 from minimlir.lowering.analysis.slices import Buffer, Place
-from minimlir.lowering.analysis.tensor_uses import in_order, is_tensor, is_understood, tensors
+from minimlir.lowering.analysis.tensor_uses import in_order, is_tensor, tensors
 from minimlir.lowering.structured.decompose import decompose
 from minimlir.rewrite.passes import require_choice
 from minimlir.rewrite.regions import erase_unreachable_blocks, erase_unused_ops
 
-from .buffers import Bufferizer, common_type, is_sure_to_be, memref_type, rules
+from .buffers import Bufferizer, common_type, is_sure_to_be, rules
 from .decide import Contract, Decisions, Setting, lanes_of
 from .snapshots import copy_changing_buffers, read_others_parts_from_inits
 from .variables import bufferize_globals
@@ -86,7 +88,7 @@ def one_shot_bufferize(
 
     def is_handled(op: Op) -> bool:
         op = op.parent if op.traits & TERMINATOR and not op.successors and op.parent else op
-        return is_wanted(op) and is_understood(op)
+        return is_wanted(op) and _is_bufferizable(op)
 
     if not dialects or "ml_program." in dialects:
         bufferize_globals(root)
@@ -119,6 +121,12 @@ def one_shot_bufferize(
             setting = Setting(is_handled, module.contract_of, copy_before_write or is_skipped, owns)
             module.bufferize(each, setting, each in recursive)
     erase_unused_ops(root)
+
+
+def _is_bufferizable(op: Op) -> bool:
+    """Whether the op declares an interface, has a rule, or is one that this file rewrites."""
+    is_known = isinstance(op, Bufferizable | Carrier | func.Func | func.Call)
+    return is_known or bool(rules[type(op)]) or op.name.startswith("cf.")
 
 
 def _attribute(function: func.Func, position: int, name: str) -> Any:
@@ -214,6 +222,11 @@ def _set_operand(op: Op, position: int, value: Value) -> None:
     op.set_operands([*op.operands[:position], value, *op.operands[position + 1 :]])
 
 
+def _anchor(op: Op) -> Op:
+    """The op before which new ops go: this one, or a parent that may hold nothing else."""
+    return op.parent if isinstance(op.parent, scf.InParallel | vector.Mask) else op
+
+
 class _Rewriting:
     """Of one function. On reaching an op, its operands are already memrefs."""
 
@@ -265,9 +278,12 @@ class _Rewriting:
     def _leave(self, op: Op) -> None:
         if not self.is_handled(op):
             return
+        lanes = lanes_of(op)
         if isinstance(op, vector.Mask) and tensors(op.results):
-            self.b.apply(op, rules)
-        for value, uses in lanes_of(op).items():
+            return self._apply_rule(op)
+        if not lanes and (self.tensor_operands[op] or tensors(op.results)):
+            return self._apply_rule(op)  # Only now is its body free of tensors.
+        for value, uses in lanes.items():
             if value not in self.decisions.types:
                 continue
             if is_tensor(value):  # A loop's result has the type of the argument in its lane.
@@ -291,8 +307,7 @@ class _Rewriting:
 
     def _rewrite(self, op: Op) -> None:
         b = self.b
-        is_inner = isinstance(op.parent, scf.InParallel | vector.Mask)  # Those hold nothing else.
-        b.move_before(op.parent if is_inner and op.parent else op).loc = op.loc
+        b.move_before(_anchor(op)).loc = op.loc
         if not self.is_handled(op):
             return self._leave_alone(op)
         self._make_copies(op)
@@ -303,9 +318,13 @@ class _Rewriting:
         elif op.successors:
             for n in self.tensor_operands[op]:
                 _set_operand(op, n, b.cast(op.operands[n], memref_type(op.operands[n].type, False)))
-        elif not lanes_of(op):
-            for rule in rules[type(op)][:1]:
-                b.commit(op, rule(op, b))
+        elif not op.regions:
+            self._apply_rule(op)
+
+    def _apply_rule(self, op: Op) -> None:
+        self.b.move_before(_anchor(op)).loc = op.loc
+        for rule in rules[type(op)][:1]:
+            self.b.commit(op, rule(op, self.b))
 
     def _make_copies(self, op: Op) -> None:
         for n in range(len(op.operands)):

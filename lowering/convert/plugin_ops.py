@@ -13,13 +13,22 @@ from typing import Any
 from minimlir.dialects.builtin import UnrealizedCast
 from minimlir.ir import Attribute, Invalid, Op, Type, Value, limits, verify
 from minimlir.ir.arguments import refusal
+from minimlir.ir.interfaces import Bufferizable
 from minimlir.ir.registry import PLUGIN_ATTRIBUTES, PLUGIN_DIALECTS, is_built_in
 from minimlir.ir.verifier import types_of
-from minimlir.rewrite import Patterns, Rewriter
+from minimlir.rewrite import Patterns, Replacement, Rewriter
 
 _MOST_ROUNDS = 16
 lowering = Patterns()
 """Patterns for ops. For a class of types, a function from one to the type that it becomes."""
+_fallback = Patterns()
+
+
+@_fallback.on(Bufferizable)
+def _on_buffers(op: Bufferizable, b: Rewriter) -> Replacement:
+    from minimlir.lowering.bufferize.buffers import wrap_in_buffers  # It loads several dialects.
+
+    return wrap_in_buffers(op, b)
 
 
 class Lowerer(Rewriter):
@@ -108,7 +117,7 @@ def lower_plugin_ops(root: Op, *, partial: bool = False) -> None:
         return
     b = Lowerer()
     for _ in range(_MOST_ROUNDS):  # A pattern may give other ops of plug-ins.
-        changed = b.apply_once(root, lowering, where=set(left).__contains__)
+        changed = b.apply_once(root, lowering + _fallback, where=set(left).__contains__)
         left = _plugin_ops(root)
         if not changed or not left:
             break

@@ -4,17 +4,16 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from functools import partial
-from itertools import starmap
 from operator import is_not
 
 from minimlir.dialects import bufferization, linalg, tensor
 from minimlir.ir import Op, Value
 from minimlir.ir.dense import DenseAttr
 from minimlir.ir.effects import is_dead, is_pure
-from minimlir.ir.interfaces import Carrier, Update
+from minimlir.ir.interfaces import Bufferizable, Carrier, TensorView, Update
 from minimlir.ir.types import TensorType
 from minimlir.lowering.analysis.flow import closure
-from minimlir.lowering.analysis.tensor_uses import VIEWS, reads_elements, tensors
+from minimlir.lowering.analysis.tensor_uses import tensors
 from minimlir.lowering.builders.constants import scalar_constant, zero
 from minimlir.rewrite import Rewriter
 
@@ -66,20 +65,22 @@ def zero_read_empties(root: Op, where: Callable[[Op], bool]) -> None:
         if not is_empty or tensors(op.operands):
             continue
         names = closure(op.results, _views)
-        uses = ((user, n) for name in names for user in name.users for n in _positions(user, name))
+        is_read = any(_computes_with(user, name) for name in names for user in name.users)
         b = Rewriter().move_after(op)
         b.loc = op.loc
-        if any(starmap(reads_elements, uses)) and (start := zero(b, op.result.type.element)):
+        if is_read and (start := zero(b, op.result.type.element)):
             fill = linalg.build_fill(b, start, op.result)
             op.result.replace_uses(fill.result, partial(is_not, fill))
 
 
 def _views(value: Value) -> list[Value]:
-    return [op.result for op in value.users if isinstance(op, VIEWS) and op.operands[0] is value]
+    views = (op for op in value.users if isinstance(op, TensorView))
+    return [op.result for op in views if op.operands[0] is value]
 
 
-def _positions(op: Op, value: Value) -> list[int]:
-    return [position for position, each in enumerate(op.operands) if each is value]
+def _computes_with(op: Op, value: Value) -> bool:
+    positions = (position for position, each in enumerate(op.operands) if each is value)
+    return isinstance(op, Bufferizable) and any(map(op.computes_with, positions))
 
 
 def empty_tensor_to_alloc_tensor(root: Op) -> None:

@@ -55,7 +55,7 @@ class Buffer:
     def write(self, at: int, value: Any) -> None:
         self._require_cell(at)
         if self.kind == "constant":
-            raise Undefined("it writes to a constant global")
+            raise Undefined("it writes to a constant global or another read-only buffer")
         if self.on_write:
             self.on_write(self, at, value)
         self.cells[at] = value

@@ -280,6 +280,18 @@ def materialize(op: bufferization.MaterializeInDestination, m: Machine) -> Any:
     return source
 
 
+@rules.on(bufferization.WithBuffers)
+def with_buffers(op: bufferization.WithBuffers, m: Machine) -> list[Any]:
+    """Each tensor gets a copy of its own, whatever the op declares, so a false claim shows."""
+    given = m.all(op.operands)
+    for n, argument in enumerate(op.body.entry.arguments):
+        if isinstance(op.operands[n].type, AnyTensorType):
+            given[n] = buffer_of(known(given[n]), argument.type, m, op)
+            given[n].buffer.kind = "stack" if n in op.written else "constant"
+    others = m.run(op.body, *given)
+    return [m.tabulate(given[n].sizes, given[n].load) for n in op.written] + others
+
+
 @rules.on(bufferization.DeallocTensor)
 def dealloc_tensor(op: Op, m: Machine) -> None:
     """A value has no memory to give back."""

@@ -6,10 +6,11 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, ClassVar, NamedTuple
 
 from .affine_map import AffineMap
+from .builder import Builder
 from .core import Block, Region, Value
 from .declaration import Op
 from .diagnostics import Invalid, count
-from .traits import ALLOCATION_SCOPE, LOOP, NESTED_EFFECTS, WRITE
+from .traits import ALLOCATION_SCOPE, LOOP, NESTED_EFFECTS, SHAPE_ONLY, WRITE
 
 
 class Channel(NamedTuple):
@@ -98,8 +99,46 @@ def require_indices(buffer: Value, indices: Sequence[object]) -> None:
         raise Invalid(f"needs {wanted} for {buffer.type}, but has {len(indices)}")
 
 
-class Update(Op):
-    """Each tensor result is a changed version of an operand, its destination.
+class Bufferizable(Op):
+    """Says how it uses its tensor operands, like MLIR's `BufferizableOpInterface`.
+
+    Unless it says more, it reads each of them, in any order, and writes to none.
+    """
+
+    only_moves: ClassVar[bool] = False
+    """Whether it just passes its tensors' elements on, as a slice or an insertion does."""
+
+    def reads_operand(self, position: int) -> bool:
+        """Whether the operand's elements matter. Those of a destination do if any is kept."""
+        return not self.traits & SHAPE_ONLY
+
+    def computes_with(self, position: int) -> bool:
+        """Whether it looks at the operand's elements, beyond passing them on."""
+        return not self.only_moves and self.reads_operand(position)
+
+    def is_elementwise(self, read: int, written: int) -> bool:
+        """Whether it reads no element of one operand after writing that of the other at the same
+        indices, so that the two may be one buffer."""
+        return False
+
+    def bufferize(self, b: Builder) -> Sequence[Value] | None:
+        """Builds the op's work, once its tensor operands are memrefs of any strides.
+
+        It writes to the destinations in place, and returns the results that are not tensors.
+        Built-in ops have their rules in `lowering/bufferize/buffers.py` instead.
+        """
+        raise self.error("cannot be bufferized: its class has no method 'bufferize'")
+
+
+class TensorView(Bufferizable):
+    """Its result aliases the buffer of its first operand, or a part of it."""
+
+    only_moves = True
+
+
+class Update(Bufferizable):
+    """Each tensor result is a changed version of an operand, its destination, as in MLIR's
+    `DestinationStyleOpInterface`. Those results come before any others.
 
     The two have the same shape, so one buffer can hold both in turn.
     """
