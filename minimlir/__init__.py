@@ -5,9 +5,11 @@ Each function imports what it needs when it is called, so that the tools start q
 
 from __future__ import annotations
 
+from importlib import import_module
 from os import PathLike
 from typing import TYPE_CHECKING
 
+from . import hooks
 from .guard import compiling
 
 if TYPE_CHECKING:
@@ -22,6 +24,16 @@ if TYPE_CHECKING:
     __version__: str
 
 __all__ = ["Error", "__version__", "compare", "compile", "explain", "parse", "run_passes"]
+
+
+def _lazy(module: str, function: str) -> Callable[..., Any]:
+    return lambda *arguments: getattr(import_module(module, __name__), function)(*arguments)
+
+
+hooks.print_op = _lazy(".syntax.printer", "print_op")
+hooks.parse_attribute = _lazy(".syntax.reader", "read_alone")
+hooks.check_plugin_op = _lazy(".syntax.vetting", "vet_op")
+hooks.load_installed_plugins = _lazy(".plugins", "load_installed")
 
 
 @compiling

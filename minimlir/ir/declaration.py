@@ -8,6 +8,7 @@ from functools import lru_cache, reduce
 from operator import or_
 from typing import TYPE_CHECKING, Any, ClassVar, Final, Literal, TypeVar, dataclass_transform
 
+from minimlir import hooks
 from minimlir.ir import fields as f
 
 from .arguments import REQUIRED, LazySignature, Parameter, misuse
@@ -262,9 +263,7 @@ class Op(_Declared):
             raise Invalid(f"'{cls.name}' op has a bad attribute '{key}': {fault}") from None
 
     def __str__(self) -> str:
-        from importlib import import_module  # The printer is a layer above this one.
-
-        return str(import_module("minimlir.syntax.printer").print_op(self))
+        return hooks.print_op(self)
 
 
 def _check_call(kind: type[Op], positional: int, keywords: Iterable[str]) -> None:

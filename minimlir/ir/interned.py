@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from importlib import import_module
 from itertools import repeat
 from threading import RLock
 from typing import Any, ClassVar, Self, dataclass_transform
 from weakref import ref
 
+from minimlir import hooks
 from minimlir.guard import FORK_WAITS_FOR, holding
 from minimlir.interrupts import put_weakly
 
@@ -110,8 +110,7 @@ class Attribute(Interned):
     @classmethod
     def parse(cls, text: str) -> Self:
         """The one that `text` spells, which must be of this class."""
-        reader = import_module("minimlir.syntax.reader")  # It is a layer above this one.
-        found: Self = reader.read_alone(cls, text)
+        found: Self = hooks.parse_attribute(cls, text)
         return found
 
     def _parts(self) -> list[Attribute]:

@@ -6,6 +6,8 @@ import re
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from minimlir import hooks
+
 from .arguments import a
 from .diagnostics import Error
 
@@ -36,7 +38,7 @@ def is_redefinition(old: object, new: object) -> bool:
 def register(kind: type[Op]) -> None:
     if not is_built_in(kind):
         dialect = _admit("op", kind.name, kind, OPS.get(kind.name))
-        import_module("minimlir.syntax.vetting").vet_op(kind)  # It is a layer above this one.
+        hooks.check_plugin_op(kind)
         PLUGIN_DIALECTS.add(dialect)
     OPS[kind.name] = kind
 
@@ -67,9 +69,7 @@ def load_dialect(name: str) -> bool:
         import_module(DIALECTS[name])
         return True
     if name not in PLUGIN_DIALECTS:
-        from minimlir.plugins import load_installed
-
-        load_installed()
+        hooks.load_installed_plugins()
     return name in PLUGIN_DIALECTS
 
 
