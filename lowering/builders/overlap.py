@@ -1,15 +1,15 @@
-"""Tests at run time whether buffers overlap, so that a copy can read all before it writes."""
+"""Run-time tests of whether buffers overlap, and a copy that reads all before it writes."""
 
 from __future__ import annotations
 
 from collections.abc import Callable
 
 from minimlir.dialects import memref, scf
-from minimlir.ir import DYNAMIC, Builder, MemRefType, Value
-from minimlir.ir.types import ScalarType
+from minimlir.ir import DYNAMIC, Builder, MemRefType, Type, Value, VectorType
+from minimlir.ir.types import ComplexType, ScalarType, bit_width
 from minimlir.lowering.analysis.origins import may_alias
 
-from .numbers import Index, Test, all_of, lift, reach, take_apart, value_of
+from .numbers import Index, Test, all_of, any_of, lift, maximum, reach, select, take_apart, value_of
 
 Copier = Callable[[Value, Value], None]
 """Emits a copy from a source to a target that is apart from it."""
@@ -33,20 +33,39 @@ def overlap(first: tuple[Index, Index], second: tuple[Index, Index]) -> Test:
     return all_of(start < other_end, other_start < end)
 
 
-def has_known_bytes(buffer: Value[MemRefType]) -> bool:
-    element = buffer.type.element
-    is_unpadded = isinstance(element, ScalarType) and element.width in _UNPADDED_WIDTHS
-    return is_unpadded and buffer.type.strided is not None
+def overlaps_itself(buffer: Value[MemRefType], b: Builder) -> Test:
+    """Whether some stride fails to step over all that the shorter ones reach."""
+    layout = take_apart(b, buffer)[1]
+    steps = [maximum(stride, -stride) for stride in layout.strides]
+    spans = [(size - 1) * step for size, step in zip(layout.sizes, steps, strict=True)]
+    clashes = []
+    for dim, (size, step) in enumerate(zip(layout.sizes, steps, strict=True)):
+        inner = sum(select(x <= step, spans[n], 0) for n, x in enumerate(steps) if n != dim)
+        clashes.append(all_of(size > 1, step <= inner))
+    return any_of(*clashes)
+
+
+def has_known_bytes(buffer: Value) -> bool:
+    type = buffer.type
+    return isinstance(type, MemRefType) and bool(type.strided and _bytes_of(type.element))
+
+
+def _bytes_of(element: Type) -> int:
+    """The distance between two elements in memory, or 0 if it depends on the target."""
+    if isinstance(element, ComplexType):
+        return 2 * _bytes_of(element.part)
+    if isinstance(element, VectorType) and not element.scalable and element.rank == 1:
+        is_unpadded = element.size.bit_count() == 1 and bit_width(element.element) >= 8
+        return element.size * _bytes_of(element.element) * is_unpadded
+    width = max(element.width, 8) if isinstance(element, ScalarType) else 0
+    return width // 8 if width in _UNPADDED_WIDTHS else 0
 
 
 def byte_range(buffer: Value[MemRefType], b: Builder) -> tuple[Index, Index]:
     """The address of its lowest byte, and of the one after its highest."""
-    base, layout = take_apart(b, buffer)
-    lowest, highest = reach(layout)
-    address = lift(b, b.emit(memref.ExtractAlignedPointerAsIndex(base)))
-    element = buffer.type.element
-    assert isinstance(element, ScalarType)
-    element_bytes = element.width // 8
+    lowest, highest = reach(take_apart(b, buffer)[1])
+    address = lift(b, b.emit(memref.ExtractAlignedPointerAsIndex(buffer)))
+    element_bytes = _bytes_of(buffer.type.element)
     return address + lowest * element_bytes, address + (highest + 1) * element_bytes
 
 

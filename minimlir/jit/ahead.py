@@ -7,14 +7,16 @@ import re
 from contextlib import suppress
 from functools import cache
 
-from minimlir.dialects import llvm
+from minimlir.dialects import func, llvm
 from minimlir.ir import UNIT, Op, SymbolTable
 from minimlir.ir.attributes import spell_symbol
 from minimlir.ir.diagnostics import Diagnostic, report
 from minimlir.ir.symbols import referenced_symbols
 from minimlir.lowering import pipelines
+from minimlir.lowering.analysis.origins import NO_ALIAS
 from minimlir.lowering.convert.beside_c import clashes_with_allocator, rename_symbols
 from minimlir.lowering.convert.plugin_ops import lower_plugin_ops
+from minimlir.lowering.loops.canonical.versioning import frees_arguments
 
 from .c_abi import C_INTERFACE, WANTS_C_INTERFACE, is_declaration, is_public, why_c_disagrees
 from .engine import Form
@@ -69,6 +71,12 @@ def make_way_for_c(module: Op) -> None:
     rename_symbols(module, names)
 
 
+def _frees_noalias_argument(module: Op) -> bool:
+    """Whether LLVM, if told `noalias`, might move an access to after its buffer is freed."""
+    stated = (each for op in module.find(func.Func) for each in op.arg_attrs or ())
+    return any(NO_ALIAS in dict(each.entries) for each in stated) and frees_arguments(module.walk())
+
+
 def compile_ahead(module: Op, target: Target, form: Form, fastmath: bool = False) -> bytes:
     """Lowers `module` in place. Each public function gains the twin that the header declares."""
     lower_plugin_ops(module)
@@ -86,7 +94,8 @@ def compile_ahead(module: Op, target: Target, form: Form, fastmath: bool = False
         if name in used and (reason := why_c_disagrees(op, target.machine, abilities.vector_bits)):
             message = f"{spell_symbol(name)} must be compiled from MLIR too: {reason}"
             report(Diagnostic("warning", op.loc, message))
-    pipelines.run("emit", module, fastmath=fastmath, **abilities._asdict())
+    noalias = not _frees_noalias_argument(module)
+    pipelines.run("emit", module, fastmath=fastmath, noalias=noalias, **abilities._asdict())
     symbols = SymbolTable(module)
     exports = [name for name, op in symbols.items() if is_public(op) and not _belongs_to_c(name)]
     for function, c_name in twins.items():

@@ -12,7 +12,6 @@ from typing import Any
 import numpy as np
 from numpy.lib.array_utils import byte_bounds
 
-from minimlir.dialects.builtin import UnrealizedCast
 from minimlir.dialects.func import Func
 from minimlir.guard import compiling
 from minimlir.ir import DYNAMIC, Layout, MemRefType
@@ -23,13 +22,12 @@ from minimlir.lowering.analysis.summaries import (
     argument_bit,
     summarize,
 )
-from minimlir.lowering.loops.canonical.specialize import Facts
+from minimlir.lowering.loops.canonical.specialize import Facts, reaches_only_arguments
 
 from .boundary.arrays import ArraySlot
 from .boundary.signature import Signature
 from .c_abi import C_INTERFACE
 from .descriptor import Descriptor
-from .extract import is_variable
 from .program import Program
 from .runtime.faults import Kernel
 from .runtime.functions import READERS
@@ -52,7 +50,9 @@ class Variants:
         }
         self.specializes = program.options.optimizes and bool(self.arrays)
         self.compiled: dict[Key, Kernel] = {}
-        self.is_self_contained = self.specializes and self._reaches_only_arguments()
+        self.is_self_contained = self.specializes and reaches_only_arguments(
+            self.summary, program.graph.reached_from([signature.name])
+        )
 
     @cached_property
     def summary(self) -> Summary:
@@ -69,14 +69,6 @@ class Variants:
     def may_exceed(self, position: int) -> bool:
         """Whether more of the array's buffer than its own elements is in reach."""
         return bool(self.summary.exceeded & argument_bit(position))
-
-    def _reaches_only_arguments(self) -> bool:
-        """Whether the caller's arrays can be reached only through the arguments."""
-        return not self.summary.written & ELSEWHERE and not any(
-            is_variable(op) or isinstance(op, UnrealizedCast) or op.name.startswith("llvm.")
-            for symbol in self.program.graph.reached_from([self.signature.name])
-            for op in symbol.walk()
-        )
 
     def select(self, frame: bytes, arguments: Sequence[object]) -> Key:
         key = tuple(self._observe(frame, arguments)) if self.specializes else GENERAL

@@ -8,10 +8,11 @@ The function keeps its name and its ABI. Callers in the module get a copy of it 
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
 from minimlir.dialects import func, memref
+from minimlir.dialects.builtin import UnrealizedCast
 from minimlir.ir import (
     DYNAMIC,
     I64,
@@ -28,6 +29,7 @@ from minimlir.ir import (
 from minimlir.ir.attributes import DenseArrayAttr, DictAttr, spell_symbol
 from minimlir.ir.diagnostics import count, listed
 from minimlir.lowering.analysis.origins import NO_ALIAS, NO_SELF_OVERLAP, STRIDE_ORDER
+from minimlir.lowering.analysis.summaries import ELSEWHERE, Summary
 
 _NUMBER = r"-?\d{1,18}"
 _STRIDE = rf"(?:\?|{_NUMBER})"
@@ -54,6 +56,17 @@ class Facts(NamedTuple):
         if self.order:
             found[STRIDE_ORDER] = DenseArrayAttr(I64, self.order)
         return found
+
+
+def reaches_only_arguments(summary: Summary, symbols: Iterable[Op]) -> bool:
+    """Whether a function that uses `symbols` reaches the caller's arrays by its arguments alone."""
+    return not summary.written & ELSEWHERE and not any(
+        isinstance(op, UnrealizedCast)
+        or op.name.startswith("llvm.")
+        or (isinstance(op, memref.Global) and not op.is_constant)
+        for symbol in symbols
+        for op in symbol.walk()
+    )
 
 
 def specialize(root: Op, *, function: str = "", facts: str = "") -> None:

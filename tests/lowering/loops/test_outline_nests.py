@@ -75,7 +75,7 @@ def test_compiled_nests_equal_interpreted(seed):
             function(array[:SIZE], array[shift:][:SIZE], np.int32(k))
         np.testing.assert_array_equal(got, expected)
     minimlir.run_passes(module, "optimize")
-    assert str(module).count("call @f.nest") > str(module).count("private @f.nest") > 1
+    assert str(module).count("call @f.fast.nest") > str(module).count("private @f.fast.nest") > 1
 
 
 def many(line):
