@@ -43,7 +43,7 @@ from minimlir.ir.verifier import require_types, types_of
 
 
 def memref_type(like: Any, is_identity: bool = True, space: Attribute | None = None) -> Any:
-    """With the shape and elements of `like`, and the identity layout or an unknown one."""
+    """Gives the memref type of the shape of `like`, with the identity or a dynamic layout."""
     if not isinstance(like, ShapedType):
         return UnrankedMemRefType(like.element, space)
     plain = MemRefType(like.shape, like.element, None, space)

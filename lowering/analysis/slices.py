@@ -1,4 +1,4 @@
-"""Where a tensor will lie, if every op that is decided so far works in place."""
+"""Alias sets for bufferization: the buffer, and the part of it, that will hold each tensor."""
 
 from __future__ import annotations
 
@@ -17,8 +17,8 @@ class Buffer:
 
     def __init__(self, origin: Value, why_read_only: str | None = None) -> None:
         self.origin, self.why_read_only = origin, why_read_only
-        self.tenants: dict[Value, None] = {}
-        """The tensors that lie in it, and may still be read."""
+        self.aliases: dict[Value, None] = {}
+        """Its alias set: the tensors that it holds, while they may still be read."""
         self.last_write = -1
         """The position in the function of the latest op that writes to it."""
         self.has_escaped = False
@@ -26,7 +26,7 @@ class Buffer:
         """The parts that the program has written through a memref, and may read that way."""
 
     def escape(self) -> None:
-        """From now on it may have tenants that are not listed."""
+        """Records that it may have aliases that are not listed."""
         self.why_read_only, self.has_escaped = "may be in use under another name", True
 
 
@@ -42,7 +42,7 @@ class Window(NamedTuple):
         lists = (map(mixed.resolved, each) for each in (op.offsets, op.sizes, op.strides))
         return cls(tuple(zip(*lists, strict=True)), frozenset(op.dropped))
 
-    def is_apart_from(self, other: Window) -> bool:
+    def is_disjoint_from(self, other: Window) -> bool:
         pairs = [*zip(self.axes, other.axes, strict=True)]
         return any(_ends_before(a, b) or _ends_before(b, a) for a, b in pairs)
 
@@ -64,12 +64,14 @@ def _ends_before(first: tuple[Mixed, ...], second: tuple[Mixed, ...]) -> bool:
 
 
 class Place(NamedTuple):
+    """A buffer, and an access path into it."""
+
     buffer: Buffer
     path: tuple[Hashable, ...] = ()
     """The views that lead there. Each is a `Window`, or else the value that some other view is."""
 
     def through(self, view: Hashable) -> Place:
-        """Past a certain depth, it is only known to be somewhere inside."""
+        """Extends the path by a view. Past a certain depth, the step is an unknown one."""
         step = view if len(self.path) < _MOST_VIEWS else object()
         return Place(self.buffer, (*self.path[:_MOST_VIEWS], step))
 
@@ -81,12 +83,14 @@ class Place(NamedTuple):
             return False
         for a, b in zip(self.path, other.path, strict=False):
             if a != b:
-                return not (isinstance(a, Window) and isinstance(b, Window) and a.is_apart_from(b))
+                return not (
+                    isinstance(a, Window) and isinstance(b, Window) and a.is_disjoint_from(b)
+                )
         return True
 
 
 Places = tuple[Place, ...]
-"""A tensor lies in one of these. It has several after a branch."""
+"""A tensor is in one of these. It has several after a branch."""
 
 
 def through(places: Iterable[Place], view: Hashable) -> Places:
@@ -97,5 +101,5 @@ def overlap(first: Places, second: Places) -> bool:
     return any(a.overlaps(b) for a in first for b in second)
 
 
-def are_same(first: Places, second: Places) -> bool:
+def are_equivalent(first: Places, second: Places) -> bool:
     return len(first) == 1 and first == second

@@ -4,12 +4,15 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from minimlir.dialects import vector
+from minimlir.dialects import scf, vector
 from minimlir.ir import Block, Op, Value
 from minimlir.ir.dominance import reverse_postorder
 from minimlir.ir.interfaces import Bufferizable, Carrier, Channel
 from minimlir.ir.traits import ISOLATED
 from minimlir.ir.types import AnyTensorType
+
+Use = tuple[Op, int]
+"""An op, and the position of one of its operands."""
 
 
 def is_tensor(value: Value) -> bool:
@@ -24,6 +27,19 @@ def channels(op: Op) -> list[Channel]:
     if isinstance(op, vector.Mask):
         return [Channel(len(op.results), [op.body.entry.terminator], [op])]
     return op.channels() if isinstance(op, Carrier) else []
+
+
+def incoming_operands(op: Op) -> dict[Value, list[Use]]:
+    """Maps each block argument and result to the operands that flow into it, the op's own first."""
+    if isinstance(op, scf.Forall):
+        pairs = zip(op.shared, op.results, op.destinations, strict=True)
+        return {value: [(op, position)] for *values, position in pairs for value in values}
+    return {
+        value: [(sender, len(sender.operands) + lane) for sender in channel.senders]
+        for channel in channels(op)
+        for lane, (_, received) in enumerate(channel.lanes(), -channel.width)
+        for value in received
+    }
 
 
 def in_order(root: Op) -> Iterator[tuple[Op | Block, bool]]:

@@ -28,7 +28,7 @@ def plan_memory(root: Op) -> None:
 
 
 def _bytes(op: memref.Alloc) -> int | None:
-    """None unless it has a fixed size, and is freed before anything else runs this op again."""
+    """Gives the aligned size, if it is static and the buffer is freed before the op runs again."""
     type, element = op.out.type, op.out.type.element
     frees = [user for user in op.out.users if isinstance(user, memref.Dealloc)]
     around = takewhile(lambda each: not isinstance(each, func.Func), op.ancestors())
@@ -46,7 +46,7 @@ def _bytes(op: memref.Alloc) -> int | None:
 
 
 def _plan(function: Op) -> None:
-    """Each buffer takes the first gap that is wide enough."""
+    """Assigns offsets in the arena by first fit."""
     places: dict[Op, tuple[int, int]] = {}
     frees: list[Op] = []
     live: list[tuple[int, int]] = []

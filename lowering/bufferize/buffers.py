@@ -39,7 +39,7 @@ def common_type(values: Sequence[Value]) -> Any:
     return first if is_same else memref_type(first, False, first.space)
 
 
-def is_sure_to_be(old: Type, new: Type) -> bool:
+def always_has_layout(old: Type, new: Type) -> bool:
     """Whether every memref of the old type has the new one's layout."""
     if (
         not (isinstance(old, MemRefType) and isinstance(new, MemRefType))
@@ -62,7 +62,7 @@ class Bufferizer(Rewriter):
         return self.emit(memref.Alloc(dynamic_sizes, (), self._alignment, returns=type))
 
     def duplicate(self, buffer: Value, has_elements: bool = True, near: Any = None) -> Value:
-        """In the memory space of the type `near`, or else in its own."""
+        """Copies a buffer, into the memory space of the type `near` or else its own."""
         type = buffer.type
         if not isinstance(type, MemRefType):
             return self.emit(bufferization.Clone(buffer, returns=type))
@@ -81,17 +81,17 @@ class Bufferizer(Rewriter):
         return self.fold(memref.Cast(buffer, returns=type))
 
     def cast_like(self, buffer: Value, like: Type) -> Value:
-        """To a tensor's shape. The layout stays, unless a rank is involved."""
+        """Casts to a tensor's shape. The layout stays, unless a rank is involved."""
         old = buffer.type
         if isinstance(old, MemRefType) and isinstance(like, ShapedType):
             return self.cast(buffer, old.with_shape(like.shape))
         return self.cast(buffer, memref_type(like, False, old.space))
 
     def fit(self, buffer: Value, type: Any) -> Value:
-        """As a `type`, by way of a copy unless its memory space and layout are sure to match."""
+        """Casts to `type`, through a copy unless the memory space and layout are sure to match."""
         if buffer.type is type:  # Such as a scalar.
             return buffer
-        fits = buffer.type.space is type.space and is_sure_to_be(buffer.type, type)
+        fits = buffer.type.space is type.space and always_has_layout(buffer.type, type)
         return self.cast(buffer if fits else self.duplicate(buffer, near=type), type)
 
     def constant_buffer(self, elements: Any) -> Value:
@@ -182,7 +182,7 @@ def select(op: arith.Select, b: Bufferizer) -> Replacement:
 
 @rules.on(linalg.Structured, linalg.Softmax, vector.TransferWrite, vector.Scatter)
 def update_in_place(op: Update, b: Bufferizer) -> Replacement:
-    """A linalg op, say, is the same on memrefs but for its results."""
+    """Drops the results of an op that is otherwise the same on memrefs."""
     for value in op.results:
         value.replace_uses(op.destination_of(value))
     op.results = []
@@ -247,5 +247,5 @@ def wrap_in_buffers(op: Bufferizable, b: Rewriter) -> Replacement:
 
 
 def unencoded(elements: Any) -> Any:
-    """As the initial value of a global, whose type has no place for a tensor's encoding."""
+    """Drops a constant's encoding, for which a global's type has no place."""
     return elements._with(type=TensorType(elements.type.shape, elements.type.element))

@@ -1,4 +1,4 @@
-"""`--ownership-based-buffer-deallocation`: writes down what ownership.py decides.
+"""`--ownership-based-buffer-deallocation`: inserts the frees that ownership.py decides on.
 
 A function never owns its arguments, and its caller owns each buffer that it returns.
 """
@@ -19,7 +19,7 @@ from minimlir.lowering.analysis.flow import closure, flows, viewed
 from minimlir.rewrite import Rewriter
 from minimlir.rewrite.regions import branching_regions, erase_unreachable_blocks
 
-from .ownership import Handover, Ownership, buffers, is_buffer, made_by
+from .ownership import Ownership, Transfer, allocated_by, buffers, is_buffer
 
 Flag = bool | Value
 """Whether a value owns its buffer."""
@@ -30,11 +30,11 @@ _MANUAL = "minimlir.manual"
 
 
 def mark_manual_buffers(root: Op) -> None:
-    """Before bufferization, every memref is one that the program looks after by itself."""
+    """Marks the memrefs that exist before bufferization as the program's own to free."""
     for op in root.walk():
         values = op.operands if isinstance(op, func.Return) else op.results
         positions = tuple(n for n, value in enumerate(values) if is_buffer(value))
-        if positions and (isinstance(op, func.Return) or made_by(op)):
+        if positions and (isinstance(op, func.Return) or allocated_by(op)):
             op.attrs = {**op.attrs, _MANUAL: DenseArrayAttr(I64, positions)}
 
 
@@ -52,19 +52,19 @@ def deallocate(root: Op, *, private_function_dynamic_ownership: bool = False) ->
         if isinstance(op, Carrier) and buffers(op.results):
             forward_only_source(op, Rewriter())  # A loop that works in place then hands on nothing.
     functions = {op.sym_name: op for op in root.find(func.Func) if not op.body.is_empty}
-    survey = _Survey(root, functions)
-    lenders: set[Op] = set()
+    special = _SpecialBuffers(root, functions)
+    dynamic: set[Op] = set()
     if private_function_dynamic_ownership:
         if isinstance(root, func.Func):
             raise root.error("cannot change its signature alone: run the pass on the module")
         taken = {op.value for op in root.find(func.Constant)}
-        lenders = {op for name, op in functions.items() if not op.is_public and name not in taken}
-        lenders |= {op for op in root.find(func.Call) if functions.get(op.callee) in lenders}
+        dynamic = {op for name, op in functions.items() if not op.is_public and name not in taken}
+        dynamic |= {op for op in root.find(func.Call) if functions.get(op.callee) in dynamic}
     for function in root.find(func.Func):
-        _Writer(function, survey, lenders).write()
+        _DeallocInserter(function, special, dynamic).write()
 
 
-class _Survey:
+class _SpecialBuffers:
     """The buffers that need special care."""
 
     def __init__(self, root: Op, functions: dict[str, func.Func]) -> None:
@@ -94,7 +94,7 @@ class _Survey:
         self.unmanaged = closure(freed + stored, back.__getitem__)
         """The program frees these itself, or keeps them in memory."""
         self.unmanaged |= {op.results[n] for op in ops if op.results for n in _take_mark(op)}
-        made = {value for op in ops for value in made_by(op)}
+        made = {value for op in ops for value in allocated_by(op)}
         self.freed = closure(closure(freed, back.__getitem__) & made, onward.__getitem__)
         """They may be an allocation that the program frees itself."""
         self.offset = closure(moved, onward.__getitem__) - made.difference(moved)
@@ -108,31 +108,31 @@ def _may_have_offset(value: Value) -> bool:
     return not isinstance(type, MemRefType) or bool(type.strided and type.strided.offset != 0)
 
 
-class _Writer(Rewriter):
-    def __init__(self, function: func.Func, survey: _Survey, lenders: set[Op]) -> None:
+class _DeallocInserter(Rewriter):
+    def __init__(self, function: func.Func, special: _SpecialBuffers, dynamic: set[Op]) -> None:
         super().__init__()
-        self.function, self.survey, self.lenders = function, survey, lenders
-        self.plan = Ownership(function, survey.unmanaged, lenders)
+        self.function, self.special, self.dynamic = function, special, dynamic
+        self.plan = Ownership(function, special.unmanaged, dynamic)
         self.flags: dict[Value, Flag] = {}
 
     def write(self) -> None:
         for value, owns in self.plan.owns.items():
             self.flags[value] = True in owns
         for call in self.function.find(func.Call):
-            for value in buffers(call.results) if call in self.lenders else ():
+            for value in buffers(call.results) if call in self.dynamic else ():
                 flag = _add_flag(call)
                 self.flags[value] = self.flags[value] and flag
-        groups = {g[0]: g for each in self.plan.handovers.values() for g in each.receivers if g}
+        groups = {g[0]: g for each in self.plan.transfers.values() for g in each.receivers if g}
         for group in groups.values():
-            for value in filter(self._is_unsure, group):
+            for value in filter(self._needs_flag, group):
                 self.flags[value] = _add_flag(value.owner)
         for op, owners in self.plan.freed_before.items():
             for owner in owners:
                 self.move_before(op)._free(owner, [])
-        for (op, edge), handover in self.plan.handovers.items():
-            self.move_before(op)._hand_over(op, edge, handover)
+        for (op, edge), transfer in self.plan.transfers.items():
+            self.move_before(op)._transfer(op, edge, transfer)
 
-    def _is_unsure(self, value: Value) -> bool:
+    def _needs_flag(self, value: Value) -> bool:
         return len(self.plan.owns[value]) == 2
 
     def _value(self, flag: Flag) -> Value:
@@ -145,48 +145,48 @@ class _Writer(Rewriter):
         """Gives, for each of `unless`, whether it is the buffer and so now owns it."""
         if not (flag := self.flags.get(owner)):
             return []
-        if unless and not self.survey.shifted.isdisjoint([owner, *unless]):
+        if unless and not self.special.shifted.isdisjoint([owner, *unless]):
             raise self.function.error("chooses among 'memref.view's, so their buffer is unknown")
-        if owner in self.survey.offset:
+        if owner in self.special.offset:
             type = MemRefType((), owner.type.element, None, owner.type.space)
             owner = self.emit(memref.ReinterpretCast.of(owner, Layout(0, (), ()), type))
         return self.add(bufferization.Dealloc([owner], [self._value(flag)], unless)).results
 
-    def _inherit(self, handover: Handover) -> list[Flag]:
+    def _ownership_flags(self, transfer: Transfer) -> list[Flag]:
         """Free what is not sent, and tell which of the sent values own their buffers."""
-        sent = handover.sent
+        sent = transfer.sent
         flags: list[Flag] = [False] * len(sent)
-        for owner, heirs in handover.heirs.items():
-            if heirs and viewed(sent[heirs[0]]) is owner:
-                flags[heirs[0]] = self._either(flags[heirs[0]], self.flags[owner])
+        for owner, candidates in transfer.candidates.items():
+            if candidates and viewed(sent[candidates[0]]) is owner:
+                flags[candidates[0]] = self._either(flags[candidates[0]], self.flags[owner])
                 continue
-            matches = self._free(owner, [sent[lane] for lane in heirs])
-            for position, (lane, match) in enumerate(zip(heirs, matches, strict=True)):
+            matches = self._free(owner, [sent[lane] for lane in candidates])
+            for position, (lane, match) in enumerate(zip(candidates, matches, strict=True)):
                 if position:  # Only the first that matches gets it.
                     is_taken = reduce(lambda a, b: self.emit(arith.OrI(a, b)), matches[:position])
                     match = self.emit(arith.CmpI("ugt", match, is_taken))
                 flags[lane] = self._either(flags[lane], match)
         return flags
 
-    def _hand_over(self, op: Op, edge: int, handover: Handover) -> None:
-        if len(op.successors) > 1 and handover.heirs:
+    def _transfer(self, op: Op, edge: int, transfer: Transfer) -> None:
+        if len(op.successors) > 1 and transfer.candidates:
             op, edge = self._split(op, edge), 0
-        flags = self._inherit(handover)
-        if handover.receivers:
-            pairs = zip(flags, handover.receivers[0], strict=False)
-            more = [self._value(flag) for flag, value in pairs if self._is_unsure(value)]
+        flags = self._ownership_flags(transfer)
+        if transfer.receivers:
+            pairs = zip(flags, transfer.receivers[0], strict=False)
+            more = [self._value(flag) for flag, value in pairs if self._needs_flag(value)]
             if op.successors:
-                op.set_passed(edge, [*handover.sent, *more])
+                op.set_passed(edge, [*transfer.sent, *more])
             else:
                 _append_operands(op, more)
-        elif isinstance(op, func.Return) and self.function in self.lenders:
+        elif isinstance(op, func.Return) and self.function in self.dynamic:
             more = [self._value(f) for f, v in zip(flags, op.operands, strict=True) if is_buffer(v)]
             _append_operands(op, more)
             _add_results(self.function, len(op.operands))
         else:  # A return or a realloc, which must be given buffers to keep.
             for position in _take_mark(op):
                 flags[position] = True
-            owned = [*map(self._owned, handover.sent, flags)]
+            owned = [*map(self._owned, transfer.sent, flags)]
             op.set_operands([*owned, *op.operands[len(owned) :]])
 
     def _split(self, branch: Op, edge: int) -> Op:
@@ -206,7 +206,7 @@ class _Writer(Rewriter):
 
         if flag is True or not is_buffer(value):
             return value
-        if value in self.survey.freed:
+        if value in self.special.freed:
             raise self.function.error(
                 "gives away a buffer that it may also free: remove its 'memref.dealloc'"
             )

@@ -11,7 +11,7 @@ from .ownership import is_buffer
 
 
 def drop_equivalent_results(root: Op) -> None:
-    """A private function need not return a buffer that its caller gave it."""
+    """Drops each result of a private function that is equivalent to one of its arguments."""
     if not root.traits & SYMBOL_TABLE:
         raise root.error("has no symbol table, so its functions' results cannot be dropped")
     for table in [op for op in root.walk() if op.traits & SYMBOL_TABLE]:

@@ -29,14 +29,14 @@ from minimlir.ir.types import AnyTensorType, StridedLayout
 from minimlir.ir.verifier import types_of
 from minimlir.lowering.analysis.calls import callees_first
 from minimlir.lowering.analysis.slices import Buffer, Place
-from minimlir.lowering.analysis.tensor_uses import in_order, is_tensor, tensors
+from minimlir.lowering.analysis.tensor_uses import in_order, incoming_operands, is_tensor, tensors
 from minimlir.lowering.structured.decompose import decompose
 from minimlir.rewrite.passes import require_choice
 from minimlir.rewrite.regions import erase_unreachable_blocks, erase_unused_ops
 
-from .buffers import Bufferizer, common_type, is_sure_to_be, rules
-from .decide import Contract, Decisions, Setting, lanes_of
-from .snapshots import copy_changing_buffers, read_others_parts_from_inits
+from .buffers import Bufferizer, always_has_layout, common_type, rules
+from .decide import Decisions, FunctionSummary, Options
+from .snapshots import copy_changing_buffers, redirect_shared_reads
 from .variables import bufferize_globals
 
 _LAYOUTS = "infer-layout-map", "identity-layout-map", "fully-dynamic-layout-map"
@@ -64,7 +64,9 @@ def one_shot_bufferize(
     by_value: bool = False,
     remarks: bool = False,
 ) -> None:
-    """With `by-value`, public functions leave their arguments alone and return new buffers.
+    """Rewrites tensors as memrefs, copying only where a write in place would be a conflict.
+
+    With `by-value`, public functions leave their arguments alone and return new buffers.
 
     Ops are decided in program order, under that heuristic's name or under that of MLIR's default.
     """
@@ -95,7 +97,7 @@ def one_shot_bufferize(
     for function in root.find(func.Func):
         copy_changing_buffers(function)
     for loop in filter(is_wanted, root.find(scf.Forall)):
-        read_others_parts_from_inits(loop)
+        redirect_shared_reads(loop)
     # A softmax stays whole: it works on buffers too, and its parts would need two more.
     whole = ["linalg.softmax", *(() if by_value else _AS_IN_MLIR)]
     decompose(root, lambda op: is_wanted(op) and op.name not in whole)
@@ -118,8 +120,8 @@ def one_shot_bufferize(
         for each in (*order, table):
             is_skipped = each.props.get("sym_name") in no_analysis_func_filter.split(",")
             owns = by_value and isinstance(each, func.Func) and each.is_public
-            setting = Setting(is_handled, module.contract_of, copy_before_write or is_skipped, owns)
-            module.bufferize(each, setting, each in recursive)
+            options = Options(is_handled, module.summary_of, copy_before_write or is_skipped, owns)
+            module.bufferize(each, options, each in recursive)
     erase_unused_ops(root)
 
 
@@ -140,18 +142,18 @@ class _Module:
         self.layouts = "", ""
         """What the types are at functions' boundaries, and at those of ops that stay."""
         self.loops_may_allocate = True
-        self._contracts: dict[Op, Contract] = {}
+        self._summaries: dict[Op, FunctionSummary] = {}
         self._read_only: dict[Op, set[int]] = {}
 
-    def contract_of(self, call: func.Call) -> Contract:
-        return self._contracts[self.symbols[call.callee]]
+    def summary_of(self, call: func.Call) -> FunctionSummary:
+        return self._summaries[self.symbols[call.callee]]
 
     def declare(self, function: func.Func, by_value: bool) -> None:
-        """Give it memref types, and the contract that must be assumed until its body is seen."""
+        """Gives a function memref types, and a worst-case summary until its body is analysed."""
         signature, is_identity = function.function_type, self.layouts[0] == _LAYOUTS[1]
         inputs, results = [*signature.inputs], [*signature.results]
         unknown = Value(signature, function, 0)
-        assumed = Contract({}, set(), {})
+        assumed = FunctionSummary({}, set(), {})
         self._read_only[function] = read_only = set[int]()
         for n, type in enumerate(inputs):
             if isinstance(type, AnyTensorType):
@@ -173,23 +175,23 @@ class _Module:
                 results[n] = memref_type(type, is_identity)
                 assumed.results[n] = tuple(Place(buffer, (unknown,)) for buffer in anywhere)
         function.function_type = FunctionType(tuple(inputs), tuple(results))
-        self._contracts[function] = assumed
+        self._summaries[function] = assumed
         kept = [
             DictAttr.of({k: v for k, v in each.entries if k not in (_WRITABLE, _LAYOUT)})
             for each in function.arg_attrs or ()
         ]
         function.arg_attrs = tuple(kept) if any(each.entries for each in kept) else None
 
-    def bufferize(self, function: Op, setting: Setting, is_recursive: bool) -> None:
+    def bufferize(self, function: Op, options: Options, is_recursive: bool) -> None:
         if function.regions[0].is_empty:
             return
-        entry, is_declared = function.regions[0].entry, function in self._contracts
+        entry, is_declared = function.regions[0].entry, function in self._summaries
         arguments = {
             v.index: Buffer(v, "is an argument" if v.index in self._read_only[function] else None)
             for v in (tensors(entry.arguments) if is_declared else ())
         }
-        decisions = Decisions(function, arguments, setting)
-        for value in () if self.loops_may_allocate else decisions.wanderers:
+        decisions = Decisions(function, arguments, options)
+        for value in () if self.loops_may_allocate else decisions.non_equivalent:
             assert value.block.parent
             raise value.block.parent.error(
                 f"yields {value.name or 'a tensor'} in another buffer than it came in,"
@@ -198,16 +200,18 @@ class _Module:
         if isinstance(function, func.Func) and is_declared:
             for value, type in zip(entry.arguments, function.function_type.inputs, strict=True):
                 value.type = type
-        _Rewriting(self, decisions, setting).run(function)
+        _Rewriting(self, decisions, options).run(function)
         if isinstance(function, func.Func) and is_declared:
-            self._settle_results(function, decisions.contract, is_recursive)
+            self._infer_result_types(function, decisions.summary, is_recursive)
             if not is_recursive:
-                self._contracts[function] = decisions.contract
+                self._summaries[function] = decisions.summary
 
-    def _settle_results(self, function: func.Func, contract: Contract, is_called: bool) -> None:
+    def _infer_result_types(
+        self, function: func.Func, summary: FunctionSummary, is_called: bool
+    ) -> None:
         returns = [op for op in function.children() if isinstance(op, func.Return)]
         types = [*function.function_type.results]
-        for n in contract.results:
+        for n in summary.results:
             values = [op.operands[n] for op in returns]
             if self.layouts[0] == _LAYOUTS[0] and not is_called:
                 uncast = [cast.source if (cast := v.producer(memref.Cast)) else v for v in values]
@@ -228,10 +232,10 @@ def _anchor(op: Op) -> Op:
 
 
 class _Rewriting:
-    """Of one function. On reaching an op, its operands are already memrefs."""
+    """Rewrites one function. On reaching an op, its operands are already memrefs."""
 
-    def __init__(self, module: _Module, decisions: Decisions, setting: Setting) -> None:
-        self.module, self.decisions, self.is_handled = module, decisions, setting.is_handled
+    def __init__(self, module: _Module, decisions: Decisions, options: Options) -> None:
+        self.module, self.decisions, self.is_handled = module, decisions, options.is_handled
         self.b = module.b
 
     def run(self, function: Op) -> None:
@@ -261,13 +265,15 @@ class _Rewriting:
             for insertion in block:
                 self.b.move_before(op).loc = insertion.loc
                 self._make_copies(insertion)
-        lanes = lanes_of(op) if self.is_handled(op) else {}
+        incoming = incoming_operands(op) if self.is_handled(op) else {}
         for value in tensors(block.arguments):
-            if value in lanes:
-                sender, position = lanes[value][0]
+            if value in incoming:
+                sender, position = incoming[value][0]
                 type = sender.operands[position].type
-                wanders = self.decisions.wanderers.get(value)
-                is_kept = wanders is None or not (wanders or getattr(type, "layout", None))
+                may_be_slice = self.decisions.non_equivalent.get(value)
+                is_kept = may_be_slice is None or not (
+                    may_be_slice or getattr(type, "layout", None)
+                )
                 value.type = type if is_kept else memref_type(type, False, type.space)
             elif block.prev and all(map(self.is_handled, block.users)):
                 value.type = memref_type(value.type, False)
@@ -278,12 +284,12 @@ class _Rewriting:
     def _leave(self, op: Op) -> None:
         if not self.is_handled(op):
             return
-        lanes = lanes_of(op)
+        incoming = incoming_operands(op)
         if isinstance(op, vector.Mask) and tensors(op.results):
             return self._apply_rule(op)
-        if not lanes and (self.tensor_operands[op] or tensors(op.results)):
+        if not incoming and (self.tensor_operands[op] or tensors(op.results)):
             return self._apply_rule(op)  # Only now is its body free of tensors.
-        for value, uses in lanes.items():
+        for value, uses in incoming.items():
             if value not in self.decisions.types:
                 continue
             if is_tensor(value):  # A loop's result has the type of the argument in its lane.
@@ -292,7 +298,7 @@ class _Rewriting:
             for sender, position in uses:
                 sent_now = sender.operands[position]
                 self.b.move_before(sender)
-                is_moved = value in self.decisions.wanderers
+                is_moved = value in self.decisions.non_equivalent
                 _set_operand(
                     sender,
                     position,
@@ -309,9 +315,9 @@ class _Rewriting:
         b = self.b
         b.move_before(_anchor(op)).loc = op.loc
         if not self.is_handled(op):
-            return self._leave_alone(op)
+            return self._keep_on_tensors(op)
         self._make_copies(op)
-        if op in self.decisions.needless:
+        if op in self.decisions.redundant:
             b.replace(op, op.operands[1:2] if op.results else [])
         elif isinstance(op, func.Call):
             self._call(op)
@@ -334,7 +340,7 @@ class _Rewriting:
                 _set_operand(op, n, self.b.duplicate(op.operands[n], copy.has_elements))
 
     def _call(self, op: func.Call) -> None:
-        b, given, contract = self.b, [*op.operands], self.module.contract_of(op)
+        b, given, summary = self.b, [*op.operands], self.module.summary_of(op)
         signature = self.module.symbols[op.callee].props["function_type"]
         op.set_operands([*map(b.fit, given, signature.inputs)])
         b.move_after(op)
@@ -342,15 +348,19 @@ class _Rewriting:
             users, declared, new = [*value.users], value.type, value
             value.type = signature.results[value.index]
             # The decisions rely on such a result being our operand, not a copy in another layout.
-            for n, buffer in contract.arguments.items():
-                is_operand = contract.results.get(value.index) == (Place(buffer),)
-                if users and is_operand and not is_sure_to_be(given[n].type, signature.inputs[n]):
+            for n, buffer in summary.arguments.items():
+                is_operand = summary.results.get(value.index) == (Place(buffer),)
+                if (
+                    users
+                    and is_operand
+                    and not always_has_layout(given[n].type, signature.inputs[n])
+                ):
                     new = given[n]
                     if buffer.last_write >= 0:
                         b.add(memref.Copy(op.operands[n], new))
             value.replace_uses(b.cast_like(new, declared), users.__contains__)
 
-    def _leave_alone(self, op: Op) -> None:
+    def _keep_on_tensors(self, op: Op) -> None:
         for position, type in self.tensor_operands[op].items():
             buffer = op.operands[position]
             if made := buffer.producer(bufferization.ToBuffer):

@@ -34,7 +34,7 @@ def buffers(values: Iterable[Value]) -> list[Value]:
     return [*filter(is_buffer, values)]
 
 
-def made_by(op: Op) -> list[Value]:
+def allocated_by(op: Op) -> list[Value]:
     """The new heap buffers among its results."""
     if isinstance(op, func.Call | func.CallIndirect):
         return buffers(op.results)
@@ -42,20 +42,23 @@ def made_by(op: Op) -> list[Value]:
     return buffers(value for effect, value in effects if effect & ALLOCATE)
 
 
-class Handover(NamedTuple):
-    """An op passes on the values `sent`, and some owners end there."""
+class Transfer(NamedTuple):
+    """A transfer of ownership: an op passes on the values `sent`, and some owners end there."""
 
     sent: Sequence[Value]
     receivers: Sequence[Sequence[Value]]
-    heirs: dict[Value, list[int]]
+    candidates: dict[Value, list[int]]
     """For each of those owners, the positions of the sent values that may be its buffer."""
 
 
 class Ownership:
-    """`unmanaged` buffers get no owner. The results of `lenders` may own or borrow."""
+    """The ownership analysis of a function.
 
-    def __init__(self, function: Op, unmanaged: Container[Value], lenders: Container[Op]) -> None:
-        self._unmanaged, self._lenders = unmanaged, lenders
+    `unmanaged` buffers get no owner. Calls in `dynamic` return ownership flags.
+    """
+
+    def __init__(self, function: Op, unmanaged: Container[Value], dynamic: Container[Op]) -> None:
+        self._unmanaged, self._dynamic = unmanaged, dynamic
         taken = (op.result for op in function.find(memref.ExtractAlignedPointerAsIndex))
         self._addresses = closure(taken, _computed_from)
         self._liveness = Liveness(function, self._is_tracked)
@@ -64,11 +67,11 @@ class Ownership:
         self.owns: dict[Value, set[bool]] = defaultdict(set)
         """Whether a value owns its buffer. With both answers, only the running program knows."""
         self.freed_before: dict[Op, list[Value]] = {}
-        self.handovers: dict[tuple[Op, int], Handover] = {}
+        self.transfers: dict[tuple[Op, int], Transfer] = {}
         """By the op, and the number of the edge if it is a branch."""
-        self._is_settled = False
-        while not self._is_settled:  # What a loop hands back to its start needs another look.
-            self._is_settled = True
+        self._has_converged = False
+        while not self._has_converged:  # Back edges need a fixed point.
+            self._has_converged = True
             run_task(self._walk(function.regions[0], []))
 
     def _is_tracked(self, value: Value) -> bool:
@@ -77,11 +80,11 @@ class Ownership:
     def _owners_of(self, values: Iterable[Value]) -> Values:
         return {owner: None for value in values for owner in self._owners[value]}
 
-    def _learn(self, value: Value, owners: Iterable[Value], owns: Iterable[bool] = ()) -> None:
+    def _join(self, value: Value, owners: Iterable[Value], owns: Iterable[bool] = ()) -> None:
         known = len(self._owners[value]) + len(self.owns[value])
         self._owners[value] |= dict.fromkeys(owners)
         self.owns[value].update(owns)
-        self._is_settled &= known == len(self._owners[value]) + len(self.owns[value])
+        self._has_converged &= known == len(self._owners[value]) + len(self.owns[value])
 
     def _walk(self, region: Region, inherited: Sequence[Value]) -> Task:
         ours = set(inherited)
@@ -90,20 +93,20 @@ class Ownership:
             ours.update(block.arguments)
             self._borrow([*self._liveness.live_in[block], *block.arguments], ours, held)
             ending = [*held]
-            self._let_go([value for value in block.arguments if not value.users], held)
+            self._release([value for value in block.arguments if not value.users], held)
             for op in block:
                 ended = [owner for owner in ending if held.get(owner) == set()]
                 self.freed_before[op] = _take(ended, held)
                 if op is block.last:
                     break
-                ending = self._let_go(self._liveness.last_used_by[op], held)
-                moved = _take(self._give(op, [o for o in ending if not held[o]]), held)
+                ending = self._release(self._liveness.last_used_by[op], held)
+                moved = _take(self._consumed_by(op, [o for o in ending if not held[o]]), held)
                 for inner in op.regions:
                     yield self._walk(inner, [] if op.traits & LOOP else moved)
                 results = self._define(op)
                 ours.update(results)
                 self._borrow(results, ours, held)
-                ending += self._let_go([value for value in results if not value.users], held)
+                ending += self._release([value for value in results if not value.users], held)
             if block.last:
                 for inner in block.last.regions:
                     yield self._walk(inner, [])
@@ -115,17 +118,17 @@ class Ownership:
                 if owner in ours:
                     held.setdefault(owner, set()).add(value)
 
-    def _let_go(self, values: Sequence[Value], held: Borrowers) -> list[Value]:
-        """These values are dead. Gives the owners that have lost a borrower."""
+    def _release(self, values: Sequence[Value], held: Borrowers) -> list[Value]:
+        """Ends the borrows of dead values, and gives the owners that have lost one."""
         for value in values:
             for owner in self._owners[value]:
                 held.get(owner, set()).discard(value)
         return [owner for owner in self._owners_of(values) if owner in held]
 
-    def _give(self, op: Op, ending: list[Value]) -> list[Value]:
+    def _consumed_by(self, op: Op, ending: list[Value]) -> list[Value]:
         """Of the owners that nothing needs after the op, those that it takes over."""
         if isinstance(op, memref.Realloc) and op.out not in self._unmanaged:
-            self._hand_over(op, 0, [op.source], [], ending)
+            self._transfer(op, 0, [op.source], [], ending)
             return ending
         if not isinstance(op, Carrier):
             return []
@@ -138,17 +141,17 @@ class Ownership:
 
     def _define(self, op: Op) -> list[Value]:
         results = [*filter(self._is_tracked, op.results)]
-        made = made_by(op) if results else []
+        made = allocated_by(op) if results else []
         for value in () if isinstance(op, Carrier) else results:
-            if value in made and op in self._lenders:
+            if value in made and op in self._dynamic:
                 owns = {False, value not in self._unmanaged}
-                self._learn(value, [*made, *self._owners_of(op.operands)], owns)
+                self._join(value, [*made, *self._owners_of(op.operands)], owns)
             elif value in made:
-                self._learn(value, [value], [value not in self._unmanaged])
+                self._join(value, [value], [value not in self._unmanaged])
             elif op.traits & ALIAS:
-                self._learn(value, self._owners[op.operands[value.index]])
+                self._join(value, self._owners[op.operands[value.index]])
             else:
-                self._learn(value, self._owners_of([*op.operands, *self._liveness.captured(op)]))
+                self._join(value, self._owners_of([*op.operands, *self._liveness.captured(op)]))
         return results
 
     def _leave(self, end: Op, held: list[Value]) -> None:
@@ -157,9 +160,9 @@ class Ownership:
                 raise end.error("is a branch that deallocation cannot follow")
             needed = self._owners_of(self._liveness.live_in[target])
             ending = [owner for owner in held if owner not in needed]
-            self._hand_over(end, edge, sent, [target.arguments], ending)
+            self._transfer(end, edge, sent, [target.arguments], ending)
         if isinstance(end, func.Return):
-            self._hand_over(end, 0, end.operands, [], held)
+            self._transfer(end, 0, end.operands, [], held)
         elif not end.successors:
             is_sent = self._send(conveyor(end), end, held)
             if not is_sent and any(True in self.owns[owner] for owner in held):
@@ -172,11 +175,11 @@ class Ownership:
                     r.arguments if isinstance(r, Block) else r.results for r in channel.receivers
                 ]
                 sent, *receivers = (each[-channel.width :] for each in (sender.operands, *groups))
-                self._hand_over(sender, 0, sent, receivers, ending)
+                self._transfer(sender, 0, sent, receivers, ending)
                 return True
         return False
 
-    def _hand_over(
+    def _transfer(
         self,
         op: Op,
         edge: int,
@@ -185,23 +188,28 @@ class Ownership:
         ending: Sequence[Value],
     ) -> None:
         ends = set(ending)
-        heirs: dict[Value, list[int]] = {o: [] for o in ending if True in self.owns[o]}
+        candidates: dict[Value, list[int]] = {o: [] for o in ending if True in self.owns[o]}
         lanes = [lane for lane, value in enumerate(sent) if is_buffer(value)]
         for lane in lanes:
             for owner in self._owners[sent[lane]]:
-                heirs.get(owner, []).append(lane)
-        for owner, found in heirs.items():  # A sure heir leaves nothing to find out at run time.
-            heirs[owner] = [lane for lane in found if viewed(sent[lane]) is owner][:1] or found
-        self.handovers[op, edge] = Handover(sent, [[*each] for each in receivers], heirs)
+                candidates.get(owner, []).append(lane)
+        for owner, found in candidates.items():  # A must-alias needs no test at run time.
+            candidates[owner] = [lane for lane in found if viewed(sent[lane]) is owner][:1] or found
+        self.transfers[op, edge] = Transfer(sent, [[*each] for each in receivers], candidates)
         for lane in lanes:
             owners, root = self._owners[sent[lane]], viewed(sent[lane])
-            owns = set(self.owns[root]) if heirs.get(root) == [lane] else {False}
-            if any(lane in heirs.get(owner, ()) for owner in owners if owner is not root):
+            owns = set(self.owns[root]) if candidates.get(root) == [lane] else {False}
+            if any(lane in candidates.get(owner, ()) for owner in owners if owner is not root):
                 owns.add(True)
             staying = [owner for owner in owners if owner not in ends]
-            successors = [lane, *(heir for owner in owners for heir in heirs.get(owner, ()))]
+            successors = [
+                lane,
+                *(candidate for owner in owners for candidate in candidates.get(owner, ())),
+            ]
             for group in receivers:
-                self._learn(group[lane], [*staying, *(group[heir] for heir in successors)], owns)
+                self._join(
+                    group[lane], [*staying, *(group[candidate] for candidate in successors)], owns
+                )
 
 
 def _take(owners: Iterable[Value], held: Borrowers) -> list[Value]:

@@ -59,9 +59,11 @@ def _copy(op: bufferization.ToTensor) -> None:
     op.out.replace_uses(copy.out, lambda user: user is not copy)
 
 
-def read_others_parts_from_inits(loop: scf.Forall) -> None:
-    """An iteration may read a shared output in place only where it inserts, since the others write
-    the rest meanwhile. Other reads move to the loop's operand, so the loop gets a copy of that."""
+def redirect_shared_reads(loop: scf.Forall) -> None:
+    """Makes reads of a shared output use its init, which the loop then copies.
+
+    Only the slice that an iteration inserts may be read in place: the others write the rest.
+    """
     for shared, init in zip(loop.shared, loop.inits, strict=True):
         writes = loop.body.entry.terminator.find(tensor.ParallelInsertSlice)
         if not (insertions := [op for op in writes if op.dest is shared]):
