@@ -24,6 +24,7 @@ def _command_line() -> CommandLine:
     line.add_argument("--target", metavar="TRIPLE", help="the machine to compile for (this one)")
     line.add_argument("--cpu", metavar="NAME", help="its CPU (this one, or a --target's oldest)")
     line.add_switch("--fastmath", "let sums be reordered and fused, and math approximated")
+    line.add_switch("--threads", "share out parallel loops over a pool that the code carries")
     line.add_argument("-o", default="-", metavar="FILE", dest="output", help="where to write")
     return line
 
@@ -33,8 +34,8 @@ def main() -> int:
     flags = _command_line().read()
     if flags.mlir_to_llvmir == bool(flags.emit):
         raise Error("name the translation to make: --mlir-to-llvmir or --emit, but not both")
-    if (flags.target or flags.cpu or flags.fastmath) and not flags.emit:
-        raise Error("--target, --cpu and --fastmath go with --emit")
+    if (flags.target or flags.cpu or flags.fastmath or flags.threads) and not flags.emit:
+        raise Error("--target, --cpu, --fastmath and --threads go with --emit")
     if flags.emit == "obj" and _is_terminal(flags.output):
         raise Error("an object file is binary, and is not written to a terminal; use -o FILE")
     module = read_module(flags.file, flags.allow_unregistered_dialect)
@@ -59,6 +60,6 @@ def _compile(module: Op, flags: argparse.Namespace) -> str | bytes:
 
     target = Target(flags.target, flags.cpu)
     if flags.emit != "header":
-        return compile_ahead(module, target, flags.emit, flags.fastmath)
+        return compile_ahead(module, target, flags.emit, flags.fastmath, flags.threads)
     make_way_for_c(module)
     return c_header(module)

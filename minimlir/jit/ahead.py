@@ -1,4 +1,4 @@
-"""Compilation ahead of time: code that a C program links, with no Python and no threads."""
+"""Compilation ahead of time: code that a C program links, with no Python."""
 
 from __future__ import annotations
 
@@ -8,7 +8,7 @@ from contextlib import suppress
 from functools import cache
 
 from minimlir.dialects import func, llvm
-from minimlir.ir import UNIT, Op, SymbolTable
+from minimlir.ir import UNIT, Error, Op, SymbolTable
 from minimlir.ir.attributes import spell_symbol
 from minimlir.ir.diagnostics import Diagnostic, report
 from minimlir.ir.symbols import referenced_symbols
@@ -17,6 +17,7 @@ from minimlir.lowering.analysis.origins import NO_ALIAS
 from minimlir.lowering.convert.beside_c import clashes_with_allocator, rename_symbols
 from minimlir.lowering.convert.plugin_ops import lower_plugin_ops
 from minimlir.lowering.loops.canonical.versioning import frees_arguments
+from minimlir.lowering.loops.threads.interface import PARALLEL_FOR
 
 from .c_abi import C_INTERFACE, WANTS_C_INTERFACE, is_declaration, is_public, why_c_disagrees
 from .engine import Form
@@ -77,8 +78,13 @@ def _frees_noalias_argument(module: Op) -> bool:
     return any(NO_ALIAS in dict(each.entries) for each in stated) and frees_arguments(module.walk())
 
 
-def compile_ahead(module: Op, target: Target, form: Form, fastmath: bool = False) -> bytes:
+def compile_ahead(
+    module: Op, target: Target, form: Form, fastmath: bool = False, threads: bool = False
+) -> bytes:
     """Lowers `module` in place. Each public function gains the twin that the header declares."""
+    is_linux = "-linux" in target.machine.triple
+    if threads and not is_linux:
+        raise Error(f"--threads needs a target that runs Linux, not {target.machine.triple}")
     lower_plugin_ops(module)
     make_way_for_c(module)
     abilities = target.abilities()
@@ -94,10 +100,13 @@ def compile_ahead(module: Op, target: Target, form: Form, fastmath: bool = False
         if name in used and (reason := why_c_disagrees(op, target.machine, abilities.vector_bits)):
             message = f"{spell_symbol(name)} must be compiled from MLIR too: {reason}"
             report(Diagnostic("warning", op.loc, message))
-    noalias = not _frees_noalias_argument(module)
-    pipelines.run("emit", module, fastmath=fastmath, noalias=noalias, **abilities._asdict())
+    options = {"fastmath": fastmath, "threads": threads, **abilities._asdict()}
+    options["noalias"] = not _frees_noalias_argument(module)
+    for step in "extend-small-integers", "optimize", "lower-to-llvm":
+        pipelines.run(step, module, **options)
     symbols = SymbolTable(module)
-    exports = [name for name, op in symbols.items() if is_public(op) and not _belongs_to_c(name)]
+    defined = (name for name, op in symbols.items() if is_public(op) and not is_declaration(op))
+    exports = [name for name in defined if not _belongs_to_c(name)]
     for function, c_name in twins.items():
         twin = symbols[C_INTERFACE + function.sym_name]
         assert isinstance(twin, llvm.Func)
@@ -105,4 +114,9 @@ def compile_ahead(module: Op, target: Target, form: Form, fastmath: bool = False
     modules = translate(module, target.machine, [*exports, *names.values()])
     # Several objects in one program may each bring the same support code.
     modules.texts[1:] = [text.replace("\ndefine ", "\ndefine weak ") for text in modules.texts[1:]]
+    # The input may have parallel loops that `--optimize` outlined, even without `threads`.
+    if is_linux and PARALLEL_FOR in symbols and is_declaration(symbols[PARALLEL_FOR]):
+        from .runtime.standalone import with_pool  # Only now, since the runtime is slow to load.
+
+        modules = with_pool(modules, target.machine)
     return target.generate(modules, form)

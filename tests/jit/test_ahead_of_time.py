@@ -3,6 +3,7 @@
 import os
 import shutil
 import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -102,6 +103,7 @@ def test_named_targets(flags, expected):
         (["--emit=asm", "--target=x86_64-linux", "--cpu=abacus"], "knows no CPU 'abacus'"),
         (["--emit=asm", "--target=x86_64-linux", "--cpu=i386"], "cannot compile this for x86_64"),
         (["--mlir-to-llvmir", "--cpu=haswell"], "go with --emit"),
+        (["--emit=asm", "--threads", "--target=x86_64-windows"], "a target that runs Linux"),
     ],
 )
 def test_refusals(flags, message):
@@ -137,3 +139,99 @@ def test_streamed_stores_are_fenced(body):
     func.func @f(%v: i32, %x: !m, %y: !m {{llvm.noalias}}) {{ {body} return }}"""
     code = translate("--emit=asm", "--target=x86_64-linux", "--cpu=haswell", text=text).stdout
     assert b"movnt" in code and b"sfence" in code
+
+
+SCALE = """func.func @NAME(%x: memref<?xf32>, %y: memref<?xf32>) {
+  linalg.map { arith.divf } ins(%x, %x : memref<?xf32>, memref<?xf32>) outs(%y : memref<?xf32>)
+  linalg.div ins(%y, %x : memref<?xf32>, memref<?xf32>) outs(%y : memref<?xf32>)
+  return
+}"""
+THREADED = r"""
+#include <dirent.h>
+#include <dlfcn.h>
+#include <pthread.h>
+#include <stdio.h>
+#include <sys/wait.h>
+#include <unistd.h>
+#include "first.h"
+#include "second.h"
+
+enum { N = 1 << 20 };
+typedef void Kernel(minimlir_memref_1d_f32 *, minimlir_memref_1d_f32 *);
+static float x[N], y[2][N];
+
+static int threads(void) {
+  int count = -2;
+  for (DIR *tasks = opendir("/proc/self/task"); readdir(tasks);) count++;
+  return count;
+}
+static long wrong(Kernel *kernel, float *out) {
+  long count = 0;
+  for (int i = 0; i < N; i++) out[i] = 0;
+  minimlir_memref_1d_f32 from = {0, x, 0, {N}, {1}}, to = {0, out, 0, {N}, {1}};
+  kernel(&from, &to);
+  for (int i = 0; i < N; i++) count += out[i] != 1 / x[i];
+  return count;
+}
+static void *second(void *unused) { return (void *)wrong(_mlir_ciface_second, y[1]); }
+
+int main(int argc, char **argv) {
+  int before = threads(), status;
+  for (int i = 0; i < N; i++) x[i] = i + 1;
+  if (argc > 1) {
+    void *library = dlopen(argv[1], RTLD_NOW);
+    long count = wrong((Kernel *)dlsym(library, "_mlir_ciface_first"), y[0]);
+    dlclose(library);
+    printf("%ld %d %d", count, threads() - before, !!dlopen(argv[1], RTLD_NOW | RTLD_NOLOAD));
+    return 0;
+  }
+  long count = wrong(_mlir_ciface_first, y[0]) + (long)second(0);
+  printf("%ld %d ", count, threads() - before);
+  pthread_t other;
+  void *theirs;
+  pthread_create(&other, 0, second, 0);
+  count = wrong(_mlir_ciface_first, y[0]);
+  pthread_join(other, &theirs);
+  if (!fork()) _exit(wrong(_mlir_ciface_first, y[0]) || threads() < 3);
+  wait(&status);
+  printf("%ld %d", count + (long)theirs, status);
+}
+"""
+
+
+@pytest.mark.skipif(sys.platform != "linux" or not shutil.which("cc"), reason="needs Linux and cc")
+def test_two_objects_share_a_pool_that_needs_only_the_c_library(tmp_path, emulator):
+    def run(*command, threads="3"):
+        environment = os.environ | {"MINIMLIR_THREADS": threads}
+        return subprocess.check_output(command, cwd=tmp_path, env=environment, timeout=60)
+
+    for name in "first", "second":
+        for form, suffix in ("obj", "o"), ("header", "h"):
+            flags = f"--emit={form}", "--threads", "-o", f"{name}.{suffix}"
+            translate(*flags, text=SCALE.replace("NAME", name), cwd=tmp_path, check=True)
+    (tmp_path / "main.c").write_text(THREADED)
+    run("cc", "main.c", "first.o", "second.o", "-pthread", "-ldl")
+    run("cc", "-shared", "first.o", "-pthread", "-o", "first.so")
+    if not emulator:  # qemu cannot start threads in the child of a fork.
+        assert run("./a.out") == b"0 2 0 0"
+    assert run(*emulator, "./a.out", "./first.so") == b"0 2 1"
+    workers = min(len(os.sched_getaffinity(0)), 256) - 1
+    assert int(run(*emulator, "./a.out", "./first.so", threads="none").split()[1]) <= workers
+
+
+@pytest.mark.parametrize("architecture", ["x86_64", "aarch64", "riscv64"])
+def test_the_pool_compiles_for_each_architecture(architecture):
+    flags = "--emit=asm", "--threads", f"--target={architecture}-linux-gnu"
+    code = translate(*flags, text=SCALE, check=True).stdout
+    assert b"pthread_create" in code and b"fegetenv" not in code
+
+
+def test_no_pool_is_carried_without_need():
+    assert b"pthread" not in translate("--emit=asm", text=SCALE, check=True).stdout
+    small = SCALE.replace("?", "8")
+    assert b"pthread" not in translate("--emit=asm", "--threads", text=small, check=True).stdout
+
+
+def test_a_program_that_was_optimised_for_threads_gets_the_pool():
+    optimised = subprocess.check_output(["minimlir-opt", "--optimize"], input=SCALE, text=True)
+    assert b"pthread_create" in translate("--emit=asm", text=optimised, check=True).stdout

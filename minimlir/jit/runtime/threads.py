@@ -24,7 +24,7 @@ SYMBOLS = frozenset({PARALLEL_FOR, THREAD_COUNT})
 """Neither prints nor needs Python."""
 _OPEN, _RESET = "minimlir.open_pool", "minimlir.reset_pool"
 _VARIABLE = "MINIMLIR_THREADS"
-_UNLIMITED_STACK = 256 << 20  # What stands for a stack with no limit, in bytes.
+UNLIMITED_STACK = 256 << 20  # What stands for a stack with no limit, in bytes.
 _COUNTS = (ctypes.c_int64 * (MAX_CHUNKS + 1))(*range(MAX_CHUNKS + 1))
 """Each library's `THREAD_COUNT` is one of these. No job has more threads than chunks."""
 
@@ -92,4 +92,4 @@ def _pool() -> LoadedCode:
 def _stack_size() -> int:
     """As the main thread's, in whole pages."""
     limit = resource.getrlimit(resource.RLIMIT_STACK)[0]
-    return _UNLIMITED_STACK if limit == resource.RLIM_INFINITY else limit + -limit % mmap.PAGESIZE
+    return UNLIMITED_STACK if limit == resource.RLIM_INFINITY else limit + -limit % mmap.PAGESIZE
