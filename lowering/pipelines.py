@@ -12,15 +12,27 @@ from typing import Any
 
 from minimlir.ir import Op
 from minimlir.ir.types import AnyTensorType
-from minimlir.rewrite.passes import Pass, Pipeline, Runner, Watch, make_step, unwatched
+from minimlir.rewrite.passes import (
+    Pass,
+    Pipeline,
+    PipelineError,
+    Runner,
+    Watch,
+    make_step,
+    options_of,
+    unwatched,
+)
 
+from .optimize.target import Target
 from .passes import FLAGS, INNER
 
-_LOOP_OPTIONS = {"vector_bits": 256, "registers": 16, "remarks": False}
+_TARGET = Target._field_defaults
+_ABILITIES = "vector_bits registers fma l1_bytes l2_bytes l3_bytes"
 
 
-def _loops(*steps: str, **options: Any) -> Pipeline:
-    return Pipeline(*steps, **_LOOP_OPTIONS, **options)
+def _given(names: str) -> dict[str, None]:
+    """Declare options that only a caller in Python gives, and whose defaults are the steps' own."""
+    return dict.fromkeys(names.split())
 
 
 def has_tensors(root: Op) -> bool:
@@ -55,6 +67,7 @@ _BUFFERIZE = Pipeline(
     "buffer-deallocation-pipeline",
     "convert-bufferization-to-memref",  # The checks and the optimiser know only memref ops.
     optimizes=True,
+    **_given(f"checked remarks {_ABILITIES}"),
 )
 _OPTIMIZE = Pipeline(
     "lower-plugin-ops{partial}",
@@ -89,32 +102,20 @@ _OPTIMIZE = Pipeline(
     checked=False,
     shares_memory=False,
     versions=True,
-    vector_bits=256,
-    registers=16,
+    **_TARGET,
     fma=True,
     fastmath=False,
-    threads=True,
     remarks=False,
+    **_given("schedules"),
 )
-_OPTIMIZE_LOOPS = _loops(
+_OPTIMIZE_LOOPS = Pipeline(
     "tidy",  # Constant bounds must show.
-    "coalesce",  # Before short rows are unrolled.
-    "prepare-loops",  # Inner loops' bounds leave the outer loops, which makes bands of them.
-    "tile-time-loops if not threads",
-    "distribute-loops",  # It makes the bands that the next step reorders.
-    "interchange-loops",
-    "peel",  # Of the loops that are innermost now.
-    "overlap-rows",  # Where neither a better order nor peeling has freed a loop.
-    "record-independence",  # Once the order is settled, and while the analysis can follow the code.
-    # With reductions innermost now. It puts guards between loops, so it follows both.
-    "promote-accumulators",
-    "tile",
-    "hoist",
-    "vectorize",
-    "parallelize-loops if threads",  # Last, so that threads share out whole tiles and vectors.
-    "forget-independence if not threads",
+    "if-convert",
+    "schedule-loops",
     "tidy",
-    threads=True,
+    **_TARGET,
+    remarks=False,
+    **_given("schedules"),
 )
 _LOWER_TO_LLVM = Pipeline(
     "lower-plugin-ops",  # It may give any op.
@@ -142,6 +143,7 @@ _LOWER_TO_LLVM = Pipeline(
     "reconcile-unrealized-casts",  # From the last step, and from an input that was partly lowered.
     "require-lowered",
     noalias=False,
+    **_given("guards polls"),
 )
 _CHECK = Pipeline(
     "erase-unreachable",  # Only there can a value depend on itself.
@@ -157,14 +159,17 @@ _CHECK = Pipeline(
     "insert-checks",  # While linalg ops are whole, since expanding them drops dead code.
     "check-linalg-indices",
     "settle-loops",
-    "hoist",  # A check can leave a loop only after what it tests has.
     "hoist-checks",
-    "keep-checks-on-one-thread",
     "call-check-runtime",
+    **_given("findings"),
 )
 # The JIT runs both for each variant. The whole module has had "bufferize", and "check" if asked.
 _JIT_OPTIMIZE = Pipeline(
-    "assume-facts if facts", "allow-fastmath if fastmath", "optimize{versions=false} if optimizes"
+    "assume-facts if facts",
+    "allow-fastmath if fastmath",
+    "optimize{versions=false} if optimizes",
+    **_given("entry facts optimizes checked shares_memory fastmath threads remarks schedules"),
+    **_given(_ABILITIES),
 )
 _JIT_LOWER = Pipeline(
     "convert-complex-to-standard",  # It gives math ops.
@@ -172,6 +177,7 @@ _JIT_LOWER = Pipeline(
     "extend-small-integers",
     "lower-to-llvm{noalias}",
     "trap-faults",
+    **_given("faults guards polls optimizes"),
 )
 
 _DEALLOCATE = Pipeline(
@@ -183,15 +189,7 @@ _DEALLOCATE = Pipeline(
 PASSES = FLAGS | {
     "buffer-deallocation-pipeline": Pass(_DEALLOCATE, "Free each buffer after its last use"),
     "optimize": Pass(_OPTIMIZE, "Run all of the passes for speed, as the JIT does"),
-    "optimize-loops": Pass(_OPTIMIZE_LOOPS, "Run the loop passes in their order"),
-    "prepare-loops": Pass(_loops("prepare", "tidy"), "Make loops count by 1, and unroll tiny ones"),
-    "interchange-loops": Pass(_loops("interchange", "hoist"), "Put the shortest strides innermost"),
-    "tile-loops": Pass(
-        _loops("record-independence", "tile"), "Tile for the cache, and pack what a tile reuses"
-    ),
-    "vectorize-loops": Pass(
-        _loops("vectorize", "tidy"), "Vectorise loops, and unroll and jam them"
-    ),
+    "optimize-loops": Pass(_OPTIMIZE_LOOPS, "Plan a schedule for each loop nest, and apply it"),
     "lower-to-llvm": Pass(_LOWER_TO_LLVM, "Run the whole way down to the llvm dialect"),
 }
 """What a user may run. Plug-ins add to it."""
@@ -203,12 +201,24 @@ _INNER_PIPELINES = {
     "check": Pass(_CHECK),
     "jit-optimize": Pass(_JIT_OPTIMIZE),
     "jit-lower": Pass(_JIT_LOWER),
-    "jit": Pass(Pipeline("jit-optimize", "jit-lower")),
-    "emit": Pass(Pipeline("extend-small-integers", "optimize{threads=false}", "lower-to-llvm")),
+    "jit": Pass(
+        Pipeline("jit-optimize", "jit-lower", **_JIT_OPTIMIZE.options | _JIT_LOWER.options)
+    ),
+    "emit": Pass(
+        Pipeline(
+            "extend-small-integers",
+            "optimize{threads=false}",
+            "lower-to-llvm",
+            **_given(f"fastmath {_ABILITIES}"),
+        )
+    ),
 }
 STEPS = ChainMap(_INNER_PIPELINES, INNER, PASSES)
 """What a pipeline may name. The inner ones come first, so a plug-in's pass may share a name."""
 
 
 def run(name: str, root: Op, watch: Watch = unwatched, **options: Any) -> None:
-    Runner(STEPS, watch).run(make_step(name, "", STEPS)._replace(options=options), root)
+    step = make_step(name, "", STEPS)
+    if unknown := options.keys() - options_of(step.function):
+        raise PipelineError(f"the pass '{name}' has no option '{min(unknown)}'")
+    Runner(STEPS, watch).run(step._replace(options=options), root)

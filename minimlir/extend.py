@@ -13,17 +13,14 @@ from typing import Any, TypeVar
 
 from minimlir.lowering.convert import plugin_ops as _plugin_ops
 from minimlir.lowering.convert.plugin_ops import Lowerer
-from minimlir.lowering.loops.transforms import (
-    Forbidden,
-    distribute,
-    fuse,
-    jam,
-    permute,
-    skew,
-    split,
-    tile,
-    unroll,
-)
+from minimlir.lowering.loops.transforms.fusion import distribute, fuse
+from minimlir.lowering.loops.transforms.legality import Forbidden
+from minimlir.lowering.loops.transforms.mapping import parallelize, vectorize
+from minimlir.lowering.loops.transforms.packing import pack
+from minimlir.lowering.loops.transforms.promotion import promote
+from minimlir.lowering.loops.transforms.ranges import peel, skew, split
+from minimlir.lowering.loops.transforms.reorder import permute, tile
+from minimlir.lowering.loops.transforms.unrolling import jam, unroll
 from minimlir.lowering.pipelines import PASSES as _PASSES
 from minimlir.rewrite.canonical import canonical as _canonical
 from minimlir.rewrite.passes import Pass as _Pass
@@ -147,11 +144,16 @@ __all__ = [  # noqa: RUF022
     "distribute",
     "fuse",
     "jam",
+    "pack",
+    "parallelize",
+    "peel",
     "permute",
+    "promote",
     "skew",
     "split",
     "tile",
     "unroll",
+    "vectorize",
 ]
 
 _Function = TypeVar("_Function", bound=Callable[..., None])

@@ -190,7 +190,7 @@ def test_the_alias_analysis_asks_a_plugins_ops(tmp_path, view, is_parallel):
       }}) : (!m, !m) -> (!m, !m)
       return
     }}"""
-    passes = "--lower-affine", "--parallelize-loops"
+    passes = "--lower-affine", "--optimize-loops"
     printed = output("minimlir-opt", "--load", plugin, *passes, text=text)
     assert ("scf.parallel" in printed) == is_parallel
 

@@ -8,34 +8,34 @@ from minimlir.dialects import memref
 from minimlir.dialects.scf import For
 from minimlir.ir import DYNAMIC, Extent, MemRefType, Op, Value
 from minimlir.ir.traits import NESTED_EFFECTS
+from minimlir.ir.types import ScalarType
 
+from .dependence import MemoryAccess
 from .linear import Linear
 from .nests import bounds
-from .origins import stride_order
-
-FAR = 16
-"""A stride of this many elements or more is taken to reach a new cache line each time."""
 
 
-class ElementAccess:
+class ElementAccess(MemoryAccess):
     """A load or a store of one element, with its indices as linear forms."""
 
+    op: memref.Load | memref.Store
+    buffer: Value[MemRefType]
+    subscripts: list[Linear]
+
     def __init__(self, op: memref.Load | memref.Store) -> None:
-        self.op = op
-        self.memref: Value[MemRefType] = op.memref
+        super().__init__(op, op.memref, op.writes, ())
         self.subscripts = [Linear.of(index) for index in op.indices]
-        self.writes = op.writes
 
     def depends_only_on(self, loops: Sequence[For], scope: For) -> bool:
         """Whether the indices of `loops` are all that its address takes from inside `scope`."""
         indices = {loop.induction for loop in loops}
-        parts = {self.memref, *(part for each in self.subscripts for part in each.values)}
+        parts = {self.buffer, *(part for each in self.subscripts for part in each.values)}
         is_linear = all(each.is_linear_in(index) for each in self.subscripts for index in indices)
         return is_linear and not any(map(scope.contains, parts - indices))
 
     def stride(self, loop: For, varying: set[Value]) -> Extent | None:
         """Elements moved per iteration; None if uneven. `varying` is `varying_in(loop)`."""
-        layout = self.memref.type.strided
+        layout = self.buffer.type.strided
         strides = layout.strides if layout else [DYNAMIC] * len(self.subscripts)
         total: Extent = 0
         for subscript, stride in zip(self.subscripts, strides, strict=True):
@@ -43,17 +43,7 @@ class ElementAccess:
             if not varying.isdisjoint((subscript - Linear({loop.induction: times})).values):
                 return None
             total = total + stride * times
-        return None if self.memref in varying or (total != 0 and not layout) else total
-
-    def cost(self, loop: For, varying: set[Value]) -> int:
-        """How badly it would suit this access for `loop` to be the innermost."""
-        stride = self.stride(loop, varying)
-        cost = min(abs(stride), FAR) if isinstance(stride, int) else FAR
-        if cost == FAR:
-            order = stride_order(self.memref)[::-1]
-            moving = (n for n, dim in enumerate(order) if varying & self.subscripts[dim].values)
-            cost += max(moving, default=0) * FAR // 4
-        return cost * (2 if self.writes else 1)
+        return None if self.buffer in varying or (total != 0 and not layout) else total
 
 
 def accesses(op: Op) -> list[ElementAccess]:
@@ -93,6 +83,7 @@ def varying_in(loop: For, steady: Sequence[For] = ()) -> set[Value]:
     return varying
 
 
-def innermost_cost(loop: For, found: list[ElementAccess]) -> int:
-    varying = varying_in(loop, steady=loop.find(For))
-    return sum(access.cost(loop, varying) for access in found)
+def lane_bits(loop: For) -> int:
+    """The width of the widest scalar that the loop moves."""
+    elements = (op.memref.type.element for op in loop.find(memref.Load) + loop.find(memref.Store))
+    return max((max(8, x.width) for x in elements if isinstance(x, ScalarType)), default=64)

@@ -1,8 +1,8 @@
 """The dependence analysis: whether another order of iterations would touch memory differently.
 
-Each access has a time: a list of linear forms, compared like words in a dictionary. A
-transformation gives each a new time. It is legal unless two accesses, of which one writes, can
-meet at one element in one order before it and in the other after.
+Each access has a schedule vector: a list of linear forms, in lexicographic order. A transformation
+gives each a new vector. It is legal unless two accesses, of which one writes, can use one element
+in one order before it and in the other after.
 """
 
 from __future__ import annotations
@@ -22,7 +22,6 @@ from .constraints import System
 from .domains import context
 from .flow import viewed
 from .linear import Linear, Product, Quotient
-from .nests import is_known_independent
 from .origins import has_distinct_elements, may_alias
 
 ScheduleVector = list[Linear]
@@ -48,7 +47,7 @@ class MemoryAccess:
 
     @property
     def is_plain(self) -> bool:
-        """Even in a parallel loop, the order of atomics or of output shows."""
+        """Whether it is neither atomic nor of unknown effect."""
         return bool(self.buffer) and not (self.writes and self.op.results)
 
     @property
@@ -121,11 +120,11 @@ class Dependences:
 
     def vector(self, access: MemoryAccess) -> ScheduleVector:
         """As the program stands: the place of each op on the way down, and each loop's index."""
-        time = []
+        vector = []
         for op in access.path:
-            time.append(Linear({}, self._positions[op]))
-            time += [_index(op)] if self._repeats(op) else []
-        return time
+            vector.append(Linear({}, self._positions[op]))
+            vector += [_index(op)] if self._repeats(op) else []
+        return vector
 
     @staticmethod
     def _repeats(op: Op) -> bool:
@@ -142,24 +141,20 @@ class Dependences:
         """
 
         @cache
-        def times(access: MemoryAccess) -> tuple[ScheduleVector, ScheduleVector]:
+        def vectors(access: MemoryAccess) -> tuple[ScheduleVector, ScheduleVector]:
             return (old := self.vector(access)), reschedule(access, old)
 
         @cache
-        def other_times(access: MemoryAccess) -> list[ScheduleVector]:
-            return [[*map(self._other, time)] for time in times(access)]
+        def other_vectors(access: MemoryAccess) -> list[ScheduleVector]:
+            return [[*map(self._other, vector)] for vector in vectors(access)]
 
         for a, b, equal in self._conflicts(self.accesses):
             before, after = (
                 [y - x for x, y in zip(ours, theirs, strict=False)]
-                for ours, theirs in zip(times(a), other_times(b), strict=True)
+                for ours, theirs in zip(vectors(a), other_vectors(b), strict=True)
             )
-            # The iterations of a parallel loop are promised not to meet.
-            is_plain = a.is_plain and b.is_plain
-            parallel = [_index(op) for op in a.path if is_plain and is_known_independent(op)]
-            promised = self.gaps(parallel, parallel)
             for sign in (1,) if a is b else (1, -1):
-                ordered = _orders(equal, before, sign, promised)
+                ordered = _orders(equal, before, sign)
                 cases = (case for each in ordered for case in _orders(each, after, -sign))
                 if any(self._in_context(case, a, b).may_hold() for case in cases):
                     return Dependence(a, b) if sign > 0 else Dependence(b, a)
@@ -326,27 +321,24 @@ class Dependences:
         return None, [index]
 
 
-def _orders(
-    system: System, gaps: Sequence[Linear], sign: int, skipped: Sequence[Linear] = ()
-) -> Iterator[System]:
+def _orders(system: System, gaps: Sequence[Linear], sign: int) -> Iterator[System]:
     """Each way for the first of the gaps that is not zero to have this sign."""
     for gap in gaps:
         known = system.simplified(gap)
         if not known.terms:
-            if known.constant * sign > 0 and gap not in skipped:
+            if known.constant * sign > 0:
                 yield system
             if known.constant:
                 return
             continue
-        if gap not in skipped:
-            yield system.given([gap * sign - 1])
+        yield system.given([gap * sign - 1])
         if (system := system.given(zero=[gap])).is_plainly_empty:
             return
 
 
 def carried_by(loop: Loop, ignored: Sequence[Op] = ()) -> Dependence | None:
     """The first dependence between its iterations."""
-    return None if is_known_independent(loop) else Dependences(loop, ignored=ignored).across(loop)
+    return Dependences(loop, ignored=ignored).across(loop)
 
 
 def why_dependent(loop: Loop, ignored: Sequence[Op] = ()) -> str | None:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import product
 from typing import NamedTuple
 
@@ -39,6 +39,13 @@ class Bounds(NamedTuple):
             return None
         return max(0, -(-min(span.constant for span in spans) // self.step))
 
+    @property
+    def window(self) -> tuple[Linear, int] | None:
+        """The narrowest range of fixed length that holds this: its start, and its trip count."""
+        spans = [(lower, upper - lower) for lower in self.lowers for upper in self.uppers]
+        fixed = [(low, max(0, -(-x.constant // self.step))) for low, x in spans if not x.terms]
+        return min(fixed, key=lambda each: each[1], default=None)
+
     def rows(self, index: Linear) -> list[Linear]:
         """Forms that are at least zero for each index in the range, the step aside."""
         return [index - low for low in self.lowers] + [up - index - 1 for up in self.uppers]
@@ -53,6 +60,18 @@ def bounds_of(loop: Op) -> Bounds | None:
     if (step := loop.step.as_int or 0) <= 0:
         return None
     return Bounds(_choices(loop.lower, is_max=True), _choices(loop.upper, is_max=False), step)
+
+
+def bounds_in(rows: Iterable[Linear], index: Value, step: int = 1) -> Bounds:
+    """What some inequalities say of one index."""
+    bounds = Bounds([], [], step)
+    for row in rows:
+        rest = row - Linear({index: row[index]})
+        if row[index] > 0:
+            bounds.lowers.append((-rest).ceildiv(row[index]))
+        elif row[index] < 0:
+            bounds.uppers.append(rest // -row[index] + 1)
+    return bounds
 
 
 def _choices(bound: Value, is_max: bool) -> list[Linear]:

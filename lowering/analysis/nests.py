@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import TypeVar
 
 from minimlir.dialects.scf import For
-from minimlir.ir import INDEX, UNIT, Op, Value
+from minimlir.ir import INDEX, Op, Value
 from minimlir.ir.effects import is_pure
 from minimlir.ir.interfaces import Loop
 from minimlir.ir.traits import ISOLATED
@@ -16,7 +16,6 @@ from .linear import Linear
 
 MAX_DEPTH, MAX_OPS = 12, 1_000
 """The analyses compare pairs, so in a larger nest only the parts that are smaller are optimised."""
-_INDEPENDENT = "minimlir.independent"
 _Kind = TypeVar("_Kind", bound=Op)
 
 
@@ -25,8 +24,19 @@ def nests(root: Op) -> list[For]:
     return outermost(root, For)
 
 
-def outermost(root: Op, kind: type[_Kind]) -> list[_Kind]:
-    """The same for any kind of op."""
+def nest_of(loop: For) -> For:
+    """The one of `nests` that holds the loop."""
+    for outer in loop.ancestors():
+        if outer.traits & ISOLATED or (isinstance(outer, For) and len(outer.walk()) > MAX_OPS):
+            break
+        loop = outer if isinstance(outer, For) else loop
+    return loop
+
+
+def outermost(
+    root: Op, kind: type[_Kind], accepts: Callable[[_Kind], bool] = lambda op: True
+) -> list[_Kind]:
+    """The outermost ops of a kind that are small enough to analyse."""
     sizes: dict[Op, tuple[int, int]] = {}
     for op in root.walk_inside_out():
         inner = [sizes.get(child, (1, 0)) for child in op.children()]
@@ -38,7 +48,7 @@ def outermost(root: Op, kind: type[_Kind]) -> list[_Kind]:
     while pending:
         op = pending.pop()
         ops, depth = sizes.get(op, (1, 0))
-        if isinstance(op, kind) and ops <= MAX_OPS and depth <= MAX_DEPTH:
+        if isinstance(op, kind) and ops <= MAX_OPS and depth <= MAX_DEPTH and accepts(op):
             found.append(op)
         else:
             pending += [child for child in op.children() if child.regions][::-1]
@@ -134,16 +144,6 @@ def bands(root: Op) -> Iterator[list[For]]:
             yield loops
 
 
-def is_known_independent(loop: Op) -> bool:
-    """Whether the iterations are known to touch no memory in common, but to read it."""
-    return _INDEPENDENT in loop.attrs
-
-
-def set_independent(loop: Op, independent: bool = True) -> None:
-    others = {key: value for key, value in loop.attrs.items() if key != _INDEPENDENT}
-    loop.attrs = {**others, _INDEPENDENT: UNIT} if independent else others
-
-
 def at_most(loop: Loop) -> int | None:
     """A limit on the trip count: the count itself, or the size of the tile that the loop covers."""
     found = window(loop)
@@ -152,10 +152,7 @@ def at_most(loop: Loop) -> int | None:
 
 def window(loop: Loop) -> tuple[Linear, int] | None:
     """The narrowest range of fixed length that holds the loop's: its start, and its trip count."""
-    lowers, uppers, step = bounds_of(loop) or ([], [], 1)
-    spans = [(lower, upper - lower) for lower in lowers for upper in uppers]
-    fixed = [(lower, max(0, -(-span.constant // step))) for lower, span in spans if not span.terms]
-    return min(fixed, key=lambda each: each[1], default=None)
+    return found.window if (found := bounds_of(loop)) else None
 
 
 def is_tile(loop: Loop) -> bool:

@@ -37,7 +37,7 @@ def position_of(
     b: Builder, access: ElementAccess, indices: Mapping[Value, Linear]
 ) -> tuple[Value, Index]:
     """The buffer and the element that `access` would touch if loops had these `indices`."""
-    base, layout = take_apart(b, access.memref)
+    base, layout = take_apart(b, access.buffer)
     return base, layout.linearize([as_number(b, x.replace(indices)) for x in access.subscripts])
 
 

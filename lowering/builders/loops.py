@@ -10,7 +10,6 @@ from minimlir.dialects.scf import For
 from minimlir.dialects.scf.inlining import inline_iteration
 from minimlir.ir import INDEX, Block, Builder, Mixed, Op, Value
 from minimlir.ir.interfaces import Loop
-from minimlir.lowering.analysis.nests import set_independent
 from minimlir.rewrite import Rewriter
 
 from .numbers import Index, ceil_divide, lift, maximum
@@ -48,16 +47,26 @@ def count_trips(b: Builder, bounds: Sequence[Mixed]) -> Index:
     return ceil_divide(maximum(upper, lower) - lower, maximum(step, 1))
 
 
-def as_independent_loops(op: scf.Parallel | scf.Forall) -> None:
-    """For one with no results."""
+def as_for_loops(op: scf.Parallel | scf.Forall) -> list[For]:
+    """Replace a parallel loop that has no results by an `scf.for` for each dimension."""
     b = Rewriter().move_before(op)
     ranges = [[b.index(bound) for bound in each] for each in op.ranges]
     loops = [enter_loop(b, *bounds) for bounds in ranges]
     for loop, induction in zip(loops, op.inductions, strict=True):
-        set_independent(loop)
         loop.induction.name = induction.name
     b.inline(op.body.entry, [loop.induction for loop in loops])
     op.erase()
+    return loops
+
+
+def as_parallel_loop(loops: Sequence[For]) -> None:
+    """Replace a perfect, rectangular nest by one `scf.parallel`."""
+    b = Rewriter().move_before(loops[0])
+    indices = enter_parallel(b, [loop.operands for loop in loops])
+    for loop, index in zip(loops, indices, strict=True):
+        index.name = loop.induction.name
+        b.inline(loop.body.entry, [index])
+        loop.erase()
 
 
 def carry(loop: Loop, inits: Sequence[Value]) -> tuple[list[Value], list[Value]]:

@@ -6,16 +6,41 @@ as it was. So a fault is still met in its own iteration, after all that comes be
 
 from __future__ import annotations
 
-from minimlir.dialects import scf
-from minimlir.ir import Op
+from minimlir.dialects import func, scf
+from minimlir.ir import UNIT, Op
 from minimlir.lowering.analysis.nests import inner_loops, nests
+from minimlir.lowering.builders.loops import as_for_loops, as_parallel_loop
 from minimlir.lowering.builders.numbers import Number, all_of, value_of
+from minimlir.lowering.cleanup.cse import cse
+from minimlir.lowering.cleanup.licm import hoist_invariants
 
 from .intervals import Prover
-from .ops import Require
+from .ops import Lookup, Require
+
+_WAS_PARALLEL = "minimlir.was_parallel"
+"""An attribute, so that the copies of a loop have it too. It does not outlive the pass."""
 
 
 def hoist_checks(root: Op) -> None:
+    """A parallel loop stays so only if no check is left in it: the first fault is reported."""
+    kinds = scf.Parallel | scf.Forall
+    for op in root.walk():
+        for loop in as_for_loops(op) if isinstance(op, kinds) and not op.results else ():
+            loop.attrs = {_WAS_PARALLEL: UNIT}
+    hoist_invariants(root)  # A check can leave a loop only after what it tests has.
+    cse(root)
+    _version_nests(root)
+    checking: set[Op | None] = set()
+    for op in root.walk_inside_out():
+        if op in checking or isinstance(op, Require | Lookup | func.Call | func.CallIndirect):
+            checking.add(op.parent)
+        if isinstance(op, scf.For) and _WAS_PARALLEL in op.attrs:
+            op.attrs = {}
+            if op not in checking:
+                as_parallel_loop([op])
+
+
+def _version_nests(root: Op) -> None:
     pending = nests(root)
     while pending:
         loop = pending.pop()

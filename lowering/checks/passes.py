@@ -6,9 +6,8 @@ from minimlir.dialects import func, linalg, memref, scf, vector
 from minimlir.ir import MemRefType, Op, SymbolTable, Value, VectorType
 from minimlir.ir.traits import WRITE
 from minimlir.ir.types import AnyMemRefType
-from minimlir.lowering.analysis.nests import set_independent
 from minimlir.lowering.builders.guards import as_assertions
-from minimlir.lowering.builders.loops import as_independent_loops, as_nest
+from minimlir.lowering.builders.loops import as_nest
 from minimlir.lowering.convert.linalg_to_loops import convert_linalg_to_loops
 from minimlir.lowering.convert.lower_affine import lower_affine
 from minimlir.rewrite.passes import require_choice
@@ -19,7 +18,6 @@ from .calls import Runtime
 from .checker import Checker, Guarder, code_of
 from .lifetimes import move_on_realloc, track_lifetimes
 from .memory import Memory
-from .ops import Lookup, Require
 from .stack import check_stack, nesting_calls
 
 _CONDITIONS = shapes.rules + scalars.steps
@@ -142,22 +140,10 @@ def check_linalg_indices(module: Op) -> None:
 
 
 def settle_loops(module: Op) -> None:
-    """Leave only `scf.for` loops, and nothing that it would be wrong to hoist out of them."""
+    """Make parallel reductions serial, and leave nothing that it would be wrong to hoist."""
     b = Checker()
     for op in [*code_of(module)]:
         if isinstance(op, memref.AssumeAlignment):  # It could be moved ahead of its check.
             b.replace(op, [op.source])
         elif isinstance(op, scf.Parallel | scf.Forall) and op.results:
             b.replace(op, as_nest(op, b.move_before(op)))
-        elif isinstance(op, scf.Parallel | scf.Forall):
-            as_independent_loops(op)
-
-
-def keep_checks_on_one_thread(module: Op) -> None:
-    """The fault that is reported is then the first, and the same on every run."""
-    calling: set[Op | None] = set()
-    for op in module.walk_inside_out():
-        if op in calling or isinstance(op, Require | Lookup | func.Call | func.CallIndirect):
-            calling.add(op.parent)
-            if isinstance(op, scf.For):
-                set_independent(op, independent=False)

@@ -1,1 +1,1 @@
-"""What to do for speed on a given machine."""
+"""What is decided for speed: the target, one cost model, and the planners."""

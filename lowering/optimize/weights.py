@@ -17,7 +17,6 @@ from minimlir.ir.dense import DenseAttr, ResourceAttr, bytes_of, element_size
 from minimlir.ir.effects import has_no_effects
 from minimlir.ir.layout import row_major
 from minimlir.ir.types import I1, ScalarType, TensorType
-from minimlir.lowering.analysis.tiles import Shape, Tile
 from minimlir.lowering.structured.decompose import empty_like
 from minimlir.lowering.structured.generics import (
     GenericBuilder,
@@ -29,6 +28,9 @@ from minimlir.lowering.structured.generics import (
 from minimlir.rewrite import Patterns, Replacement, Rewriter, apply_greedily
 from minimlir.rewrite.canonical import canonical
 
+from .cost import UNKNOWN_TRIPS, RegisterTile, Shape
+from .target import Target, takes_target
+
 _CODES = {array(code).itemsize: code for code in "BHIQ"}
 _MOST_WASTE = 1 / 8
 """Of a product's time. Whole panels gain more than this: they are aligned, and read in order."""
@@ -36,13 +38,14 @@ _MOST_WASTE = 1 / 8
 _folds = Patterns()
 
 
-def fold_weights(root: Op, *, vector_bits: int = 256, registers: int = 16) -> None:
+@takes_target
+def fold_weights(root: Op, target: Target) -> None:
     apply_greedily(root, _folds + canonical, top_down=True)
     b = Rewriter()
     for op in root.find(linalg.Structured):
         is_plain = all(map(_holds_scalars, op.operands))
         if is_plain and op.results and op.input_count == 2 == len(op.operands) - 1:
-            _pack(op, b.move_before(op), vector_bits, registers)
+            _pack(op, b.move_before(op), target)
     apply_greedily(root, _folds + canonical, top_down=True)
 
 
@@ -105,7 +108,7 @@ def _steps_by_one(index: AffineExpr, loop: AffineExpr) -> bool:
     return index.evaluate(origin | {loop: 1}) == (index.evaluate(origin) or 0) + 1
 
 
-def _pack(op: linalg.Structured, b: Rewriter, vector_bits: int, registers: int) -> None:
+def _pack(op: linalg.Structured, b: Rewriter, target: Target) -> None:
     """If the lanes of a tile are best run along its weights, give those that order in memory."""
     trips, output = op.trip_counts, op.maps[-1].results
     sums = [loop for loop in op.maps[0].inputs if loop not in output]
@@ -119,8 +122,8 @@ def _pack(op: linalg.Structured, b: Rewriter, vector_bits: int, registers: int) 
         rest = [loop for loop in moving if loop not in indices]
         if not own or len({*indices}) < len(indices):
             continue
-        tile = Tile.of(vector_bits, registers, max(v.type.element.width for v in op.operands))
-        depth, columns, rows = prod(trips.get(k, 64) for k in sums), own[-1], rest[-1:]
+        tile = RegisterTile.of(target, max(v.type.element.width for v in op.operands))
+        depth, columns, rows = prod(trips.get(k, UNKNOWN_TRIPS) for k in sums), own[-1], rest[-1:]
         height = trips.get(rows[0]) if rows else 1
         along = Shape(trips[columns], height, depth, columns is moving[-1], True)
         last = op.maps[theirs].results[-1:]

@@ -41,10 +41,29 @@ def require_choice(option: str, value: str, choices: str) -> None:
 
 
 class Pipeline:
-    """Steps, each as `name`, `name{option=value}` or `name if [not] option`, and defaults."""
+    """Steps, each as `name`, `name{option=value}` or `name if [not] option`, and its options.
+
+    An option whose default is None cannot be given as text, and has each step's own default.
+    """
 
     def __init__(self, *steps: str, **options: Any) -> None:
         self.steps, self.options = steps, options
+        for step in steps:
+            if (name := step.partition(" if ")[2].removeprefix("not ")) and name not in options:
+                raise PipelineError(f"the step '{step}' tests an option that its pipeline lacks")
+
+
+def options_of(function: Callable[..., Outcome] | Pipeline) -> dict[str, Any]:
+    """Every option that a pass takes, with its default or None."""
+    if isinstance(function, Pipeline):
+        return function.options
+    code = function.__code__
+    names = code.co_varnames[code.co_argcount :][: code.co_kwonlyargcount]
+    return dict.fromkeys(names) | (function.__kwdefaults__ or {})
+
+
+def _defaults(function: Callable[..., Outcome] | Pipeline) -> dict[str, Any]:
+    return {key: value for key, value in options_of(function).items() if value is not None}
 
 
 class Pass(NamedTuple):
@@ -64,8 +83,8 @@ class Pass(NamedTuple):
         return resolve_name(self.function) if isinstance(self.function, str) else self.function
 
     def defaults(self) -> dict[str, Any]:
-        loaded = self.load()
-        return loaded.options if isinstance(loaded, Pipeline) else loaded.__kwdefaults__ or {}
+        """The options that can be given as text."""
+        return _defaults(self.load())
 
 
 class Step(NamedTuple):
@@ -94,13 +113,12 @@ class Runner:
     def run(self, step: Step, root: Op) -> Outcome:
         with self._watch(step, root):
             if isinstance(step.function, Pipeline):
-                options = step.function.options | step.options
+                options = _defaults(step.function) | step.options
                 with merging_remarks() if options.get("remarks") else nullcontext():
                     for text in step.function.steps:
                         self._run_if_needed(text, root, options)
                 return None
-            code = step.function.__code__
-            taken = code.co_varnames[code.co_argcount :][: code.co_kwonlyargcount]
+            taken = options_of(step.function)
             try:
                 outcome = step.function(
                     root, **{k: v for k, v in step.options.items() if k in taken}

@@ -163,7 +163,7 @@ def test_tensor_slices_are_drawn_bufferized_and_optimised(page, show):
     assert positions(page, ".chosen") == [12, 14, 16]
     assert "%row = memref.subview %t[%i, 0]" in step(page, "one-shot-bufferize")
     expect(page.locator(".remark").first).to_contain_text("cop")
-    step(page, "prepare")
+    step(page, "schedule-loops")
     expect(page.locator(".remark")).to_contain_text(["Remark on line 4 unrolled"])
     pick(page, "%new =")
     assert positions(page, ".chosen") == [1, 2, 3]

@@ -8,10 +8,17 @@ from minimlir.ir import Op, Value
 from minimlir.ir.effects import effects_of, is_pure
 from minimlir.ir.traits import FREE, WRITE
 from minimlir.lowering.analysis.linear import Linear
+from minimlir.lowering.analysis.nests import all_loops, inner_loops
 from minimlir.rewrite import Rewriter
 
 _MOST_SPECULATED_OPS = 6
 _Place = tuple[Value | Linear, ...]
+
+
+def if_convert_loops(root: Op) -> None:
+    for loop in all_loops(root):
+        if not inner_loops(loop):
+            if_convert(loop)
 
 
 def if_convert(loop: For) -> None:

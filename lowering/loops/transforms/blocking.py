@@ -16,8 +16,10 @@ from itertools import pairwise
 from minimlir.dialects import arith, memref, scf
 from minimlir.dialects.scf import For
 from minimlir.ir import DYNAMIC, Builder, MemRefType, Op, Value
-from minimlir.lowering.analysis.accesses import accesses
-from minimlir.lowering.analysis.nests import bounds, counts_by_one, is_rectangular
+from minimlir.lowering.analysis.accesses import accesses, other_effect
+from minimlir.lowering.analysis.dependence import carried_by
+from minimlir.lowering.analysis.linear import Linear
+from minimlir.lowering.analysis.nests import bounds, counts_by_one, effectful_ops, is_rectangular
 from minimlir.lowering.builders.loops import count_trips, enter_loop
 from minimlir.lowering.builders.numbers import (
     Index,
@@ -32,26 +34,29 @@ from minimlir.lowering.builders.numbers import (
     value_of,
 )
 
-from . import tile
-from .vectorize.widen import lane_bits
-
-_PANEL_BYTES = 1 << 18
-"""A panel of this size stays in the second-level cache."""
+from .legality import Forbidden, require_bounds, require_factor, require_scf_for
+from .reorder import tile
 
 
-def block_sum(panels: For, rows: For, columns: For, sums: Sequence[For], may_cut: bool) -> bool:
-    """Whether a panel of `sums` by `columns` is now small. Each loop is inside the one before."""
-    width = panels.step.as_int or 1
-    if not all(map(counts_by_one, sums)) or not is_rectangular(rows, sums):
-        return False
-    depth = max(1, _PANEL_BYTES * 8 // (width * lane_bits(columns)))
+def block_reduction(panels: For, rows: For, columns: For, *sums: For, depth: int) -> None:
+    """Cut the `sums` into blocks of at most `depth` terms. Each loop is inside the one before."""
+    for loop in panels, rows, columns, *sums:
+        require_scf_for(loop, "block")
+    require_factor(rows, "block", depth, "the depth")
+    width, first = panels.step.as_int or 1, Linear.of(panels.induction)
+    lowers, uppers, _ = require_bounds(columns, "block")
+    is_panel = first in lowers and first + width in uppers
+    is_box = all(map(counts_by_one, [rows, *sums])) and is_rectangular(rows, sums)
+    if not (sums and is_panel and is_box and effectful_ops(rows) == [columns]):
+        raise Forbidden(rows, "block", "the loops are not the rows, columns and sums of a panel")
+    if other_effect(columns) or not _can_pause(columns, sums):
+        raise Forbidden(sums[0], "block", "the carried values are not all of the sum's state")
+    if found := carried_by(rows) or carried_by(columns):
+        raise Forbidden(rows, "block", str(found))
     b = Builder().move_before(rows)
     counts = [maximum(count_trips(b, bounds(loop)), 1) for loop in sums]
     sizes = _block_sizes(counts, depth)
     fits = all_of(*(count <= size for count, size in zip(counts, sizes, strict=True)))
-    if fits is True or not (may_cut and _can_pause(columns, sums)):
-        return fits is True
-
     (blocks,), _ = tile([rows], [depth])
     b.move_before(rows)
     height = value_of(b, select(fits, 0, depth))
@@ -75,7 +80,6 @@ def block_sum(panels: For, rows: For, columns: For, sums: Sequence[For], may_cut
     pairs = (rows, blocks), (columns, panels)
     at = [b.emit(arith.SubI(inner.induction, outer.induction)) for inner, outer in pairs]
     _carry_between_blocks(sums[0], at, partials, is_first, is_last)
-    return True
 
 
 def _block_sizes(counts: Sequence[Index], depth: int) -> list[Index]:

@@ -12,7 +12,6 @@ from minimlir.lowering.analysis.constraints import System
 from minimlir.lowering.analysis.dependence import MemoryAccess, ScheduleVector
 from minimlir.lowering.analysis.domains import Bounds, context
 from minimlir.lowering.analysis.linear import Linear
-from minimlir.lowering.analysis.nests import set_independent
 from minimlir.lowering.builders.indices import guarded, range_of, set_bounds
 from minimlir.lowering.builders.loops import AnyLoop, carry
 from minimlir.lowering.builders.numbers import as_mixed, maximum, minimum
@@ -79,11 +78,11 @@ def fuse(first: AnyLoop, second: AnyLoop, shift: int = 0) -> AnyLoop:
     if ours.step != theirs.step or not is_in_step or not is_bounded:
         raise Forbidden(first, "fuse", "their ranges cannot be compared")
 
-    def reschedule(access: MemoryAccess, time: ScheduleVector) -> ScheduleVector:
+    def reschedule(access: MemoryAccess, vector: ScheduleVector) -> ScheduleVector:
         top = access.path[0]
         if top is first or top is second:
-            return [Linear.of(1), time[1] + (shift if top is second else 0), *time]
-        return [Linear.of(0 if top in early else 2), *time]
+            return [Linear.of(1), vector[1] + (shift if top is second else 0), *vector]
+        return [Linear.of(0 if top in early else 2), *vector]
 
     require_order_kept([first, *between, second], "fuse", reschedule)
     b = Rewriter().move_before(first)
@@ -98,7 +97,6 @@ def fuse(first: AnyLoop, second: AnyLoop, shift: int = 0) -> AnyLoop:
     if shift:
         ranges.shift(second, Linear.of(shift))
     set_bounds(first, both)
-    set_independent(first, False)
     for loop, bounds in (first, ours), (second, theirs):
         index = Linear.of(loop.induction)
         inside = known.given(both.rows(index))
@@ -147,7 +145,7 @@ def distribute(loop: AnyLoop, *cuts: Op) -> list[AnyLoop]:
             raise Forbidden(op, "distribute", f"this '{op.name}' uses a value from an earlier part")
         parts |= dict.fromkeys([op] if sources else [], min(sources, default=0))
     require_order_kept(
-        [loop], "distribute", lambda access, time: [Linear.of(parts[access.path[1]]), *time]
+        [loop], "distribute", lambda access, vector: [Linear.of(parts[access.path[1]]), *vector]
     )
     b, loops = Builder().move_before(loop), []
     for number in sorted({*parts.values()}) or [0]:

@@ -39,6 +39,12 @@ def require_bounds(loop: Op, action: str) -> Bounds:
     return bounds
 
 
+def require_scf_for(loop: Op, action: str) -> None:
+    require_bounds(loop, action)
+    if not isinstance(loop, scf.For):
+        raise Forbidden(loop, action, "it is no 'scf.for', so run --lower-affine first")
+
+
 def with_one_start(loop: Loop, action: str) -> Bounds:
     """Its bounds, with the greatest of the lower ones as a single form."""
     bounds = require_bounds(loop, action)

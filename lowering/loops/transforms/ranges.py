@@ -4,17 +4,28 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
+from minimlir.dialects import arith, scf
 from minimlir.ir import INDEX, Builder, Op, Value
 from minimlir.ir.dominance import DominatorTree
 from minimlir.ir.interfaces import Loop
 from minimlir.ir.traits import ISOLATED
 from minimlir.lowering.analysis.constraints import System
-from minimlir.lowering.analysis.domains import Bounds, context
+from minimlir.lowering.analysis.dependence import Dependence, carried_by
+from minimlir.lowering.analysis.domains import Bounds, bounds_of, context
 from minimlir.lowering.analysis.linear import Linear
 from minimlir.lowering.builders.indices import index_value, set_bounds
-from minimlir.lowering.builders.loops import AnyLoop, follow_with_copy
+from minimlir.lowering.builders.loops import AnyLoop, count_trips, follow_with_copy
+from minimlir.lowering.builders.numbers import value_of
 
-from .legality import Forbidden, require_affine, require_bounds, require_integer, with_one_start
+from .legality import (
+    Forbidden,
+    on_a_copy,
+    require_affine,
+    require_bounds,
+    require_integer,
+    require_scf_for,
+    with_one_start,
+)
 
 
 def without_redundant(bounds: Bounds, known: System) -> Bounds:
@@ -59,6 +70,65 @@ def split(loop: AnyLoop, at: Linear | Value | int) -> tuple[AnyLoop, AnyLoop]:
     set_bounds(loop, without_redundant(Bounds(lowers, [*uppers, cut], step), known))
     set_bounds(rest, without_redundant(Bounds([*lowers, cut], uppers, step), known))
     return loop, rest
+
+
+def peel(loop: AnyLoop) -> tuple[AnyLoop, AnyLoop]:
+    """One loop for the whole steps, and one for the last step if it is partial.
+
+    for t in (0, n, 8): S   ->   for t in (0, n - n % 8, 8): S;  for t in (n - n % 8, n, 8): S
+
+    In the first, the loops within a tile lose their test for the end of the range.
+    """
+    (lower,), uppers, step = with_one_start(loop, "peel")
+    if len(uppers) > 1 and isinstance(loop, scf.For):
+        uppers = [Linear.of(loop.upper)]
+    if len(uppers) > 1:
+        raise Forbidden(loop, "peel", "it ends at the least of several bounds")
+    whole, rest = split(loop, lower + (uppers[0] - lower) // step * step)
+    for inner in whole.find(Loop)[1:]:
+        if (old := bounds_of(inner)) and (new := without_redundant(old, context(inner))) != old:
+            set_bounds(inner, new)
+    return whole, rest
+
+
+def isolate(loop: AnyLoop) -> None:
+    """Split a loop around the one iteration that keeps the others from being independent.
+
+    In `for j: p[i, j] = min(p[i, j], p[i, k] + p[k, j])`, only `j == k` writes what the rest read.
+    """
+    require_bounds(loop, "isolate")
+    if not (found := carried_by(loop)) or not (index := _crossing_point(found, loop)):
+        raise Forbidden(loop, "isolate", "no single iteration carries a dependence")
+    with on_a_copy(loop) as copy:
+        before, rest = split(copy, index)
+        _, after = split(rest, index + 1)
+        if found := carried_by(before) or carried_by(after):
+            raise Forbidden(loop, "isolate", str(found))
+
+
+def _crossing_point(dependence: Dependence, loop: Loop) -> Linear | None:
+    """The index at which an access that moves with the loop reaches one that stays still."""
+    a, b = dependence
+    if a.buffer is not b.buffer or not (a.subscripts and b.subscripts):
+        return None
+    index = loop.induction
+    for x, y in zip(a.subscripts, b.subscripts, strict=True):
+        gap = (x - y) * (x - y)[index]
+        if gap[index] == 1 and not (x[index] and y[index]):
+            point = Linear.of(index) - gap
+            return None if any(map(loop.contains, point.values)) else point
+    return None
+
+
+def normalize(loop: scf.For) -> None:
+    """Make the loop count from zero by one."""
+    require_scf_for(loop, "normalize")
+    b, (lower, _, stride) = Builder().move_before(loop), loop.operands[:3]
+    loop.upper = value_of(b, count_trips(b, loop.operands[:3]))
+    loop.lower, loop.step = b.constant(0), b.constant(1)
+    b.move_to(loop.body.entry, loop.body.entry.first)
+    scaled = b.add(arith.MulI(loop.induction, stride))
+    loop.induction.replace_uses(b.emit(arith.AddI(scaled.out, lower)), lambda op: op is not scaled)
 
 
 def replace_index(loop: Loop, old_index: Linear) -> None:

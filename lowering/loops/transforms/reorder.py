@@ -9,14 +9,9 @@ from minimlir.ir import Builder, Op
 from minimlir.ir.effects import is_dead
 from minimlir.ir.interfaces import Loop
 from minimlir.lowering.analysis.constraints import eliminate
-from minimlir.lowering.analysis.domains import Bounds, context
+from minimlir.lowering.analysis.domains import Bounds, bounds_in, context
 from minimlir.lowering.analysis.linear import Linear
-from minimlir.lowering.analysis.nests import (
-    at_most,
-    effectful_ops,
-    is_known_independent,
-    set_independent,
-)
+from minimlir.lowering.analysis.nests import at_most, effectful_ops
 from minimlir.lowering.builders.indices import enter_like, set_bounds
 from minimlir.lowering.builders.loops import AnyLoop
 
@@ -58,18 +53,6 @@ def _rows(band: dict[AnyLoop, Bounds]) -> list[Linear]:
     return [row for loop, bounds in band.items() for row in bounds.rows(Linear.of(loop.induction))]
 
 
-def _bounds_in(rows: Sequence[Linear], loop: Loop, step: int) -> Bounds:
-    """What the inequalities say of one loop's index."""
-    index, bounds = loop.induction, Bounds([], [], step)
-    for row in rows:
-        rest = row - Linear({index: row[index]})
-        if row[index] > 0:
-            bounds.lowers.append((-rest).ceildiv(row[index]))
-        elif row[index] < 0:
-            bounds.uppers.append(rest // -row[index] + 1)
-    return bounds
-
-
 def _rebuild(loops: Sequence[Loop], order: Sequence[Loop], bounds: Sequence[Bounds]) -> None:
     """Nest the loops in a new order. Arithmetic sinks to the middle, where every index is known."""
     body = [op for loop in loops for op in loop.body.entry.body if op not in loops]
@@ -101,20 +84,16 @@ def permute(loops: Sequence[AnyLoop], order: Sequence[AnyLoop]) -> list[AnyLoop]
         raise ValueError("the new order must have each of the loops once")
     rows, own_rows, bounds = _rows(band), _rows(band), list[Bounds]()
     for loop in reversed(order):
-        new = _bounds_in(rows, loop, band[loop].step)
+        new = bounds_in(rows, loop.induction, band[loop].step)
         if new.step > 1:  # It must start where it did, to take the same steps.
-            if {*_bounds_in(own_rows, loop, 1).lowers} != {*band[loop].lowers}:
+            if {*bounds_in(own_rows, loop.induction, 1).lowers} != {*band[loop].lowers}:
                 raise Forbidden(loop, "permute", "it takes long steps, and its start would move")
             new = new._replace(lowers=band[loop].lowers)
         bounds.insert(0, new)
         rows = eliminate(rows, loop.induction)
         own_rows = [row for row in own_rows if not row[loop.induction]]
-    is_parallel = all(map(is_known_independent, loops))
     indices = [Linear.of(loop.induction) for loop in order]
-    require_order_kept(loops[:1], "permute", lambda _, time: indices + time[2 * len(loops) :])
-    for n, loop in enumerate(order):  # It was independent only given the loops that were around it.
-        if not is_parallel and not {*loops[: loops.index(loop)]} <= {*order[:n]}:
-            set_independent(loop, False)
+    require_order_kept(loops[:1], "permute", lambda _, vector: indices + vector[2 * len(loops) :])
     _rebuild(loops, order, bounds)
     return [*order]
 
@@ -134,18 +113,17 @@ def tile(loops: Sequence[AnyLoop], sizes: Sequence[int]) -> tuple[list[AnyLoop],
         rows = _rows(dict([*band.items()][: n + 1]))
         for outer in reversed(loops[:n]):
             rows = eliminate(rows, outer.induction)
-        box = _bounds_in(rows, loop, own.step * size)
+        box = bounds_in(rows, loop.induction, own.step * size)
         if own.step > 1 and {*box.lowers} != {*own.lowers}:
             raise Forbidden(loop, "tile", "it takes long steps from a start that moves")
         boxes.append(box)
         start = box.lowers[0] if len(box.lowers) == 1 else Linear({object(): 1})
         tile_numbers.append((Linear.of(loop.induction) - start) // box.step)
     if len(loops) > 1:
-        require_order_kept(loops[:1], "tile", lambda _, time: tile_numbers + time)
+        require_order_kept(loops[:1], "tile", lambda _, vector: tile_numbers + vector)
     b, tiles, bounds = Builder().move_before(loops[0]), list[AnyLoop](), []
     for (loop, own), box in zip(band.items(), boxes, strict=True):
         tiles.append(enter_like(b, loop, without_redundant(box, context(loops[0]))))
-        set_independent(tiles[-1], all(map(is_known_independent, loops)))
         start = Linear.of(tiles[-1].induction)
         # A tile's own ends come first, so that they are the ones kept.
         bounds.append(Bounds([start, *own.lowers], [start + box.step, *own.uppers], own.step))

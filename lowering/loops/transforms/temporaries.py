@@ -16,6 +16,8 @@ from minimlir.lowering.builders.constants import zero
 from minimlir.lowering.builders.loops import carry
 from minimlir.rewrite.regions import erase_built_in_vain
 
+from .legality import Forbidden
+
 _STACK_BYTES = 1 << 14
 _PLAIN = memref.Load, memref.Store, affine.Load, affine.Store
 
@@ -117,9 +119,10 @@ def keep_in_register(allocation: memref.Allocation) -> bool:
     return True
 
 
-def minimise(allocation: memref.Allocation) -> bool:
-    """As far as it goes. Tells whether anything changed."""
+def shrink_fully(allocation: memref.Allocation) -> None:
+    """Shrink it as far as it goes, and keep it in a register if one element is left."""
     last = allocation
     while smaller := shrink(last):
         last = smaller
-    return keep_in_register(last) or last is not allocation
+    if not keep_in_register(last) and last is allocation:
+        raise Forbidden(allocation, "shrink", "no loop's iterations each use a part of their own")

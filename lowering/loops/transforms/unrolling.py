@@ -12,7 +12,7 @@ from minimlir.ir.interfaces import Loop
 from minimlir.lowering.analysis.dependence import MemoryAccess, ScheduleVector
 from minimlir.lowering.analysis.domains import Bounds, bounds_of, context
 from minimlir.lowering.analysis.linear import Linear
-from minimlir.lowering.analysis.nests import is_known_independent, loop_of, set_independent
+from minimlir.lowering.analysis.nests import loop_of
 from minimlir.lowering.builders.indices import enter_like, index_value, set_bounds
 from minimlir.lowering.builders.loops import AnyLoop, carry, follow_with_copy
 from minimlir.rewrite import Rewriter
@@ -132,7 +132,6 @@ def _inner_loop(outer: Loop, bounds: Bounds) -> Loop:
     ops, b = block.body, Builder().move_before(block.terminator)
     inner = enter_like(b, outer, bounds)
     outer.induction.replace_uses(inner.induction, users.__contains__)
-    set_independent(inner, is_known_independent(outer))
     for op in ops:
         b.add(op)
     return inner
@@ -172,7 +171,7 @@ def _shared_loops(group: Loop) -> dict[Op, Bounds]:
 
 
 def _jammed_vector(
-    shared: Container[Op], access: MemoryAccess, time: ScheduleVector
+    shared: Container[Op], access: MemoryAccess, vector: ScheduleVector
 ) -> ScheduleVector:
     """Within a shared loop, each copy in turn does all that lies between two shared loops."""
     new: ScheduleVector = []
@@ -180,8 +179,8 @@ def _jammed_vector(
         ops = [*op.block]
         earlier = sum(each in shared for each in ops[: ops.index(op)])
         if op not in shared:
-            return [*new, Linear.of(2 * earlier), time[1], *time[2 * depth :]]
-        new += Linear.of(2 * earlier + 1), time[2 * depth + 1]
+            return [*new, Linear.of(2 * earlier), vector[1], *vector[2 * depth :]]
+        new += Linear.of(2 * earlier + 1), vector[2 * depth + 1]
     return new
 
 

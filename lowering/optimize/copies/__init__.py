@@ -11,7 +11,7 @@ from minimlir.ir import MemRefType, Op, Value
 from minimlir.ir.types import ScalarType, bit_width
 from minimlir.lowering.analysis.origins import has_distinct_elements, may_alias
 from minimlir.lowering.convert.expand_copy import is_one_run
-from minimlir.lowering.optimize.tuning import require_vector_bits
+from minimlir.lowering.optimize.target import Target, takes_target
 
 from .layouts import stays_in_cache
 from .plan import Plan
@@ -21,15 +21,15 @@ from .transposes import copy_crosswise
 __all__ = ["optimize_copies"]
 
 
-def optimize_copies(root: Op, *, vector_bits: int = 256) -> None:
+@takes_target
+def optimize_copies(root: Op, target: Target) -> None:
     """A copy whose result could depend on the order of its elements is left as it is."""
-    require_vector_bits(root, vector_bits)
     for op in root.find(memref.Copy):
         if not all(map(_is_ordinary, op.operands)) or may_alias(op.source, op.target, op):
             continue
         is_one_move = is_one_run(op) and stays_in_cache(op.target)
         if has_distinct_elements(op.target) and not is_one_move:
-            plan = Plan(op, vector_bits)
+            plan = Plan(op, target)
             (copy_crosswise if plan.is_crosswise else copy_rows)(plan)
             op.erase()
 

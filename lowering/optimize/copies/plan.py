@@ -20,11 +20,11 @@ from minimlir.lowering.builders.numbers import (
     select,
 )
 from minimlir.lowering.convert.expand_copy import CopyGeometry
+from minimlir.lowering.optimize.target import LINE_BYTES, Target
 
 from .code import Code
 from .layouts import likely_strides, sharpest_type, stays_in_cache
 
-LINE_BYTES = 64
 _FENCED_BYTES = 1 << 15
 """A plane must be this large for the fence after its streaming stores not to matter."""
 
@@ -81,11 +81,12 @@ class Partition:
 
 
 class Plan:
-    def __init__(self, op: memref.Copy, vector_bits: int) -> None:
+    def __init__(self, op: memref.Copy, machine: Target) -> None:
+        self.machine = machine
         self.code = code = Code(op)
         self.element = op.source.type.element
         self.element_bytes = bit_width(self.element) // 8
-        self.lanes = min(vector_bits // 8, LINE_BYTES) // self.element_bytes
+        self.lanes = min(machine.vector_bits // 8, LINE_BYTES) // self.element_bytes
         self.line = LINE_BYTES // self.element_bytes
         self.is_large = not stays_in_cache(op.target)
         """Whether it may be large enough for threads and streaming stores."""

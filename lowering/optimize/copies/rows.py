@@ -8,10 +8,8 @@ from functools import partial
 from minimlir.dialects import memref, vector
 from minimlir.ir import BF16, Value
 from minimlir.lowering.builders.numbers import Index, all_of, is_equal, maximum
-from minimlir.lowering.loops.transforms.vectorize.streaming import (
-    STREAMED_BYTES,
-    STREAMED_ROW_BYTES,
-)
+from minimlir.lowering.loops.transforms.vectorize.streaming import STREAMED_ROW_BYTES
+from minimlir.lowering.optimize.cost import streamed_bytes
 
 from .plan import CopyAxis, Cursor, Partition, Plan
 
@@ -28,7 +26,7 @@ def copy_rows(plan: Plan) -> None:
     fills_vectors = all_of(fills_line, columns.size >= plan.lanes)
     is_dense = all_of(fills_line, is_equal(columns.source, 1))
     is_long = columns.size >= STREAMED_ROW_BYTES // plan.element_bytes
-    streams = plan.streams(STREAMED_BYTES, is_dense, is_long)
+    streams = plan.streams(streamed_bytes(plan.machine), is_dense, is_long)
     ways = (
         (streams, stream_row),
         (is_dense, _move_row),

@@ -13,8 +13,9 @@ from minimlir.dialects import arith, memref, vector
 from minimlir.ir import Block, MemRefType
 from minimlir.lowering.builders.numbers import Index, Test, all_of, is_equal, select
 from minimlir.lowering.convert.vector.rows import Lane, Rows
+from minimlir.lowering.optimize.target import LINE_BYTES
 
-from .plan import LINE_BYTES, CopyAxis, Cursor, Partition, Place, Plan
+from .plan import CopyAxis, Cursor, Partition, Place, Plan
 from .rows import copy_elements, stream_row
 
 _LARGEST_SQUARE = 16

@@ -1,5 +1,5 @@
 // Each planted bug is caught, and the passes that they were planted in are clean.
-// RUN: minimlir-opt %s --compare-each --expand-strided-metadata --interchange-loops --promote-accumulators -o %t
+// RUN: minimlir-opt %s --compare-each --expand-strided-metadata --optimize-loops -o %t
 // RUN: not minimlir-opt %s --load %S/Inputs/planted_bugs.py --compare-each --wrong-stride 2>&1 | filecheck %s --check-prefix=STRIDE
 // RUN: not minimlir-opt %s --load %S/Inputs/planted_bugs.py --compare-each --dropped-guard 2>&1 | filecheck %s --check-prefix=GUARD
 // RUN: not minimlir-opt %s --load %S/Inputs/planted_bugs.py --compare-each --illegal-interchange 2>&1 | filecheck %s --check-prefix=ORDER

@@ -13,6 +13,7 @@ from minimlir.comparison import compare_modules
 from minimlir.dialects import affine, memref
 from minimlir.extend import Forbidden, Loop, verify
 from minimlir.ir.diagnostics import reporting_to
+from minimlir.lowering.analysis.domains import bounds_of
 from minimlir.lowering.loops.transforms.reorder import perfect_nest
 
 SEEDS = int(os.environ.get("SCHEDULE_SEEDS", "16"))
@@ -25,10 +26,10 @@ class Program:
     Those of loop_nests.py need large arguments, and are seldom neighbours that share a temporary.
     """
 
-    def __init__(self, seed, is_affine, statements=(1, 2), temporaries=0.3):
+    def __init__(self, seed, is_affine, statements=(1, 2), temporaries=0.3, oddity=None):
         self.random, self.is_affine, self.statements = random.Random(seed), is_affine, statements
         self.pick, self.lines, self.count = self.random.choice, [], 0
-        self.oddity = self.pick([0, 0.15, 0.4])
+        self.oddity = oddity or self.pick([0, 0.15, 0.4])
         self.lines += [f"%c{n} = arith.constant {n} : index" for n in range(8)]
         self.lines += ["%one = arith.constant 1 : i32"]
         for name, source in ("%n", "%x"), ("%m", "%y"):
@@ -203,7 +204,31 @@ def jam(loops, r):
     extend.jam(r.choice(bands(loops))[0], r.choice([2, 3]))
 
 
-TRANSFORMATIONS = [split, permute, tile, fuse, distribute, skew, unroll, jam]
+def peel(loops, r):
+    extend.peel(r.choice([loop for loop in loops if bounds_of(loop).step > 1] or loops))
+
+
+def pack(loops, r):
+    loads = [op for loop in loops for op in loop.find(memref.Load)]
+    if load := loads and r.choice(loads):
+        around = [op for op in load.ancestors() if op in loops][: r.randint(1, 3)]
+        extend.pack(load, r.choice([around, around[::-1], around[:-1] or around]), around[-1])
+
+
+def promote(loops, r):
+    extend.promote(r.choice([loop for loop in loops if loop.find(Loop) == [loop]]))
+
+
+def vectorize(loops, r):
+    extend.vectorize(r.choice(loops), r.choice([2, 4, 8]))
+
+
+def parallelize(loops, r):
+    extend.parallelize(perfect_nest(r.choice(loops))[: r.randint(1, 2)])
+
+
+ONLY_ON_SCF = [pack, promote, vectorize, parallelize]
+TRANSFORMATIONS = [split, permute, tile, fuse, distribute, skew, unroll, jam, peel, *ONLY_ON_SCF]
 PASSES = {
     "affine-loop-tile": ["tile-size=2", "tile-sizes=3,2", "tile-size=4 separate", "cache-size=1"],
     "affine-loop-unroll": [
@@ -224,6 +249,7 @@ PASSES = {
 SHAPES = {
     "distribute": {"statements": (2, 3), "temporaries": 0},
     "affine-scalrep": {"statements": (3, 4), "temporaries": 0},
+    "promote": {"temporaries": 0, "oddity": 0.4},
     "fuse": {"temporaries": 0.5},
     "affine-loop-fusion": {"temporaries": 0.5},
 }
@@ -256,7 +282,7 @@ def changes(module, change):
 def test_a_transformation_keeps_the_results(transform):
     fired = Counter()
     for seed in range(SEEDS):
-        is_affine, r = bool(seed % 2), random.Random(seed)
+        is_affine, r = bool(seed % 2) and transform not in ONLY_ON_SCF, random.Random(seed)
         module = program(transform.__name__, seed, is_affine)
         # The second finds the bounds that the first has left.
         for each in transform, r.choice(TRANSFORMATIONS):
@@ -265,7 +291,7 @@ def test_a_transformation_keeps_the_results(transform):
                 fired[is_affine] += has_fired and each is transform
         assert not is_affine or not any(op.name.startswith("scf.") for op in module.walk())
     print(f"{transform.__name__}: affine {fired[True]}, scf {fired[False]} of {SEEDS} seeds")
-    assert min(fired[True], fired[False]) >= SEEDS / 8
+    assert fired[False] >= SEEDS / 8 and (transform in ONLY_ON_SCF or fired[True] >= SEEDS / 8)
 
 
 @pytest.mark.parametrize("name", PASSES)
@@ -313,6 +339,9 @@ func.func @f(%a: memref<8x8xf32>, %x: f32) {
         (lambda i, j: extend.unroll(j, 10**9), Forbidden, "copies would have more than"),
         (lambda i, j: extend.jam(i, 2), Forbidden, "must precede"),
         (lambda i, j: extend.jam(i, 1.5), ValueError, "positive integer"),
+        (lambda i, j: extend.vectorize(j, 8), Forbidden, "run --lower-affine first"),
+        (lambda i, j: extend.parallelize([]), ValueError, "a loop to parallelize"),
+        (lambda i, j: extend.pack(j, [i]), TypeError, "expected a memref.load"),
         (lambda i, j: extend.skew(j, i, 0.5), TypeError, "must be an integer"),
         (lambda i, j: extend.skew(i, j, 1), Forbidden, "not around it"),
         (lambda i, j: extend.fuse(i, j), Forbidden, "not a later loop"),

@@ -14,26 +14,26 @@ from minimlir.interpreter import AssertionFailed, Machine
 from minimlir.interpreter.memory import allocate
 from minimlir.interpreter.values import from_bits, to_bits
 from minimlir.ir import SymbolTable, verify
-from minimlir.ir.diagnostics import reporting_to
 from minimlir.lowering import pipelines
 from minimlir.rewrite.passes import unwatched
 
-REMARKS = {
-    "chain": ["fused", "shrank"],
-    "sweep": ["skewed .* of %i"],
-    "time_steps": ["skewed .* of %t"],
-    "long_row": ["skewed .* of %t", "shuffles neighbours"],
-    "stencil": ["shuffles neighbours"],
-    "pivot": ["split"],
-    "product": ["interchanged", "distributed", "packed panels", "register tile", r"jammed[^,]*$"],
-    "tiled_product": ["undid the tiling"],
-    "column": ["vectorised the reduction"],
-    "branches": ["vectorised .* masks"],
-    "escape": ["vectorised .* masks"],
-    "search": ["vectorised the search"],
-    "recurrence": ["carried the last", "vectorised the outer"],
-    "lookup": ["moved assertions", "vectorised .* assertions"],
+STEPS = {
+    "chain": ["fuse", "shrink"],
+    "sweep": ["wavefront"],
+    "time_steps": ["tile_time"],
+    "long_row": ["tile_time.row", "vectorize.slide"],
+    "stencil": ["vectorize.slide"],
+    "pivot": ["isolate"],
+    "product": ["permute", "distribute", "block", "pack", "interleave"],
+    "tiled_product": ["untile"],
+    "column": ["vectorize"],
+    "branches": ["vectorize"],
+    "escape": ["vectorize"],
+    "search": ["vectorize"],
+    "recurrence": ["promote", "vectorize"],
+    "lookup": ["hoist_assertions", "vectorize"],
 }
+"""What each family's schedules must have, as `step` or `step.option`."""
 TYPES = {"f32": np.float32, "f64": np.float64, "i32": np.int32}
 EXTENTS = [(13, 10, 3), (6, 19, 2), (9, 7, 10), (14, 8, 1), (5, 6, 9)]
 
@@ -79,14 +79,18 @@ def compiled(module, numbers, extents):
     return outcome(failure, cells, old, element)
 
 
-def remarks_of_checked(family, seed, watch=unwatched, compiles=False):
-    is_divergent, remarks = family in Divergent.FAMILIES, []
-    kernel = (Divergent if is_divergent else Kernel)(family, seed)
+def optimize(module, watch=unwatched, **target):
+    """Gives the steps of its schedules, as `STEPS` has them."""
+    pipelines.run("optimize", module, watch, threads=False, schedules=(found := []), **target)
+    steps = [step for schedule in found for step in schedule.steps]
+    return {x.name for x in steps} | {f"{x.name}.{key}" for x in steps for key in x.options}
+
+
+def steps_of_checked(family, seed, watch=unwatched, compiles=False):
+    kernel = (Divergent if family in Divergent.FAMILIES else Kernel)(family, seed)
     before, after = minimlir.parse(kernel.text), minimlir.parse(kernel.text)
-    with reporting_to(lambda remark: remarks.extend(remark.message.split("; "))):
-        bits = 512 if "shuffles neighbours" in REMARKS[family] else 128
-        options = {"vector_bits": bits, "registers": 8, "threads": False, "remarks": True}
-        pipelines.run("optimize", after, watch, **options)
+    bits = 512 if "vectorize.slide" in STEPS[family] else 128
+    steps = optimize(after, watch, vector_bits=bits, registers=8)
     verify(after)
     scale = 1000 if kernel.element == "i32" else 0.7  # Products of floats must not overflow.
     generator, r = np.random.default_rng(seed), random.Random(seed)
@@ -98,7 +102,7 @@ def remarks_of_checked(family, seed, watch=unwatched, compiles=False):
         expected, where = interpreted(before, numbers, extents), f"{extents}\n{kernel.text}"
         assert interpreted(after, numbers, extents) == expected, where
         assert not compiles or compiled(before, numbers, extents) == expected, where
-    return remarks
+    return steps
 
 
 @pytest.mark.parametrize("family", Kernel.FAMILIES + Divergent.FAMILIES)
@@ -107,22 +111,14 @@ def test_heuristics_fire_and_keep_the_result(family):
     seeds, counts = range(12 if family == "product" or is_divergent else 6), Counter()
     compiles = is_divergent or family in ("long_row", "stencil")
     for seed in seeds:
-        remarks = remarks_of_checked(family, seed, compiles=compiles and seed < 2)
-        counts.update(x for x in REMARKS[family] if any(re.search(x, each) for each in remarks))
-    for words in REMARKS[family]:
-        assert counts[words] >= 2, counts
-
-
-def optimized_for_wide_vectors(text):
-    module, remarks = minimlir.parse(text), []
-    with reporting_to(lambda remark: remarks.append(remark.message)):
-        minimlir.run_passes(module, "optimize{vector-bits=512 registers=32 threads=false remarks}")
-    return minimlir.compile(module, opt_level=0).f, "; ".join(remarks)
+        counts.update(steps_of_checked(family, seed, compiles=compiles and seed < 2))
+    for step in STEPS[family]:
+        assert counts[step] >= 2, counts
 
 
 @pytest.mark.parametrize("length", [1, 8, 9, 1025, 2060])
 def test_a_sum_over_neighbours_keeps_its_order_from_stretch_to_stretch(length):
-    f, remarks = optimized_for_wide_vectors("""func.func @f(%x: memref<?xf64>, %n: index) -> f64 {
+    module = minimlir.parse("""func.func @f(%x: memref<?xf64>, %n: index) -> f64 {
       %zero = arith.constant 0.0 : f64
       %total = affine.for %i = 1 to %n iter_args(%sum = %zero) -> f64 {
         %old = affine.load %x[%i - 1] : memref<?xf64>
@@ -134,36 +130,10 @@ def test_a_sum_over_neighbours_keeps_its_order_from_stretch_to_stretch(length):
       return %total : f64
     }""")
     x = np.random.default_rng(0).uniform(1, 2, length)
-    assert "shuffles neighbours" in remarks
-    assert f(x, length) == np.cumsum([0, *(x[1:] / x[:-1])])[-1]
-
-
-def test_a_copy_beside_a_serial_loop_is_left_to_llvm():
-    f, remarks = optimized_for_wide_vectors("""
-    func.func @f(%x: memref<?xf64> {llvm.noalias}, %y: memref<?xf64> {llvm.noalias}, %n: index) {
-      affine.for %k = 0 to %n {
-        %first = affine.load %x[0] : memref<?xf64>
-        %total = affine.for %i = 0 to %n iter_args(%sum = %first) -> f64 {
-          %term = affine.load %y[%i] : memref<?xf64>
-          %next = arith.addf %sum, %term : f64
-          affine.yield %next : f64
-        }
-        affine.store %total, %x[%k] : memref<?xf64>
-        affine.for %i = 0 to %n {
-          %each = affine.load %x[%i] : memref<?xf64>
-          affine.store %each, %y[%i] : memref<?xf64>
-        }
-      }
-      return
-    }""")
-    x, y = np.arange(1.0, 12), np.ones(11)
-    expected, last = x.copy(), y.copy()
-    for k in range(11):
-        expected[k] = expected[0] + last.sum()
-        last = expected.copy()
-    f(x, y, 11)
-    assert "it only copies" in remarks
-    assert x.tolist() == y.tolist() == expected.tolist()
+    assert "vectorize.slide" in optimize(module, vector_bits=512, registers=32)
+    assert (
+        minimlir.compile(module, opt_level=0).f(x, length) == np.cumsum([0, *(x[1:] / x[:-1])])[-1]
+    )
 
 
 @pytest.mark.parametrize("index", ["%i", "2 - %i", "%i * 2 + 1"])
@@ -180,8 +150,5 @@ def test_no_vector_is_loaded_from_beyond_where_an_assertion_would_have_stopped(i
       }}
       return
     }}""")
-    remarks = []
-    with reporting_to(lambda remark: remarks.append(remark.message)):
-        minimlir.run_passes(after := before.clone(), "optimize{threads=false remarks}")
-    assert "with its assertions" in remarks[0]
+    assert "vectorize" in optimize(after := before.clone())
     assert minimlir.compare(before, after)

@@ -35,7 +35,7 @@ def test_booleans_select_the_bf16_elements_to_double():
         expected = np.where(runs, 2 * numbers, numbers), np.where(runs, numbers > 0, grew)
         f(picks, x, grew, n)
         np.testing.assert_array_equal((x.astype(int), grew.view("u1")), expected)
-    assert "under masks" in f.inspect(picks, x, grew, n).remarks[0]
+    assert "vector.maskedstore" in f.inspect(picks, x, grew, n).mlir
 
 
 def test_lanes_that_are_done_do_not_divide_by_zero():
@@ -58,7 +58,7 @@ def test_lanes_that_are_done_do_not_divide_by_zero():
         expected = np.gcd(x, y)
         euclid(x, y, n)
         np.testing.assert_array_equal(x, expected)
-    assert "under masks" in euclid.inspect(x, y, n).remarks[0]
+    assert "vector.maskedstore" in euclid.inspect(x, y, n).mlir
 
 
 @pytest.mark.parametrize("at", [0, 37, 99])
@@ -80,4 +80,4 @@ def test_the_first_assertion_to_fail_stops_the_loop_where_the_source_would(at):
     with pytest.raises(minimlir.Error, match="too large"):
         f(x, 101)
     np.testing.assert_array_equal(x, expected)
-    assert "with its assertions" in f.inspect(x, 101).remarks[0]
+    assert "vector.store" in f.inspect(x, 101).mlir

@@ -10,7 +10,7 @@ from loop_nests import SIDE, LargeArguments, Nest
 import minimlir
 from minimlir.comparison import compare_modules
 from minimlir.ir import SymbolTable
-from minimlir.ir.diagnostics import reporting_to
+from minimlir.lowering import pipelines
 
 TYPES = {"f32": np.float32, "f64": np.float64, "i8": np.int8}
 SMALL_MACHINE = "vector-bits=128 registers=8 threads=false"
@@ -44,12 +44,11 @@ def test_optimised_nest_equals_its_source(seed):
 
 @pytest.mark.parametrize("seeds", [range(24), range(100, 130)])
 def test_the_nests_give_the_optimiser_work(seeds):
-    remarks = []
-    with reporting_to(lambda remark: remarks.append(remark.message)):
-        for seed in seeds:
-            minimlir.run_passes(specialized(seed), f"optimize{{{SMALL_MACHINE} remarks}}")
-    for words in "interchanged", "vectorised the loop", "vectorised the outer", "jammed", "kept an":
-        assert any(words in remark for remark in remarks), words
+    schedules, small = [], {"vector_bits": 128, "registers": 8, "threads": False}
+    for seed in seeds:
+        pipelines.run("optimize", specialized(seed), schedules=schedules, **small)
+    steps = {step.name for schedule in schedules for step in schedule.steps}
+    assert steps >= {"permute", "promote", "vectorize"} and steps & {"interleave", "jam"}
 
 
 def test_a_wrong_element_is_noticed():
@@ -154,7 +153,7 @@ def test_a_blocked_sum_of_two_loops_keeps_its_order_and_its_epilogue(depths):
         expected += np.outer(row, row)
     gram(x, y)
     np.testing.assert_array_equal(y, expected * np.float32(0.5))
-    assert "packed panels" in gram.inspect(x, y).remarks[0]
+    assert "memref.alloc" in gram.inspect(x, y).mlir  # For the partial sums.
 
 
 def test_arrays_with_distinct_elements_are_still_tried_on_top_of_each_other():

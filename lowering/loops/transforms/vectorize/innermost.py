@@ -10,7 +10,7 @@ from minimlir.ir import Builder, Op, Value, VectorType
 from minimlir.ir.effects import is_pure
 from minimlir.lowering.analysis.accesses import ElementAccess, varying_in
 from minimlir.lowering.analysis.linear import Linear
-from minimlir.lowering.analysis.nests import bounds, is_known_independent, set_independent
+from minimlir.lowering.analysis.nests import bounds
 from minimlir.lowering.analysis.reductions import FINITE, Reduction, reductions
 from minimlir.lowering.builders.indices import as_number
 from minimlir.lowering.builders.loops import count_trips
@@ -61,7 +61,7 @@ def _stop_if(fails: Value, loop: For, start: Value, b: Builder) -> None:
     def as_written() -> None:
         copy = loop.clone()
         copy.lower = start
-        set_independent(b.add(copy), False)
+        b.add(copy)
 
     scf.build_if(b, fails, as_written)
 
@@ -91,7 +91,7 @@ def _check_reach(loop: For, b: Builder) -> None:
 
 def vectorize_innermost(
     loop: For, lanes: int, streaming: Streaming | None = None, rows: Sequence[SlidingRow] = ()
-) -> None:
+) -> For:
     found, b = reductions(loop) or [], Builder().move_before(loop)
     ops = [op for op in loop.body.entry.body if all(op not in each.ops for each in found)]
 
@@ -143,7 +143,6 @@ def vectorize_innermost(
     inits = [init if each.is_ordered else identity(each) for each, init in pairs]
     stride, body = (lanes * _STRETCH, stretch) if rows else (lanes, whole_step)
     main = scf.build_for(b, first, end, b.constant(stride), inits, body)
-    set_independent(main, is_known_independent(loop) or not loop.find(cf.Assert))
     if streaming:
 
         def either_end(is_head: Value) -> None:  # As a loop, the two ends share their code.
@@ -158,6 +157,7 @@ def vectorize_innermost(
         for each, init, total, result in zip(found, loop.inits, totals, loop.results, strict=True):
             result.replace_uses(total if each.is_ordered else _reduce(each, init, total, b))
     loop.erase()
+    return main
 
 
 def _reduce(reduction: Reduction, total: Value, terms: Value, b: Builder) -> Value:

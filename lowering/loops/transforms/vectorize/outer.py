@@ -10,14 +10,14 @@ from minimlir.dialects.scf import For
 from minimlir.ir import I1, Builder, Value, VectorType
 from minimlir.lowering.analysis.domains import Bounds, always_runs, bounds_of
 from minimlir.lowering.analysis.linear import Linear
-from minimlir.lowering.analysis.nests import set_independent, window
+from minimlir.lowering.analysis.nests import window
 from minimlir.lowering.builders.indices import as_number
 from minimlir.lowering.builders.numbers import all_of, lift, minimum, value_of
 
 from .widen import Widener, mask_below
 
 
-def vectorize_outer(loop: For, lanes: int, narrow: int, rows: For | None = None) -> None:
+def vectorize_outer(loop: For, lanes: int, narrow: int, rows: For | None = None) -> For | None:
     """What does not fill `lanes` goes `narrow` at a time.
 
     `rows` is a tile around the loop, whose iterations are to be interleaved. They all take one way.
@@ -49,13 +49,15 @@ def vectorize_outer(loop: For, lanes: int, narrow: int, rows: For | None = None)
         is_whole = value_of(b, all_of(*(as_number(b, x) >= 0 for x in _in_every_row(spare, rows))))
         scf.build_if(b, is_whole, lambda: step(start, lanes, False), lambda: rest(start))
 
+    main = None
     if found and is_one_step:
         start = value_of(b, as_number(b, found[0]))
         runs = always_runs(loop) or lift(b, loop.lower) < lift(b, loop.upper)
         scf.build_if(b, value_of(b, runs), lambda: body(start))
     else:
-        set_independent(scf.build_for(b, loop.lower, loop.upper, b.constant(lanes), (), body))
+        main = scf.build_for(b, loop.lower, loop.upper, b.constant(lanes), (), body)
     loop.erase()
+    return main
 
 
 def _in_every_row(forms: Sequence[Linear], rows: For | None) -> list[Linear]:

@@ -43,7 +43,7 @@ def is_search(loop: For) -> bool:
     return not why_not_widened(loop)
 
 
-def vectorize_search(loop: For, lanes: int) -> None:
+def vectorize_search(loop: For, lanes: int) -> For:
     b = Builder().move_before(loop)
 
     def may_change(start: Value, state: Sequence[Value]) -> list[Value]:
@@ -74,6 +74,7 @@ def vectorize_search(loop: For, lanes: int) -> None:
     for old, new in zip(loop.results, chunks.results, strict=True):
         old.replace_uses(new)
     loop.erase()
+    return chunks
 
 
 def _changes(old: Value, new: Value, widener: Widener) -> Value:

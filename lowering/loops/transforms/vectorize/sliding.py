@@ -8,21 +8,17 @@ the last one's.
 from __future__ import annotations
 
 from collections.abc import Hashable
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from minimlir.dialects import cf, vector
 from minimlir.dialects.scf import For
 from minimlir.ir import Builder, Layout, Op, Value, VectorType
 from minimlir.ir.types import bit_width
-from minimlir.lowering.analysis.accesses import ElementAccess, accesses, varying_in
+from minimlir.lowering.analysis.accesses import ElementAccess, accesses, lane_bits, varying_in
 from minimlir.lowering.analysis.linear import Linear
 from minimlir.lowering.analysis.origins import may_alias
 from minimlir.lowering.builders.indices import position_of
 from minimlir.lowering.builders.numbers import put_together
-
-_LINE_BITS = 512
-_NARROWEST = 32
-"""Narrower lanes take several instructions to shuffle."""
 
 
 class SlidingRow(NamedTuple):
@@ -59,38 +55,34 @@ class SlidingRow(NamedTuple):
         return b.emit(vector.Shuffle(low, high, tuple(range(start, start + self.lanes))))
 
 
-def sliding_rows(loop: For, lanes: int, tuning: Any) -> list[SlidingRow]:
+def sliding_rows(loop: For, lanes: int) -> list[SlidingRow]:
     """The iterations must be independent, so that none writes an element that two of them read."""
-    if tuning.vector_bits < _LINE_BITS or loop.find(cf.Assert):
+    if loop.find(cf.Assert):
         return []
     rows: dict[Hashable, dict[ElementAccess, int]] = {}
     varying, written = varying_in(loop), set[Value]()
     for access in accesses(loop):
         if access.writes:
-            written.add(access.memref)
-        elif _may_slide(access, loop, varying, lanes, tuning):
+            written.add(access.buffer)
+        elif _may_slide(access, loop, varying):
             moving = [each for each in access.subscripts if each[loop.induction]]
-            if len(moving) == 1 and not any(may_alias(access.memref, x, loop) for x in written):
+            if len(moving) == 1 and not any(may_alias(access.buffer, x, loop) for x in written):
                 at = moving[0].constant
                 row = (each - at * each[loop.induction] for each in access.subscripts)
-                rows.setdefault((access.memref, *row), {})[access] = at
+                rows.setdefault((access.buffer, *row), {})[access] = at
     found = []
     for loads in rows.values():
         first = min(loads, key=loads.__getitem__)
         distances: dict[Op, int] = {load.op: at - loads[first] for load, at in loads.items()}
         if 0 < max(distances.values()) <= lanes:
             found.append(SlidingRow(loop, lanes, first, distances))
-    return found[: tuning.registers // 2]
+    return found
 
 
-def _may_slide(
-    load: ElementAccess, loop: For, varying: set[Value], lanes: int, tuning: Any
-) -> bool:
-    bits = bit_width(load.memref.type)
+def _may_slide(load: ElementAccess, loop: For, varying: set[Value]) -> bool:
     return (
         load.op.parent is loop
-        and bits >= _NARROWEST
-        and lanes * bits == tuning.vector_bits
+        and bit_width(load.buffer.type) == lane_bits(loop)
         and load.depends_only_on([loop], loop)
         and load.stride(loop, varying) == 1
         and all(each[loop.induction] in (0, 1) for each in load.subscripts)

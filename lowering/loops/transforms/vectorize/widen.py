@@ -15,13 +15,14 @@ from minimlir.ir import I1, INDEX, Block, Builder, Layout, Op, Type, Value, Vect
 from minimlir.ir.effects import has_no_effects, is_pure
 from minimlir.ir.traits import ELEMENTWISE
 from minimlir.ir.types import ScalarType, bit_width
-from minimlir.lowering.analysis.accesses import ElementAccess, accesses, varying_in
+from minimlir.lowering.analysis.accesses import ElementAccess, varying_in
 from minimlir.lowering.builders.numbers import (
     Index,
     Number,
     Test,
     lift,
     put_together,
+    reach,
     take_apart,
     value_of,
 )
@@ -53,14 +54,6 @@ def why_not_widened(loop: For, ignored: Sequence[Op] = ()) -> str | None:
     if any(not isinstance(value.type, ScalarType) for value in varying):
         return "it computes with values that are not scalars"
     return None
-
-
-def lane_bits(loop: For) -> int:
-    """The width of the widest scalar that the loop moves."""
-    elements = (access.memref.type.element for access in accesses(loop))
-    return max(
-        (max(8, each.width) for each in elements if isinstance(each, ScalarType)), default=64
-    )
 
 
 def mask_below(start: Value, upper: Value, lanes: int, b: Builder) -> Value:
@@ -183,22 +176,30 @@ class Widener(Lockstep):
             result.type = self.type(result.type)
         self.bind(op.results, self.b.add(copy).results)
 
-    def _locate(self, op: memref.Load | memref.Store, is_dense: bool) -> tuple[Value, Value]:
-        """A row of the memory, and each lane's offset from its start if the access is not dense."""
+    def _locate(self, op: memref.Load | memref.Store, is_dense: bool) -> list[Value]:
+        """A row of the memory that holds every lane, an index in it, and the lanes' offsets."""
         b = self.b
-        base, (start, _, strides) = take_apart(b, self.scalar(op.memref))
+        base, layout = take_apart(b, self.scalar(op.memref))
+        start, _, strides = layout
         offsets: Index = 0
         for index, stride in zip(op.indices, strides, strict=True):
             if is_dense or index not in self.varying:
                 start += lift(b, self.scalar(index)) * stride
             else:
                 offsets += Number(self.wide(index), b) * Number(self.splat(value_of(b, stride)), b)
-        row = put_together(b, base, Layout(start, (self.lanes,), (1,)))
-        return row, value_of(b, offsets, self.type(INDEX))
+        low, high = (start, start) if is_dense else reach(layout)
+        row = put_together(
+            b, base, Layout(low, (self.lanes if is_dense else high - low + 1,), (1,))
+        )
+        return [
+            row,
+            value_of(b, 0 if is_dense else start - low),
+            value_of(b, offsets, self.type(INDEX)),
+        ]
 
     def _lane_by_lane(self, access: ElementAccess) -> None:
         """At even strides this beats a gather, which takes its addresses out of a vector."""
-        b, op, buffer = self.b, access.op, self.scalar(access.memref)
+        b, op, buffer = self.b, access.op, self.scalar(access.buffer)
         first = [lift(b, self.scalar(index)) for index in op.indices]
         moves = [*zip(first, (x[self.loop.induction] for x in access.subscripts), strict=True)]
         places = [[value_of(b, at + n * by) for at, by in moves] for n in range(self.lanes)]
@@ -218,8 +219,8 @@ class Widener(Lockstep):
         if not (is_dense or stride is None or self.mask or self.lanes > _MOST_SINGLE_LANES):
             self._lane_by_lane(access)
             return
-        row, offsets = self._locate(op, is_dense)
-        at, mask = [b.constant(0)], self.mask or b.constant(1, self.type(I1))
+        row, *at, offsets = self._locate(op, is_dense)
+        mask = self.mask or b.constant(1, self.type(I1))
         if isinstance(op, memref.Load):
             zero = b.constant(0, self.type(op.out.type))
             self.vectors[op.out] = b.emit(

@@ -1,4 +1,4 @@
-// RUN: minimlir-opt %s --lower-affine --canonicalize --parallelize-loops | filecheck %s
+// RUN: minimlir-opt %s --lower-affine --optimize-loops | filecheck %s
 
 // Each function reverses one buffer into another, which is parallel only if they are apart.
 !m = memref<16xf32>

@@ -1,14 +1,11 @@
-// RUN: minimlir-opt %s --distribute-loops --interchange-loops | filecheck %s
+// RUN: minimlir-opt %s --optimize-loops="remarks threads=false" --verify-diagnostics -o %t
 
-// CHECK-LABEL: @columns_first(
-// CHECK: scf.for %[[I:.*]] = %c0 to %c30
-// CHECK-NEXT: scf.for %[[J:.*]] = %c0 to %c40
-// CHECK-NEXT: memref.store %arg1, %arg0[%[[I]], %[[J]]]
 func.func @columns_first(%m: memref<30x40xf32>, %v: f32) {
   %c0 = arith.constant 0 : index
   %c1 = arith.constant 1 : index
   %c30 = arith.constant 30 : index
   %c40 = arith.constant 40 : index
+  // expected-remark @below {{interchanged loops to the order %i, %j}}
   scf.for %j = %c0 to %c40 step %c1 {
     scf.for %i = %c0 to %c30 step %c1 {
       memref.store %v, %m[%i, %j] : memref<30x40xf32>
@@ -18,14 +15,12 @@ func.func @columns_first(%m: memref<30x40xf32>, %v: f32) {
 }
 
 // m[i, j] needs m[i + 1, j - 1], which the other order would not yet have written.
-// CHECK-LABEL: @skewed_dependence(
-// CHECK: scf.for %{{.*}} = %c1 to %c40
-// CHECK: scf.for %{{.*}} = %c0 to %c30
 func.func @skewed_dependence(%m: memref<31x40xf32>) {
   %c0 = arith.constant 0 : index
   %c1 = arith.constant 1 : index
   %c30 = arith.constant 30 : index
   %c40 = arith.constant 40 : index
+  // expected-remark @below {{a dependence forbids the better loop order %i, %j}}
   scf.for %j = %c1 to %c40 step %c1 {
     scf.for %i = %c0 to %c30 step %c1 {
       %below = arith.addi %i, %c1 : index
@@ -38,18 +33,13 @@ func.func @skewed_dependence(%m: memref<31x40xf32>) {
 }
 
 // Clearing the sum is split off, so that the rest can walk along rows.
-// CHECK-LABEL: @column_sums(
-// CHECK: scf.for %[[J:.*]] = %c0 to %c40
-// CHECK-NEXT: memref.store %cst, %arg1[%[[J]]]
-// CHECK-NEXT: }
-// CHECK: scf.for %{{.*}} = %c0{{.*}} to %c30
-// CHECK: scf.for %{{.*}} = %c0{{.*}} to %c40
 func.func @column_sums(%m: memref<30x40xf32>, %sums: memref<40xf32> {llvm.noalias}) {
   %c0 = arith.constant 0 : index
   %c1 = arith.constant 1 : index
   %c30 = arith.constant 30 : index
   %c40 = arith.constant 40 : index
   %zero = arith.constant 0.0 : f32
+  // expected-remark @below {{distributed the loop over %j; interchanged loops to the order %i, %j}}
   scf.for %j = %c0 to %c40 step %c1 {
     memref.store %zero, %sums[%j] : memref<40xf32>
     scf.for %i = %c0 to %c30 step %c1 {

@@ -1,8 +1,8 @@
-// RUN: minimlir-opt %s --optimize-copies --vectorize-loops | filecheck %s --check-prefix=VECTOR
+// RUN: minimlir-opt %s --optimize-copies --optimize-loops=threads=false | filecheck %s --check-prefix=VECTOR
 // RUN: minimlir-opt %s --optimize-loops | filecheck %s --check-prefix=ALL
 // RUN: minimlir-opt %s --outline-parallel-loops | filecheck %s --check-prefix=THREADS
-// RUN: not minimlir-opt %s --vectorize-loops=vector-bits=96 2>&1 | filecheck %s --check-prefix=BITS
-// RUN: not minimlir-opt %s --tile-loops=registers=0 2>&1 | filecheck %s --check-prefix=REGISTERS
+// RUN: not minimlir-opt %s --optimize-loops=vector-bits=96 2>&1 | filecheck %s --check-prefix=BITS
+// RUN: not minimlir-opt %s --optimize-loops=registers=0 2>&1 | filecheck %s --check-prefix=REGISTERS
 
 // BITS: needs vectors of 64, 128, 256... or 4096 bits, not 96
 // REGISTERS: needs from 1 to 256 registers, not 0

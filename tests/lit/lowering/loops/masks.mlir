@@ -1,7 +1,10 @@
-// RUN: minimlir-opt %s --lower-affine --optimize-loops="remarks threads=false" --verify-diagnostics -o %t
+// RUN: minimlir-opt %s --lower-affine --optimize-loops="remarks threads=false" --verify-diagnostics | filecheck %s
 
+// CHECK-LABEL: @conditional_store
+// CHECK-NOT: vector.store
+// CHECK: vector.maskedstore
 func.func @conditional_store(%x: memref<99xf32>, %limit: f32) {
-  // expected-remark @below {{vectorised the loop over %i by 8, under masks}}
+  // expected-remark @below {{vectorised the loop over %i by 8}}
   affine.for %i = 0 to 99 {
     %v = affine.load %x[%i] : memref<99xf32>
     %above = arith.cmpf ogt, %v, %limit : f32
@@ -12,8 +15,11 @@ func.func @conditional_store(%x: memref<99xf32>, %limit: f32) {
   return
 }
 
+// CHECK-LABEL: @both_arms
+// CHECK-NOT: vector.maskedstore
+// CHECK: vector.store
 func.func @both_arms_store_so_no_mask_is_needed(%x: memref<99xf32>, %a: f32, %b: f32) {
-  // expected-remark-re @below {{vectorised the loop over %i by 8{{$}}}}
+  // expected-remark @below {{vectorised the loop over %i by 8}}
   affine.for %i = 0 to 99 {
     %v = affine.load %x[%i] : memref<99xf32>
     %above = arith.cmpf ogt, %v, %a : f32
@@ -27,7 +33,7 @@ func.func @both_arms_store_so_no_mask_is_needed(%x: memref<99xf32>, %a: f32, %b:
 }
 
 func.func @square_until_large(%x: memref<99xf32>, %limit: f32) {
-  // expected-remark @below {{vectorised the loop over %i by 16, under masks}}
+  // expected-remark @below {{vectorised the loop over %i by 16}}
   affine.for %i = 0 to 99 {
     %v = affine.load %x[%i] : memref<99xf32>
     %large = scf.while (%w = %v) : (f32) -> f32 {
@@ -44,7 +50,7 @@ func.func @square_until_large(%x: memref<99xf32>, %limit: f32) {
 }
 
 func.func @argmax(%x: memref<999xf32>, %least: f32, %none: index) -> index {
-  // expected-remark @below {{vectorised the search over %i by 16}}
+  // expected-remark @below {{vectorised the loop over %i by 16}}
   %found:2 = affine.for %i = 0 to 999 iter_args(%best = %least, %at = %none) -> (f32, index) {
     %v = affine.load %x[%i] : memref<999xf32>
     %better = arith.cmpf ogt, %v, %best : f32
@@ -56,7 +62,7 @@ func.func @argmax(%x: memref<999xf32>, %least: f32, %none: index) -> index {
 }
 
 func.func @assertion_before_the_store(%x: memref<99xi32>, %limit: i32) {
-  // expected-remark @below {{vectorised the loop over %i by 8, with its assertions}}
+  // expected-remark @below {{vectorised the loop over %i by 8}}
   affine.for %i = 0 to 99 {
     %v = affine.load %x[%i] : memref<99xi32>
     %below = arith.cmpi slt, %v, %limit : i32
@@ -79,7 +85,7 @@ func.func @assertion_after_the_store(%x: memref<99xi32>, %limit: i32) {
 
 func.func @one_row_of_a_table(%ids: memref<index>, %table: memref<9x99xf32>, %y: memref<99xf32> {llvm.noalias}) {
   %c9 = arith.constant 9 : index
-  // expected-remark @below {{moved assertions out of a loop; vectorised the loop over %i by 8}}
+  // expected-remark @below {{moved assertions out of %i; vectorised the loop over %i by 8}}
   affine.for %i = 0 to 99 {
     %row = affine.load %ids[] : memref<index>
     %exists = arith.cmpi ult, %row, %c9 : index

@@ -1,7 +1,7 @@
 // RUN: minimlir-opt %s --convert-linalg-to-loops --lower-affine --optimize-loops="remarks vector-bits=512 registers=32" --verify-diagnostics -o %t
 
 func.func @product(%a: memref<?x?xf32>, %b: memref<?x?xf32>, %c: memref<?x?xf32> {llvm.noalias}) {
-  // expected-remark-re @below {{{{.*}}packed panels 64 wide{{.*}}register tile of 6x64; runs on several threads}}
+  // expected-remark-re @below {{{{.*}}tiled d1 by 64{{.*}}packed %b{{.*}}interleaved 6 iterations over d0}}
   linalg.matmul ins(%a, %b : memref<?x?xf32>, memref<?x?xf32>) outs(%c : memref<?x?xf32>)
   return
 }
@@ -25,7 +25,7 @@ func.func @shift(%x: memref<101xf32>) {
 }
 
 func.func @rows_of_a_flat_buffer_do_not_meet(%x: memref<9000xi8>, %v: i8) {
-  // expected-remark @below {{vectorised the loop over %j by 64; runs on several threads}}
+  // expected-remark @below {{vectorised the loop over %j by 64; runs %i on several threads}}
   affine.for %i = 0 to 90 {
     affine.for %j = 0 to 100 {
       affine.store %v, %x[%i * 100 + %j] : memref<9000xi8>
@@ -35,7 +35,7 @@ func.func @rows_of_a_flat_buffer_do_not_meet(%x: memref<9000xi8>, %v: i8) {
 }
 
 func.func @ordered_sums(%x: memref<99x99xf32>, %y: memref<99xf32> {llvm.noalias}, %zero: f32) {
-  // expected-remark @below {{its floating-point reduction must keep its order; jammed 8 iterations over %i}}
+  // expected-remark @below {{its floating-point reduction must keep its order; interleaved 8 iterations over %i}}
   affine.for %i = 0 to 99 {
     %sum = affine.for %j = 0 to 99 iter_args(%old = %zero) -> f32 {
       %v = affine.load %x[%i, %j] : memref<99x99xf32>
@@ -48,7 +48,7 @@ func.func @ordered_sums(%x: memref<99x99xf32>, %y: memref<99xf32> {llvm.noalias}
 }
 
 func.func @scratch_is_private(%x: memref<99xf32>) {
-  // expected-remark @below {{runs on several threads}}
+  // expected-remark @below {{runs %i on several threads}}
   affine.for %i = 0 to 99 {
     %scratch = memref.alloc() : memref<f32>
     %v = affine.load %x[%i] : memref<99xf32>

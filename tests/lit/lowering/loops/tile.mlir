@@ -1,12 +1,12 @@
-// RUN: minimlir-opt %s --lower-affine --canonicalize --tile-loops | filecheck %s
-// RUN: minimlir-opt %s --lower-affine --canonicalize --tile-loops --vectorize-loops=vector-bits=128 --parallelize-loops | filecheck %s --check-prefix=ALL
+// RUN: minimlir-opt %s --lower-affine --optimize-loops=threads=false | filecheck %s
+// RUN: minimlir-opt %s --lower-affine --optimize-loops=vector-bits=128 | filecheck %s --check-prefix=ALL
 
 // CHECK-LABEL: @negated_transpose(
 // CHECK: scf.for {{.*}} step %c32
 // CHECK: scf.for {{.*}} step %c32
 // CHECK: %[[TILE:.*]] = memref.alloc() {alignment = 64 : i64} : memref<32x32xf64>
 // CHECK: memref.copy
-// CHECK: memref.load %[[TILE]]
+// CHECK: vector.load
 // CHECK: memref.dealloc %[[TILE]]
 // ALL: scf.parallel
 // ALL: arith.negf %{{.*}} : vector<2xf64>

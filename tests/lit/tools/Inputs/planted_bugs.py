@@ -22,12 +22,16 @@ def wrong_stride(root):
 @register_pass("dropped-guard")
 def dropped_guard(root):
     """Promote accumulators, but load them even if the loop has no iteration."""
-    with patch("minimlir.lowering.optimize.loops.promote.value_of", lambda b, _: b.constant(TRUE)):
-        run_passes(root, "promote-accumulators")
+
+    def always_runs(b, test):
+        return b.constant(TRUE)
+
+    with patch("minimlir.lowering.loops.transforms.promotion.value_of", always_runs):
+        run_passes(root, "optimize-loops")
 
 
 @register_pass("illegal-interchange")
 def illegal_interchange(root):
     """Interchange loops whatever their dependences."""
     with patch("minimlir.lowering.loops.transforms.reorder.require_order_kept", lambda *_: None):
-        run_passes(root, "interchange-loops")
+        run_passes(root, "optimize-loops")

@@ -1,4 +1,4 @@
-// RUN: minimlir-opt %s --prepare-loops --promote-accumulators | filecheck %s
+// RUN: minimlir-opt %s --optimize-loops | filecheck %s
 
 // CHECK-LABEL: @tiny_loop_unrolls(
 // CHECK-NOT: scf.for
@@ -19,8 +19,9 @@ func.func @tiny_loop_unrolls(%m: memref<6xi8>, %v: i8) {
 // CHECK-LABEL: @total(
 // CHECK: %[[RUNS:.*]] = arith.cmpi sgt, %arg2, %c0
 // CHECK: %[[FIRST:.*]] = scf.if %[[RUNS]]
-// CHECK: %[[LAST:.*]] = scf.for {{.*}} iter_args(%{{.*}} = %[[FIRST]])
+// CHECK: scf.for
 // CHECK-NOT: %arg1
+// CHECK: %[[LAST:.*]] = vector.reduction <add>, %{{.*}}, %[[FIRST]]
 // CHECK: scf.if %[[RUNS]]
 // CHECK-NEXT: memref.store %[[LAST]], %arg1[]
 func.func @total(%m: memref<?xi32>, %total: memref<i32> {llvm.noalias}, %n: index) {

@@ -12,7 +12,6 @@ from minimlir.lowering.analysis.accesses import ElementAccess, accesses, other_e
 from minimlir.lowering.analysis.dependence import Dependences
 from minimlir.lowering.analysis.linear import Linear
 from minimlir.lowering.analysis.nests import (
-    all_loops,
     counts_by_one,
     inner_loops,
     is_rectangular,
@@ -22,54 +21,59 @@ from minimlir.lowering.analysis.origins import has_distinct_elements
 from minimlir.lowering.builders.indices import as_number
 from minimlir.lowering.builders.loops import carry
 from minimlir.lowering.builders.numbers import all_of, lift, value_of
-from minimlir.lowering.optimize.tuning import Tuning, loop_pass
+
+from .legality import Forbidden, require_scf_for
 
 
-@loop_pass
-def promote(root: Op, tuning: Tuning) -> None:
-    for loop in all_loops(root):
-        is_innermost = counts_by_one(loop) and not inner_loops(loop)
-        if is_innermost and _hoist_assertions(loop):
-            tuning.remark(loop, "moved assertions out of a loop")
-        if other_effect(loop):
-            continue
-        for load, store in _recurrences(loop) if is_innermost else ():
-            tuning.remark(loop, f"carried the last element of {load.memref.name} in a register")
-            _carry_last_stored(loop, load, store)
-        found = accesses(loop)
-        groups: dict[tuple[object, ...], list[ElementAccess]] = {}
-        for access in found:
-            if _always_runs(access.op, loop) and not any(map(loop.contains, _address(access))):
-                groups.setdefault((access.op.block, *_address(access)), []).append(access)
-        if not groups:
-            continue
-        dependences, chosen = Dependences(loop), []
-        for group in groups.values():
-            if (
-                group[0].op.parent is loop
-                and inner_loops(loop)
-                and not any(a.writes for a in group)
-            ):
-                continue  # Here the load costs little. Moved out, it would end a band.
-            others = [access for access in found if access not in group]
-            if not any(dependences.may_conflict(a.op, b.op) for a in group for b in others):
-                if any(access.writes for access in group):
-                    tuning.remark(
-                        loop,
-                        f"kept an element of {group[0].memref.name or 'a memref'} in a register",
-                    )
-                chosen.append([access.op for access in group])
-        for ops in chosen:
-            _promote(loop, ops)
+def promote(loop: For) -> None:
+    """Keep in a register each element that every iteration uses, or that the last one stored.
+
+    for k: c[i] += a[k]   ->   s = c[i];  for k: s += a[k];  c[i] = s
+    """
+    require_scf_for(loop, "promote")
+    if op := other_effect(loop):
+        raise Forbidden(loop, "promote", f"it holds a '{op.name}'")
+    recurrences = _recurrences(loop) if counts_by_one(loop) and not inner_loops(loop) else []
+    for load, store in recurrences:
+        _carry_last_stored(loop, load, store)
+    for ops in (groups := _invariant_elements(loop)):
+        _promote(loop, ops)
+    if not recurrences and not groups:
+        raise Forbidden(loop, "promote", "it has no element that could stay in a register")
 
 
-def _hoist_assertions(loop: For) -> bool:
-    """Those that come before any store, and fail in the first iteration or never, with their loads.
+def _invariant_elements(loop: For) -> list[list[memref.Load | memref.Store]]:
+    """The accesses to each element that every iteration uses, and uses in no other way."""
+    found, groups = accesses(loop), dict[tuple[object, ...], list[ElementAccess]]()
+    for access in found:
+        if _always_runs(access.op, loop) and not any(map(loop.contains, _address(access))):
+            groups.setdefault((access.op.block, *_address(access)), []).append(access)
+    # A load between two loops costs little. Moved out, it would end a band.
+    candidates = [
+        group
+        for group in groups.values()
+        if group[0].op.parent is not loop or not inner_loops(loop) or any(a.writes for a in group)
+    ]
+    if not candidates:
+        return []
+    dependences = Dependences(loop)
+    return [
+        [access.op for access in group]
+        for group in candidates
+        if not any(
+            dependences.may_conflict(a.op, b.op) for a in group for b in found if b not in group
+        )
+    ]
+
+
+def hoist_assertions(loop: For) -> None:
+    """Move out those that precede every store, and fail in the first iteration or never.
 
     for j: k = ids[i]; assert k < n; S(k, j)  ->  if it runs: k = ids[i]; assert k < n; for j: S
     """
-    if {*map(type, other_effects(loop))} != {cf.Assert}:
-        return False
+    require_scf_for(loop, "hoist assertions")
+    if not counts_by_one(loop) or {*map(type, other_effects(loop))} != {cf.Assert}:
+        raise Forbidden(loop, "hoist assertions", "it must count by one, and only load and store")
     dependences, stores = Dependences(loop), loop.find(memref.Store)
     moved: list[Op] = []
     for op in loop.body.entry.body:
@@ -82,7 +86,7 @@ def _hoist_assertions(loop: For) -> bool:
         if is_fixed and not (is_load and any(dependences.may_conflict(op, x) for x in stores)):
             moved.append(op)
     if not any(isinstance(op, cf.Assert) for op in moved):
-        return False
+        raise Forbidden(loop, "hoist assertions", "none is the same in every iteration")
     b = Builder().move_before(loop)
     runs = value_of(b, lift(b, loop.lower) < lift(b, loop.upper))
     guard = scf.build_if(b, runs, lambda: loop.results, lambda: loop.inits)
@@ -90,7 +94,6 @@ def _hoist_assertions(loop: For) -> bool:
         old.replace_uses(new, lambda user: user.parent is not guard)
     for op in *moved, loop:
         guard.then.entry.insert(op, guard.then.entry.terminator)
-    return True
 
 
 def _recurrences(loop: For) -> list[tuple[ElementAccess, ElementAccess]]:
@@ -99,14 +102,14 @@ def _recurrences(loop: For) -> list[tuple[ElementAccess, ElementAccess]]:
     stores, before = [a for a in found if a.writes], {index: Linear.of(index) - 1}
     at: dict[tuple[object, ...], list[ElementAccess]] = {}
     for access in found:
-        at.setdefault((access.memref, *access.subscripts), []).append(access)
+        at.setdefault((access.buffer, *access.subscripts), []).append(access)
     pairs = [
         (load, store)
         for store in stores
-        for load in at.get((store.memref, *(x.replace(before) for x in store.subscripts)), ())
+        for load in at.get((store.buffer, *(x.replace(before) for x in store.subscripts)), ())
         if not load.writes and load.subscripts != store.subscripts
         if load.op.parent is loop is store.op.parent and store.depends_only_on([loop], loop)
-        if has_distinct_elements(store.memref)
+        if has_distinct_elements(store.buffer)
     ]
     dependences = Dependences(loop) if pairs else None
     return [
@@ -120,7 +123,7 @@ def _recurrences(loop: For) -> list[tuple[ElementAccess, ElementAccess]]:
 def _carry_last_stored(loop: For, load: ElementAccess, store: ElementAccess) -> None:
     b, start = Builder().move_before(loop), {loop.induction: Linear.of(loop.lower)}
     indices = [value_of(b, as_number(b, each.replace(start))) for each in load.subscripts]
-    _, first = _load_if_run([loop], load.memref, indices, b)
+    _, first = _load_if_run([loop], load.buffer, indices, b)
     (last,), _ = carry(loop, [first])
     loop.body.entry.terminator.set_operands([*loop.yielded, store.op.operands[0]])
     load.op.results[0].replace_uses(last)
@@ -128,7 +131,7 @@ def _carry_last_stored(loop: For, load: ElementAccess, store: ElementAccess) -> 
 
 
 def _address(access: ElementAccess) -> list[Value]:
-    return [access.memref, *access.op.indices]
+    return [access.buffer, *access.op.indices]
 
 
 def _always_runs(op: Op, outer: For) -> bool:

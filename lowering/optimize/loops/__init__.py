@@ -1,1 +1,0 @@
-"""Which transformations to apply to each loop nest."""

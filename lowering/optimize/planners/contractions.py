@@ -1,0 +1,79 @@
+"""Finds the loops of which a tile of results can stay in registers, as in a matrix product."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from itertools import permutations
+from math import prod
+from typing import NamedTuple
+
+from minimlir.dialects.scf import For
+from minimlir.lowering.analysis.accesses import ElementAccess, lane_bits
+from minimlir.lowering.analysis.nest_summary import NestSummary
+from minimlir.lowering.analysis.nests import at_most, inner_loops, loops_between
+from minimlir.lowering.optimize.cost import UNKNOWN_TRIPS, RegisterTile, Shape, innermost_cost
+from minimlir.lowering.optimize.target import Target
+
+
+class Contraction(NamedTuple):
+    """Some reduction reads values that all `rows` share, and values that all `columns` share."""
+
+    columns: For
+    rows: For
+    parallel: Sequence[For]
+    """All the loops that choose a result. The others are the reduction's."""
+
+    def shared_loads(self, top: For, summary: NestSummary) -> list[ElementAccess]:
+        """Those in `top` that move with the column and the reduction, but not with the row."""
+        return [
+            load
+            for load in summary.accesses(top)
+            if not load.writes
+            if summary.moves(load, self.columns) and not summary.moves(load, self.rows)
+            if any(summary.moves(load, loop) for loop in self.sums(top, load))
+        ]
+
+    def sums(self, top: For, load: ElementAccess) -> list[For]:
+        return [loop for loop in loops_between(top, load.op) if loop not in self.parallel]
+
+
+def result_loops(loops: Sequence[For], summary: NestSummary) -> list[For]:
+    """The loops of a band that move every store of its last."""
+    stores = summary.stores(loops[-1])
+    return [loop for loop in loops if all(summary.moves(store, loop) for store in stores)]
+
+
+def find_contraction(
+    loops: Sequence[For],
+    summary: NestSummary,
+    target: Target,
+    parallel: Sequence[For] | None = None,
+) -> Contraction | None:
+    """The cheapest register tile that two of a band's `parallel` loops make.
+
+    By default they are its `result_loops`, whether or not their iterations are independent.
+    """
+    parallel = result_loops(loops, summary) if parallel is None else parallel
+    if len(parallel) < 2 or (len(parallel) == len(loops) and not inner_loops(loops[-1])):
+        return None
+    top, stores = loops[0], summary.stores(loops[-1])
+    pairs = permutations(reversed(parallel), 2)
+    shared = {pair: Contraction(*pair, parallel).shared_loads(top, summary) for pair in pairs}
+
+    def cost(choice: Contraction) -> tuple[float, int]:
+        columns, rows, _ = choice
+        loads, varying = shared[columns, rows], summary.varying_if_innermost(columns)
+        shape = Shape(
+            columns.trip_count,
+            rows.trip_count,
+            prod(at_most(loop) or UNKNOWN_TRIPS for loop in choice.sums(top, loads[0])),
+            all(store.stride(columns, varying) == 1 for store in stores),
+            all(load.stride(columns, varying) == 1 for load in loads),
+        )
+        tile = RegisterTile.of(target, lane_bits(columns))
+        return tile.cost(shape), innermost_cost(columns, stores, summary)
+
+    choices = (
+        Contraction(a, b, parallel) for (a, b), loads in shared.items() if loads and shared[b, a]
+    )
+    return min(choices, key=cost, default=None)

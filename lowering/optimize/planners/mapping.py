@@ -1,0 +1,280 @@
+"""Plans which loops of a nest run as vector lanes, which are interleaved, and which on threads."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from math import prod
+
+from minimlir.dialects import scf
+from minimlir.dialects.scf import For
+from minimlir.ir.types import bit_width
+from minimlir.lowering.analysis.accesses import ElementAccess, lane_bits, varying_in
+from minimlir.lowering.analysis.dependence import Dependences
+from minimlir.lowering.analysis.nest_summary import NestSummary
+from minimlir.lowering.analysis.nests import (
+    at_most,
+    counts_by_one,
+    effectful_ops,
+    inner_loops,
+    is_affine_in,
+    is_rectangular,
+    is_tile,
+    name_of,
+    nest_of,
+)
+from minimlir.lowering.analysis.origins import may_alias
+from minimlir.lowering.loops.transforms.interleave import why_not_interleaved
+from minimlir.lowering.loops.transforms.mapping import why_not_parallel
+from minimlir.lowering.loops.transforms.vectorize import Vectorization, why_not_vectorized
+from minimlir.lowering.loops.transforms.vectorize.search import is_search
+from minimlir.lowering.loops.transforms.vectorize.sliding import sliding_rows
+from minimlir.lowering.loops.transforms.vectorize.streaming import (
+    STREAMED_ROW_BYTES,
+    streamed_store,
+)
+from minimlir.lowering.optimize import cost
+from minimlir.lowering.optimize.cost import CHAINS, affordable_copies, has_long_latency
+from minimlir.lowering.optimize.target import LINE_BYTES, Target
+from minimlir.lowering.schedule.apply import Scheduler
+from minimlir.lowering.schedule.steps import Handle, Step
+
+from . import Plan
+
+_UPDATES = 4
+"""So many updates of one row share its load and its store."""
+_SEARCHED_VECTORS, _SHORTEST_SEARCH = 2, 256
+"""Early in a search the best so far changes often, so a short one has little to skip."""
+_NARROWEST_SHUFFLED = 32
+"""Narrower lanes take several instructions to shuffle."""
+
+
+def map_nest(s: Scheduler, nest: For, target: Target) -> Plan:
+    """The mapping of each loop. Unroll-and-jam is applied on the way, as it makes new loops."""
+    planner = _Planner(s, target)
+    tops = planner.visit(nest)
+    plan = [
+        Step("vectorize", [loop], {key: n for key, n in how._asdict().items() if n})
+        for loop, how in planner.vectorized.items()
+    ]
+    plan += (Step("interleave", [x], {"copies": n}) for x, n in planner.interleaved.items())
+    return plan + planner.parallelize(tops) if target.threads else plan
+
+
+class _Planner:
+    def __init__(self, scheduler: Scheduler, target: Target) -> None:
+        self.scheduler, self.target = scheduler, target
+        self.vectorized: dict[For, Vectorization] = {}
+        self.interleaved: dict[For, int] = {}
+
+    @property
+    def summary(self) -> NestSummary:
+        return self.scheduler.summary
+
+    def visit(self, loop: For, is_jammed: bool = False) -> list[For]:
+        """Plan the loop and those inside it. Gives the loops that then stand in its place."""
+        inner = inner_loops(loop)
+        if not inner:
+            self._innermost(loop, is_jammed)
+        elif len(inner) == 1 and self._register_tile(loop, inner[0]):
+            pass
+        elif self._suits_outer(loop):
+            carried = max(len(each.inits) for each in loop.find(For)) or 1
+            spare = max(1, min(CHAINS, self.target.registers // 4 // carried))
+            self.vectorized[loop] = self._outer(loop, 2 if has_long_latency(loop) else spare)
+        elif (
+            not loop.inits and not any(map(inner_loops, inner)) and any(map(self._is_chain, inner))
+        ):
+            return self._overlap_chains(loop)
+        elif self._updates_one_row(loop):
+            return self._jam(loop, affordable_copies(loop, _UPDATES))
+        else:
+            for each in inner:
+                self.visit(each)
+        return [loop]
+
+    def _lanes(self, loop: For, vectors: int) -> int:
+        """Enough for `vectors` registers, but no more than a short loop can fill."""
+        lanes, trips = vectors * self.target.lanes(lane_bits(loop)), at_most(loop)
+        lanes = 1 << lanes.bit_length() - 1
+        return lanes if trips is None else min(lanes, 1 << max(trips - 1, 1).bit_length())
+
+    def _gathers(self, loop: For, within: Sequence[For]) -> bool:
+        """Whether an access in the loops `within` would need a gather or a scatter."""
+        accesses = (access for each in within for access in self.summary.accesses(each))
+        return any(self.summary.stride(access, loop) not in (0, 1) for access in accesses)
+
+    # Innermost loops.
+
+    def _innermost(self, loop: For, is_jammed: bool) -> None:
+        if not is_jammed and self._is_long_search(loop):  # Jammed rows could not each skip.
+            self.vectorized[loop] = Vectorization(self._lanes(loop, _SEARCHED_VECTORS))
+        elif self._reduces_a_column(loop):
+            self.vectorized[loop] = Vectorization(min(self._lanes(loop, 1), CHAINS))
+        elif reason := self._why_not_innermost(loop):
+            self.scheduler.remark(loop, f"left the loop over {name_of(loop)} to LLVM: {reason}")
+        else:
+            is_free_sum = loop.inits and not (
+                self.summary.is_serial(loop) or has_long_latency(loop)
+            )
+            lanes = self._lanes(
+                loop, 2 if loop.find(scf.While) else CHAINS // 2 if is_free_sum else 1
+            )
+            # Jammed rows keep in step, so they cannot each start at an aligned address.
+            stream = 0 if is_jammed else self._streamed_bytes(loop, lanes)
+            self.vectorized[loop] = Vectorization(lanes, 0, stream, self._sliding_rows(loop, lanes))
+
+    def _why_not_innermost(self, loop: For) -> str | None:
+        if at_most(loop) == 1:
+            return "it runs once at most"
+        if is_search(loop):
+            return "each iteration needs a value from the one before"
+        if reason := why_not_vectorized(loop, Vectorization(2), self.summary):
+            return reason
+        if self.summary.is_serial(loop) and not has_long_latency(loop):
+            return "its floating-point reduction must keep its order"
+        if self._gathers(loop, [loop]) and not has_long_latency(loop):  # LLVM knows their cost.
+            return "its accesses are not contiguous"
+        return None
+
+    def _is_long_search(self, loop: For) -> bool:
+        is_long = (at_most(loop) or _SHORTEST_SEARCH) >= _SHORTEST_SEARCH
+        return is_long and is_search(loop) and not self._gathers(loop, [loop])
+
+    def _reduces_a_column(self, loop: For) -> bool:
+        """In any order. Loading lane by lane keeps more cache misses in flight than LLVM's loop."""
+        summary = self.summary
+        if not loop.inits or summary.is_serial(loop) or has_long_latency(loop):
+            return False
+        found = summary.accesses(loop)
+        return (
+            all(not each.writes and summary.stride(each, loop) is not None for each in found)
+            and any(cost.access_cost(each, loop, summary) >= cost.FAR for each in found)
+            and not why_not_vectorized(loop, Vectorization(2), summary)
+        )
+
+    def _streamed_bytes(self, loop: For, lanes: int) -> int:
+        """The threshold for streaming; 0 unless it may fill much that its nest never reads."""
+        if not (found := streamed_store(loop)):
+            return 0
+        buffer, nest, least = found.store.buffer, nest_of(loop), cost.streamed_bytes(self.target)
+        size = bit_width(buffer.type) // 8
+        total = size * prod(least if x.trip_count is None else x.trip_count for x in found.loops)
+        is_short = (at_most(loop) or STREAMED_ROW_BYTES) * size < STREAMED_ROW_BYTES
+        if total < least or is_short or lanes * size < 16:
+            return 0
+        reads = (each.buffer for each in Dependences(nest).accesses if not each.writes)
+        return 0 if any(not each or may_alias(each, buffer, nest) for each in reads) else least
+
+    def _sliding_rows(self, loop: For, lanes: int) -> int:
+        """A vector as wide as a cache line nearly always straddles two, so is better shuffled."""
+        bits, target = lane_bits(loop), self.target
+        if bits < _NARROWEST_SHUFFLED or not lanes * bits == target.vector_bits >= 8 * LINE_BYTES:
+            return 0
+        return min(len(sliding_rows(loop, lanes)), target.registers // 2)
+
+    # Outer loops.
+
+    def _suits_outer(self, loop: For) -> bool:
+        """Whether vectors serve `loop` better than they would the loops inside it."""
+        inner, summary = inner_loops(loop), self.summary
+        if not inner or loop.inits:
+            return False
+        innermost = [each for each in loop.find(For) if not inner_loops(each)]
+        if self._gathers(loop, inner):
+            # Moving elements one by one pays only where each step waits long for the one before.
+            is_even = all(summary.stride(each, loop) is not None for each in summary.accesses(loop))
+            waits = (summary.reductions(x) is None and has_long_latency(x) for x in innermost)
+            pays = is_even and any(waits)
+        else:
+            stuck = (summary.is_serial(x) or self._why_not_innermost(x) for x in innermost)
+            pays = is_tile(loop) or any(stuck)
+        return pays and not why_not_vectorized(loop, Vectorization(2), summary)
+
+    def _outer(self, loop: For, vectors: int) -> Vectorization:
+        lanes, tail = self._lanes(loop, vectors), self._lanes(loop, 1)
+        return Vectorization(lanes, tail if tail < lanes else 0)
+
+    def _register_tile(self, rows: For, columns: For) -> bool:
+        """Interleave rows that load the same vectors, if there are such. Tells whether it did."""
+        if not (shared := self._shared_loads(rows, columns)) or not self._suits_outer(columns):
+            return False
+        tile = cost.RegisterTile.of(self.target, lane_bits(columns))
+        how = self._outer(columns, tile.vectors)
+        if why_not_interleaved(rows, {columns: how}, self.summary):
+            return False
+        tile = tile._replace(height=max(1, tile.height - (len(shared) - 1)))
+        self.vectorized[columns] = how
+        self.interleaved[rows] = affordable_copies(rows, tile.height_for(rows.trip_count))
+        return True
+
+    def _shared_loads(self, rows: For, columns: For) -> list[ElementAccess]:
+        """The vectors that are loaded in a loop further in, and that all rows have in common."""
+        loads = [load for inner in inner_loops(columns) for load in self.summary.accesses(inner)]
+        across = varying_in(rows, steady=[columns] if is_tile(columns) else []) if loads else set()
+        return [
+            a for a in loads if a.stride(rows, across) == 0 and self.summary.stride(a, columns) == 1
+        ]
+
+    def _is_chain(self, loop: For) -> bool:
+        return self.summary.is_serial(loop) and not self._is_long_search(loop)
+
+    def _overlap_chains(self, loop: For) -> list[For]:
+        """An inner loop waits on its own last result, so several of them should run at once."""
+        copies = affordable_copies(loop, CHAINS // 2 if has_long_latency(loop) else CHAINS)
+        if copies > 1 and not why_not_interleaved(loop, {}, self.summary):
+            self.interleaved[loop] = copies
+            for each in inner_loops(loop):
+                self.visit(each, is_jammed=True)
+            return [loop]
+        serial = [x for x in inner_loops(loop) if x.parent is loop and self.summary.is_serial(x)]
+        has_common_range = counts_by_one(loop) and any(is_affine_in(x, [loop]) for x in serial)
+        return self._jam(loop, copies if has_common_range else 1)
+
+    def _updates_one_row(self, loop: For) -> bool:
+        """As in `for k: for j: y[j] += a[k, j] * x[k]`. Updates can share a load and a store."""
+        inner, *others = inner_loops(loop)
+        if others or loop.inits or inner_loops(inner) or inner.parent is not loop:
+            return False
+        strides = {self.summary.stride(store, loop) for store in self.summary.stores(inner)}
+        return strides == {0} and counts_by_one(loop) and not self._why_not_innermost(inner)
+
+    def _jam(self, loop: For, copies: int) -> list[For]:
+        """Unroll and jam, then plan the inner loops. The remainder stays scalar."""
+        main, following = Handle(name_of(loop)), loop.next
+        step = Step("jam", [loop], {"factor": copies}, [main])
+        loops = [loop]
+        if is_jammed := copies > 1 and self.scheduler.attempt([step]):
+            op, loops = self.scheduler[main], []
+            while op is not following and op.next:
+                loops += [op] if isinstance(op, For) else []
+                op = op.next
+        for each in inner_loops(loops[0]):
+            if (at_most(each) or copies) >= copies:
+                self.visit(each, is_jammed)
+        return loops
+
+    # Threads.
+
+    def parallelize(self, loops: Sequence[For]) -> Plan:
+        """The outermost independent loops, each with those inside that can share the work too."""
+        plan, pending = [], [*loops]
+        for loop in pending:
+            is_mapped = loop in self.vectorized or loop in self.interleaved
+            if not why_not_parallel(loop, self.summary):
+                plan.append(Step("parallelize", [loop] if is_mapped else self._shareable(loop)))
+            elif not is_mapped:
+                pending += inner_loops(loop)
+        return plan
+
+    def _shareable(self, top: For) -> list[For]:
+        """The innermost loop of all stays whole, for the sake of its vectors."""
+        loops = [top]
+        while [*map(type, effectful_ops(loops[-1]))] == [For]:
+            (inner,) = inner_loops(loops[-1])
+            is_mapped = inner in self.vectorized or inner in self.interleaved
+            if is_mapped or not inner_loops(inner) or not is_rectangular(top, [inner]):
+                break
+            if why_not_parallel(inner, self.summary):
+                break
+            loops.append(inner)
+        return loops

@@ -1,0 +1,113 @@
+"""Plans what stays in registers and in the caches: promotion, tiles and packed panels."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from math import prod
+
+from minimlir.dialects import cf
+from minimlir.dialects.scf import For
+from minimlir.ir.types import bit_width
+from minimlir.lowering.analysis.accesses import ElementAccess, lane_bits
+from minimlir.lowering.analysis.domains import always_runs
+from minimlir.lowering.analysis.nest_summary import NestSummary
+from minimlir.lowering.analysis.nests import (
+    at_most,
+    band,
+    bands,
+    counts_by_one,
+    inner_loops,
+    is_rectangular,
+    name_of,
+)
+from minimlir.lowering.loops.transforms.packing import why_not_packed
+from minimlir.lowering.loops.transforms.vectorize.widen import why_not_widened
+from minimlir.lowering.optimize import cost
+from minimlir.lowering.optimize.target import LINE_BYTES, Target
+from minimlir.lowering.schedule.apply import Scheduler
+from minimlir.lowering.schedule.steps import Handle, Step
+
+from . import Plan
+from .contractions import Contraction
+
+_SQUARE_BYTES = 4 * LINE_BYTES
+"""The side of a tile that is read across its rows."""
+
+
+def promote(loops: Sequence[For]) -> Iterator[Plan]:
+    """Keep in a register whatever can stay there, which always pays."""
+    for loop in loops:
+        if not inner_loops(loop) and loop.find(cf.Assert):
+            yield [Step("hoist_assertions", [loop])]
+        yield [Step("promote", [loop])]
+
+
+def tile_contraction(contraction: Contraction, summary: NestSummary, target: Target) -> Plan:
+    """Cut the columns into panels, each of which is packed once and then serves every row."""
+    columns, rows, _ = contraction
+    if not columns.chain or band(columns) != [columns, rows] or why_not_widened(rows):
+        return []
+    if not (is_rectangular(columns, [rows]) or always_runs(rows)):
+        return []  # A column that no row uses may not exist.
+    bits = lane_bits(columns)
+    width, panels = cost.RegisterTile.of(target, bits).width, Handle(f"{name_of(columns)}.tile")
+    plan = [Step("tile", [columns], {"sizes": [width]}, [panels]), Step("permute", [rows, columns])]
+    by_sums: dict[tuple[For, ...], list[ElementAccess]] = {}
+    for load in contraction.shared_loads(columns, summary):
+        by_sums.setdefault(tuple(contraction.sums(columns, load)), []).append(load)
+    depth = max(1, cost.panel_bytes(target) * 8 // (width * bits))
+    for sums, loads in by_sums.items():
+        loads = [x for x in loads if _gains_from_packing(x, contraction, sums, summary, target)]
+        fits = prod(depth + 1 if x.trip_count is None else x.trip_count for x in sums) <= depth
+        is_box = all(map(counts_by_one, sums)) and is_rectangular(columns, sums)
+        if loads and is_box and (fits or len(by_sums) == 1):
+            if not fits:
+                plan.append(Step("block", [panels, rows, columns, *sums], {"depth": depth}))
+            plan += (
+                Step("pack", [load.op, rows, *sums, columns])
+                for load in loads
+                if not why_not_packed(load, [*sums, columns], columns)
+            )
+    return plan
+
+
+def _gains_from_packing(
+    load: ElementAccess,
+    contraction: Contraction,
+    sums: Sequence[For],
+    summary: NestSummary,
+    target: Target,
+) -> bool:
+    """Not if the lines that a panel reads are whole, and stay in the cache as they lie."""
+    size, count = -(-bit_width(load.buffer.type) // 8), at_most(contraction.rows)
+    loops, tile = (contraction.columns, *sums), cost.RegisterTile.of(target, size * 8)
+    across, *down = (load.stride(loop, summary.varying_if_innermost(loop)) for loop in loops)
+    if across != 1:
+        return True
+    if count is not None and count <= 2 * tile.height:
+        return False  # Too few tiles would use it.
+    width = min(tile.width, at_most(contraction.columns) or tile.width)
+    return not cost.is_cached_unpacked(down, sums, size, width, target)
+
+
+def tile_transposes(s: Scheduler) -> Iterator[Plan]:
+    """Have a load that strides across the innermost loop transposed a square at a time."""
+    for loops in [*bands(s.scope)]:
+        if len(loops) < 2 or inner_loops(loops[-1]) or not is_rectangular(loops[-2], loops[-1:]):
+            continue
+        (rows, columns), summary = loops[-2:], s.summary
+        side = _SQUARE_BYTES * 8 // lane_bits(columns)
+        loads = [
+            load
+            for load in summary.accesses(columns)
+            if not load.writes and summary.stride(load, rows) == 1
+            if cost.access_cost(load, columns, summary) >= cost.FAR
+            if not why_not_packed(load, [rows, columns], rows)
+        ]
+        if not loads or any((at_most(loop) or side) < side // 4 for loop in (rows, columns)):
+            continue
+        if not (
+            summary.dependence(rows) or summary.dependence(columns) or why_not_widened(columns)
+        ):
+            packs = (Step("pack", [load.op, rows, rows, columns]) for load in loads)
+            yield [Step("tile", [rows, columns], {"sizes": [side, side]}), *packs]

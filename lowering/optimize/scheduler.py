@@ -1,0 +1,90 @@
+"""`--fuse-loops` and `--optimize-loops`: has the planners choose a schedule for each nest."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from functools import partial
+
+from minimlir.dialects import func
+from minimlir.ir import Op
+from minimlir.ir.diagnostics import Diagnostic, merging_remarks, report
+from minimlir.ir.location import Location
+from minimlir.ir.traits import LOOP
+from minimlir.lowering.analysis.nests import all_loops, bands, nests
+from minimlir.lowering.schedule.apply import Schedule, Scheduler, schedulable_nests, scheduling
+from minimlir.lowering.schedule.steps import Step
+
+from .planners import Plan, fusion, mapping, order, shape, tiling
+from .target import Target, takes_target
+
+
+@takes_target
+def fuse_loops(
+    root: Op, target: Target, *, remarks: bool = False, schedules: list[Schedule] | None = None
+) -> None:
+    for function in _functions(root):
+        record = _record(schedules, function, None)
+        with merging_remarks():
+            scheduler = Scheduler(function, record=record, remark=_remark if remarks else None)
+            fusion.fuse_neighbours(scheduler, target)
+
+
+@takes_target
+def schedule_loops(
+    root: Op, target: Target, *, remarks: bool = False, schedules: list[Schedule] | None = None
+) -> None:
+    for function in _functions(root):
+        for number, nest in enumerate(schedulable_nests(function)):
+            record = _record(schedules, function, number)
+            remark = partial(_remark, at=nest.loc) if remarks else None
+            with merging_remarks(), scheduling(nest, record=record, remark=remark) as scheduler:
+                schedule_nest(scheduler, target)
+
+
+def schedule_nest(s: Scheduler, target: Target) -> None:
+    """Plan and apply in four stages. Each plans from a summary of what the last has left."""
+
+    def attempt(plans: Iterable[Plan]) -> None:
+        for plan in plans:
+            s.attempt(plan)
+
+    def tidy(how: str) -> None:
+        if not s.is_tidy:
+            s.apply([Step(how)])
+
+    # Which loops there are.
+    attempt(shape.coalesce(s))
+    attempt(shape.untile(s, target))
+    attempt(shape.unroll(s, target))
+    tidy("canonicalize")
+    # Their order.
+    attempt(() if target.threads else order.tile_time(s, target))
+    attempt(order.distribute(s, target))
+    contractions = [*filter(None, (order.interchange(s, band, target) for band in bands(s.scope)))]
+    tidy("hoist")
+    attempt(order.free_innermost_loops(s))
+    # What stays in registers and in the caches. Promotion ends bands, so it follows their order.
+    attempt(tiling.promote(all_loops(s.scope)))
+    for contraction in contractions:
+        s.attempt(tiling.tile_contraction(contraction, s.summary, target))
+    attempt(tiling.tile_transposes(s))
+    tidy("hoist")
+    # Lanes and threads.
+    s.apply([step for nest in nests(s.scope) for step in mapping.map_nest(s, nest, target)])
+
+
+def _functions(root: Op) -> list[Op]:
+    return [*root.find(func.Func)] or [root]
+
+
+def _record(schedules: list[Schedule] | None, function: Op, nest: int | None) -> list[Step] | None:
+    if schedules is None:
+        return None
+    schedules.append(Schedule(function.props.get("sym_name", ""), nest, []))
+    return schedules[-1].steps
+
+
+def _remark(op: Op, text: str, at: Location | None = None) -> None:
+    """Say something about the nest that `op` is in."""
+    outermost = [op, *(outer for outer in op.ancestors() if outer.traits & LOOP)][-1]
+    report(Diagnostic("remark", at or outermost.loc, text))
