@@ -1,60 +1,70 @@
-"""Numbers that are affine expressions over SSA values, for the layout algebra."""
+"""Linear forms as numbers of the layout algebra, which end as one affine op each."""
 
 from __future__ import annotations
 
-import operator
-from collections.abc import Callable
+from typing import Any
 
 from minimlir.dialects import arith
 from minimlir.dialects.affine.compose import composed_apply
-from minimlir.ir import INDEX, AffineExpr, Builder, Mixed, Value
-from minimlir.ir.affine import Constant, Symbol
+from minimlir.dialects.affine.mapped import Inputs
+from minimlir.ir import INDEX, AffineExpr, Builder, Mixed
+from minimlir.ir.affine import Symbol, apply, expression
 from minimlir.ir.attributes import wrap
+from minimlir.lowering.analysis.linear import Linear, Product
 
 
-class Formula:
-    """`expr` over `values` as its symbols. It adds no op until it is lowered."""
+class AffineNumber:
+    """A `Linear` that is not constant. Its arithmetic adds no op, and wraps as an index does."""
 
-    def __init__(self, expr: AffineExpr, values: tuple[Value, ...], b: Builder) -> None:
-        self.expr, self.values, self.b = expr, values, b
+    def __init__(self, form: Linear, b: Builder) -> None:
+        self.form, self.b = form, b
 
-    def _with(self, other: Formula | int, how: Callable[..., AffineExpr]) -> Formula | int:
+    def _of(self, form: Linear) -> AffineNumber | int:
+        terms = {part: times for part, n in form.terms.items() if (times := wrap(n, INDEX))}
+        constant = wrap(form.constant, INDEX)
+        return AffineNumber(Linear(terms, constant), self.b) if terms else constant
+
+    def __add__(self, other: AffineNumber | int) -> AffineNumber | int:
+        return self._of(self.form + (other if isinstance(other, int) else other.form))
+
+    def __mul__(self, other: AffineNumber | int) -> AffineNumber | int:
         if isinstance(other, int):
-            expr, values = how(self.expr, wrap(other, INDEX)), self.values
-        else:
-            shifted: dict[AffineExpr, AffineExpr] = {
-                Symbol(i): Symbol(len(self.values) + i) for i in range(len(other.values))
-            }
-            expr, values = how(self.expr, other.expr.replace(shifted)), self.values + other.values
-        return expr.value if isinstance(expr, Constant) else Formula(expr, values, self.b)
+            return self._of(self.form * other)
+        return self._of(Linear({Product("*", self.form, other.form): 1}))
 
-    def __add__(self, other: Formula | int) -> Formula | int:
-        return self._with(other, operator.add)
-
-    def __mul__(self, other: Formula | int) -> Formula | int:
-        return self._with(other, operator.mul)
-
-    def __floordiv__(self, other: int) -> Formula | int:
-        return self._with(other, operator.floordiv)
+    def __floordiv__(self, other: int) -> AffineNumber | int:
+        return self._of(self.form // other)
 
     __radd__ = __add__
     __rmul__ = __mul__
 
-    def if_one(self, then: Formula | int, otherwise: Formula | int) -> Formula | int:
+    def if_one(self, then: AffineNumber | int, otherwise: AffineNumber | int) -> AffineNumber | int:
         b = self.b
         this, yes, no = (b.index(as_mixed(number)) for number in (self, then, otherwise))
         is_one = b.fold(arith.CmpI("eq", this, b.constant(1)))
         return lift(b, b.fold(arith.Select(is_one, yes, no)))
 
 
-def lift(b: Builder, item: Mixed) -> Formula | int:
-    return item if isinstance(item, int) else Formula(Symbol(0), (item,), b)
+def lift(b: Builder, item: Mixed) -> AffineNumber | int:
+    return item if isinstance(item, int) else AffineNumber(Linear({item: 1}), b)
 
 
-def as_mixed(number: Formula | int) -> Mixed:
-    """One `affine.apply` for the whole formula, unless it is a constant or a known value."""
+def as_expression(number: AffineNumber | int, inputs: Inputs) -> AffineExpr:
+    """Gives the number over symbols, whose values it adds to `inputs`."""
+
+    def combine(operator: Any, lhs: Any, rhs: Any) -> AffineExpr:
+        return apply(operator, expression(lhs), expression(rhs))
+
+    if isinstance(number, int):
+        return expression(number)
+    return expression(number.form.evaluate(lambda value: inputs.add(value, True), combine))
+
+
+def as_mixed(number: AffineNumber | int) -> Mixed:
+    """Emits one `affine.apply` for the whole number, unless it is a constant or a known value."""
     if isinstance(number, int):
         return number
-    if isinstance(number.expr, Symbol):
-        return number.values[number.expr.position]
-    return composed_apply(number.b, number.expr, number.values)
+    expr = as_expression(number, inputs := Inputs())
+    if isinstance(expr, Symbol):
+        return inputs.symbols[expr.position]
+    return composed_apply(number.b, expr, inputs.symbols)

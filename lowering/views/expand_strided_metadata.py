@@ -13,7 +13,7 @@ from minimlir.dialects.memref.canonicalize.buffers import with_source
 from minimlir.ir import DYNAMIC, Layout, MemRefType, Op, Value
 from minimlir.ir.layout import from_numbers, product
 from minimlir.ir.mixed import resolved
-from minimlir.lowering.builders.formulas import Formula, as_mixed, lift
+from minimlir.lowering.builders.formulas import AffineNumber, as_mixed, lift
 from minimlir.lowering.cleanup.affine_symbols import restate_symbols
 from minimlir.rewrite import Patterns, Replacement, Rewriter, apply_greedily
 
@@ -27,7 +27,7 @@ def expand_strided_metadata(root: Op) -> None:
     restate_symbols(root)
 
 
-def _as_operands(layout: Layout[Formula], type: MemRefType) -> Layout[Any]:
+def _as_operands(layout: Layout[AffineNumber], type: MemRefType) -> Layout[Any]:
     """The layout as constants and values. MLIR makes them in this order."""
     offset, sizes, strides = layout.refined(type.known)
     numbers: list[Any] = [
@@ -38,8 +38,8 @@ def _as_operands(layout: Layout[Formula], type: MemRefType) -> Layout[Any]:
 
 
 def _by_division(
-    view: memref.ExpandShape, source: Layout[Formula], layout: Layout[Formula]
-) -> Layout[Formula]:
+    view: memref.ExpandShape, source: Layout[AffineNumber], layout: Layout[AffineNumber]
+) -> Layout[AffineNumber]:
     """Where a group has one unknown size, MLIR derives it from the source, not from an operand."""
     sizes, strides = list(layout.sizes), list(layout.strides)
     for group, whole, stride in zip(view.groups, source.sizes, source.strides, strict=True):

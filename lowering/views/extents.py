@@ -9,30 +9,28 @@ from minimlir.dialects import affine
 from minimlir.dialects.affine.compose import composed
 from minimlir.dialects.affine.mapped import Inputs
 from minimlir.ir import AffineExpr, AffineMap, Builder, Extent, Layout, Mixed
-from minimlir.ir.affine import Constant, Dim, Operator, Symbol, apply, expression
+from minimlir.ir.affine import Constant, Dim, Operator, Symbol, apply
 from minimlir.ir.interval import Interval
 from minimlir.ir.layout import from_numbers
-from minimlir.lowering.builders.formulas import Formula, as_mixed
+from minimlir.lowering.builders.formulas import AffineNumber, as_expression, as_mixed
 
 _Range = Interval[AffineExpr] | None
 """None if it is not known."""
 
 
-def mixed_layout(layout: Layout[Formula]) -> Layout[Any]:
-    """With an int or a value for each formula."""
+def mixed_layout(layout: Layout[AffineNumber]) -> Layout[Any]:
+    """With an int or a value for each number."""
     numbers: list[Any] = [as_mixed(number) for number in layout.numbers]
     return from_numbers(numbers)
 
 
-def greatest(b: Builder, numbers: Iterable[Formula | int]) -> Mixed:
-    inputs, results = Inputs(), []
-    for number in numbers:
-        if isinstance(number, int):
-            results.append(expression(number))
-        else:
-            map = AffineMap.of(0, len(number.values), [number.expr])
-            results += inputs.absorb(affine.Applied(map, list(number.values)))
-    applied = composed(inputs.applied(results))
+def greatest(b: Builder, numbers: Iterable[AffineNumber | int]) -> Mixed:
+    inputs = Inputs()
+    return greatest_result(b, inputs.applied([as_expression(each, inputs) for each in numbers]))
+
+
+def greatest_result(b: Builder, applied: affine.Applied) -> Mixed:
+    applied = composed(applied)
     constants = applied.map.constants
     return max(constants) if constants else b.emit(affine.Max(*applied))
 

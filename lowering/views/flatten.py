@@ -12,7 +12,7 @@ from minimlir.ir import CHANGED, DYNAMIC, Builder, Layout, MemRefType, Mixed, Op
 from minimlir.ir.affine import fits_index
 from minimlir.ir.interfaces import Access
 from minimlir.ir.layout import row_major
-from minimlir.lowering.builders.formulas import Formula, as_mixed, lift
+from minimlir.lowering.builders.formulas import AffineNumber, as_mixed, lift
 from minimlir.rewrite import Patterns, Replacement, Rewriter, apply_greedily
 
 from .access import Movable, at
@@ -39,7 +39,9 @@ def _may_descend(type: MemRefType) -> bool:
     return bool(type.layout) and any(not isinstance(n, int) or n < 0 for n in type.known.strides)
 
 
-def _extent(b: Builder, layout: Layout[Formula], type: MemRefType) -> tuple[Formula | int, Mixed]:
+def _extent(
+    b: Builder, layout: Layout[AffineNumber], type: MemRefType
+) -> tuple[AffineNumber | int, Mixed]:
     """How many cells of the row come before element 0, and the row's length."""
     pairs = [*zip(layout.strides, layout.sizes, strict=True)]
     if _may_descend(type):

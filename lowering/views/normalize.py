@@ -16,13 +16,13 @@ from minimlir.ir.affine import Constant, Dim, expression
 from minimlir.ir.layout import row_major
 from minimlir.ir.symbols import referenced_symbols
 from minimlir.ir.types import INDEX, FunctionType, MemRefType
-from minimlir.lowering.builders.formulas import Formula, lift
+from minimlir.lowering.builders.formulas import lift
 from minimlir.lowering.builders.loops import enter_loop
 from minimlir.lowering.builders.overlap import copy_safely
 from minimlir.rewrite import Rewriter
 
 from .access import Movable
-from .extents import enclosing_shape, greatest, mixed_layout
+from .extents import enclosing_shape, greatest_result, mixed_layout
 
 Family = tuple[str, Type]
 """The values of one type in the function of one name."""
@@ -276,10 +276,8 @@ def _remake(op: memref.Allocation | memref.ReinterpretCast, plan: _Plan, b: Rewr
     old = _sizes(op, plan)
     # The box uses only the unknown sizes, and comes out negative if one of those is 0.
     symbols = () if plan.old.is_static else tuple(map(b.index, old))
-    box = [
-        size.value if isinstance(size, Constant) else greatest(b, [Formula(size, symbols, b), 0])
-        for size in plan.box
-    ]
+    maps = (AffineMap.of(0, len(symbols), [size, Constant(0)]) for size in plan.box)
+    box = [greatest_result(b, affine.Applied(map, [*symbols])) for map in maps]
     if isinstance(op, memref.ReinterpretCast):
         buffer = op.source
     else:
