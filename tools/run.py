@@ -77,21 +77,21 @@ def main() -> int:
 
 def _interpret(module: Op, entry: Op, printed: Sequence[Type], flags: Namespace) -> None:
     from minimlir.interpreter import Stop
+    from minimlir.interpreter.runner import RunnerMachine
     from minimlir.interpreter.values import known
-    from minimlir.interpreter.world import World
 
     sys.setrecursionlimit(_DEEPEST_PYTHON_CALL)
     # The result overtakes the scalars that are still buffered, as it does in compiled code.
-    world = World(module, is_buffered=bool(printed) and not sys.stdout.isatty())
+    machine = RunnerMachine(module, is_buffered=bool(printed) and not sys.stdout.isatty())
     try:
-        values = world.call(entry.props["sym_name"], [])
+        values = machine.call(entry.props["sym_name"], [])
         pairs = zip(printed, map(known, values), strict=False)
         _print_results(printed, [bool(value) if type is I1 else value for type, value in pairs])
     except Stop as stop:
         stop.op = stop.op or entry
         raise stop.located() from None
     finally:
-        world.flush()
+        machine.flush()
 
 
 def _print_results(types: Sequence[Type], values: Sequence[Any]) -> None:

@@ -21,7 +21,7 @@ def _any(b: Builder, conditions: list[Value]) -> Value:
 
 
 def simplify_deallocations(root: Op) -> None:
-    """Leave to run time only the comparisons that alias analysis cannot settle."""
+    """Leaves to run time only the comparisons that alias analysis cannot decide."""
     for op in root.find(bufferization.Dealloc):
         b = Rewriter().move_before(op)
         pairs = [

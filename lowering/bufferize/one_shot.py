@@ -218,12 +218,8 @@ class _Module:
                 values = uncast if len({*types_of(uncast)}) == 1 else values
                 types[n] = common_type(values)
             for op, value in zip(returns, values, strict=True):
-                _set_operand(op, n, self.b.move_before(op).fit(value, types[n]))
+                op.set_operand(n, self.b.move_before(op).fit(value, types[n]))
         function.function_type = FunctionType(function.function_type.inputs, tuple(types))
-
-
-def _set_operand(op: Op, position: int, value: Value) -> None:
-    op.set_operands([*op.operands[:position], value, *op.operands[position + 1 :]])
 
 
 def _anchor(op: Op) -> Op:
@@ -299,10 +295,8 @@ class _Rewriting:
                 sent_now = sender.operands[position]
                 self.b.move_before(sender)
                 is_moved = value in self.decisions.non_equivalent
-                _set_operand(
-                    sender,
-                    position,
-                    (self.b.fit if is_moved else self.b.cast)(sent_now, value.type),
+                sender.set_operand(
+                    position, (self.b.fit if is_moved else self.b.cast)(sent_now, value.type)
                 )
         if isinstance(op, scf.Forall) and op.results:
             for shared, result, init in zip(op.shared, op.results, op.inits, strict=True):
@@ -323,7 +317,7 @@ class _Rewriting:
             self._call(op)
         elif op.successors:
             for n in self.tensor_operands[op]:
-                _set_operand(op, n, b.cast(op.operands[n], memref_type(op.operands[n].type, False)))
+                op.set_operand(n, b.cast(op.operands[n], memref_type(op.operands[n].type, False)))
         elif not op.regions:
             self._apply_rule(op)
 
@@ -337,7 +331,7 @@ class _Rewriting:
             if copy := self.decisions.copies.pop((op, n), None):
                 if self.module.remarks and copy.has_elements:
                     report(copy.remark(op, n))
-                _set_operand(op, n, self.b.duplicate(op.operands[n], copy.has_elements))
+                op.set_operand(n, self.b.duplicate(op.operands[n], copy.has_elements))
 
     def _call(self, op: func.Call) -> None:
         b, given, summary = self.b, [*op.operands], self.module.summary_of(op)
@@ -364,11 +358,9 @@ class _Rewriting:
         for position, type in self.tensor_operands[op].items():
             buffer = op.operands[position]
             if made := buffer.producer(bufferization.ToBuffer):
-                _set_operand(op, position, made.tensor)
+                op.set_operand(position, made.tensor)
             else:
-                _set_operand(
-                    op, position, self.b.emit(bufferization.ToTensor(buffer, returns=type))
-                )
+                op.set_operand(position, self.b.emit(bufferization.ToTensor(buffer, returns=type)))
         self.b.move_after(op)
         for value in tensors(op.results):
             self._to_buffer(value)

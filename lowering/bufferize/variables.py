@@ -1,4 +1,4 @@
-"""The globals of ml_program as those of memref."""
+"""Rewrites the globals of ml_program as those of memref."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""`--canonicalize`."""
+"""`--canonicalize`: applies the folds and canonicalization patterns to a fixed point."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ from minimlir.rewrite.passes import PipelineError
 
 
 def resolve_result_dims(root: Op) -> None:
-    """Just the patterns that take the size of an op's result from its operands."""
+    """Applies just the patterns that take the size of an op's result from its operands."""
     patterns = Patterns()
     for kind in {type(op) for op in root.walk() if op.name in ("tensor.dim", "memref.dim")}:
         for rule in canonical[kind]:

@@ -1,4 +1,4 @@
-"""`--cse`: an op that repeats one which dominates it gives way to that one."""
+"""`--cse`: replaces each op by an equivalent one that dominates it."""
 
 from __future__ import annotations
 
@@ -24,14 +24,14 @@ from minimlir.rewrite.passes import UNCHANGED, Outcome
 
 
 def cse(root: Op) -> Outcome:
-    sharer = _Sharer()
-    run_task(sharer.visit_regions(root, {}))
-    for op in sharer.dead:
+    eliminator = _Eliminator()
+    run_task(eliminator.visit_regions(root, {}))
+    for op in eliminator.dead:
         op.erase()
-    return None if sharer.dead else UNCHANGED
+    return None if eliminator.dead else UNCHANGED
 
 
-class _Sharer:
+class _Eliminator:
     def __init__(self) -> None:
         self.dead: dict[Op, None] = {}
         self.summaries: Summaries = {}
@@ -110,7 +110,7 @@ def structure(op: Op, ignored: Container[Op] = ()) -> Hashable:
 
 
 def _key(op: Op) -> tuple[Hashable, ...]:
-    """Equal for ops that compute the same thing, regions aside."""
+    """The value-numbering key: equal for ops that compute the same thing, regions aside."""
     operands = sorted(op.operands, key=id) if op.traits & COMMUTATIVE else op.operands
     return *_signature(op), *operands
 

@@ -23,16 +23,16 @@ def sccp(root: Op) -> None:
     placed: dict[tuple[Block, Value], Value] = {}
     for value, constant in states.items():
         if constant and constant.op and value.users and value.constant is None:
-            home = _home(value.block, root)
-            if (home, constant) not in placed:
-                placed[home, constant] = home.insert(constant.op.clone(), home.first).result
-            value.replace_uses(placed[home, constant])
+            block = _constant_block(value.block, root)
+            if (block, constant) not in placed:
+                placed[block, constant] = block.insert(constant.op.clone(), block.first).result
+            value.replace_uses(placed[block, constant])
     for op in reversed(root.walk()):
         if op.results and not op.regions and all(map(states.get, op.results)) and is_dead(op):
             op.erase()
 
 
-def _home(block: Block, root: Op) -> Block:
+def _constant_block(block: Block, root: Op) -> Block:
     """Where the constants for a block go: at the top of its function."""
     while (op := block.parent) and op is not root and not op.traits & (ISOLATED | UNREGISTERED):
         block = op.block
@@ -88,7 +88,7 @@ class _Solver:
         return self.states
 
     def meet(self, value: Value, state: Value | None) -> None:
-        """Record one more thing that a value may be."""
+        """Lowers a value in the lattice, by one more thing that it may be."""
         if value in self.states and self.states[value] in (state, None):
             return
         self.states[value] = None if value in self.states else state

@@ -17,7 +17,7 @@ composites = Patterns()
 
 
 def expand_softmax(root: Op) -> None:
-    """On memrefs."""
+    """Rewrites each softmax on memrefs as its four loop nests."""
     Rewriter().apply_once(root, composites, lambda op: not op.results)
 
 

@@ -48,7 +48,7 @@ def decompose(root: Op, where: Callable[[Op], bool] = bool) -> None:
 
 
 def empty_like(b: Builder, type: TensorType, sizes: Sequence[Mixed]) -> Value:
-    """Of exactly this type, which may state more or less than `sizes` do."""
+    """Builds an empty tensor of this type, which may state more or less than `sizes` do."""
     dynamic = [b.index(n) for n, typed in zip(sizes, type.shape, strict=True) if typed == DYNAMIC]
     return b.emit(tensor.Empty(dynamic, returns=type))
 
@@ -61,7 +61,7 @@ def _tabulate(b: Builder, empty: Value, element: Callable[[list[Value]], Value])
 
 
 def _map(op: Op, b: Rewriter, body: Callable[..., Sequence[Value]]) -> Op | None:
-    """`body` takes an element of each operand, and then one of each result."""
+    """Builds an elementwise generic, whose `body` takes the operands' and results' elements."""
     first = next((v for v in op.operands if isinstance(v.type, TensorType)), None)
     if not first or not all(isinstance(type, TensorType) for type in op.result_types):
         return None
@@ -124,15 +124,15 @@ def insert_each(op: tensor.FromElements, b: Rewriter) -> Value:
     return made
 
 
-def _is_natural(number: Index) -> bool:
+def _is_nonnegative(number: Index) -> bool:
     return isinstance(number, int) and number >= 0
 
 
 def _overlap(low: Index, size: Index, high: Index, padded: Index) -> tuple[Index, Index, Index]:
     """Gives where the kept elements start in the source and in the result, and their number."""
-    if _is_natural(low) and _is_natural(high):
+    if _is_nonnegative(low) and _is_nonnegative(high):
         return 0, low, size
-    start = 0 if _is_natural(low) else minimum(maximum(-low, 0), size)
+    start = 0 if _is_nonnegative(low) else minimum(maximum(-low, 0), size)
     offset = maximum(minimum(low, padded), 0) if isinstance(low, Number) or low > 0 else 0
     return start, offset, maximum(minimum(size - start, padded - offset), 0)
 
@@ -150,7 +150,7 @@ def fill_and_insert(op: tensor.Pad, b: Rewriter) -> Op:
     if not any(index.users for index in block.arguments) and all(map(is_pure, block.body)):
         (border,) = b.inline(block, block.arguments)
         filled = linalg.build_fill(b, border, empty)
-        if all(map(_is_natural, low + high)):
+        if all(map(_is_nonnegative, low + high)):
             return tensor.InsertSlice.of(op.source, filled.result, op.low, sizes)
         axes = [*map(_overlap, low, inner, high, outer)]
         starts, offsets, kept = ([*map(as_mixed, each)] for each in zip(*axes, strict=True))

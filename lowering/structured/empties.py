@@ -24,7 +24,7 @@ _FARTHEST = 200
 
 
 def unshare_destinations(root: Op) -> None:
-    """Give each op its own empty, filled or broadcast tensor to start from, made just before it.
+    """Gives each op its own empty, filled or broadcast tensor to start from, made just before it.
 
     Exporters and `--cse` share one among many ops, which would cost a copy each, and keep one
     buffer alive throughout.
@@ -35,7 +35,7 @@ def unshare_destinations(root: Op) -> None:
             continue
         operands = [*op.operands]
         for position in op.destinations if isinstance(op, Update) else range(len(operands)):
-            operands[position] = _made_anew(b.move_before(op), operands[position])
+            operands[position] = _rematerialize(b.move_before(op), operands[position])
         old = [value.op for value in op.operands if value.op and value not in operands]
         op.set_operands(operands)
         for each in old:
@@ -43,7 +43,7 @@ def unshare_destinations(root: Op) -> None:
                 each.erase()
 
 
-def _made_anew(b: Rewriter, value: Value) -> Value:
+def _rematerialize(b: Rewriter, value: Value) -> Value:
     op, constant = value.op, value.constant
     if not op or not isinstance(value.type, TensorType):
         return value
@@ -90,7 +90,7 @@ def empty_tensor_to_alloc_tensor(root: Op) -> None:
 
 
 def eliminate_empty_tensors(root: Op) -> None:
-    """What is made only to be inserted is made in the place where it is to go.
+    """Empty-tensor elimination: a producer writes straight into the slice that it is put in.
 
     An empty tensor's elements are arbitrary, so any tensor of its shape can stand for it.
     """
@@ -111,15 +111,13 @@ def eliminate_empty_tensors(root: Op) -> None:
                         tensor.ExtractSlice.of(place, op.offsets, op.sizes, op.strides, op.dropped)
                     )
                 place = b.fold(tensor.Cast(place, returns=value.type))
-                first.set_operands(
-                    [*first.operands[:position], place, *first.operands[position + 1 :]]
-                )
+                first.set_operand(position, place)
                 if not value.users:
                     value.op.erase()
 
 
 def _make_available(values: list[Value], user: Op, end: Op) -> bool:
-    """Move what defines the values to before `user`, if that is only some pure ops up to `end`."""
+    """Hoists the values' definitions above `user`, if they are pure ops before `end`."""
     end = end.parent if isinstance(end, tensor.ParallelInsertSlice) and end.parent else end
     needed, late, op = {*values}, list[Op](), end.prev
     for _ in range(_FARTHEST if end.block is user.block else 0):

@@ -21,7 +21,7 @@ Indices = Sequence[AffineExpr]
 
 
 class GenericBuilder:
-    """The inputs are whatever the body turns out to read. Nothing is added until `finish`."""
+    """Builds a generic whose inputs are whatever its body reads. `finish` adds it."""
 
     def __init__(self, iterators: Sequence[str]) -> None:
         self.iterators, self._b = tuple(iterators), Rewriter(Block())
@@ -53,7 +53,7 @@ class GenericBuilder:
         return old
 
     def run(self, op: linalg.Structured, point: Indices, elements: Sequence[Value]) -> list[Value]:
-        """What the body of `op` yields for these elements, at this point of its own loops."""
+        """Inlines the body of `op` at this point of its loops, and gives what it yields."""
         b, block = self._b, op.body.entry
         mapping = dict(zip(block.arguments, elements, strict=True))
         for inner in block.body:
@@ -68,7 +68,7 @@ class GenericBuilder:
         return [mapping.get(value, value) for value in block.terminator.operands]
 
     def finish(self, b: Rewriter, yielded: Sequence[Value]) -> Op | None:
-        """None if no operand is left that gives the size of some loop."""
+        """Adds the op, or gives None if no operand is left that gives the size of some loop."""
         block = self._b.block
         block.append(linalg.Yield(yielded)).loc = b.loc
         for op in reversed(block.body):
@@ -102,7 +102,7 @@ Reader = Callable[[GenericBuilder, Value, Indices], Value]
 def rebuild(
     b: Rewriter, op: linalg.Structured, read: Reader, kept: Sequence[int] | None = None
 ) -> Op | None:
-    """The op again, with `read` giving the elements of its inputs, and only the `kept` results."""
+    """Rebuilds the op with only the `kept` results, and with `read` giving its inputs."""
     new, count = GenericBuilder(op.iterators), op.input_count
     kept = range(len(op.outs)) if kept is None else kept
     elements = [
@@ -116,7 +116,7 @@ def rebuild(
 def split_loops(
     b: Rewriter, op: linalg.Structured, sizes: Mapping[AffineExpr, Sequence[Mixed]]
 ) -> list[Value] | None:
-    """The results of the op with each of these loops made several, of these sizes.
+    """Splits each of these loops into several of these sizes, and gives the op's new results.
 
     Its operands are expanded to match, and its results collapsed again.
     """
@@ -167,7 +167,7 @@ def is_transpose(op: linalg.Structured) -> bool:
 
 
 def is_sum(op: linalg.Structured) -> bool:
-    """Whether it combines many elements in one, in any way."""
+    """Whether it has a reduction of any kind."""
     return any(kind != linalg.PARALLEL for kind in op.iterators)
 
 

@@ -51,7 +51,7 @@ class Arguments:
         self.globals: dict[str, Buffer] = {}
 
     def for_call(self, function: func.Func, others: Sequence[func.Func]) -> list[Any]:
-        """`others` are all that will get these arguments, which must suit each of them."""
+        """Draws arguments that suit each of `others`, which will all be called with them."""
         return [
             self.m.tabulate(x.sizes, x.load) if is_array(type) and not _is_memref(type) else x
             for x, type in zip(self.inputs(others), function.function_type.inputs, strict=True)
@@ -88,7 +88,7 @@ class Arguments:
         return inputs
 
     def bulk_data(self, buffer: Buffer, n: int) -> bytes:
-        """Signed floats show the most, but some programs are defined only on positive ones."""
+        """Draws a whole buffer. Half are positive, since some programs are defined only there."""
         pool = bulk_pool(buffer.scalar, self.choices.pick((True, False), "signed"))
         cells = np.array(
             [encode(each, buffer.scalar) for each in pool], f"V{size_of(buffer.scalar)}"
@@ -97,7 +97,7 @@ class Arguments:
         return random.choice(cells, buffer.length).tobytes()
 
     def _scalar(self, type: Type, n: int) -> Any:
-        """An integer may be a size too."""
+        """Draws a scalar. An integer may be a boundary size too."""
         may_be_size = self.has_boundary and isinstance(type, IntegerLike) and type.width > 1
         size = self._boundary_size((n,), n, 4) if may_be_size else None
         return fit(size, type) if size else self.value(type, n)
@@ -127,7 +127,7 @@ class Arguments:
         return self.numbers.draw(type, self.distribution, self.choices, *label)
 
     def fill(self, memref: MemRef, *label: object) -> MemRef:
-        """An element is chosen when it is first read, so a large array costs nothing."""
+        """Gives a buffer random contents, each element drawn when it is first read."""
         scalar = memref.buffer.scalar
         if not isinstance(scalar, ScalarType | ComplexType):
             raise Unsupported(f"buffers of {scalar}")
@@ -138,7 +138,7 @@ class Arguments:
         return memref
 
     def _sizes(self, type: Type, label: tuple[object, ...]) -> Point:
-        """Ops often need sizes to agree, so the unknown ones of a call take one or two values."""
+        """Draws a shape. Sizes must often agree, so a call's dynamic ones take few values."""
         pick = self.choices.pick
         rank = type.rank if isinstance(type, ShapedType) else pick((1, 2, 0, 3), *label, "rank")
         shape = type.shape if isinstance(type, ShapedType) else [None] * rank
@@ -152,7 +152,7 @@ class Arguments:
         )
 
     def memref(self, type: Any, is_distinct: bool, *label: object) -> MemRef:
-        """For an array of any kind."""
+        """Draws a memref that holds an array of any kind."""
         if isinstance(type, VectorType) and type.scalable:
             raise Unsupported(str(type))
         sizes = self._sizes(type, label)

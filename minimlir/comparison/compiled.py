@@ -12,7 +12,7 @@ from minimlir.dialects import cf, func, memref, vector
 from minimlir.interpreter import AssertionFailed, Stop, TooLong, Undefined, Unspecified, Unsupported
 from minimlir.interpreter.math import libm_function
 from minimlir.interpreter.memory import MemRef
-from minimlir.interpreter.tolerance import roughly
+from minimlir.interpreter.tolerance import inexact_float
 from minimlir.interpreter.values import Array
 from minimlir.ir import F64, Op, Type
 from minimlir.ir.attributes import spell_symbol
@@ -24,7 +24,7 @@ from .arrays import buffers_of, contents_of, from_python, to_python
 from .child import Child, Crashed
 from .differences import argument_names, spell_cell, value_differences
 from .execute import NUMBERS, WORDS, Fault, Observations, execute, variables
-from .perturb import PROMISES, Perturbation, is_inexact
+from .perturb import POISON_FLAGS, Perturbation, is_inexact
 from .subject import Subject
 
 _PLAIN = Perturbation()
@@ -127,7 +127,7 @@ class Compiled:
         return outcome
 
     def perturbations(self) -> Iterator[Perturbation]:
-        """Those that could change the first program's outcome."""
+        """Gives the perturbations that could change the first program's outcome."""
         ops = self.before.subject.ops
         results = (result.type for op in ops for result in op.results)
         if any(isinstance(type, AnyTensorType) for type in results) or any(
@@ -139,7 +139,7 @@ class Compiled:
         yield from (Perturbation(noise=seed) for seed in range(1, 5) if self.is_inexact)
 
     def observables(self, inputs: Sequence[Any]) -> dict[str | int, Type | None]:
-        """What the two programs must agree on, each with its element type."""
+        """Gives what the two programs must agree on, each with its element type."""
         old, new = (each.subject.function.function_type for each in (self.before, self.after))
         found: dict[str | int, Type | None] = {WORDS: None, NUMBERS: F64}
         found |= {f"result {n}": element_type(type) for n, type in enumerate(old.results)}
@@ -166,11 +166,13 @@ class _Expectation:
         self.types = pair.observables(inputs)
         self.untried = pair.perturbations()
         self.tolerance = dict.fromkeys(values, 0.0)
-        self.free = {key: np.zeros(each.shape, bool) for key, each in values.items()}
+        self.unconstrained = {key: np.zeros(each.shape, bool) for key, each in values.items()}
         """The elements that may hold anything."""
-        if any(PROMISES & (op.props.get("fastmath") or {*()}) for op in pair.before.subject.ops):
+        if any(
+            POISON_FLAGS & (op.props.get("fastmath") or {*()}) for op in pair.before.subject.ops
+        ):
             for key in (key for key, each in values.items() if _is_float(each)):
-                self.free[key] |= ~np.isfinite(_widened(values[key]))  # It may be poison.
+                self.unconstrained[key] |= ~np.isfinite(_widened(values[key]))  # It may be poison.
 
     def judge(self, found: Observations | Stop) -> str | Stop | None:
         if isinstance(found, Stop):
@@ -188,23 +190,25 @@ class _Expectation:
             ):
                 return Unspecified("takes another path when it is perturbed").at(function)
             for key in self.types:
-                self._admit(key, other[key], is_elementwise=bool(how.fill))
+                self._widen_tolerance(key, other[key], is_elementwise=bool(how.fill))
         if np.inf in self.tolerance.values():
             return Unspecified("depends on rounding or on the order of iterations").at(function)
         return None
 
-    def _admit(self, key: str | int, other: Array, is_elementwise: bool) -> None:
-        """Allow another outcome. Few runs say little of one element, so an array has one bound."""
+    def _widen_tolerance(self, key: str | int, other: Array, is_elementwise: bool) -> None:
+        """Allows another outcome. Few runs say little of one element, so an array has one bound."""
         own = self.values[key]
-        changed = ~(self._agrees(key, other, 0.0) | self.free[key])
+        changed = ~(self._agrees(key, other, 0.0) | self.unconstrained[key])
         if is_elementwise or not changed.any():
-            self.free[key] |= changed
+            self.unconstrained[key] |= changed
         elif _is_float(own):
             with np.errstate(all="ignore"):
                 sizes, errors = abs(_widened(own)), abs(_widened(own) - _widened(other))
-            self.free[key] |= changed & ~np.isfinite(errors)
-            bound = _SAFETY * float(np.max(errors, where=changed & ~self.free[key], initial=0))
-            largest = np.max(sizes, where=np.isfinite(sizes) & ~self.free[key], initial=0)
+            self.unconstrained[key] |= changed & ~np.isfinite(errors)
+            bound = _SAFETY * float(
+                np.max(errors, where=changed & ~self.unconstrained[key], initial=0)
+            )
+            largest = np.max(sizes, where=np.isfinite(sizes) & ~self.unconstrained[key], initial=0)
             self.tolerance[key] = max(self.tolerance[key], bound if bound <= largest else np.inf)
         else:
             self.tolerance[key] = np.inf
@@ -232,7 +236,7 @@ class _Expectation:
             if old.shape != new.shape:
                 yield f"{key} had the shape [{listed(old.shape)}], and now [{listed(new.shape)}]"
                 continue
-            wrong = ~(self._agrees(key, new, tolerance) | self.free[key])
+            wrong = ~(self._agrees(key, new, tolerance) | self.unconstrained[key])
             if tolerance == np.inf or not wrong.any():
                 continue
             at = tuple(map(int, np.unravel_index(wrong.argmax(), wrong.shape)))
@@ -241,7 +245,9 @@ class _Expectation:
                 yield f"{what} was {old[at]!r}, and is now {new[at]!r}"
                 continue
             first, second = (from_python(each.item(*at), type) for each in (old, new))
-            first = roughly(first, tolerance) if tolerance and isinstance(first, float) else first
+            first = (
+                inexact_float(first, tolerance) if tolerance and isinstance(first, float) else first
+            )
             yield next(value_differences(what, first, second, type), f"{what} differs")
 
     def _spell(self, key: str | int, at: tuple[int, ...]) -> str:

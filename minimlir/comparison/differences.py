@@ -12,7 +12,7 @@ import numpy as np
 from minimlir.dialects import func, memref
 from minimlir.interpreter.memory import Buffer, MemRef
 from minimlir.interpreter.memref import global_memref
-from minimlir.interpreter.tolerance import Roughly
+from minimlir.interpreter.tolerance import InexactFloat
 from minimlir.interpreter.values import Complex, Poison, points, spell
 from minimlir.ir import Type
 from minimlir.ir.attributes import spell_symbol
@@ -35,7 +35,7 @@ def agrees(before: Any, after: Any) -> bool:
         return isinstance(before, MemRef) or bool(before == after)
     if math.isnan(before) and math.isnan(after):
         return True
-    if isinstance(before, Roughly):
+    if isinstance(before, InexactFloat):
         return (
             before == after
             or before.tolerance == math.inf
@@ -57,7 +57,7 @@ def value_differences(what: str, before: Any, after: Any, type: Type) -> Iterato
         if not all(agrees(each, after) for each in before.flat):
             yield f"{what} is now poison, from {after.cause}"
     elif not agrees(before, after):
-        slack = f" ± {before.tolerance:.2g}" if isinstance(before, Roughly) else ""
+        slack = f" ± {before.tolerance:.2g}" if isinstance(before, InexactFloat) else ""
         cause = f", from {after.cause}" if isinstance(after, Poison) else ""
         yield f"{what} was {spell(before, type)}{slack}, and is now {spell(after, type)}{cause}"
 

@@ -45,7 +45,7 @@ class Fault(NamedTuple):
 def execute(
     text: str, name: str, how: Perturbation, checked: bool, values: list[Any], data: list[bytes]
 ) -> Observations | Fault:
-    """`data` holds the buffers that the views among `values` refer to."""
+    """Calls a function as machine code. The views among `values` refer to `data`."""
     from minimlir.jit.runtime.native import libc
 
     # Mapped, so that each call sees the same alignment.
@@ -112,7 +112,7 @@ def variables(module: Op) -> Iterator[memref.Global]:
 
 @lru_cache(maxsize=16)
 def _compile(text: str, name: str, how: Perturbation, checked: bool) -> tuple[Library, bool]:
-    """Also gives whether the library keeps state between calls."""
+    """Compiles a function, and tells whether its library keeps state between calls."""
     from minimlir.jit.extract import SymbolGraph
     from minimlir.jit.program import Options
     from minimlir.jit.recipe import Recipe

@@ -21,7 +21,7 @@ from minimlir.lowering.builders.numbers import as_mixed, lift
 from .choices import stable_hash
 from .races import ATOMICS, commutes
 
-PROMISES = frozenset({"nnan", "ninf"})
+POISON_FLAGS = frozenset({"nnan", "ninf"})
 _INEXACT = vector.Contract, vector.MultiReduction, complex.Unary, complex.Binary
 
 
@@ -36,7 +36,7 @@ class Perturbation(NamedTuple):
 
 def is_inexact(op: Op) -> bool:
     """Whether a float that the op gives may be rounded otherwise, or be the other zero."""
-    if type(op) in APPROXIMATE or (op.props.get("fastmath") or PROMISES) - PROMISES:
+    if type(op) in APPROXIMATE or (op.props.get("fastmath") or POISON_FLAGS) - POISON_FLAGS:
         return True
     return isinstance(op, _INEXACT) or op.name == "linalg.softmax"
 

@@ -1,4 +1,4 @@
-"""What a comparison found, in words."""
+"""The result of a comparison, and its text."""
 
 from __future__ import annotations
 

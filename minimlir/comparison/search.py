@@ -189,7 +189,7 @@ class _Search:
         return self._verdict(skipped)
 
     def _seek_defined_calls(self, seed: int, calls: int) -> Verdict | None:
-        """Few arguments may meet a function's preconditions, but those that do not fail quickly."""
+        """Tries many tiny arguments, for a function whose preconditions few of them meet."""
         for number in range(calls * self.steps // _STEPS_FOR_A_RETRY):
             if self.interpreted.steps > self.steps or self.compared == calls:
                 break
@@ -220,7 +220,7 @@ class _Search:
         return Machine(self.functions[0].parent)
 
     def _judge_compiled(self, generator: Generator) -> tuple[str | Stop | int, Generator]:
-        """Also gives the generator of the arguments that it used."""
+        """Compares one call as machine code, and gives the generator that it used too."""
         assert self.compiled
 
         def in_bulk(m: Machine) -> Arguments:

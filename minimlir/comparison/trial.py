@@ -12,7 +12,7 @@ from minimlir.dialects import func
 from minimlir.interpreter import AssertionFailed, Machine, Stop, Undefined
 from minimlir.interpreter.math import libm_function
 from minimlir.interpreter.memory import Buffer, MemRef
-from minimlir.interpreter.tolerance import Roughly
+from minimlir.interpreter.tolerance import InexactFloat
 from minimlir.interpreter.values import Complex, Poison, known
 from minimlir.ir import Op, Type
 from minimlir.ir.attributes import spell_symbol
@@ -54,7 +54,7 @@ class Trial(Machine):
         self._running: Op = function
 
     def attempt(self, peers: Sequence[func.Func]) -> Trial:
-        """`peers` are all the functions that get these arguments."""
+        """Makes the call. `peers` are all the functions that get these arguments."""
         try:
             self.arguments = self.generator.for_call(self.function, peers)
             self._watch(self.arguments)
@@ -87,7 +87,7 @@ class Trial(Machine):
         self.detector.record(self._running, self.iterations, buffer, cell, value)
 
     def _returned(self, value: Any) -> Any:
-        """To return a memref that cannot be read is no fault yet, so it is like poison."""
+        """Snapshots a result. A memref that cannot be read is poison, and no fault yet."""
         try:
             return self.snapshot(value)
         except Undefined as fault:
@@ -152,7 +152,7 @@ class Trial(Machine):
             return value.shape, *map(self._fingerprint, value.flat)
         if isinstance(value, Complex):
             return self._fingerprint(value.real), self._fingerprint(value.imag)
-        if isinstance(value, Roughly) or not isinstance(value, int | float | str):
+        if isinstance(value, InexactFloat) or not isinstance(value, int | float | str):
             self.unspecified("what an external function makes of a value that is not exact")
         return math.nan if value != value else value
 

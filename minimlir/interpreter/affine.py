@@ -13,7 +13,7 @@ from minimlir.ir import AffineExpr, AffineMap
 from minimlir.ir.affine import Constant
 
 from .arith import neutral
-from .control import counting, parallel_points, run_arm
+from .control import counting, parallel_points, run_branch
 from .elementwise import combiner
 from .machine import Machine, rules
 from .stops import Unsupported, require
@@ -29,7 +29,7 @@ _OPERATORS = {
 
 
 def evaluate(map: AffineMap, inputs: Sequence[Any], m: Machine) -> list[Any]:
-    """Each result. One that uses poison is poison."""
+    """Evaluates each result of a map. One that uses poison is poison."""
     if map.positions is not None:
         return [inputs[position] for position in map.positions]
     bound = dict(zip(map.inputs, inputs, strict=True))
@@ -125,7 +125,7 @@ def parallel(op: affine.Parallel, m: Machine) -> list[Any]:
 def conditional(op: affine.If, m: Machine) -> list[Any]:
     pairs = zip(_results(op.applied, m), op.condition.equalities, strict=True)
     holds = all(number == 0 if is_equality else number >= 0 for number, is_equality in pairs)
-    return run_arm(op.then if holds else op.otherwise, m)
+    return run_branch(op.then if holds else op.otherwise, m)
 
 
 @rules.on(affine.Load)

@@ -154,7 +154,7 @@ def compare_integers(op: arith.CmpI, a: int, b: int) -> Any:
 
 
 def by_numpy(function: Callable[..., Any]) -> Callable[..., float]:
-    """NumPy gives the infinities and NaNs of IEEE 754, where Python would raise an exception."""
+    """Wraps a NumPy function, which gives infinities and NaNs where Python would raise."""
 
     def quietly(*numbers: float) -> float:
         with np.errstate(all="ignore"):

@@ -15,7 +15,7 @@ from minimlir.ir import Op, Value
 
 from .elementwise import combiner, compute
 from .machine import Machine, rules
-from .tolerance import ULPS, corners, roughly
+from .tolerance import ULPS, corners, inexact_float
 from .values import Complex, Poison, constant, first_poison, fit, from_bits, to_bits
 
 
@@ -59,7 +59,7 @@ _FUNCTIONS: dict[str, Callable[..., Any]] = {
 
 
 def _parts(op: Op, m: Machine) -> list[Any]:
-    """Of every operand. Each part of poison is poison."""
+    """Gives the parts of every operand. Each part of poison is poison."""
     pairs = ((z, z) if isinstance(z, Poison) else (z.real, z.imag) for z in m.all(op.operands))
     return [part for pair in pairs for part in pair]
 
@@ -137,5 +137,5 @@ def function(op: Op, m: Machine) -> Any:
         slack = 2 * ULPS * 2.0**-type.format.fraction_bits * size
         errors = [at(*corner) - z for corner in product(*(corners(x, type) for x in parts))]
         slack += sum(abs(error.real) + abs(error.imag) for error in errors)
-        results = [roughly(x, slack if all(map(isfinite, parts)) else inf) for x in results]
+        results = [inexact_float(x, slack if all(map(isfinite, parts)) else inf) for x in results]
     return results[0] if isinstance(op, ops.Measure) else Complex(*results)

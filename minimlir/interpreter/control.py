@@ -79,13 +79,13 @@ def unreachable(op: Op, m: Machine) -> None:
     raise Undefined("control reaches it")
 
 
-def run_arm(region: Region, m: Machine) -> list[Any]:
+def run_branch(region: Region, m: Machine) -> list[Any]:
     return [] if region.is_empty else m.run(region)
 
 
 @rules.on(scf.If)
 def conditional(op: scf.If, m: Machine) -> list[Any]:
-    return run_arm(op.then if m.known(op.condition) else op.otherwise, m)
+    return run_branch(op.then if m.known(op.condition) else op.otherwise, m)
 
 
 @rules.on(scf.IndexSwitch)

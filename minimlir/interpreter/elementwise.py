@@ -26,7 +26,7 @@ _MEANINGS: dict[type[Op], tuple[Meaning, bool]] = {}
 
 
 def meaning(*kinds: type[Op], sees_poison: bool = False) -> Callable[[M], M]:
-    """Unless the function `sees_poison`, poison in any operand is the result."""
+    """Registers scalar semantics. Poison propagates, unless the function `sees_poison`."""
 
     def register(function: M) -> M:
         for kind in kinds:

@@ -26,7 +26,7 @@ _NOISE = [int.from_bytes(bytes([byte] * 16)) for byte in (0x45, 0xC6)]
 
 
 def makes(*kinds: type[Op]) -> Callable[[Callable[[Any, Machine], Array]], None]:
-    """The result must have the shape that its type states. Of a poison tensor, it is poison."""
+    """Registers a rule that checks its result's shape, and gives poison for a poison tensor."""
 
     def register(function: Callable[[Any, Machine], Array]) -> None:
         @rules.on(*kinds)
@@ -45,7 +45,7 @@ def _as_result(op: Op, array: Array) -> Array:
     return array
 
 
-def _affordable(sizes: Sequence[int], m: Machine) -> Sequence[int]:
+def _within_budget(sizes: Sequence[int], m: Machine) -> Sequence[int]:
     require(min(sizes, default=0) >= 0, "the sizes {} are negative", [*sizes])
     if math.prod(filter(None, sizes)) > _MOST_ELEMENTS:
         raise TooLong(f"makes a tensor of more than {_MOST_ELEMENTS:,} elements")
@@ -54,19 +54,19 @@ def _affordable(sizes: Sequence[int], m: Machine) -> Sequence[int]:
 
 
 def _filled(value: Any, sizes: Sequence[int], m: Machine) -> Array:
-    return np.broadcast_to(array_of([value], ()), _affordable(sizes, m))
+    return np.broadcast_to(array_of([value], ()), _within_budget(sizes, m))
 
 
 @makes(tensor.Empty, bufferization.AllocTensor)
 def empty(op: Any, m: Machine) -> Any:
-    """Any elements would be right, so a run that is the standard for others leaves them open."""
+    """Any elements would be right, so a reference run leaves them unspecified."""
     if getattr(op, "copy", None):
         return m.known(op.copy)
     sizes, type = m.indices(op.sizes), op.out.type.element
     if m.is_reference or not isinstance(type, ScalarType | ComplexType):
         return _filled(Poison("an uninitialised tensor", op), sizes, m)
     noise = array_of((from_bits(bits, type) for bits in _NOISE), [len(_NOISE)])
-    return np.broadcast_to(np.resize(noise, _affordable(sizes, m)[-1:]), sizes)
+    return np.broadcast_to(np.resize(noise, _within_budget(sizes, m)[-1:]), sizes)
 
 
 @makes(tensor.Splat)
@@ -81,7 +81,7 @@ def from_elements(op: tensor.FromElements, m: Machine) -> Array:
 
 @makes(tensor.Generate)
 def generate(op: tensor.Generate, m: Machine) -> Array:
-    return m.tabulate(_affordable(m.indices(op.sizes), m), lambda at: m.run(op.body, *at)[0])
+    return m.tabulate(_within_budget(m.indices(op.sizes), m), lambda at: m.run(op.body, *at)[0])
 
 
 @makes(tensor.Pad)
@@ -94,7 +94,7 @@ def pad(op: tensor.Pad, m: Machine) -> Array:
         return source[inner] if is_inside else m.run(op.body, *at)[0]
 
     sizes = [*map(sum, zip(low, source.shape, high, strict=True))]
-    return m.tabulate(_affordable(sizes, m), element)
+    return m.tabulate(_within_budget(sizes, m), element)
 
 
 @makes(tensor.Concat)
@@ -126,7 +126,7 @@ def reshape(op: Any, m: Machine) -> Any:
     else:
         sizes = [*map(known, m.known(op.shape))]
     require(math.prod(sizes) == source.size, "{} elements get the shape {}", source.size, sizes)
-    return source.reshape(_affordable(sizes, m))
+    return source.reshape(_within_budget(sizes, m))
 
 
 @rules.on(tensor.Dim)
@@ -166,7 +166,7 @@ def _window(op: tensor.Slice, whole: Array, m: Machine) -> tuple[list[int], list
     starts, sizes, steps = map(m.indices, (op.offsets, op.sizes, op.strides))
     places = [
         tuple(start + i * step for start, i, step in zip(starts, at, steps, strict=True))
-        for at in points(_affordable(sizes, m))
+        for at in points(_within_budget(sizes, m))
     ]
     return [sizes[dim] for dim in kept], places
 
@@ -200,7 +200,7 @@ def _parts(op: Any, whole: Array, rank: int, m: Machine) -> tuple[list[int], lis
     batch = indices.shape[:-1]
     sizes = [1 if dim in op.dims else size for dim, size in enumerate(whole.shape)]
     places = []
-    for at in points(_affordable([*batch, *sizes], m)):
+    for at in points(_within_budget([*batch, *sizes], m)):
         row = dict(zip(op.dims, map(known, indices[at[: len(batch)]]), strict=True))
         place = tuple(row.get(dim, index) for dim, index in enumerate(at[len(batch) :]))
         places.append(_inside(whole, place))

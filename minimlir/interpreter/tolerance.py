@@ -1,4 +1,4 @@
-"""How far a float may be from the interpreter's, and still be right.
+"""Forward error analysis: how far a float may be from the interpreter's, and still be right.
 
 Fastmath flags allow other roundings, and a `math` function may be approximated. Such an op adds a
 few units in the last place to its result's tolerance, and every later op carries that along.
@@ -21,45 +21,48 @@ from .values import NaN, fit
 ULPS = 8
 APPROXIMATE: set[type[Op]] = set()
 """The ops that need not be correctly rounded, whatever their flags."""
-_LIBERTIES = frozenset({"reassoc", "contract", "arcp", "afn"})
+_ROUNDING_FLAGS = frozenset({"reassoc", "contract", "arcp", "afn"})
 
 
-class Roughly(float):
+class InexactFloat(float):
     """Any float within `tolerance` of this one would do, and so would either zero."""
 
     tolerance: float
 
 
-def roughly(number: float, tolerance: float) -> float:
-    rough = Roughly(number)
-    rough.tolerance = tolerance if tolerance < math.inf else math.inf  # As for a NaN.
-    return rough
+def inexact_float(number: float, tolerance: float) -> float:
+    inexact = InexactFloat(number)
+    inexact.tolerance = tolerance if tolerance < math.inf else math.inf  # As for a NaN.
+    return inexact
 
 
 def with_tolerance(
     op: Op, function: Callable[..., list[Any]], inputs: Sequence[Any], results: list[Any]
 ) -> list[Any]:
-    """`function` gave the `results`. It is tried at each corner of its inputs' ranges too."""
+    """Gives `results` error bounds, by evaluating `function` at the ends of its inputs' ranges."""
     flags = op.props.get("fastmath", frozenset())
     if op.name in ("arith.bitcast", "math.copysign") and is_any_nan(inputs[-1]):
         raise Unspecified("depends on the bits of a NaN that arithmetic gave")
-    is_loose = (
+    may_round_otherwise = (
         type(op) in APPROXIMATE
-        or flags & _LIBERTIES
+        or flags & _ROUNDING_FLAGS
         or ("nsz" in flags and 0 in (*inputs, *results))
     )
-    if not is_loose and not any(isinstance(each, Roughly) for each in inputs):
+    if not may_round_otherwise and not any(isinstance(each, InexactFloat) for each in inputs):
         return results
     ranges = map(corners, inputs, (element_type(each.type) for each in op.operands))
     outcomes_at_corners = [function(*corner) for corner in product(*ranges)]
-    is_free = any(isinstance(x, Roughly) and x.tolerance == math.inf for x in inputs)
+    is_unbounded = any(isinstance(x, InexactFloat) and x.tolerance == math.inf for x in inputs)
     outcomes = []
     for n, (result, value) in enumerate(zip(results, op.results, strict=True)):
         others, type_ = [corner[n] for corner in outcomes_at_corners], element_type(value.type)
         if isinstance(type_, FloatType) and all(isinstance(x, float) for x in (result, *others)):
-            spread = math.inf if is_free else max(_distance(result, other) for other in others)
-            result = roughly(result, spread + _slack(op, inputs, result, type_) * bool(is_loose))
-        elif is_free or any(other != result for other in others):
+            spread = math.inf if is_unbounded else max(_distance(result, other) for other in others)
+            result = inexact_float(
+                result,
+                spread + _rounding_error(op, inputs, result, type_) * bool(may_round_otherwise),
+            )
+        elif is_unbounded or any(other != result for other in others):
             raise Unspecified("depends on a rounding that may go either way")
         outcomes.append(result)
     return outcomes
@@ -70,7 +73,7 @@ def is_any_nan(value: Any) -> bool:
 
 
 def corners(value: Any, type: Any) -> list[Any]:
-    if not isinstance(value, Roughly):
+    if not isinstance(value, InexactFloat):
         return [value]
     ends = [fit(value + sign * value.tolerance, type) for sign in (-1, 1)]
     # Division and the functions have their poles and their kinks at zero.
@@ -83,11 +86,11 @@ def _distance(a: float, b: float) -> float:
     return abs(a - b) if math.isfinite(a) and math.isfinite(b) else math.inf
 
 
-def _slack(op: Op, inputs: Sequence[Any], result: float, type: FloatType) -> float:
-    """What the op's own freedom adds."""
+def _rounding_error(op: Op, inputs: Sequence[Any], result: float, type: FloatType) -> float:
+    """The error that the op itself may add."""
     format = type.format
     sizes = [abs(each) for each in (*inputs, result) if isinstance(each, float)]
-    if op.props.get("fastmath", frozenset()) & _LIBERTIES:
+    if op.props.get("fastmath", frozenset()) & _ROUNDING_FLAGS:
         # In another order, numbers this extreme may overflow or vanish on the way.
         extreme = 2.0 ** (format.bias // 2)
         if not all(size == 0 or 1 / extreme < size < extreme for size in sizes):

@@ -61,7 +61,7 @@ def first_poison(values: Iterable[Any]) -> Poison | None:
 
 
 def choose(flag: Any, if_true: Any, if_false: Any) -> Any:
-    """Poison in the value that is not chosen does no harm."""
+    """Selects one of two values. Poison in the other does not propagate."""
     return flag if isinstance(flag, Poison) else if_true if flag else if_false
 
 
@@ -136,7 +136,7 @@ def size_of(type: Type) -> int:
 
 
 def points(shape: Sequence[int]) -> Iterator[Point]:
-    """In row-major order. An empty shape costs nothing, however long its other sides are."""
+    """Gives a shape's indices in row-major order, at no cost if it is empty."""
     return iter(()) if 0 in shape else product(*map(range, shape))
 
 
@@ -159,7 +159,7 @@ def array_of(elements: Iterable[Any], shape: Sequence[int]) -> Array:
 
 
 def constant(attribute: Attribute, resources: Mapping[str, Blob]) -> Any:
-    """`resources` are the module's."""
+    """Gives an attribute's run-time value. `resources` are the module's."""
     if isinstance(attribute, IntegerAttr):
         return signed(attribute.value, attribute.type.width)
     if isinstance(attribute, FloatAttr):

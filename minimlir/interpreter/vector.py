@@ -19,7 +19,7 @@ from .elementwise import combiner, compute, meaning
 from .machine import Machine, rules
 from .math import fused
 from .stops import TooLong, Unsupported
-from .tolerance import Roughly, is_any_nan
+from .tolerance import InexactFloat, is_any_nan
 from .values import (
     Array,
     Point,
@@ -49,7 +49,7 @@ def shape_of(value: Value) -> Point:
 
 
 def lanes_of(value: Any) -> Array:
-    """A scalar counts as a vector of rank 0."""
+    """Gives a value's lanes, where a scalar counts as a vector of rank 0."""
     return value if isinstance(value, np.ndarray) else array_of([value], ())
 
 
@@ -171,7 +171,7 @@ def bitcast(op: vector.BitCast, m: Machine) -> Array:
     """The first lane has the lowest bits. A lane is poison if any of its bits is."""
     old, new, lanes = op.source.type.element, op.out.type.element, m[op.source].ravel()
     old_width, new_width = bit_width(old), bit_width(new)
-    if any(isinstance(lane, Roughly) or is_any_nan(lane) for lane in lanes):
+    if any(isinstance(lane, InexactFloat) or is_any_nan(lane) for lane in lanes):
         m.unspecified("the bits of a float that is not exact")
 
     def lane(at: Point) -> Any:

@@ -23,7 +23,7 @@ from .values import Point, Poison, known
 
 
 def view(*kinds: type[Op]) -> Callable[[Callable[[Any, MemRef, Machine], MemRef]], None]:
-    """The function takes the op, its source and the machine."""
+    """Registers a view's rule, which takes the op, its source and the machine."""
 
     def register(function: Callable[[Any, MemRef, Machine], MemRef]) -> None:
         @rules.on(*kinds)

@@ -245,6 +245,9 @@ class Operation(Link):
         old, self.operands = self.operands, list(operands)
         _track(self, old, self.operands)
 
+    def set_operand(self, position: int, value: Value) -> None:
+        self.set_operands([*self.operands[:position], value, *self.operands[position + 1 :]])
+
     def set_successors(self, successors: Iterable[Block]) -> None:
         old, self.successors = self.successors, tuple(successors)
         _track(self, old, self.successors)

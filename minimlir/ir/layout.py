@@ -60,7 +60,7 @@ def product(factors: Iterable[N | int]) -> N | int:
 
 
 class Condition(NamedTuple, Generic[N]):
-    """A fact that a view relies on: `lhs <relation> rhs`, unless the view makes it moot."""
+    """A fact that a view relies on: `lhs <relation> rhs`, unless it is waived."""
 
     lhs: N | int
     relation: Literal["==", "<", "<="]
@@ -69,13 +69,13 @@ class Condition(NamedTuple, Generic[N]):
     """What to say when it is false. `{0}`, `{1}` and so on stand for `values`."""
     values: tuple[N | int, ...]
     unless: tuple[tuple[N | int, int], ...] = ()
-    """It is moot if the two sides of any of these are equal, as when a size is 0."""
+    """It is waived if the two sides of any of these are equal, as when a size is 0."""
 
     @property
     def truth(self) -> bool | None:
-        """What the known numbers say of it, if they settle it. A moot condition is true."""
+        """What the known numbers say of it, if they settle it. A waived condition is true."""
         lhs, rhs = self.lhs, self.rhs
-        if any(isinstance(value, int) and value == moot for value, moot in self.unless):
+        if any(isinstance(value, int) and value == other for value, other in self.unless):
             return True
         if not isinstance(lhs, int) or not isinstance(rhs, int):
             return None

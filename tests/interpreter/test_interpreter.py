@@ -10,7 +10,7 @@ from outputs import anonymous
 
 import minimlir
 from minimlir.interpreter.machine import rules
-from minimlir.interpreter.world import World
+from minimlir.interpreter.runner import RunnerMachine
 from minimlir.ir.registry import OPS
 from minimlir.ir.traits import TERMINATOR
 
@@ -21,7 +21,7 @@ DIALECTS = "func", "arith", "math", "cf", "scf", "affine", "memref", "ub", "vect
 
 @pytest.mark.parametrize("path", PROGRAMS, ids=lambda path: path.stem)
 def test_program(path, capfd):
-    World(minimlir.parse(path)).call("main", [])
+    RunnerMachine(minimlir.parse(path)).call("main", [])
     assert anonymous(capfd.readouterr().out) == path.with_suffix(".expected").read_text()
 
 

@@ -36,7 +36,7 @@ _CLOCKS: dict[str, Callable[[], float]] = {"rtclock": time.time, "nanoTime": tim
 _ON_MEMREFS = re.compile(rf"(printMemref(?:Shape|\dd)?|verifyMemRef)({'|'.join(ELEMENTS)})")
 
 
-class World(Machine):
+class RunnerMachine(Machine):
     def __init__(self, module: Op, is_buffered: bool = False) -> None:
         """If it `is_buffered`, scalars wait for `flush`, as in the C library's buffer."""
         super().__init__(module)
