@@ -17,6 +17,7 @@ RUNS = {
     "models.py mlp gelu --rounds 1": ("geometric mean", "iree.compiler", None),
     "checked.py axpy --rounds 1": ("geometric mean", "numba", "clang"),
     "latency.py axpy": ("median", "numba", None),
+    "spellings.py sweep --rounds 1 --spellings i32+flat+tensors": ("worst", None, None),
     "scaling.py repeated --ops 12": ("repeated", None, None),
     "weights.py --layers 2 --width 16": ("MB at peak", None, None),
     "lifetime.py --modules 10 --calls 10": ("10 modules", "psutil", None),

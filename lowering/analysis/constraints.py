@@ -98,6 +98,18 @@ class System:
                 rows = eliminate(rows, min(lowers, key=lambda part: lowers[part] * uppers[part]))
         return True
 
+    @property
+    def unknowns(self) -> dict[Any, None]:
+        """Those of the inequalities, in order."""
+        return {part: None for row in self._rows for part in row.terms}
+
+    def projected(self, is_hidden: Callable[[Any], bool]) -> list[Linear]:
+        """What the inequalities imply of the unknowns that are not hidden, or some of it."""
+        rows = _tightest(self._rows)
+        for unknown in filter(is_hidden, self.unknowns):
+            rows = eliminate(rows, unknown)[:_MOST_ROWS]
+        return rows
+
     def implies(self, row: Linear) -> bool:
         """Whether it can be shown that `row >= 0`."""
         return not self.given([-row - 1]).may_hold()

@@ -57,6 +57,8 @@ class Linear:
                 pending += (op.lhs, times), (op.rhs, sign * times)
             elif isinstance(op, arith.MulI) and (factor := op.rhs.as_int) is not None:
                 pending.append((op.lhs, times * factor))
+            elif isinstance(op, arith.ShLI) and 0 < (count := op.rhs.as_int or 0) < 32:
+                pending.append((op.lhs, times << count))
             elif isinstance(op, arith.FloorDivSI) and depth < _DEEPEST and (op.rhs.as_int or 0) > 0:
                 total = total.plus(cls.of(op.lhs, depth + 1) // (op.rhs.as_int or 1), times)
             elif isinstance(op, affine.Apply) and depth < _DEEPEST:
