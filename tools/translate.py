@@ -54,12 +54,12 @@ def _is_terminal(path: str) -> bool:
 
 def _compile(module: Op, flags: argparse.Namespace) -> str | bytes:
     # LLVM is slow to import, so bad input is reported first.
-    from minimlir.jit.ahead import compile_ahead, make_way_for_c
+    from minimlir.jit.ahead import avoid_c_library_names, compile_ahead
     from minimlir.jit.header import c_header
     from minimlir.jit.targets import Target
 
     target = Target(flags.target, flags.cpu)
     if flags.emit != "header":
         return compile_ahead(module, target, flags.emit, flags.fastmath, flags.threads)
-    make_way_for_c(module)
+    avoid_c_library_names(module)
     return c_header(module)

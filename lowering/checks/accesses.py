@@ -29,18 +29,21 @@ class Box(NamedTuple):
     unless: Exemptions = ()
 
     def require_in_bounds(self, b: Checker) -> None:
+        """Check that the box lies within its buffer's sizes."""
         shape = b.shape(self.buffer)
         for corner in [self.first] if self.first is self.last else [self.first, self.last]:
             b.require_all(shape.access_conditions(corner), self.buffer, unless=self.unless)
 
 
 def whole(buffer: Value[MemRefType], b: Checker) -> Box:
+    """The box of all of a buffer's elements."""
     sizes = b.shape(buffer).sizes
     return Box(buffer, [0] * len(sizes), [n - 1 for n in sizes], tuple((n, 0) for n in sizes))
 
 
 @scalar_boxes.on(memref.Load, memref.Store, memref.AtomicRMW, memref.GenericAtomicRMW)
 def one_element(op: memref.Access, b: Checker) -> Box:
+    """The box of a scalar load or store."""
     indices = [*map(b.lift, op.indices)]
     return Box(op.memref, indices, indices)
 
@@ -96,7 +99,7 @@ def rows(op: vector.Access, b: Checker) -> Box:
 
 @vector_boxes.on(vector.Transfer)
 def transferred(op: vector.Transfer, b: Checker) -> Box:
-    """A dimension that is not promised to be in bounds stops at its end."""
+    """The box of a transfer. A dimension that is not marked in-bounds stops at its end."""
     axes = [*zip(op.dimensions, op.vector_type.static_shape, op.in_bounds, strict=False)]
     box = _lanes_box(op, {dim: length for dim, length, _ in axes if dim is not None}, b)
     last, unless = [*box.last], box.unless
@@ -117,7 +120,7 @@ def packed(op: vector.ExpandLoad | vector.CompressStore, b: Checker) -> Box:
 
 @vector_boxes.on(vector.Gather, vector.Scatter)
 def scattered(op: vector.Gather | vector.Scatter, b: Checker) -> Box:
-    """Offsets may run on into other rows, so they are checked against the count of elements."""
+    """The box of a gather or scatter, whose offsets may run on into other rows."""
     offsets, mask = op.offsets, _mask_of(op, b) or op.mask
     if offsets.type.element is not I64:
         is_index = offsets.type.element is INDEX

@@ -22,6 +22,8 @@ _MOST_VALUES = 3
 
 
 class Site(NamedTuple):
+    """A place in the source that a report can name."""
+
     location: Location
     text: str = ""
     """A check's message, or the kind of memory that is allocated here."""
@@ -30,7 +32,7 @@ class Site(NamedTuple):
 
 
 class Runtime:
-    """Adds the runtime's declarations to `module`."""
+    """Emits calls of the runtime, whose declarations it adds to `module`."""
 
     def __init__(self, module: Op) -> None:
         self.sites: list[Site] = []
@@ -42,6 +44,7 @@ class Runtime:
             self._symbols.add(op)
 
     def call(self, b: Checker, name: str, *arguments: Index) -> list[Value]:
+        """Emit a call of one of the runtime's functions."""
         returns = self._symbols[PREFIX + name].props["function_type"].results
         return b.add(func.Call(PREFIX + name, b.values(*arguments), returns=returns)).results
 
@@ -50,15 +53,17 @@ class Runtime:
         return b.lift(self.call(b, "room")[0])
 
     def site(self, location: Location, text: str = "", origin: Site | None = None) -> int:
+        """Register a site, and return its number."""
         self.sites.append(Site(location, text, origin))
         return len(self.sites) - 1
 
     def stop_unless(self, holds: Value, b: Checker) -> None:
-        """Leaves the builder in the branch that stops, before the stop."""
+        """Emit a conditional stop, and leave the builder just before the stop."""
         branch = scf.build_if(b, holds, lambda: (), lambda: self.call(b, "stop"))
         b.move_to(branch.otherwise.entry, branch.otherwise.entry.first)
 
     def implement(self, op: Op, b: Checker) -> None:
+        """Lower a `Lookup` or a `Require` to calls of the runtime."""
         if isinstance(op, Lookup):
             b.replace(op, self.call(b.move_before(op), "lookup", b.lift(op.address)))
         elif isinstance(op, Require):

@@ -36,6 +36,8 @@ Exemptions = tuple[tuple[Index, int], ...]
 
 
 class Checker(Rewriter):
+    """A builder of run-time checks, and of the sizes and addresses that they test."""
+
     def __init__(self) -> None:
         super().__init__()
         self._starts: dict[Value, Value] = {}
@@ -70,6 +72,7 @@ class Checker(Rewriter):
         return Layout(0, tuple(self.size(array, dim) for dim in range(array.type.rank)), ())
 
     def apply_all(self, rules: Patterns, op: Op) -> None:
+        """Run every rule that matches the op."""
         for rule in rules[type(op)]:
             rule(op, self)
 
@@ -81,7 +84,7 @@ class Checker(Rewriter):
         return Number(self.emit(memref.ExtractAlignedPointerAsIndex(buffer)), self)
 
     def element_size(self, element: Type) -> Index:
-        """In bytes."""
+        """The size of an element in bytes, with its padding."""
         if isinstance(element, ScalarType) and element.width <= 64:
             return 1 << ((element.width - 1) // 8).bit_length()
         if not (lowered := lower_type(element)):
@@ -93,6 +96,7 @@ class Checker(Rewriter):
     def require(
         self, holds: Test, message: str, values: Sequence[Index] = (), about: Value | None = None
     ) -> None:
+        """Emit a check, unless it is known to hold. The message shows `values`."""
         if holds is not True:
             flag, *shown = self.values(holds, *values)
             buffers = [about] if about and isinstance(about.type, AnyMemRefType) else []
@@ -108,15 +112,16 @@ class Checker(Rewriter):
         prefix: str = "",
         unless: Exemptions = (),
     ) -> None:
+        """Emit a check for each of the layout algebra's conditions."""
         for each in conditions:
             holds = _RELATIONS[each.relation](each.lhs, each.rhs)
             if holds is not True:
-                moot = [is_equal(*pair) for pair in (*each.unless, *unless)]
-                self.require(any_of(holds, *moot), prefix + each.message, each.values, about)
+                exempt = [is_equal(*pair) for pair in (*each.unless, *unless)]
+                self.require(any_of(holds, *exempt), prefix + each.message, each.values, about)
 
 
-class Guarder(Checker):
-    """Its checks are guards, which need no runtime of checked mode's."""
+class GuardBuilder(Checker):
+    """A `Checker` that emits guards, which need none of checked mode's runtime."""
 
     has_guarded = False
 
@@ -125,7 +130,7 @@ class Guarder(Checker):
         return Guard(holds, message, values)
 
 
-def code_of(module: Op) -> Iterator[Op]:
+def ops_in_functions(module: Op) -> Iterator[Op]:
     """The ops in its functions."""
     for function in module.children():
         if isinstance(function, func.Func | llvm.Func):

@@ -60,7 +60,7 @@ def _is_conditional(check: Op, loop: Op) -> bool:
 
 
 def _version(loop: scf.For) -> scf.For:
-    """Gives the loop that usually runs."""
+    """Version the loop on a test that implies its checks, and return the fast copy."""
     prover = Prover(loop)
     covered: dict[Require, Number] = {}
     for check in loop.find(Require):

@@ -23,6 +23,7 @@ _Range = tuple[Value, Sequence[Mixed]]
 
 
 def hoist_guards(root: Op) -> None:
+    """Distribute guards into loops of their own, and move them up to the last barrier."""
     holders = {outer for guard in root.find(Guard) for outer in guard.ancestors()}
     pending, slices = [*outermost(root, Op)], set[Op]()
     while pending:

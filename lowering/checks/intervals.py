@@ -31,7 +31,7 @@ _WIDE = IntegerType(128)
 _DEEPEST = 40
 
 
-class _Claim(NamedTuple):
+class _RangeFact(NamedTuple):
     """That a value stays in a range throughout the loop."""
 
     range: Interval[Index]
@@ -40,13 +40,13 @@ class _Claim(NamedTuple):
 
 
 class Prover:
-    """Adds its ops before `loop`."""
+    """Range analysis that emits its bounds as ops before `loop`."""
 
     def __init__(self, loop: Op) -> None:
         self.b = Builder().move_before(loop)
         self._inside = set(loop.walk())
         self._proofs: dict[Value, Test] = {}
-        self._claims: dict[Value, _Claim | None] = {}
+        self._claims: dict[Value, _RangeFact | None] = {}
 
     def _varies(self, value: Value) -> bool:
         return (value.op or value.block.parent) in self._inside
@@ -81,7 +81,7 @@ class Prover:
             holds = op.predicate == "ne" and any_of(x.high < y.low, y.high < x.low)
         return all_of(holds, lhs.given, rhs.given)
 
-    def _claim(self, value: Value, depth: int) -> _Claim | None:
+    def _claim(self, value: Value, depth: int) -> _RangeFact | None:
         """About the value read as signed."""
         if value not in self._claims:
             type = value.type
@@ -89,19 +89,19 @@ class Prover:
             self._claims[value] = self._find(value, depth + 1) if is_small else None
         return self._claims[value]
 
-    def _find(self, value: Value, depth: int) -> _Claim | None:
+    def _find(self, value: Value, depth: int) -> _RangeFact | None:
         b, op = self.b, value.op
         if (known := value.as_int) is not None:
-            return _Claim(Interval(known, known))
+            return _RangeFact(Interval(known, known))
         if not self._varies(value):
             cast = arith.IndexCast if value.type is INDEX else arith.ExtSI
             point = Number(b.emit(cast(value, returns=_WIDE)), b)
-            return _Claim(Interval(point, point))
+            return _RangeFact(Interval(point, point))
         if op is None:
             loop = loop_of(value)
             return self._counter(loop, depth) if isinstance(loop, scf.For) else None
         if most := _natural_limit(op):
-            return _Claim(Interval(0, most))
+            return _RangeFact(Interval(0, most))
         if not isinstance(op, _FOLLOWED):
             return None
         parts = [*filter(None, (self._claim(each, depth) for each in op.operands))]
@@ -111,24 +111,24 @@ class Prover:
         limit = _limit(value)
         fits = range.low >= -limit, range.high < limit
         given = all_of(given, *fits, *(part.given for part in parts))
-        return None if given is False else _Claim(range, given)
+        return None if given is False else _RangeFact(range, given)
 
-    def _apply(self, op: Op, x: Interval[Index], y: Interval[Index] | None = None) -> _Claim:
+    def _apply(self, op: Op, x: Interval[Index], y: Interval[Index] | None = None) -> _RangeFact:
         if y is None:
-            return _Claim(x)  # A cast keeps the signed value, if that fits.
+            return _RangeFact(x)  # A cast keeps the signed value, if that fits.
         if isinstance(op, arith.AddI | arith.SubI):
-            return _Claim(x + (y if isinstance(op, arith.AddI) else y * -1))
+            return _RangeFact(x + (y if isinstance(op, arith.AddI) else y * -1))
         if isinstance(op, arith.MulI):
             xs, ys = (dict.fromkeys([each.low, each.high]) for each in (x, y))
             ends = [p * q for p in xs for q in ys]
-            return _Claim(Interval(reduce(minimum, ends), reduce(maximum, ends)))
+            return _RangeFact(Interval(reduce(minimum, ends), reduce(maximum, ends)))
         if not isinstance(op, arith.Division):
             extreme = minimum if isinstance(op, arith.MinSI) else maximum
-            return _Claim(Interval(extreme(x.low, y.low), extreme(x.high, y.high)))
+            return _RangeFact(Interval(extreme(x.low, y.low), extreme(x.high, y.high)))
         given = all_of(x.low >= 0, y.low > 0)
         if isinstance(op, arith.RemSI | arith.RemUI):
-            return _Claim(Interval(0, y.high - 1), given)
-        return _Claim(Interval(self._divide(x.low, y.high), self._divide(x.high, y.low)), given)
+            return _RangeFact(Interval(0, y.high - 1), given)
+        return _RangeFact(Interval(self._divide(x.low, y.high), self._divide(x.high, y.low)), given)
 
     def _divide(self, x: Index, y: Index) -> Index:
         """For naturals of 64 bits. Given others it gives nonsense, but does not trap."""
@@ -137,7 +137,7 @@ class Prover:
         quotient = b.fold(arith.DivUI(lhs, b.fold(arith.MaxUI(rhs, b.constant(1, I64)))))
         return lift(b, b.fold(arith.ExtSI(quotient, returns=_WIDE)))
 
-    def _counter(self, loop: scf.For, depth: int) -> _Claim | None:
+    def _counter(self, loop: scf.For, depth: int) -> _RangeFact | None:
         claims = [*filter(None, (self._claim(each, depth) for each in bounds(loop)))]
         if loop.unsigned or len(claims) < 3:
             return None
@@ -150,7 +150,7 @@ class Prover:
                 given.append(steps >= 0)
                 last = minimum(steps * step.low + lower.low, last)
             given.append(last + step.high < _limit(loop.step))
-        return _Claim(Interval(lower.low, last), all_of(*given))
+        return _RangeFact(Interval(lower.low, last), all_of(*given))
 
 
 def _limit(value: Value) -> int:

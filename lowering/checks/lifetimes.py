@@ -16,7 +16,7 @@ from .ops import Lookup
 
 
 def move_on_realloc(op: memref.Realloc, b: Checker) -> None:
-    """Even a buffer that shrinks moves, so that any use of the old one shows."""
+    """Expand a realloc to a new buffer, even if it shrinks, so that a stale use is caught."""
     sizes = op.operands[1:]
     new = b.emit(memref.Alloc(sizes, (), op.alignment, returns=op.out.type))
     (size,) = mixed.join(op.out.type.shape, sizes)
@@ -27,6 +27,7 @@ def move_on_realloc(op: memref.Realloc, b: Checker) -> None:
 
 
 def track_lifetimes(ops: list[Op], memory: Memory, runtime: Runtime) -> None:
+    """Report each allocation, global and deallocation to the runtime."""
     b = Checker()
     scopes: dict[Op, None] = {}
     for op in ops:

@@ -52,8 +52,8 @@ class Memory:
             if op in self._freeing or isinstance(op, _FREEING):
                 self._freeing.add(op.parent)
 
-    def require_present(self, buffer: Value, box: Box | None, b: Checker) -> None:
-        """With no `box`, which elements are touched is unknown."""
+    def require_allocated(self, buffer: Value, box: Box | None, b: Checker) -> None:
+        """Check that the elements lie in live memory. With no `box`, which ones is unknown."""
         *views, origin = lineage(buffer)
         maker = origin.op
         is_lasting = isinstance(maker, memref.GetGlobal | memref.Alloca) and maker not in self.stack
@@ -69,6 +69,7 @@ class Memory:
             b.require_all(_inside(box, start, end, b), origin, unless=unless)
 
     def require_writable(self, buffer: Value, box: Box | None, b: Checker) -> None:
+        """Check that the buffer is not a constant."""
         origin = viewed(buffer)
         is_constant: Index
         if isinstance(origin.op, memref.GetGlobal | memref.Allocation):

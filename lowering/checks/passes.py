@@ -15,10 +15,10 @@ from minimlir.rewrite.regions import branching_regions, erase_unreachable_blocks
 
 from . import accesses, scalars, shapes
 from .calls import Runtime
-from .checker import Checker, Guarder, code_of
+from .checker import Checker, GuardBuilder, ops_in_functions
 from .lifetimes import move_on_realloc, track_lifetimes
 from .memory import Memory
-from .stack import check_stack, nesting_calls
+from .stack import check_stack, non_leaf_calls
 
 _CONDITIONS = shapes.rules + scalars.steps
 _ALL = _CONDITIONS + scalars.divisions + scalars.positions
@@ -28,7 +28,7 @@ _BOXES = accesses.scalar_boxes + accesses.vector_boxes
 def generate_runtime_verification(root: Op, *, verbose_level: int = 1) -> None:
     """The checks on memref, linalg and scf ops that need no runtime, as `cf.assert`s."""
     require_choice("verbose-level", str(verbose_level), "0 1")
-    b, ops = Guarder(), root.walk()
+    b, ops = GuardBuilder(), root.walk()
     # The body of an atomic may have no effects, and an assertion is one.
     exempt = {inner for op in root.find(memref.GenericAtomicRMW) for inner in op.body.walk()}
     for op in ops[1:]:
@@ -62,8 +62,8 @@ def move_reallocs(module: Op) -> None:
 
 
 def insert_checks(module: Op, *, findings: Findings) -> None:
-    b, calls = Checker(), nesting_calls(module)
-    memory, symbols, ops = Memory(module), SymbolTable(module), [*code_of(module)]
+    b, calls = Checker(), non_leaf_calls(module)
+    memory, symbols, ops = Memory(module), SymbolTable(module), [*ops_in_functions(module)]
     for op in ops:
         _check(op, memory, symbols, b)
     findings.runtime = runtime = Runtime(module)
@@ -82,7 +82,7 @@ def call_runtime(module: Op, *, findings: Findings) -> None:
 
 def check_unstrided(module: Op) -> None:
     b = Checker()
-    for op in [*code_of(module)]:
+    for op in [*ops_in_functions(module)]:
         types = (value.type for value in op.operands + op.results)
         if any(isinstance(type, MemRefType) and not type.strided for type in types):
             b.move_before(op)
@@ -97,7 +97,7 @@ def _check(op: Op, memory: Memory, symbols: SymbolTable, b: Checker) -> None:
     if any(isinstance(v.type, VectorType) and v.type.scalable for v in op.operands + op.results):
         return  # The lowering refuses it.
     if isinstance(op, memref.Reshape):
-        memory.require_present(op.shape, accesses.whole(op.shape, b), b)
+        memory.require_allocated(op.shape, accesses.whole(op.shape, b), b)
     b.apply_all(_ALL, op)
     if not any(isinstance(value.type, AnyMemRefType) for value in op.operands):
         return
@@ -112,7 +112,7 @@ def _check(op: Op, memory: Memory, symbols: SymbolTable, b: Checker) -> None:
     effects = op.own_effects() if isinstance(op, vector.Maskable) else op.effects()
     written = {buffer for effect, buffer in effects or () if effect & WRITE}
     for buffer, elements in touched:
-        memory.require_present(buffer, elements, b)
+        memory.require_allocated(buffer, elements, b)
         if buffer in written:
             memory.require_writable(buffer, elements, b)
 
@@ -134,7 +134,7 @@ def check_linalg_indices(module: Op) -> None:
     b, checked = Checker(), set(module.find(memref.Access))
     convert_linalg_to_loops(module)
     lower_affine(module)
-    for op in code_of(module):
+    for op in ops_in_functions(module):
         if isinstance(op, memref.Load | memref.Store) and op not in checked:
             accesses.one_element(op, b.move_before(op)).require_in_bounds(b)
 
@@ -142,7 +142,7 @@ def check_linalg_indices(module: Op) -> None:
 def settle_loops(module: Op) -> None:
     """Make parallel reductions serial, and leave nothing that it would be wrong to hoist."""
     b = Checker()
-    for op in [*code_of(module)]:
+    for op in [*ops_in_functions(module)]:
         if isinstance(op, memref.AssumeAlignment):  # It could be moved ahead of its check.
             b.replace(op, [op.source])
         elif isinstance(op, scf.Parallel | scf.Forall) and op.results:

@@ -26,7 +26,7 @@ def _in_every_lane(test: Test, b: Checker) -> Test:
 
 
 @divisions.on(arith.Division)
-def quotient_exists(op: arith.Division, b: Checker) -> None:
+def division_is_defined(op: arith.Division, b: Checker) -> None:
     type = op.lhs.type
     is_scalar = type is element_type(type)
     if not is_scalar and (not isinstance(type, VectorType) or type.scalable):

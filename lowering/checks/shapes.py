@@ -31,12 +31,14 @@ def stated(shape: Layout[Number], type: ShapedType) -> list[Index]:
 
 
 @rules.on(memref.Allocation, memref.SubView, memref.ReinterpretCast, memref.ByteView)
-def sizes_are_natural(op: memref.Allocation | memref.SubView | memref.ByteView, b: Checker) -> None:
+def sizes_are_non_negative(
+    op: memref.Allocation | memref.SubView | memref.ByteView, b: Checker
+) -> None:
     b.require_all(Layout(0, tuple(map(b.lift, op.sizes)), ()).size_conditions())
 
 
 @rules.on(memref.Realloc)
-def new_size_is_natural(op: memref.Realloc, b: Checker) -> None:
+def new_size_is_non_negative(op: memref.Realloc, b: Checker) -> None:
     b.require_all(Layout(0, tuple(map(b.lift, op.operands[1:])), ()).size_conditions())
 
 
@@ -63,7 +65,7 @@ def dimension_exists(op: memref.Dim, b: Checker) -> None:
 
 
 @rules.on(memref.Cast)
-def cast_tells_the_truth(op: memref.Cast, b: Checker) -> None:
+def cast_matches_its_type(op: memref.Cast, b: Checker) -> None:
     source, type = op.source, op.out.type
     if not isinstance(type, MemRefType):
         return

@@ -18,7 +18,7 @@ _UNCHECKED_BYTES = 16 << 10
 """What a function's small allocas may take. The runtime keeps more than this in reserve."""
 
 
-def nesting_calls(module: Op) -> list[Op]:
+def non_leaf_calls(module: Op) -> list[Op]:
     """The calls that may lead to further calls, and so to recursion."""
     calls = [op for op in module.walk() if isinstance(op, CALLS)]
     symbols = SymbolTable(module)
@@ -28,9 +28,10 @@ def nesting_calls(module: Op) -> list[Op]:
 
 
 def check_stack(ops: list[Op], calls: list[Op], room: Room) -> None:
+    """Check for stack overflow at each of `calls`, and at the allocas among `ops`."""
     b = Checker()
     for call in calls:
-        require_room_for_call(room, b.move_before(call))
+        require_stack_for_call(room, b.move_before(call))
         room(b.move_after(call))  # Or LLVM could make an endless loop of an endless recursion.
     unchecked: Counter[Op | None] = Counter()
     for op in ops:
@@ -40,14 +41,16 @@ def check_stack(ops: list[Op], calls: list[Op], room: Room) -> None:
             if size is not None and unchecked[function] + size <= _UNCHECKED_BYTES:
                 unchecked[function] += size  # Without a check, LLVM can keep it in registers.
             else:
-                require_room(op, room, b)
+                require_stack_for_alloca(op, room, b)
 
 
-def require_room_for_call(room: Room, b: Checker) -> None:
+def require_stack_for_call(room: Room, b: Checker) -> None:
+    """Check that some stack is left."""
     b.require(room(b) > 0, "stack overflow: calls nest too deeply")
 
 
 def is_small(op: memref.Alloca, b: Checker) -> bool:
+    """Whether the alloca fits in the stack that the runtime keeps in reserve."""
     size = _bytes(op, b)
     return size is not None and size <= _UNCHECKED_BYTES
 
@@ -66,8 +69,8 @@ def _bytes(op: memref.Alloca, b: Checker) -> int | None:
     return type.size * size + (op.alignment or 0)
 
 
-def require_room(op: memref.Alloca, find_room: Room, b: Checker) -> None:
-    """It divides the room by each size, since the product of the sizes could wrap."""
+def require_stack_for_alloca(op: memref.Alloca, find_room: Room, b: Checker) -> None:
+    """Check that the alloca fits. It divides by each size, since their product could wrap."""
     type = op.out.type
     room = maximum(find_room(b) - (op.alignment or 0), 0)
     sizes = [*map(b.lift, op.sizes)]

@@ -22,7 +22,7 @@ rules = Patterns()
 
 
 def check_tensors(module: Op) -> None:
-    """For checked mode, which tests the index of each element too."""
+    """Insert checked mode's checks on tensor ops, with the index of each element."""
     b = Checker()
     for op in module.walk():
         if any(isinstance(value.type, AnyTensorType) for value in op.operands):
@@ -79,7 +79,7 @@ def slice_fits(op: tensor.Slice, b: Checker) -> None:
 
 
 @rules.on(tensor.Cast)
-def cast_tells_the_truth(op: tensor.Cast, b: Checker) -> None:
+def cast_matches_its_type(op: tensor.Cast, b: Checker) -> None:
     if isinstance(type := op.out.type, TensorType) and not op.only_forgets:
         prefix = _prefix("cast to", type)
         rank = equal(b.rank(op.source), type.rank, "the rank is {0}, not {1}")
@@ -104,7 +104,7 @@ def reshape_keeps_the_count(op: tensor.Reshape, b: Checker) -> None:
 
 
 @rules.on(tensor.Pad)
-def padded_size_is_natural(op: tensor.Pad, b: Checker) -> None:
+def padded_size_is_non_negative(op: tensor.Pad, b: Checker) -> None:
     parts = zip(op.low, b.shape(op.source).sizes, op.high, strict=True)
     sizes = [b.lift(low) + size + b.lift(high) for low, size, high in parts]
     b.require_all(Layout(0, tuple(sizes), ()).size_conditions(), prefix="cannot pad: ")
@@ -112,7 +112,7 @@ def padded_size_is_natural(op: tensor.Pad, b: Checker) -> None:
 
 
 @rules.on(tensor.Concat)
-def parts_line_up(op: tensor.Concat, b: Checker) -> None:
+def concatenated_shapes_agree(op: tensor.Concat, b: Checker) -> None:
     sizes = [*b.shape(op.inputs[0]).sizes]
     for number, value in enumerate(op.inputs[1:], 1):
         for dim, size in enumerate(b.shape(value).sizes):

@@ -41,7 +41,7 @@ def _address(op: memref.Access, c: Lowering) -> Value:
 
 
 def _hints(op: memref.Load | memref.Store) -> dict[str, Any]:
-    """LLVM would take a vector to be aligned to its size, which one from a cast need not be."""
+    """The attributes of a load or store. A vector from a cast need not be aligned to its size."""
     element, alignment = op.memref.type.element, stated_alignment(op)
     if isinstance(element, VectorType):
         alignment = alignment or element_alignment(element)
@@ -49,12 +49,12 @@ def _hints(op: memref.Load | memref.Store) -> dict[str, Any]:
 
 
 def is_nonzero(byte: Value, c: Lowering) -> Value:
-    """An `i1` in a buffer is a byte. As in NumPy, it is true unless it is 0."""
+    """Read a stored byte as an `i1`. As in NumPy, it is true unless it is 0."""
     return c.emit(llvm.ICmp("ne", byte, c.constant(0, byte.type)))
 
 
 def as_byte(flag: Value, c: Lowering) -> Value:
-    """LLVM's own store of an `i1` leaves the other seven bits unspecified."""
+    """Extend an `i1` for a store, since LLVM leaves the other seven bits unspecified."""
     return c.resize(flag, with_element(flag.type, I8), signed=False)
 
 
@@ -68,7 +68,7 @@ def lower_load(op: memref.Load, c: Lowering) -> Lowered:
 
 @rules.on(memref.Store)
 def lower_store(op: memref.Store, c: Lowering) -> Lowered:
-    value = c.lasting(op.value)
+    value = c.escaping(op.value)
     if value.type is I1:
         value = as_byte(value, c)
     return llvm.Store(value, _address(op, c), **_hints(op))
@@ -91,7 +91,7 @@ def lower_copy(op: memref.Copy, c: Lowering) -> Lowered:
         c.move_bytes(target.start(c), source.start(c), product(sizes) * size)
     else:
         unranked = [
-            each if isinstance(each, Unranked) else Unranked.erasing(c, each) for each in both
+            each if isinstance(each, Unranked) else Unranked.from_ranked(c, each) for each in both
         ]
         c.call("memrefCopy", c.i64(size), *(c.spill(each.pack(c)) for each in unranked))
     return []
@@ -105,7 +105,7 @@ def lower_atomic(op: memref.AtomicRMW, c: Lowering) -> Lowered:
     if op.kind in _ATOMIC_KINDS:
         return llvm.AtomicRMW(_ATOMIC_KINDS[op.kind], _address(op, c), value, "acq_rel")
     multiply = llvm.FMul if isinstance(type, FloatType) else llvm.Mul
-    return _retry_until_atomic(op, type, lambda old: c.emit(multiply(old, value)), c)
+    return _compare_exchange_loop(op, type, lambda old: c.emit(multiply(old, value)), c)
 
 
 @rules.on(memref.GenericAtomicRMW)
@@ -126,10 +126,10 @@ def lower_generic_atomic(op: memref.GenericAtomicRMW, c: Lowering) -> Lowered:
     type = op.out.type
     if bit_width(type) not in _ATOMIC_WIDTHS or c.type(type) is not type:
         return None
-    return _retry_until_atomic(op, type, run_body, c)
+    return _compare_exchange_loop(op, type, run_body, c)
 
 
-def _retry_until_atomic(
+def _compare_exchange_loop(
     op: memref.Access, type: Type, update: Callable[[Value], Value], c: Lowering
 ) -> Value | None:
     """Compare and swap, by bits so that a NaN equals itself. Gives the old element."""

@@ -13,10 +13,10 @@ from .context import Lowered, Lowering
 from .descriptors import Descriptor
 from .emitter import Index, RuntimeI64
 from .sizes import (
-    capped_product,
-    capped_sum,
     element_count,
     natural_alignment,
+    saturating_add,
+    saturating_multiply,
     size_of,
     span,
     stated_alignment,
@@ -49,20 +49,20 @@ def lower_alloc(op: memref.Alloc, c: Lowering) -> Lowered:
 def _on_heap(
     type: MemRefType, layout: Layout[RuntimeI64], count: Index, alignment: int | None, c: Lowering
 ) -> Descriptor:
-    size = capped_product(count, size_of(type.element, c), c)
+    size = saturating_multiply(count, size_of(type.element, c), c)
     alignment = max(alignment or 1, natural_alignment(type.element))
     if c.aligned_alloc:
         alignment = max(alignment, _MALLOC_ALIGNMENT)
-        size = _masked(capped_sum(size, alignment - 1, c), -alignment, c)
+        size = _masked(saturating_add(size, alignment - 1, c), -alignment, c)
         allocated = aligned = c.allocate(size, alignment)
     else:
-        size = capped_sum(size, alignment - 1, c)
+        size = saturating_add(size, alignment - 1, c)
         allocated = aligned = c.allocate(size)
         if alignment > 1:
-            gap = _masked(c.address_number(allocated) * -1, alignment - 1, c)
+            gap = _masked(c.pointer_to_int(allocated) * -1, alignment - 1, c)
             aligned = c.advance(allocated, I8, gap)
     if c.can_branch and not (isinstance(size, int) and size < 2**32):
-        is_given = c.compare("ne", c.address_number(allocated), 0)
+        is_given = c.compare("ne", c.pointer_to_int(allocated), 0)
         is_empty = c.compare("eq", size, 0)
         c.require(c.emit(llvm.Or(is_given, is_empty)), f"out of memory for {type}")
     pointer = pointer_type(type)
@@ -87,7 +87,7 @@ def lower_alloca(op: memref.Alloca, c: Lowering) -> Lowered:
         buffer = c.slot(element, count, alignment)
     else:
         if c.can_branch and not is_small:
-            size = capped_product(count, size_of(type.element, c), c)
+            size = saturating_multiply(count, size_of(type.element, c), c)
             c.require(c.compare("sge", size, 0), f"out of memory for {type}")
         buffer = c.emit(llvm.Alloca(c.i64(count), element, alignment))
     buffer = c.in_space(buffer, pointer_type(type))

@@ -142,13 +142,15 @@ def lower_select(op: arith.Select, c: Lowering) -> Lowered:
 
 
 @elementwise(rules, arith.AddUIExtended)
-def lower_sum_with_carry(op: Op, c: Lowering, lhs: Value, rhs: Value) -> list[Value]:
+def lower_extended_addition(op: Op, c: Lowering, lhs: Value, rhs: Value) -> list[Value]:
     both = c.intrinsic("uadd.with.overflow", lhs, rhs)
     return [c.extract(both, 0), c.extract(both, 1)]
 
 
 @elementwise(rules, arith.MulExtended)
-def lower_full_product(op: arith.MulExtended, c: Lowering, lhs: Value, rhs: Value) -> list[Value]:
+def lower_extended_multiplication(
+    op: arith.MulExtended, c: Lowering, lhs: Value, rhs: Value
+) -> list[Value]:
     width = bit_width(lhs.type)
     limits.within(2 * width, limits.INTEGER_WIDTH, "the width of the whole product")
     wide = with_element(lhs.type, IntegerType(2 * width))

@@ -41,7 +41,7 @@ def _lower_targets(branch: Op, c: Lowering) -> None:
 
 
 def cast_passed_values(root: Op) -> None:
-    """A branch that passes a tensor stays, though another may have lowered one of its targets."""
+    """Cast the operands of a branch that stays, as with a tensor, to its lowered targets' types."""
     for branch in root.walk():
         if not isinstance(branch, cf.Br | cf.CondBr | cf.Switch):
             continue
@@ -57,13 +57,13 @@ def cast_passed_values(root: Op) -> None:
 
 
 @rules.on(cf.Br)
-def lower_jump(op: cf.Br, c: Lowering) -> Lowered:
+def lower_branch(op: cf.Br, c: Lowering) -> Lowered:
     _lower_targets(op, c)
     return llvm.Br(op.target, c.values(op.values), op.attrs.get("loop_annotation"))
 
 
 @rules.on(cf.CondBr)
-def lower_fork(op: cf.CondBr, c: Lowering) -> Lowered:
+def lower_conditional_branch(op: cf.CondBr, c: Lowering) -> Lowered:
     _lower_targets(op, c)
     edges = op.if_true, c.values(op.true_values), op.if_false, c.values(op.false_values)
     annotation = op.attrs.get("loop_annotation")

@@ -139,7 +139,7 @@ class Lowering(Emitter[Memref]):
     def _heap_function(self, name: str) -> str:
         return f"_mlir_memref_to_llvm_{name}" if self._generic_functions else name
 
-    def lasting(self, old: Value) -> Value:
+    def escaping(self, old: Value) -> Value:
         """The lowered value, fit to outlive this call: an unranked descriptor goes to the heap."""
         found = self.lowered(old)
         if isinstance(found, Unranked):

@@ -16,7 +16,7 @@ _NO_SIGNED_WRAP = frozenset({"nsw"})  # Never `nuw`: strides and offsets may be 
 _WORD = 8
 """The size of each field of a descriptor."""
 OFFSET_FIELD, SIZES_FIELD = 2, 3
-_ROOMY_RANK = 32
+_PREALLOCATED_RANK = 32
 
 
 def positions(rank: int) -> list[tuple[int, ...]]:
@@ -103,18 +103,22 @@ class Unranked(NamedTuple):
         return cls.of_fields(c, type, [c.extract(struct, 0), c.extract(struct, 1)])
 
     @classmethod
-    def erasing(cls, c: Emitter[Any], ranked: Descriptor) -> Unranked:
+    def from_ranked(cls, c: Emitter[Any], ranked: Descriptor) -> Unranked:
         type = UnrankedMemRefType(ranked.type.element, ranked.type.space)
         return cls(type, ranked.type.rank, c.spill(ranked.pack(c)))
 
     @classmethod
-    def blank(cls, c: Emitter[Any], type: UnrankedMemRefType, rank: Index) -> Unranked:
+    def uninitialized(cls, c: Emitter[Any], type: UnrankedMemRefType, rank: Index) -> Unranked:
         """Room on the stack, the same each time round a loop unless the rank is enormous."""
         if isinstance(rank, int):
             return cls(type, rank, c.slot(I64, SIZES_FIELD + 2 * rank))
-        fits = c.compare("ule", rank, _ROOMY_RANK)
+        fits = c.compare("ule", rank, _PREALLOCATED_RANK)
         spare = c.emit(llvm.Alloca(c.i64(c.choose(fits, 0, SIZES_FIELD + 2 * rank)), I64))
-        return cls(type, rank, c.select(fits, cls.blank(c, type, _ROOMY_RANK).pointer, spare))
+        return cls(
+            type,
+            rank,
+            c.select(fits, cls.uninitialized(c, type, _PREALLOCATED_RANK).pointer, spare),
+        )
 
     def fields(self, c: Emitter[Any]) -> list[Value]:
         return [c.i64(self.rank), self.pointer]
@@ -148,4 +152,4 @@ class Unranked(NamedTuple):
         return self._replace(pointer=pointer)
 
     def copied(self, c: Emitter[Any]) -> Unranked:
-        return self.copied_to(c, self.blank(c, self.type, self.rank).pointer)
+        return self.copied_to(c, self.uninitialized(c, self.type, self.rank).pointer)

@@ -122,7 +122,7 @@ class Emitter(Conversion[Parts]):
             return pointer
         return self.emit(llvm.GetElementPtr.of(pointer, element, [self.i64(count)], flags))
 
-    def address_number(self, pointer: Value) -> RuntimeI64:
+    def pointer_to_int(self, pointer: Value) -> RuntimeI64:
         return RuntimeI64(self.emit(llvm.PtrToInt(pointer, returns=I64)), self)
 
     def load(self, pointer: Value, type: Type) -> Value:

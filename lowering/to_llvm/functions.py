@@ -108,7 +108,7 @@ def lower_return(op: func.Return, c: Lowering) -> Lowered:
     values = [
         c.ranked(value).aligned
         if is_bare and isinstance(value.type, MemRefType)
-        else c.lasting(value)
+        else c.escaping(value)
         for value in op.values
     ]
     if values[1:]:

@@ -39,7 +39,7 @@ def lower_to_intrinsic(op: Op, c: Lowering, *operands: Value) -> Any:
 
 
 @elementwise(rules, *_BIT_COUNTS)
-def lower_total_on_integers(op: Op, c: Lowering, source: Value) -> Any:
+def lower_integer_intrinsic(op: Op, c: Lowering, source: Value) -> Any:
     """No operand gives poison."""
     return c.intrinsic(_BIT_COUNTS[type(op)], source, False)
 

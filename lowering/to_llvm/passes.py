@@ -45,7 +45,7 @@ def dialects_in(root: Op) -> set[str]:
 
 
 def normalize_layouts(root: Op) -> Outcome:
-    """Few programs have a layout that is not strided, so the pass is imported only for them."""
+    """Normalise the layouts that are not strided. Few programs need the pass imported."""
     ops = root.walk()
     types = {value.type for op in ops for value in op.operands + op.results}
     types |= {type for op in ops if isinstance(op, func.Func) for type in op.function_type.inputs}
@@ -60,7 +60,7 @@ def normalize_layouts(root: Op) -> Outcome:
 def convert(
     root: Op, *dialects: str, index_bitwidth: int = 0, keep: Iterable[Op] = (), **options: Any
 ) -> None:
-    """Of the vector and complex ops, it takes only the primitive ones."""
+    """Lower the named dialects. Of vector and complex, it takes only the primitive ops."""
     if index_bitwidth not in (0, 64):
         raise PipelineError(f"an index has 64 bits, so index-bitwidth cannot be {index_bitwidth}")
     if "arith" in dialects:

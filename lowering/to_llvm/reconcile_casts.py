@@ -12,6 +12,7 @@ Types = tuple[Type, ...]
 
 
 def reconcile_casts(root: Op) -> None:
+    """Remove the unrealized casts that cancel out or are unused."""
     casts = root.find(UnrealizedCast)
     _bypass_round_trips(casts)
     _erase_unneeded(casts)
@@ -21,7 +22,7 @@ def _bypass_round_trips(casts: list[UnrealizedCast]) -> None:
     """A chain of casts that ends in types it has had before gives the values that it had then."""
     fed_by: dict[UnrealizedCast | None, list[UnrealizedCast]] = defaultdict(list)
     for cast in casts:
-        fed_by[_feeder(cast)].append(cast)
+        fed_by[_input_cast(cast)].append(cast)
     earliest: dict[Types, list[Value]] = {}  # Along the chain in hand.
     pending: list[UnrealizedCast | Types] = [*fed_by[None]]
     while pending:
@@ -51,7 +52,7 @@ def _erase_unneeded(casts: list[UnrealizedCast]) -> None:
         cast.erase()
 
 
-def _feeder(cast: UnrealizedCast) -> UnrealizedCast | None:
+def _input_cast(cast: UnrealizedCast) -> UnrealizedCast | None:
     """The cast whose results are exactly this one's inputs."""
     inner = cast.inputs[0].producer(UnrealizedCast) if cast.inputs else None
     return inner if inner and inner.results == cast.operands else None

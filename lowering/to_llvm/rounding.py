@@ -10,12 +10,13 @@ from .context import Lowering
 
 
 def widen(value: Value, element: Type, c: Lowering) -> Value:
+    """Extend a float to a wider format."""
     type = with_element(value.type, element)
     return value if value.type is type else c.emit(llvm.FPExt(value, returns=type))
 
 
 def narrow(value: Value, element: Type, c: Lowering) -> Value:
-    """To the nearest, with ties to even."""
+    """Truncate a float, rounding to the nearest with ties to even."""
     type = with_element(value.type, element)
     if value.type is type:
         return value

@@ -16,10 +16,10 @@ _BYTES = {1: 1, 8: 1, 16: 2, 32: 4, 64: 8}
 
 
 def size_of(element: Type, c: Lowering) -> Index:
-    """Of an element of a memref, with its padding, which in general the target decides."""
+    """The bytes of a memref's element, with its padding, which in general the target decides."""
     if isinstance(element, ScalarType) and element.width in _BYTES:
         return _BYTES[element.width]
-    return c.address_number(c.advance(c.emit(llvm.Zero(returns=llvm.PTR)), c.type(element), 1))
+    return c.pointer_to_int(c.advance(c.emit(llvm.Zero(returns=llvm.PTR)), c.type(element), 1))
 
 
 def natural_alignment(element: Type) -> int:
@@ -42,13 +42,13 @@ def stated_alignment(op: Op) -> int | None:
     return alignment
 
 
-def capped_sum(a: Index, b: Index, c: Lowering) -> Index:
+def saturating_add(a: Index, b: Index, c: Lowering) -> Index:
     if isinstance(a, int) and isinstance(b, int):
         return min(_unsigned(a) + _unsigned(b), _LARGEST)
     return a + b if 0 in (a, b) else RuntimeI64(c.intrinsic("uadd.sat", c.i64(a), c.i64(b)), c)
 
 
-def capped_product(a: Index, b: Index, c: Lowering) -> Index:
+def saturating_multiply(a: Index, b: Index, c: Lowering) -> Index:
     if isinstance(a, int) and isinstance(b, int):
         return min(_unsigned(a) * _unsigned(b), _LARGEST)
     if {a, b} & {0, 1}:
@@ -63,7 +63,7 @@ def _unsigned(number: int) -> int:
 
 def element_count(sizes: tuple[Index, ...], c: Lowering) -> Index:
     one: Index = 1
-    return reduce(lambda a, b: capped_product(a, b, c), sizes, one)
+    return reduce(lambda a, b: saturating_multiply(a, b, c), sizes, one)
 
 
 def span(layout: Layout[RuntimeI64], c: Lowering) -> Index:
@@ -74,7 +74,9 @@ def span(layout: Layout[RuntimeI64], c: Lowering) -> Index:
             return max(number, 0)
         return RuntimeI64(c.intrinsic("smax", number.value, c.i64(0)), c)
 
-    total = capped_sum(layout.offset, 1, c)
+    total = saturating_add(layout.offset, 1, c)
     for size, stride in zip(layout.sizes, layout.strides, strict=True):
-        total = capped_sum(total, capped_product(positive(size + -1), positive(stride), c), c)
+        total = saturating_add(
+            total, saturating_multiply(positive(size + -1), positive(stride), c), c
+        )
     return total

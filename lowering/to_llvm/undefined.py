@@ -15,7 +15,9 @@ rules = Patterns()
 @rules.on(ub.Poison)
 def lower_poison(op: ub.Poison, c: Lowering) -> Lowered:
     if isinstance(type := op.out.type, UnrankedMemRefType):
-        return Unranked.blank(c, type, 0)  # Passing it on is allowed, and copies its descriptor.
+        return Unranked.uninitialized(
+            c, type, 0
+        )  # Passing it on is allowed, and copies its descriptor.
     return llvm.Poison(returns=c.type(type)) if op.value is POISON else None
 
 

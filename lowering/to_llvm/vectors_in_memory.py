@@ -137,7 +137,7 @@ def lower_scatter(op: vector.Scatter, c: Lowering) -> Lowered:
     return row.scatter(row.lanes(c[op.offsets]), c[op.mask], c[op.value], row.alignment)
 
 
-def _ranks(mask: Value, c: Lowering) -> Value:
+def _prefix_sum(mask: Value, c: Lowering) -> Value:
     """For each lane, how many lanes before it are set: a prefix sum, by doubling."""
     type, lanes = mask.type.with_element(I64), mask.type.size
     total = ones = c.resize(mask, type, signed=False)
@@ -152,7 +152,7 @@ def _ranks(mask: Value, c: Lowering) -> Value:
 def lower_expand(op: vector.ExpandLoad, c: Lowering) -> Lowered:
     row, mask, fill = _Row(op, op.out.type, c), c[op.mask], c[op.pass_thru]
     if not row.can_pack:
-        return row.gather(row.lanes(_ranks(mask, c)), mask, fill)
+        return row.gather(row.lanes(_prefix_sum(mask, c)), mask, fill)
     expanded: Value = c.intrinsic("masked.expandload", row.start, mask, fill)
     return expanded
 
@@ -161,7 +161,7 @@ def lower_expand(op: vector.ExpandLoad, c: Lowering) -> Lowered:
 def lower_compress(op: vector.CompressStore, c: Lowering) -> Lowered:
     row, mask, value = _Row(op, op.value.type, c), c[op.mask], c[op.value]
     if not row.can_pack:
-        return row.scatter(row.lanes(_ranks(mask, c)), mask, value)
+        return row.scatter(row.lanes(_prefix_sum(mask, c)), mask, value)
     c.intrinsic("masked.compressstore", value, row.start, mask)
     return []
 

@@ -47,7 +47,9 @@ def lower_cast(op: memref.Cast, c: Lowering) -> Lowered:
         return c.load(source.pointer, c.type(type)) if isinstance(type, MemRefType) else source
     if isinstance(type, MemRefType):
         return source.viewed(type, source.layout)
-    return Unranked.erasing(c, source._replace(struct=c[op.source]))  # Packed where it was made.
+    return Unranked.from_ranked(
+        c, source._replace(struct=c[op.source])
+    )  # Packed where it was made.
 
 
 @rules.on(memref.MemorySpaceCast)
@@ -90,7 +92,7 @@ def _read_size(op: memref.Reshape, dim: Index, c: Lowering) -> RuntimeI64:
 def _reshape_to_any_rank(op: memref.Reshape, type: UnrankedMemRefType, c: Lowering) -> Unranked:
     """A loop fills in the sizes and strides, from the innermost out."""
     source, (rank,) = c.base(op.source), c.ranked(op.shape).layout.sizes
-    new = Unranked.blank(c, type, rank)
+    new = Unranked.uninitialized(c, type, rank)
     new.set_pointers(c, source)
     c.add(llvm.Store(c.i64(source.layout.offset), new.field(c, OFFSET_FIELD)))
     rest = c.split()
@@ -141,4 +143,4 @@ def lower_rank(op: memref.Rank, c: Lowering) -> Lowered:
 
 @rules.on(memref.ExtractAlignedPointerAsIndex)
 def lower_aligned_pointer(op: memref.ExtractAlignedPointerAsIndex, c: Lowering) -> Lowered:
-    return c.address_number(c.base(op.source).aligned).value
+    return c.pointer_to_int(c.base(op.source).aligned).value

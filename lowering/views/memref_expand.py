@@ -10,6 +10,7 @@ from minimlir.rewrite import Rewriter
 
 
 def memref_expand(root: Op) -> None:
+    """Rewrite each reshape of known rank as a reinterpret_cast."""
     for op in root.find(memref.Reshape):
         # A reinterpret_cast cannot change the memory space, as a reshape may.
         if isinstance(op.out.type, MemRefType) and op.out.type.space is op.source.type.space:

@@ -8,6 +8,7 @@ from minimlir.ir.diagnostics import listed
 
 
 def report_strides(root: Op) -> None:
+    """Print the offset and strides of each allocation."""
     for function in root.find(func.Func):
         print(f"Testing: {function.sym_name}")
         for alloc in function.find(memref.Alloc):

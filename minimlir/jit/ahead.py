@@ -19,7 +19,7 @@ from minimlir.lowering.convert.plugin_ops import lower_plugin_ops
 from minimlir.lowering.loops.canonical.versioning import frees_arguments
 from minimlir.lowering.loops.threads.interface import PARALLEL_FOR
 
-from .c_abi import C_INTERFACE, WANTS_C_INTERFACE, is_declaration, is_public, why_c_disagrees
+from .c_abi import C_INTERFACE, WANTS_C_INTERFACE, c_abi_mismatch, is_declaration, is_public
 from .engine import Form
 from .header import c_names, entry_points
 from .targets import Target
@@ -42,7 +42,7 @@ def _c_libraries() -> list[ctypes.CDLL]:
     return found
 
 
-def _belongs_to_c(name: str) -> bool:
+def _is_c_library_symbol(name: str) -> bool:
     if not (name.isascii() and name.isidentifier()):
         return False
     for library in _c_libraries():
@@ -51,7 +51,7 @@ def _belongs_to_c(name: str) -> bool:
     return bool(_CALLED_BY_LLVM.fullmatch(name))
 
 
-def make_way_for_c(module: Op) -> None:
+def avoid_c_library_names(module: Op) -> None:
     """Rename the private symbols that have names of the C library's, and refuse the public ones.
 
     A linker would give them the calls that are meant for C's, from anywhere in the program.
@@ -59,7 +59,7 @@ def make_way_for_c(module: Op) -> None:
     symbols, gets_renamed = SymbolTable(module), clashes_with_allocator(module)
     names = {}
     for name, op in symbols.items():
-        if is_declaration(op) or not _belongs_to_c(name):
+        if is_declaration(op) or not _is_c_library_symbol(name):
             continue
         is_exported = is_public(op) and op.props.get("linkage") not in ("private", "internal")
         if is_exported and not gets_renamed(name, op):
@@ -81,23 +81,23 @@ def _frees_noalias_argument(module: Op) -> bool:
 def compile_ahead(
     module: Op, target: Target, form: Form, fastmath: bool = False, threads: bool = False
 ) -> bytes:
-    """Lowers `module` in place. Each public function gains the twin that the header declares."""
+    """Compile `module`, which is lowered in place. Each public function gains a C wrapper."""
     is_linux = "-linux" in target.machine.triple
     if threads and not is_linux:
         raise Error(f"--threads needs a target that runs Linux, not {target.machine.triple}")
     lower_plugin_ops(module)
-    make_way_for_c(module)
+    avoid_c_library_names(module)
     abilities = target.abilities()
     if pipelines.has_tensors(module):
         pipelines.run("bufferize", module, **abilities._asdict())
     names = c_names(module)
-    twins = {function: names[function.sym_name] for function in entry_points(module)}
-    for function in twins:
+    wrappers = {function: names[function.sym_name] for function in entry_points(module)}
+    for function in wrappers:
         function.attrs = {**function.attrs, WANTS_C_INTERFACE: UNIT}
     used = {path[0] for op in module.walk() for path in referenced_symbols(op)}
     for name, op in SymbolTable(module).items():
         # Only a warning, since another object that was made from MLIR may define it.
-        if name in used and (reason := why_c_disagrees(op, target.machine, abilities.vector_bits)):
+        if name in used and (reason := c_abi_mismatch(op, target.machine, abilities.vector_bits)):
             message = f"{spell_symbol(name)} must be compiled from MLIR too: {reason}"
             report(Diagnostic("warning", op.loc, message))
     options = {"fastmath": fastmath, "threads": threads, **abilities._asdict()}
@@ -106,11 +106,11 @@ def compile_ahead(
         pipelines.run(step, module, **options)
     symbols = SymbolTable(module)
     defined = (name for name, op in symbols.items() if is_public(op) and not is_declaration(op))
-    exports = [name for name in defined if not _belongs_to_c(name)]
-    for function, c_name in twins.items():
-        twin = symbols[C_INTERFACE + function.sym_name]
-        assert isinstance(twin, llvm.Func)
-        twin.sym_name = c_name
+    exports = [name for name in defined if not _is_c_library_symbol(name)]
+    for function, c_name in wrappers.items():
+        wrapper = symbols[C_INTERFACE + function.sym_name]
+        assert isinstance(wrapper, llvm.Func)
+        wrapper.sym_name = c_name
     modules = translate(module, target.machine, [*exports, *names.values()])
     # Several objects in one program may each bring the same support code.
     modules.texts[1:] = [text.replace("\ndefine ", "\ndefine weak ") for text in modules.texts[1:]]

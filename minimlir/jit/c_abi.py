@@ -44,18 +44,18 @@ def is_public(symbol: Op) -> bool:
 
 
 def passed_as(type: Type) -> Type:
-    """A tensor crosses a function's boundary as a row-major memref."""
+    """The type at a function's boundary, where a tensor is a row-major memref."""
     if isinstance(type, TensorType):
         return MemRefType(type.shape, type.element)
     return UnrankedMemRefType(type.element) if isinstance(type, UnrankedTensorType) else type
 
 
 def bufferized(type: Any) -> FunctionType:
-    """Of the type of a `func.func` or of an `llvm.func`."""
+    """The signature of a `func.func` or an `llvm.func`, with memrefs for its tensors."""
     return FunctionType(tuple(map(passed_as, type.inputs)), tuple(map(passed_as, type.results)))
 
 
-def why_c_disagrees(symbol: Op | None, machine: Machine, vector_bits: int) -> str | None:
+def c_abi_mismatch(symbol: Op | None, machine: Machine, vector_bits: int) -> str | None:
     """For an external `func.func`: which value C would look for in another place, and a remedy."""
     if not isinstance(symbol, func.Func) or not symbol.body.is_empty:
         return None
@@ -85,7 +85,7 @@ class _Abi:
             self.result_registers = dict.fromkeys(self.result_registers, 8 if self.is_arm else 2)
 
     def first_difference(self, function: func.Func, through_twin: bool = False) -> str | None:
-        """The twin takes a complex number as its parts, and returns a struct through a pointer."""
+        """The wrapper takes a complex number as its parts, and returns a struct by a pointer."""
         through_twin |= WANTS_C_INTERFACE in function.attrs
         convention = Convention(function.function_type, "llvm.bareptr" in function.attrs)
         result, used = convention.type.result, Counter[str]()

@@ -90,7 +90,9 @@ class Caller:
                 if program.frees_for_itself and (self._uses_roots or program.defines_allocator):
                     owners[address] = program
                 elif not (shared and program.checks and program.checks.has_ended(address)):
-                    owners[address] = shared.hand_over(address) if shared else owner_of(address)
+                    owners[address] = (
+                        shared.transfer_ownership(address) if shared else owner_of(address)
+                    )
         return memref
 
     def inspect(self, arguments: Sequence[object], keywords: Mapping[str, object]) -> Inspection:
@@ -129,7 +131,7 @@ class Caller:
                 subject = f"{self.signature.name}() argument {self._describe(position)}"
                 raise restated(error, subject) from None
         packed = b"".join(parts).ljust(self.signature.frame_size, b"\0")
-        for position in self._variants.endangered_tensors(packed, values):
+        for position in self._variants.clobberable_tensors(packed, values):
             values[position] = copy = np.array(values[position])
             parts[position] = slots[position].pack(copy, keep)
         return tuple(values), b"".join(parts).ljust(self.signature.frame_size, b"\0")
@@ -156,7 +158,7 @@ class Caller:
         if not memref.aligned and 0 not in memref.sizes:
             raise Error(f"result {position}, of shape {memref.sizes}, could not be allocated")
         if program.checks:
-            program.checks.hand_over(memref.aligned)
+            program.checks.transfer_ownership(memref.aligned)
         if memref.allocated == BORROWED:
             bases = shared.viewed(memref.aligned) if shared and origins & ELSEWHERE else []
             bases = bases or _viewed(arguments, origins, memref.first_element(dtype))

@@ -26,8 +26,8 @@ from .boundary.signature import Slot
 from .descriptor import WORD, size_of
 from .object_layouts import ALIGNED, HEAD, OWNS_DATA, WRITEABLE, NumPyArray
 from .runtime.faults import Call, Kernel
-from .runtime.native import MethodDefinition, immortal, new_builtin, resident
-from .variants import GENERAL, MOST_VARIANTS, Key, Variants, has_free_stride
+from .runtime.native import MethodDefinition, immortal, load_once, new_builtin
+from .variants import GENERAL, MOST_VARIANTS, Key, Variants, has_dynamic_stride
 
 # dispatch.ll has these by name.
 NOTHING, ARRAY, INTEGER, F32, F64 = range(5)  # Kinds of argument and result.
@@ -153,7 +153,7 @@ class Dispatcher:
 
 def _dim(type: MemRefType, dim: int) -> Any:
     size, stride = type.shape[dim], type.known.strides[dim]
-    rule = ROW_MAJOR if type.layout is None else FREE if has_free_stride(type, dim) else STATED
+    rule = ROW_MAJOR if type.layout is None else FREE if has_dynamic_stride(type, dim) else STATED
     return Dim(-1 if size is DYNAMIC else size, rule, 0 if stride is DYNAMIC else stride)
 
 
@@ -215,6 +215,6 @@ def _source() -> str:
 
 @cache
 def _definition() -> MethodDefinition:
-    address = resident(_source(), [_DISPATCH]).address(_DISPATCH)
+    address = load_once(_source(), [_DISPATCH]).address(_DISPATCH)
     doc = b"call(*arguments)\n--\n\n"
     return immortal(MethodDefinition(b"call", address, _FASTCALL_WITH_KEYWORDS, doc))

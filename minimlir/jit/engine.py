@@ -51,7 +51,7 @@ class ObjectCode(NamedTuple):
 
 @in_llvm
 def generate(modules: LLVMModules, machine: Machine, form: Form) -> bytes:
-    """Optimised, position-independent code for an ordinary linker."""
+    """Compile to optimised, position-independent code for an ordinary linker."""
     target = _target(modules.level(3), machine)
     with _linked(modules, target) as module:
         _optimize(module, target, modules.level(3))
@@ -62,13 +62,13 @@ def generate(modules: LLVMModules, machine: Machine, form: Form) -> bytes:
 
 @in_llvm
 def compile_object(modules: LLVMModules, opt_level: int) -> ObjectCode:
-    """For this process."""
+    """Compile to object code for this process."""
     return _compile(modules, _target(modules.level(opt_level)), modules.level(opt_level))
 
 
 @in_llvm
 def compile_support(modules: LLVMModules) -> ObjectCode:
-    """For IR that was written by hand, where the optimiser would take long and gain little."""
+    """Compile hand-written IR, without the optimiser, which would take long and gain little."""
     return _compile(modules, _target(1), opt_level=0)
 
 
@@ -90,7 +90,7 @@ def _compile(modules: LLVMModules, target: Any, opt_level: int) -> ObjectCode:
 
 @cache
 def _target(opt_level: int, ahead: Machine | None = None) -> Any:
-    """For this process, unless code is made `ahead` of time for some machine."""
+    """The target machine: this process's, unless code is made `ahead` of time."""
     triple, cpu, features, abi = ahead or host()
     model: dict[str, Any] = {"reloc": "pic", "codemodel": "default"} if ahead else {"jit": True}
     if triple.startswith("x86_64") and not ahead:
@@ -105,7 +105,7 @@ def _target(opt_level: int, ahead: Machine | None = None) -> Any:
 
 @contextmanager
 def _linked(modules: LLVMModules, target: Any) -> Iterator[Any]:
-    """All but the exports is hidden, so that LLVM may inline it without keeping a copy."""
+    """Link the modules, and internalise all but the exports so that LLVM may inline them."""
     with llvm.create_context() as context, ExitStack() as opened:
         module, *others = (_parse(text, target, context, opened) for text in modules.texts)
         for other in others:

@@ -79,7 +79,7 @@ def _link(external: _External) -> Any:
     return pointer
 
 
-class _StandIn(NamedTuple):
+class _BufferCopy(NamedTuple):
     """A copy of some memory, and the arguments that view it, by position."""
 
     original: Array
@@ -109,7 +109,7 @@ class _External:
                 unowned[at] = memref
             else:
                 arguments[at] = array
-        stand_ins = [*_stand_ins(unowned, slots)]
+        stand_ins = [*_buffer_copies(unowned, slots)]
         for at, array in (item for each in stand_ins for item in each.arrays.items()):
             arguments[at] = array
         returned = self.function(*arguments)
@@ -136,7 +136,9 @@ class _External:
         yield succeeded.pack(True, [])
 
 
-def _stand_ins(memrefs: Mapping[int, Descriptor], slots: Sequence[Any]) -> Iterator[_StandIn]:
+def _buffer_copies(
+    memrefs: Mapping[int, Descriptor], slots: Sequence[Any]
+) -> Iterator[_BufferCopy]:
     """One copy of the bytes of each buffer, for memory that nothing can keep alive."""
     by_buffer: dict[int, dict[int, Descriptor]] = {}
     for at, memref in memrefs.items():
@@ -148,7 +150,9 @@ def _stand_ins(memrefs: Mapping[int, Descriptor], slots: Sequence[Any]) -> Itera
         original = Descriptor(0, low, 0, (high - low,), (1,)).array(np.dtype(np.uint8))
         shift = (copy := original.copy()).ctypes.data - low
         moved = {at: x._replace(aligned=x.aligned + shift) for at, x in views.items()}
-        yield _StandIn(original, copy, {at: x.array(dtypes[at], copy) for at, x in moved.items()})
+        yield _BufferCopy(
+            original, copy, {at: x.array(dtypes[at], copy) for at, x in moved.items()}
+        )
 
 
 def _on_heap(slot: ArraySlot, value: object, shared: HeapCall) -> bytes:

@@ -28,6 +28,7 @@ class SymbolGraph:
         self._nameless = [op for op in self._positions if symbol_name(op) is None]
 
     def reached_from(self, names: Iterable[str]) -> list[Op]:
+        """The symbols that `names` use, directly or not, in the module's order."""
         pending, reached = [*names, *_CALLED_BY_LOWERING], {*self._nameless}
         while pending:
             name = pending.pop()
@@ -44,8 +45,10 @@ class SymbolGraph:
         for name in dict.fromkeys(path[0] for op in ops for path in referenced_symbols(op)):
             symbol = self.symbols.get(name)
             if isinstance(symbol, func.Func) and symbol.body.is_empty:
-                has_twin = WANTS_C_INTERFACE in symbol.attrs and "llvm.bareptr" not in symbol.attrs
-                name = C_INTERFACE + name if has_twin else name
+                has_wrapper = (
+                    WANTS_C_INTERFACE in symbol.attrs and "llvm.bareptr" not in symbol.attrs
+                )
+                name = C_INTERFACE + name if has_wrapper else name
                 symbol = self.symbols.get(name, symbol)
             if symbol and is_declaration(symbol) and not name.startswith("llvm."):
                 yield name
@@ -78,7 +81,7 @@ def holds_memrefs(op: Op) -> bool:
 
 
 def bytes_of_global(op: memref.Global) -> int:
-    """It is 0 for elements that are neither memrefs nor NumPy's, as no array can view those."""
+    """The size of a global, or 0 if no array can view its elements."""
     element = op.type.element
     if isinstance(element, AnyMemRefType):
         each = size_of(element.rank) if isinstance(element, MemRefType) else 2 * WORD

@@ -62,7 +62,7 @@ extern "C" {{
 
 
 def entry_points(module: Op) -> list[func.Func]:
-    """The functions that get a twin for C to call."""
+    """The functions that get a wrapper for C to call."""
     symbols = SymbolTable(module)
     return [
         op
@@ -74,7 +74,7 @@ def entry_points(module: Op) -> list[func.Func]:
 
 
 def c_names(module: Op) -> dict[str, str]:
-    """The name of each entry point's twin. What C cannot spell becomes `_`."""
+    """The name of each entry point's wrapper. What C cannot spell becomes `_`."""
     taken = {each for name, _ in SymbolTable(module).items() for each in (name, C_INTERFACE + name)}
     names: dict[str, str] = {}
     for op in entry_points(module):
@@ -86,6 +86,7 @@ def c_names(module: Op) -> dict[str, str]:
 
 
 def c_header(module: Op) -> str:
+    """The text of the header. A function with a type that C lacks gets a warning instead."""
     header = _Header()
     for op, name in _interfaces(module):
         try:
@@ -97,7 +98,7 @@ def c_header(module: Op) -> str:
 
 
 def _interfaces(module: Op) -> Iterator[tuple[func.Func | llvm.Func, str]]:
-    """Entry points, what C must implement, and the twins of a program that is already lowered."""
+    """Entry points, what C must implement, and the wrappers of an already lowered program."""
     names = c_names(module)
     for op in module.children():
         if isinstance(op, func.Func) and op.sym_name in names:

@@ -25,7 +25,7 @@ from minimlir.lowering.to_llvm.obstacles import require_lowerable
 
 from .boundary.signature import Signature
 from .boundary.thunks import ENTRY, entry_point
-from .c_abi import C_INTERFACE, why_c_disagrees
+from .c_abi import C_INTERFACE, c_abi_mismatch
 from .engine import LLVMModules, ObjectCode, compile_object, listings
 from .extract import (
     ALLOCATORS,
@@ -129,6 +129,8 @@ class Program:
 
     @compiling
     def compile(self, signature: Signature, facts: Mapping[int, Facts]) -> faults.Kernel:
+        """Compile and load the variant that has these facts, or take it from the cache."""
+
         def make() -> ObjectCode:
             modules, found = self._lower(self.optimized(signature, facts), signature)
             code = compile_object(modules, self.options.opt_level)
@@ -157,6 +159,7 @@ class Program:
     def optimized(
         self, signature: Signature, facts: Mapping[int, Facts], remarks: bool = False
     ) -> Op:
+        """Extract the function with all that it uses, and optimise it for these facts."""
         part = self._compiled_graph.extract(signature.name)
         places = {op.loc for op in part.walk()} if remarks else ()
         for remark in self._tensor_remarks:
@@ -179,6 +182,7 @@ class Program:
 
     @compiling
     def inspect(self, signature: Signature, facts: Mapping[int, Facts]) -> Inspection:
+        """Compile a variant, and keep its text at each stage."""
         remarks: list[Diagnostic] = []
         with reporting_to(remarks.append):
             part = self.optimized(signature, facts, remarks=True)
@@ -277,12 +281,12 @@ class Program:
 
     def _find_external(self, name: str) -> int | None:
         address = find_symbol(name, self._libraries)
-        # A Python callable's stub is made from MLIR, and so is a function that has a twin.
+        # A Python callable's stub is made from MLIR, and so is a function that has a wrapper.
         is_from_mlir = name.startswith(faults.STUB) or find_symbol(
             C_INTERFACE + name, self._libraries
         )
         op = self._declaration(name) if address and not is_from_mlir else None
-        if op and (reason := why_c_disagrees(op, host(), abilities_of(host()).vector_bits)):
+        if op and (reason := c_abi_mismatch(op, host(), abilities_of(host()).vector_bits)):
             symbol = spell_symbol(op.props["sym_name"])
             raise LocatedError(op.loc, f"{symbol} cannot be an external function: {reason}")
         return address

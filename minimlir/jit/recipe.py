@@ -1,4 +1,4 @@
-"""How a library pickles: as what it was made from. Stored pickles name `_land` and `_Printed`."""
+"""How a library pickles: as what it was made from. Pickles name `_unpickle` and `_Printed`."""
 
 from __future__ import annotations
 
@@ -87,11 +87,14 @@ class Recipe:
 
     @compiling
     def __reduce__(self) -> tuple[Any, ...]:
-        return _land, (self.token, self._printed, *self.settings)
+        return _unpickle, (self.token, self._printed, *self.settings)
 
 
-def _land(token: bytes, printed: _Printed, *rest: Any) -> Library:
-    return _known(token) or _unpickle(token, printed, *rest)
+def _unpickle(token: bytes, printed: _Printed, *rest: Any) -> Library:
+    return _known(token) or _rebuild(token, printed, *rest)
+
+
+_land = _unpickle  # Its name in the pickles of earlier releases.
 
 
 def _known(token: bytes) -> Library | None:
@@ -99,7 +102,7 @@ def _known(token: bytes) -> Library | None:
 
 
 @compiling
-def _unpickle(token: bytes, printed: _Printed, *rest: Any) -> Library:
+def _rebuild(token: bytes, printed: _Printed, *rest: Any) -> Library:
     if (library := _known(token)) is None:
         recipe = Recipe(printed.parse(), *rest)
         recipe.token = token

@@ -25,7 +25,7 @@ _LARGEST_SECTION, _TRIM_EVERY = 64 << 20, 1 << 20  # In bytes.
 
 
 def cached(key: object, make: Callable[[], ObjectCode]) -> ObjectCode:
-    """The `repr` of `key` must tell apart all that `make` depends on, but for the toolchain."""
+    """Load the code from disk, or make and store it. `repr(key)` must cover all its inputs."""
     full_key = _toolchain() + ascii(key).encode()
     if data := disk.load(_SECTION, full_key):
         header, _, image = data.partition(b"\n")
@@ -42,7 +42,7 @@ def cached(key: object, make: Callable[[], ObjectCode]) -> ObjectCode:
 
 
 def fingerprint(module: Op) -> bytes:
-    """Of the IR, its weights, and the lines and columns of its ops."""
+    """A digest of the IR, its weights, and the lines and columns of its ops."""
     locations = [op.loc for op in module.walk()]
     sources = dict.fromkeys(at.source for at in locations if isinstance(at, Position))
     places = [at.offset if isinstance(at, Position) else str(at) for at in locations]

@@ -24,7 +24,7 @@ def translate(
     thunk: str = "",
     debug: DebugInfo | None = None,
 ) -> LLVMModules:
-    """`thunk` joins the program's own module, which alone sees its internal functions."""
+    """Translate to LLVM IR. `thunk` joins the module, which alone sees its internal functions."""
     check_for_machine(lowered, machine)
     is_deep = any(_nests_too_deep(body) for op in lowered.children() for body in op.regions)
     text = emit_llvm_ir(lowered, debug) + thunk
@@ -32,7 +32,7 @@ def translate(
 
 
 def with_support(text: str, exports: list[str]) -> LLVMModules:
-    """With the conversions to bf16 that LLVM calls, and that few C libraries have."""
+    """Add the conversions to bf16 that LLVM calls, and that few C libraries have."""
     if "bfloat" not in text:
         return LLVMModules([text], exports)
     helpers = (files(__package__) / "bf16.ll").read_text(encoding="utf-8")

@@ -41,6 +41,8 @@ _ALL_MEMORY = range(1 << 64)
 
 
 class Variants:
+    """Chooses and compiles a function's specialisations."""
+
     def __init__(self, signature: Signature, program: Program) -> None:
         self.signature, self.program = signature, program
         self.arrays = {
@@ -71,10 +73,12 @@ class Variants:
         return bool(self.summary.exceeded & argument_bit(position))
 
     def select(self, frame: bytes, arguments: Sequence[object]) -> Key:
+        """The key of the variant for this call."""
         key = tuple(self._observe(frame, arguments)) if self.specializes else GENERAL
         return key if key in self.compiled or len(self.compiled) < MOST_VARIANTS else GENERAL
 
     def kernel(self, frame: bytes, arguments: Sequence[object]) -> tuple[Key, Kernel]:
+        """The variant for this call, which is compiled if it is new."""
         if (key := self.select(frame, arguments)) not in self.compiled:
             key = self._compile(frame, arguments)
         return key, self.compiled[key]
@@ -85,7 +89,7 @@ class Variants:
             self.compiled[key] = self.program.compile(self.signature, dict(key))
         return key
 
-    def endangered_tensors(self, frame: bytes, arguments: Sequence[object]) -> list[int]:
+    def clobberable_tensors(self, frame: bytes, arguments: Sequence[object]) -> list[int]:
         """The tensor arguments whose memory the call may change by some other way."""
         tensors = [at for at, slot in self.arrays.items() if slot.is_tensor]
         if not tensors or self.summary.written & ELSEWHERE:
@@ -124,7 +128,7 @@ def _overlap(a: range, b: range) -> bool:
     return max(a.start, b.start) < min(a.stop, b.stop)
 
 
-def has_free_stride(type: MemRefType, dim: int) -> bool:
+def has_dynamic_stride(type: MemRefType, dim: int) -> bool:
     return type.layout is not None and type.known.strides[dim] is DYNAMIC
 
 
@@ -151,11 +155,11 @@ def _layout_facts(type: MemRefType, layout: Layout[Any], no_alias: bool) -> Fact
     order = sorted(range(type.rank), key=lambda dim: -abs(layout.strides[dim]))
     is_distinct = layout.has_distinct_elements
     strides = tuple(
-        stride if stride in (0, 1) and has_free_stride(type, dim) else DYNAMIC
+        stride if stride in (0, 1) and has_dynamic_stride(type, dim) else DYNAMIC
         for dim, stride in enumerate(layout.strides)
     )
     if 0 in layout.sizes:  # Anything is true of no elements, so they go with the commonest layout.
         last = type.rank - 1
-        strides = (DYNAMIC,) * last + (1 if has_free_stride(type, last) else DYNAMIC,)
+        strides = (DYNAMIC,) * last + (1 if has_dynamic_stride(type, last) else DYNAMIC,)
         order, is_distinct = sorted(order), True
     return Facts(strides, tuple(order), no_alias, is_distinct)

@@ -104,10 +104,10 @@ class Checks:
     @holding(memory_lock)
     def has_ended(self, allocated: int) -> bool:
         """Whether the program has freed this allocation, which is being held back."""
-        return self._table.holds_back(allocated)
+        return self._table.is_quarantined(allocated)
 
     @holding(memory_lock)
-    def hand_over(self, address: int) -> None:
+    def transfer_ownership(self, address: int) -> None:
         """A buffer is being returned to Python."""
         buffer = self._table.find(address)
         if buffer and buffer.ended_at:

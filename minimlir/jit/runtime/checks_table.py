@@ -103,7 +103,7 @@ class Table:
         self._quarantine[buffer.allocated] = buffer, owner
         self._quarantined_bytes += buffer.end - buffer.start
 
-    def holds_back(self, allocated: int) -> bool:
+    def is_quarantined(self, allocated: int) -> bool:
         return allocated in self._quarantine
 
     def drain(self, most_bytes: int = 0, most_buffers: int = 0) -> None:

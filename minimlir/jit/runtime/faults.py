@@ -28,7 +28,7 @@ from minimlir.lowering.to_llvm.context import FAIL, FAULT_VALUES, Fault
 
 from . import streams
 from .functions import FUNCTIONS
-from .native import MethodDefinition, address_of, immortal, new_builtin, resident, support_code
+from .native import MethodDefinition, address_of, immortal, load_once, new_builtin, support_code
 from .stack import stack_floor
 
 CALL, UNWIND = "minimlir.call", "minimlir.unwind_if_cancelled"
@@ -125,7 +125,7 @@ def runtime() -> LoadedCode:
     text = "".join(map(support_code, ("faults", "polls", "heap")))
     exports = sorted({CALL, _CANCEL, _FREE_CAPSULE, *FOR_KERNELS, *FOR_POOL, *ALLOCATOR.values()})
     words = {f"minimlir.{name}": ctypes.addressof(word) for name, word in _words.items()}
-    code = resident(text, exports, words, _OPEN)
+    code = load_once(text, exports, words, _OPEN)
     for name, (function, *types) in _HOOKS.items():
         _words[name].value = address_of(immortal(_callback(code, function, *types)))
     _find_main_thread()
@@ -160,7 +160,7 @@ def _callback(code: LoadedCode, function: Callable[..., Any], result: Any, *argu
 
 @cache
 def _definition(cancel: int) -> MethodDefinition:
-    code = resident(support_code("callbacks"), [_CATCH], {_CANCEL: cancel})
+    code = load_once(support_code("callbacks"), [_CATCH], {_CANCEL: cancel})
     return immortal(MethodDefinition(b"callback", code.address(_CATCH), _TAKES_A_TUPLE, None))
 
 

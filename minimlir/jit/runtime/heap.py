@@ -123,7 +123,7 @@ class HeapCall:
         if self.take(address) is None:
             libc.free(address)
 
-    def hand_over(self, address: int) -> object:
+    def transfer_ownership(self, address: int) -> object:
         """The owner of a buffer that is a result."""
         if address not in self.heap.buffers:
             self.add(address, 0)

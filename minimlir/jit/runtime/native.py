@@ -12,7 +12,7 @@ from minimlir.jit.loader import LoadedCode
 from minimlir.jit.stored import cached
 
 T = TypeVar("T")
-_residents: dict[str, LoadedCode] = {}
+_loaded_once: dict[str, LoadedCode] = {}
 libc = ctypes.CDLL(None)
 libc.free.argtypes, libc.free.restype = [ctypes.c_void_p], None
 libc.malloc.argtypes, libc.malloc.restype = [ctypes.c_size_t], ctypes.c_void_p
@@ -25,6 +25,7 @@ def address_of(pointer: Any) -> int:
 
 
 def support_code(name: str) -> str:
+    """The text of one of this folder's files of LLVM IR."""
     return (files(__package__) / f"{name}.ll").read_text(encoding="utf-8")
 
 
@@ -32,21 +33,21 @@ def load_support(modules: LLVMModules, imports: Mapping[str, int]) -> LoadedCode
     return LoadedCode(cached(modules, lambda: compile_support(modules)), imports)
 
 
-def resident(
+def load_once(
     text: str, exports: list[str], imports: Mapping[str, int] = {}, opener: str = "", *words: int
 ) -> LoadedCode:
-    """Code of which a process has one copy. Its function `opener` is first called with `words`.
+    """Load code of which a process has one copy, and call its `opener` with `words`.
 
     If Python threads race to load it, they agree on one copy. A lock could hang a fork.
     """
     code = immortal(load_support(LLVMModules([text], [*exports, *filter(None, [opener])]), imports))
     if opener:
         ctypes.CFUNCTYPE(None)(code.address(opener))(*map(ctypes.c_int64, words))
-    return _residents.setdefault(exports[0], code)
+    return _loaded_once.setdefault(exports[0], code)
 
 
 def immortal(value: T) -> T:
-    """Never freed, since native code may be using it while the interpreter shuts down."""
+    """Keep `value` for ever, since native code may use it while the interpreter shuts down."""
     ctypes.pythonapi.Py_IncRef(ctypes.py_object(value))
     return value
 

@@ -5,7 +5,7 @@
 
 ; Room for any platform's mutex, condition, thread attributes or floating-point environment.
 %Opaque = type [16 x i64]
-; A number that threads wait on: the number, how many of them sleep, a mutex and a condition.
+; A semaphore: the number, how many of them sleep, a mutex and a condition.
 %Signal = type { i64, i64, %Opaque, %Opaque }
 
 @attributes = internal global %Opaque zeroinitializer, align 16
@@ -71,7 +71,7 @@ define internal void @reset(ptr %signal) {
 
 ; Returns once the number has been seen above 0. It spins for some tens of microseconds first,
 ; since one loop often follows another. It does not yield: on a busy CPU that costs a time slice.
-define internal void @await(ptr %signal) noinline {
+define internal void @wait_for(ptr %signal) noinline {
 start:
   %sleepers = getelementptr %Signal, ptr %signal, i32 0, i32 1
   %mutex = getelementptr %Signal, ptr %signal, i32 0, i32 2
@@ -84,26 +84,26 @@ look:
   br i1 %is_up, label %done, label %spin
 spin:
   %spins_left = sub i64 %spins, 1
-  %is_tired = icmp eq i64 %spins_left, 0
-  br i1 %is_tired, label %lie_down, label %look
-lie_down:
+  %is_spent = icmp eq i64 %spins_left, 0
+  br i1 %is_spent, label %block, label %look
+block:
   call i32 @pthread_mutex_lock(ptr %mutex)
   atomicrmw add ptr %sleepers, i64 1 seq_cst
   br label %look_again
 look_again:
   %number_now = load atomic i64, ptr %signal seq_cst, align 8
   %is_up_now = icmp sgt i64 %number_now, 0
-  br i1 %is_up_now, label %get_up, label %choose
+  br i1 %is_up_now, label %unblock, label %choose
 choose:
   %is_caller = icmp eq ptr %signal, @joined
-  br i1 %is_caller, label %nap, label %sleep
-nap:
-  call void @nap(ptr %condition, ptr %mutex)
+  br i1 %is_caller, label %timed_wait, label %sleep
+timed_wait:
+  call void @timed_wait(ptr %condition, ptr %mutex)
   br label %look_again
 sleep:
   call i32 @pthread_cond_wait(ptr %condition, ptr %mutex)
   br label %look_again
-get_up:
+unblock:
   atomicrmw sub ptr %sleepers, i64 1 seq_cst
   call i32 @pthread_mutex_unlock(ptr %mutex)
   br label %done
@@ -112,7 +112,7 @@ done:
 }
 
 ; A job's caller sleeps for a twentieth of a second at most, since a signal may have to end the job.
-define internal void @nap(ptr %condition, ptr %mutex) {
+define internal void @timed_wait(ptr %condition, ptr %mutex) {
   %time = alloca [2 x i64]
   %part.at = getelementptr i64, ptr %time, i64 1
   call i32 @clock_gettime(i32 0, ptr %time)
@@ -132,7 +132,7 @@ define internal void @nap(ptr %condition, ptr %mutex) {
 }
 
 ; Adds to the number, and wakes as many sleepers.
-define internal void @raise(ptr %signal, i64 %amount) noinline {
+define internal void @post(ptr %signal, i64 %amount) noinline {
 start:
   %sleepers = getelementptr %Signal, ptr %signal, i32 0, i32 1
   %mutex = getelementptr %Signal, ptr %signal, i32 0, i32 2
@@ -141,13 +141,13 @@ start:
   %asleep = load atomic i64, ptr %sleepers seq_cst, align 8
   %wanted = call i64 @llvm.umin.i64(i64 %asleep, i64 %amount)
   %is_quiet = icmp eq i64 %wanted, 0
-  br i1 %is_quiet, label %done, label %settle
-settle: ; Whoever is lying down holds the mutex until it sleeps.
+  br i1 %is_quiet, label %done, label %synchronize
+synchronize: ; A thread that is about to block holds the mutex until it sleeps.
   call i32 @pthread_mutex_lock(ptr %mutex)
   call i32 @pthread_mutex_unlock(ptr %mutex)
   br label %wake
 wake:
-  %woken = phi i64 [ 0, %settle ], [ %woken_now, %wake ]
+  %woken = phi i64 [ 0, %synchronize ], [ %woken_now, %wake ]
   call i32 @pthread_cond_signal(ptr %condition)
   %woken_now = add i64 %woken, 1
   %is_all = icmp eq i64 %woken_now, %wanted
@@ -171,7 +171,7 @@ define internal void @run_chunk(ptr %task, ptr %context, i64 %count, i64 %chunks
   ret void
 }
 
-define internal void @take_chunks(ptr %in_hand) {
+define internal void @run_chunks(ptr %current) {
   %task = load ptr, ptr @task
   %context = load ptr, ptr @context
   %count = load i64, ptr @count
@@ -182,7 +182,7 @@ take:
   %exists = icmp ult i64 %chunk, %chunks
   br i1 %exists, label %run, label %done
 run:
-  store i64 %chunk, ptr %in_hand
+  store i64 %chunk, ptr %current
   call void @run_chunk(ptr %task, ptr %context, i64 %count, i64 %chunks, i64 %chunk)
   br label %take
 done:
@@ -191,16 +191,16 @@ done:
 
 ; One thread's part in the job. After a fault no more chunks start, but the earlier ones all have.
 ; The earliest chunk's fault wins, so it is the one that a serial run would meet.
-define internal void @take_part() noinline {
-  %in_hand = alloca i64
+define internal void @run_job() noinline {
+  %current = alloca i64
   %values = alloca [3 x i64]
   %call = load ptr, ptr @call
-  %site = call i64 @minimlir.guard(ptr @take_chunks, ptr %in_hand, ptr %values, ptr %call)
+  %site = call i64 @minimlir.guard(ptr @run_chunks, ptr %current, ptr %values, ptr %call)
   %is_fine = icmp slt i64 %site, 0
   br i1 %is_fine, label %done, label %failed
 failed:
   store atomic i64 $MAX_CHUNKS, ptr @next monotonic, align 8
-  %chunk = load i64, ptr %in_hand
+  %chunk = load i64, ptr %current
   %shown = load [3 x i64], ptr %values
   %shown.at = getelementptr [3 x i64], ptr @values, i64 %chunk
   store [3 x i64] %shown, ptr %shown.at
@@ -216,7 +216,7 @@ done:
 define internal ptr @worker(ptr %unused) {
   br label %wait
 wait:
-  call void @await(ptr @seats)
+  call void @wait_for(ptr @seats)
   %free = load atomic i64, ptr @seats monotonic, align 8
   %is_any = icmp sgt i64 %free, 0
   br i1 %is_any, label %claim, label %wait
@@ -227,13 +227,13 @@ claim:
   br i1 %is_seated, label %work, label %wait
 work:
   call i32 @fesetenv(ptr @environment)
-  call void @take_part()
-  call void @raise(ptr @joined, i64 1)
+  call void @run_job()
+  call void @post(ptr @joined, i64 1)
   br label %wait
 }
 
 ; Starts workers until there are enough. If the system refuses one, the job makes do with fewer.
-define internal void @hire(i64 %wanted) {
+define internal void @spawn_workers(i64 %wanted) {
   %thread = alloca ptr
   br label %count
 count:
@@ -287,13 +287,13 @@ share:
   store atomic i64 1, ptr @joined monotonic, align 8
   call i32 @fegetenv(ptr @environment)
   %offered = sub i64 %team, 1
-  call void @hire(i64 %offered)
-  call void @raise(ptr @seats, i64 %offered)
-  call void @take_part()
+  call void @spawn_workers(i64 %offered)
+  call void @post(ptr @seats, i64 %offered)
+  call void @run_job()
   %empty = atomicrmw xchg ptr @seats, i64 0 seq_cst
   %taken = sub i64 %offered, %empty
   atomicrmw sub ptr @joined, i64 %taken seq_cst ; It is 1 again once each has left its seat.
-  call void @await(ptr @joined)
+  call void @wait_for(ptr @joined)
   %fault = load i64, ptr @fault
   %high = lshr i64 %fault, 32
   %first = urem i64 %high, $MAX_CHUNKS

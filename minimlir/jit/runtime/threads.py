@@ -18,7 +18,7 @@ from minimlir.jit.loader import LoadedCode
 from minimlir.lowering.loops.threads.interface import MAX_CHUNKS, PARALLEL_FOR, THREAD_COUNT
 
 from . import faults
-from .native import resident, support_code
+from .native import load_once, support_code
 
 SYMBOLS = frozenset({PARALLEL_FOR, THREAD_COUNT})
 """Neither prints nor needs Python."""
@@ -46,14 +46,14 @@ def _default_count() -> int:
 
 
 def usable_cpus(root: Path = Path("/")) -> int:
-    """Those that we may run on, or fewer if a cgroup limits our time, as a container's does."""
+    """How many CPUs we may run on, or fewer if a cgroup limits our time, as a container's does."""
     has_mask = hasattr(os, "sched_getaffinity")
     allowed = len(os.sched_getaffinity(0)) if has_mask else os.cpu_count() or 1
     return min([allowed, *_quotas(root)])
 
 
 def _quotas(root: Path) -> Iterator[int]:
-    """In whole CPUs, rounded up. A group is bound by each one above it too."""
+    """The CPU quota of each cgroup that we are in or under, rounded up."""
     for folder, files in _groups(root):
         with suppress(OSError, ValueError):  # No such limit, or "max" for none.
             quota, period = " ".join((folder / name).read_text() for name in files).split()
@@ -81,15 +81,15 @@ def _groups(root: Path) -> Iterator[tuple[Path, list[str]]]:
 
 @cache
 def _pool() -> LoadedCode:
-    """No thread starts until a loop needs one."""
+    """Load the pool. No thread starts until a loop needs one."""
     text = Template(support_code("threads")).substitute(MAX_CHUNKS=MAX_CHUNKS)
     imports = {name: faults.runtime().address(name) for name in faults.FOR_POOL}
-    pool = resident(text, [PARALLEL_FOR, _RESET], imports, _OPEN, _stack_size())
+    pool = load_once(text, [PARALLEL_FOR, _RESET], imports, _OPEN, _stack_size())
     os.register_at_fork(after_in_child=ctypes.CFUNCTYPE(None)(pool.address(_RESET)))
     return pool
 
 
 def _stack_size() -> int:
-    """As the main thread's, in whole pages."""
+    """A worker's stack size: the main thread's, in whole pages."""
     limit = resource.getrlimit(resource.RLIMIT_STACK)[0]
     return UNLIMITED_STACK if limit == resource.RLIM_INFINITY else limit + -limit % mmap.PAGESIZE
