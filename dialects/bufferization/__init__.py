@@ -13,28 +13,22 @@ from minimlir.ir import (
     Attribute,
     Folded,
     Layout,
-    MemRefType,
     Mixed,
     Op,
     Region,
     Type,
     Value,
     mixed,
-    operand,
-    operands,
-    optional_operand,
-    prop,
-    region,
-    result,
-    results,
 )
 from minimlir.ir.constraints import ANY_MEMREF, ANY_TENSOR, TENSOR, same_as
+from minimlir.ir.fields import operand, operands, optional_operand, prop, region, result, results
 from minimlir.ir.interfaces import Bufferizable, Update
 from minimlir.ir.kinds import INT64_ARRAY, PRESENCE
 from minimlir.ir.traits import AFFINE_SCOPE, ALLOCATE, FREE, PURE, READ, TERMINATOR, WRITE
 from minimlir.ir.types import (
     AnyMemRefType,
     AnyTensorType,
+    MemRefType,
     ShapedType,
     TensorType,
     UnrankedMemRefType,

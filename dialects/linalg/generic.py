@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
-from minimlir.ir import AffineMap, Attribute, Invalid, StringAttr, prop
+from minimlir.ir import AffineMap, Attribute, Invalid, prop
 from minimlir.ir.attributes import DictAttr
-from minimlir.ir.kinds import STRING, Enum, ListOf
+from minimlir.ir.kinds import STRING, ListOf, QuotedEnum
 from minimlir.syntax.directives import Results
 from minimlir.syntax.draft import Draft
 from minimlir.syntax.pieces import Piece
@@ -15,12 +15,6 @@ from minimlir.syntax.printer import Printer
 
 from .structured import MAPS, PARALLEL, REDUCTION, Segmented
 from .syntax import InsOuts
-
-
-class _Iterator(Enum):
-    def decode(self, attribute: Any) -> Any:
-        is_word = isinstance(attribute, StringAttr)
-        return self.read(attribute.value) if is_word else super().decode(attribute)
 
 
 class _Traits(Piece):
@@ -68,7 +62,7 @@ class Generic(Segmented, name="linalg.generic"):
 
     indexing_maps: tuple[AffineMap, ...] = prop(MAPS)
     iterator_types: tuple[str, ...] = prop(
-        ListOf(_Iterator(f"{PARALLEL} {REDUCTION}", "linalg.iterator_type"))
+        ListOf(QuotedEnum(f"{PARALLEL} {REDUCTION}", "linalg.iterator_type"))
     )
     doc: str | None = prop(STRING, default=None)
     library_call: str | None = prop(STRING, default=None)

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any
 
-from minimlir.ir import AffineMap, Attribute, Op, StringAttr, Type, Value
+from minimlir.ir import AffineMap, Attribute, Op, Type, Value
 from minimlir.ir.attributes import DictAttr, spell_entries
 from minimlir.ir.constraints import same_as
 from minimlir.ir.diagnostics import count
 from minimlir.ir.fields import operand, optional_operand, prop, result
-from minimlir.ir.kinds import AFFINE_MAP, STRING, Enum, Kind, ListOf
+from minimlir.ir.kinds import AFFINE_MAP, STRING, Kind, ListOf, QuotedEnum
 from minimlir.ir.traits import ELEMENTWISE, PURE
 from minimlir.ir.types import I1, FloatType, IntegerType, VectorType
 from minimlir.syntax.draft import Draft
@@ -79,14 +79,6 @@ class OuterProduct(Maskable, name="vector.outerproduct", traits=PURE):
         combiner(self.kind, lhs)
 
 
-class _IteratorType(Enum):
-    """The custom form spells these as strings."""
-
-    def decode(self, attribute: Any) -> Any:
-        is_string = isinstance(attribute, StringAttr)
-        return self.read(attribute.value) if is_string else super().decode(attribute)
-
-
 class _Traits(Piece):
     """`{indexing_maps = [...], iterator_types = [...], kind = ...}`, or an alias of it."""
 
@@ -112,7 +104,7 @@ class Contract(Maskable, name="vector.contract", traits=PURE):
     acc: Value = operand(same_as("out"))
     indexing_maps: tuple[AffineMap, ...] = prop(ListOf(AFFINE_MAP))
     iterator_types: tuple[str, ...] = prop(
-        ListOf(_IteratorType("parallel reduction", "vector.iterator_type"))
+        ListOf(QuotedEnum("parallel reduction", "vector.iterator_type"))
     )
     kind: str = prop(COMBINING_KIND, default="add")
     out: Value = result()

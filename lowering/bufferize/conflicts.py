@@ -6,16 +6,11 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 from typing import NamedTuple
 
-from minimlir.dialects import bufferization, tensor
+from minimlir.dialects import bufferization, tensor, vector
 from minimlir.ir import Block, Op, Value
 from minimlir.ir.diagnostics import Diagnostic
-from minimlir.ir.interfaces import Update
-from minimlir.lowering.analysis.execution_order import (
-    are_mutually_exclusive,
-    is_sequential_from,
-    repeat_on_same_value,
-    varies_in_inner_loop,
-)
+from minimlir.ir.interfaces import Carrier, Update
+from minimlir.ir.traits import LOOP
 from minimlir.lowering.analysis.slices import (
     MOST_PLACES,
     Buffer,
@@ -27,7 +22,7 @@ from minimlir.lowering.analysis.slices import (
     through,
     windows_between,
 )
-from minimlir.lowering.analysis.tensor_uses import Use, incoming_operands
+from minimlir.lowering.analysis.tensor_uses import Use
 
 _MOST_READS = 32
 """A write is checked against this many later reads, which keeps the time linear."""
@@ -101,7 +96,7 @@ class AliasState:
         if windows is not None and are_equivalent(self._places[op.operands[0]], target):
             self._redundant_unless_copied[op] = made
             return
-        is_unsure = buffer.has_escaped or not is_sequential_from(op, made.out)
+        is_unsure = buffer.has_escaped or not _is_sequential_from(op, made.out)
         reads = [*islice(self._later_reads(buffer, op), _MOST_READS)]
         clobbered = (
             reader
@@ -138,7 +133,7 @@ class AliasState:
         """Whether to copy the conflicting input: no dearer, if the destination is read anyway."""
         op, position = read
         is_input = op is write[0] and isinstance(op, Update) and position not in op.destinations
-        is_repeated = repeat_on_same_value(op, op, op.operands[position])
+        is_repeated = _repeat_on_same_value(op, op, op.operands[position])
         return is_input and self._is_read(write) and not is_repeated
 
     def _copy(self, use: Use, reason: str, reader: Op | None = None) -> None:
@@ -157,9 +152,9 @@ class AliasState:
                 yield f"it {buffer.why_read_only}", None
             if overlap(target, buffer.written_as_memref):
                 yield "the program has written to its memref", None
-            if not is_sequential_from(op, buffer.origin):
+            if not _is_sequential_from(op, buffer.origin):
                 yield "other iterations or branches may use it", None
-            if incoming_operands(op) and buffer.last_write > self._start[op]:
+            if buffer.last_write > self._start[op]:
                 yield "the loop also writes to it under its old name", None
             for read in self._later_reads(buffer, op):
                 if (checked := checked + 1) > _MOST_READS:
@@ -178,29 +173,67 @@ class AliasState:
 
     def _may_come_later(self, reader: Op, op: Op, value: Value) -> bool:
         is_later = self._start[reader] >= self._start[op] or reader.contains(op)
-        return is_later or repeat_on_same_value(reader, op, value)
+        return is_later or _repeat_on_same_value(reader, op, value)
 
     def _is_clobbered(self, read: Use, write: Use, target: Places) -> bool:
         """Whether the write to `target` may change an element that the read needs."""
         (reader, position), op = read, write[0]
         value = reader.operands[position]
         places = self._places[value]
-        if not repeat_on_same_value(reader, op, value):
+        if not _repeat_on_same_value(reader, op, value):
             is_elementwise = (
                 isinstance(op, Update) and reader is op and op.is_elementwise(position, write[1])
             )
             if read == write or (is_elementwise and are_equivalent(places, target)):
                 return False
-            if (reader is op and read in self.copies) or are_mutually_exclusive(reader, op):
+            if (reader is op and read in self.copies) or _are_mutually_exclusive(reader, op):
                 return False
         if isinstance(reader, tensor.ExtractSlice):
             places = through(places, Window.of(reader))
         elif isinstance(reader, tensor.Insertion) and position == 1:
             # It keeps only what lies outside its slice, which the next iteration may move.
-            if any(varies_in_inner_loop(n, value) for n in reader.operands[2:]):
+            if any(_varies_in_inner_loop(n, value) for n in reader.operands[2:]):
                 return overlap(places, target)
             holes = {place: place.through(Window.of(reader)) for place in places}
             return any(
                 t.overlaps(p) and not t.is_within(h) for t in target for p, h in holes.items()
             )
         return overlap(places, target)
+
+
+def _repeat_on_same_value(a: Op, b: Op, value: Value) -> bool:
+    """Whether some loop runs both again, on the same `value`."""
+    loop = next((op for op in a.ancestors() if op.traits & LOOP and op.contains(b)), None)
+    return loop is not None and not loop.contains(value)
+
+
+def _varies_in_inner_loop(number: Value, value: Value) -> bool:
+    """Whether a loop computes `number` anew while `value` stays the same."""
+    owner = number.block.parent
+    assert owner
+    loop = next((op for op in (owner, *owner.ancestors()) if op.traits & LOOP), None)
+    return number.as_int is None and loop is not None and not loop.contains(value)
+
+
+def _are_mutually_exclusive(a: Op, b: Op) -> bool:
+    """Whether they are in different branches of one conditional."""
+    regions = {op.parent: op.block.region for op in (a, *a.ancestors()) if op.parent}
+    inner = next(op for op in (b, *b.ancestors()) if op.parent in regions)
+    joint = inner.parent
+    if not isinstance(joint, Carrier) or joint.traits & LOOP:
+        return False
+    return regions[joint] is not inner.block.region
+
+
+def _is_sequential_from(op: Op, origin: Value) -> bool:
+    """Whether all that runs between `origin` and `op` runs in an order that the nesting shows."""
+    outer = origin.block.parent
+    holders = {
+        origin.block,
+        *(each.block for each in ([outer, *outer.ancestors()] if outer else [])),
+    }
+    while op.parent and op.block not in holders:
+        if op.block.prev or not isinstance(op.parent, Carrier | vector.Mask):
+            return False
+        op = op.parent
+    return True

@@ -266,10 +266,8 @@ class _Rewriting:
             if value in incoming:
                 sender, position = incoming[value][0]
                 type = sender.operands[position].type
-                may_be_slice = self.decisions.non_equivalent.get(value)
-                is_kept = may_be_slice is None or not (
-                    may_be_slice or getattr(type, "layout", None)
-                )
+                is_slice = self.decisions.non_equivalent.get(value)
+                is_kept = is_slice is None or not (is_slice or getattr(type, "layout", None))
                 value.type = type if is_kept else memref_type(type, False, type.space)
             elif block.prev and all(map(self.is_handled, block.users)):
                 value.type = memref_type(value.type, False)
@@ -281,9 +279,8 @@ class _Rewriting:
         if not self.is_handled(op):
             return
         incoming = incoming_operands(op)
-        if isinstance(op, vector.Mask) and tensors(op.results):
-            return self._apply_rule(op)
-        if not incoming and (self.tensor_operands[op] or tensors(op.results)):
+        is_masked_write = isinstance(op, vector.Mask) and tensors(op.results)
+        if is_masked_write or (not incoming and (self.tensor_operands[op] or tensors(op.results))):
             return self._apply_rule(op)  # Only now is its body free of tensors.
         for value, uses in incoming.items():
             if value not in self.decisions.types:
@@ -292,12 +289,9 @@ class _Rewriting:
                 sent = [sender.operands[position] for sender, position in uses]
                 value.type = common_type(sent)
             for sender, position in uses:
-                sent_now = sender.operands[position]
-                self.b.move_before(sender)
-                is_moved = value in self.decisions.non_equivalent
-                sender.set_operand(
-                    position, (self.b.fit if is_moved else self.b.cast)(sent_now, value.type)
-                )
+                b = self.b.move_before(sender)
+                convert = b.fit if value in self.decisions.non_equivalent else b.cast
+                sender.set_operand(position, convert(sender.operands[position], value.type))
         if isinstance(op, scf.Forall) and op.results:
             for shared, result, init in zip(op.shared, op.results, op.inits, strict=True):
                 shared.replace_uses(init)

@@ -1,4 +1,4 @@
-"""What an op may be, beyond its traits. Analyses ask these, and never name an op's class."""
+"""What an op may be, beyond its traits. Analyses ask these, so they serve plug-ins too."""
 
 from __future__ import annotations
 

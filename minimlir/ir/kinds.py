@@ -330,6 +330,14 @@ class Enum(Kind):
         return str(value)
 
 
+class QuotedEnum(Enum):
+    """One that may also be given as a string, as iterator types are in custom forms."""
+
+    def decode(self, attribute: Any) -> Any:
+        is_string = isinstance(attribute, StringAttr)
+        return self.read(attribute.value) if is_string else super().decode(attribute)
+
+
 class _Word(Enum):
     """Its attribute is the word as a string, so it needs no name of its own."""
 
