@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable, Iterable
+
 from minimlir.ir import Block, Region
 from minimlir.ir.dominance import DominatorTree
 
@@ -18,3 +20,30 @@ def natural_loops(region: Region) -> dict[Block, set[Block]]:
                     blocks.add(block)
                     pending += block.predecessors
     return found
+
+
+def irreducible_entries(region: Region) -> list[Block]:
+    """The blocks by which some loop with no header is entered, if there is such a loop."""
+    tree, seen = DominatorTree(region), set()
+    for block in tree.order:
+        seen.add(block)
+        for target in block.successors:
+            if target in seen and not tree.dominates(target, block):
+                return _entries_around(target, tree)
+    return []
+
+
+def _entries_around(block: Block, tree: DominatorTree) -> list[Block]:
+    """The entries of its strongly connected component, among the blocks below its dominator."""
+    parent = next(each for each in tree.order if block in tree.children[each])
+    below = {each for each in tree.order if tree.dominates(parent, each)} - {parent}
+
+    def reached(step: Callable[[Block], Iterable[Block]]) -> set[Block]:
+        found, pending = {block}, [block]
+        while pending:
+            pending += (new := below.intersection(step(pending.pop())) - found)
+            found |= new
+        return found
+
+    loop = reached(lambda each: each.successors) & reached(lambda each: each.predecessors)
+    return [each for each in tree.order if each in loop and not loop.issuperset(each.predecessors)]

@@ -1,10 +1,331 @@
-"""Rewrites each `scf.while` that counts as an `scf.for`."""
+"""Rewrites each `scf.while` that counts as an `scf.for`.
+
+    while {A; condition i < n} do {B; i += s}  =  for i = i0 to n step s {A; B}; A
+    while {A; i += s; condition i < n} do {}   =  for i = i0 to max(n, i0 + 1) step s {A}
+
+A loop that counts down runs over the same range upwards, and mirrors its index. Where the counter
+might wrap, or the step not be positive, a test chooses between the new loop and the old one.
+"""
 
 from __future__ import annotations
 
-from minimlir.ir import Op
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+from minimlir.dialects import arith, func, scf, ub
+from minimlir.dialects.arith.comparisons import negated
+from minimlir.dialects.arith.integers import inverted
+from minimlir.ir import I1, INDEX, Op, Value
+from minimlir.ir.effects import has_no_effects, is_pure
+from minimlir.ir.types import bit_width
+from minimlir.lowering.analysis.flow import closure, references
+from minimlir.lowering.builders.loops import carry
+from minimlir.lowering.cleanup.canonicalize import canonicalize
+from minimlir.rewrite import Rewriter
 from minimlir.rewrite.passes import UNCHANGED, Outcome
+from minimlir.rewrite.regions import erase_built_in_vain
+
+_MOST_COPIED = 300
+"""In ops. A loop stays as it is if more would have to be there twice."""
+_MIRROR = str.maketrans("lg", "gl")
+_WIDENING = arith.ExtSI | arith.ExtUI | arith.IndexCast | arith.IndexCastUI
 
 
 def uplift_while_to_for(root: Op) -> Outcome:
-    return UNCHANGED
+    outcome: Outcome = UNCHANGED
+    for function in dict.fromkeys(op.enclosing(func.Func) or root for op in root.find(scf.While)):
+        canonicalize(function)  # So that a loop carries only what changes.
+        pending, outcome = function.find(scf.While)[::-1], None
+        while pending:  # Outer loops first: one that is kept as a fallback needs nothing more.
+            if (loop := pending.pop()).chain and (counter := _counter(loop)):
+                pending += _Uplift(loop, counter).run()
+    return outcome
+
+
+class _Sum(NamedTuple):
+    """A value that is `base` plus or minus `amount`, which does not change in the loop."""
+
+    base: Value
+    amount: Value
+    op: arith.AddI | arith.SubI
+
+
+class _Counter(NamedTuple):
+    """The loop goes on while `tested`, which is `next.base` or a sum of it, compares so."""
+
+    next: _Sum
+    tested: _Sum | None
+    predicate: str
+    bound: Value
+
+
+def _comparisons(condition: Value, holds: bool = True) -> list[tuple[str, Value, Value]]:
+    """What the condition says, as a predicate and its operands, in both orders."""
+    if inner := inverted(condition):
+        return _comparisons(inner, not holds)
+    if not (test := condition.producer(arith.CmpI)):
+        return []
+    predicate = test.predicate if holds else negated(test.predicate)
+    return [(predicate, test.lhs, test.rhs), (predicate.translate(_MIRROR), test.rhs, test.lhs)]
+
+
+def _counter(loop: scf.While) -> _Counter | None:
+    def in_test(value: Value) -> Value:
+        return loop.test.values[value.index] if value.owner is loop.after.entry else value
+
+    def as_sum(value: Value) -> _Sum | None:
+        if isinstance(op := in_test(value).op, arith.AddI | arith.SubI):
+            x, y = map(in_test, op.operands)
+            for base, amount in [(x, y), (y, x)] if isinstance(op, arith.AddI) else [(x, y)]:
+                if base.owner is loop.before.entry and _hoist(amount, loop):
+                    return _Sum(base, amount, op)
+        return None
+
+    for predicate, value, bound in _comparisons(loop.test.condition):
+        tested = as_sum(value)
+        base = tested.base if tested else value
+        if base.owner is not loop.before.entry or predicate == "eq" or bit_width(base.type) < 2:
+            continue
+        next = as_sum(loop.yielded[base.index])
+        if next and next.base is base and _hoist(bound, loop):
+            return _Counter(next, tested, predicate, bound)
+    return None
+
+
+def _hoist(value: Value, loop: scf.While) -> bool:
+    """Compute the value before the loop, if it is the same in each iteration."""
+    if not loop.contains(value):
+        return True
+    needed = closure([value], lambda x: filter(loop.contains, x.op.operands if x.op else ()))
+    ops = {each.op for each in needed}
+    moved, has_acted = [], False
+    for op in (*loop.before.entry, *loop.after.entry):
+        # What may trap can move only if the loop starts with it anyway.
+        if op in ops and not op.regions and (is_pure(op) or (has_no_effects(op) and not has_acted)):
+            moved.append(op)
+        has_acted = has_acted or op is loop.test or not has_no_effects(op)
+    if len(moved) < len(ops):
+        return False
+    for op in moved:
+        loop.block.insert(op, loop)
+    return True
+
+
+def _facts(op: Op) -> Iterator[tuple[str, Value, Value]]:
+    """The comparisons that hold at the op, by the conditionals around it."""
+    for outer in op.ancestors():
+        if isinstance(outer, scf.If):
+            holds = op.block.region is outer.then
+            for each in (parts := [outer.condition]):
+                yield from _comparisons(each, holds)
+                if len(parts) < 16 and (both := each.producer(arith.AndI if holds else arith.OrI)):
+                    parts += both.operands
+        op = outer
+
+
+def _is_known_below(low: Value, high: Value, sign: str, at: Op) -> bool:
+    """Whether the conditionals around an op show `low < high`. `sign` is "s" or "u"."""
+    least, cast = low.as_int, high.op
+    if least is not None and least >= 0 and isinstance(cast, _WIDENING):
+        is_wider = bit_width(high.type) >= bit_width(cast.operands[0].type)
+        if is_wider and _is_known_below(low, cast.operands[0], "s", at):
+            return True
+    for predicate, x, y in _facts(at):
+        if y is not high:
+            continue
+        if x is low and predicate == f"{sign}lt":
+            return True
+        if least is None or (known := x.as_int) is None or (sign == "u" and least < 0):
+            continue
+        if predicate in ("slt", "sle") and least < known + (predicate == "slt"):
+            return True
+        if (predicate, sign, least, known) == ("ne", "u", 0, 0):
+            return True
+    return False
+
+
+class _Uplift:
+    """Rewrites one loop. Its arithmetic is in the counter's type, and wraps as that does."""
+
+    def __init__(self, loop: scf.While, counter: _Counter) -> None:
+        self.loop, self.counter, self.b = loop, counter, Rewriter().move_before(loop)
+        self.type, self.init = counter.bound.type, loop.inits[counter.next.base.index]
+        self.built: list[Op] = []
+        self.tests: list[Value] = []
+        """What must hold at run time for the two loops to agree."""
+        step, predicate = counter.next, counter.predicate
+        adds, known = isinstance(step.op, arith.AddI), step.amount.as_int
+        if predicate != "ne":
+            self.rises, self.sign = "l" in predicate, predicate[0]
+        else:
+            self.rises = adds == ((known or 0) >= 0)
+            self.sign = "u" if "nuw" in step.op.overflow and not self._has_flag("s", step) else "s"
+        self.step = step.amount if adds == self.rises else self._fold(arith.SubI, 0, step.amount)
+        """How far the counter moves, whichever way."""
+        self.is_rotated = self._can_end_with_body()
+
+    def _fold(self, kind: Any, *items: Value | int | str) -> Value:
+        b, last = self.b, self.loop.prev
+        value = b.fold(
+            kind(*(b.constant(x, self.type) if isinstance(x, int) else x for x in items))
+        )
+        op = self.loop.prev
+        while op and op is not last:
+            self.built.append(op)
+            op = op.prev
+        return value
+
+    def _forward(self, value: Value | int, amount: Value | int, forward: bool = True) -> Value:
+        return self._fold(arith.AddI if forward == self.rises else arith.SubI, value, amount)
+
+    def _extremum(self, x: Value, y: Value, is_max: bool) -> Value:
+        kinds = (arith.MinSI, arith.MaxSI) if self.sign == "s" else (arith.MinUI, arith.MaxUI)
+        return self._fold(kinds[is_max], x, y)
+
+    def _has_flag(self, sign: str, sum: _Sum) -> bool:
+        """Whether wrapping on the counter's way would give poison."""
+        is_along = (
+            isinstance(sum.op, arith.AddI) == self.rises or sum.op is not self.counter.next.op
+        )
+        return "nsw" in sum.op.overflow if sign == "s" else "nuw" in sum.op.overflow and is_along
+
+    def _can_end_with_body(self) -> bool:
+        """Whether `before` does the work, so that it is best to run `after` once more in vain."""
+        loop, tested = self.loop, self.counter.tested
+        if not all(map(is_pure, loop.after.entry.body)):
+            return False
+        kept = {loop.test.values[x.index] for x in loop.yielded if x.owner is loop.after.entry}
+        if any(x.users and loop.test.values[x.index] not in kept for x in references(loop.results)):
+            return False  # No value could stand in for that result before the first iteration.
+        tests_next = tested is not None and tested.op is self.counter.next.op
+        return tests_next or any(op.regions or not is_pure(op) for op in loop.before.entry.body)
+
+    def _require(self, relation: str, x: Value, y: Value | int) -> None:
+        self.tests.append(self._fold(arith.CmpI, relation, x, y))
+
+    def _require_room(self, value: Value, room: Value, rises: bool) -> None:
+        """Require that the value can move so far without wrapping."""
+        if room.as_int == 0:
+            return
+        is_small = 0 < (room.as_int or 0) < 1 << 32 and value.as_int is None
+        if self.type is INDEX and is_small and self.sign == "s":
+            return  # As in lowering `scf.for`, a run-time index is far from 2**63.
+        least = -(1 << bit_width(self.type) - 1) if self.sign == "s" else 0
+        edge = (~least, arith.SubI, "le") if rises else (least, arith.AddI, "ge")
+        self._require(self.sign + edge[2], value, self._fold(edge[1], edge[0], room))
+
+    def _range(self) -> tuple[Value, Value]:
+        """The value that is tested before the first iteration, and the one that ends the loop."""
+        (next, tested, predicate, bound), step, rises = self.counter, self.step, self.rises
+        cannot_wrap = all(self._has_flag(self.sign, each) for each in (next, tested or next))
+        starts_at_init = self.is_rotated and tested is not None and tested.op is next.op
+        first = self.init
+        if tested and not starts_at_init:
+            first = self._fold(type(tested.op), first, tested.amount)
+        if self.is_rotated and not starts_at_init:
+            first = self._forward(first, step, False)
+        is_inclusive = predicate[1:] in ("le", "ge")
+        end = self._forward(bound, 1) if is_inclusive else bound
+        low, high = (first, bound) if rises else (bound, first)
+        runs = _is_known_below(low, high, self.sign, self.loop)
+        if step.as_int is None:
+            self._require("sgt", step, 0)
+        slack = self._fold(arith.SubI, step, 1)
+        if not rises:  # For the index of the new loop.
+            self._require_room(first, slack, True)
+        if predicate == "ne" and not (cannot_wrap and (starts_at_init or not self.is_rotated)):
+            if not runs:
+                self._require(self.sign + ("lt" if self.is_rotated else "le"), low, high)
+            self._require("eq", self._fold(arith.RemUI, self._fold(arith.SubI, high, low), step), 0)
+        elif not cannot_wrap:
+            self._require_room(bound, step if is_inclusive else slack, rises)
+        if self.is_rotated and predicate != "ne":
+            if not (cannot_wrap and starts_at_init) and not (runs and not cannot_wrap):
+                self._require_room(first, step, rises)
+            if not runs:
+                end = self._extremum(end, self._forward(first, 1), rises)
+        return first, end
+
+    def run(self) -> list[scf.While]:
+        """Gives the loops that it has made by copying, if they should be looked at too."""
+        loop, b, known = self.loop, self.b, self.step.as_int
+        copies: list[scf.While] = []
+        if self.counter.predicate != "ne" if known is None else known > 0:
+            first, end = self._range()
+            test = b.constant(True, I1)
+            self.built.append(loop.prev or loop)
+            for each in self.tests:
+                test = self._fold(arith.AndI, test, each)
+            copied = (
+                loop.walk() if not test.as_int else [] if self.is_rotated else loop.before.walk()
+            )
+            if test.as_int != 0 and len(copied) <= _MOST_COPIED:
+                copies = self._replace(first, end, test)
+        erase_built_in_vain(self.built)
+        return copies
+
+    def _replace(self, first: Value, end: Value, test: Value) -> list[scf.While]:
+        loop, b = self.loop, self.b
+        lower, upper = (first, end) if self.rises else (end, first)
+        span = self._fold(arith.SubI, self._extremum(upper, lower, True), lower)
+        # Rounding up must not divide by a step that the test is about to refuse.
+        step = self.step if self.step.as_int else self._fold(arith.MaxSI, self.step, 1)
+        moved = self._fold(arith.MulI, self._fold(arith.CeilDivUI, span, step), step)
+        final, shift = self._forward(self.init, moved), self._fold(arith.SubI, self.init, first)
+        if not test.as_int:
+            choice = scf.build_if(b, test, lambda: loop.results, lambda: b.add(loop.clone()))
+            for old, chosen in zip(loop.results, choice.results, strict=True):
+                old.replace_uses(chosen, lambda user: user.parent is not choice)
+            choice.then.entry.insert(loop, choice.then.entry.first)
+        b.move_before(loop)
+        position = self.counter.next.base.index
+        inits = [*loop.inits[:position], *loop.inits[position + 1 :]]
+        last_test = None if self.is_rotated else loop.clone()
+        results: list[Value] = []
+
+        def body(index: Value, *carried: Value) -> list[Value]:
+            if self.rises:
+                count = b.fold(arith.AddI(index, shift))
+            else:
+                fits = self.sign == "s" and first is self.init and (end.as_int or 0) >= -1
+                flags: Any = (
+                    {"overflow": frozenset({"nsw"})} if fits and end.as_int is not None else {}
+                )
+                count = b.emit(
+                    arith.SubI(self.init, b.fold(arith.SubI(index, end, **flags)), **flags)
+                )
+            count.name = self.counter.next.base.name
+            values = [*carried[:position], count, *carried[position:]]
+            _, *passed = b.inline(loop.before.entry, values)
+            yielded = b.inline(loop.after.entry, passed)
+            results.extend(passed)
+            return [*yielded[:position], *yielded[position + 1 :]]
+
+        new = scf.build_for(b, lower, upper, self.step, inits, body)
+        new.unsigned, new.attrs = self.sign == "u", loop.attrs
+        self.built += new.body.entry
+        copies = []
+        if last_test:
+            copies = [op for op in last_test.before.walk() if isinstance(op, scf.While)]
+            self.built += last_test.before.entry
+            values = [*new.results[:position], final, *new.results[position:]]
+            results = b.inline(last_test.before.entry, values)[1:]
+            last_test.erase()
+        else:
+            pairs = zip(results, loop.results, strict=True)
+            results = [self._last(x, new, final) if old.users else old for x, old in pairs]
+        b.replace(loop, results)
+        return copies
+
+    def _last(self, value: Value, loop: scf.For, final: Value) -> Value:
+        """What the value is in the last iteration of a loop that always runs."""
+        if value.op is self.counter.next.op:
+            return final
+        if not loop.contains(value):
+            return value
+        if value in loop.yielded:
+            return loop.results[loop.yielded.index(value)]
+        with self.b.at(loop.block, loop):
+            _, (result,) = carry(loop, [self.b.emit(ub.Poison(returns=value.type))])
+        loop.body.entry.terminator.set_operands([*loop.yielded, value])
+        return result
