@@ -23,10 +23,8 @@ NO_SELF_OVERLAP = "minimlir.no_self_overlap"
 STRIDE_ORDER = "minimlir.stride_order"
 """An `array<i64>` of the dimensions, from the longest stride to the shortest. Only a hint."""
 
-_MOST_VALUES = 256
+_MOST_VALUES = 32
 """Past this many on the way back from a buffer, it may come from anywhere."""
-_MOST_PAIRS = 16
-"""Each pair on the way back from two buffers costs a search. Past this many, they may overlap."""
 
 
 class Origin(NamedTuple):
@@ -112,23 +110,26 @@ def _are_apart_at_once(a: Value, b: Value) -> bool:
     """
     pending = [{a, b}]
     for pair in pending:
-        if len(pair) == 1 or len(pending) > _MOST_PAIRS:
-            return False
-        if not _origins_overlap(*pair):
-            continue
-        older, newer = pair
-        if older.owner is newer.owner:
-            earlier = _sent_together(older, newer)
-        else:
-            older, newer = (older, newer) if _is_older(older, newer) else (newer, older)
-            found, origin = _step_back(newer)
-            if not _is_older(older, newer) or (origin and origin.kind != "allocation"):
-                return False
-            earlier = [(older, each) for each in found]
-        if earlier is None:
-            return False
-        pending += (new for each in earlier if (new := {*map(viewed, each)}) not in pending)
-    return True
+        if len(pair) == 1 or len(pending) > _MOST_VALUES:
+            break
+        earlier = _earlier_pairs(*pair)
+        if earlier is None and _origins_overlap(*pair):
+            break
+        pending += (new for each in earlier or () if (new := {*map(viewed, each)}) not in pending)
+    else:
+        return True
+    return not _origins_overlap(a, b)
+
+
+def _earlier_pairs(a: Value, b: Value) -> list[tuple[Value, Value]] | None:
+    """Gives pairs such that the two are apart if all of those are, or None if it cannot."""
+    if a.owner is b.owner:
+        return _sent_together(a, b)
+    older, newer = (a, b) if _is_older(a, b) else (b, a)
+    found, origin = _step_back(newer)
+    if not _is_older(older, newer) or (origin and origin.kind != "allocation"):
+        return None
+    return [(older, each) for each in found]
 
 
 def _sent_together(a: Value, b: Value) -> list[tuple[Value, Value]] | None:
