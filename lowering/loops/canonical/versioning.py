@@ -152,7 +152,7 @@ def _plan(function: func.Func, resolver: Resolver) -> tuple[_Assumptions, dict[i
     written = [x for x in arrays if summary.written & argument_bit(x.index)]
     assumptions = _Assumptions(
         [pair for pair in tested if not exclusive.isdisjoint(pair)],
-        [x.index for x in written if not has_distinct_elements(x)],
+        [x.index for x in written if _may_have_distinct_elements(x)],
         {x.index: stride_order(x)[-1] for x in arrays if _may_have_unit_stride(x)},
     )
     facts = {}
@@ -160,6 +160,12 @@ def _plan(function: func.Func, resolver: Resolver) -> tuple[_Assumptions, dict[i
         strides = tuple(1 if d == assumptions.unit_strides.get(n) else DYNAMIC for d in range(rank))
         facts[n] = Facts(strides, (), n in exclusive, n in assumptions.distinct_elements)
     return assumptions, facts
+
+
+def _may_have_distinct_elements(array: Value[MemRefType]) -> bool:
+    """Whether only a test can tell. A stated stride of 0 would fail it in nearly every call."""
+    _, sizes, strides = array.type.known
+    return DYNAMIC in (*sizes, *strides) and 0 not in strides and not has_distinct_elements(array)
 
 
 def _may_have_unit_stride(array: Value[MemRefType]) -> bool:

@@ -42,6 +42,15 @@ func.func @by_columns(%a: memref<4x4xf32, strided<[1, ?]>>, %x: f32) {
   return
 }
 
+// A test that could never pass is left out.
+// CHECK-LABEL: func.func @overlaps_itself(
+// CHECK: call @overlaps_itself.fast
+// CHECK: private @overlaps_itself.fast(%arg0: memref<8xf32> {llvm.noalias}, %arg1: memref<8xf32, strided<[0]>> {llvm.noalias})
+func.func @overlaps_itself(%a: !v, %b: memref<8xf32, strided<[0]>>) {
+  linalg.copy ins(%a : !v) outs(%b : memref<8xf32, strided<[0]>>)
+  return
+}
+
 // CHECK-LABEL: func.func @reads_a_constant(
 // CHECK: call @reads_a_constant.fast
 func.func @reads_a_constant(%a: !v, %c: !v) {
