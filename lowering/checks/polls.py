@@ -95,21 +95,28 @@ class _Poller:
     def _loop(self, loop: Op, body: int) -> int:
         block, b = loop.regions[0].entry, self.b
         trips = at_most(loop) if isinstance(loop, scf.For) else None
-        if trips is not None and trips * body < _LONG:
-            return trips * body + 1
+        if isinstance(loop, scf.For) and trips is not None and trips * body < _LONG:
+            if loop.trip_count is not None or trips * body < _BUDGET // _LEAST_CHARGE:
+                return trips * body + 1
+            self._charge_ahead(loop, body)  # Its limit may be far above its count.
+            return body
         step = (loop.step.as_int or 0) if isinstance(loop, scf.For) else 0
         if block in self.charging and body < _LIGHT * _LEAST_CHARGE:
             return body
         if not isinstance(loop, scf.For) or step <= 0 or any(map(_is_loop, loop.body.walk())):
             self._charge(body, b.move_to(block, block.first))
         elif body < _LIGHT and any(map(_is_loop, loop.ancestors())) and self._sweeps_array(loop):
-            span = lift(b.move_before(loop), loop.upper) - lift(b, loop.lower)
-            self._charge(maximum(span, 0) * -(-body // step) + _LEAST_CHARGE, b)
+            self._charge_ahead(loop, body)
         elif (length := _LONG // body * step) < 2 ** (bit_width(loop.step.type) - 1):
             self._run_in_strips(loop, max(length, step), body)
         else:
             self._charge(body, b.move_to(block, block.first))
         return body
+
+    def _charge_ahead(self, loop: scf.For, body: int) -> None:
+        b = self.b.move_before(_earliest_place(loop))
+        span = lift(b, loop.upper) - lift(b, loop.lower)
+        self._charge(maximum(span, 0) * -(-body // (loop.step.as_int or 1)) + _LEAST_CHARGE, b)
 
     def _sweeps_array(self, loop: scf.For) -> bool:
         """Whether each iteration touches a new element, so that memory bounds their number."""
@@ -168,6 +175,14 @@ class _Poller:
         strips = scf.build_while(b, [loop.lower, *loop.inits], is_unfinished, run_strip)
         for old, new, its_users in zip(results, strips.results[1:], users, strict=True):
             old.replace_uses(new, its_users.__contains__)
+
+
+def _earliest_place(loop: scf.For) -> Op:
+    """The first op of its block before which its bounds are known. Few values are live there."""
+    op: Op = loop
+    while op.prev and not op.prev.traits & LOOP and op.prev not in (loop.lower.op, loop.upper.op):
+        op = op.prev
+    return op
 
 
 def _is_loop(op: Op) -> bool:

@@ -2,6 +2,14 @@
 
 declare void @minimlir.poll() cold inaccessiblememonly
 
+; It keeps the integer registers, so that a loop around its call need not spill them. To keep the
+; vectors too would be wrong: on x86, LLVM clears their upper halves after it has restored them.
+define internal preserve_mostcc void @minimlir.poll.keeping_registers()
+    cold noinline inaccessiblememonly {
+  call void @minimlir.poll()
+  ret void
+}
+
 define void @minimlir.charge(ptr %budget.at, i64 %work, i64 %refill) alwaysinline {
   %budget = load i64, ptr %budget.at
   %left = sub i64 %budget, %work
@@ -10,7 +18,7 @@ define void @minimlir.charge(ptr %budget.at, i64 %work, i64 %refill) alwaysinlin
   br i1 %is_spent, label %poll, label %done
 poll:
   store i64 %refill, ptr %budget.at
-  call void @minimlir.poll()
+  call preserve_mostcc void @minimlir.poll.keeping_registers()
   br label %done
 done:
   ret void
