@@ -11,11 +11,12 @@ from functools import cache
 
 from minimlir.dialects import arith, llvm, memref, scf
 from minimlir.ir import I64, INDEX, Block, MemRefType, Op, SymbolTable, Value, VectorType
+from minimlir.ir.layout import product
 from minimlir.ir.traits import LOOP, READ, WRITE
 from minimlir.ir.types import bit_width
 from minimlir.lowering.analysis.calls import callees_first, uses_among_functions
 from minimlir.lowering.analysis.linear import Linear
-from minimlir.lowering.analysis.nests import at_most
+from minimlir.lowering.analysis.nests import at_most, bounds, counts_by_one, is_rectangular
 from minimlir.lowering.builders.loops import as_nest
 from minimlir.lowering.builders.numbers import Index, lift, maximum, value_of
 from minimlir.rewrite import Rewriter
@@ -57,7 +58,7 @@ class _Poller:
             if isinstance(op, scf.Parallel | scf.Forall):
                 self.b.replace(op, as_nest(op, self.b.move_before(op)))
         costs: dict[Op, int] = {}
-        for op in self.function.walk_inside_out():
+        for op in [*self.function.walk_inside_out()]:
             inside = sum(self._region(op, number, costs) for number in range(len(op.regions)))
             costs[op] = self._loop(op, inside + 1) if op.traits & LOOP else inside + self._own(op)
         return costs[self.function] + _BUDGET * bool(self.charging)
@@ -83,10 +84,11 @@ class _Poller:
                 return 1
             return self.costs.get(self.symbols.get(name) or op, _LONG) if name else _LONG
         if isinstance(op, memref.Copy):
-            type = op.source.type
-            return (
-                min(type.size, _LONG) if isinstance(type, MemRefType) and type.is_static else _LONG
-            )
+            type, b = op.source.type, self.b.move_before(op)
+            if not isinstance(type, MemRefType) or type.is_static:
+                return min(type.size, _LONG) if isinstance(type, MemRefType) else _LONG
+            sizes = (b.fold(memref.Dim(op.source, b.constant(dim))) for dim in range(type.rank))
+            self._charge(product([lift(b, size) for size in sizes]) + _LEAST_CHARGE, b)
         if op.name.startswith("math."):
             type = op.results[0].type
             return _MATH_FUNCTION * (type.size if isinstance(type, VectorType) else 1)
@@ -114,9 +116,25 @@ class _Poller:
         return body
 
     def _charge_ahead(self, loop: scf.For, body: int) -> None:
-        b = self.b.move_before(_earliest_place(loop))
-        span = lift(b, loop.upper) - lift(b, loop.lower)
-        self._charge(maximum(span, 0) * -(-body // (loop.step.as_int or 1)) + _LEAST_CHARGE, b)
+        """Where it can, charge ahead of a whole reduction, whose sums then stay in registers."""
+        loops = [loop]
+        while isinstance(outer := loops[0].parent, scf.For) and self._sweep_box([outer, *loops]):
+            self.charging.add(outer.body.entry)
+            loops.insert(0, outer)
+        b = self.b.move_before(_earliest_place(loops))
+        spans = (maximum(lift(b, each.upper) - lift(b, each.lower), 1) for each in loops)
+        self._charge(product([*spans, -(-body // (loop.step.as_int or 1))]) + _LEAST_CHARGE, b)
+
+    def _sweep_box(self, loops: list[scf.For]) -> bool:
+        """Whether reductions each move one load along a dimension of their own."""
+        if not (self.knows_strides and all(x.inits and counts_by_one(x) for x in loops)):
+            return False
+        for load in loops[-1].find(memref.Load) if is_rectangular(loops[0], loops) else ():
+            axes = zip(map(Linear.of, load.indices), load.memref.type.known.strides, strict=False)
+            movers = ([x for x in loops if at[x.induction]] for at, by in axes if self._moves(by))
+            if load.parent is loops[-1] and {x[0] for x in movers if len(x) == 1} == {*loops}:
+                return True
+        return False
 
     def _sweeps_array(self, loop: scf.For) -> bool:
         """Whether each iteration touches a new element, so that memory bounds their number."""
@@ -177,10 +195,11 @@ class _Poller:
             old.replace_uses(new, its_users.__contains__)
 
 
-def _earliest_place(loop: scf.For) -> Op:
-    """The first op of its block before which its bounds are known. Few values are live there."""
-    op: Op = loop
-    while op.prev and not op.prev.traits & LOOP and op.prev not in (loop.lower.op, loop.upper.op):
+def _earliest_place(loops: list[scf.For]) -> Op:
+    """The first op before a nest at which its bounds are known. Few values are live there."""
+    op: Op = loops[0]
+    needed = {bound.op for loop in loops for bound in bounds(loop)}
+    while op.prev and not op.prev.traits & LOOP and op.prev not in needed:
         op = op.prev
     return op
 

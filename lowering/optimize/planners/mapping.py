@@ -202,7 +202,8 @@ class _Planner:
         how = self._outer(columns, tile.vectors)
         if why_not_interleaved(rows, {columns: how}, self.summary):
             return False
-        tile = tile._replace(height=max(1, tile.height - (len(shared) - 1)))
+        # Each further term takes a row of registers for its operands, and one for its products.
+        tile = tile._replace(height=max(1, tile.height - 2 * (len(shared) - 1)))
         self.vectorized[columns] = how
         self.interleaved[rows] = affordable_copies(rows, tile.height_for(rows.trip_count))
         return True
