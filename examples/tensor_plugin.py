@@ -5,8 +5,7 @@ minimlir-run --load tensor_plugin.py tensor_plugin.mlir
 """
 
 from minimlir.dialects import arith, memref, scf
-from minimlir.extend import F32, PURE, Builder, TensorType, Value, operand, result, same_as
-from minimlir.ir.interfaces import Update
+from minimlir.extend import F32, PURE, Builder, TensorType, Update, Value, operand, result, same_as
 
 
 class RunningSum(Update, name="scan.sum", traits=PURE):

@@ -59,7 +59,7 @@ from .ir import (
     verify,
 )
 from .ir.constraints import FLOAT, INTEGER, MEMREF, Constraint, element_of, same_as
-from .ir.interfaces import Access, Carrier, Loop
+from .ir.interfaces import Access, Bufferizable, Carrier, Loop, Update
 from .ir.kinds import FLOAT64, INT64, INT64_ARRAY, STRING, one_of
 from .ir.kinds import PRESENCE as FLAG
 from .ir.kinds import SYMBOL_USE as SYMBOL
@@ -126,8 +126,10 @@ __all__ = [  # noqa: RUF022
     "ALIAS",
     # What an op may be, for the analyses.
     "Access",
+    "Bufferizable",
     "Carrier",
     "Loop",
+    "Update",
     # Rewriting.
     "CHANGED",
     "Folded",

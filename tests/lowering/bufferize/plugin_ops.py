@@ -12,8 +12,17 @@ import pytest
 
 import minimlir
 from minimlir.dialects import memref
-from minimlir.extend import F32, PURE, TensorType, Value, operand, result, same_as
-from minimlir.ir.interfaces import Bufferizable, Update
+from minimlir.extend import (
+    F32,
+    PURE,
+    Bufferizable,
+    TensorType,
+    Update,
+    Value,
+    operand,
+    result,
+    same_as,
+)
 
 runpy.run_path(Path(__file__).parents[3] / "examples/tensor_plugin.py")
 ROW = "tensor<4xf32>"
