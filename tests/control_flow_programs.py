@@ -60,8 +60,9 @@ def counted_loop(rng):
 
     w.write(f"%r:3 = scf.while (%s = %z, %i = {first}) : ({t}, {t}) -> ({t}, {t}, {t}) {{")
     if rng.random() < (0.8 if is_rotated else 0.2):
-        w.record("%i")
-    total = w.op("addi", "%s", "%i") if rng.random() < 0.5 else "%s"
+        w.record(rng.choice(["%i", "%s"]))
+    term = rng.choice(["%i", "%y", 1, None, None])
+    total = w.op("addi", "%s", term, rng.choice(FLAGS[:3])) if term else "%s"
     passed = advance("%i") if is_rotated else "%i"
     tested = rng.choice([passed] * 4 + ["%i", w.op("addi", "%i", 2, rng.choice(FLAGS))])
     if rng.random() < 0.2:

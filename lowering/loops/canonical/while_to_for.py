@@ -10,11 +10,13 @@ might wrap, or the step not be positive, a test chooses between the new loop and
 from __future__ import annotations
 
 from collections.abc import Iterator
+from functools import partial, reduce
 from typing import Any, NamedTuple
 
 from minimlir.dialects import arith, func, scf, ub
 from minimlir.dialects.arith.comparisons import negated
 from minimlir.dialects.arith.integers import inverted
+from minimlir.dialects.scf.canonicalize.channels import drop_unused_lanes
 from minimlir.ir import I1, INDEX, Op, Value
 from minimlir.ir.effects import has_no_effects, is_pure
 from minimlir.ir.types import bit_width
@@ -23,7 +25,7 @@ from minimlir.lowering.builders.loops import carry
 from minimlir.lowering.cleanup.canonicalize import canonicalize
 from minimlir.rewrite import Rewriter
 from minimlir.rewrite.passes import UNCHANGED, Outcome
-from minimlir.rewrite.regions import erase_built_in_vain
+from minimlir.rewrite.regions import erase_unused_ops
 
 _MOST_COPIED = 300
 """In ops. A loop stays as it is if more would have to be there twice."""
@@ -39,6 +41,7 @@ def uplift_while_to_for(root: Op) -> Outcome:
         while pending:  # Outer loops first: one that is kept as a fallback needs nothing more.
             if (loop := pending.pop()).chain and (counter := _counter(loop)):
                 pending += _Uplift(loop, counter).run()
+        erase_unused_ops(function)
     return outcome
 
 
@@ -150,7 +153,6 @@ class _Uplift:
     def __init__(self, loop: scf.While, counter: _Counter) -> None:
         self.loop, self.counter, self.b = loop, counter, Rewriter().move_before(loop)
         self.type, self.init = counter.bound.type, loop.inits[counter.next.base.index]
-        self.built: list[Op] = []
         self.tests: list[Value] = []
         """What must hold at run time for the two loops to agree."""
         step, predicate = counter.next, counter.predicate
@@ -164,16 +166,9 @@ class _Uplift:
         """How far the counter moves, whichever way."""
         self.is_rotated = self._can_end_with_body()
 
-    def _fold(self, kind: Any, *items: Value | int | str) -> Value:
-        b, last = self.b, self.loop.prev
-        value = b.fold(
-            kind(*(b.constant(x, self.type) if isinstance(x, int) else x for x in items))
-        )
-        op = self.loop.prev
-        while op and op is not last:
-            self.built.append(op)
-            op = op.prev
-        return value
+    def _fold(self, kind: Any, *items: Value | int | str, nsw: bool = False) -> Value:
+        operands = (self.b.constant(x, self.type) if isinstance(x, int) else x for x in items)
+        return self.b.fold(kind(*operands, overflow=frozenset({"nsw"})) if nsw else kind(*operands))
 
     def _forward(self, value: Value | int, amount: Value | int, forward: bool = True) -> Value:
         return self._fold(arith.AddI if forward == self.rises else arith.SubI, value, amount)
@@ -184,10 +179,10 @@ class _Uplift:
 
     def _has_flag(self, sign: str, sum: _Sum) -> bool:
         """Whether wrapping on the counter's way would give poison."""
-        is_along = (
-            isinstance(sum.op, arith.AddI) == self.rises or sum.op is not self.counter.next.op
-        )
-        return "nsw" in sum.op.overflow if sign == "s" else "nuw" in sum.op.overflow and is_along
+        is_along = isinstance(sum.op, arith.AddI) == self.rises
+        if sign == "u" and sum.op is self.counter.next.op and not is_along:
+            return False
+        return f"n{sign}w" in sum.op.overflow
 
     def _can_end_with_body(self) -> bool:
         """Whether `before` does the work, so that it is best to run `after` once more in vain."""
@@ -207,12 +202,18 @@ class _Uplift:
         """Require that the value can move so far without wrapping."""
         if room.as_int == 0:
             return
-        is_small = 0 < (room.as_int or 0) < 1 << 32 and value.as_int is None
-        if self.type is INDEX and is_small and self.sign == "s":
-            return  # As in lowering `scf.for`, a run-time index is far from 2**63.
+        outer = value.block.parent
+        is_alike = isinstance(outer, scf.For) and outer.unsigned == (self.sign == "u")
+        if is_alike and not value.op and value.index == 0 and rises and room.as_int == 1:
+            return  # The index of an outer loop is below its bound.
         least = -(1 << bit_width(self.type) - 1) if self.sign == "s" else 0
         edge = (~least, arith.SubI, "le") if rises else (least, arith.AddI, "ge")
         self._require(self.sign + edge[2], value, self._fold(edge[1], edge[0], room))
+
+    def _wraps_only_if_endless(self) -> bool:
+        """Whether the counter, once it had wrapped, would need 2**47 steps to reach the bound."""
+        is_small = (self.step.as_int or 1 << 32) < 1 << 16 and self.counter.bound.as_int is None
+        return self.type is INDEX and self.sign == "s" and is_small
 
     def _range(self) -> tuple[Value, Value]:
         """The value that is tested before the first iteration, and the one that ends the loop."""
@@ -237,7 +238,7 @@ class _Uplift:
             if not runs:
                 self._require(self.sign + ("lt" if self.is_rotated else "le"), low, high)
             self._require("eq", self._fold(arith.RemUI, self._fold(arith.SubI, high, low), step), 0)
-        elif not cannot_wrap:
+        elif not (cannot_wrap or self._wraps_only_if_endless()):
             self._require_room(bound, step if is_inclusive else slack, rises)
         if self.is_rotated and predicate != "ne":
             if not (cannot_wrap and starts_at_init) and not (runs and not cannot_wrap):
@@ -248,74 +249,78 @@ class _Uplift:
 
     def run(self) -> list[scf.While]:
         """Gives the loops that it has made by copying, if they should be looked at too."""
-        loop, b, known = self.loop, self.b, self.step.as_int
-        copies: list[scf.While] = []
-        if self.counter.predicate != "ne" if known is None else known > 0:
-            first, end = self._range()
-            test = b.constant(True, I1)
-            self.built.append(loop.prev or loop)
-            for each in self.tests:
-                test = self._fold(arith.AndI, test, each)
-            copied = (
-                loop.walk() if not test.as_int else [] if self.is_rotated else loop.before.walk()
-            )
-            if test.as_int != 0 and len(copied) <= _MOST_COPIED:
-                copies = self._replace(first, end, test)
-        erase_built_in_vain(self.built)
-        return copies
-
-    def _replace(self, first: Value, end: Value, test: Value) -> list[scf.While]:
-        loop, b = self.loop, self.b
-        lower, upper = (first, end) if self.rises else (end, first)
-        span = self._fold(arith.SubI, self._extremum(upper, lower, True), lower)
-        # Rounding up must not divide by a step that the test is about to refuse.
-        step = self.step if self.step.as_int else self._fold(arith.MaxSI, self.step, 1)
-        moved = self._fold(arith.MulI, self._fold(arith.CeilDivUI, span, step), step)
-        final, shift = self._forward(self.init, moved), self._fold(arith.SubI, self.init, first)
+        loop, known = self.loop, self.step.as_int
+        if self.counter.predicate == "ne" if known is None else known <= 0:
+            return []
+        first, end = self._range()
+        test = reduce(partial(self._fold, arith.AndI), self.tests, self.b.constant(True, I1))
+        copied = loop.walk() if not test.as_int else [] if self.is_rotated else loop.before.walk()
+        if test.as_int == 0 or len(copied) > _MOST_COPIED:
+            return []
         if not test.as_int:
-            choice = scf.build_if(b, test, lambda: loop.results, lambda: b.add(loop.clone()))
+            choice = scf.build_if(self.b, test, lambda: loop.results, loop.clone)
             for old, chosen in zip(loop.results, choice.results, strict=True):
                 old.replace_uses(chosen, lambda user: user.parent is not choice)
             choice.then.entry.insert(loop, choice.then.entry.first)
-        b.move_before(loop)
-        position = self.counter.next.base.index
-        inits = [*loop.inits[:position], *loop.inits[position + 1 :]]
+        return self._replace(first, end)
+
+    def _replace(self, first: Value, end: Value) -> list[scf.While]:
+        loop, b, step = self.loop, self.b.move_before(self.loop), self.step
+        lower, upper = (first, end) if self.rises else (end, first)
+        span = self._fold(arith.SubI, self._extremum(upper, lower, True), lower)
+        trips = self._fold(arith.CeilDivUI, span, step)
+        final = self._forward(self.init, self._fold(arith.MulI, trips, step))
+        shift, position = self._fold(arith.SubI, self.init, first), self.counter.next.base.index
         last_test = None if self.is_rotated else loop.clone()
-        results: list[Value] = []
+        passed: list[Value] = []
 
         def body(index: Value, *carried: Value) -> list[Value]:
             if self.rises:
-                count = b.fold(arith.AddI(index, shift))
+                count = self._fold(arith.AddI, index, shift)
             else:
-                fits = self.sign == "s" and first is self.init and (end.as_int or 0) >= -1
-                flags: Any = (
-                    {"overflow": frozenset({"nsw"})} if fits and end.as_int is not None else {}
-                )
-                count = b.emit(
-                    arith.SubI(self.init, b.fold(arith.SubI(index, end, **flags)), **flags)
-                )
+                is_natural = end.as_int is not None and end.as_int >= -1
+                fits = self.sign == "s" and first is self.init and is_natural
+                done = self._fold(arith.SubI, index, end, nsw=fits)
+                count = self._fold(arith.SubI, self.init, done, nsw=fits)
             count.name = self.counter.next.base.name
             values = [*carried[:position], count, *carried[position:]]
-            _, *passed = b.inline(loop.before.entry, values)
+            passed.extend(b.inline(loop.before.entry, values)[1:])
             yielded = b.inline(loop.after.entry, passed)
-            results.extend(passed)
             return [*yielded[:position], *yielded[position + 1 :]]
 
-        new = scf.build_for(b, lower, upper, self.step, inits, body)
+        inits = [*loop.inits[:position], *loop.inits[position + 1 :]]
+        new = scf.build_for(b, lower, upper, step, inits, body)
         new.unsigned, new.attrs = self.sign == "u", loop.attrs
-        self.built += new.body.entry
         copies = []
         if last_test:
             copies = [op for op in last_test.before.walk() if isinstance(op, scf.While)]
-            self.built += last_test.before.entry
             values = [*new.results[:position], final, *new.results[position:]]
             results = b.inline(last_test.before.entry, values)[1:]
             last_test.erase()
         else:
-            pairs = zip(results, loop.results, strict=True)
+            pairs = zip(passed, loop.results, strict=True)
             results = [self._last(x, new, final) if old.users else old for x, old in pairs]
         b.replace(loop, results)
+        if step.as_int == 1:
+            self._derive_other_counters(new, trips)
         return copies
+
+    def _derive_other_counters(self, loop: scf.For, trips: Value) -> None:
+        """Compute from the index what strength reduction has made a counter of its own."""
+        lanes = zip(loop.inits, loop.carried, loop.yielded, loop.results, strict=True)
+        for init, value, next, result in lanes:
+            sum = next.producer(arith.AddI)
+            if sum and sum.lhs is value and value.type is self.type and not loop.contains(sum.rhs):
+                self.b.move_before(loop)
+                result.replace_uses(
+                    self._fold(arith.AddI, self._fold(arith.MulI, trips, sum.rhs), init)
+                )
+                self.b.move_to(loop.body.entry, loop.body.entry.first)
+                done = self._fold(arith.SubI, loop.induction, loop.lower)
+                moved = self._fold(arith.MulI, done, sum.rhs)
+                fits = moved is loop.induction and "nsw" in sum.overflow and not loop.unsigned
+                value.replace_uses(self._fold(arith.AddI, moved, init, nsw=fits))
+        drop_unused_lanes(loop, self.b)
 
     def _last(self, value: Value, loop: scf.For, final: Value) -> Value:
         """What the value is in the last iteration of a loop that always runs."""
