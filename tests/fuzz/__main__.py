@@ -1,4 +1,7 @@
-"""Mutate the project's inputs for a while, and keep the shortest example of each kind of fault."""
+"""Mutate the project's inputs for a while, and keep the shortest example of each kind of fault.
+
+Some cases are random loop nests, in the spellings of front ends.
+"""
 
 import re
 import resource
@@ -15,6 +18,7 @@ from .compiler import Compiler
 from .mutator import Mutator
 from .oracle import Case, check, kind_of
 from .seeds import FOLDERS, ROOT, files_in, seeds_of
+from .spellings import Spelt, SpeltCase
 
 MEMORY = 4 << 30
 
@@ -25,6 +29,7 @@ def main():
     line.add_argument("--minutes", type=float, default=20)
     line.add_argument("--seed", type=int, default=0)
     line.add_argument("--faults", type=Path, default=ROOT / "build/faults", help="where to write")
+    line.add_argument("--spelt", type=float, default=0.01, help="the share of random loop nests")
     line.add_argument("--replay", nargs="+", type=Path, help="check these saved cases instead")
     flags = line.parse_args()
     resource.setrlimit(resource.RLIMIT_AS, (MEMORY, MEMORY))
@@ -32,13 +37,14 @@ def main():
         return hunt([Case.of(path.read_text()) for path in flags.replay], flags.faults)
     seeds = [seed for path in files_in(flags.folders) for seed in seeds_of(path)]
     mutator = Mutator(seeds, Random(flags.seed))
-    return hunt(mutants(mutator, flags.minutes), flags.faults, mutator.keep)
+    return hunt(mutants(mutator, flags.minutes, flags.spelt), flags.faults, mutator.keep)
 
 
-def mutants(mutator, minutes):
+def mutants(mutator, minutes, share):
     end = time.monotonic() + minutes * 60
     while time.monotonic() < end:
-        yield mutator.case()
+        is_spelt = mutator.random.random() < share
+        yield Spelt(mutator.random.getrandbits(32)).case() if is_spelt else mutator.case()
 
 
 def hunt(cases, folder, keep=lambda case: None):
@@ -48,7 +54,9 @@ def hunt(cases, folder, keep=lambda case: None):
         for case in cases:
             try:
                 outcomes[outcome := check(case, compiler)] += 1
-                if outcome in ("compiled", "executed"):
+                if isinstance(case, SpeltCase):
+                    case.check_with_small_extents()
+                elif outcome in ("compiled", "executed"):
                     keep(case)
             except Exception as error:
                 outcomes["faults"] += 1

@@ -4,9 +4,10 @@ Counters may be narrow, unsigned, in `scf.while` or in memory, and their arithme
 are flat. Most subscripts are rows and columns, and some are near misses. Guards stand anywhere.
 """
 
+from itertools import islice
 from random import Random
 
-from against_jit import Call, defined_calls
+from against_jit import Call, defined_calls, difference_in_jit
 
 import minimlir
 from minimlir.comparison.arguments import Arguments
@@ -34,6 +35,13 @@ class SmallExtents(Arguments):
             return super().value(type, *label)
         extents, lengths = (3, 4, 2, 5, 3, 1, 0, -1), (5, 6, 7, 9, 3, 4, 2, 0, 40, 100, -2)
         return self.choices.pick(lengths if label[0] > 5 else extents, *label, "extent")
+
+
+class SpeltCase(Case):
+    def check_with_small_extents(self):
+        """Few of the oracle's own calls stay inside these arrays."""
+        [*changes_by_pass(self.text, 0)]
+        compiled_calls(self.text, 0)
 
 
 class Spelt:
@@ -64,7 +72,7 @@ class Spelt:
             self.text = str(module)
 
     def case(self):
-        return Case(self.text, self.pick([CANONICAL, CANONICAL[-3:], ("optimize",)]))
+        return SpeltCase(self.text, self.pick([CANONICAL, CANONICAL[-3:], ("optimize",)]))
 
     def chance(self, probability):
         return self.random.random() < probability
@@ -232,3 +240,14 @@ def changes_by_pass(text, seed, attempts=10):
                 if found := differences(call, after):
                     raise Fault(f"{name} changes a result\n{found}\n{call}\n{before}\n{module}")
             yield name
+
+
+def compiled_calls(text, seed):
+    """How many calls the JIT got right. A wrong one is a fault."""
+    module = minimlir.parse(text)
+    calls = [*islice(defined_calls(SymbolTable(module)["f"], seed, 30, _STEPS, SmallExtents), 3)]
+    compiled = minimlir.compile(module).f
+    for call in calls:
+        if difference := difference_in_jit(call, compiled):
+            raise Fault(f"JIT: a spelt nest differs\n{difference}\n{text}")
+    return len(calls)

@@ -62,7 +62,7 @@ class _Shape(NamedTuple):
 
 
 def delinearize_subscripts(root: Op) -> Outcome:
-    flat: dict[_Access, None] = dict.fromkeys(op for op in root.walk() if _is_flat(op))
+    flat = {*filter(_is_flat, root.walk())}
     changed = []
     for nest in nests(root) if flat else ():
         scopes: dict[For, dict[Value, list[_Access]]] = {}
