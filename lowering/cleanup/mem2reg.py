@@ -44,6 +44,13 @@ def mem2reg(root: Op) -> Outcome:
     return outcome
 
 
+def promote_slot(alloca: memref.Alloca) -> bool:
+    """Make values of one stack buffer, if it is a slot. Tells whether it did."""
+    if not _is_slot(alloca) or (holders := _holders(alloca.out)) is None:
+        return False
+    return bool(_Promotion(alloca.block.region, {alloca.out: holders}).run())
+
+
 def _slots(root: Op) -> dict[Region, dict[Value, Holders]]:
     slots: dict[Region, dict[Value, Holders]] = defaultdict(dict)
     for op in root.walk():

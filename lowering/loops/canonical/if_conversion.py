@@ -5,14 +5,12 @@ from __future__ import annotations
 from minimlir.dialects import arith, math, memref, scf
 from minimlir.dialects.scf import For
 from minimlir.ir import Op, Value
-from minimlir.ir.effects import effects_of, is_pure
-from minimlir.ir.traits import FREE, WRITE
-from minimlir.lowering.analysis.linear import Linear
+from minimlir.ir.effects import is_pure
 from minimlir.lowering.analysis.nests import all_loops, inner_loops
+from minimlir.lowering.loops.upstream.affine_scalrep import replace_by_scalars
 from minimlir.rewrite import Rewriter
 
 _MOST_SPECULATED_OPS = 6
-_Place = tuple[Value | Linear, ...]
 
 
 def if_convert_loops(root: Op) -> None:
@@ -23,31 +21,11 @@ def if_convert_loops(root: Op) -> None:
 
 def if_convert(loop: For) -> None:
     if conditionals := loop.find(scf.If):
-        _reuse_elements(loop, {})
+        replace_by_scalars(loop)  # An arm often loads again what its condition has loaded.
     for op in reversed(conditionals):
         if op.otherwise.first:
             _sink_stores(op)
             _speculate(op)
-
-
-def _place(op: memref.Load | memref.Store) -> _Place:
-    return op.memref, *map(Linear.of, op.indices)
-
-
-def _reuse_elements(parent: Op, known: dict[_Place, Value]) -> None:
-    """An arm often loads again what its condition has loaded."""
-    for block in (block for region in parent.regions for block in region):
-        held = known.copy()
-        for op in block.body:
-            if isinstance(op, scf.If):
-                _reuse_elements(op, held)
-            if effects_of(op) & (WRITE | FREE):
-                held.clear()
-            if isinstance(op, memref.Store):
-                held[_place(op)] = op.value
-            elif isinstance(op, memref.Load) and held.setdefault(_place(op), op.out) is not op.out:
-                op.out.replace_uses(held[_place(op)])
-                op.erase()
 
 
 def _sink_stores(op: scf.If) -> None:

@@ -19,8 +19,8 @@ from minimlir.lowering.analysis.nests import (
 )
 from minimlir.lowering.analysis.origins import has_distinct_elements
 from minimlir.lowering.builders.indices import as_number
-from minimlir.lowering.builders.loops import carry
 from minimlir.lowering.builders.numbers import all_of, lift, value_of
+from minimlir.lowering.cleanup.mem2reg import promote_slot
 
 from .legality import Forbidden, require_scf_for
 
@@ -124,10 +124,16 @@ def _carry_last_stored(loop: For, load: ElementAccess, store: ElementAccess) -> 
     b, start = Builder().move_before(loop), {loop.induction: Linear.of(loop.lower)}
     indices = [value_of(b, as_number(b, each.replace(start))) for each in load.subscripts]
     _, first = _load_if_run([loop], load.buffer, indices, b)
-    (last,), _ = carry(loop, [first])
-    loop.body.entry.terminator.set_operands([*loop.yielded, store.op.operands[0]])
-    load.op.results[0].replace_uses(last)
-    load.op.erase()
+    slot = _slot_with(first, b)
+    b.move_before(loop.body.entry.terminator).add(memref.Store(store.op.operands[0], slot.out, []))
+    load.op.memref, load.op.indices = slot.out, []
+    promote_slot(slot)
+
+
+def _slot_with(value: Value, b: Builder) -> memref.Alloca:
+    slot = b.add(memref.Alloca(returns=MemRefType((), value.type)))
+    b.add(memref.Store(value, slot.out, []))
+    return slot
 
 
 def _address(access: ElementAccess) -> list[Value]:
@@ -174,17 +180,10 @@ def _promote(outer: For, ops: Sequence[memref.Load | memref.Store]) -> None:
         start.erase()
     else:
         runs, held = _load_if_run(loops, buffer, indices, b)
-    for loop in loops if writes else ():
-        (held,), _ = carry(loop, [held])
+    slot = _slot_with(held, b)
     for op in ops:
-        if isinstance(op, memref.Store):
-            held = op.value
-        else:
-            op.out.replace_uses(held)
-        op.erase()
+        op.memref, op.indices = slot.out, []
     if writes:
-        for loop in reversed(loops):
-            loop.body.entry.terminator.set_operands([*loop.yielded, held])
-            held = loop.results[-1]
-        b.move_after(outer)
-        scf.build_if(b, runs, lambda: b.add(memref.Store(held, buffer, indices)).results)
+        last = b.move_after(outer).emit(memref.Load(slot.out, []))
+        scf.build_if(b, runs, lambda: b.add(memref.Store(last, buffer, indices)).results)
+    promote_slot(slot)

@@ -5,16 +5,12 @@ t = alloc(n, m); for i: ...t[i, j]...   ->   for i: t = alloc(m); ...t[j]...
 
 from __future__ import annotations
 
-from collections.abc import Iterable
-
-from minimlir.dialects import affine, memref, scf, ub
-from minimlir.ir import Block, Builder, Op, Value, mixed
+from minimlir.dialects import affine, memref, scf
+from minimlir.ir import Block, Builder, Op, mixed
 from minimlir.ir.interfaces import Access, Loop
 from minimlir.ir.types import ScalarType, bit_width
 from minimlir.lowering.analysis.linear import Linear
-from minimlir.lowering.builders.constants import zero
-from minimlir.lowering.builders.loops import carry
-from minimlir.rewrite.regions import erase_built_in_vain
+from minimlir.lowering.cleanup.mem2reg import promote_slot
 
 from .legality import Forbidden
 
@@ -81,42 +77,16 @@ def _erase(allocation: Op) -> None:
 
 
 def keep_in_register(allocation: memref.Allocation) -> bool:
-    """Make a buffer of one element a value, which the loops that write to it carry."""
-    found, type = _accesses(allocation), allocation.out.type
-    if not found or not type.is_static or type.size != 1:
+    """Make values of a buffer of one element. Tells whether it did."""
+    found, buffer = _accesses(allocation), allocation.out
+    if not found or not buffer.type.is_static or buffer.type.size != 1:
         return False
-    inside: dict[Op, set[Op]] = {}  # The loops around the accesses, with those that each holds.
-    for op in found:
-        for outer in op.ancestors():
-            if outer is allocation.parent:
-                break
-            if not outer.regions[0].has_one_block or (op.writes and not isinstance(outer, Loop)):
-                return False
-            inside.setdefault(outer, set()).add(op)
-    if not all(_holder(allocation.block, op) for op in found):
-        return False
-
-    def follow(ops: Iterable[Op], held: Value) -> Value:
-        for op in ops:
-            if op in found and isinstance(op, Access):
-                held = op.operands[0] if op.writes else held
-                for result in op.results:
-                    result.replace_uses(held)
-            elif isinstance(op, Loop) and any(not each.results for each in inside.get(op, ())):
-                (argument,), (held,) = carry(op, [held])
-                last = follow(op.children(), argument)
-                op.body.entry.terminator.set_operands([*op.yielded, last])
-            elif op in inside:
-                follow(op.children(), held)
-        return held
-
-    b = Builder().move_before(allocation)
-    # An uninitialised element holds some fixed value, and `or` would spread poison.
-    unwritten = zero(b, type.element) or b.emit(ub.Poison(returns=type.element))
-    follow([*allocation.block], unwritten)
-    _erase(allocation)
-    erase_built_in_vain([unwritten.op] if unwritten.op else [])
-    return True
+    slot = Builder().move_before(allocation).add(memref.Alloca(returns=buffer.type))
+    buffer.replace_uses(slot.out, found.__contains__)
+    if not (is_promoted := promote_slot(slot)):
+        slot.out.replace_uses(buffer)
+    _erase(allocation if is_promoted else slot)
+    return is_promoted
 
 
 def shrink_fully(allocation: memref.Allocation) -> None:
