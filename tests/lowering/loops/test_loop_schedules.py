@@ -3,6 +3,7 @@
 import os
 import random
 from collections import Counter
+from contextlib import suppress
 
 import numpy as np
 import pytest
@@ -216,7 +217,9 @@ def pack(loops, r):
 
 
 def promote(loops, r):
-    extend.promote(r.choice([loop for loop in loops if loop.find(Loop) == [loop]]))
+    for loop in r.sample(loops, len(loops)):  # Few have an element to keep.
+        with suppress(Forbidden):
+            return extend.promote(loop)
 
 
 def vectorize(loops, r):
