@@ -158,7 +158,7 @@ _CHECK = Pipeline(
     "expand-softmax",  # The checks know only linalg ops that are one nest.
     "insert-checks",  # While linalg ops are whole, since expanding them drops dead code.
     "check-linalg-indices",
-    "settle-loops",
+    "prepare-check-hoisting",
     "hoist-checks",
     "call-check-runtime",
     **_given("findings"),

@@ -20,9 +20,9 @@ from minimlir.ir.location import Location
 from minimlir.ir.types import AnyMemRefType
 from minimlir.lowering import pipelines
 from minimlir.lowering.checks.calls import CONSTANT, FOREIGN, GLOBAL, HEAP, REFUSED, RELEASED, STACK
+from minimlir.lowering.checks.insert import Findings
 from minimlir.lowering.checks.memory import FREED
 from minimlir.lowering.checks.ops import PREFIX
-from minimlir.lowering.checks.passes import Findings
 
 from .checks_table import Buffer, Table
 from .faults import Call, callback, owner_of, with_values

@@ -1,46 +1,24 @@
-"""Puts the checks into a program: `--generate-runtime-verification`, and checked mode's steps."""
+"""Inserts the checks of checked mode, and lowers them to calls of its runtime."""
 
 from __future__ import annotations
 
-from minimlir.dialects import func, linalg, memref, scf, vector
+from minimlir.dialects import func, linalg, memref, vector
 from minimlir.ir import MemRefType, Op, SymbolTable, Value, VectorType
 from minimlir.ir.traits import WRITE
 from minimlir.ir.types import AnyMemRefType
-from minimlir.lowering.builders.guards import as_assertions
-from minimlir.lowering.builders.loops import as_nest
 from minimlir.lowering.convert.linalg_to_loops import convert_linalg_to_loops
 from minimlir.lowering.convert.lower_affine import lower_affine
-from minimlir.rewrite.passes import require_choice
-from minimlir.rewrite.regions import branching_regions, erase_unreachable_blocks, erase_unused_ops
+from minimlir.rewrite.regions import erase_unused_ops
 
 from . import accesses, scalars, shapes
 from .calls import Runtime
-from .checker import Checker, GuardBuilder, ops_in_functions
-from .lifetimes import move_on_realloc, track_lifetimes
+from .checker import Checker, ops_in_functions
+from .lifetimes import track_lifetimes
 from .memory import Memory
 from .stack import check_stack, non_leaf_calls
 
-_CONDITIONS = shapes.rules + scalars.steps
-_ALL = _CONDITIONS + scalars.divisions + scalars.positions
+_ALL = shapes.rules + scalars.steps + scalars.divisions + scalars.positions
 _BOXES = accesses.scalar_boxes + accesses.vector_boxes
-
-
-def generate_runtime_verification(root: Op, *, verbose_level: int = 1) -> None:
-    """The checks on memref, linalg and scf ops that need no runtime, as `cf.assert`s."""
-    require_choice("verbose-level", str(verbose_level), "0 1")
-    b, ops = GuardBuilder(), root.walk()
-    # The body of an atomic may have no effects, and an assertion is one.
-    exempt = {inner for op in root.find(memref.GenericAtomicRMW) for inner in op.body.walk()}
-    for op in ops[1:]:
-        if op in exempt:
-            continue
-        b.move_before(op).apply_all(_CONDITIONS, op)
-        for rule in accesses.scalar_boxes[type(op)]:
-            rule(op, b).require_in_bounds(b)
-        if isinstance(op, linalg.Structured):
-            shapes.corners_are_in_bounds(op, b)
-    as_assertions(root, says_why=bool(verbose_level))
-    erase_unused_ops(root, keep={*ops})  # What only needless checks used.
 
 
 class Findings:
@@ -51,17 +29,8 @@ class Findings:
     """Whether code that the checks cannot see may give the program buffers of its own."""
 
 
-def erase_unreachable(module: Op) -> None:
-    for region in branching_regions(module):
-        erase_unreachable_blocks(region)
-
-
-def move_reallocs(module: Op) -> None:
-    for realloc in module.find(memref.Realloc):
-        move_on_realloc(realloc, Checker().move_before(realloc))
-
-
 def insert_checks(module: Op, *, findings: Findings) -> None:
+    """Put the checks of each op before it, and track the stack and each buffer's lifetime."""
     b, calls = Checker(), non_leaf_calls(module)
     memory, symbols, ops = Memory(module), SymbolTable(module), [*ops_in_functions(module)]
     for op in ops:
@@ -70,26 +39,6 @@ def insert_checks(module: Op, *, findings: Findings) -> None:
     check_stack(ops, calls, runtime.room)
     track_lifetimes(ops, memory, runtime)
     findings.has_foreign_buffers = memory.has_foreign_buffers
-
-
-def call_runtime(module: Op, *, findings: Findings) -> None:
-    """Make each check a call of the runtime that runtime.mlir declares."""
-    b = Checker()
-    for op in module.walk():
-        findings.runtime.implement(op, b)
-    erase_unused_ops(module)
-
-
-def check_unstrided(module: Op) -> None:
-    b = Checker()
-    for op in [*ops_in_functions(module)]:
-        types = (value.type for value in op.operands + op.results)
-        if any(isinstance(type, MemRefType) and not type.strided for type in types):
-            b.move_before(op)
-            if isinstance(op, memref.Allocation | memref.Copy | memref.Dim):
-                b.apply_all(shapes.rules, op)
-            elif isinstance(op, memref.Access) and _BOXES[type(op)]:
-                b.require_all(b.shape(op.memref).access_conditions([*map(b.lift, op.indices)]))
 
 
 def _check(op: Op, memory: Memory, symbols: SymbolTable, b: Checker) -> None:
@@ -129,6 +78,19 @@ def _all_of(buffer: Value, b: Checker) -> accesses.Box | None:
     return accesses.whole(buffer, b) if isinstance(buffer.type, MemRefType) else None
 
 
+def check_unstrided(module: Op) -> None:
+    """Check the ops on memrefs whose layout is not strided, before it is normalised."""
+    b = Checker()
+    for op in [*ops_in_functions(module)]:
+        types = (value.type for value in op.operands + op.results)
+        if any(isinstance(type, MemRefType) and not type.strided for type in types):
+            b.move_before(op)
+            if isinstance(op, memref.Allocation | memref.Copy | memref.Dim):
+                b.apply_all(shapes.rules, op)
+            elif isinstance(op, memref.Access) and _BOXES[type(op)]:
+                b.require_all(b.shape(op.memref).access_conditions([*map(b.lift, op.indices)]))
+
+
 def check_linalg_indices(module: Op) -> None:
     """Expand the linalg ops. The memory of whole operands has been checked, but no index."""
     b, checked = Checker(), set(module.find(memref.Access))
@@ -139,11 +101,9 @@ def check_linalg_indices(module: Op) -> None:
             accesses.one_element(op, b.move_before(op)).require_in_bounds(b)
 
 
-def settle_loops(module: Op) -> None:
-    """Make parallel reductions serial, and leave nothing that it would be wrong to hoist."""
+def call_runtime(module: Op, *, findings: Findings) -> None:
+    """Make each check a call of the runtime that runtime.mlir declares."""
     b = Checker()
-    for op in [*ops_in_functions(module)]:
-        if isinstance(op, memref.AssumeAlignment):  # It could be moved ahead of its check.
-            b.replace(op, [op.source])
-        elif isinstance(op, scf.Parallel | scf.Forall) and op.results:
-            b.replace(op, as_nest(op, b.move_before(op)))
+    for op in module.walk():
+        findings.runtime.implement(op, b)
+    erase_unused_ops(module)
