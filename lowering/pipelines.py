@@ -78,6 +78,7 @@ _OPTIMIZE = Pipeline(
     "inline{default-pipeline= largest-callee=300}",
     "mem2reg",  # A counter must be a value to be seen counting.
     "test-scf-uplift-while-to-for",
+    "version-for-overlap if versions",  # Before any step rebases a view, which hides its range.
     "convert-linalg-to-fusable-loops",
     "expand-index",
     "convert-complex-to-standard",
@@ -89,7 +90,6 @@ _OPTIMIZE = Pipeline(
     "widen-counters",
     "unswitch-loops",
     "delinearize-subscripts",  # Its test needs the bounds of whole nests.
-    "version-for-overlap if versions",
     "hoist-guards",
     "fuse-loops",
     "outline-nests",  # Before the costly steps, which then see each distinct nest once.
@@ -207,9 +207,9 @@ _INNER_PIPELINES = {
     "emit": Pass(
         Pipeline(
             "extend-small-integers",
-            "optimize{threads=false}",
+            "optimize",
             "lower-to-llvm",
-            **_given(f"fastmath {_ABILITIES}"),
+            **_given(f"fastmath threads noalias {_ABILITIES}"),
         )
     ),
 }

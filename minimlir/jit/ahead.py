@@ -100,10 +100,8 @@ def compile_ahead(
         if name in used and (reason := c_abi_mismatch(op, target.machine, abilities.vector_bits)):
             message = f"{spell_symbol(name)} must be compiled from MLIR too: {reason}"
             report(Diagnostic("warning", op.loc, message))
-    noalias = not _frees_noalias_argument(module)
-    pipelines.run("extend-small-integers", module)
-    pipelines.run("optimize", module, fastmath=fastmath, threads=threads, **abilities._asdict())
-    pipelines.run("lower-to-llvm", module, noalias=noalias)
+    options = {"fastmath": fastmath, "threads": threads, **abilities._asdict()}
+    pipelines.run("emit", module, noalias=not _frees_noalias_argument(module), **options)
     symbols = SymbolTable(module)
     defined = (name for name, op in symbols.items() if is_public(op) and not is_declaration(op))
     exports = [name for name in defined if not _is_c_library_symbol(name)]
