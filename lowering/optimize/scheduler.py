@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
-from functools import partial
+from collections.abc import Callable, Iterable
 
 from minimlir.dialects import func
 from minimlir.ir import Op
@@ -25,7 +24,7 @@ def fuse_loops(
     for function in _functions(root):
         record = _record(schedules, function, None)
         with merging_remarks():
-            scheduler = Scheduler(function, record=record, remark=_remark if remarks else None)
+            scheduler = Scheduler(function, record=record, remark=_remarker(function, remarks))
             fusion.fuse_neighbours(scheduler, target)
 
 
@@ -36,7 +35,7 @@ def schedule_loops(
     for function in _functions(root):
         for number, nest in enumerate(schedulable_nests(function)):
             record = _record(schedules, function, number)
-            remark = partial(_remark, at=nest.loc) if remarks else None
+            remark = _remarker(function, remarks, nest.loc)
             with merging_remarks(), scheduling(nest, record=record, remark=remark) as scheduler:
                 schedule_nest(scheduler, target)
 
@@ -84,7 +83,17 @@ def _record(schedules: list[Schedule] | None, function: Op, nest: int | None) ->
     return schedules[-1].steps
 
 
-def _remark(op: Op, text: str, at: Location | None = None) -> None:
-    """Say something about the nest that `op` is in."""
-    outermost = [op, *(outer for outer in op.ancestors() if outer.traits & LOOP)][-1]
-    report(Diagnostic("remark", at or outermost.loc, text))
+def _remarker(
+    function: Op, is_wanted: bool, at: Location | None = None
+) -> Callable[[Op, str], None] | None:
+    """What reports on the nest that an op is in. Of two versions, only the fast one reports."""
+
+    def remark(op: Op, text: str) -> None:
+        outermost = [op, *(outer for outer in op.ancestors() if outer.traits & LOOP)][-1]
+        report(Diagnostic("remark", at or outermost.loc, text))
+
+    return (
+        remark
+        if is_wanted and not function.props.get("sym_name", "").endswith(".general")
+        else None
+    )
