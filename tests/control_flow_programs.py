@@ -56,7 +56,13 @@ def counted_loop(rng):
         w.write(f"%o:3 = scf.if {guard} -> ({t}, {t}, {t}) {{")
 
     def advance(i):
-        return w.op("addi" if adds else "subi", i, step, flags)
+        if rng.random() < 0.8:
+            return w.op("addi" if adds else "subi", i, step, flags)
+        w.write(f"{(name := f'%n{len(w.lines)}')} = scf.if {w.op('cmpi slt,', i, 3)} -> ({t}) {{")
+        w.write(f"scf.yield {advance(i)} : {t}\n}} else {{")
+        w.record(i)
+        w.write(f"scf.yield {advance(i if rng.random() < 0.8 else '%x')} : {t}\n}}")
+        return name
 
     w.write(f"%r:3 = scf.while (%s = %z, %i = {first}) : ({t}, {t}) -> ({t}, {t}, {t}) {{")
     if rng.random() < (0.8 if is_rotated else 0.2):

@@ -34,15 +34,17 @@ _DEEPEST = 16
 def lift_cf_to_scf(root: Op, *, optimizes: bool = False) -> Outcome:
     """Lift the branches of each `func.func`. With `optimizes`, only those that cost nothing.
 
-    Those need no selector of more than one bit, which LLVM turns back into the same branches, and
-    no placeholder for a buffer or a tensor.
+    Those need no placeholder for a buffer or a tensor, and at most a selector of one bit, which
+    LLVM turns back into branches. A loop with several exits stays: with a selector it is slower.
     """
     outcome: Outcome = UNCHANGED
     for function in root.find(func.Func):
         regions = [each for each in branching_regions(function) if _can_lift(each, optimizes)]
+        if not regions:
+            continue
         affine_ops = [op for op in function.walk() if op.name.startswith("affine.")]
         # Versions of a body with affine loops are blocks so that its values stay symbols.
-        if not regions or (optimizes and affine_ops and not any(map(natural_loops, regions))):
+        if optimizes and affine_ops and not any(map(natural_loops, regions)):
             continue
         for region in reversed(regions):
             _Lifting(region, optimizes).run()
@@ -200,7 +202,7 @@ class _Lifting:
         """Replace the branch by a conditional that holds the arms, and a branch to what follows."""
         ways = [[*to.successors] if to in arms else [to] for to in branch.successors]
         targets = [*dict.fromkeys(to for way in ways for to in way)]
-        if self.optimizes and len(targets) > 1 and not _is_free(branch, arms, targets):
+        if self.optimizes and len(targets) > 1 and not self._is_free(branch, arms, targets):
             return False
         b, home, edges = self.b.move_before(branch), branch.block, _edges(branch)
         op, blocks = _conditional(branch, b)
@@ -245,6 +247,13 @@ class _Lifting:
         if isinstance(op, scf.If) and not op.results and not op.otherwise.entry.body:
             op.otherwise.entry.erase()
         return True
+
+    def _is_free(self, branch: Op, arms: set[Block], targets: Sequence[Block]) -> bool:
+        """Whether going on to several targets is as cheap after a conditional as it is now."""
+        if len(targets) > 2 or isinstance(branch, cf.Switch) or not self.scope.issuperset(targets):
+            return False
+        arguments = (argument for to in targets for argument in to.arguments)
+        return not references(arguments) and not any(map(_exported_references, arms))
 
     def _back_edge(self, header: Block) -> Edge | None:
         """The header's only edge into its loop, if that goes back at once or after one block."""
@@ -300,15 +309,6 @@ class _Lifting:
 def _exported_references(block: Block) -> list[Value]:
     defined = (value for value in block.terminator.operands if value.block is block)
     return references([*_escaping(block), *defined])
-
-
-def _is_free(branch: Op, arms: set[Block], targets: Sequence[Block]) -> bool:
-    """Whether going on to these targets takes one bit, and no placeholder that refers to memory."""
-    if len(targets) > 2 or not isinstance(branch, cf.CondBr):
-        return False
-    return not any(references(to.arguments) for to in targets) and not any(
-        map(_exported_references, arms)
-    )
 
 
 def _passes_stack_on(header: Block) -> bool:

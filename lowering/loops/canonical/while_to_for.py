@@ -17,8 +17,10 @@ from minimlir.dialects import arith, func, scf, ub
 from minimlir.dialects.arith.comparisons import negated
 from minimlir.dialects.arith.integers import inverted
 from minimlir.dialects.scf.canonicalize.channels import drop_unused_lanes
+from minimlir.dialects.scf.canonicalize.conditionals import yielded
 from minimlir.ir import I1, INDEX, Op, Value
 from minimlir.ir.effects import has_no_effects, is_pure
+from minimlir.ir.traits import COMMUTATIVE
 from minimlir.ir.types import bit_width
 from minimlir.lowering.analysis.flow import closure, references
 from minimlir.lowering.builders.loops import carry
@@ -29,6 +31,7 @@ from minimlir.rewrite.regions import erase_unused_ops
 
 _MOST_COPIED = 300
 """In ops. A loop stays as it is if more would have to be there twice."""
+_DEEPEST = 6
 _MIRROR = str.maketrans("lg", "gl")
 _WIDENING = arith.ExtSI | arith.ExtUI | arith.IndexCast | arith.IndexCastUI
 
@@ -76,8 +79,14 @@ def _counter(loop: scf.While) -> _Counter | None:
     def in_test(value: Value) -> Value:
         return loop.test.values[value.index] if value.owner is loop.after.entry else value
 
-    def as_sum(value: Value) -> _Sum | None:
-        if isinstance(op := in_test(value).op, arith.AddI | arith.SubI):
+    def as_sum(value: Value, depth: int = 0) -> _Sum | None:
+        value = in_test(value)
+        if isinstance(op := value.op, scf.If) and loop.contains(op) and depth < _DEEPEST:
+            # Each `continue` may have its own copy of the step.
+            one, other = (as_sum(yielded(x)[value.index], depth + 1) for x in op.regions)
+            keys = [x and (x.base, x.amount, x.op.name, x.op.overflow) for x in (one, other)]
+            return one if keys[0] == keys[1] else None
+        if isinstance(op, arith.AddI | arith.SubI):
             x, y = map(in_test, op.operands)
             for base, amount in [(x, y), (y, x)] if isinstance(op, arith.AddI) else [(x, y)]:
                 if base.owner is loop.before.entry and _hoist(amount, loop):
@@ -167,7 +176,9 @@ class _Uplift:
         self.is_rotated = self._can_end_with_body()
 
     def _fold(self, kind: Any, *items: Value | int | str, nsw: bool = False) -> Value:
-        operands = (self.b.constant(x, self.type) if isinstance(x, int) else x for x in items)
+        operands: Any = [self.b.constant(x, self.type) if isinstance(x, int) else x for x in items]
+        if kind.traits & COMMUTATIVE and operands[0].constant:
+            operands.reverse()  # Folds look for a constant on the right.
         return self.b.fold(kind(*operands, overflow=frozenset({"nsw"})) if nsw else kind(*operands))
 
     def _forward(self, value: Value | int, amount: Value | int, forward: bool = True) -> Value:
@@ -285,8 +296,8 @@ class _Uplift:
             count.name = self.counter.next.base.name
             values = [*carried[:position], count, *carried[position:]]
             passed.extend(b.inline(loop.before.entry, values)[1:])
-            yielded = b.inline(loop.after.entry, passed)
-            return [*yielded[:position], *yielded[position + 1 :]]
+            values = b.inline(loop.after.entry, passed)
+            return [*values[:position], *values[position + 1 :]]
 
         inits = [*loop.inits[:position], *loop.inits[position + 1 :]]
         new = scf.build_for(b, lower, upper, step, inits, body)

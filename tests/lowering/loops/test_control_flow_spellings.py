@@ -54,3 +54,22 @@ def test_structured_programs_come_back_from_branches(seed):
 def test_counted_loops():
     texts = [counted_loop(random.Random(seed)) for seed in range(40)]
     assert sum("scf.for" in checked(text, UPLIFT) for text in texts) > 25
+
+
+def test_a_nest_is_optimised_alike_as_branches():
+    text = """func.func @f(%n: index, %a: memref<?x?xf32>) {
+      %zero = arith.constant 0 : index
+      %one = arith.constant 1 : index
+      scf.for %j = %zero to %n step %one {
+        scf.for %i = %zero to %n step %one {
+          %x = memref.load %a[%i, %j] : memref<?x?xf32>
+          %y = arith.addf %x, %x : f32
+          memref.store %y, %a[%i, %j] : memref<?x?xf32>
+        }
+      }
+      return
+    }"""
+    plain, branches = minimlir.parse(text), minimlir.parse(text)
+    minimlir.run_passes(plain, "optimize")
+    minimlir.run_passes(branches, "convert-scf-to-cf,optimize")
+    assert "vector." in str(plain) and str(branches) == str(plain)
