@@ -11,7 +11,7 @@ They bring a reducible graph down to one block, and leave valid IR wherever they
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
 from minimlir.dialects import arith, cf, func, scf, ub
 from minimlir.dialects.cf import Edge
@@ -19,14 +19,13 @@ from minimlir.ir import I1, I32, I64, INDEX, Block, Error, Op, Region, Type, Val
 from minimlir.ir.diagnostics import Diagnostic, report
 from minimlir.ir.dominance import reverse_postorder
 from minimlir.ir.tasks import Task, run_task
-from minimlir.ir.traits import GRAPH, UNREGISTERED
+from minimlir.ir.traits import UNREGISTERED
 from minimlir.lowering.analysis.cycles import irreducible_entries, natural_loops
 from minimlir.lowering.analysis.flow import references
 from minimlir.rewrite import Rewriter
 from minimlir.rewrite.passes import UNCHANGED, Outcome
 from minimlir.rewrite.regions import branching_regions, erase_unreachable_blocks
 
-_BRANCHES = cf.Br | cf.CondBr | cf.Switch
 _DEEPEST = 16
 """A longer chain of early exits goes on in a second nest of conditionals, after the first."""
 
@@ -39,44 +38,44 @@ def lift_cf_to_scf(root: Op, *, optimizes: bool = False) -> Outcome:
     """
     outcome: Outcome = UNCHANGED
     for function in root.find(func.Func):
-        regions = [each for each in branching_regions(function) if _can_lift(each, optimizes)]
-        if not regions:
+        if not (regions := branching_regions(function)):
             continue
-        affine_ops = [op for op in function.walk() if op.name.startswith("affine.")]
-        # Versions of a body with affine loops are blocks so that its values stay symbols.
-        if optimizes and affine_ops and not any(map(natural_loops, regions)):
+        if obstacle := _obstacle(function, regions, optimizes):
+            if not optimizes:
+                message = f"the branches of @{function.sym_name} are not lifted: {obstacle}"
+                report(Diagnostic("warning", function.loc, message))
             continue
         for region in reversed(regions):
             _Lifting(region, optimizes).run()
-        if not _verifies(op for op in affine_ops if op.chain):
-            from minimlir.lowering.convert.lower_affine import lower_affine  # Few programs need it.
-
-            lower_affine(function)
         outcome = None
     return outcome
 
 
-def _can_lift(region: Region, is_quiet: bool) -> bool:
-    assert region.op
-    if region.op.traits & (GRAPH | UNREGISTERED):
-        return False
-    for end in (block.terminator for block in region if block.successors):
-        if not isinstance(end, _BRANCHES):
-            if not is_quiet:
-                message = f"'{end.name}' is not a branch of cf, so its region is not lifted"
-                report(Diagnostic("warning", end.loc, message))
-            return False
-    return True
-
-
-def _verifies(ops: Iterable[Op]) -> bool:
+def _obstacle(function: Op, regions: Sequence[Region], optimizes: bool) -> str | None:
+    """Why the function must keep its branches, if it must."""
+    for block in (block for region in regions for block in region):
+        if block.parent and block.parent.traits & UNREGISTERED:
+            return f"nothing is known of '{block.parent.name}'"
+        if block.successors and not isinstance(block.terminator, cf.Br | cf.CondBr | cf.Switch):
+            return f"'{block.terminator.name}' is not a branch of cf"
+    if not _affine_ops(function):
+        return None
+    if optimizes and not any(map(natural_loops, regions)):
+        return "they only choose between versions of affine loops"
+    trial = function.clone()
+    for region in reversed(branching_regions(trial)):
+        _Lifting(region, optimizes).run()
     try:
-        for op in ops:
+        for op in _affine_ops(trial):
             op.verify()
             op.verify_regions()
     except Error:
-        return False
-    return True
+        return "an affine op uses a value that would no longer be a symbol"
+    return None
+
+
+def _affine_ops(function: Op) -> list[Op]:
+    return [op for op in function.walk() if op.name.startswith("affine.")]
 
 
 def _edges(branch: Op) -> list[Edge]:

@@ -91,10 +91,8 @@ func.func @nested_region(%c: i1, %x: f32, %y: f32) -> f32 {
 
 // Inside a conditional the bound is no symbol.
 // CHECK-LABEL: @affine_version
-// ALL: scf.if
-// ALL: scf.for
-// FAST: cf.cond_br
-// FAST: affine.for
+// CHECK: cf.cond_br
+// expected-warning @below {{not lifted: an affine op uses a value that would no longer be a symbol}}
 func.func @affine_version(%c: i1, %size: memref<index>, %out: memref<?xi1>) {
   cf.cond_br %c, ^work, ^end
 ^work:
@@ -109,8 +107,8 @@ func.func @affine_version(%c: i1, %size: memref<index>, %out: memref<?xi1>) {
 
 // CHECK-LABEL: @other_branch
 // CHECK-NEXT: llvm.br
+// expected-warning @below {{not lifted: 'llvm.br' is not a branch of cf}}
 func.func @other_branch() {
-  // expected-warning @below {{'llvm.br' is not a branch of cf, so its region is not lifted}}
   llvm.br ^end
 ^end:
   return

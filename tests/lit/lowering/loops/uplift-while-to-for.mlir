@@ -52,7 +52,7 @@ func.func @rotated(%n: index, %out: memref<?xindex>) {
 // CHECK-LABEL: @may_wrap
 // CHECK: %[[FITS:.*]] = arith.cmpi sle, %arg0, %c125_i8
 // CHECK: scf.if %[[FITS]]
-// CHECK-NEXT: scf.for
+// CHECK: scf.for
 // CHECK: } else {
 // CHECK-NEXT: scf.while
 func.func @may_wrap(%n: i8, %out: memref<i8>) {
