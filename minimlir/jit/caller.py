@@ -69,6 +69,22 @@ class Caller:
         finally:  # An interrupt may have come as the kernel returned, and its results must go too.
             data = bytes(frame)
             memrefs = {slot: self._take(slot, data, owners, shared) for slot in self._arrays}
+        return self._results(data, memrefs, arguments, owners, shared)
+
+    def results_at(self, frame: int) -> Any:
+        """Wrap a fresh array for the dispatcher, which leaves an empty or a faulty one to us."""
+        data, owners = ctypes.string_at(frame, self.signature.frame_size), dict[int, object]()
+        memrefs = {slot: self._take(slot, data, owners, None) for slot in self._arrays}
+        return self._results(data, memrefs, (), owners, None)
+
+    def _results(
+        self,
+        data: bytes,
+        memrefs: Mapping[ArraySlot, Descriptor],
+        arguments: Sequence[object],
+        owners: dict[int, object],
+        shared: HeapCall | None,
+    ) -> Any:
         results = [
             self._array(at, memrefs[slot], arguments, owners, shared)
             if isinstance(slot, ArraySlot)

@@ -17,6 +17,8 @@ record %NumPyArray
 @PyBool_Type = external global i8
 @_Py_NoneStruct = external global i8
 @raise_fault = private constant [12 x i8] c"raise_fault\00"
+@results_at = private constant [11 x i8] c"results_at\00"
+@one_integer = private constant [2 x i8] c"L\00"
 @four_integers = private constant [5 x i8] c"LLLL\00"
 declare ptr @PyTuple_GetItem(ptr, i64)
 declare ptr @PyByteArray_AsString(ptr)
@@ -31,6 +33,10 @@ declare ptr @PyObject_CallMethod(ptr, ptr, ptr, ...)
 declare ptr @PyEval_SaveThread()
 declare void @PyEval_RestoreThread(ptr)
 declare void @Py_IncRef(ptr)
+declare void @Py_DecRef(ptr)
+declare ptr @PyCapsule_New(ptr, ptr, ptr)
+declare ptr @PyArray_NewFromDescr(ptr, ptr, i32, ptr, ptr, ptr, i32, ptr)
+declare i32 @PyArray_SetBaseObject(ptr, ptr)
 
 ; METH_FASTCALL | METH_KEYWORDS. `self` is the tuple of its state.
 define ptr @minimlir.dispatch(ptr %self, ptr %objects, i64 %given, ptr %keywords) {
@@ -39,7 +45,8 @@ start:
   %table.at = call ptr @PyByteArray_AsString(ptr %table.object)
   %table = load %Table, ptr %table.at
   unpack %Table %table
-  %arguments = getelementptr %Table, ptr %table.at, i64 1
+  %result.at = getelementptr %Table, ptr %table.at, i64 1
+  %arguments = getelementptr %Argument, ptr %result.at, i64 1
   %frame = alloca i64, i64 %table.frame_words, align 16
   %call = alloca [${CALL_WORDS} x i64]
   %key = alloca i64, i64 %table.count
@@ -102,9 +109,25 @@ failed:
       ptr %variant.kernel, ptr @raise_fault, ptr @four_integers, i64 %site, i64 %x, i64 %y, i64 %z)
   ret ptr %raised
 returned:
-  %result.at = getelementptr i8, ptr %frame, i64 %table.result_offset
-  %result = call ptr @box(i64 %table.result_kind, i64 %table.result_size, ptr %result.at)
-  ret ptr %result
+  %result = load %Argument, ptr %result.at
+  unpack %Argument %result
+  %value = getelementptr i8, ptr %frame, i64 %result.offset
+  %gives_array = icmp eq i64 %result.kind, ${ARRAY}
+  br i1 %gives_array, label %maybe_wrap, label %box
+box:
+  %boxed = call ptr @box(i64 %result.kind, i64 %result.size, ptr %value)
+  ret ptr %boxed
+maybe_wrap:
+  %has_elements = call i1 @has_elements(ptr %value, i64 %result.rank)
+  br i1 %has_elements, label %wrap, label %python_wraps
+wrap:
+  %wrapped = call ptr @wrap(%Argument %result, ptr %value, ptr %table.free_capsule)
+  ret ptr %wrapped
+python_wraps:
+  %caller = call ptr @PyTuple_GetItem(ptr %self, i64 ${PYTHON_PATH})
+  %made = call ptr (ptr, ptr, ptr, ...) @PyObject_CallMethod(
+      ptr %caller, ptr @results_at, ptr @one_integer, ptr %frame)
+  ret ptr %made
 python:
   %path = call ptr @PyTuple_GetItem(ptr %self, i64 ${PYTHON_PATH})
   %outcome = call ptr @PyObject_Vectorcall(ptr %path, ptr %objects, i64 %given, ptr %keywords)
@@ -434,6 +457,53 @@ integer:
 none:
   call void @Py_IncRef(ptr @_Py_NoneStruct)
   ret ptr @_Py_NoneStruct
+}
+
+; Whether a descriptor has memory, and sizes that are all positive.
+define i1 @has_elements(ptr %descriptor, i64 %rank) {
+start:
+  %aligned = call i64 @item(ptr %descriptor, i64 1)
+  %has_memory = icmp ne i64 %aligned, 0
+  br label %each
+each:
+  %dim = phi i64 [0, %start], [%next, %size]
+  %so_far = phi i1 [%has_memory, %start], [%still, %size]
+  %more = icmp slt i64 %dim, %rank
+  br i1 %more, label %size, label %done
+size:
+  %word = add i64 %dim, ${WORDS_BEFORE_SIZES}
+  %count = call i64 @item(ptr %descriptor, i64 %word)
+  %is_positive = icmp sgt i64 %count, 0
+  %still = and i1 %so_far, %is_positive
+  %next = add i64 %dim, 1
+  br label %each
+done:
+  ret i1 %so_far
+}
+
+; A NumPy array of a fresh, row-major memref. Its base is a capsule that frees the allocation.
+define ptr @wrap(%Argument %result, ptr %descriptor, ptr %free_capsule) {
+  unpack %Argument %result
+  %allocated = load ptr, ptr %descriptor
+  %owner = call ptr @PyCapsule_New(ptr %allocated, ptr null, ptr %free_capsule)
+  %has_owner = icmp ne ptr %owner, null
+  br i1 %has_owner, label %create, label %failed
+create:
+  %aligned.at = getelementptr ptr, ptr %descriptor, i64 1
+  %aligned = load ptr, ptr %aligned.at
+  %sizes = getelementptr i64, ptr %descriptor, i64 ${WORDS_BEFORE_SIZES}
+  %rank = trunc i64 %result.rank to i32
+  call void @Py_IncRef(ptr %result.dtype)  ; NumPy steals this reference, and the owner's.
+  %array = call ptr @PyArray_NewFromDescr(ptr %result.numpy_type, ptr %result.dtype, i32 %rank,
+      ptr %sizes, ptr null, ptr %aligned, i32 ${WRITEABLE}, ptr null)
+  %has_array = icmp ne ptr %array, null
+  br i1 %has_array, label %done, label %failed
+done:
+  call i32 @PyArray_SetBaseObject(ptr %array, ptr %owner)
+  ret ptr %array
+failed:
+  call void @Py_DecRef(ptr %owner)
+  ret ptr null
 }
 
 define i64 @item(ptr %words, i64 %i) alwaysinline {

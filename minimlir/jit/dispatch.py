@@ -15,7 +15,7 @@ import numpy as np
 from minimlir import ir
 from minimlir.guard import compiling
 from minimlir.ir import DYNAMIC, MemRefType
-from minimlir.lowering.analysis.summaries import ELSEWHERE, VARIABLE
+from minimlir.lowering.analysis.summaries import ELSEWHERE, HEAP, VARIABLE
 from minimlir.lowering.loops.canonical.specialize import Facts
 
 from . import object_layouts
@@ -25,7 +25,7 @@ from .boundary.scalars import IntegerSlot
 from .boundary.signature import Slot
 from .descriptor import WORD, size_of
 from .object_layouts import ALIGNED, HEAD, OWNS_DATA, WRITEABLE, NumPyArray
-from .runtime.faults import Call, Kernel
+from .runtime.faults import Call, Kernel, capsule_destructor
 from .runtime.native import MethodDefinition, immortal, load_once, new_builtin
 from .variants import GENERAL, MOST_VARIANTS, Key, Variants, has_dynamic_stride
 
@@ -55,8 +55,8 @@ def _record(fields: str, pointers: str = "") -> Any:
 
 
 # dispatch.ll has these types, and their fields, by name.
-Table = _record("object_head count frame_words result_kind result_offset result_size")
-"""An `Argument` follows for each of `count`."""
+Table = _record("object_head count frame_words free_capsule", pointers="free_capsule")
+"""An `Argument` follows for the result, and one for each of `count`."""
 Argument = _record(
     "kind offset size numpy_type lowest highest dtype other_dtype rank flags access dims",
     pointers="numpy_type dtype other_dtype dims",
@@ -114,19 +114,29 @@ class Dispatcher:
         """None if some type is too rare to be worth native code."""
         signature = self._variants.signature
         arguments = [*map(self._argument, range(len(signature.arguments)))]
-        if None in arguments or (result := _result(signature.results)) is None:
+        if None in arguments or (result := self._result()) is None:
             return None
         if not object_layouts.are_as_assumed():
             return None
         table = Table(
             object_head=HEAD, count=len(arguments), frame_words=signature.frame_size // WORD
         )
-        table.result_kind, table.result_offset, table.result_size = (
-            result.kind,
-            result.offset,
-            result.size,
-        )
-        return bytearray().join(map(bytes, [table, *arguments]))
+        table.free_capsule = capsule_destructor() if result.kind == ARRAY else 0
+        return bytearray().join(map(bytes, [table, result, *arguments]))
+
+    def _result(self) -> Any:
+        """The `Argument` for nothing, one float or signed integer, or one fresh array; or None."""
+        match self._variants.signature.results:
+            case []:
+                return Argument(NOTHING)
+            case [ArraySlot(ranked=MemRefType(layout=None, rank=rank)) as slot]:
+                is_ours = not self._variants.program.frees_for_itself
+                if is_ours and self._variants.summary.results[0] == HEAP and rank <= _HIGHEST_RANK:
+                    dtype = id(slot.dtypes[0])
+                    return Argument(ARRAY, slot.offset, 0, id(np.ndarray), dtype=dtype, rank=rank)
+            case [slot] if not isinstance(slot, ArraySlot):
+                return None if isinstance(slot, IntegerSlot) and not slot.lowest else _scalar(slot)
+        return None
 
     def _argument(self, position: int) -> Any:
         slot = self._variants.signature.arguments[position]
@@ -168,14 +178,6 @@ def _scalar(slot: Slot) -> Any:
     return argument
 
 
-def _result(slots: list[Slot]) -> Any:
-    """The same for nothing, or for one float or signed integer."""
-    if not slots:
-        return Argument(NOTHING)
-    is_unsigned = isinstance(slots[0], IntegerSlot) and not slots[0].lowest
-    return None if slots[1:] or is_unsigned else _scalar(slots[0])
-
-
 def _encode(facts: Facts) -> int:
     """Each dimension has 2 bits for its stride, and 3 for how many come after it in the order."""
     word = NO_ALIAS * facts.no_alias | DISTINCT * facts.no_self_overlap
@@ -215,6 +217,6 @@ def _source() -> str:
 
 @cache
 def _definition() -> MethodDefinition:
-    address = load_once(_source(), [_DISPATCH]).address(_DISPATCH)
+    address = load_once(_source(), [_DISPATCH], object_layouts.numpy_functions()).address(_DISPATCH)
     doc = b"call(*arguments)\n--\n\n"
     return immortal(MethodDefinition(b"call", address, _FASTCALL_WITH_KEYWORDS, doc))

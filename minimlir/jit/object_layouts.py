@@ -5,8 +5,11 @@ from __future__ import annotations
 import ctypes
 import warnings
 from functools import cache
+from importlib import import_module
 
 import numpy as np
+
+from .boundary.arrays import capsule_pointer
 
 HEAD = object.__basicsize__
 """The size of what every object starts with. Its last field is the object's type."""
@@ -41,6 +44,13 @@ def are_as_assumed() -> bool:
     message = "minimlir does not know this Python's or NumPy's objects, so its calls are slower"
     warnings.warn(message, RuntimeWarning, stacklevel=1)
     return False
+
+
+def numpy_functions() -> dict[str, int]:
+    """The addresses of two functions of NumPy's C API, whose places in its table are fixed."""
+    capsule = import_module("numpy._core._multiarray_umath")._ARRAY_API
+    table = ctypes.cast(capsule_pointer(capsule, None), ctypes.POINTER(ctypes.c_size_t))
+    return {"PyArray_NewFromDescr": table[94], "PyArray_SetBaseObject": table[282]}
 
 
 def _has_head(value: object) -> bool:

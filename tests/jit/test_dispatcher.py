@@ -1,9 +1,11 @@
 """Which calls run no Python, and what the native dispatcher assumes."""
 
 import pickle
+import sys
 
 import numpy as np
 import pytest
+from memory_use import MANY, allocated
 
 import minimlir
 from minimlir.jit import object_layouts
@@ -46,3 +48,43 @@ def test_unknown_layouts_leave_calls_to_python(monkeypatch):
         first = minimlir.compile(FIRST).first
     assert isinstance(first.__call__, Caller)
     assert first(np.arange(3, 5)) == 3
+
+
+def filler(element="f32"):
+    return minimlir.compile(f"""func.func @f(%n: index, %v: {element}) -> tensor<?x3x{element}> {{
+      %empty = tensor.empty(%n) : tensor<?x3x{element}>
+      %full = linalg.fill ins(%v : {element}) outs(%empty : tensor<?x3x{element}>)
+          -> tensor<?x3x{element}>
+      return %full : tensor<?x3x{element}>
+    }}""").f
+
+
+@pytest.mark.parametrize("element", ["f32", "f64", "i8", "i64"])
+def test_a_fresh_result_runs_no_python(monkeypatch, element):
+    fill = filler(element)
+    expected = fill(5, 7 if element[0] == "i" else 7.0)
+    monkeypatch.delattr(Caller, "_results")
+    found = fill(5, expected[0, 0])
+    np.testing.assert_array_equal(found, expected, strict=True)
+    assert found.flags.writeable and found.flags.c_contiguous and found.flags.aligned
+
+
+def test_a_fresh_result_lives_as_long_as_its_views_and_no_longer():
+    fill = filler()
+    fill(1, 0.0)
+    before, references = allocated(), sys.getrefcount(np.dtype("f4"))
+    row = fill(MANY, 2.0)[-1]
+    assert allocated() - before > MANY and row.tolist() == [2, 2, 2]
+    del row
+    after, references_left = allocated(), sys.getrefcount(np.dtype("f4"))
+    assert after - before < MANY and references_left == references
+
+
+def test_an_empty_or_a_faulty_result_is_left_to_python():
+    make = minimlir.compile("""func.func @f(%n: index) -> memref<?xf32> {
+      %new = memref.alloc(%n) : memref<?xf32>
+      return %new : memref<?xf32>
+    }""").f
+    assert make(2).shape == (2,) and make(0).shape == (0,)
+    with pytest.raises(minimlir.Error, match="negative"):
+        make(-1)

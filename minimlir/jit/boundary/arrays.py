@@ -33,7 +33,7 @@ _LAZY_IN_TORCH = {"is_neg": ("negation", "resolve_neg"), "is_conj": ("conjugatio
 _capsule_name = ctypes.PYFUNCTYPE(ctypes.c_char_p, ctypes.py_object)(
     ("PyCapsule_GetName", ctypes.pythonapi)
 )
-_capsule_pointer = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c_char_p)(
+capsule_pointer = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c_char_p)(
     ("PyCapsule_GetPointer", ctypes.pythonapi)
 )
 
@@ -191,7 +191,7 @@ class _Tensor:
         except TypeError:  # Before DLPack 1.0 there was no `copy`, and an exporter never copied.
             capsule = self.exporter.__dlpack__()
         if (name := _capsule_name(capsule)) in _TYPE_OFFSETS and dtypes_of(BF16):
-            address = _capsule_pointer(capsule, name) + _TYPE_OFFSETS[name]
+            address = capsule_pointer(capsule, name) + _TYPE_OFFSETS[name]
             code_and_width = (ctypes.c_uint8 * 2).from_address(address)
             if tuple(code_and_width) == (_BFLOAT, BF16.width):
                 code_and_width[0], self.is_bf16 = _UNSIGNED, True

@@ -142,9 +142,13 @@ def current_call() -> Call:
     return Call.from_address(ctypes.CFUNCTYPE(c_void_p)(runtime().address(FOR_POOL[1]))())
 
 
+def capsule_destructor() -> int:
+    return runtime().address(_FREE_CAPSULE)
+
+
 def owner_of(address: int) -> object:
     """An object that frees this allocation when it dies."""
-    return _new_capsule(address, None, runtime().address(_FREE_CAPSULE))
+    return _new_capsule(address, None, capsule_destructor())
 
 
 def callback(function: Callable[..., Any], result: Any, *arguments: Any) -> Any:
