@@ -90,11 +90,16 @@ def tanh(x: Lanes) -> Lanes:
 
 
 def quick_tanh(x: Lanes) -> Lanes:
-    """tanh(x) = e / (e + 2), where e = exp(2 x) - 1. One formula serves all, for one more ulp."""
-    twice = abs(x).at_most(_TANH_IS_ONE) * 2
-    n, exponent = _round(twice, 1 / ln(2), x.format.bias)
-    r, power = multiply_add(n, -ln(2), twice), _power_of_two(exponent)
-    e = multiply_add(power, multiply_add(r * r, r.polynomial(EXP), r), power - 1)
+    """tanh(x) = e / (e + 2), where e = exp(2 x) - 1. One formula serves all, for one more ulp.
+
+    Latency limits its speed, so the 2 is folded into the constants: 2 x = n log(2) + 2 h.
+    """
+    size = abs(x).at_most(_TANH_IS_ONE)
+    n, exponent = _round(size, 2 / ln(2), x.format.bias + 1)
+    h, twice_power = multiply_add(n, -ln(2) / 2, size), _power_of_two(exponent)
+    square, scaled = h * h, [each * 2 ** (k + 1) for k, each in enumerate(EXP[x.real])]
+    half_expm1 = multiply_add(square, _second_order_horner(h, square, scaled), h)
+    e = multiply_add(twice_power, half_expm1, multiply_add(twice_power, 0.5, -1))
     return (e / (e + 2)).with_sign_of(x)
 
 
@@ -140,6 +145,12 @@ def _moderate_exp(x: Lanes) -> tuple[Lanes, Lanes]:
     """Two factors of exp(x), which must be a normal number."""
     near_one, exponent = _split_exp(x, x.format.bias)
     return near_one, _power_of_two(exponent)
+
+
+def _second_order_horner(x: Lanes, square: Lanes, coefficients: list[float]) -> Lanes:
+    """Evaluates a polynomial in two independent chains, of its even and of its odd terms."""
+    even, odd = (square.polynomial({x.real: coefficients[start::2]}) for start in (0, 1))
+    return multiply_add(odd, x, even)
 
 
 def _rounder(x: Lanes) -> float:
