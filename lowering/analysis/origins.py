@@ -5,6 +5,8 @@ A caller that has seen the arrays says more through attributes on a function's a
 
 from __future__ import annotations
 
+from collections.abc import Iterable
+from itertools import chain
 from typing import Literal, NamedTuple
 
 from minimlir.dialects import func, memref
@@ -91,9 +93,35 @@ def may_alias(a: Value, b: Value, during: Op | None = None) -> bool:
     a, b = viewed(a), viewed(b)
     if a is b:
         return True
-    if during and not during.contains(a) and not during.contains(b):
-        return not _are_apart_at_once(a, b)
-    return _origins_overlap(a, b)
+    if not _origins_overlap(a, b):
+        return False
+    return not during or during.contains(a) or during.contains(b) or not _are_apart_at_once(a, b)
+
+
+def unaliased(buffers: list[Value], during: Op) -> set[Value]:
+    """Those that share no element with any other. Only ones with related origins are compared."""
+    families = {each: {*map(_family, origins(each)), viewed(each)} for each in buffers}
+    members: dict[object, list[Value]] = {"unknown": []}
+    for buffer, keys in families.items():
+        for key in keys:
+            members.setdefault(key, []).append(buffer)
+
+    def rivals(buffer: Value) -> Iterable[Value]:
+        keys = families[buffer]
+        return (
+            buffers if "unknown" in keys else chain(*map(members.__getitem__, [*keys, "unknown"]))
+        )
+
+    return {
+        a for a in buffers if not any(a is not b and may_alias(a, b, during) for b in rivals(a))
+    }
+
+
+def _family(origin: Origin) -> object:
+    """Known origins overlap only if this is the same for both."""
+    return {"unknown": "unknown", "argument": "outside", "global": "outside"}.get(
+        origin.kind, origin
+    )
 
 
 def _origins_overlap(a: Value, b: Value) -> bool:
@@ -111,14 +139,12 @@ def _are_apart_at_once(a: Value, b: Value) -> bool:
     pending = [{a, b}]
     for pair in pending:
         if len(pair) == 1 or len(pending) > _MOST_VALUES:
-            break
+            return False
         earlier = _earlier_pairs(*pair)
         if earlier is None and _origins_overlap(*pair):
-            break
+            return False
         pending += (new for each in earlier or () if (new := {*map(viewed, each)}) not in pending)
-    else:
-        return True
-    return not _origins_overlap(a, b)
+    return True
 
 
 def _earlier_pairs(a: Value, b: Value) -> list[tuple[Value, Value]] | None:

@@ -8,7 +8,7 @@ from minimlir.ir.attributes import DictAttr
 from minimlir.ir.effects import has_no_effects
 from minimlir.ir.traits import CONSTANT
 from minimlir.ir.types import AnyMemRefType
-from minimlir.lowering.analysis.origins import has_distinct_elements, may_alias, stride_order
+from minimlir.lowering.analysis.origins import has_distinct_elements, stride_order, unaliased
 from minimlir.rewrite import Rewriter
 
 from .canonical.specialize import Facts
@@ -58,7 +58,7 @@ class Captures:
         return b, self._loop.clone(mapping)
 
     def _exclusive(self) -> set[Value]:
-        """The passed memrefs that are the loop's only way to their memory."""
+        """The memrefs that are the loop's only way to their memory."""
         if any(map(_hides_its_memory, self._inside)):
             return set()
         made = [
@@ -68,14 +68,7 @@ class Captures:
             for value in op.results
         ]
         buffers = [each for each in self.passed + made if isinstance(each.type, AnyMemRefType)]
-        return {
-            value
-            for value in self.passed
-            if isinstance(value.type, MemRefType)
-            and not any(
-                may_alias(value, other, self._loop) for other in buffers if other is not value
-            )
-        }
+        return unaliased(buffers, self._loop)
 
 
 def _facts(buffer: Value[MemRefType], exclusive: set[Value]) -> Facts:

@@ -110,18 +110,16 @@ class Variants:
 
     def _observe(self, frame: bytes, arguments: Sequence[object]) -> Iterator[tuple[int, Facts]]:
         spans = self._reaches(frame, arguments)
+        conflicts = self._conflicts(spans)
         for position, slot in self.arrays.items():
             if slot.ranked is not None:
-                no_alias = self.is_self_contained and not self._conflicts(position, spans)
+                no_alias = self.is_self_contained and position not in conflicts
                 yield position, _layout_facts(slot.ranked, slot.unpack(frame).layout, no_alias)
 
-    def _conflicts(self, position: int, spans: Mapping[int, range]) -> bool:
-        own = spans[position]
-        return any(
-            _overlap(own, span) and (self.may_write(position) or self.may_write(other))
-            for other, span in spans.items()
-            if other != position
-        )
+    def _conflicts(self, spans: Mapping[int, range]) -> set[int]:
+        """The arrays that overlap another, where either may be written."""
+        pairs = ((a, b) for a in filter(self.may_write, spans) for b in spans if a != b)
+        return {at for a, b in pairs if _overlap(spans[a], spans[b]) for at in (a, b)}
 
 
 def _overlap(a: range, b: range) -> bool:

@@ -1,5 +1,7 @@
 """An alias query takes a bounded number of steps, however long the chain behind a buffer is."""
 
+import itertools
+
 import minimlir
 from minimlir.lowering.analysis import origins
 
@@ -21,4 +23,26 @@ def test_steps_do_not_grow_with_a_chain_of_selects(monkeypatch):
         assert not origins.may_alias(allocation.result, last.operands[2], end)
         return len(steps)
 
-    assert count(30) == count(300) < 100
+    assert count(30) == count(300) < 200
+
+
+def test_unaliased_buffers():
+    text = """!m = memref<4xi8>
+      memref.global @g : !m
+      func.func @f(%c: i1, %plain: !m, %exclusive: !m {llvm.noalias}, %held: memref<!m>) {
+        %global = memref.get_global @g : !m
+        %own = memref.alloc() : !m
+        %shared = memref.alloc() : !m
+        %either = arith.select %c, %shared, %exclusive : !m
+        %unknown = memref.load %held[] : memref<!m>
+        return
+      }"""
+    entry = [*minimlir.parse(text).children()][-1].body.entry
+    *ops, end = entry
+    buffers = [*entry.arguments[1:3], *(op.result for op in ops)]
+    for size in range(1, len(buffers) + 1):
+        for some in itertools.combinations(buffers, size):
+            pairs = itertools.permutations(some, 2)
+            aliased = {a for a, b in pairs if origins.may_alias(a, b, end)}
+            assert origins.unaliased([*some], end) == {*some} - aliased
+    assert origins.unaliased(buffers[:-1], end) == {ops[1].result}
