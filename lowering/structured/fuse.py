@@ -26,7 +26,7 @@ from .generics import (
     split_loops,
 )
 
-_MOST_OPS, _MOST_OPERANDS = 400, 32
+_MOST_OPS, _MOST_OPERANDS = 128, 32
 """Fusion stops at bodies this large, which keeps its time linear."""
 _MOST_RECOMPUTED = 3
 """So many plain ops cost less to repeat than their result does to store and load."""
