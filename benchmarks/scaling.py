@@ -119,16 +119,35 @@ def long_body(ops):
     return seconds_for("(%a: !m, %n: index)", body, np.ones((4, ops + 1), np.float32), 4)
 
 
-def on_tensors(step, count, inputs=0, results=1):
+def on_tensors(step, count, inputs=0, results=1, dynamic=False):
     """Each step makes `%v^` from `%v#`. The last values are returned."""
     types = each(results, "!t", ", ")
     returned = ", ".join(f"%v{count - n}" for n in range(results))
     signature = f"(%c: i1, %v0: !t{each(inputs, ', %a#: !t')}) -> ({types})"
     body = f"%e = tensor.empty() : !t {each(count, step)} return {returned} : {types}"
+    if dynamic:
+        size = "%c0 = arith.constant 0 : index %n = tensor.dim %v0, %c0 : !t "
+        body = size + body.replace("empty()", "empty(%n)")
+        signature, body = (text.replace("!t", "tensor<?xf32>") for text in (signature, body))
     return seconds_for(signature, body, True, *np.ones((inputs + 1, 64), np.float32))
 
 
+def on_memrefs(count):
+    step = "linalg.add ins(%a#, %sum : !m, !m) outs(%sum : !m)"
+    signature, arrays = f"(%sum: !m{each(count, ', %a#: !m')})", np.ones((count + 1, 8, 8), "f4")
+    return seconds_for(signature, f"{each(count, step)} return", *arrays)
+
+
+def many_arrays(count):
+    step = "%x# = affine.load %a#[0, %i] : !m affine.store %x#, %a^[1, %i] : !m"
+    signature, arrays = f"(%a0: !m{each(count, ', %a^: !m')})", np.ones((count + 1, 8, 8), "f4")
+    return seconds_for(
+        signature, f"affine.for %i = 0 to 8 {{ {each(count, step)} }} return", *arrays
+    )
+
+
 ADD = "linalg.add ins(%v#, %v0 : !t, !t) outs(%e : !t) -> !t"
+ADD_INPUT = f"%v^ = {ADD.replace('%v0', '%a#')}"
 IF = f"scf.if %c -> !t {{ %s = {ADD} scf.yield %s : !t }} else {{ scf.yield %v# : !t }}"
 PROGRAMS = {
     "repeated": seconds_to_result,
@@ -139,7 +158,10 @@ PROGRAMS = {
     "long_body": long_body,
     "elementwise": partial(on_tensors, f"%v^ = {ADD}"),
     "branches": partial(on_tensors, f"%v^ = {IF}"),
-    "arguments": lambda n: on_tensors(f"%v^ = {ADD.replace('%v0', '%a#')}", n, inputs=n),
+    "arguments": lambda n: on_tensors(ADD_INPUT, n, inputs=n),
+    "dynamic": lambda n: on_tensors(ADD_INPUT, n, inputs=n, dynamic=True),
+    "memrefs": on_memrefs,
+    "one_loop": many_arrays,
     "results": lambda n: on_tensors(f"%v^ = {ADD}", n, results=n),
 }
 

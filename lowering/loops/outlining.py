@@ -11,6 +11,7 @@ from collections.abc import Hashable
 from minimlir.dialects import arith, cf, func, memref
 from minimlir.ir import FunctionType, MemRefType, Op, SymbolTable, Value
 from minimlir.ir.traits import ISOLATED, LOOP, NESTED_EFFECTS
+from minimlir.ir.types import AnyMemRefType, AnyTensorType
 from minimlir.ir.verifier import types_of
 from minimlir.lowering.analysis.flow import references
 from minimlir.lowering.builders.llvm_types import lower_type
@@ -23,6 +24,7 @@ _TINY = 64
 """A nest over buffers of so few elements takes less time than a call, so LLVM may inline it..."""
 _MOST_INLINED = 256
 """...unless the function has more nests than this."""
+_MOST_ARRAYS = 64
 
 
 def outline_nests(root: Op, *, threshold: int = 24, remarks: bool = False) -> None:
@@ -40,12 +42,20 @@ def outline_nests(root: Op, *, threshold: int = 24, remarks: bool = False) -> No
                     outliner.move(nest, function, inlines_tiny=len(nests) <= _MOST_INLINED)
 
 
+def has_wide_signature(function: Op) -> bool:
+    """Whether it takes and gives so many arrays that LLVM should not optimise their handling."""
+    type = function.props["function_type"]
+    arrays = [t for t in type.inputs + type.results if isinstance(t, AnyMemRefType | AnyTensorType)]
+    return len(arrays) > _MOST_ARRAYS
+
+
 def _nests(function: func.Func, threshold: int) -> list[Op]:
-    """The outermost loops and copies that hold few nests, if the function holds many."""
+    """The outermost loops and copies that hold few nests, if the function is large."""
     inside: dict[Op, int] = {}  # How many innermost loops and copies each op holds.
     for op in function.walk_inside_out():
         inside[op] = sum(inside[child] for child in op.children()) or _is_nest(op)
-    found, pending = [], [*function.children()][::-1] if inside[function] >= threshold else []
+    is_large = inside[function] >= threshold or has_wide_signature(function)
+    found, pending = [], [*function.children()][::-1] if is_large else []
     while pending:
         op = pending.pop()
         if _is_nest(op) and inside[op] < max(threshold, 2):

@@ -10,16 +10,19 @@ from typing import NamedTuple, NoReturn
 from minimlir.dialects import llvm, memref
 from minimlir.guard import compiling
 from minimlir.ir import LocatedError, Op, SymbolTable, verify
-from minimlir.ir.attributes import spell_symbol
+from minimlir.ir.attributes import ArrayAttr, StringAttr, spell_symbol
 from minimlir.ir.diagnostics import Diagnostic, report, reporting_to, suggestion
 from minimlir.ir.symbols import defined_functions
 from minimlir.ir.types import element_type
 from minimlir.lowering import pipelines
+from minimlir.lowering.analysis.cycles import natural_loops
 from minimlir.lowering.analysis.flow import refers
 from minimlir.lowering.builders.guards import as_assertions
 from minimlir.lowering.checks.ops import CHARGE
 from minimlir.lowering.convert.beside_c import rename_symbols
+from minimlir.lowering.convert.extrema import expand_extrema
 from minimlir.lowering.loops.canonical.specialize import Facts
+from minimlir.lowering.loops.outlining import has_wide_signature
 from minimlir.lowering.to_llvm.context import Fault
 from minimlir.lowering.to_llvm.obstacles import require_lowerable
 
@@ -206,7 +209,10 @@ class Program:
         export_variables(part, by_address.values(), define=False)
         faults.unwind_after_exceptions(part)
         callee = function.props["sym_name"]  # It may have made way for a function of C's.
-        return _translate(part, [ENTRY], "\n" + entry_point(signature, callee)), found
+        is_wide = has_wide_signature(signature.function)
+        if is_wide:
+            _leave_unoptimized(SymbolTable(part)[callee])
+        return _translate(part, [ENTRY], "\n" + entry_point(signature, callee, is_wide)), found
 
     def uses_roots(self, signature: Signature) -> bool:
         """Whether the function can reach a global that holds memrefs."""
@@ -303,11 +309,20 @@ class Program:
         raise LocatedError((self._declaration(name) or self.graph.module).loc, message + hint)
 
 
+def _leave_unoptimized(function: Op) -> None:
+    """Marks it `optnone` if it has no loop. LLVM's time is quadratic in guards and in arguments."""
+    assert isinstance(function, llvm.Func)
+    if not (function.passthrough or function.always_inline or natural_loops(function.regions[0])):
+        function.no_inline, function.passthrough = True, ArrayAttr((StringAttr("optnone"),))
+
+
 def _translate(lowered: Op, exports: list[str], thunk: str = "") -> LLVMModules:
     check_for_process(lowered, lambda name: find_symbol(name, ()))
     for op in lowered.children():
         if isinstance(op, llvm.Global) and op.is_declaration:  # It may lie far from the code.
             op.dso_local, op.visibility = False, "default"
+    if host().triple.startswith("x86_64"):
+        expand_extrema(lowered)
     modules = translate(lowered, host(), exports, thunk)
     if CHARGE in SymbolTable(lowered):
         modules.texts.append(support_code("budget"))

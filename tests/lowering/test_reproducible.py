@@ -150,3 +150,20 @@ def test_any_nonzero_byte_is_true():
     for f in at_each_level(text):
         f(x.view(bool), y := np.zeros((3, 8), np.int8))
         np.testing.assert_array_equal(y, [x != 0, x != 0, [1, 1, 0, 0, 0, 0, 0, 0]])
+
+
+@pytest.mark.parametrize(("kind", "pick"), [("maximumf", max), ("minimumf", min)])
+@pytest.mark.parametrize("type", ["f32", "f64"])
+def test_scalar_extrema_order_zeros_and_keep_nans(kind, pick, type):
+    text = f"""!m = memref<2x{type}>
+      func.func @f(%x: !m) -> {type} {{
+        %a = affine.load %x[0] : !m
+        %b = affine.load %x[1] : !m
+        %r = arith.{kind} %a, %b : {type}
+        return %r : {type}
+      }}"""
+    sizes = [0.0, np.finfo(DTYPES[type]).smallest_subnormal, 1.5, np.inf, np.nan]
+    pairs = [*itertools.product([*sizes, *(-size for size in sizes)], repeat=2)]
+    for f, x in itertools.product(at_each_level(text), np.array(pairs, DTYPES[type])):
+        expected = np.nan if np.isnan(x).any() else pick(x, key=lambda v: (v, np.copysign(1, v)))
+        assert repr(float(f(x))) == repr(float(expected))

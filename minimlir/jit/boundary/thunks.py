@@ -20,7 +20,7 @@ ENTRY = "minimlir.entry"
 CALLBACK = "minimlir.callback"
 
 
-def entry_point(signature: Signature, callee: str) -> str:
+def entry_point(signature: Signature, callee: str, optnone: bool = False) -> str:
     """Defines `void ENTRY(ptr frame)`, which calls `callee`."""
     frame = _Frame(signature, callee)
     for offset, type in frame.arguments:
@@ -33,7 +33,7 @@ def entry_point(signature: Signature, callee: str) -> str:
     for i, (offset, type) in enumerate(frame.members()):
         frame.lines.append(f"%out{i} = extractvalue {frame.returned} %out, {i}")
         frame.store(f"%out{i}", type, offset)
-    return frame.define(f"void @{ENTRY}(ptr %frame)", "void")
+    return frame.define(f"void @{ENTRY}(ptr %frame){' noinline optnone' * optnone}", "void")
 
 
 def exit_point(signature: Signature) -> str:
