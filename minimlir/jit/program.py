@@ -52,6 +52,8 @@ from .unsupported import check_for_process
 from .weights import Weights
 
 _C_HEAP = ALLOCATORS | {"calloc", "realloc"}
+_MOST_OPERANDS = 320
+"""A call of 64 memrefs of rank 1 has so many."""
 
 
 class Options(NamedTuple):
@@ -211,7 +213,7 @@ class Program:
         callee = function.props["sym_name"]  # It may have made way for a function of C's.
         is_wide = has_wide_signature(signature.function)
         if is_wide:
-            _leave_unoptimized(SymbolTable(part)[callee])
+            _leave_glue_unoptimized(part, SymbolTable(part)[callee])
         return _translate(part, [ENTRY], "\n" + entry_point(signature, callee, is_wide)), found
 
     def uses_roots(self, signature: Signature) -> bool:
@@ -309,11 +311,17 @@ class Program:
         raise LocatedError((self._declaration(name) or self.graph.module).loc, message + hint)
 
 
-def _leave_unoptimized(function: Op) -> None:
-    """Marks it `optnone` if it has no loop. LLVM's time is quadratic in guards and in arguments."""
-    assert isinstance(function, llvm.Func)
-    if not (function.passthrough or function.always_inline or natural_loops(function.regions[0])):
-        function.no_inline, function.passthrough = True, ArrayAttr((StringAttr("optnone"),))
+def _leave_glue_unoptimized(lowered: Op, entry: Op) -> None:
+    """Marks the entry `optnone`, and the functions that pass its arrays on, unless they have loops.
+
+    LLVM takes time that is quadratic in their guards and their arguments, and gains nothing.
+    """
+    for function in lowered.find(llvm.Func):
+        calls = function.find(llvm.Call)
+        is_glue = function is entry or any(len(call.operands) > _MOST_OPERANDS for call in calls)
+        has_wishes = function.passthrough or function.always_inline
+        if is_glue and not has_wishes and not natural_loops(function.regions[0]):
+            function.no_inline, function.passthrough = True, ArrayAttr((StringAttr("optnone"),))
 
 
 def _translate(lowered: Op, exports: list[str], thunk: str = "") -> LLVMModules:
