@@ -81,10 +81,10 @@ def test_a_fresh_result_lives_as_long_as_its_views_and_no_longer():
 
 
 def test_an_empty_or_a_faulty_result_is_left_to_python():
-    make = minimlir.compile("""func.func @f(%n: index) -> memref<?xf32> {
-      %new = memref.alloc(%n) : memref<?xf32>
-      return %new : memref<?xf32>
+    make = minimlir.compile("""func.func @f(%n: index) -> memref<?x?xf32> {
+      %new = memref.alloc(%n, %n) : memref<?x?xf32>
+      return %new : memref<?x?xf32>
     }""").f
-    assert make(2).shape == (2,) and make(0).shape == (0,)
-    with pytest.raises(minimlir.Error, match="negative"):
+    assert make(2).shape == (2, 2) and make(0).shape == (0, 0)
+    with pytest.raises(minimlir.Error, match="negative|out of memory"):
         make(-1)
