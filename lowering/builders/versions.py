@@ -3,7 +3,14 @@
 from __future__ import annotations
 
 from minimlir.dialects import scf
+from minimlir.dialects.arith.poison import may_be_poison
 from minimlir.ir import Builder, Op, Value
+
+
+def is_testable(value: Value, loop: scf.For) -> bool:
+    """Whether a test before the loop may use the value, which the loop itself might never use."""
+    bounds = loop.operands[:3]
+    return not loop.contains(value) and not may_be_poison(value, bounds, trusts_inputs=True)
 
 
 def version(loop: Op, condition: Value) -> Op:

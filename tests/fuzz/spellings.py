@@ -54,7 +54,7 @@ class Spelt:
         self.is_unsigned, self.oddity = self.chance(0.2), self.pick([0, 0.05, 0.2])
         self.flags = self.pick(["", "overflow<nuw>" if self.is_unsigned else "overflow<nsw>"])
         self.forms = self.pick([[self.as_for]] * 3 + [[self.as_for, self.as_while, self.in_slot]])
-        layout = self.pick(["", "", ", strided<[?], offset: ?>", ", strided<[2], offset: 3>"])
+        layout = self.pick(["", "", ", strided<[?], offset: ?>", ", strided<[2], offset: ?>"])
         self.type = f"memref<{self.pick([SIZE, '?'])}xi32{layout}>"
         padded = self.compute("addi", "%n1", 2)
         self.lengths = {x: self.pick(["%n1", "%n1", "%lda", "%lda", padded, 8, 50]) for x in "abc"}

@@ -37,7 +37,7 @@ from minimlir.lowering.builders.numbers import (
     take_apart,
     value_of,
 )
-from minimlir.lowering.builders.versions import version
+from minimlir.lowering.builders.versions import is_testable, version
 from minimlir.lowering.cleanup.tidy import function_of, tidy
 from minimlir.rewrite.passes import UNCHANGED, Outcome
 
@@ -87,10 +87,15 @@ class _Nest:
     def __init__(self, loop: For) -> None:
         self.loop, self.polynomials = loop, Polynomials()
         self._clauses: dict[tuple[Block, Linear], list[_Clause] | None] = {}
+        self._varying: dict[Any, bool] = {}
         self._contexts: dict[Any, System] = {}
 
     def _varies(self, part: Any) -> bool:
-        return any(map(self.loop.contains, Linear({part: 1}).values))
+        """Whether a term may change in the nest, or else cannot be known before it."""
+        if part not in self._varying:
+            values = Linear({part: 1}).values
+            self._varying[part] = not all(is_testable(each, self.loop) for each in values)
+        return self._varying[part]
 
     def _is_invariant(self, polynomial: Linear) -> bool:
         return not any(self._varies(factor) for each in polynomial.terms for factor in each)

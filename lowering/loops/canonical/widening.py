@@ -8,15 +8,12 @@ show it: with constants now, or else in a test before the nest, with a copy for 
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from functools import reduce
-
 from minimlir.dialects import arith, scf
 from minimlir.dialects.scf import For
-from minimlir.ir import INDEX, Builder, Op, Type, Value
+from minimlir.ir import INDEX, Builder, Op, Value
 from minimlir.ir.types import bit_width
 from minimlir.lowering.analysis.nests import MAX_DEPTH, loop_of, nests
-from minimlir.lowering.builders.numbers import Index, Test, all_of, lift, maximum, minimum, value_of
+from minimlir.lowering.builders.ranges import Range, Ranges, TestedRanges, limits_of
 from minimlir.lowering.builders.versions import version
 from minimlir.lowering.cleanup.tidy import function_of, tidy
 from minimlir.rewrite.passes import UNCHANGED, Outcome
@@ -34,9 +31,6 @@ _EXACT: dict[bool, dict[type[Op], type[arith.Binary]]] = {
 }
 """By signedness, the ops that cannot wrap, and what gives the same number in `index`."""
 _CASTS = arith.Extension, arith.TruncI, arith.IndexConversion
-_LARGEST = 1 << 31
-"""A test keeps each number within this of zero, so that its own products cannot wrap."""
-_Range = tuple[Index, Index]
 
 
 def widen_counters(root: Op) -> Outcome:
@@ -46,7 +40,7 @@ def widen_counters(root: Op) -> Outcome:
             break
         tidy(functions)
         loops, changed = root.find(For), changed + functions
-    widening = _Widening()
+    widening = _Widening(loops)
     for op in root.walk() if loops else ():
         if widening.rewrite(op):
             changed.append(function_of(op))
@@ -54,11 +48,6 @@ def widen_counters(root: Op) -> Outcome:
         changed += [function_of(nest) for nest in nests(root) if widening.version(nest)]
     tidy(changed)
     return None if changed else UNCHANGED
-
-
-def _limits(type: Type, signed: bool) -> tuple[int, int]:
-    count = 1 << bit_width(type)
-    return (-count // 2, count // 2 - 1) if signed else (0, count - 1)
 
 
 def _is_narrow(value: Value) -> bool:
@@ -72,26 +61,25 @@ def _after(value: Value) -> Builder:
 
 
 class _Widening:
-    def __init__(self) -> None:
+    def __init__(self, loops: list[For]) -> None:
+        self.bounds = {bound for loop in loops for bound in loop.operands[:2]}
         self.wide: dict[tuple[Value, bool], Value] = {}
         """Each narrow value as an index, when it is read as signed or as unsigned."""
-        self.limits: dict[Value, _Range] = {}
+        self.limits: dict[Value, Range] = {}
         """What the narrow types say of the casts and the counters."""
         self.unproven: dict[Value, Value] = {}
         """For a cast of arithmetic that may wrap, the index that it equals if that is in range."""
-        self.known = _Ranges(self.unproven, self.limits.get)
+        self.known = Ranges(self.limits)
 
     def rewrite(self, op: Op) -> bool:
         """Widen a loop's counter, a cast to index, or the comparisons of a condition."""
         if isinstance(op, For) and _is_narrow(op.lower):
             self._counter(op)
             return True
-        is_cast = isinstance(op, arith.IndexConversion) and _is_narrow(op.operands[0])
-        if is_cast and isinstance(
-            op.operands[0].op, (*_MODULAR, *_SIGNED, *_EXACT[False], *_CASTS)
-        ):
-            op.result.replace_uses(self.widened(op.operands[0], isinstance(op, arith.IndexCast)))
-            return True
+        if isinstance(op, arith.IndexConversion) and _is_narrow(op.source):
+            if is_computed := isinstance(op.source.op, (*_MODULAR, *_EXACT[op.signed], *_CASTS)):
+                op.out.replace_uses(self.widened(op.source, op.signed))
+            return is_computed
         return isinstance(op, scf.If) and self._condition(op.condition)
 
     def _counter(self, loop: For) -> None:
@@ -101,7 +89,7 @@ class _Widening:
         narrow = _after(index).add(arith.IndexCast(index, returns=type))
         index.replace_uses(narrow.out, lambda user: user is not narrow)
         if bit_width(type) < INDEX.width:
-            lowest, highest = _limits(type, signed)
+            lowest, highest = limits_of(type, signed)
             self.limits[index], loop.unsigned = (lowest, highest - 1), False
         self.wide[narrow.out, signed] = index
 
@@ -124,9 +112,7 @@ class _Widening:
         for value in pending:
             if value.constant:
                 continue
-            if loop_of(value) or (value, True) in self.wide or (value, False) in self.wide:
-                return True
-            if any(isinstance(user, For) and value in user.operands[:2] for user in value.users):
+            if loop_of(value) or value in self.bounds:
                 return True
             if isinstance(value.op, _MODULAR + _CASTS) and len(pending) < _DEEPEST:
                 pending += value.op.operands
@@ -140,7 +126,7 @@ class _Widening:
         return self.wide.get((value, signed), value)
 
     def _build(self, value: Value, signed: bool, depth: int) -> Value:
-        op, limits = value.op if depth < _DEEPEST else None, _limits(value.type, signed)
+        op, limits = value.op if depth < _DEEPEST else None, limits_of(value.type, signed)
         b, wide = _after(value), None
         flag = "nsw" if signed else "nuw"
         is_exact = isinstance(op, arith.Overflowing) and flag in op.overflow
@@ -180,85 +166,14 @@ class _Widening:
 
     def version(self, nest: For) -> bool:
         """Widen the rest behind a test that no cast wraps and no unsigned bound is huge."""
-        b, tests, previous = Builder().move_before(nest), list[Test](), nest.prev
-
-        def invariant(value: Value) -> _Range | None:
-            return None if nest.contains(value) else (lift(b, value),) * 2
-
-        def require(found: _Range | None, lowest: int = -_LARGEST, highest: int = _LARGEST) -> bool:
-            test = found is not None and all_of(found[0] >= lowest, found[1] <= highest)
-            tests.extend([] if test is False else [test])
-            return test is not False
-
-        ranges = _Ranges(self.unproven, invariant, require)
+        previous, ranges = nest.prev, TestedRanges(nest, self.unproven)
         casts = [x for op in nest.walk() for x in op.results if x in self.unproven and x.users]
-        loops = [x for x in nest.find(For) if x.unsigned and (x.step.as_int or 0) > 0]
-        loops = [x for x in loops if all(require(ranges.of(y), 0) for y in x.operands[:2])]
+        loops = [x for x in nest.find(For) if x.unsigned and ranges.of(x.induction)]
         if not (casts := [*filter(ranges.of, casts)]) and not loops:
             return nest.prev is not previous  # Then there is a part of a test to tidy away.
-        version(nest, value_of(b, all_of(*tests)))
+        version(nest, ranges.test())
         for cast in reversed(casts):
             cast.replace_uses(self.unproven[cast])
         for loop in loops:
             loop.unsigned = False
         return True
-
-
-class _Ranges:
-    """Interval arithmetic on indices: in constants, or in code, given a way to `require` ranges."""
-
-    def __init__(
-        self,
-        unproven: dict[Value, Value],
-        given: Callable[[Value], _Range | None],
-        require: Callable[..., bool] | None = None,
-    ) -> None:
-        self.unproven, self.given, self.require = unproven, given, require
-        self.found: dict[Value, _Range | None] = {}
-
-    def of(self, value: Value, depth: int = 0) -> _Range | None:
-        if (known := value.as_int) is not None:
-            return (known, known) if abs(known) <= _LARGEST or not self.require else None
-        if value not in self.found and depth < _DEEPEST:
-            found = self._compute(value, depth + 1)
-            self.found[value] = None if self.require and not self.require(found) else found
-        return self.found.get(value)
-
-    def _compute(self, value: Value, depth: int) -> _Range | None:
-        op, loop, given = value.op, loop_of(value), self.given(value)
-        if isinstance(loop, For) and not (given and self.require):
-            lower, upper = self.of(loop.lower, depth), self.of(loop.upper, depth)
-            if not lower or not upper:
-                return given
-            if loop.unsigned and not (
-                self.require and self.require((minimum(lower[0], upper[0]), 0), 0)
-            ):
-                return given
-            low, high = lower[0], upper[1] - 1
-            return (maximum(low, given[0]), minimum(high, given[1])) if given else (low, high)
-        if given or not op:
-            return given
-        if value in self.unproven and self.require and isinstance(op, arith.IndexConversion):
-            found = self.of(self.unproven[value], depth)
-            return found if self.require(found, *_limits(op.source.type, op.signed)) else None
-        if not isinstance(op, arith.Binary):
-            return None
-        x, y = self.of(op.lhs, depth), self.of(op.rhs, depth)
-        return _apply(op, x, y) if x and y else None
-
-
-def _apply(op: arith.Binary, x: _Range, y: _Range) -> _Range | None:
-    match op:
-        case arith.AddI():
-            return x[0] + y[0], x[1] + y[1]
-        case arith.SubI():
-            return x[0] - y[1], x[1] - y[0]
-        case arith.MulI():
-            corners = [p * q for p in dict.fromkeys(x) for q in dict.fromkeys(y)]
-            return reduce(minimum, corners), reduce(maximum, corners)
-        case arith.MinSI() | arith.MaxSI():
-            extreme = minimum if isinstance(op, arith.MinSI) else maximum
-            return extreme(x[0], y[0]), extreme(x[1], y[1])
-        case arith.DivSI() | arith.FloorDivSI() | arith.CeilDivSI() if (op.rhs.as_int or 0) > 0:
-            return minimum(x[0], 0), maximum(x[1], 0)
-    return None

@@ -85,3 +85,22 @@ func.func @running_offset(%n: index, %a: memref<?xf32>, %x: f32) {
   }
   return
 }
+
+// The bound is poison if `n` is 0, when nothing uses it. So the test computes it anew.
+// CHECK-LABEL: @poison_bound
+// CHECK: %[[N:.*]] = arith.index_cast %arg0
+// CHECK: arith.subi %[[N]], %c1 : index
+// CHECK: scf.if
+func.func @poison_bound(%n: i32, %a: memref<?xf32>, %x: f32) {
+  %c0 = arith.constant 0 : i32
+  %c1 = arith.constant 1 : i32
+  %last = arith.subi %n, %c1 overflow<nuw> : i32
+  scf.for %i = %c0 to %n step %c1 : i32 {
+    scf.for %j = %c0 to %last step %c1 : i32 {
+      %p = arith.muli %i, %j : i32
+      %at = arith.index_cast %p : i32 to index
+      memref.store %x, %a[%at] : memref<?xf32>
+    }
+  }
+  return
+}
