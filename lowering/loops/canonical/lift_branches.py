@@ -277,7 +277,11 @@ class _Lifting:
         if len(onward) > 1:
             order = {edge.target: number for number, edge in enumerate(onward)}
             selector = _selector(branch, order | {back.target: 0}, b)
-        if not onward and (exit := next(iter(self.exits.values()), None)):
+        if not onward:  # What follows an endless loop never runs, so any exit will do.
+            if not self.exits:
+                self.exits[ub.Unreachable.name] = self.region.append(Block())
+                self.exits[ub.Unreachable.name].append(ub.Unreachable()).loc = branch.loc
+            exit = next(iter(self.exits.values()))
             onward = [Edge(exit, [*map(self._placeholder, exit.argument_types)])]
         loop = scf.While([], returns=())
         before, after = loop.before.append(Block()), loop.after.append(Block())
@@ -286,7 +290,7 @@ class _Lifting:
         loop.inits = [header.add_argument(type) for type in before.argument_types]
         before.take(header)
         b.move_to(header).add(loop)
-        b.add(_branch(selector, onward) if onward else ub.Unreachable())
+        b.add(_branch(selector, onward))
         if back.target is header:
             b.move_to(after).add(cf.Br(*back)).attrs = branch.attrs
         else:

@@ -56,13 +56,16 @@ func.func @two_entries(%c: i1, %flag: memref<i1>) {
 }
 
 // CHECK-LABEL: @endless
-// ALL: scf.while
+// ALL: scf.if
+// ALL-COUNT-2: scf.while
 // ALL: ub.unreachable
-// FAST: cf.br
-func.func @endless() {
-  cf.br ^again
-^again:
-  cf.br ^again
+// FAST-NOT: scf.
+func.func @endless(%c: i1) {
+  cf.cond_br %c, ^one, ^other
+^one:
+  cf.br ^one
+^other:
+  cf.br ^other
 }
 
 // An index cannot tell these cases apart.
