@@ -47,6 +47,7 @@ def has_tensors(root: Op) -> bool:
 
 
 _OPTIMIZE_TENSORS = Pipeline(
+    "lift-cf-to-scf{optimizes}",  # A tensor that a branch passes on is copied.
     "inline{default-pipeline= largest-callee=300}",  # So that fusion sees across calls.
     "canonicalize",
     "decompose-tensor-ops",
@@ -71,9 +72,10 @@ _BUFFERIZE = Pipeline(
 )
 _OPTIMIZE = Pipeline(
     "lower-plugin-ops{partial}",
-    "lift-cf-to-scf",  # Only a callee of one block can be inlined into a loop.
+    "lift-cf-to-scf{optimizes}",  # Only a callee of one block can be inlined into a loop.
     "bufferize",
     "convert-bufferization-to-memref",  # A program with no tensors may have clones too.
+    "mem2reg",  # A callee with allocas is not inlined into a loop.
     # Inlining shows a callee's loops what the caller knows of its buffers.
     "inline{default-pipeline= largest-callee=300}",
     "mem2reg",  # A counter must be a value to be seen counting.

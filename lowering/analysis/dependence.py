@@ -22,9 +22,10 @@ from .constraints import System
 from .domains import context
 from .flow import viewed
 from .linear import Linear, Product, Quotient
-from .origins import has_distinct_elements, may_alias
+from .origins import has_distinct_elements, may_alias, unaliased
 
 ScheduleVector = list[Linear]
+_FEW_BUFFERS = 8
 _FEW_ACCESSES = 4
 """Fewer accesses to a buffer than this are quicker to compare in pairs than to group."""
 
@@ -220,11 +221,15 @@ class Dependences:
             groups.setdefault(each.buffer, {}).setdefault(self._slices[each], []).append(n)
         written = dict.fromkeys(each.buffer for each in accesses if each.writes)
         last = {each.buffer: n for n, each in enumerate(accesses)}
+        # Comparing each pair of many buffers would be quadratic. Most often no two overlap.
+        outside = [x for x in groups if x and viewed(x) not in self._inside]
+        is_worth = len(outside) == len(groups) > _FEW_BUFFERS
+        alone = unaliased(outside, self.ops[0]) if is_worth else set()
         tops = [self._positions[each.path[0]] for each in accesses]
 
         @cache
         def in_aliases(buffer: Value | None, start: int) -> list[int]:
-            opposed = groups if buffer in written else written
+            opposed = () if buffer in alone else groups if buffer in written else written
             others = (x for x in opposed if x is not buffer and last[x] >= start)
             aliases = (x for x in others if not x or not buffer or self._may_alias(buffer, x))
             return [n for x in aliases for group in groups[x].values() for n in group]

@@ -10,7 +10,7 @@ from collections.abc import Hashable
 
 from minimlir.dialects import arith, cf, func, memref
 from minimlir.ir import FunctionType, MemRefType, Op, SymbolTable, Value
-from minimlir.ir.traits import ISOLATED, LOOP, NESTED_EFFECTS
+from minimlir.ir.traits import ISOLATED, LOOP, NESTED_EFFECTS, SYMBOL_TABLE
 from minimlir.ir.types import AnyMemRefType, AnyTensorType
 from minimlir.ir.verifier import types_of
 from minimlir.lowering.analysis.flow import references
@@ -32,10 +32,12 @@ def outline_nests(root: Op, *, threshold: int = 24, remarks: bool = False) -> No
 
     With `remarks`, no nests are shared, since each needs remarks at its own line.
     """
+    if not root.traits & SYMBOL_TABLE:
+        raise root.error("has no symbol table, so --outline-nests cannot run on it")
     for module in dict.fromkeys(op.parent for op in root.find(func.Func) if op.parent):
         outliner = _Outliner(SymbolTable(module), remarks)
         for function in [op for op in module.children() if isinstance(op, func.Func)]:
-            if root.contains(function) and _nests(function, threshold):
+            if _nests(function, threshold):
                 canonicalize(function)  # Constant bounds must show.
                 nests = _nests(function, threshold)
                 for nest in filter(_can_move, nests):

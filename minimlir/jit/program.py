@@ -20,7 +20,6 @@ from minimlir.lowering.analysis.flow import refers
 from minimlir.lowering.builders.guards import as_assertions
 from minimlir.lowering.checks.ops import CHARGE
 from minimlir.lowering.convert.beside_c import rename_symbols
-from minimlir.lowering.convert.extrema import expand_extrema
 from minimlir.lowering.loops.canonical.specialize import Facts
 from minimlir.lowering.loops.outlining import has_wide_signature
 from minimlir.lowering.to_llvm.context import Fault
@@ -329,8 +328,6 @@ def _translate(lowered: Op, exports: list[str], thunk: str = "") -> LLVMModules:
     for op in lowered.children():
         if isinstance(op, llvm.Global) and op.is_declaration:  # It may lie far from the code.
             op.dso_local, op.visibility = False, "default"
-    if host().triple.startswith("x86_64"):
-        expand_extrema(lowered)
     modules = translate(lowered, host(), exports, thunk)
     if CHARGE in SymbolTable(lowered):
         modules.texts.append(support_code("budget"))

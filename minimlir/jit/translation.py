@@ -6,6 +6,7 @@ from importlib.resources import files
 
 from minimlir.ir import Block, Op, Region
 from minimlir.ir.dominance import reverse_postorder
+from minimlir.lowering.convert.extrema import expand_extrema
 from minimlir.lowering.emit import DebugInfo, emit_llvm_ir
 
 from .engine import LLVMModules
@@ -26,6 +27,8 @@ def translate(
 ) -> LLVMModules:
     """Translate to LLVM IR. `thunk` joins the module, which alone sees its internal functions."""
     check_for_machine(lowered, machine)
+    if machine.is_x86:
+        expand_extrema(lowered)
     is_deep = any(_nests_too_deep(body) for op in lowered.children() for body in op.regions)
     text = emit_llvm_ir(lowered, debug) + thunk
     return with_support(text, exports)._replace(optimizable=not is_deep)

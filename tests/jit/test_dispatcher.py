@@ -86,5 +86,5 @@ def test_an_empty_or_a_faulty_result_is_left_to_python():
       return %new : memref<?x?xf32>
     }""").f
     assert make(2).shape == (2, 2) and make(0).shape == (0, 0)
-    with pytest.raises(minimlir.Error, match="negative|out of memory"):
+    with pytest.raises(minimlir.Error, match=r"negative|out of memory"):
         make(-1)

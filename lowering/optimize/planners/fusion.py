@@ -24,8 +24,8 @@ from minimlir.lowering.schedule.steps import Step
 from .contractions import find_contraction, result_loops
 
 _MOST_OPS, _MOST_BETWEEN, _LONGEST_EPILOGUE = 300, 100, 10
-_MOST_BUFFERS = 32
-"""The alias analyses, LLVM's too, compare each pair of the buffers that one body uses."""
+_MOST_BUFFERS, _MOST_ACCESSES = 32, 64
+"""The analyses, LLVM's too, compare each pair of the buffers and the accesses of one body."""
 
 
 def fuse_neighbours(s: Scheduler, target: Target) -> None:
@@ -67,7 +67,8 @@ def _levels_that_pay(first: For, second: For, summary: NestSummary, target: Targ
     ours, theirs = ({each.buffer for each in summary.accesses(loop)} for loop in (first, second))
     if ours.isdisjoint(theirs) or len(ours | theirs) > _MOST_BUFFERS:
         return 0
-    if len(first.walk()) + len(second.walk()) > _MOST_OPS:
+    accesses = len(summary.accesses(first)) + len(summary.accesses(second))
+    if accesses > _MOST_ACCESSES or len(first.walk()) + len(second.walk()) > _MOST_OPS:
         return 0
     (needed, has_tile), (also_needed, also_has_tile) = (
         _levels_needed(loop, summary, target) for loop in (first, second)

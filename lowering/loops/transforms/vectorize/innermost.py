@@ -168,4 +168,7 @@ def _combine(reduction: Reduction, total: Value, terms: Value, b: Builder) -> Va
     if reduction.is_ordered:
         return _reduce(reduction, total, terms, b)
     # Partial results may overflow, or be infinite, where the whole does not: promise nothing.
-    return b.emit(reduction.combiner(total, terms))
+    combined = b.add(reduction.combiner(total, terms))
+    if isinstance(combined, arith.Fast):
+        combined.fastmath = reduction.flags & {"contract"}
+    return combined.out
