@@ -8,7 +8,7 @@ from against_jit import defined_calls, difference_in_jit
 import minimlir
 from minimlir.comparison.child import Child, Crashed
 from minimlir.dialects import func, memref
-from minimlir.ir import Error, SymbolTable
+from minimlir.ir import Error, LocatedError, SymbolTable
 from minimlir.jit.engine import LLVMModules, compile_object
 from minimlir.jit.extract import SymbolGraph
 
@@ -74,6 +74,8 @@ def _execute(module, name):
             try:  # Each call gets fresh globals, as in the interpreter.
                 difference = difference_in_jit(call, minimlir.compile(module, level)[name])
             except (Error, TypeError, ValueError) as error:
+                if _refuses_a_bad_view(error, call, module):
+                    break
                 # Python or this machine may not suit the function. A defined call must not fail.
                 if level or _was_raised_by_code(error):
                     raise
@@ -82,6 +84,12 @@ def _execute(module, name):
                 return f"-O{level} differs\n{difference}"
             compared += 1
     return compared
+
+
+def _refuses_a_bad_view(error, call, module):
+    """The JIT raises where sizes disagree. To the interpreter that view is poison until used."""
+    bad = {op.loc for op in module.walk() if op.name in call.invalid_views}
+    return isinstance(error, LocatedError) and error.diagnostic.location in bad
 
 
 def _was_raised_by_code(error):
