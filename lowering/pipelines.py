@@ -50,6 +50,8 @@ _OPTIMIZE_TENSORS = Pipeline(
     "lift-cf-to-scf{optimizes}",  # A tensor that a branch passes on is copied.
     "inline{default-pipeline= largest-callee=300}",  # So that fusion sees across calls.
     "canonicalize",
+    "widen-counters",
+    "unswitch-loops",  # A guard that yields an argument would cost a copy.
     "decompose-tensor-ops",
     "cse",  # Fusion counts the uses of each result.
     "absorb-transposes",  # Before fusion hides them in other ops.

@@ -4,14 +4,12 @@ from __future__ import annotations
 
 from minimlir.dialects import arith
 from minimlir.dialects.arith.integers import inverted
+from minimlir.dialects.arith.poison import may_be_poison
 from minimlir.dialects.scf import ExecuteRegion, If, IndexSwitch, Yield
 from minimlir.dialects.scf.inlining import branch_through
 from minimlir.ir import CHANGED, I1, Block, Region, Value
 from minimlir.rewrite import Replacement, Rewriter
 from minimlir.rewrite.canonical import canonical
-
-_MOST_SEARCHED = 32
-_TOTAL = "constant cmpi cmpf andi ori xori addi subi muli select"
 
 
 def only_yields(region: Region) -> bool:
@@ -80,7 +78,7 @@ def merge_nested(op: If, b: Rewriter) -> Replacement:
         return None
     if not (only_yields(op.otherwise) and only_yields(inner.otherwise)):
         return None
-    if _may_be_poison(inner.condition):  # The outer condition may be what guards against that.
+    if may_be_poison(inner.condition):  # The outer condition may be what guards against that.
         return None
     pairs = list(zip(yielded(op.then), yielded(op.otherwise), strict=True))
     # A value from the inner `if` must be the same whichever of the conditions fails.
@@ -92,21 +90,6 @@ def merge_nested(op: If, b: Rewriter) -> Replacement:
             b.replace_uses(result, b.emit(arith.Select(outer, x, y)))
     b.replace(inner, b.move_before(inner).inline(inner.then.entry))
     return CHANGED
-
-
-def _may_be_poison(value: Value) -> bool:
-    """Whether a short search fails to show that only total ops compute it from arguments."""
-    pending = [value]
-    for _ in range(_MOST_SEARCHED):
-        if not pending:
-            return False
-        if not (op := pending.pop().op):
-            continue
-        is_total = op.name.removeprefix("arith.") in _TOTAL.split()
-        if not is_total or op.props.get("overflow") or op.props.get("fastmath"):
-            return True
-        pending += op.operands
-    return True
 
 
 def _is_used_beside(value: Value, op: If) -> bool:
