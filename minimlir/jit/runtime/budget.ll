@@ -1,14 +1,6 @@
 ; Is linked into each kernel that has a long loop. See lowering/checks/polls.py.
 
-declare void @minimlir.poll() cold inaccessiblememonly
-
-; It keeps the integer registers, so that a loop around its call need not spill them. To keep the
-; vectors too would be wrong: on x86, LLVM clears their upper halves after it has restored them.
-define internal preserve_mostcc void @minimlir.poll.keeping_registers()
-    cold noinline inaccessiblememonly {
-  call void @minimlir.poll()
-  ret void
-}
+declare preserve_mostcc void @minimlir.poll() cold inaccessiblememonly
 
 define void @minimlir.charge(ptr %budget.at, i64 %work, i64 %refill) alwaysinline {
   %budget = load i64, ptr %budget.at
@@ -18,7 +10,7 @@ define void @minimlir.charge(ptr %budget.at, i64 %work, i64 %refill) alwaysinlin
   br i1 %is_spent, label %poll, label %done
 poll:
   store i64 %refill, ptr %budget.at
-  call preserve_mostcc void @minimlir.poll.keeping_registers()
+  call preserve_mostcc void @minimlir.poll()
   br label %done
 done:
   ret void

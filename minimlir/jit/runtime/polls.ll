@@ -24,7 +24,7 @@ define internal i64 @now() {
 }
 
 ; While polls come quickly, only every 64th reads the clock.
-define void @minimlir.poll() {
+define internal void @poll_now() {
   %landing = call ptr @landing()
   %is_guarded = icmp ne ptr %landing, null
   br i1 %is_guarded, label %count, label %done
@@ -53,6 +53,13 @@ read:
   call void @minimlir.unwind_if_cancelled()
   br label %done
 done:
+  ret void
+}
+
+; It keeps the integer registers, so that a loop around its call need not spill them. To keep the
+; vectors too would be wrong: on x86, LLVM clears their upper halves after it has restored them.
+define preserve_mostcc void @minimlir.poll() {
+  call void @poll_now()
   ret void
 }
 
@@ -94,7 +101,7 @@ define i64 @minimlir.check.room() {
 start:
   %local = alloca i8
   %here = ptrtoint ptr %local to i64
-  call void @minimlir.poll()
+  call void @poll_now()
   %landing = call ptr @landing()
   %is_guarded = icmp ne ptr %landing, null
   br i1 %is_guarded, label %guarded, label %unknown
