@@ -40,6 +40,10 @@ GENERAL: Key = ()
 _ALL_MEMORY = range(1 << 64)
 
 
+def _summarize(function: Func) -> Summary:
+    return summarize(function, {name.removeprefix(C_INTERFACE) for name in READERS} | {*READERS})
+
+
 class Variants:
     """Chooses and compiles a function's specialisations."""
 
@@ -60,13 +64,20 @@ class Variants:
     def summary(self) -> Summary:
         function = self.program.graph.symbols[self.signature.name]  # It is bufferized.
         assert isinstance(function, Func)  # No other function has memrefs.
-        return summarize(
-            function, {name.removeprefix(C_INTERFACE) for name in READERS} | {*READERS}
-        )
+        return _summarize(function)
 
     def may_write(self, position: int) -> bool:
-        is_tensor = self.arrays[position].is_tensor
-        return not is_tensor and bool(self.summary.written & argument_bit(position))
+        """Whether this call may write the array, or a later one through a global that holds it."""
+        summary, bit = self.summary, argument_bit(position)
+        if self.arrays[position].is_tensor:
+            return False
+        is_kept = summary.escaped & bit and self.program.uses_roots(self.signature)
+        return bool(summary.written & bit or (is_kept and self._may_write_kept_buffers))
+
+    @cached_property
+    def _may_write_kept_buffers(self) -> bool:
+        functions = (op for op in self.program.graph.module.find(Func) if not op.body.is_empty)
+        return any(_summarize(function).written & ELSEWHERE for function in functions)
 
     def may_exceed(self, position: int) -> bool:
         """Whether more of the array's buffer than its own elements is in reach."""

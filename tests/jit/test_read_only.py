@@ -94,3 +94,29 @@ def test_refused(way):
 @pytest.mark.parametrize("way", ONLY_READS)
 def test_accepted(way):
     assert call(ONLY_READS[way]).tolist() == [0, 1, 1, 1]
+
+
+@pytest.mark.parametrize("is_written_later", [False, True])
+def test_an_array_that_a_global_keeps_is_refused_if_a_later_call_could_write_it(is_written_later):
+    later = "affine.store %v, %kept[0] : !row" if is_written_later else ""
+    library = minimlir.compile(f"""!row = memref<?xf32>
+    memref.global "private" @slot : memref<!row> = uninitialized
+    func.func @keep(%x: !row) {{
+      %slot = memref.get_global @slot : memref<!row>
+      memref.store %x, %slot[] : memref<!row>
+      return
+    }}
+    func.func @use(%v: f32) -> f32 {{
+      %slot = memref.get_global @slot : memref<!row>
+      %kept = memref.load %slot[] : memref<!row>
+      {later}
+      %first = affine.load %kept[0] : !row
+      return %first : f32
+    }}""")
+    frozen = np.frombuffer(np.float32(3).tobytes(), np.float32)
+    if is_written_later:
+        with pytest.raises(ValueError, match="read-only"):
+            library.keep(frozen)
+    else:
+        library.keep(frozen)
+        assert library.use(0.0) == 3
