@@ -70,8 +70,8 @@ class ForHeader(Piece):
                 return f"{word} {write_inputs(map, applied, printer)}"
             if map is _ONE_SYMBOL:
                 return printer.values(applied.operands)
-            is_number = map.constants and not map.inputs
-            return str(map.results[0]) if is_number else write_inputs(map, applied, printer)
+            numbers = None if map.inputs else map.constants
+            return str(numbers[0]) if numbers else write_inputs(map, applied, printer)
 
         variable, *carried = op.body.entry.arguments
         text = f"{printer.value(variable)} = {bound('max', op.lower)} to {bound('min', op.upper)}"
