@@ -16,7 +16,8 @@ from minimlir.interpreter.tolerance import InexactFloat
 from minimlir.interpreter.values import Complex, Poison, known
 from minimlir.ir import Op, Type
 from minimlir.ir.attributes import spell_symbol
-from minimlir.ir.types import AnyMemRefType
+from minimlir.ir.interfaces import Access
+from minimlir.ir.types import AnyMemRefType, VectorType
 
 from .arguments import DISTRIBUTION, Arguments, Generator
 from .arrays import buffers_of
@@ -66,6 +67,8 @@ class Trial(Machine):
 
     def step(self, op: Op) -> Any:
         outer, self._running = self._running, op
+        if isinstance(op, Access) and isinstance(element := op.buffer.type.element, VectorType):
+            self.spend(element.size)  # Each lane is a cell of its own.
         outcome = super().step(op)
         if isinstance(outcome, MemRef):
             self._watch([outcome])
