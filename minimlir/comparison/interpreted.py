@@ -121,13 +121,20 @@ def _spell_race(trial: Trial, buffer: Buffer, op: Op, cell: int) -> str:
     return f"it now has a data race:\n{error}"
 
 
+def _reads_a_shape(op: Op) -> bool:
+    """Whether it loads a size that a reshape takes, as the checks of that reshape do."""
+    return isinstance(op, memref.Load) and any(
+        isinstance(user, memref.Reshape) and user.shape is op.memref for user in op.memref.users
+    )
+
+
 def _is_due_to_an_invalid_view(after: Trial, before: Trial) -> bool:
     """Whether the second program only checks, measures or returns a copy of the first's."""
     op = after.stop.op if after.stop else None
     if not op or not before.invalid_views:
         return False
     if isinstance(after.stop, AssertionFailed):  # The checks of a view come just before it.
-        while op and (isinstance(op, cf.Assert) or op.traits & NO_EFFECTS):
+        while op and (isinstance(op, cf.Assert) or op.traits & NO_EFFECTS or _reads_a_shape(op)):
             if op.name in before.invalid_views:
                 return True
             op = op.next
