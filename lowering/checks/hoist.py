@@ -11,8 +11,8 @@ from minimlir.ir import UNIT, Op
 from minimlir.lowering.analysis.nests import inner_loops, nests
 from minimlir.lowering.builders.loops import as_for_loops, as_parallel_loop
 from minimlir.lowering.builders.numbers import Number, all_of, value_of
-from minimlir.lowering.cleanup.cse import cse
-from minimlir.lowering.cleanup.licm import hoist_invariants
+from minimlir.lowering.builders.versions import version
+from minimlir.lowering.cleanup.tidy import hoist
 
 from .intervals import Prover
 from .ops import Lookup, Require
@@ -27,8 +27,7 @@ def hoist_checks(root: Op) -> None:
     for op in root.walk():
         for loop in as_for_loops(op) if isinstance(op, kinds) and not op.results else ():
             loop.attrs = {_WAS_PARALLEL: UNIT}
-    hoist_invariants(root)  # A check can leave a loop only after what it tests has.
-    cse(root)
+    hoist(root)  # A check can leave a loop only after what it tests has.
     _version_nests(root)
     checking: set[Op | None] = set()
     for op in root.walk_inside_out():
@@ -44,10 +43,10 @@ def _version_nests(root: Op) -> None:
     pending = nests(root)
     while pending:
         loop = pending.pop()
-        fast = _version(loop)
-        pending += inner_loops(fast)
-        if fast is not loop:  # Where the test is too coarse, narrower ones may still pass.
-            for inner in loop.find(scf.For)[1:]:
+        fallback = _version(loop)
+        pending += inner_loops(loop)
+        if fallback:  # Where the test is too coarse, narrower ones may still pass.
+            for inner in fallback.find(scf.For)[1:]:
                 if not inner_loops(inner):
                     _version(inner)
 
@@ -59,8 +58,8 @@ def _is_conditional(check: Op, loop: Op) -> bool:
     return around is not loop
 
 
-def _version(loop: scf.For) -> scf.For:
-    """Version the loop on a test that implies its checks, and return the fast copy."""
+def _version(loop: scf.For) -> Op | None:
+    """Version the loop on a test that implies its checks, and return the copy that keeps them."""
     prover = Prover(loop)
     covered: dict[Require, Number] = {}
     for check in loop.find(Require):
@@ -71,16 +70,8 @@ def _version(loop: scf.For) -> scf.For:
         elif isinstance(proof, Number) and not _is_conditional(check, loop):
             covered[check] = proof
     if not covered:
-        return loop
-    b, results = prover.b, loop.results
-    users = [set(result.users) for result in results]
-    fast = loop.clone()
-    for original, copy in zip(loop.find(Require), fast.find(Require), strict=True):
-        if original in covered:
-            copy.erase()
-    test = value_of(b, all_of(*covered.values()))
-    choice = scf.build_if(b, test, lambda: b.add(fast).results, lambda: results)
-    choice.otherwise.entry.insert(loop, choice.otherwise.entry.first)
-    for old, new, its_users in zip(results, choice.results, users, strict=True):
-        old.replace_uses(new, its_users.__contains__)
-    return fast
+        return None
+    fallback = version(loop, value_of(prover.b, all_of(*covered.values())))
+    for check in covered:
+        check.erase()
+    return fallback

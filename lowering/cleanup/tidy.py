@@ -21,5 +21,10 @@ def tidy(functions: Iterable[Op]) -> None:
     """Canonicalize each, hoist its invariants and merge its equal ops."""
     for function in dict.fromkeys(functions):
         canonicalize(function)
-        hoist_invariants(function)
-        cse(function)
+        hoist(function)
+
+
+def hoist(scope: Op) -> None:
+    """Move invariants out of loops, and merge the ops that are then equal."""
+    hoist_invariants(scope)
+    cse(scope)

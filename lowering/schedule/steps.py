@@ -9,9 +9,7 @@ from typing import Any, NamedTuple
 from minimlir.dialects.scf import For
 from minimlir.ir import Op
 from minimlir.ir.diagnostics import listed
-from minimlir.lowering.cleanup.canonicalize import canonicalize
-from minimlir.lowering.cleanup.cse import cse
-from minimlir.lowering.cleanup.licm import hoist_invariants
+from minimlir.lowering.cleanup.tidy import hoist, tidy
 from minimlir.lowering.loops.canonical.if_conversion import if_convert
 from minimlir.lowering.loops.transforms import (
     blocking,
@@ -66,17 +64,10 @@ def _permute(*order: For) -> None:
     reorder.permute(sorted(order, key=lambda loop: len([*loop.ancestors()])), order)
 
 
-def _hoist(scope: Op) -> None:
-    hoist_invariants(scope)
-    cse(scope)
-
-
-def _tidy(scope: Op) -> None:
-    canonicalize(scope)
-    _hoist(scope)
-
-
-CLEANUPS = {"hoist": _hoist, "canonicalize": _tidy}
+CLEANUPS: dict[str, Callable[[Op], None]] = {
+    "hoist": hoist,
+    "canonicalize": lambda scope: tidy([scope]),
+}
 """These steps have no operands, and work on the whole scope."""
 TRANSFORMATIONS = {
     "fuse": Transformation(fusion.fuse, "fused loops over {0}"),

@@ -149,8 +149,9 @@ class Caller:
         packed = b"".join(parts).ljust(self.signature.frame_size, b"\0")
         for position in self._variants.clobberable_tensors(packed, values):
             values[position] = copy = np.array(values[position])
-            parts[position] = slots[position].pack(copy, keep)
-        return tuple(values), b"".join(parts).ljust(self.signature.frame_size, b"\0")
+            start, part = slots[position].offset, slots[position].pack(copy, keep)
+            packed = packed[:start] + part + packed[start + len(part) :]
+        return tuple(values), packed
 
     def _describe(self, position: int) -> str:
         name = self.signature.function.regions[0].entry.arguments[position].name

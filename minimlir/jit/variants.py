@@ -71,11 +71,14 @@ class Variants:
         summary, bit = self.summary, argument_bit(position)
         if self.arrays[position].is_tensor:
             return False
-        is_kept = summary.escaped & bit and self.program.uses_roots(self.signature)
-        return bool(summary.written & bit or (is_kept and self._may_write_kept_buffers))
+        return bool(
+            summary.written & bit or (summary.escaped & bit and self._may_write_kept_buffers)
+        )
 
     @cached_property
     def _may_write_kept_buffers(self) -> bool:
+        if not self.program.uses_roots(self.signature):
+            return False
         functions = (op for op in self.program.graph.module.find(Func) if not op.body.is_empty)
         return any(_summarize(function).written & ELSEWHERE for function in functions)
 

@@ -24,6 +24,7 @@ from minimlir.ir.traits import COMMUTATIVE
 from minimlir.ir.types import bit_width
 from minimlir.lowering.analysis.flow import closure, references
 from minimlir.lowering.builders.loops import carry
+from minimlir.lowering.builders.versions import version
 from minimlir.lowering.cleanup.canonicalize import canonicalize
 from minimlir.rewrite import Rewriter
 from minimlir.rewrite.passes import UNCHANGED, Outcome
@@ -269,10 +270,7 @@ class _Uplift:
         if test.as_int == 0 or len(copied) > _MOST_COPIED:
             return []
         if not test.as_int:
-            choice = scf.build_if(self.b, test, lambda: loop.results, loop.clone)
-            for old, chosen in zip(loop.results, choice.results, strict=True):
-                old.replace_uses(chosen, lambda user: user.parent is not choice)
-            choice.then.entry.insert(loop, choice.then.entry.first)
+            version(loop, test)
         return self._replace(first, end)
 
     def _replace(self, first: Value, end: Value) -> list[scf.While]:
