@@ -67,12 +67,12 @@ class _Body(Piece):
             raise Invalid("a function's body cannot be empty; a declaration has no braces")
         draft.regions["body"] = items or [Region()]
 
-    def write(self, op: Func, printer: Printer) -> str:
+    def write(self, op: Function, printer: Printer) -> str:
         return "" if op.body.is_empty else f" {printer.region(op.body, shows_arguments=False)}"
 
 
-class Func(Op, name="func.func", traits=ISOLATED | SYMBOL | ALLOCATION_SCOPE | AFFINE_SCOPE):
-    """A function. With an empty body, it declares one that is defined elsewhere."""
+class Function(Op):
+    """An op with the header of a `func.func`."""
 
     sym_name: str = prop(SYMBOL_NAME)
     function_type: FunctionType = prop(Kind("a function type", FunctionType))
@@ -87,7 +87,6 @@ class Func(Op, name="func.func", traits=ISOLATED | SYMBOL | ALLOCATION_SCOPE | A
         _Attributes(keyword=True),
         _Body(),
     )
-    default_dialect = "func"
 
     @property
     def is_public(self) -> bool:
@@ -107,6 +106,12 @@ class Func(Op, name="func.func", traits=ISOLATED | SYMBOL | ALLOCATION_SCOPE | A
                     raise self.error(
                         f"argument or result attribute '{name}' needs a dialect prefix"
                     )
+
+
+class Func(Function, name="func.func", traits=ISOLATED | SYMBOL | ALLOCATION_SCOPE | AFFINE_SCOPE):
+    """A function. With an empty body, it declares one that is defined elsewhere."""
+
+    default_dialect = "func"
 
 
 class Return(Op, name="func.return", traits=PURE | TERMINATOR):

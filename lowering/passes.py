@@ -221,6 +221,16 @@ _TABLE = {
         "loops.canonical.versioning:version_for_overlap",
         "Add a body for arguments that are apart and have unit strides",
     ),
+    # Schedules.
+    "transform-interpreter": ("schedule.scripts:interpret", "Apply the program's transform script"),
+    "transform-preload-library": (
+        "schedule.scripts:preload_library",
+        "Read named sequences from other files",
+    ),
+    "test-transform-dialect-erase-schedule": (
+        "schedule.scripts:erase_schedule",
+        "Erase the program's transform script",
+    ),
     # Speed.
     "allow-fastmath": (
         "convert.fastmath:allow_fastmath",

@@ -51,18 +51,13 @@ def parse(program: str | PathLike[str]) -> Op:
 def _unverified(program: str | PathLike[str]) -> Op:
     from pathlib import Path
 
-    from .ir import Error
     from .ir.location import Source
     from .syntax.parser import parse_source
 
     if isinstance(program, str) and ("\n" in program or not program.endswith(".mlir")):
         source = Source(program.removeprefix("\ufeff"))
     else:
-        path = Path(program)
-        try:
-            source = Source.decode(path.read_bytes(), str(path))
-        except OSError as error:
-            raise Error(f"cannot read '{path}': {error.strerror}") from error
+        source = Source.read(Path(program))
     return parse_source(source)
 
 

@@ -5,10 +5,13 @@ from __future__ import annotations
 import re
 from bisect import bisect_right
 from functools import cached_property
-from typing import ClassVar, NamedTuple
+from typing import TYPE_CHECKING, ClassVar, NamedTuple
 
 from .interned import Attribute, Show
 from .strings import quote
+
+if TYPE_CHECKING:
+    from pathlib import Path
 
 
 class Source:
@@ -21,6 +24,15 @@ class Source:
     @classmethod
     def decode(cls, data: bytes, name: str) -> Source:
         return cls(data.decode("utf-8-sig", "surrogateescape"), name)
+
+    @classmethod
+    def read(cls, path: Path) -> Source:
+        from .diagnostics import Error
+
+        try:
+            return cls.decode(path.read_bytes(), str(path))
+        except OSError as error:
+            raise Error(f"cannot read '{path}': {error.strerror}") from error
 
     @cached_property
     def line_starts(self) -> list[int]:

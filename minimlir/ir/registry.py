@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 OPS: dict[str, type[Op]] = {}
 _BUILT_IN = """
     affine arith bufferization builtin cf complex dlti func index linalg llvm math memref
-    ml_program scf tensor ub vector
+    ml_program scf tensor transform ub vector
 """
 DIALECTS = {name: f"minimlir.dialects.{name}" for name in _BUILT_IN.split()}
 PLUGIN_DIALECTS: set[str] = set()

@@ -11,6 +11,7 @@ from typing import Any, Final, Literal, NamedTuple
 from minimlir.ir import Error, Invalid, LocatedError, Op
 from minimlir.ir.arguments import a
 from minimlir.ir.diagnostics import listed, merging_remarks, suggestion
+from minimlir.ir.location import Location
 from minimlir.ir.registry import all_ops, find_op, load_dialect
 from minimlir.ir.traits import ISOLATED
 from minimlir.ir.upstream import explanation, unimplemented_options
@@ -67,7 +68,10 @@ def _defaults(function: Callable[..., Outcome] | Pipeline) -> dict[str, Any]:
 
 
 class Pass(NamedTuple):
-    """A pipeline, or a function of the op to run on whose keyword-only parameters are options."""
+    """A pipeline, or a function of the op to run on whose keyword-only parameters are options.
+
+    One that runs other passes takes the `runner` in the same way.
+    """
 
     function: str | Callable[..., Outcome] | Pipeline
     """A function may be given as `module:name`, so that it is imported only if it runs."""
@@ -92,6 +96,8 @@ class Step(NamedTuple):
     function: Callable[..., Outcome] | Pipeline
     options: dict[str, Any]
     title: str = ""
+    loc: Location | None = None
+    """Where it stands, if it is a step of a transform script."""
 
 
 Watch = Callable[[Step, Op], AbstractContextManager[object]]
@@ -106,23 +112,21 @@ class Runner:
     """Runs one step, which may be a pipeline of `passes`."""
 
     def __init__(self, passes: Mapping[str, Pass], watch: Watch = unwatched) -> None:
-        self._passes, self._watch = passes, watch
+        self.passes, self.watch = passes, watch
         self._names: set[str] = set()
         """Of the ops in the program. It is empty until asked for, and again after a change."""
 
     def run(self, step: Step, root: Op) -> Outcome:
-        with self._watch(step, root):
+        with self.watch(step, root):
             if isinstance(step.function, Pipeline):
                 options = _defaults(step.function) | step.options
                 with merging_remarks() if options.get("remarks") else nullcontext():
                     for text in step.function.steps:
                         self._run_if_needed(text, root, options)
                 return None
-            taken = options_of(step.function)
+            taken, given = options_of(step.function), step.options | {"runner": self}
             try:
-                outcome = step.function(
-                    root, **{k: v for k, v in step.options.items() if k in taken}
-                )
+                outcome = step.function(root, **{k: v for k, v in given.items() if k in taken})
             except Invalid as fault:  # It tried to build an op or a type that cannot exist.
                 raise LocatedError(root.loc, f"{step.name}: {fault}") from fault
             if outcome != UNCHANGED:
@@ -135,13 +139,13 @@ class Runner:
         option = condition.removeprefix("not ")
         if condition and bool(options.get(option)) != (option == condition):
             return
-        if concerns := self._passes[name].concerns:
+        if concerns := self.passes[name].concerns:
             self._names = self._names or {op.name for op in root.walk()}
             if not any(each.startswith(concerns) for each in self._names):
                 return
-        if (is_needed := self._passes[name].is_needed) and not is_needed(root):
+        if (is_needed := self.passes[name].is_needed) and not is_needed(root):
             return
-        step = make_step(name, stated, self._passes)
+        step = make_step(name, stated, self.passes)
         self.run(step._replace(options=options | step.options), root)
 
 

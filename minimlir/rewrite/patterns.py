@@ -17,6 +17,7 @@ class Patterns:
     def __init__(self) -> None:
         self._rules: list[tuple[tuple[type[Op], ...], Callable[[Any, Any], Any]]] = []
         self._by_class: dict[type[Op], list[Callable[[Any, Any], Any]]] = {}
+        self._parts: Sequence[Patterns] = ()
 
     def on(self, *kinds: type[Op]) -> Callable[[Rule], Rule]:
         """Register a pattern for these classes and their subclasses. Earlier ones go first."""
@@ -30,11 +31,12 @@ class Patterns:
 
     def __add__(self, other: Patterns) -> Patterns:
         both = Patterns()
-        both._rules = self._rules + other._rules
+        both._parts = self, other
         return both
 
     def matching(self, kind: type[Op]) -> list[Callable[[Any, Any], Any]]:
-        return [rule for kinds, rule in self._rules if issubclass(kind, kinds)]
+        own = [rule for kinds, rule in self._rules if issubclass(kind, kinds)]
+        return [rule for part in self._parts for rule in part.matching(kind)] + own
 
     def __getitem__(self, kind: type[Op]) -> list[Callable[[Any, Any], Any]]:
         rules = self._by_class.get(kind)

@@ -1,0 +1,1 @@
+"""The ops that only minimlir has."""

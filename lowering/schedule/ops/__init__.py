@@ -1,0 +1,1 @@
+"""The meaning of each transform op. Importing a module registers its ops."""
