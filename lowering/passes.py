@@ -228,7 +228,7 @@ _TABLE = {
         "Read named sequences from other files",
     ),
     "test-transform-dialect-erase-schedule": (
-        "schedule.scripts:erase_schedule",
+        "schedule.placement:erase_schedule",
         "Erase the program's transform script",
     ),
     # Speed.

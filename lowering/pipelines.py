@@ -8,7 +8,8 @@ that option is off, or if the program has none of the ops that the pass concerns
 from __future__ import annotations
 
 from collections import ChainMap
-from typing import Any
+from contextlib import AbstractContextManager, nullcontext
+from typing import TYPE_CHECKING, Any
 
 from minimlir.ir import Op
 from minimlir.ir.types import AnyTensorType
@@ -17,6 +18,7 @@ from minimlir.rewrite.passes import (
     Pipeline,
     PipelineError,
     Runner,
+    Step,
     Watch,
     make_step,
     options_of,
@@ -25,6 +27,10 @@ from minimlir.rewrite.passes import (
 
 from .optimize.target import Target
 from .passes import FLAGS, INNER
+from .schedule.placement import erase_schedule, scripts_in
+
+if TYPE_CHECKING:
+    from .schedule.scripts import Script
 
 _TARGET = Target._field_defaults
 _ABILITIES = "vector_bits registers fma l1_bytes l2_bytes l3_bytes"
@@ -54,12 +60,13 @@ _OPTIMIZE_TENSORS = Pipeline(
     "unswitch-loops",  # A guard that yields an argument would cost a copy.
     "decompose-tensor-ops",
     "cse",  # Fusion counts the uses of each result.
-    "absorb-transposes",  # Before fusion hides them in other ops.
-    "fold-weights",
-    "fuse-tensor-ops",
+    "absorb-transposes if fuse_tensors",  # Before fusion hides them in other ops.
+    "fold-weights if fuse_tensors",
+    "fuse-tensor-ops if fuse_tensors",
     "cse",
     "unshare-destinations",  # Nothing that merges equal ops may follow.
     "eliminate-empty-tensors",
+    fuse_tensors=True,
 )
 _BUFFERIZE = Pipeline(
     "check-tensors if checked",  # Before anything can drop a faulty op.
@@ -70,7 +77,7 @@ _BUFFERIZE = Pipeline(
     "buffer-deallocation-pipeline",
     "convert-bufferization-to-memref",  # The checks and the optimiser know only memref ops.
     optimizes=True,
-    **_given(f"checked remarks {_ABILITIES}"),
+    **_given(f"checked fuse_tensors only_freed remarks {_ABILITIES}"),
 )
 _OPTIMIZE = Pipeline(
     "lower-plugin-ops{partial}",
@@ -106,11 +113,12 @@ _OPTIMIZE = Pipeline(
     checked=False,
     shares_memory=False,
     versions=True,
+    fuse_tensors=True,
     **_TARGET,
     fma=True,
     fastmath=False,
     remarks=False,
-    **_given("schedules"),
+    **_given("schedules script"),
 )
 _OPTIMIZE_LOOPS = Pipeline(
     "tidy",  # Constant bounds must show.
@@ -119,7 +127,7 @@ _OPTIMIZE_LOOPS = Pipeline(
     "tidy",
     **_TARGET,
     remarks=False,
-    **_given("schedules"),
+    **_given("schedules script"),
 )
 _LOWER_TO_LLVM = Pipeline(
     "lower-plugin-ops",  # It may give any op.
@@ -171,9 +179,10 @@ _CHECK = Pipeline(
 _JIT_OPTIMIZE = Pipeline(
     "assume-facts if facts",
     "allow-fastmath if fastmath",
-    "optimize{versions=false} if optimizes",
-    **_given("entry facts optimizes checked shares_memory fastmath threads remarks schedules"),
-    **_given(_ABILITIES),
+    "optimize if optimizes",
+    **_given("entry facts optimizes checked shares_memory fastmath threads remarks"),
+    **_given(f"schedules script {_ABILITIES}"),
+    versions=False,
 )
 _JIT_LOWER = Pipeline(
     "convert-complex-to-standard",  # It gives math ops.
@@ -190,7 +199,19 @@ _DEALLOCATE = Pipeline(
     private_function_dynamic_ownership=False,
 )
 
+
+def print_schedule(root: Op, **options: Any) -> None:
+    from .schedule.scripts import script_of
+
+    erase_schedule(root)
+    run("optimize", root.clone(), schedules=(schedules := []), **options)
+    root.regions[0].entry.append(script_of(schedules, options))
+
+
+print_schedule.__kwdefaults__ = _OPTIMIZE.options
+
 PASSES = FLAGS | {
+    "print-schedule": Pass(print_schedule, "Add the optimiser's decisions, as a transform script"),
     "buffer-deallocation-pipeline": Pass(_DEALLOCATE, "Free each buffer after its last use"),
     "optimize": Pass(_OPTIMIZE, "Run all of the passes for speed, as the JIT does"),
     "optimize-loops": Pass(_OPTIMIZE_LOOPS, "Plan a schedule for each loop nest, and apply it"),
@@ -213,12 +234,31 @@ _INNER_PIPELINES = {
             "extend-small-integers",
             "optimize",
             "lower-to-llvm",
-            **_given(f"fastmath threads noalias {_ABILITIES}"),
+            **_given(f"fastmath threads noalias script {_ABILITIES}"),
         )
     ),
 }
 STEPS = ChainMap(_INNER_PIPELINES, INNER, PASSES)
 """What a pipeline may name. The inner ones come first, so a plug-in's pass may share a name."""
+
+
+def take_script(module: Op) -> Script | None:
+    """Applies the module's script, if it has one, as far as the decisions for the optimiser."""
+    if not scripts_in(module):
+        return None
+    from .schedule.scripts import Script
+
+    def watch(step: Step, op: Op) -> AbstractContextManager[None]:
+        names.add(step.name.rpartition(".")[2].replace("_", "-"))
+        return nullcontext()
+
+    names: set[str] = set()
+    if has_tensors(module):
+        run("mark-manual-buffers", module)
+    script = Script(module, Runner(STEPS, watch))
+    if "one-shot-bufferize" in names and "ownership-based-buffer-deallocation" not in names:
+        run("bufferize", module, optimizes=False, only_freed=True)  # Or its buffers would leak.
+    return script
 
 
 def run(name: str, root: Op, watch: Watch = unwatched, **options: Any) -> None:

@@ -49,16 +49,10 @@ def parse(program: str | PathLike[str]) -> Op:
 
 
 def _unverified(program: str | PathLike[str]) -> Op:
-    from pathlib import Path
-
     from .ir.location import Source
     from .syntax.parser import parse_source
 
-    if isinstance(program, str) and ("\n" in program or not program.endswith(".mlir")):
-        source = Source(program.removeprefix("\ufeff"))
-    else:
-        source = Source.read(Path(program))
-    return parse_source(source)
+    return parse_source(Source.of(program))
 
 
 @compiling
@@ -85,6 +79,7 @@ def compile(
     threads: int | None = None,
     checked: bool = False,
     fastmath: bool = False,
+    schedule: str | PathLike[str] | Op | None = None,
     externals: Mapping[str, Callable[..., Any]] | None = None,
     libraries: Iterable[str | PathLike[str]] = (),
 ) -> Library:
@@ -96,12 +91,14 @@ def compile(
     `threads` is the most that a call may use: by default MINIMLIR_THREADS, or one for each CPU.
     With `checked`, a fault such as an access out of bounds raises an `Error` that says where it is.
     With `fastmath`, sums over loops may be reordered and fused, and math functions approximated.
+    `schedule` is "auto", "none" or a transform script; by default the program's own, else "auto".
     A function with no body is a callable in `externals`, or is in one of the shared `libraries`.
     """
     from numbers import Integral
     from pathlib import Path
 
     from minimlir.lowering.convert.plugin_ops import lower_plugin_ops
+    from minimlir.lowering.schedule.placement import set_schedule
 
     from .ir import Op, verify
     from .jit.program import Options
@@ -112,6 +109,8 @@ def compile(
         raise ValueError(f"opt_level must be 0, 1, 2 or 3, not {opt_level!r}")
     if threads is not None and not (isinstance(threads, Integral) and int(threads) >= 1):
         raise ValueError(f"threads must be None or an integer of at least 1, not {threads!r}")
+    if isinstance(schedule, str) and schedule.isidentifier() and schedule not in ("auto", "none"):
+        raise ValueError(f"schedule must be 'auto', 'none' or a script, not {schedule!r}")
     if isinstance(libraries, str | PathLike):
         raise TypeError(f"libraries must be a list of paths, not the one path {libraries!r}")
     if not isinstance(program, Op):
@@ -121,6 +120,7 @@ def compile(
         module = program.clone()
     else:
         raise TypeError(f"expected a module, got a '{program.name}' op")
+    set_schedule(module, schedule)
     lower_plugin_ops(module)  # So a process where the library is unpickled needs no plug-in.
     options = Options(int(opt_level), threads and int(threads), bool(checked), bool(fastmath))
     names = [library_name(Path(path)) for path in libraries]

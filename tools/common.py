@@ -102,6 +102,10 @@ def read_source(path: str) -> Source:
     return Source.decode(Path(path).read_bytes(), path)
 
 
+def read_schedule(given: str) -> str | Op:
+    return given if given in ("auto", "none") else read_module(given, False)
+
+
 def read_module(path: str, allow_unregistered: bool = False) -> Op:
     """The verified program in a file."""
     module = parse_source(read_source(path), allow_unregistered=allow_unregistered)

@@ -20,9 +20,10 @@ from minimlir.ir.location import Position, Source
 from minimlir.ir.symbols import defined_functions
 from minimlir.ir.types import ScalarType
 from minimlir.lowering.convert.plugin_ops import lower_plugin_ops
+from minimlir.lowering.schedule.placement import set_schedule
 from minimlir.syntax.parser import parse_source
 
-from .common import CommandLine, program, read_source
+from .common import CommandLine, program, read_schedule, read_source
 
 _DEEPEST_PYTHON_CALL = 12_000  # About 1,500 calls and regions of the program, on an 8 MiB stack.
 _BUILT_IN_LIBRARY = re.compile(r"(lib)?mlir_(c_runner|runner|float16)_utils\b")
@@ -57,6 +58,8 @@ def _command_line() -> CommandLine:
         help="let sums be reordered and fused, and math approximated",
     )
     line.add_argument("--remarks", action="store_true", help="say what was done to each loop nest")
+    help = "auto, none, or a transform script (the program's own, or else auto)"
+    line.add_argument("--schedule", type=read_schedule, metavar="FILE", help=help)
     return line
 
 
@@ -67,6 +70,7 @@ def main() -> int:
     module = parse_source(source, allow_unregistered=flags.allow_unregistered_dialect)
     verify(module)
     require_usual_layout(module)
+    set_schedule(module, flags.schedule)
     lower_plugin_ops(module)
     entry = _find_entry(module, flags.e, source)
     printed = _printed_types(entry, flags.entry_point_result)
@@ -112,7 +116,7 @@ def _compile_and_run(module: Op, entry: Op, printed: Sequence[Type], flags: Name
     compiled = Program(module, options, _load(paths), polls=False)  # A signal ends the process.
     function = Caller(signature, compiled)
     if flags.remarks:  # Code that comes from the disk has none.
-        compiled.optimized(signature, {}, remarks=True)
+        compiled.optimized(signature, {}, schedules=[])
     for number in signal.SIGINT, signal.SIGPIPE:
         signal.signal(number, signal.SIG_DFL)
     # In a pipe or a file, mlir-runner's result overtakes the scalars that are still buffered.

@@ -10,7 +10,9 @@ import sys
 from minimlir.ir import Error, Op
 from minimlir.lowering.emit import emit_llvm_ir
 
-from .common import CommandLine, program, read_module, write_output
+from .common import CommandLine, program, read_module, read_schedule, write_output
+
+_WITH_EMIT = "target", "cpu", "fastmath", "threads", "schedule"
 
 
 def _command_line() -> CommandLine:
@@ -25,6 +27,8 @@ def _command_line() -> CommandLine:
     line.add_argument("--cpu", metavar="NAME", help="its CPU (this one, or a --target's oldest)")
     line.add_switch("--fastmath", "let sums be reordered and fused, and math approximated")
     line.add_switch("--threads", "share out parallel loops over a pool that the code carries")
+    help = "auto, none, or a transform script (the program's own, or else auto)"
+    line.add_argument("--schedule", type=read_schedule, metavar="FILE", help=help)
     line.add_argument("-o", default="-", metavar="FILE", dest="output", help="where to write")
     return line
 
@@ -34,8 +38,8 @@ def main() -> int:
     flags = _command_line().read()
     if flags.mlir_to_llvmir == bool(flags.emit):
         raise Error("name the translation to make: --mlir-to-llvmir or --emit, but not both")
-    if (flags.target or flags.cpu or flags.fastmath or flags.threads) and not flags.emit:
-        raise Error("--target, --cpu, --fastmath and --threads go with --emit")
+    if any(vars(flags)[name] for name in _WITH_EMIT) and not flags.emit:
+        raise Error("--target, --cpu, --fastmath, --threads and --schedule go with --emit")
     if flags.emit == "obj" and _is_terminal(flags.output):
         raise Error("an object file is binary, and is not written to a terminal; use -o FILE")
     module = read_module(flags.file, flags.allow_unregistered_dialect)
@@ -57,9 +61,13 @@ def _compile(module: Op, flags: argparse.Namespace) -> str | bytes:
     from minimlir.jit.ahead import avoid_c_library_names, compile_ahead
     from minimlir.jit.header import c_header
     from minimlir.jit.targets import Target
+    from minimlir.lowering.pipelines import take_script
+    from minimlir.lowering.schedule.placement import set_schedule
 
     target = Target(flags.target, flags.cpu)
+    set_schedule(module, flags.schedule)
     if flags.emit != "header":
         return compile_ahead(module, target, flags.emit, flags.fastmath, flags.threads)
+    take_script(module)  # It may change the functions' types.
     avoid_c_library_names(module)
     return c_header(module)

@@ -207,7 +207,7 @@ class ApplyDCE(InPlace, name="transform.apply_dce"):
 
 
 class ApplyLICM(InPlace, name="transform.apply_licm"):
-    """Moves unchanging work out of a loop."""
+    """Moves unchanging work out of a loop, and out of the loops in the target."""
 
     syntax = ApplyCSE.syntax
 

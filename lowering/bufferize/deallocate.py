@@ -29,9 +29,10 @@ _MANUAL = "minimlir.manual"
 """The positions of an op's results, or of a return's operands, that are left to the program."""
 
 
-def mark_manual_buffers(root: Op) -> None:
+def mark_manual_buffers(root: Op, *, only_freed: bool = False) -> None:
     """Marks the memrefs that exist before bufferization as the program's own to free."""
-    for op in root.walk():
+    freed = [each.operands[0].op for each in root.find(memref.Dealloc)]
+    for op in filter(None, freed) if only_freed else root.walk():
         values = op.operands if isinstance(op, func.Return) else op.results
         positions = tuple(n for n, value in enumerate(values) if is_buffer(value))
         if positions and (isinstance(op, func.Return) or allocated_by(op)):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable
+from typing import TYPE_CHECKING
 
 from minimlir.dialects import func
 from minimlir.ir import Op
@@ -16,28 +17,51 @@ from minimlir.lowering.schedule.steps import Step
 from .planners import Plan, fusion, mapping, order, shape, tiling
 from .target import Target, takes_target
 
+if TYPE_CHECKING:
+    from minimlir.lowering.schedule.decisions import Decisions
+
 
 @takes_target
 def fuse_loops(
-    root: Op, target: Target, *, remarks: bool = False, schedules: list[Schedule] | None = None
+    root: Op,
+    target: Target,
+    *,
+    remarks: bool = False,
+    schedules: list[Schedule] | None = None,
+    script: Decisions | None = None,
 ) -> None:
     for function in _functions(root):
-        record = _record(schedules, function, None)
+        place, record = (_name(function), None), _record(schedules, function, None, function.loc)
         with merging_remarks():
             scheduler = Scheduler(function, record=record, remark=_remarker(function, remarks))
-            fusion.fuse_neighbours(scheduler, target)
+            if script is None:
+                fusion.fuse_neighbours(scheduler, target)
+            elif place in script:
+                script.apply(place, scheduler)
 
 
 @takes_target
 def schedule_loops(
-    root: Op, target: Target, *, remarks: bool = False, schedules: list[Schedule] | None = None
+    root: Op,
+    target: Target,
+    *,
+    remarks: bool = False,
+    schedules: list[Schedule] | None = None,
+    script: Decisions | None = None,
 ) -> None:
     for function in _functions(root):
         for number, nest in enumerate(schedulable_nests(function)):
-            record = _record(schedules, function, number)
+            if script and (_name(function), number) not in script:
+                continue
+            record = _record(schedules, function, number, nest.loc)
             remark = _remarker(function, remarks, nest.loc)
             with merging_remarks(), scheduling(nest, record=record, remark=remark) as scheduler:
-                schedule_nest(scheduler, target)
+                if script:
+                    script.apply((_name(function), number), scheduler)
+                else:
+                    schedule_nest(scheduler, target)
+    if script:
+        script.require_followed([*map(_name, _functions(root))])
 
 
 def schedule_nest(s: Scheduler, target: Target) -> None:
@@ -76,10 +100,16 @@ def _functions(root: Op) -> list[Op]:
     return [*root.find(func.Func)] or [root]
 
 
-def _record(schedules: list[Schedule] | None, function: Op, nest: int | None) -> list[Step] | None:
+def _name(function: Op) -> str:
+    return str(function.props.get("sym_name", ""))
+
+
+def _record(
+    schedules: list[Schedule] | None, function: Op, nest: int | None, at: Location
+) -> list[Step] | None:
     if schedules is None:
         return None
-    schedules.append(Schedule(function.props.get("sym_name", ""), nest, []))
+    schedules.append(Schedule(_name(function), nest, [], at))
     return schedules[-1].steps
 
 
@@ -92,8 +122,4 @@ def _remarker(
         outermost = [op, *(outer for outer in op.ancestors() if outer.traits & LOOP)][-1]
         report(Diagnostic("remark", at or outermost.loc, text))
 
-    return (
-        remark
-        if is_wanted and not function.props.get("sym_name", "").endswith(".general")
-        else None
-    )
+    return remark if is_wanted and not _name(function).endswith(".general") else None

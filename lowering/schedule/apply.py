@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from itertools import chain, count, groupby
@@ -10,13 +11,13 @@ from typing import Any, NamedTuple, TypeGuard
 from minimlir.dialects import memref, scf
 from minimlir.ir import Block, Op
 from minimlir.ir.interfaces import Loop
+from minimlir.ir.location import Location
 from minimlir.lowering.analysis.dependence import carried_by
 from minimlir.lowering.analysis.nest_summary import NestSummary
 from minimlir.lowering.analysis.nests import all_loops, name_of, outermost
 from minimlir.lowering.builders.loops import as_for_loops
 from minimlir.lowering.loops.transforms.legality import Forbidden
 from minimlir.lowering.loops.transforms.mapping import map_loops
-from minimlir.lowering.loops.transforms.vectorize import Vectorization
 from minimlir.rewrite import Rewriter
 
 from .steps import CLEANUPS, TRANSFORMATIONS, Handle, Step
@@ -29,6 +30,7 @@ class Schedule(NamedTuple):
     nest: int | None
     """Which of the function's `schedulable_nests` the steps work on; None for the whole."""
     steps: list[Step]
+    loc: Location
 
     def __str__(self) -> str:
         return "\n".join(map(str, self.steps))
@@ -41,15 +43,6 @@ def schedulable_nests(root: Op) -> list[Op]:
 
 def _is_plain_parallel(op: Op) -> TypeGuard[scf.Parallel | scf.Forall]:
     return isinstance(op, _PARALLEL) and not op.results
-
-
-def apply_schedule(steps: Sequence[Step], target: Op) -> None:
-    """Apply a recorded schedule to its function, or to its nest."""
-    if target.name == "func.func":
-        Scheduler(target).apply(steps)
-    else:
-        with scheduling(target) as scheduler:
-            scheduler.apply(steps)
 
 
 @contextmanager
@@ -99,14 +92,16 @@ class Scheduler:
         if isinstance(operand, Op):
             return operand
         if operand not in self._ops:
-            found = self._of_kind(operand.kind)
-            if not 0 <= operand.position < len(found):
-                raise self.scope.error(f"has no '{operand.kind}' for the handle {operand}")
-            self._ops[operand] = found[operand.position]
+            raise ValueError(f"no step has given the handle {operand}")
         return self._ops[operand]
 
-    def _of_kind(self, kind: str) -> list[Op]:
+    def of_kind(self, kind: str) -> list[Op]:
         return [op for op in self.scope.walk() if op.name == kind]
+
+    def forget(self, changed: Iterable[Op] = ()) -> None:
+        """Drops what was known of the nest, after a change to these ops or to others."""
+        self._parallel.difference_update(changed)
+        self.summary = NestSummary(self._parallel)
 
     def remark(self, op: Op, text: str) -> None:
         if self._remark:
@@ -114,8 +109,8 @@ class Scheduler:
 
     def apply(self, steps: Sequence[Step]) -> None:
         """A step that is `Forbidden` changes nothing, and those after it are not applied."""
-        for is_mapping, run in groupby(steps, _is_mapping):
-            for group in [[*run]] if is_mapping else ([step] for step in run):
+        for are_mappings, run in groupby(steps, lambda step: is_mapping(step.name)):
+            for group in [[*run]] if are_mappings else ([step] for step in run):
                 self._apply(group)
 
     def attempt(self, steps: Sequence[Step]) -> bool:
@@ -131,19 +126,16 @@ class Scheduler:
         handles = self._with_handles(operands) if self._record is not None else {}
         remarks = [*map(_remark, group, operands)] if self._remark else []
         step = group[0]
-        if _is_mapping(step):
+        if is_mapping(step.name):
             self._map(group, operands)
         elif step.name in CLEANUPS:
             CLEANUPS[step.name](self.scope)
         else:
-            function = TRANSFORMATIONS[step.name].function
-            assert function
-            made = function(*operands[0], **step.options)
-            for handle, op in zip(step.results, made if step.results else (), strict=False):
+            made = TRANSFORMATIONS[step.name].function(*operands[0], **step.options)
+            for handle, op in zip(step.results, made or () if step.results else (), strict=False):
                 self._ops[handle], handles[op] = op, handle
-            if step.name not in _KEEP_INDEPENDENCE:
-                self._parallel.difference_update(operands[0])
-        self.summary, self.is_tidy = NestSummary(self._parallel), step.name in CLEANUPS
+        self.forget(() if is_mapping(step.name) or step.name in _KEEP_INDEPENDENCE else operands[0])
+        self.is_tidy = step.name in CLEANUPS
         if self._record is not None:
             self._handles = handles
             for each, ops in zip(group, operands, strict=True):
@@ -152,13 +144,11 @@ class Scheduler:
             self.remark(op, text)
 
     def _map(self, group: list[Step], operands: list[list[Any]]) -> None:
-        steps = [*zip(group, operands, strict=True)]
-        map_loops(
-            {ops[0]: Vectorization(**s.options) for s, ops in steps if s.name == "vectorize"},
-            {ops[0]: s.options["copies"] for s, ops in steps if s.name == "interleave"},
-            [ops for s, ops in steps if s.name == "parallelize"],
-            self.summary,
-        )
+        asked: dict[str, dict[Any, Any]] = defaultdict(dict)
+        for step, ops in zip(group, operands, strict=True):
+            asked[step.name][ops[0]] = TRANSFORMATIONS[step.name].function(*ops, **step.options)
+        parallel = [*asked["parallelize"].values()]
+        map_loops(asked["vectorize"], asked["interleave"], parallel, self.summary)
 
     def _with_handles(self, operands: list[list[Op]]) -> dict[Op, Handle]:
         """The handles so far, and new ones for these ops, by where they stand now."""
@@ -167,15 +157,15 @@ class Scheduler:
             if op not in handles:
                 name, taken = _name(op), {each.name for each in handles.values()}
                 name = next(x for n in count() if (x := f"{name}.{n}" if n else name) not in taken)
-                handles[op] = Handle(name, op.name, self._of_kind(op.name).index(op))
+                handles[op] = Handle(name, op.name, self.of_kind(op.name).index(op))
         return handles
 
 
 _KEEP_INDEPENDENCE = ("normalize", "if_convert", "promote", "hoist_assertions")
 
 
-def _is_mapping(step: Step) -> bool:
-    return step.name not in CLEANUPS and TRANSFORMATIONS[step.name].function is None
+def is_mapping(step: str) -> bool:
+    return step in ("vectorize", "interleave", "parallelize")
 
 
 def _name(op: Op) -> str:

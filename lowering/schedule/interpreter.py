@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from typing import Any, TypeVar
 
 from minimlir.dialects.transform.base import Query, Transform, op_name_of
@@ -12,9 +12,12 @@ from minimlir.ir import Block, Extent, IntegerAttr, Invalid, LocatedError, Mixed
 from minimlir.ir.diagnostics import count
 from minimlir.ir.traits import ISOLATED
 from minimlir.ir.types import INDEX
+from minimlir.lowering.cleanup.tidy import function_of
 from minimlir.lowering.loops.transforms.legality import Forbidden
 from minimlir.rewrite import Patterns
 from minimlir.rewrite.passes import PipelineError, Runner, Step
+
+from .apply import Scheduler
 
 Payload = list[Any]
 """The ops of a handle, or the attributes of a parameter."""
@@ -79,6 +82,10 @@ class Interpreter:
         self.root, self.runner, self.sequences = root, runner, sequences
         self.turn = 0
         """Which of its targets the op in hand is being applied to."""
+        self.scheduler: Scheduler | None = None
+        """Of the nest that the steps in hand are for, inside `transform.minimlir.optimize`."""
+        self.deferred: list[Any] | None = None
+        """If it is a list, `transform.minimlir.optimize` is put there for the caller to run."""
         self._payloads: dict[Value, Payload] = {}
         self._consumers: dict[Value, Op] = {}
 
@@ -168,19 +175,24 @@ class Interpreter:
         targets = self[op.target]
         gone = {inner for target in targets for inner in target.walk()} if op.consumes else ()
         invalid = [h for h, payload in self._payloads.items() if any(x in gone for x in payload)]
-        step = Step(op.name, MEANINGS[type(op)], {}, op.name, op.loc)
-        with self.runner.watch(step, self.root), self._tracking(targets):
+        with self.watching(op), self._tracking(targets):
             payloads = MEANINGS[type(op)](op, self)
+        if self.scheduler:
+            self.scheduler.forget(gone)
         for handle in (*invalid, op.target) if op.consumes else ():
             self._consumers.setdefault(handle, op)
         return payloads
 
+    def watching(self, op: Op) -> AbstractContextManager[object]:
+        """The context in which a step changes the payload, so that tools see it as a pass."""
+        return self.runner.watch(Step(op.name, MEANINGS[type(op)], {}, op.name, op.loc), self.root)
+
     @contextmanager
     def _tracking(self, targets: Sequence[Op]) -> Iterator[None]:
         """Moves handles from erased ops to the new ops that have their names and locations."""
-        scopes = {
-            next((o for o in (op, *op.ancestors()) if o.traits & ISOLATED), op) for op in targets
-        }
+        scopes = {op if op.traits & ISOLATED else function_of(op) for op in targets}
+        if self.scheduler:
+            scopes = {self.scheduler.scope}
         before = dict.fromkeys(op for scope in scopes for op in scope.walk())
         yield
         new: dict[tuple[str, object], list[Op]] = {}

@@ -1,42 +1,27 @@
-"""`--transform-interpreter`, and the passes that load and erase scripts."""
+"""`--transform-interpreter`, and the passes that load and write scripts."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
-from minimlir.dialects.builtin import Module
-from minimlir.dialects.transform.control import NamedSequence
-from minimlir.ir import LocatedError, Op, StringAttr, verify
+from minimlir.dialects.transform.base import ANY_OP
+from minimlir.dialects.transform.control import NamedSequence, Yield
+from minimlir.ir import Builder, FunctionType, LocatedError, Op, StringAttr, verify
 from minimlir.ir.attributes import spell_symbol
 from minimlir.ir.diagnostics import suggestion
 from minimlir.ir.location import Source
-from minimlir.rewrite.passes import Runner
+from minimlir.ir.symbols import defined_functions
+from minimlir.rewrite.passes import Runner, make_step
 from minimlir.syntax.parser import parse_source
 
+from .apply import Schedule
+from .decisions import Decisions, write
 from .interpreter import Interpreter
 from .ops import core, layout, loops, tiling, vectors  # noqa: F401 (they register their ops)
-
-MAIN = "__transform_main"
-
-
-def scripts_in(root: Op) -> list[Op]:
-    """The outermost transform ops in a module, and in the modules that it holds."""
-    return [
-        script
-        for op in root.children()
-        if isinstance(op, Module) or op.name.startswith("transform.")
-        for script in (scripts_in(op) if isinstance(op, Module) else [op])
-    ]
-
-
-def erase_schedule(root: Op) -> None:
-    for script in scripts_in(root):
-        module = script.parent
-        script.erase()
-        if module and module is not root and not any(module.children()):
-            module.erase()
+from .placement import MAIN, detach, holding, scripts_in
 
 
 def preload_library(root: Op, *, transform_library_paths: str = "") -> None:
@@ -44,7 +29,7 @@ def preload_library(root: Op, *, transform_library_paths: str = "") -> None:
     library = vars(root).setdefault("transform_library", [])
     for path in map(Path, filter(None, transform_library_paths.split(","))):
         for file in sorted(path.glob("*.mlir")) if path.is_dir() else [path]:
-            verify(module := parse_source(Source.read(file)))
+            verify(module := parse_source(Source.of(file)))
             library += scripts_in(module)
 
 
@@ -57,20 +42,7 @@ def interpret(
     debug_bind_trailing_args: str = "",
     disable_expensive_checks: bool = False,  # They are cheap here, so they stay on.
 ) -> None:
-    scripts, payload = scripts_in(root), root
-    known = [op for op in (*scripts, *vars(root).get("transform_library", ())) if op.regions]
-    homes = {op: op.parent for op in known}
-
-    def find(user: Op, name: str) -> Op:
-        """The definition in the user's own module, or else the first."""
-        defined = [op for op in known if isinstance(op, NamedSequence) and not op.body.is_empty]
-        callers = [op for op in (user, *user.ancestors()) if op in homes]
-        found = [op for op in defined if op.sym_name == name]
-        if not found:
-            hint = suggestion(name, [op.sym_name for op in defined])
-            raise LocatedError(user.loc, f"no named sequence {spell_symbol(name)} is defined{hint}")
-        return next((op for op in found if callers and homes[op] is homes[callers[0]]), found[0])
-
+    payload, run = root, Interpreter(root, runner, _sequences(root))
     if debug_payload_root_tag:
         tag = StringAttr(debug_payload_root_tag)
         tagged = [op for op in root.walk() if op.attrs.get("transform.target_tag") is tag]
@@ -79,9 +51,64 @@ def interpret(
         (payload,) = tagged
     names = filter(None, debug_bind_trailing_args.split(","))
     trailing = [[op for op in payload.walk_inside_out() if op.name == name] for name in names]
-    entry = find(root, entry_point).regions[0].entry
-    with _set_aside(scripts):
-        Interpreter(root, runner, find).run(entry, [[payload], *trailing])
+    entry = run.sequences(root, entry_point).regions[0].entry
+    with _set_aside(scripts_in(root)):
+        run.run(entry, [[payload], *trailing])
+
+
+def _sequences(root: Op) -> Callable[[Op, str], Op]:
+    """What finds a named sequence: in the module of the op that uses it, or else anywhere."""
+    known = (*scripts_in(root), *vars(root).get("transform_library", ()))
+    homes = {
+        op: op.parent for op in known if isinstance(op, NamedSequence) and not op.body.is_empty
+    }
+
+    def find(user: Op, name: str) -> Op:
+        if not (found := [op for op in homes if op.sym_name == name]):
+            hint = suggestion(name, [op.sym_name for op in homes])
+            raise LocatedError(user.loc, f"no named sequence {spell_symbol(name)} is defined{hint}")
+        caller = user.enclosing(NamedSequence)
+        return next((op for op in found if caller and homes[op] is homes[caller]), found[0])
+
+    return find
+
+
+class Script:
+    """A compiled program's script. Its last step may be decisions, which wait for the optimiser."""
+
+    def __init__(self, module: Op, runner: Runner) -> None:
+        """Takes the script out of the module, and applies its other steps."""
+        self._runner, self._sequences = runner, _sequences(module)
+        entry = self._sequences(module, MAIN).regions[0].entry
+        self.text = str(holding(op.clone() for op in scripts_in(module)))
+        run = Interpreter(module, runner, self._sequences)
+        run.deferred = []
+        for script in scripts_in(module):
+            detach(script)
+        run.run(entry, [[module]])
+        verify(module)
+        self._last = run.deferred.pop() if run.deferred else None
+        text = self._last.options if self._last else "fuse-tensors=false"
+        stated = make_step("optimize", text, runner.passes).options
+        self.fuse_tensors: bool = stated.get("fuse_tensors", True)
+        self.versions: bool = bool(self._last) and stated.get("versions", True)
+        """Whether it counts on a test at each function's entry, in place of a caller's facts."""
+        self.fastmath: bool = stated.get("fastmath", False)
+        self._functions = [*defined_functions(module)]
+
+    def decisions(self, part: Op) -> Decisions:
+        """For one run of the optimiser on this part of the module."""
+        present = defined_functions(part)
+        absent = (name for name in self._functions if name not in present)
+        return Decisions(self._last, Interpreter(part, self._runner, self._sequences), absent)
+
+
+def script_of(schedules: Iterable[Schedule], options: Mapping[str, Any]) -> Op:
+    """A module whose script makes these decisions again."""
+    module = holding([main := NamedSequence(MAIN, FunctionType((ANY_OP,), ()))])
+    b = Builder()
+    b.build_block(main.body, [ANY_OP], lambda root: write(b, root, schedules, options), Yield)
+    return module
 
 
 @contextmanager

@@ -6,6 +6,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
+from minimlir.dialects import memref
 from minimlir.dialects.scf import For
 from minimlir.ir import Op
 from minimlir.ir.diagnostics import listed
@@ -24,11 +25,12 @@ from minimlir.lowering.loops.transforms import (
     untiling,
     wavefront,
 )
+from minimlir.lowering.loops.transforms.vectorize import Vectorization
 
 
 @dataclass(eq=False)
 class Handle:
-    """Stands for an op: one that an earlier step gives, or else one that is found by its place."""
+    """Stands for an op: one that an earlier step gives, or else one that is known by its place."""
 
     name: str
     kind: str = ""
@@ -54,10 +56,13 @@ class Step(NamedTuple):
 
 
 class Transformation(NamedTuple):
-    function: Callable[..., Any] | None
+    function: Callable[..., Any]
     """Takes the operands and the options. It gives the new loops, if there are any."""
     remark: str = ""
     """A format of the operands' names, of `all` of them, and of the options."""
+    first: type[Op] = For
+    others: type[Op] = For
+    """What its operands are."""
 
 
 def _permute(*order: For) -> None:
@@ -71,13 +76,13 @@ CLEANUPS: dict[str, Callable[[Op], None]] = {
 """These steps have no operands, and work on the whole scope."""
 TRANSFORMATIONS = {
     "fuse": Transformation(fusion.fuse, "fused loops over {0}"),
-    "shrink": Transformation(temporaries.shrink_fully, "shrank {0}"),
+    "shrink": Transformation(temporaries.shrink_fully, "shrank {0}", memref.Allocation),
     "coalesce": Transformation(coalescing.coalesce, "coalesced {0} and {1}"),
     "untile": Transformation(untiling.untile, "undid the tiling of {1}"),
     "normalize": Transformation(ranges.normalize),
     "if_convert": Transformation(if_convert),
     "unroll": Transformation(unrolling.unroll, "unrolled the loop over {0}"),
-    "distribute": Transformation(fusion.distribute, "distributed the loop over {0}"),
+    "distribute": Transformation(fusion.distribute, "distributed the loop over {0}", others=Op),
     "permute": Transformation(_permute, "interchanged loops to the order {all}"),
     "isolate": Transformation(ranges.isolate, "split the loop over {0} around one iteration"),
     "tile_time": Transformation(wavefront.tile_time, "skewed, for {steps} values of {0} in flight"),
@@ -89,11 +94,17 @@ TRANSFORMATIONS = {
     ),
     "block": Transformation(blocking.block_reduction, "cut the sum into blocks of {depth}"),
     "pack": Transformation(
-        lambda load, before, *loops: packing.pack(load, loops, before), "packed {0}"
+        lambda load, before, *loops: packing.pack(load, loops, before), "packed {0}", memref.Load
     ),
     "jam": Transformation(unrolling.jam, "unrolled and jammed {factor} iterations over {0}"),
-    # These map loops to the hardware. A run of them is applied as one, by `map_loops`.
-    "vectorize": Transformation(None, "vectorised the loop over {0} by {lanes}"),
-    "interleave": Transformation(None, "interleaved {copies} iterations over {0}"),
-    "parallelize": Transformation(None, "runs {all} on several threads when there is enough work"),
+    # These map loops to the hardware. They give requests, and `map_loops` meets a run of them.
+    "vectorize": Transformation(
+        lambda _, **how: Vectorization(**how), "vectorised the loop over {0} by {lanes}"
+    ),
+    "interleave": Transformation(
+        lambda _, copies: copies, "interleaved {copies} iterations over {0}"
+    ),
+    "parallelize": Transformation(
+        lambda *loops: loops, "runs {all} on several threads when there is enough work"
+    ),
 }

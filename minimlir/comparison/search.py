@@ -23,6 +23,7 @@ from minimlir.ir import Error, Op, SymbolTable, Type
 from minimlir.ir.attributes import spell_symbol
 from minimlir.ir.types import AnyMemRefType, AnyTensorType
 from minimlir.lowering.convert.plugin_ops import lower_plugin_ops
+from minimlir.lowering.schedule.placement import erase_schedule
 
 from .arguments import (
     BOUNDARY,
@@ -93,6 +94,7 @@ def _pairs(before: Op, after: Op, only: str | None) -> Iterator[tuple[Subject, S
     """Each public function with its new version, or with the reason why it has none."""
     before, after = before.clone(), after.clone()
     for module in before, after:
+        erase_schedule(module)  # A script is no part of what a program does.
         lower_plugin_ops(module, partial=True)
     pending = [(before, after)]
     for modules in pending:

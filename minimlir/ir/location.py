@@ -5,13 +5,11 @@ from __future__ import annotations
 import re
 from bisect import bisect_right
 from functools import cached_property
-from typing import TYPE_CHECKING, ClassVar, NamedTuple
+from os import PathLike
+from typing import ClassVar, NamedTuple
 
 from .interned import Attribute, Show
 from .strings import quote
-
-if TYPE_CHECKING:
-    from pathlib import Path
 
 
 class Source:
@@ -26,9 +24,15 @@ class Source:
         return cls(data.decode("utf-8-sig", "surrogateescape"), name)
 
     @classmethod
-    def read(cls, path: Path) -> Source:
+    def of(cls, given: str | PathLike[str]) -> Source:
+        """Text or a file. A string is text, unless it is one line that ends in `.mlir`."""
+        from pathlib import Path
+
         from .diagnostics import Error
 
+        if isinstance(given, str) and ("\n" in given or not given.endswith(".mlir")):
+            return cls(given.removeprefix("\ufeff"))
+        path = Path(given)
         try:
             return cls.decode(path.read_bytes(), str(path))
         except OSError as error:

@@ -86,10 +86,12 @@ def compile_ahead(
     if threads and not is_linux:
         raise Error(f"--threads needs a target that runs Linux, not {target.machine.triple}")
     lower_plugin_ops(module)
+    script = pipelines.take_script(module)
     avoid_c_library_names(module)
     abilities = target.abilities()
     if pipelines.has_tensors(module):
-        pipelines.run("bufferize", module, **abilities._asdict())
+        fuses = not script or script.fuse_tensors
+        pipelines.run("bufferize", module, fuse_tensors=fuses, **abilities._asdict())
     names = c_names(module)
     wrappers = {function: names[function.sym_name] for function in entry_points(module)}
     for function in wrappers:
@@ -101,6 +103,8 @@ def compile_ahead(
             message = f"{spell_symbol(name)} must be compiled from MLIR too: {reason}"
             report(Diagnostic("warning", op.loc, message))
     options = {"fastmath": fastmath, "threads": threads, **abilities._asdict()}
+    if script:
+        options |= {"script": script.decisions(module), "fastmath": fastmath or script.fastmath}
     pipelines.run("emit", module, noalias=not _frees_noalias_argument(module), **options)
     symbols = SymbolTable(module)
     defined = (name for name, op in symbols.items() if is_public(op) and not is_declaration(op))

@@ -10,7 +10,6 @@ from typing import Any, Self
 from minimlir.guard import compiling
 from minimlir.ir import Error, LocatedError, Op
 from minimlir.ir.diagnostics import listed, suggestion
-from minimlir.ir.symbols import defined_functions
 
 from .boundary.signature import Signature
 from .c_abi import is_public
@@ -66,15 +65,15 @@ class Library(_CopiedAsItself):
         """`recipe` is pickled in its place."""
         self.__recipe = recipe
         module = module.clone() if externals else module
-        self.__defined = defined_functions(module)
+        symbols: list[Symbols] = [define_externals(module, externals)]
+        symbols += map(load_library, paths)
+        self.__program = Program(module, options, symbols)
+        self.__defined = self.__program.functions
         self.__signatures: dict[str, Signature] = {}
         for name in self:
             # Others may call a function that Python cannot. It is an error only to ask for it.
             with suppress(LocatedError):
                 self.__signatures[name] = Signature(self.__defined[name])
-        symbols: list[Symbols] = [define_externals(module, externals)]
-        symbols += map(load_library, paths)
-        self.__program = Program(module, options, symbols)
         self.__program.check([*self.__signatures])
         self.__functions: dict[str, Function] = {}
         self.__doc__ = "\n".join([f"{Library.__doc__}\n", *map(str, self.__signatures.values())])

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import NamedTuple, NoReturn
+from typing import Any, NamedTuple, NoReturn
 
 from minimlir.dialects import llvm, memref
 from minimlir.guard import compiling
@@ -79,6 +79,8 @@ class Inspection:
     assembly: str = field(repr=False)
     remarks: tuple[str, ...]
     """Why each tensor was copied; what was done to each loop nest, or what prevented it."""
+    schedule: str = field(repr=False)
+    """The decisions as a transform script, which `compile` takes as its `schedule`."""
 
 
 class Program:
@@ -93,9 +95,13 @@ class Program:
         """Without `polls`, Python's signal handlers wait for a call to end."""
         self._key, self._polls = (fingerprint(module), options, polls), polls
         self._tensor_remarks: list[Diagnostic] = []
-        module = module.clone()
+        given, module = module, module.clone()
         if not options.checked:
-            pipelines.run("insert-guards", module)
+            pipelines.run("insert-guards", module)  # While ops still work on whole arrays.
+        self._script = script = pipelines.take_script(module)
+        self.functions = defined_functions(module.clone() if script else given)
+        """With the types that their callers see, which a script may have changed."""
+        self.specializes = options.optimizes and not (script and script.versions)
         if pipelines.has_tensors(module):
             with reporting_to(self._tensor_remarks.append):
                 pipelines.run(
@@ -103,6 +109,7 @@ class Program:
                     module,
                     optimizes=options.optimizes and not options.checked,
                     checked=options.checked,
+                    fuse_tensors=not script or script.fuse_tensors,
                     remarks=True,
                     **abilities_of(host())._asdict(),
                 )
@@ -161,9 +168,13 @@ class Program:
         )
 
     def optimized(
-        self, signature: Signature, facts: Mapping[int, Facts], remarks: bool = False
+        self, signature: Signature, facts: Mapping[int, Facts], schedules: list[Any] | None = None
     ) -> Op:
-        """Extract the function with all that it uses, and optimise it for these facts."""
+        """Extract the function with all that it uses, and optimise it for these facts.
+
+        Given a list for the `schedules`, it fills that, and reports remarks too.
+        """
+        remarks, script = schedules is not None, self._script
         part = self._compiled_graph.extract(signature.name)
         places = {op.loc for op in part.walk()} if remarks else ()
         for remark in self._tensor_remarks:
@@ -173,13 +184,16 @@ class Program:
             "jit-optimize",
             part,
             entry=signature.name,
-            facts=facts if self.options.optimizes else {},
+            facts=facts if self.specializes else {},
             optimizes=self.options.optimizes,
             checked=self.options.checked,
             shares_memory=self._shares_memory(signature),
-            fastmath=self.options.fastmath,
+            fastmath=self.options.fastmath or bool(script and script.fastmath),
             threads=self.options.threads != 1,
             remarks=remarks,
+            schedules=schedules,
+            script=script and script.decisions(part),
+            versions=bool(script and script.versions),
             **abilities_of(host())._asdict(),
         )
         return part
@@ -187,13 +201,17 @@ class Program:
     @compiling
     def inspect(self, signature: Signature, facts: Mapping[int, Facts]) -> Inspection:
         """Compile a variant, and keep its text at each stage."""
+        from minimlir.lowering.schedule.scripts import script_of  # Only this needs the dialect.
+
         remarks: list[Diagnostic] = []
         with reporting_to(remarks.append):
-            part = self.optimized(signature, facts, remarks=True)
+            part = self.optimized(signature, facts, schedules := [])
         as_assertions(shown := part.clone())
         mlir = str(shown)
         texts = listings(self._lower(part, signature)[0], self.options.opt_level)
-        return Inspection(mlir, *texts, tuple(map(str, remarks)))
+        options = {"versions": False} | ({"fastmath": True} if self.options.fastmath else {})
+        schedule = self._script.text if self._script else str(script_of(schedules, options))
+        return Inspection(mlir, *texts, tuple(map(str, remarks)), schedule)
 
     def _lower(self, part: Op, signature: Signature) -> tuple[LLVMModules, list[Fault]]:
         function, found = SymbolTable(part)[signature.name], list[Fault]()

@@ -54,7 +54,7 @@ class Variants:
             for position, slot in enumerate(signature.arguments)
             if isinstance(slot, ArraySlot)
         }
-        self.specializes = program.options.optimizes and bool(self.arrays)
+        self.specializes = program.specializes and bool(self.arrays)
         self.compiled: dict[Key, Kernel] = {}
         self.is_self_contained = self.specializes and reaches_only_arguments(
             self.summary, program.graph.reached_from([signature.name])

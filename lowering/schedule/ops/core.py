@@ -188,10 +188,8 @@ def apply_dce(op: Op, target: Op, run: Interpreter) -> None:
 
 
 @for_each_target(control.ApplyLICM)
-def apply_licm(op: Op, loop: Op, run: Interpreter) -> None:
-    if not loop.traits & LOOP:
-        raise Declined(op, f"does not apply to '{loop.name}'").note(loop.loc, "this is the target")
-    hoist_invariants(loop)
+def apply_licm(op: Op, target: Op, run: Interpreter) -> None:
+    hoist_invariants(target)
 
 
 @for_each_target(patterns.ApplyPatterns)
@@ -200,7 +198,8 @@ def apply_patterns(op: patterns.ApplyPatterns, target: Op, run: Interpreter) -> 
     for each in op.children():
         given = PATTERN_SETS[each.name]
         rules += given if isinstance(given, Patterns) else given(each)
-    apply_greedily(target, rules, max_iterations=op.max_iterations if op.max_iterations > 0 else 50)
+    most = op.max_iterations if op.max_iterations > 0 else 10
+    apply_greedily(target, rules, top_down=True, max_iterations=most, region_simplify="normal")
     if op.apply_cse and not cse(target):
         apply_patterns(op, target, run)
 

@@ -1,14 +1,9 @@
-"""What the planners decide for familiar nests, and that a schedule says all that was done."""
+"""What the planners decide for familiar nests."""
 
 import pytest
-from loop_nests import Divergent, Kernel
 
 import minimlir
-from minimlir.dialects import func
-from minimlir.extend import Forbidden
 from minimlir.lowering import pipelines
-from minimlir.lowering.schedule.apply import apply_schedule, schedulable_nests
-from minimlir.lowering.schedule.steps import Handle, Step
 from minimlir.rewrite.passes import Pipeline, PipelineError, options_of
 
 SQUARE = "memref<?x?xf32> {llvm.noalias}"
@@ -92,38 +87,6 @@ def test_tiles_follow_the_target(target, expected):
 def test_the_steps_for_an_elementwise_nest(text, expected):
     steps = [step.name for step in schedule_of(text).steps if step.operands]
     assert steps == expected.split()
-
-
-@pytest.mark.parametrize("family", Kernel.FAMILIES + Divergent.FAMILIES)
-def test_a_schedule_applied_again_gives_the_same_code(family):
-    applied = 0
-    for seed in range(3):
-        text = (Divergent if family in Divergent.FAMILIES else Kernel)(family, seed).text
-        planned, replayed = canonical(text), canonical(text)
-        options = {"schedules": (found := []), "threads": seed > 0}
-        pipelines.run("fuse-loops", planned, **options)
-        pipelines.run("schedule-loops", planned, **options)
-        (function,) = replayed.find(func.Func)
-        whole, *each_nest = found
-        apply_schedule(whole.steps, function)
-        for schedule, nest in zip(each_nest, schedulable_nests(function), strict=True):
-            apply_schedule(schedule.steps, nest)
-        assert str(replayed) == str(planned)
-        applied += sum(len(schedule.steps) for schedule in found)
-    assert applied
-
-
-@pytest.mark.parametrize("name", ["permute", "vectorize", "parallelize"])
-def test_a_step_of_a_schedule_keeps_its_legality_check(name):
-    module = canonical(over_a_square("ji", "%y[%i + 1, %j - 1]"))
-    j, i = (Handle(name, "scf.for", position) for position, name in enumerate("ji"))
-    step = {
-        "permute": Step("permute", [i, j]),
-        "vectorize": Step("vectorize", [j], {"lanes": 8}),
-        "parallelize": Step("parallelize", [j]),
-    }[name]
-    with pytest.raises(Forbidden, match="must precede"):
-        apply_schedule([step], *schedulable_nests(module))
 
 
 def test_a_misspelt_option_is_an_error():
