@@ -216,6 +216,9 @@ PASSES = FLAGS | {
     "optimize": Pass(_OPTIMIZE, "Run all of the passes for speed, as the JIT does"),
     "optimize-loops": Pass(_OPTIMIZE_LOOPS, "Plan a schedule for each loop nest, and apply it"),
     "lower-to-llvm": Pass(_LOWER_TO_LLVM, "Run the whole way down to the llvm dialect"),
+    "test-lower-to-llvm": Pass(
+        Pipeline("lower-to-llvm", reassociate_fp_reductions=False), "MLIR's name for lower-to-llvm"
+    ),
 }
 """What a user may run. Plug-ins add to it."""
 _INNER_PIPELINES = {

@@ -165,7 +165,7 @@ def convert_vector(root: Op, *, reassociate_fp_reductions: bool = False) -> None
     from minimlir.lowering.convert.vector.passes import reduce_vectors
 
     spared = {op for op in root.walk() if not op.name.startswith(("vector.", "ub."))}
-    reduce_vectors(root, reassociate=reassociate_fp_reductions)
+    reduce_vectors(root, reassociate_fp_reductions=reassociate_fp_reductions)
     if not any(op.name.startswith("scf.") for op in spared):
         convert_scf_to_cf(root)
     Lowering(rules_of("arith", "memref", "ub", "vector")).run(root, spared)

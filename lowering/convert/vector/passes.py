@@ -34,11 +34,11 @@ def convert_vector_to_scf(root: Op, *, target_rank: int = 1, lower_tensors: bool
     _apply(root, transfers.rules + printing.rules, is_wanted)
 
 
-def reduce_vectors(root: Op, *, reassociate: bool = False) -> None:
+def reduce_vectors(root: Op, *, reassociate_fp_reductions: bool = False) -> None:
     _apply(
         root, memory.rules + movement.rules + printing.rules + reductions.rules + transfers.rules
     )
-    for op in root.find(vector.Reduction) if reassociate else ():
+    for op in root.find(vector.Reduction) if reassociate_fp_reductions else ():
         op.fastmath |= {"reassoc"}
 
 
