@@ -21,6 +21,10 @@ _TABLE = {
         "cleanup.licm:hoist_invariants",
         "Move unchanging work out of loops",
     ),
+    "loop-invariant-subset-hoisting": (
+        "loops.transforms.subsets:hoist_subsets",
+        "Carry the slices that loops update",
+    ),
     # Tensors.
     "absorb-transposes": (
         "structured.fuse:absorb_transposes",

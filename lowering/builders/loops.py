@@ -5,11 +5,12 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import TypeVar
 
-from minimlir.dialects import scf
+from minimlir.dialects import arith, scf
 from minimlir.dialects.scf import For
 from minimlir.dialects.scf.inlining import inline_iteration
 from minimlir.ir import INDEX, Block, Builder, Mixed, Op, Value
 from minimlir.ir.interfaces import Loop
+from minimlir.lowering.analysis.domains import always_runs
 from minimlir.rewrite import Rewriter
 
 from .numbers import Index, ceil_divide, lift, maximum
@@ -74,6 +75,20 @@ def carry(loop: Loop, inits: Sequence[Value]) -> tuple[list[Value], list[Value]]
     results = [Value(init.type, loop, n) for n, init in enumerate(inits, len(loop.results))]
     loop.inits, loop.results = [*loop.inits, *inits], [*loop.results, *results]
     return [loop.body.entry.add_argument(init.type) for init in inits], results
+
+
+def ensure_iteration(loop: Op) -> bool:
+    """Whether the loop runs at least once. An `scf.for` that may not is put in an `scf.if`."""
+    if isinstance(loop, Loop) and (loop.trip_count or always_runs(loop)):
+        return True
+    if isinstance(loop, For):
+        b = Builder().move_before(loop)
+        runs = b.fold(arith.CmpI("ult" if loop.unsigned else "slt", loop.lower, loop.upper))
+        guard = scf.build_if(b, runs, lambda: loop.results, lambda: loop.inits)
+        for old, new in zip(loop.results, guard.results, strict=True):
+            old.replace_uses(new, lambda user: user.parent is not guard)
+        guard.then.entry.insert(loop, guard.then.entry.terminator)
+    return isinstance(loop, For)
 
 
 def follow_with_copy(loop: AnyLoop) -> AnyLoop:

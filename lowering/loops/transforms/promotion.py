@@ -19,6 +19,7 @@ from minimlir.lowering.analysis.nests import (
 )
 from minimlir.lowering.analysis.origins import has_distinct_elements
 from minimlir.lowering.builders.indices import as_number
+from minimlir.lowering.builders.loops import ensure_iteration
 from minimlir.lowering.builders.numbers import all_of, lift, value_of
 from minimlir.lowering.cleanup.mem2reg import promote_slot
 
@@ -87,13 +88,9 @@ def hoist_assertions(loop: For) -> None:
             moved.append(op)
     if not any(isinstance(op, cf.Assert) for op in moved):
         raise Forbidden(loop, "hoist assertions", "none is the same in every iteration")
-    b = Builder().move_before(loop)
-    runs = value_of(b, lift(b, loop.lower) < lift(b, loop.upper))
-    guard = scf.build_if(b, runs, lambda: loop.results, lambda: loop.inits)
-    for old, new in zip(loop.results, guard.results, strict=True):
-        old.replace_uses(new, lambda user: user.parent is not guard)
-    for op in *moved, loop:
-        guard.then.entry.insert(op, guard.then.entry.terminator)
+    ensure_iteration(loop)
+    for op in moved:
+        loop.block.insert(op, loop)
 
 
 def _recurrences(loop: For) -> list[tuple[ElementAccess, ElementAccess]]:
