@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from minimlir.dialects.arith.families import FASTMATH, FASTMATH_SYNTAX, NO_FLAGS
 from minimlir.ir import I1, FloatAttr, FloatType, Folded, Op, Type, Value, operand, prop, result
-from minimlir.ir.attributes import ArrayAttr
+from minimlir.ir.attributes import ArrayAttr, IntegerAttr
 from minimlir.ir.constraints import FLOAT, SIGNLESS, Constraint, Derived, same_as
 from minimlir.ir.declaration import define
 from minimlir.ir.kinds import Kind
@@ -16,6 +16,7 @@ COMPLEX = Constraint(
     lambda type: isinstance(type, ComplexType) and isinstance(type.part, FloatType),
     ComplexType,
 )
+_ANY_COMPLEX = Constraint("complex", lambda type: isinstance(type, ComplexType), ComplexType)
 
 
 def _part_of(source: str) -> Derived:
@@ -25,13 +26,13 @@ def _part_of(source: str) -> Derived:
 class Constant(Op, name="complex.constant", traits=PURE | CONSTANT):
     """A number, as its real and imaginary parts."""
 
-    value: ArrayAttr = prop(Kind("a list of two floats", ArrayAttr))
-    out: Value[ComplexType] = result(COMPLEX, hint="cst")
+    value: ArrayAttr = prop(Kind("a list of two numbers", ArrayAttr))
+    out: Value[ComplexType] = result(_ANY_COMPLEX, hint="cst")
     syntax = "$value attr-dict `:` type($out)"
 
     def verify(self) -> None:
-        part = self.out.type.part
-        if [isinstance(x, FloatAttr) and x.type for x in self.value.items] != [part, part]:
+        part, numbers = self.out.type.part, (FloatAttr, IntegerAttr)
+        if [isinstance(x, numbers) and x.type for x in self.value.items] != [part, part]:
             raise self.error(f"needs two numbers of type {part}, but has {self.value}")
 
 

@@ -50,6 +50,11 @@ def require_few_parts(type: Type) -> None:
     limits.within(_parts(type), limits.PARTS, f"has a value of {_parts(type)} parts, which")
 
 
+@_refusals.on(*_intrinsics("matrix.multiply matrix.transpose"))
+def matrix(op: Op, result: Type) -> None:
+    raise Invalid("needs a pass that LLVM leaves off; use vector.contract or vector.transpose")
+
+
 @_refusals.on(*_intrinsics("powi"))
 def wide_exponent(op: Op, result: Type) -> None:
     if (found := op.operands[1].type) is not I32:
