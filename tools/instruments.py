@@ -29,17 +29,27 @@ class Dumps(NamedTuple):
     before: Collection[str]
     after: Collection[str]
     only_changes: bool
+    only_failures: bool
     style: Style
 
     @contextmanager
     def around(self, step: Step, op: Op) -> Iterator[None]:
         if step.name in self.before:
             self._dump("Before", step, op)
-        wanted = step.name in self.after
+        wanted = step.name in self.after and not self.only_failures
         old = print_op(op) if wanted and self.only_changes else None
         yield
         if wanted and (old is None or old != print_op(op)):
             self._dump("After", step, op)
+
+    def failed(self, step: Step, op: Op) -> None:
+        """Dumps what a failed pass has left. If that is invalid, only the generic form can."""
+        if self.only_failures:
+            try:
+                verify(op)
+            except LocatedError:
+                self = self._replace(style=self.style._replace(generic=True))
+            self._dump("After", step._replace(title=f"{step.title} Failed"), op)
 
     def _dump(self, when: str, step: Step, op: Op) -> None:
         header = f"// -----// IR Dump {when} {step.title} ({step.name}) //----- //"

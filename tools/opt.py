@@ -48,12 +48,17 @@ class _Driver:
     def __init__(self, flags: Namespace) -> None:
         self.flags, self.steps, self.timer = flags, pipeline_of(flags), Timer()
         self.style = Style(
-            flags.mlir_print_op_generic, flags.mlir_print_debuginfo, flags.mlir_print_local_scope
+            flags.mlir_print_op_generic,
+            flags.mlir_print_debuginfo,
+            flags.mlir_print_local_scope,
+            most_elements=flags.mlir_elide_elementsattrs_if_larger,
+            longest_resource=flags.mlir_elide_resource_strings_if_larger,
         )
         self.dumps = Dumps(
             STEPS if flags.mlir_print_ir_before_all else flags.mlir_print_ir_before,
             STEPS if flags.mlir_print_ir_after_all else flags.mlir_print_ir_after,
             flags.mlir_print_ir_after_change,
+            flags.mlir_print_ir_after_failure,
             self.style,
         )
         self.status, self.judges = 0, list[Judge]()
@@ -100,10 +105,14 @@ class _Driver:
         self.judges.append(judge := Judge())
         watch = partial(self._watching, judge)
         for step, op in schedule(self.steps, module):
-            outcome = Runner(STEPS, watch).run(step, op)
-            if self.flags.verify_each and outcome != UNCHANGED:
-                with self.timer.phase("Verifier"):
-                    verify(op)
+            try:
+                outcome = Runner(STEPS, watch).run(step, op)
+                if self.flags.verify_each and outcome != UNCHANGED:
+                    with self.timer.phase("Verifier"):
+                        verify(op)
+            except LocatedError:
+                self.dumps.failed(step, op)
+                raise
         with self.timer.phase("Output"):
             return print_op(module, self.style) + "\n"
 

@@ -6,6 +6,7 @@ import sys
 from argparse import ArgumentError, Namespace
 from functools import partial
 from itertools import pairwise
+from math import inf
 
 from minimlir.ir import Error
 from minimlir.lowering.pipelines import PASSES, STEPS
@@ -23,6 +24,7 @@ _SWITCHES = {
     "--mlir-print-ir-before-all": "print the IR before every pass",
     "--mlir-print-ir-after-all": "print the IR after every pass",
     "--mlir-print-ir-after-change": "print the IR after a pass only if the pass changed it",
+    "--mlir-print-ir-after-failure": "print the IR after a pass only if the pass failed",
     "--mlir-timing": "report the time that each phase and pass takes",
     "--mlir-disable-threading": "accepted for compatibility: there is one thread anyway",
     "--mlir-print-op-on-diagnostic": "accepted for compatibility: messages show the source line",
@@ -101,6 +103,9 @@ def read_flags() -> Namespace:
         help = f"print the IR {when} these passes"
         name = f"--mlir-print-ir-{when}"
         add(name, action="extend", default=[], type=_pass_names, metavar="PASS,...", help=help)
+    for what, units in ("elementsattrs", "elements"), ("resource-strings", "characters"):
+        help = f"leave out the data of constants that have more than N {units}"
+        add(f"--mlir-elide-{what}-if-larger", type=int, default=inf, metavar="N", help=help)
     line.load_plugins()
     line.add_passes()
     return line.read()

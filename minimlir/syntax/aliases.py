@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterable
+from math import inf
 
 from minimlir.ir import Attribute, Type
 from minimlir.ir.attributes import DistinctAttr
-from minimlir.ir.dense import DenseAttr, Packed, ResourceAttr
+from minimlir.ir.dense import DenseAttr, Packed, ResourceAttr, SparseAttr
 from minimlir.ir.interned import Show
 
 
@@ -41,9 +42,11 @@ def mentioned_by(attributes: Iterable[Attribute]) -> set[Attribute]:
 class Spellings(dict[Attribute, str]):
     """Each attribute's text, worked out on first use. Aliases are numbered in order of use."""
 
-    def __init__(self, use_aliases: bool, weights: list[bytes] | None = None) -> None:
+    def __init__(
+        self, use_aliases: bool, weights: list[bytes] | None, most_elements: float = inf
+    ) -> None:
         super().__init__()
-        self.use_aliases, self._weights = use_aliases, weights
+        self.use_aliases, self._weights, self._most_elements = use_aliases, weights, most_elements
         self.aliased: list[Attribute] = []
         self._depths: dict[Attribute, int] = {}
         self._numbers: Counter[str] = Counter()
@@ -83,6 +86,10 @@ class Spellings(dict[Attribute, str]):
         ):
             self._weights.append(attribute.values.data)
             attribute = ResourceAttr(attribute.type, f"#{len(self._weights)}")
+        elif isinstance(attribute, DenseAttr | SparseAttr):
+            listed = attribute if isinstance(attribute, DenseAttr) else attribute.indices
+            if not listed.is_splat and len(listed.values) > self._most_elements:
+                attribute = ResourceAttr(attribute.type, "__elided__")
         return attribute.spell(show or self.__getitem__)
 
     def _depth(self, attribute: Attribute) -> int:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
+from math import inf
 from typing import NamedTuple
 
 from minimlir.ir import Attribute, Block, Op, Region, Type, Value
@@ -32,13 +33,17 @@ class Style(NamedTuple):
     """Spell maps and locations in place, with no aliases."""
     weights: list[bytes] | None = None
     """Takes the bytes of large constants, which the text then only numbers."""
+    most_elements: float = inf
+    """A constant with more elements is elided, unless it is a splat."""
+    longest_resource: float = inf
+    """A resource whose string has more characters is left out."""
 
 
 def print_op(op: Op, style: Style = Style()) -> str:  # noqa: B008
     """An op inside another prints with no aliases, and with the names that it has in there."""
     scope = next((outer for outer in (op, *op.ancestors()) if outer.traits & ISOLATED), op)
     is_file = op.parent is None and not style.local_scope
-    spellings = Spellings(is_file, style.weights)
+    spellings = Spellings(is_file, style.weights, style.most_elements)
     printer = Printer(Names(scope, style.generic), spellings, style)
     text = printer.whole(op)
     if not is_file:
@@ -50,7 +55,7 @@ def print_op(op: Op, style: Style = Style()) -> str:  # noqa: B008
     text = printer.whole(op) if is_stale else text
     after = spellings.definitions(each for each in spellings.aliased if each not in early)
     blobs = getattr(op, "resources", {}) if style.weights is None else {}
-    return f"{before}{text}\n{after}{resources.spell(blobs, spellings)}"
+    return f"{before}{text}\n{after}{resources.spell(blobs, spellings, style.longest_resource)}"
 
 
 class Printer:

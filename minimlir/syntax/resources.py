@@ -56,12 +56,11 @@ def _spell(blob: Blob) -> str:
     return f'"0x{head.hex().upper()}{blob.data.hex().upper()}"'
 
 
-def spell(blobs: Mapping[str, Blob], printed: Iterable[Attribute]) -> str:
+def spell(blobs: Mapping[str, Blob], printed: Iterable[Attribute], longest: float) -> str:
     """The section for the blobs that the printed attributes refer to."""
     keys = dict.fromkeys(each.key for each in printed if isinstance(each, ResourceAttr))
-    entries = ",\n".join(
-        f"      {bare_or_quoted(k)}: {_spell(blobs[k])}" for k in keys if k in blobs
-    )
+    kept = (k for k in keys if k in blobs and _DATA_START + 2 * len(blobs[k].data) < longest)
+    entries = ",\n".join(f"      {bare_or_quoted(k)}: {_spell(blobs[k])}" for k in kept)
     return entries and (
         f"\n{{-#\n  dialect_resources: {{\n    builtin: {{\n{entries}\n    }}\n  }}\n#-}}\n"
     )
