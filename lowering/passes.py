@@ -196,6 +196,16 @@ _TABLE = {
         "convert.arith_expand:arith_expand",
         "Rewrite arith ops that LLVM lacks as simpler ones",
     ),
+    "math-expand-ops": ("convert.expand_math:expand_math", "Rewrite math ops as simpler ones"),
+    "math-uplift-to-fma": ("convert.fastmath:uplift_to_fma", "Fuse products into sums, if allowed"),
+    "math-extend-to-supported-types": (
+        "convert.extend_floats:extend_math",
+        "Compute math ops on narrow floats in a wider type",
+    ),
+    "arith-emulate-unsupported-floats": (
+        "convert.extend_floats:emulate_floats",
+        "Compute arithmetic on the given floats in a wider type",
+    ),
     "lower-plugin-ops": (
         "convert.plugin_ops:lower_plugin_ops",
         "Rewrite plug-ins' ops and types as built-in ones",
@@ -280,6 +290,8 @@ _TABLE = {
     "convert-ub-to-llvm": ("to_llvm.passes:convert_ub", "Lower ub ops"),
     "convert-vector-to-llvm": ("to_llvm.passes:convert_vector", "Lower vector ops"),
     "convert-to-llvm": ("to_llvm.passes:convert_all", "Lower every op that has an llvm form"),
+    "llvm-legalize-for-export": ("convert.export:legalize_for_export", "Split repeated edges"),
+    "strip-debuginfo": ("convert.export:strip_debuginfo", "Make every location unknown"),
     "reconcile-unrealized-casts": (
         "to_llvm.reconcile_casts:reconcile_casts",
         "Remove the casts between lowerings that cancel out",

@@ -45,10 +45,10 @@ class Lanes:
         return replace(self, value=self.b.emit(op))
 
     def __add__(self, other: Lanes | float) -> Lanes:
-        return self.apply(arith.AddF if self._is_float() else arith.AddI, other)
+        return self.apply(arith.AddF if self.is_float() else arith.AddI, other)
 
     def __sub__(self, other: Lanes | float) -> Lanes:
-        return self.apply(arith.SubF if self._is_float() else arith.SubI, other)
+        return self.apply(arith.SubF if self.is_float() else arith.SubI, other)
 
     def __rsub__(self, other: float) -> Lanes:
         return self.lift(other) - self
@@ -84,6 +84,8 @@ class Lanes:
         return self._bitcast(self.real)
 
     def converted(self, real: FloatType) -> Lanes:
+        if real is self.real:
+            return self
         kind = arith.ExtF if real.width > self.real.width else arith.TruncF
         op = kind(self.value, returns=with_element(self.value.type, real))
         return replace(self, value=self.b.emit(op), real=real)
@@ -101,7 +103,7 @@ class Lanes:
             total = multiply_add(total, self, coefficient)
         return total
 
-    def _is_float(self) -> bool:
+    def is_float(self) -> bool:
         return element_type(self.value.type) is self.real
 
     def _bitcast(self, element: Type) -> Lanes:

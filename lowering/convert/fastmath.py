@@ -1,19 +1,21 @@
-"""`--allow-fastmath`: lets sums over loops be reordered and fused, and functions approximated.
-
-Only the ops concerned get flags. On others, LLVM would turn `a / b` into `a * (1 / b)`, and fuse a
-product into one of its users while another sees it rounded.
-"""
+"""Passes that set fastmath flags, and that use them."""
 
 from __future__ import annotations
 
 from minimlir.dialects import arith, math
 from minimlir.ir import Op
 from minimlir.lowering.analysis.sums import accumulations
+from minimlir.rewrite import Rewriter
 
 from .approximate.rewrite import WITH_AFN
 
 
 def allow_fastmath(root: Op) -> None:
+    """Lets sums over loops be reordered and fused, and functions approximated.
+
+    Only the ops concerned get flags. On others, LLVM would turn `a / b` into `a * (1 / b)`, and
+    fuse a product into one of its users while another sees it rounded.
+    """
     for op in root.walk():
         if type(op) in WITH_AFN or isinstance(op, math.FPowI):
             op.props["fastmath"] |= {"afn"}
@@ -22,3 +24,16 @@ def allow_fastmath(root: Op) -> None:
         for term in op.operands:
             if isinstance(term.op, arith.MulF) and term.has_one_use:
                 term.op.fastmath |= {"contract"}
+
+
+def uplift_to_fma(root: Op) -> None:
+    """Rewrites `a * b + c` as `math.fma`, where both ops have `contract`."""
+    b = Rewriter()
+    for op in list(root.find(arith.AddF)):
+        for term, addend in op.operands, op.operands[::-1]:
+            product = term.producer(arith.MulF)
+            if product and "contract" in (flags := op.fastmath & product.fastmath):
+                b.move_before(op).commit(op, math.Fma(*product.operands, addend, fastmath=flags))
+                if not term.users:
+                    b.erase(product)
+                break

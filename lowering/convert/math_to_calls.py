@@ -17,6 +17,7 @@ from minimlir.ir.verifier import types_of
 from minimlir.rewrite import Patterns
 from minimlir.syntax.parser import parse_source
 
+from .expand_math import expand_math
 from .vector.rows import Rows, require_unrollable
 
 _SAME_NAME = """
@@ -57,19 +58,7 @@ _INVERT_FLOAT = "%inverse = arith.divf %unit, %power : {T}"
 _INVERT_INTEGER = """%sign = arith.divsi %unit, %base : {T}
   %kept = arith.muli %sign, %sign : {T}
   %inverse = arith.muli %kept, %power : {T}"""
-_LEADING_ZEROS = """(%x: {T}) -> {T} {{
-  %zero = arith.constant 0 : {T}
-  %one = arith.constant 1 : {T}
-  %width = arith.constant {width} : {T}
-  cf.br ^step(%x, %width : {T}, {T})
-^step(%bits: {T}, %count: {T}):
-  %is_done = arith.cmpi eq, %bits, %zero : {T}
-  %rest = arith.shrui %bits, %one : {T}
-  %fewer = arith.subi %count, %one : {T}
-  cf.cond_br %is_done, ^leave, ^step(%rest, %fewer : {T}, {T})
-^leave:
-  return %count : {T}
-}}"""
+_LEADING_ZEROS = "(%x: {T}) -> {T} {{ %count = math.ctlz %x : {T}  return %count : {T} }}"
 
 
 def convert_math_to_libm(root: Op) -> None:
@@ -113,6 +102,7 @@ def convert_math_to_funcs(
         name = "_".join(["__mlir", op.name.replace(".", "_"), *map(str, dict.fromkeys(types))])
         if name not in symbols:
             module = parse_source(Source(f"func.func private @{name}{_definition(op)}"))
+            expand_math(module, ops="ctlz")
             for inner in (function := next(module.children())).walk():
                 inner.loc = op.loc
             symbols.add(function)
@@ -124,7 +114,7 @@ def convert_math_to_funcs(
 def _definition(op: Op) -> str:
     base, exponent = element_type(op.operands[0].type), element_type(op.operands[-1].type)
     if isinstance(op, math.CtLz):
-        return _LEADING_ZEROS.format(T=base, width=bit_width(base))
+        return _LEADING_ZEROS.format(T=base)
     one, times, invert = "1", "arith.muli", _INVERT_INTEGER
     if isinstance(op, math.FPowI):
         one, times, invert = "1.0", "arith.mulf", _INVERT_FLOAT

@@ -8,6 +8,7 @@ import pytest
 import minimlir
 from minimlir.ir.upstream import unimplemented_options
 from minimlir.lowering.pipelines import PASSES
+from minimlir.rewrite.passes import Pipeline
 
 UNUSED = "func.func @f() { %unused = arith.constant 1 : i32  return }"
 
@@ -39,7 +40,8 @@ def test_the_pipeline_that_upstream_dumps_is_run(upstream, shared):
     command = [upstream("mlir-opt"), "--dump-pass-pipeline", *(f"--{name}" for name in shared)]
     dump = subprocess.run(command, input="", capture_output=True, text=True).stderr
     pipeline = re.search(r"^builtin\.module\(.*?^\)", dump, re.MULTILINE | re.DOTALL)[0]
-    assert all(name in pipeline for name in shared if not name.endswith("-pipeline"))
+    single = [name for name in shared if not isinstance(PASSES[name].function, Pipeline)]
+    assert [name for name in single if name not in pipeline] == []
     assert "llvm.func @f" in after(pipeline)
 
 

@@ -32,6 +32,15 @@ def exp(x: Lanes) -> Lanes:
     return near_one * _power_of_two(half) * _power_of_two(exponents - half)
 
 
+def exp2(x: Lanes) -> Lanes:
+    """2^x = exp((x - n) log(2)) 2^n, which is exact for a whole x. Its `exp` stays an op."""
+    bias = x.format.bias
+    x = where(x < -2 * bias, -2 * bias, x.at_most(bias + 2))
+    n, exponents = _round(x, 1, 2 * bias)
+    near_one, half = ((x - n) * ln(2)).apply(math.Exp), exponents >> 1
+    return near_one * _power_of_two(half) * _power_of_two(exponents - half)
+
+
 def expm1(x: Lanes) -> Lanes:
     """2^n exp(r) - 1, with the terms that cancel added first. It is halved, lest 2^n overflow."""
     bias, (ln2, ln2_rest) = x.format.bias, LN2[x.real]
@@ -52,7 +61,11 @@ def log1p(x: Lanes) -> Lanes:
 
 def powf(x: Lanes, y: Lanes) -> Lanes:
     """|x|^y = exp(y log|x|), which loses up to 8 bits. So it takes `f32` and works in `f64`."""
-    size = exp(y.converted(F64) * log(abs(x).converted(F64))).converted(F32)
+    return signed_power(x, y, exp(y.converted(F64) * log(abs(x).converted(F64))).converted(F32))
+
+
+def signed_power(x: Lanes, y: Lanes, size: Lanes) -> Lanes:
+    """Gives x^y with C's special cases, from the `size` that exp(y log|x|) gives."""
     size = where(abs(x).equals(1) | y.equals(0), 1, size)
     is_whole, is_even = (each.apply(math.Trunc).equals(each) for each in (y, y * 0.5))
     of_fraction = where((x < 0) & (x > -inf), nan, size)
