@@ -184,7 +184,7 @@ _rows("masked.store", "vpm", _MASKED_STORE, traits=0, alignment=_ALIGNED)
 _rows("masked.scatter", "vPm", _MASKED_STORE, traits=0, alignment=_ALIGNED)
 _rows("masked.expandload", "pmv->v", None, traits=0)
 _rows("masked.compressstore", "vpm", None, traits=0)
-_SIZES = dict.fromkeys(["lhs_rows", "lhs_columns", "rhs_columns"], Int(I32))
+_SIZES: dict[str, Any] = dict.fromkeys(["lhs_rows", "lhs_columns", "rhs_columns"], Int(I32))
 _rows("matrix.multiply", "AB->C", "{operands} attr-dict `:` functional-type", base=Op, **_SIZES)
 _TRANSPOSE = "$a attr-dict `:` type($a) `into` type($out)"
 _rows("matrix.transpose", "A->B", _TRANSPOSE, rows=Int(I32), columns=Int(I32))

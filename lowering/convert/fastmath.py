@@ -33,7 +33,8 @@ def uplift_to_fma(root: Op) -> None:
         for term, addend in op.operands, op.operands[::-1]:
             product = term.producer(arith.MulF)
             if product and "contract" in (flags := op.fastmath & product.fastmath):
-                b.move_before(op).commit(op, math.Fma(*product.operands, addend, fastmath=flags))
+                fused = math.Fma(product.lhs, product.rhs, addend, fastmath=flags)
+                b.move_before(op).commit(op, fused)
                 if not term.users:
                     b.erase(product)
                 break

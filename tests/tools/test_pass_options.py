@@ -36,6 +36,7 @@ def test_every_option_of_upstream_is_known(shared):
 
 
 def test_the_pipeline_that_upstream_dumps_is_run(upstream, shared):
+    shared = [name for name in shared if name != "transform-interpreter"]  # It needs a script.
     assert len(shared) > 50
     command = [upstream("mlir-opt"), "--dump-pass-pipeline", *(f"--{name}" for name in shared)]
     dump = subprocess.run(command, input="", capture_output=True, text=True).stderr
