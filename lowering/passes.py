@@ -119,6 +119,9 @@ _TABLE = {
         "structured.generalize:generalize_named_ops",
         "Rewrite named ops as linalg.generic",
     ),
+    "linalg-specialize-generic-ops": ("structured.generalize:specialize_all", "Name generic ops"),
+    "linalg-fold-unit-extent-dims": ("structured.unit_dims:fold_unit_dims", "Drop sizes of 1"),
+    "fold-tensor-subset-ops": ("views.fold_aliases:fold_subsets", "Fold slices into transfers"),
     "convert-linalg-to-loops": (
         "convert.linalg_to_loops:convert_linalg_to_loops",
         "Rewrite linalg ops as scf.for nests",

@@ -1,6 +1,6 @@
 """The linalg dialect: loop nests over whole arrays, described by indexing maps and a body."""
 
-from .build import build_fill, build_generic
+from .build import build_fill, build_generic, build_named
 from .contractions import Contract
 from .elementwise import Copy, Elementwise, Fill
 from .generic import Generic

@@ -12,10 +12,11 @@ from minimlir.ir.types import TensorType
 
 from .elementwise import Fill
 from .generic import Generic
-from .structured import PARALLEL, Segmented, Yield, scalar_of, shape_of
+from .named import Named
+from .structured import PARALLEL, Structured, Yield, scalar_of, shape_of
 
 
-def _fill_body(b: Builder, op: Segmented, body: Body) -> None:
+def _fill_body(b: Builder, op: Structured, body: Body) -> None:
     b.build_block(b.add(op).body, [scalar_of(value.type) for value in op.operands], body, Yield)
 
 
@@ -44,7 +45,13 @@ def build_generic(
     return op
 
 
-def build_fill(b: Builder, value: Value, out: Value) -> Fill:
-    op = Fill([value], [out], returns=[out.type] if isinstance(out.type, TensorType) else [])
-    _fill_body(b, op, lambda element, _: [element])
+def build_fill(b: Builder, value: Value, out: Value) -> Structured:
+    return build_named(b, Fill, [value], out)
+
+
+def build_named(b: Builder, kind: Any, ins: list[Value], out: Value, **props: Any) -> Structured:
+    """Builds an op whose body its name implies: a `Named` one, a transpose or a broadcast."""
+    operands = (ins, [out]) if issubclass(kind, Named) else ([*ins, out],)
+    op: Structured = kind(*operands, **props, returns=[out.type] * isinstance(out.type, TensorType))
+    _fill_body(b, op, lambda *x: op.compute(b, op.props, *x) if isinstance(op, Named) else x[0])
     return op

@@ -37,6 +37,8 @@ class View(Alias):
     source: Value[MemRefType] = operand(STRIDED_MEMREF)
     out: Value[MemRefType] = result(STRIDED_MEMREF)
 
+    whole = property(lambda self: self.source)
+
     def apply(self, layout: Layout[N], lift: Lift[N]) -> Layout[N]:
         """The result's layout, given the source's."""
         raise NotImplementedError
@@ -114,9 +116,7 @@ class SubView(Strided, View, name="memref.subview"):
         return exact or dropped_dims(sizes, kept.sizes, sizes) or set()
 
     def _lifted(self, lift: Lift[N]) -> list[list[N | int]]:
-        return [
-            [lift(item) for item in items] for items in (self.offsets, self.sizes, self.strides)
-        ]
+        return [[*map(lift, items)] for items in (self.offsets, self.sizes, self.strides)]
 
     def apply(self, layout: Layout[N], lift: Lift[N]) -> Layout[N]:
         return layout.subview(*self._lifted(lift)).drop(self.dropped)

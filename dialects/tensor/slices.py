@@ -4,11 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 
+from minimlir.dialects.memref.views import Lift
 from minimlir.dialects.shaped import OFFSETS, SIZES, STRIDES, Strided, dropped_dims
 from minimlir.ir import Folded, Layout, Mixed, Op, Value, mixed, operand, result
 from minimlir.ir.constraints import TENSOR, same_as
 from minimlir.ir.interfaces import Bufferizable, TensorView, Update
-from minimlir.ir.layout import first_fault
+from minimlir.ir.layout import N, first_fault
 from minimlir.ir.traits import NO_EFFECTS
 from minimlir.ir.types import TensorType
 
@@ -27,6 +28,11 @@ class Slice(Strided, traits=NO_EFFECTS):
     @property
     def dropped(self) -> set[int]:
         return dropped_dims(self.static_sizes, self.part.type.shape, self.static_sizes) or set()
+
+    def apply(self, layout: Layout[N], lift: Lift[N]) -> Layout[N]:
+        """The part's layout, given one for the whole."""
+        lists = ([*map(lift, items)] for items in (self.offsets, self.sizes, self.strides))
+        return layout.subview(*lists).drop(self.dropped)
 
     @property
     def region(self) -> list[list[Mixed]]:

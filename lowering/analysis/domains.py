@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
 from itertools import product
-from typing import NamedTuple
+from typing import Any, NamedTuple, cast
 
 from minimlir.dialects import affine, arith, scf
 from minimlir.dialects.arith.comparisons import negated
-from minimlir.ir import INDEX, Op, Region, Value
-from minimlir.ir.interfaces import Loop
+from minimlir.ir import DYNAMIC, INDEX, Op, Region, Value, mixed
+from minimlir.ir.interfaces import Loop, Update
 from minimlir.ir.traits import ISOLATED
 
 from .constraints import System
@@ -145,6 +145,18 @@ def context(op: Op, remembered: dict[Region, System] | None = None) -> System:
             remembered[region] = System().given(_rows_in(region))
         known &= remembered[region]
     return known
+
+
+def size_bound(value: Value, dim: int, at: Op) -> int | None:
+    """Gives a constant that a size of a slice or an empty tensor does not exceed when `at` runs."""
+    while isinstance(maker := value.op, Update):
+        value = maker.destination_of(value)
+    size: Any = value.type.shape[dim]
+    if maker and maker.name in ("tensor.empty", "tensor.extract_slice", "memref.subview"):
+        size = mixed.join(value.type.shape, cast(Any, maker).dynamic_sizes)[dim]
+    slacks = [] if size is DYNAMIC else [x - Linear({at: 1}) for x in _choices(size, is_max=False)]
+    rows = context(at).given(slacks).projected(lambda unknown: unknown is not at)
+    return min((max(row.constant // -row[at], 0) for row in rows if row[at] < 0), default=None)
 
 
 def always_runs(loop: Loop) -> bool:

@@ -8,7 +8,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from itertools import groupby
 
-from minimlir.dialects import affine, linalg, memref
+from minimlir.dialects import affine, linalg, memref, scf
 from minimlir.dialects.affine.compose import composed_apply
 from minimlir.dialects.affine.scope import is_symbol
 from minimlir.ir import AffineExpr, AffineMap, MemRefType, Mixed, Op, Value
@@ -106,6 +106,9 @@ def _ranges(op: linalg.Structured, b: Rewriter, loops: Loops) -> list[Range]:
 
 
 def _expand(op: linalg.Structured, b: Rewriter, loops: Loops) -> Replacement:
+    if tensors := [value.type for value in op.operands if isinstance(value.type, TensorType)]:
+        reason = f"tensors are unsupported, and it has {tensors[0]}; bufferize the program first"
+        raise op.error(f"cannot be lowered to loops: {reason}")
     ranges = _ranges(op, b, loops)
     if not all(loops.can_count_to(size) for _, size, _ in ranges):
         loops = Loops(b)
@@ -125,23 +128,23 @@ def _expand(op: linalg.Structured, b: Rewriter, loops: Loops) -> Replacement:
     return []
 
 
+def lower_to_loops(op: linalg.Structured) -> list[scf.For]:
+    """Replaces one op on memrefs with a nest of loops, and gives them from the outermost in."""
+    _expand(op, b := Rewriter().move_before(op), Loops(b))
+    loops = op.prev.find(scf.For)[: len(op.iterators)] if op.prev else []
+    op.erase()
+    return loops
+
+
 def _convert(root: Op, loops: type[Loops]) -> None:
     """The greedy driver also folds sizes and indices, and drops the loads that nothing uses."""
     expand_softmax(root)
-    ops = root.find(linalg.Structured)
-    for op in ops:
-        for value in op.operands:
-            if isinstance(value.type, TensorType):
-                raise op.error(
-                    f"cannot be lowered to loops: tensors are unsupported, and it has "
-                    f"{value.type}; bufferize the program first"
-                )
     patterns = Patterns()
     patterns.on(linalg.Structured)(lambda op, b: _expand(op, b, loops(b)))
     for kind in memref.Dim, affine.Apply:
         for rule in canonical[kind]:
             patterns.on(kind)(rule)
-    if ops:
+    if root.find(linalg.Structured):
         apply_greedily(root, patterns)
 
 

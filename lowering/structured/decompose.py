@@ -8,7 +8,7 @@ from itertools import product
 from minimlir.dialects import arith, linalg, tensor
 from minimlir.dialects.builtin import UnrealizedCast
 from minimlir.dialects.scf.build import build_for, build_if
-from minimlir.ir import DYNAMIC, I1, INDEX, Mixed, Op, Value
+from minimlir.ir import CHANGED, DYNAMIC, I1, INDEX, Mixed, Op, Value
 from minimlir.ir.builder import Builder
 from minimlir.ir.effects import is_pure
 from minimlir.ir.traits import ELEMENTWISE
@@ -24,10 +24,11 @@ from minimlir.lowering.builders.numbers import (
     minimum,
     value_of,
 )
-from minimlir.rewrite import Patterns, Rewriter
+from minimlir.rewrite import Patterns, Replacement, Rewriter
 
-from .composites import composites
+from .composites import composites, lower_packing
 from .empties import zero_read_empties
+from .generalize import generalizations
 from .storage import storage
 
 elementwise, pads, others = Patterns(), Patterns(), Patterns() + composites + storage
@@ -172,6 +173,14 @@ def fill_and_insert(op: tensor.Pad, b: Rewriter) -> Op:
         ).result
 
     return _tabulate(b, empty, element)
+
+
+@others.on(linalg.Packing)
+def transpose_tiles(op: linalg.Packing, b: Rewriter) -> Replacement:
+    """The walk does not come back to new ops. As a generic, a copy of a tensor folds away."""
+    for made in lower_packing(op, b):
+        b.apply(made, generalizations if isinstance(made, linalg.Copy) else pads)
+    return CHANGED
 
 
 @others.on(tensor.Concat)

@@ -33,12 +33,8 @@ class GenericBuilder:
         return AffineMap.of(len(self.loops), 0, indices)
 
     def read(self, value: Value, indices: Indices) -> Value:
-        constant = value.constant
-        if (
-            isinstance(value.type, TensorType)
-            and isinstance(constant, DenseAttr)
-            and constant.splat
-        ):
+        constant = value.constant if isinstance(value.type, TensorType) else None
+        if isinstance(constant, DenseAttr) and constant.splat:
             return scalar_constant(self._b, constant.splat)
         if not isinstance(value.type, linalg.Array):
             return value

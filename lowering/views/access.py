@@ -38,7 +38,7 @@ class Movable:
         self.buffer: Value[MemRefType] = op.buffer
 
     @staticmethod
-    def of(op: Op) -> Movable | None:
+    def of(op: Op, on: type = MemRefType) -> Movable | None:
         """None also for an access that no pass here moves, such as a gather."""
         is_ours = isinstance(op, Access) and is_built_in(type(op))
         if not is_ours or isinstance(op, vector.Gather | vector.Scatter):
@@ -46,7 +46,7 @@ class Movable:
         if isinstance(op, vector.Transfer):
             # A `vector.mask` has no room for the arithmetic, and a mask of its own to keep valid.
             is_masked = isinstance(op.parent, vector.Mask)
-            return _Transfer(op) if isinstance(op.base.type, MemRefType) and not is_masked else None
+            return _Transfer(op) if isinstance(op.base.type, on) and not is_masked else None
         if isinstance(op, vector.Access):
             return _Rows(op, op.vector_type)
         if isinstance(op, affine.VectorLoad):

@@ -1,26 +1,35 @@
-"""`--fold-memref-alias-ops`: an access through a view becomes an access to its source."""
+"""An access through a memref's view, or a tensor's slice, becomes an access to its source."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from functools import partial
+from typing import Any
 
-from minimlir.dialects import affine, memref
+from minimlir.dialects import affine, memref, vector
 from minimlir.dialects.affine.scope import is_dim, is_symbol
 from minimlir.dialects.memref.views import Lift
+from minimlir.dialects.shaped import Strided
 from minimlir.ir import CHANGED, Builder, Layout, Mixed, Op, Value, mixed
-from minimlir.ir.interfaces import Access
+from minimlir.ir.interfaces import Access, Update
 from minimlir.ir.layout import N, unit_layouts
+from minimlir.ir.types import TensorType
 from minimlir.lowering.builders.formulas import as_mixed, lift
 from minimlir.rewrite import Patterns, Replacement, Rewriter, apply_greedily
 
 from .access import Movable, Tracks, at
 
-_aliases, _strided = Patterns(), Patterns()
+View = Any
+"""A `memref.View`, or a `tensor.Slice`, whose dialect a program on memrefs never loads."""
+aliases, subsets, _strided = Patterns(), Patterns(), Patterns()
 
 
 def fold_memref_alias_ops(root: Op) -> None:
-    apply_greedily(root, _aliases)
+    apply_greedily(root, aliases)
+
+
+def fold_subsets(root: Op) -> None:
+    apply_greedily(root, subsets)
 
 
 def fold_strided_views(root: Op) -> None:
@@ -28,15 +37,15 @@ def fold_strided_views(root: Op) -> None:
     apply_greedily(root, _strided, region_simplify="disabled")
 
 
-def _coordinates(view: memref.View, lift: Lift[N]) -> Iterator[Layout[N]]:
+def _coordinates(view: View, lift: Lift[N]) -> Iterator[Layout[N]]:
     """For each dimension of the source, the layout whose positions are the indices along it.
 
     It does not hold for a collapse, which relies on the true strides.
     """
-    return (view.apply(unit, lift) for unit in unit_layouts(view.source.type.rank))
+    return (view.apply(unit, lift) for unit in unit_layouts(view.whole.type.rank))
 
 
-def _tracks(view: memref.View) -> Tracks:
+def _tracks(view: View) -> Tracks:
     if isinstance(view, memref.CollapseShape):
         return {dim: group[0] for dim, group in enumerate(view.groups) if len(group) == 1}
     return {
@@ -47,18 +56,19 @@ def _tracks(view: memref.View) -> Tracks:
     }
 
 
-def _whole(view: memref.View, tracks: Tracks) -> list[int]:
+def _whole(view: View, tracks: Tracks) -> list[int]:
     """The dimensions that the view passes on from end to end."""
+    shape = view.whole.type.shape
     if isinstance(view, memref.ExpandShape):
         return [group[0] for group in view.groups if len(group) == 1]
-    if isinstance(view, memref.SubView):
-        sizes, shape = view.static_sizes, view.source.type.shape
+    if isinstance(view, Strided):
+        sizes = view.static_sizes
         spanned = [d for d, size in enumerate(sizes) if isinstance(size, int) and size == shape[d]]
         return [dim for dim, source_dim in tracks.items() if source_dim in spanned]
     return list(tracks)
 
 
-def _located(b: Builder, view: memref.View, indices: Sequence[Mixed]) -> list[Mixed]:
+def _located(b: Builder, view: View, indices: Sequence[Mixed]) -> list[Mixed]:
     lifted = [lift(b, index) for index in indices]
     return [as_mixed(layout.linearize(lifted)) for layout in _coordinates(view, partial(lift, b))]
 
@@ -96,15 +106,20 @@ def _is_expressible(view: memref.View, access: Movable) -> bool:
     return _has_steady_steps(view)
 
 
-@_aliases.on(Access)
+@aliases.on(Access)
 def access_of_view(op: Access, b: Rewriter) -> Replacement:
     """view(m)[i] = m[where the view finds i]"""
     access = Movable.of(op)
     view = access and access.buffer.producer(memref.View)
     if not access or not view or not _is_expressible(view, access):
         return None
+    return _move(view, access, b)
+
+
+def _move(view: View, access: Movable, b: Rewriter) -> Replacement:
+    """Points an access to the view at what is viewed, if it can reach the same elements there."""
     tracks = _tracks(view)
-    if not access.can_move(view.source.type, tracks, _whole(view, tracks)):
+    if not access.can_move(view.whole.type, tracks, _whole(view, tracks)):
         return None
     with b.located(view.loc):  # This arithmetic is what becomes of the view.
         if isinstance(view, memref.ExpandShape):
@@ -114,10 +129,31 @@ def access_of_view(op: Access, b: Rewriter) -> Replacement:
         else:
             indices = _located(b, view, access.indices(b))
         values = [b.index(index) for index in indices]
-    before = op.operands
-    access.move(b, view.source, at(values), tracks)
+    before = access.op.operands
+    access.move(b, view.whole, at(values), tracks)
     b.released(before)
     return CHANGED
+
+
+@subsets.on(vector.TransferRead)
+def read_of_slice(op: vector.TransferRead, b: Rewriter) -> Replacement:
+    """read(t[a:], i) = read(t, a + i)"""
+    view, access = op.base.producer(Strided), Movable.of(op, TensorType)
+    return _move(view, access, b) if view and access and not isinstance(view, Update) else None
+
+
+@subsets.on(Strided)
+def insertion_of_write(op: View, b: Rewriter) -> Replacement:
+    """A vector that overwrites all of what is inserted is written to the destination instead."""
+    write: vector.TransferWrite | None = op.source.producer(vector.TransferWrite)
+    if not isinstance(op, Update) or not write or write.reads_operand(1):
+        return None
+    new = write.clone()
+    new.result.type = op.result.type
+    if (access := Movable.of(new, TensorType)) and _move(op, access, b):
+        return new
+    new.erase()
+    return None
 
 
 @_strided.on(memref.Load, memref.Store)
@@ -125,7 +161,7 @@ def access_of_strided_view(op: memref.Load | memref.Store, b: Rewriter) -> Repla
     return None if op.memref.producer(memref.CollapseShape) else access_of_view(op, b)
 
 
-@_aliases.on(memref.SubView)
+@aliases.on(memref.SubView)
 def subview_of_subview(op: memref.SubView, b: Rewriter) -> Replacement:
     """m[a:][b : b + n] = m[a + b : a + b + n], where both have steps of 1."""
     inner = op.source.producer(memref.SubView)

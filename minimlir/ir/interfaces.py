@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, ClassVar, NamedTuple
+from typing import TYPE_CHECKING, ClassVar, NamedTuple, Self
 
 from .affine_map import AffineMap
 from .builder import Builder
@@ -150,6 +150,14 @@ class Update(Bufferizable):
 
     def destination_of(self, result: Value) -> Value:
         return self.operands[self.destinations[result.index]]
+
+    def with_operands(self, operands: Sequence[Value]) -> Self:
+        """Gives a detached copy that works on these, with results of their destinations' types."""
+        new = self.clone()
+        new.set_operands(operands)
+        for result in new.results:
+            result.type = new.destination_of(result).type
+        return new
 
 
 class Access(Op):

@@ -24,11 +24,8 @@ def absorb_casts(op: Op, b: Rewriter) -> Replacement:
     operands = [*map(uncast, op.operands)]
     if operands == op.operands or not op.results:
         return None
-    new = op.clone()
-    new.set_operands(operands)
-    if isinstance(new, Update):
-        for result in new.results:
-            result.type = new.destination_of(result).type
+    sharper = dict(zip(op.operands, operands, strict=True))
+    new = op.with_operands(operands) if isinstance(op, Update) else op.clone(sharper)
     return if_valid(new, op, b)
 
 
