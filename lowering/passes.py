@@ -86,6 +86,16 @@ _TABLE = {
         "bufferize.drop_results:drop_equivalent_results",
         "Stop private functions from returning their own arguments",
     ),
+    "buffer-results-to-out-params": (
+        "bufferize.drop_results:results_to_out_params",
+        "Have callers allocate the memrefs that functions return",
+    ),
+    "buffer-hoisting": ("bufferize.placement:hoist_buffers", "Allocate before conditionals"),
+    "buffer-loop-hoisting": ("bufferize.placement:hoist_loop_buffers", "Allocate before loops"),
+    "promote-buffers-to-stack": (
+        "bufferize.placement:promote_buffers_to_stack",
+        "Put small buffers on the stack",
+    ),
     # Memrefs.
     "expand-strided-metadata": (
         "views.expand_strided_metadata:expand_strided_metadata",
@@ -165,6 +175,7 @@ _TABLE = {
         "loops.upstream.affine_forms:parallelize_loops",
         "Make independent loops affine.parallel",
     ),
+    "affine-loop-coalescing": ("loops.upstream.affine_passes:coalesce_loops", "Flatten nests"),
     # Loops and arithmetic.
     "lower-affine": (
         "convert.lower_affine:lower_affine",
@@ -178,6 +189,7 @@ _TABLE = {
         "convert.scf_to_cf:convert_scf_to_cf",
         "Rewrite loops and ifs as branches",
     ),
+    "scf-for-loop-peeling": ("loops.upstream.affine_passes:peel_loops", "Split off partial steps"),
     "scf-forall-to-for": ("convert.forall:forall_to_for", "Rewrite scf.forall as scf.for nests"),
     "scf-forall-to-parallel": (
         "convert.forall:forall_to_parallel",

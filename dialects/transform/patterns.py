@@ -36,6 +36,7 @@ class PatternSet(Op):
 
 def _declare(name: str, doc: str, **options: Any) -> None:
     syntax = "".join(f"(`{key}` `=` ${key}^)? " for key in options) + "attr-dict"
+    syntax = syntax.replace("`=` $size_limit^", "`(` $size_limit^ `)`")
     define(PREFIX + name, PatternSet, doc, syntax=syntax, **options)
 
 

@@ -70,7 +70,8 @@ def one_shot_bufferize(
 
     Ops are decided in program order, under that heuristic's name or under that of MLIR's default.
     """
-    if not root.traits & SYMBOL_TABLE:
+    is_function = isinstance(root, func.Func) and not bufferize_function_boundaries
+    if not root.traits & SYMBOL_TABLE and not is_function:
         raise root.error("has no symbol table, so --one-shot-bufferize cannot run on it")
     require_choice(
         "function-boundary-type-conversion", function_boundary_type_conversion, " ".join(_LAYOUTS)
@@ -107,7 +108,7 @@ def one_shot_bufferize(
         may_stay = allow_unknown_ops or op.traits & TERMINATOR or not is_wanted(op)
         if not (may_stay or is_handled(op)) and (found := tensors(op.operands + op.results)):
             raise op.error(f"cannot be bufferized, and it has {found[0].type}")
-    for table in [op for op in root.walk() if op.traits & SYMBOL_TABLE]:
+    for table in [op for op in root.walk() if op.traits & SYMBOL_TABLE] or [*root.ancestors()][:1]:
         module = _Module(SymbolTable(table), buffer_alignment, remarks)
         module.loops_may_allocate = allow_return_allocs_from_loops
         module.layouts = function_boundary_type_conversion, unknown_type_conversion
@@ -117,7 +118,7 @@ def one_shot_bufferize(
         order, recursive = callees_first(
             {f: [module.symbols[call.callee] for call in f.find(func.Call)] for f in functions}
         )
-        for each in (*order, table):
+        for each in [root] if is_function else (*order, table):
             is_skipped = each.props.get("sym_name") in no_analysis_func_filter.split(",")
             owns = by_value and isinstance(each, func.Func) and each.is_public
             options = Options(is_handled, module.summary_of, copy_before_write or is_skipped, owns)

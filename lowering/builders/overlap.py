@@ -47,16 +47,16 @@ def overlaps_itself(buffer: Value[MemRefType], b: Builder) -> Test:
 
 def has_known_bytes(buffer: Value) -> bool:
     type = buffer.type
-    return isinstance(type, MemRefType) and bool(type.strided and _bytes_of(type.element))
+    return isinstance(type, MemRefType) and bool(type.strided and bytes_of(type.element))
 
 
-def _bytes_of(element: Type) -> int:
+def bytes_of(element: Type) -> int:
     """The distance between two elements in memory, or 0 if it depends on the target."""
     if isinstance(element, ComplexType):
-        return 2 * _bytes_of(element.part)
+        return 2 * bytes_of(element.part)
     if isinstance(element, VectorType) and not element.scalable and element.rank == 1:
         is_unpadded = element.size.bit_count() == 1 and bit_width(element.element) >= 8
-        return element.size * _bytes_of(element.element) * is_unpadded
+        return element.size * bytes_of(element.element) * is_unpadded
     width = max(element.width, 8) if isinstance(element, ScalarType) else 0
     return width // 8 if width in _UNPADDED_WIDTHS else 0
 
@@ -65,7 +65,7 @@ def byte_range(buffer: Value[MemRefType], b: Builder) -> tuple[Index, Index]:
     """The address of its lowest byte, and of the one after its highest."""
     lowest, highest = reach(take_apart(b, buffer)[1])
     address = lift(b, b.emit(memref.ExtractAlignedPointerAsIndex(buffer)))
-    element_bytes = _bytes_of(buffer.type.element)
+    element_bytes = bytes_of(buffer.type.element)
     return address + lowest * element_bytes, address + (highest + 1) * element_bytes
 
 

@@ -17,7 +17,10 @@ from minimlir.lowering.analysis.nests import outermost
 
 def hoist_invariants(root: Op) -> None:
     """Each op moves once, out of all the loops around it that it does not depend on."""
-    run_task(_Hoisting(Op).visit(root, floor=0))
+    hoisting = _Hoisting(Op)
+    if root.traits & LOOP and root.parent:  # Ops leave the root too.
+        hoisting.path, hoisting.needs = [root.parent], {root.parent: 0}
+    run_task(hoisting.visit(root, floor=0))
 
 
 def hoist_affine_invariants(root: Op) -> None:

@@ -15,12 +15,17 @@ def forall_to_for(root: Op) -> None:
 
 
 def forall_to_parallel(root: Op) -> None:
-    b = Rewriter()
     for op in root.find(scf.Forall):
-        if op.inits or not op.ranges:  # The first is refused, and the second is no loop.
-            as_nest(op, b.move_before(op))
-        else:
-            b.inline(op.body.entry, enter_parallel(b.move_before(op), op.ranges))
-            if op.mapping and op.prev:
-                op.prev.attrs = {"mapping": op.mapping}
-        op.erase()
+        as_parallel(op)
+
+
+def as_parallel(op: scf.Forall) -> Op | None:
+    b, loop = Rewriter().move_before(op), None
+    if op.inits or not op.ranges:  # The first is refused, and the second is no loop.
+        as_nest(op, b)
+    else:
+        b.inline(op.body.entry, enter_parallel(b, op.ranges))
+        if (loop := op.prev) and op.mapping:
+            loop.attrs = {"mapping": op.mapping}
+    op.erase()
+    return loop

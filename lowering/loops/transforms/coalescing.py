@@ -1,15 +1,75 @@
-"""Makes one loop of two that walk whole rows of contiguous buffers."""
+"""Makes one loop of a perfect nest."""
 
 from __future__ import annotations
 
-from minimlir.dialects import arith, memref
+from collections.abc import Sequence
+from math import prod
+
+from minimlir.dialects import affine, arith, memref
+from minimlir.dialects.affine.scope import is_symbol
 from minimlir.dialects.scf import For
-from minimlir.ir import Value
+from minimlir.ir import INDEX, Mixed, Type, Value, mixed
+from minimlir.ir.interfaces import Loop
+from minimlir.ir.types import bit_width
 from minimlir.lowering.analysis.accesses import accesses
+from minimlir.lowering.analysis.domains import Bounds
+from minimlir.lowering.analysis.linear import Linear
 from minimlir.lowering.analysis.nests import counts_by_one, effectful_ops, nest_of
+from minimlir.lowering.builders.indices import as_map, range_of, set_bounds
+from minimlir.lowering.builders.loops import count_trips
+from minimlir.lowering.builders.numbers import as_mixed, lift, maximum, value_of
 from minimlir.rewrite import Rewriter
 
-from .legality import Forbidden
+from .legality import Forbidden, require_bounds
+
+
+def linearize_nest(top: Loop) -> None:
+    """Linearize `top` and as many loops inside it as are perfectly nested and rectangular."""
+    loops = [top]
+    while len(found := effectful_ops(outer := loops[-1])) == 1 and type(found[0]) is type(top):
+        inner = found[0]
+        bounds = inner.operands[: len(inner.operands) - len(inner.inits)]
+        is_chained = [*inner.inits] == outer.carried and inner.results == outer.yielded
+        is_chained &= all(x.has_one_use for x in (*outer.carried, *inner.results))
+        if not is_chained or any(top.contains(x) and x.as_int is None for x in bounds):
+            break
+        loops.append(inner)
+    if loops[1:]:
+        linearize(loops)
+
+
+def linearize(loops: Sequence[Loop]) -> None:
+    """Have the first loop count the iterations of them all, by an index from zero.
+
+    for i in (0, m): for j in (0, n): S(i, j)   ->   for k in (0, m * n): S(k // n, k % n)
+    """
+    top, b, ranges = loops[0], Rewriter().move_before(loops[0]), list[Sequence[Mixed]]()
+    for loop in loops:
+        is_plain = isinstance(loop, For) and not loop.unsigned and bit_width(loop.step.type) <= 64
+        if not is_plain and not all(map(is_symbol, require_bounds(loop, "coalesce").values)):
+            raise Forbidden(loop, "coalesce", "its trip count would not be affine")
+    for loop in loops:
+        if isinstance(loop, For):
+            ranges.append([_cast(b, b.index(mixed.resolved(x)), INDEX) for x in loop.operands[:3]])
+        else:
+            own = require_bounds(loop, "coalesce")
+            ranges.append([*map(as_mixed, range_of(b, own)), own.step])
+    trips = [count_trips(b, each) for each in ranges]
+    basis = [None, *(as_mixed(maximum(n, 1)) for n in trips[1:])]
+    set_bounds(top, Bounds([Linear.of(0)], [Linear.of(value_of(b, prod(trips)))]))
+    b.move_to(top.body.entry, top.body.entry.first)
+    split = b.add(affine.DelinearizeIndex.of(top.induction, basis))
+    for loop, digit, (lower, _, step) in zip(loops, split.digits, ranges, strict=True):
+        form = Linear.of(as_mixed(lift(b, digit) * lift(b, step))) + Linear.of(lower)
+        index = _cast(b, b.emit(affine.Apply(*as_map([form]))), loop.induction.type)
+        loop.induction.replace_uses(index, lambda user: user is not split)
+    top.induction.type = INDEX
+    for loop in loops[1:]:
+        b.replace(loop, b.move_before(loop).inline(loop.body.entry, [top.induction, *loop.inits]))
+
+
+def _cast(b: Rewriter, value: Value, type: Type) -> Value:
+    return value if value.type is type else b.fold(arith.IndexCast(value, returns=type))
 
 
 def coalesce(outer: For, inner: For) -> None:

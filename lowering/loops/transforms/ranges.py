@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from minimlir.dialects import arith, scf
+from minimlir.dialects import affine, arith, scf
 from minimlir.ir import INDEX, Builder, Op, Value
 from minimlir.ir.dominance import DominatorTree
 from minimlir.ir.interfaces import Loop
@@ -13,9 +13,10 @@ from minimlir.lowering.analysis.constraints import System
 from minimlir.lowering.analysis.dependence import Dependence, carried_by
 from minimlir.lowering.analysis.domains import Bounds, bounds_of, context
 from minimlir.lowering.analysis.linear import Linear
-from minimlir.lowering.builders.indices import index_value, set_bounds
+from minimlir.lowering.builders.indices import as_map, index_value, set_bounds
 from minimlir.lowering.builders.loops import AnyLoop, count_trips, follow_with_copy
 from minimlir.lowering.builders.numbers import value_of
+from minimlir.rewrite import Rewriter
 
 from .legality import (
     Forbidden,
@@ -77,7 +78,7 @@ def peel(loop: AnyLoop) -> tuple[AnyLoop, AnyLoop]:
 
     for t in (0, n, 8): S   ->   for t in (0, n - n % 8, 8): S;  for t in (n - n % 8, n, 8): S
 
-    In the first, the loops within a tile lose their test for the end of the range.
+    In the first, a tile's loops and sizes lose their test for the end of the range.
     """
     (lower,), uppers, step = with_one_start(loop, "peel")
     if len(uppers) > 1 and isinstance(loop, scf.For):
@@ -88,7 +89,23 @@ def peel(loop: AnyLoop) -> tuple[AnyLoop, AnyLoop]:
     for inner in whole.find(Loop)[1:]:
         if (old := bounds_of(inner)) and (new := without_redundant(old, context(inner))) != old:
             set_bounds(inner, new)
+    for op in whole.find(affine.Min) + rest.find(affine.Min):
+        choices = Bounds([], Linear.results_of(*op.applied))
+        if len(least := without_redundant(choices, context(op)).uppers) == 1:
+            b = Rewriter().move_before(op)
+            b.replace(op, [b.fold(affine.Apply(*as_map(least)))])
     return whole, rest
+
+
+def has_whole_steps(loop: Loop) -> bool:
+    """Whether its step is known to divide its range."""
+    lowers, uppers, step = require_bounds(loop, "peel")
+    return all(x // step * step == x for x in (up - low for up in uppers for low in lowers))
+
+
+def peel_first(loop: AnyLoop) -> tuple[AnyLoop, AnyLoop]:
+    """One loop for the first iteration, and one for the rest."""
+    return split(loop, with_one_start(loop, "peel").lowers[0] + 1)
 
 
 def isolate(loop: AnyLoop) -> None:

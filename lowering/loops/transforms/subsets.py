@@ -42,17 +42,16 @@ class _Subset:
             lengths = dict(zip(inner.dimensions, inner.vector_type.shape, strict=False))
             starts, sizes = inner.indices, [lengths.get(d, 1) for d in range(self.whole.type.rank)]
             self.masks = [mask for mask in (inner.mask, self.op.mask) if mask]
-            kind = inner.vector_type, inner.permutation_map
-            self.is_dense = self.whole.type.element is kind[0].element and not kind[0].scalable
+            kind = (vec := inner.vector_type), inner.permutation_map
+            self.is_dense = self.whole.type.element is vec.element and not vec.scalable
         self.box = [(Linear.of(x), Linear.of(n)) for x, n in zip(starts, sizes, strict=True)]
         self.key = kind, self.box, self.masks
 
     def is_disjoint_from(self, other: _Subset) -> bool:
         pairs = zip(self.box, other.box, strict=True)
         gaps = (gap for (x, n), (y, m) in pairs for gap in (y - x - n, x - y - m))
-        return (
-            self.is_dense and other.is_dense and any(not g.terms and g.constant >= 0 for g in gaps)
-        )
+        known = (gap for gap in gaps if not gap.terms)
+        return self.is_dense and other.is_dense and any(g.constant >= 0 for g in known)
 
 
 def hoist_subsets(root: Op) -> None:
@@ -137,7 +136,7 @@ def _hides_padding(read: _Subset, group: Sequence[_Subset]) -> bool:
     pending, writes = [] if is_whole else [read.op.result], {x.inner for x in group if x.writes}
     for value in pending:
         for op in (op for op in value.users if op not in writes):
-            accumulates = getattr(op, "acc", None) is value and op.operands.count(value) == 1
+            accumulates = op.operands.count(value) == 1 and getattr(op, "acc", None) is value
             is_lanewise = op.traits & ELEMENTWISE and is_pure(op)
             reached = (holder := conveyor(op)).results
             if isinstance(holder, Carrier):

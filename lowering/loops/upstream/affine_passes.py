@@ -1,11 +1,12 @@
-"""Upstream's passes that tile, unroll and jam affine loops. They only choose loops and sizes."""
+"""Upstream's passes that tile, unroll, jam, peel and coalesce. They only choose loops and sizes."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
 
-from minimlir.dialects import affine
+from minimlir.dialects import affine, scf
 from minimlir.ir import Block, Builder, Op
+from minimlir.ir.interfaces import Loop
 from minimlir.ir.types import ScalarType, bit_width
 from minimlir.lowering.analysis.dependence import Dependences
 from minimlir.lowering.analysis.domains import Bounds
@@ -13,12 +14,14 @@ from minimlir.lowering.analysis.linear import Linear
 from minimlir.lowering.analysis.nests import outermost
 from minimlir.lowering.builders.indices import guarded, set_bounds
 from minimlir.lowering.loops.canonical.versioning import with_arguments_apart
+from minimlir.lowering.loops.transforms.coalescing import linearize_nest
 from minimlir.lowering.loops.transforms.legality import (
     Forbidden,
     or_remark,
     require_at_least,
     require_bounds,
 )
+from minimlir.lowering.loops.transforms.ranges import has_whole_steps, peel, peel_first
 from minimlir.lowering.loops.transforms.reorder import perfect_nest, tile
 from minimlir.lowering.loops.transforms.unrolling import jam, unroll
 from minimlir.rewrite.passes import PipelineError
@@ -133,6 +136,24 @@ def jam_loops(root: Op, *, unroll_jam_factor: int = 4) -> None:
                 _unroll_short(jam(loop, unroll_jam_factor), 1)
 
     with_arguments_apart(root, transform)
+
+
+def coalesce_loops(root: Op) -> None:
+    for loop in (loop for loop in root.find(Loop) if loop.chain):
+        with or_remark():
+            linearize_nest(loop)
+
+
+def peel_loops(root: Op, *, peel_front: bool = False, skip_partial: bool = True) -> None:
+    pending = root.find(scf.For)[::-1]
+    while pending:
+        loop = pending.pop()
+        with or_remark():
+            if peel_front and loop.trip_count not in (0, 1):
+                pending += peel_first(loop)[1].find(scf.For)[:0:-1]
+            elif not peel_front and not has_whole_steps(loop):
+                _, partial = peel(loop)
+                pending += [] if skip_partial else partial.find(scf.For)[:0:-1]
 
 
 def _innermost(root: Op) -> list[affine.For]:

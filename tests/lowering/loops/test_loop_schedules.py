@@ -4,6 +4,7 @@ import os
 import random
 from collections import Counter
 from contextlib import suppress
+from functools import partial
 
 import numpy as np
 import pytest
@@ -13,6 +14,7 @@ from minimlir import extend
 from minimlir.comparison import compare_modules
 from minimlir.dialects import affine, memref
 from minimlir.extend import Forbidden, Loop, verify
+from minimlir.ir.attributes import UNIT
 from minimlir.ir.diagnostics import reporting_to
 from minimlir.lowering.analysis.domains import bounds_of
 from minimlir.lowering.loops.transforms.reorder import perfect_nest
@@ -246,6 +248,7 @@ PASSES = {
     "affine-loop-normalize": ["", "promote-single-iter"],
     "affine-loop-invariant-code-motion": [""],
     "affine-scalrep": [""],
+    "affine-loop-coalescing": [""],
     "affine-parallelize": ["", "parallel-reductions", "max-nested=1"],
 }
 
@@ -310,6 +313,54 @@ def test_a_pass_keeps_the_results(name):
         assert not is_affine or not any(op.name.startswith("scf.") for op in module.walk())
     print(f"{name}: {fired} of {SEEDS} seeds")
     assert fired >= SEEDS / 4
+
+
+def scripted(step, kind="scf.for", results=""):
+    """A change that applies a transform op to one of the loops."""
+    handle = "!transform.any_op"
+    types = f"({handle}) -> ({', '.join([handle] * len(results))})" if results else handle
+    script = f"""transform.named_sequence @__transform_main(%root: {handle}) {{
+      %l = transform.structured.match attributes {{chosen}} in %root : ({handle}) -> {handle}
+      transform.loop.{step} : {types}
+      transform.yield
+    }}"""
+
+    def change(module, r):
+        if loops := [op for op in module.walk() if op.name == kind]:
+            r.choice(loops).attrs = {"chosen": UNIT}
+            holder = minimlir.parse(
+                f"module attributes {{transform.with_named_sequence}} {{ {script} }}"
+            )
+            module.regions[0].entry.append(holder)
+            minimlir.run_passes(module, "transform-interpreter")
+            holder.erase()
+            for op in module.walk():
+                op.attrs = {key: value for key, value in op.attrs.items() if key != "chosen"}
+
+    return change
+
+
+def after_passes(text):
+    return lambda module, r: minimlir.run_passes(module, text)
+
+
+CHANGES = {
+    "unroll": (False, scripted("unroll %l {factor = 3}")),
+    "peel": (False, scripted("peel %l", results="ab")),
+    "peel_front": (False, scripted("peel %l {peel_front = true}", results="ab")),
+    "peeling": (False, after_passes("scf-for-loop-peeling{skip-partial=false}")),
+    "front": (False, after_passes("scf-for-loop-peeling{peel-front}")),
+    "coalescing": (False, after_passes("affine-loop-coalescing")),
+}
+
+
+@pytest.mark.parametrize("name", CHANGES)
+def test_a_step_on_scf_loops_keeps_the_results(name):
+    (is_affine, change), fired = CHANGES[name], 0
+    for seed in range(SEEDS):
+        module = program(name, seed, is_affine)
+        fired += changes(module, partial(change, module, random.Random(seed)))
+    assert fired >= SEEDS / 8
 
 
 TWO_LOOPS = """

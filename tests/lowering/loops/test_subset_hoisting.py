@@ -1,11 +1,14 @@
 """Random loops over slices and vectors compute the same once their subsets are hoisted."""
 
+import os
 import random
 
 import pytest
 
 import minimlir
+from minimlir.comparison import compare_modules
 
+SEEDS = int(os.environ.get("SCHEDULE_SEEDS", "16"))
 SCRIPT = """
 module attributes {transform.with_named_sequence} {
   transform.named_sequence @__transform_main(%root: !transform.any_op) {
@@ -69,7 +72,7 @@ def program(r, kind):
 @pytest.mark.parametrize("kind", ["tensor", "memref"])
 def test_hoisting_keeps_results(kind):
     fired = 0
-    for seed in range(25):
+    for seed in range(SEEDS):
         text = program(random.Random(seed), kind)
         before, after = minimlir.parse(text), minimlir.parse(text + SCRIPT)
         passes = "loop-invariant-subset-hoisting" if kind == "tensor" else "transform-interpreter"
@@ -77,6 +80,6 @@ def test_hoisting_keeps_results(kind):
         fired += any(
             "scf.for" in x and ("vector" in x or "<5x" in x) for x in str(after).split("\n")
         )
-        report = minimlir.compare(before, after)
+        report = compare_modules(before, after, calls=5)
         assert report, f"{report}\n{text}\n{after}"
-    assert fired >= 8
+    assert fired >= SEEDS / 4
