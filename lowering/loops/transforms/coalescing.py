@@ -48,6 +48,8 @@ def linearize(loops: Sequence[Loop]) -> None:
         is_plain = isinstance(loop, For) and not loop.unsigned and bit_width(loop.step.type) <= 64
         if not is_plain and not all(map(is_symbol, require_bounds(loop, "coalesce").values)):
             raise Forbidden(loop, "coalesce", "its trip count would not be affine")
+    if prod(loop.trip_count or 1 for loop in loops) >= 1 << 63:
+        raise Forbidden(top, "coalesce", "its trip count would overflow")
     for loop in loops:
         if isinstance(loop, For):
             ranges.append([_cast(b, b.index(mixed.resolved(x)), INDEX) for x in loop.operands[:3]])

@@ -67,7 +67,7 @@ def hoist_transfers(root: Op) -> None:
         buffers = dict.fromkeys(op.base for op in loop.find(vector.Transfer))
         for buffer in (x for x in buffers if isinstance(x.type, MemRefType)):
             subsets = [_Subset(op) for op in loop.find(vector.Transfer) if op.base is buffer]
-            known = {op for each in subsets for op in (each.op, each.inner)}
+            known = {x.op for x in subsets} | {mask.masked for mask in loop.find(vector.Mask)}
             others = [x for x in Dependences(loop).accesses if x.op not in known]
             for group in [*_groups(loop, buffer, subsets)]:
                 with or_remark():
