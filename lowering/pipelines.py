@@ -204,7 +204,8 @@ def print_schedule(root: Op, **options: Any) -> None:
     from .schedule.scripts import script_of
 
     erase_schedule(root)
-    run("optimize", root.clone(), schedules=(schedules := []), **options)
+    schedules: list[Any] = []
+    run("optimize", root.clone(), schedules=schedules, **options)
     root.regions[0].entry.append(script_of(schedules, options))
 
 

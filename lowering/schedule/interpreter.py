@@ -185,7 +185,8 @@ class Interpreter:
 
     def watching(self, op: Op) -> AbstractContextManager[object]:
         """The context in which a step changes the payload, so that tools see it as a pass."""
-        return self.runner.watch(Step(op.name, MEANINGS[type(op)], {}, op.name, op.loc), self.root)
+        rule: Any = MEANINGS[type(op)]
+        return self.runner.watch(Step(op.name, rule, {}, op.name, op.loc), self.root)
 
     @contextmanager
     def _tracking(self, targets: Sequence[Op]) -> Iterator[None]:

@@ -204,8 +204,9 @@ class Program:
         from minimlir.lowering.schedule.scripts import script_of  # Only this needs the dialect.
 
         remarks: list[Diagnostic] = []
+        schedules: list[Any] = []
         with reporting_to(remarks.append):
-            part = self.optimized(signature, facts, schedules := [])
+            part = self.optimized(signature, facts, schedules)
         as_assertions(shown := part.clone())
         mlir = str(shown)
         texts = listings(self._lower(part, signature)[0], self.options.opt_level)

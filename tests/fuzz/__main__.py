@@ -1,6 +1,6 @@
 """Mutate the project's inputs for a while, and keep the shortest example of each kind of fault.
 
-Some cases are random loop nests, in the spellings of front ends.
+Some cases are random loop nests, in the spellings of front ends, and some are random scripts.
 """
 
 import re
@@ -17,6 +17,7 @@ from random import Random
 from .compiler import Compiler
 from .mutator import Mutator
 from .oracle import Case, check, kind_of
+from .scripts import EditedCase, edited_schedule, random_script
 from .seeds import FOLDERS, ROOT, files_in, seeds_of
 from .spellings import Spelt, SpeltCase
 
@@ -30,6 +31,7 @@ def main():
     line.add_argument("--seed", type=int, default=0)
     line.add_argument("--faults", type=Path, default=ROOT / "build/faults", help="where to write")
     line.add_argument("--spelt", type=float, default=0.01, help="the share of random loop nests")
+    line.add_argument("--scripted", type=float, default=0.02, help="the share of random scripts")
     line.add_argument("--replay", nargs="+", type=Path, help="check these saved cases instead")
     flags = line.parse_args()
     resource.setrlimit(resource.RLIMIT_AS, (MEMORY, MEMORY))
@@ -37,14 +39,20 @@ def main():
         return hunt([Case.of(path.read_text()) for path in flags.replay], flags.faults)
     seeds = [seed for path in files_in(flags.folders) for seed in seeds_of(path)]
     mutator = Mutator(seeds, Random(flags.seed))
-    return hunt(mutants(mutator, flags.minutes, flags.spelt), flags.faults, mutator.keep)
+    cases = mutants(mutator, flags.minutes, flags.spelt, flags.scripted)
+    return hunt(cases, flags.faults, mutator.keep)
 
 
-def mutants(mutator, minutes, share):
+def mutants(mutator, minutes, spelt, scripted):
     end = time.monotonic() + minutes * 60
     while time.monotonic() < end:
-        is_spelt = mutator.random.random() < share
-        yield Spelt(mutator.random.getrandbits(32)).case() if is_spelt else mutator.case()
+        choice, seed = mutator.random.random(), mutator.random.getrandbits(32)
+        if choice < spelt:
+            yield Spelt(seed).case()
+        elif choice < spelt + scripted:
+            yield (edited_schedule if seed % 2 else random_script)(seed)
+        else:
+            yield mutator.case()
 
 
 def hunt(cases, folder, keep=lambda case: None):
@@ -54,7 +62,7 @@ def hunt(cases, folder, keep=lambda case: None):
         for case in cases:
             try:
                 outcomes[outcome := check(case, compiler)] += 1
-                if isinstance(case, SpeltCase):
+                if isinstance(case, SpeltCase | EditedCase):
                     case.check_with_small_extents()
                 elif outcome in ("compiled", "executed"):
                     keep(case)
