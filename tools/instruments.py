@@ -87,7 +87,8 @@ class Judge:
         self._reference = before
         self.comparisons, self.calls = self.comparisons + 1, self.calls + sum(found.calls.values())
         if found.differs:
-            raise Differs(op.loc, f"the pass '{step.name}' changes what the program does\n{found}")
+            message = f"the pass '{step.name}' changes what the program does\n{found}"
+            raise Differs(step.loc or op.loc, message)
         print(indent(str(found), f"{step.name}: "), file=sys.stderr)
 
 

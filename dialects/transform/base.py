@@ -11,8 +11,8 @@ from minimlir.ir.attributes import DenseArrayAttr
 from minimlir.ir.constraints import Constraint
 from minimlir.ir.diagnostics import count, listed
 from minimlir.ir.fields import operand, prop, results
-from minimlir.ir.kinds import INT64, PRESENCE, ListOf
-from minimlir.ir.types import I1, OpaqueType
+from minimlir.ir.kinds import INT64, PRESENCE, Int, ListOf
+from minimlir.ir.types import I1, I64, OpaqueType
 from minimlir.syntax.directives import read_mixed
 from minimlir.syntax.draft import Draft
 from minimlir.syntax.pieces import Piece
@@ -20,7 +20,7 @@ from minimlir.syntax.printer import Printer
 
 ANY_OP = OpaqueType("transform.any_op")
 _TYPE = re.compile(r'transform\.(?:any_op|op<"(.*)">|(any_param|param<.*>))')
-INTEGERS = ListOf(INT64)
+INTEGERS, POSITIVE = ListOf(INT64), Int(I64, "a positive number", lambda number: number > 0)
 TYPED = "attr-dict `:` functional-type"
 
 

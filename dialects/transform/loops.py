@@ -3,26 +3,25 @@
 from __future__ import annotations
 
 from minimlir.ir.fields import prop
-from minimlir.ir.kinds import BOOL, STRING, Enum, Int
-from minimlir.ir.types import I32, I64
+from minimlir.ir.kinds import BOOL, STRING, Enum
+from minimlir.ir.types import I32
 
-from .base import TYPED, InPlace, Transform
+from .base import POSITIVE, TYPED, InPlace, Transform
 
-_FACTOR = Int(I64, "a positive number", lambda factor: factor > 0)
 _LAYOUTS = Enum("InferLayoutMap IdentityLayoutMap FullyDynamicLayoutMap", I32)
 
 
 class Unroll(InPlace, name="transform.loop.unroll"):
     """Repeats a loop's body `factor` times in each iteration."""
 
-    factor: int = prop(_FACTOR)
+    factor: int = prop(POSITIVE)
     consumes = True
 
 
 class UnrollAndJam(InPlace, name="transform.loop.unroll_and_jam"):
     """Unrolls a loop, and joins the copies of its inner loops."""
 
-    factor: int = prop(_FACTOR)
+    factor: int = prop(POSITIVE)
     consumes = True
 
 

@@ -182,7 +182,7 @@ def _remark(step: Step, operands: list[Op]) -> tuple[Op, str] | None:
         return None
     names = [*map(_name, operands)]
     options = {
-        k: "x".join(map(str, v)) if isinstance(v, list) else v for k, v in step.options.items()
+        k: "x".join(map(str, v)) if isinstance(v, Sequence) else v for k, v in step.options.items()
     }
     text = text.format(*names, all=", ".join(names), **options)
     extras = [words for key, words in _EXTRAS.items() if step.options.get(key)]

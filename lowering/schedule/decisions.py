@@ -8,11 +8,12 @@ from inspect import signature
 from typing import Any
 
 from minimlir.dialects.transform import control, own, patterns
-from minimlir.dialects.transform.base import ANY_OP, INTEGERS
+from minimlir.dialects.transform.base import ANY_OP, POSITIVE
 from minimlir.ir import Block, Builder, Op, StringAttr, Value
 from minimlir.ir.attributes import spell_symbol
 from minimlir.ir.diagnostics import suggestion
-from minimlir.ir.kinds import INT64, Kind
+from minimlir.ir.kinds import Kind, ListOf
+from minimlir.lowering.loops.transforms.legality import Forbidden
 from minimlir.rewrite.passes import make_step
 
 from .apply import Schedule, Scheduler, is_mapping
@@ -57,7 +58,7 @@ def _write_steps(b: Builder, steps: list[Step], scope: Value) -> None:
 
 
 def _kind(option: str) -> Kind:
-    return INTEGERS if option == "sizes" else INT64
+    return ListOf(POSITIVE) if option == "sizes" else POSITIVE
 
 
 class Decisions:
@@ -135,11 +136,15 @@ def apply_step(op: own.LoopStep, run: Interpreter) -> list[Payload]:
 
     scheduler = run.scheduler
     assert scheduler
-    steps = [_step(each, run) for each in reversed(mappings(op, "prev") or [op])]
+    ops = (mappings(op, "prev") or [op])[::-1]
+    steps = [_step(each, run) for each in ops]
     if len(mappings(op, "next")) <= 1:
         try:
             with run.watching(op):
                 scheduler.apply(steps)
+        except Forbidden as refusal:
+            blamed = next((each for each in ops if each.name.endswith(refusal.action)), op)
+            raise Declined.of(blamed, refusal) from None
         except (TypeError, ValueError) as fault:  # How a function refuses a size or a factor.
             raise op.error(f"fails: {fault}") from None
     return [[scheduler[handle]] for handle in steps[-1].results]

@@ -6,9 +6,10 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from typing import Any, TypeVar
 
-from minimlir.dialects.transform.base import Query, Transform, op_name_of
+from minimlir.dialects.transform.base import HANDLE, Query, Transform, op_name_of
 from minimlir.dialects.transform.patterns import PREFIX
 from minimlir.ir import Block, Extent, IntegerAttr, Invalid, LocatedError, Mixed, Op, Value, mixed
+from minimlir.ir.attributes import spell_symbol
 from minimlir.ir.diagnostics import count
 from minimlir.ir.traits import ISOLATED
 from minimlir.ir.types import INDEX
@@ -31,6 +32,14 @@ class Declined(LocatedError):
 
     def __init__(self, step: Op, reason: str) -> None:
         super().__init__(step.loc, f"'{step.name}' op {reason}")
+
+    @classmethod
+    def of(cls, step: Op, refusal: Forbidden) -> Declined:
+        error = cls(step, f"cannot {refusal.action}: {refusal.reason}")
+        error.note(refusal.loc, "this is the payload op")
+        for note in refusal.diagnostic.notes:
+            error.note(note.location, note.message)
+        return error
 
 
 def meaning(*kinds: type[Op]) -> Callable[[Rule], Rule]:
@@ -79,7 +88,7 @@ def pattern_sets(sets: Mapping[str, Patterns | Callable[[Any], Patterns]]) -> No
 
 class Interpreter:
     def __init__(self, root: Op, runner: Runner, sequences: Callable[[Op, str], Op]) -> None:
-        self.root, self.runner, self.sequences = root, runner, sequences
+        self.root, self.runner, self._sequences = root, runner, sequences
         self.turn = 0
         """Which of its targets the op in hand is being applied to."""
         self.scheduler: Scheduler | None = None
@@ -88,6 +97,7 @@ class Interpreter:
         """If it is a list, `transform.minimlir.optimize` is put there for the caller to run."""
         self._payloads: dict[Value, Payload] = {}
         self._consumers: dict[Value, Op] = {}
+        self._running: set[Op] = set()
 
     def exists(self, op: Op) -> bool:
         return op.chain is not None or op is self.root
@@ -97,11 +107,11 @@ class Interpreter:
 
     def bind(self, handles: Sequence[Value], payloads: Iterable[Payload], step: Op) -> None:
         for handle, payload in zip(handles, payloads, strict=True):
-            name = op_name_of(handle.type)
-            for op in payload if name else ():
-                if op.name != name:
-                    error = Declined(step, f"has the type {handle.type} for a '{op.name}'")
-                    raise error.note(op.loc, "this is the payload op")
+            name, holds_ops = op_name_of(handle.type), HANDLE.accepts(handle.type)
+            for item in payload:
+                if isinstance(item, Op) != holds_ops or (name and item.name != name):
+                    what = f"'{item.name}'" if isinstance(item, Op) else "parameter"
+                    raise Declined(step, f"has the type {handle.type} for a {what}")
             self._payloads[handle] = payload
             self._consumers.pop(handle, None)
 
@@ -146,6 +156,16 @@ class Interpreter:
         self._require_valid(block.terminator)
         return [self[handle] for handle in block.terminator.operands]
 
+    def call(self, op: Op, name: str, arguments: Sequence[Payload], **how: bool) -> list[Payload]:
+        """Runs a named sequence."""
+        if (callee := self._sequences(op, name)) in self._running:
+            raise op.error(f"calls {spell_symbol(name)}, which is already running")
+        self._running.add(callee)
+        try:
+            return self.run(callee.regions[0].entry, arguments, **how)
+        finally:
+            self._running.remove(callee)
+
     def _require_valid(self, op: Op) -> None:
         for handle in op.operands:
             if consumer := self._consumers.get(handle):
@@ -162,11 +182,7 @@ class Interpreter:
             else:
                 payloads = MEANINGS[type(op)](op, self)
         except Forbidden as refusal:
-            error = Declined(op, f"cannot {refusal.action}: {refusal.reason}")
-            error.note(refusal.loc, "this is the payload op")
-            for note in refusal.diagnostic.notes:
-                error.note(note.location, note.message)
-            raise error from None
+            raise Declined.of(op, refusal) from None
         except (Invalid, PipelineError) as fault:
             raise op.error(f"fails: {fault}") from None
         self.bind(op.results, payloads or (), op)

@@ -51,9 +51,8 @@ def interpret(
         (payload,) = tagged
     names = filter(None, debug_bind_trailing_args.split(","))
     trailing = [[op for op in payload.walk_inside_out() if op.name == name] for name in names]
-    entry = run.sequences(root, entry_point).regions[0].entry
     with _set_aside(scripts_in(root)):
-        run.run(entry, [[payload], *trailing])
+        run.call(root, entry_point, [[payload], *trailing])
 
 
 def _sequences(root: Op) -> Callable[[Op, str], Op]:
@@ -79,13 +78,12 @@ class Script:
     def __init__(self, module: Op, runner: Runner) -> None:
         """Takes the script out of the module, and applies its other steps."""
         self._runner, self._sequences = runner, _sequences(module)
-        entry = self._sequences(module, MAIN).regions[0].entry
         self.text = str(holding(op.clone() for op in scripts_in(module)))
         run = Interpreter(module, runner, self._sequences)
         run.deferred = []
         for script in scripts_in(module):
             detach(script)
-        run.run(entry, [[module]])
+        run.call(module, MAIN, [[module]])
         verify(module)
         self._last = run.deferred.pop() if run.deferred else None
         text = self._last.options if self._last else "fuse-tensors=false"

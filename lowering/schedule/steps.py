@@ -99,7 +99,8 @@ TRANSFORMATIONS = {
     "jam": Transformation(unrolling.jam, "unrolled and jammed {factor} iterations over {0}"),
     # These map loops to the hardware. They give requests, and `map_loops` meets a run of them.
     "vectorize": Transformation(
-        lambda _, **how: Vectorization(**how), "vectorised the loop over {0} by {lanes}"
+        lambda _, lanes, tail=0, stream=0, slide=0: Vectorization(lanes, tail, stream, slide),
+        "vectorised the loop over {0} by {lanes}",
     ),
     "interleave": Transformation(
         lambda _, copies: copies, "interleaved {copies} iterations over {0}"

@@ -376,4 +376,5 @@ def _unknown(name: str) -> str:
         meant = get_close_matches(dialect, DIALECTS, n=1, cutoff=0.75)
         near = [op for known in meant if find_op(op := known + name.removeprefix(dialect))]
         return unsupported(f"'{name}'", dialect) + suggestion(name, near)
-    return f"unknown op '{name}'{explanation('ops', name, all_ops())}"
+    beyond = explanation("transform", name, ()) if dialect == "transform" else ""
+    return f"unknown op '{name}'{beyond}{explanation('ops', name, all_ops())}"

@@ -123,18 +123,23 @@ def _upstream_step(random):
     sets = [name for name in OPS if name.startswith(PREFIX)]
     patterns = "\n".join(random.sample(sets, random.randint(1, 3)))
     linalg, loop, function = "interface{LinalgOp}", 'ops{["scf.for"]}', 'ops{["func.func"]}'
+    tile, padded = (
+        f"structured.tile_using_for %x tile_sizes {sizes}",
+        f"padding_dimensions = {order}",
+    )
+    last = [0] * loops + [2]
     target, text, results = random.choice(
         [
-            (linalg, f"structured.tile_using_for %x tile_sizes {sizes}", loops + 1),
-            (linalg, f"structured.tile_using_for %x tile_sizes {sizes} interchange = {order}", loops + 1),
-            ('ops{["tensor.pad"]}', f"structured.tile_using_for %x tile_sizes {sizes}", loops + 1),
+            (linalg, tile, loops + 1),
+            (linalg, f"{tile} interchange = {order}", loops + 1),
+            ('ops{["tensor.pad"]}', tile, loops + 1),
             (linalg, f"structured.tile_using_forall %x tile_sizes {sizes}", 2),
             (linalg, f"structured.tile_using_forall %x num_threads {sizes}", 2),
             (linalg, f"structured.fuse %x tile_sizes {sizes}", loops + 1),
-            (linalg, f"structured.tile_reduction_using_for %x by tile_sizes = {[0] * loops + [2]}", 4),
+            (linalg, f"structured.tile_reduction_using_for %x by tile_sizes = {last}", 4),
             (linalg, f"structured.interchange %x iterator_interchange = {order}", 1),
             (linalg, "structured.generalize %x", 1),
-            (linalg, f"structured.pad %x pad_to_multiple_of {widths} {{padding_dimensions = {order}}}", 3),
+            (linalg, f"structured.pad %x pad_to_multiple_of {widths} {{{padded}}}", 3),
             (linalg, "structured.vectorize %x", 0),
             (linalg, f"structured.vectorize %x vector_sizes {widths}", 0),
             (function, "structured.vectorize_children_and_apply_patterns %x", 1),

@@ -49,8 +49,8 @@ def sequence(op: control.Sequence_, run: Interpreter) -> list[Payload]:
 
 @meaning(control.Include)
 def include(op: control.Include, run: Interpreter) -> list[Payload]:
-    body, arguments = run.sequences(op, op.target).regions[0], [run[h] for h in op.arguments]
-    return run.run(body.entry, arguments, op.failure_propagation_mode == "suppress")
+    arguments = [run[handle] for handle in op.arguments]
+    return run.call(op, op.target, arguments, suppress=op.failure_propagation_mode == "suppress")
 
 
 @meaning(control.Foreach)
@@ -64,10 +64,10 @@ def foreach(op: control.Foreach, run: Interpreter) -> list[Payload]:
 
 @meaning(control.CollectMatching)
 def collect_matching(op: control.CollectMatching, run: Interpreter) -> list[Payload]:
-    matcher, rounds = run.sequences(op, op.matcher).regions[0].entry, []
+    rounds = []
     for candidate in (inner for root in run[op.target] for inner in root.walk_inside_out()):
         with suppress(Declined):
-            rounds.append(run.run(matcher, [[candidate]]))
+            rounds.append(run.call(op, op.matcher, [[candidate]]))
     return _joined(op, rounds)
 
 
