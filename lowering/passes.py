@@ -25,6 +25,7 @@ _TABLE = {
         "loops.transforms.subsets:hoist_subsets",
         "Carry the slices that loops update",
     ),
+    "control-flow-sink": ("cleanup.sink:sink", "Move ops into the branch that uses them"),
     # Tensors.
     "absorb-transposes": (
         "structured.fuse:absorb_transposes",
@@ -176,6 +177,10 @@ _TABLE = {
         "Make independent loops affine.parallel",
     ),
     "affine-loop-coalescing": ("loops.upstream.affine_passes:coalesce_loops", "Flatten nests"),
+    "affine-super-vectorize": (
+        "loops.upstream.super_vectorize:super_vectorize",
+        "Vectorise affine loops",
+    ),
     # Loops and arithmetic.
     "lower-affine": (
         "convert.lower_affine:lower_affine",
@@ -190,6 +195,8 @@ _TABLE = {
         "Rewrite loops and ifs as branches",
     ),
     "scf-for-loop-peeling": ("loops.upstream.affine_passes:peel_loops", "Split off partial steps"),
+    "scf-parallel-loop-tiling": ("loops.upstream.scf_passes:tile_parallel", "Tile scf.parallel"),
+    "scf-parallel-loop-fusion": ("loops.upstream.scf_passes:fuse_parallel", "Fuse scf.parallel"),
     "scf-forall-to-for": ("convert.forall:forall_to_for", "Rewrite scf.forall as scf.for nests"),
     "scf-forall-to-parallel": (
         "convert.forall:forall_to_parallel",

@@ -1,9 +1,10 @@
-"""Moving allocations leaves random programs' results as they were."""
+"""Moving allocations and sinking ops leave random programs' results as they were."""
 
 import os
 import random
 
 import pytest
+from loop_programs import Program
 
 import minimlir
 from minimlir.comparison import compare_modules
@@ -62,13 +63,14 @@ def buffers(r):
         "promote-buffers-to-stack",
         "buffer-results-to-out-params",
         "buffer-results-to-out-params{hoist-static-allocs},buffer-loop-hoisting",
+        "control-flow-sink",
     ],
 )
 def test_a_pass_keeps_the_results(name):
     fired = 0
     for seed in range(SEEDS):
         r = random.Random(seed)
-        text = buffers(r)
+        text = Program(r, length=8).text if "sink" in name else buffers(r)
         before, after = minimlir.parse(text), minimlir.parse(text)
         minimlir.run_passes(after, name)
         if str(before) != str(after):

@@ -87,6 +87,13 @@ def require_at_least(least: int, **options: float) -> None:
             raise PipelineError(f"'{name.replace('_', '-')}' must be at least {least}, not {value}")
 
 
+def positive_integers(option: str, text: str) -> list[int]:
+    words = text.replace(",", " ").split()
+    if not all(word.isdecimal() and int(word) for word in words):
+        raise PipelineError(f"'{option}' must list positive integers, not '{text}'")
+    return [*map(int, words)]
+
+
 def require_integer(number: int, what: str) -> None:
     if not isinstance(number, int):
         raise TypeError(f"{what} must be an integer, not {type(number).__name__}")

@@ -18,13 +18,13 @@ from minimlir.lowering.loops.transforms.coalescing import linearize_nest
 from minimlir.lowering.loops.transforms.legality import (
     Forbidden,
     or_remark,
+    positive_integers,
     require_at_least,
     require_bounds,
 )
 from minimlir.lowering.loops.transforms.ranges import has_whole_steps, peel, peel_first
 from minimlir.lowering.loops.transforms.reorder import perfect_nest, tile
 from minimlir.lowering.loops.transforms.unrolling import jam, unroll
-from minimlir.rewrite.passes import PipelineError
 
 _FULLY = -1
 _UNLISTED_SIZE, _LARGEST_SIZE = 4, 256
@@ -39,15 +39,13 @@ def tile_loops(
     separate: bool = False,
 ) -> None:
     require_at_least(0, tile_size=tile_size, cache_size=cache_size)
-    words = tile_sizes.replace(",", " ").split()
-    if not all(word.isdecimal() and int(word) for word in words):
-        raise PipelineError(f"'tile-sizes' must list positive integers, not '{tile_sizes}'")
+    listed = positive_integers("tile-sizes", tile_sizes)
 
     def transform(scope: Op) -> None:
         for nest in outermost(scope, affine.For):
             loops = perfect_nest(nest)
-            if words and not tile_size:
-                sizes = [*map(int, words), *[_UNLISTED_SIZE] * len(loops)][: len(loops)]
+            if listed and not tile_size:
+                sizes = [*listed, *[_UNLISTED_SIZE] * len(loops)][: len(loops)]
             else:
                 sizes = [tile_size or _size_that_fits(loops, cache_size * 1024)] * len(loops)
             with or_remark():

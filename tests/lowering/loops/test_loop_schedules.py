@@ -351,6 +351,10 @@ CHANGES = {
     "peeling": (False, after_passes("scf-for-loop-peeling{skip-partial=false}")),
     "front": (False, after_passes("scf-for-loop-peeling{peel-front}")),
     "coalescing": (False, after_passes("affine-loop-coalescing")),
+    "super": (
+        True,
+        after_passes("affine-super-vectorize{virtual-vector-size=4 vectorize-reductions}"),
+    ),
 }
 
 
@@ -361,6 +365,24 @@ def test_a_step_on_scf_loops_keeps_the_results(name):
         module = program(name, seed, is_affine)
         fired += changes(module, partial(change, module, random.Random(seed)))
     assert fired >= SEEDS / 8
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "scf-parallel-loop-tiling{parallel-loop-tile-sizes=2,3}",
+        "scf-parallel-loop-tiling{parallel-loop-tile-sizes=4 no-min-max-bounds}",
+        "scf-parallel-loop-fusion",
+    ],
+)
+def test_a_pass_on_parallel_loops_keeps_the_results(text):
+    fired = 0
+    for seed in range(SEEDS):
+        module = program("fuse", seed, is_affine=True)
+        with reporting_to(lambda _: None):
+            minimlir.run_passes(module, "affine-parallelize,lower-affine,canonicalize,cse")
+        fired += changes(module, partial(minimlir.run_passes, module, text))
+    assert fired >= SEEDS / 16
 
 
 TWO_LOOPS = """
