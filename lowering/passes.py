@@ -149,6 +149,7 @@ _TABLE = {
         "convert.vector.passes:convert_vector_to_scf",
         "Rewrite transfers as simpler accesses",
     ),
+    "lower-vector-mask": ("convert.vector.patterns:lower_vector_mask", "Give masks to accesses"),
     # Affine loops.
     "affine-loop-tile": ("loops.upstream.affine_passes:tile_loops", "Tile perfect nests"),
     "affine-loop-unroll": ("loops.upstream.affine_passes:unroll_loops", "Unroll innermost loops"),

@@ -1,6 +1,6 @@
 """The vector dialect: values of many lanes, in any number of dimensions."""
 
-from .combining import COMBINERS, combiner
+from .combining import ANY_ORDER, COMBINERS, combiner
 from .elements import (
     POISON_INDEX,
     Broadcast,

@@ -27,6 +27,8 @@ COMBINERS: dict[str, tuple[type[arith.Binary] | None, type[arith.Binary] | None]
     "maximumf": (None, arith.MaximumF),
 }
 """Each kind's op on integers, and its op on floats."""
+ANY_ORDER = frozenset({"reassoc", "contract"})
+"""The liberties of a contraction or a `multi_reduction` with its sums and products."""
 
 
 def combiner(kind: str, type: Type) -> type[arith.Binary]:

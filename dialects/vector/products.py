@@ -50,7 +50,10 @@ class _KindIfAccumulating(AttrDict):
 
 
 class OuterProduct(Maskable, name="vector.outerproduct", traits=PURE):
-    """Each lane of `lhs` times `rhs`, a vector or a scalar, combined with `acc` if there is one."""
+    """Each lane of `lhs` times `rhs`, a vector or a scalar, combined with `acc` if there is one.
+
+    Floats are added with one rounding, unless an attribute `fastmath` leaves that open.
+    """
 
     lhs: Value[VectorType] = operand(RANKED_VECTOR)
     rhs: Value = operand()

@@ -59,7 +59,7 @@ def bounds_of(loop: Op) -> Bounds | None:
         return None
     if (step := loop.step.as_int or 0) <= 0:
         return None
-    return Bounds(_choices(loop.lower, is_max=True), _choices(loop.upper, is_max=False), step)
+    return Bounds(bound_forms(loop.lower, is_max=True), bound_forms(loop.upper, is_max=False), step)
 
 
 def bounds_in(rows: Iterable[Linear], index: Value, step: int = 1) -> Bounds:
@@ -74,7 +74,7 @@ def bounds_in(rows: Iterable[Linear], index: Value, step: int = 1) -> Bounds:
     return bounds
 
 
-def _choices(bound: Value, is_max: bool) -> list[Linear]:
+def bound_forms(bound: Value, is_max: bool) -> list[Linear]:
     """The forms of which the bound is the greatest, or else the least."""
     done, pending = list[Linear](), [Linear.of(bound)]
     while pending:
@@ -154,7 +154,7 @@ def size_bound(value: Value, dim: int, at: Op) -> int | None:
     size: Any = value.type.shape[dim]
     if maker and maker.name in ("tensor.empty", "tensor.extract_slice", "memref.subview"):
         size = mixed.join(value.type.shape, cast(Any, maker).dynamic_sizes)[dim]
-    slacks = [] if size is DYNAMIC else [x - Linear({at: 1}) for x in _choices(size, is_max=False)]
+    slacks = [] if size is DYNAMIC else [x - Linear({at: 1}) for x in bound_forms(size, False)]
     rows = context(at).given(slacks).projected(lambda unknown: unknown is not at)
     return min((max(row.constant // -row[at], 0) for row in rows if row[at] < 0), default=None)
 

@@ -45,10 +45,10 @@ class Reduction(NamedTuple):
 def reductions(loop: Loop | scf.Parallel | scf.Forall) -> list[Reduction] | None:
     """One for each result; None if some value is carried in another way."""
     if isinstance(loop, Loop):
-        found = [*map(_reduction, loop.carried, loop.yielded)]
+        found = [*map(reduction_of, loop.carried, loop.yielded)]
     elif isinstance(loop, scf.Parallel):
         blocks = [combiner.entry for combiner in loop.body.entry.terminator.regions]
-        found = [_reduction(each.arguments[0], each.terminator.operands[0]) for each in blocks]
+        found = [reduction_of(each.arguments[0], each.terminator.operands[0]) for each in blocks]
         pairs = zip(found, blocks, strict=True)
         if any(each and each.term is not block.arguments[1] for each, block in pairs):
             return None
@@ -57,7 +57,8 @@ def reductions(loop: Loop | scf.Parallel | scf.Forall) -> list[Reduction] | None
     return [each for each in found if each] if all(found) else None
 
 
-def _reduction(total: Value, new_total: Value) -> Reduction | None:
+def reduction_of(total: Value, new_total: Value) -> Reduction | None:
+    """Recognises `new_total` as `total` combined with a term, if neither has another use."""
     op = new_total.op
     if not op or op.block is not total.block or not new_total.has_one_use:
         return None

@@ -17,7 +17,7 @@ from minimlir.lowering.analysis.domains import Bounds
 from minimlir.lowering.analysis.linear import Linear
 
 from .loops import AnyLoop, enter, enter_loop
-from .numbers import Index, all_of, lift, maximum, minimum, take_apart, value_of
+from .numbers import Index, Number, all_of, lift, maximum, minimum, take_apart, value_of
 
 _DIVISIONS = {"floordiv": arith.FloorDivSI, "ceildiv": arith.CeilDivSI, "mod": arith.FloorDivSI}
 
@@ -26,7 +26,8 @@ def as_number(b: Builder, form: Linear) -> Index:
     def combine(operator: str, lhs: Index, rhs: Index) -> Index:
         if operator == "*":
             return lhs * rhs
-        quotient = lift(b, b.fold(_DIVISIONS[operator](value_of(b, lhs), value_of(b, rhs))))
+        x = value_of(b, lhs, rhs.value.type) if isinstance(rhs, Number) else value_of(b, lhs)
+        quotient = lift(b, b.fold(_DIVISIONS[operator](x, value_of(b, rhs, x.type))))
         return lhs - quotient * rhs if operator == "mod" else quotient
 
     number: Index = form.evaluate(lambda value: lift(b, value), combine)

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from minimlir.dialects import math, vector
+from minimlir.dialects.arith.families import FASTMATH
 from minimlir.ir import I1, INDEX, FloatType, IntegerType, Op, Type, Value, VectorType
 from minimlir.ir.types import bit_width, element_type
 from minimlir.runner_text import PUNCTUATION, spell_float
@@ -215,8 +216,6 @@ def outer_flag(op: Op, at: Point, m: Machine) -> Any:
 
 # Reductions and products.
 
-_ANY_ORDER = frozenset({"reassoc", "contract"})
-
 
 def _combiner(kind: str, like: Value, m: Machine, flags: frozenset[str]) -> Callable[..., Any]:
     is_float = isinstance(element_type(like.type), FloatType)
@@ -231,7 +230,7 @@ def _reduce(
     m: Machine,
 ) -> Any:
     """Combine the term at each point into the lane of `acc` that the `kept` coordinates name."""
-    flags = _ANY_ORDER if op.kind in ("add", "mul") else frozenset()
+    flags = vector.ANY_ORDER if op.kind in ("add", "mul") else frozenset()
     totals, combine = lanes_of(m[op.acc]).copy(), _combiner(op.kind, op.out, m, flags)
     for point, value in np.ndenumerate(m.tabulate(op.mask_type().static_shape, term)):
         at = tuple(point[loop] for loop in kept)
@@ -248,7 +247,7 @@ def multi_reduction(op: vector.MultiReduction, m: Machine) -> Any:
 @rules.on(vector.Contract)
 def contract(op: vector.Contract, m: Machine) -> Any:
     *factors, kept = op.loops
-    multiply, type = _combiner("mul", op.out, m, _ANY_ORDER), element_type(op.out.type)
+    multiply, type = _combiner("mul", op.out, m, vector.ANY_ORDER), element_type(op.out.type)
 
     def factor(value: Value, loops: Sequence[int], point: Point) -> Any:
         lane = m[value][tuple(point[loop] for loop in loops)]
@@ -277,9 +276,10 @@ def reduction(op: vector.Reduction, m: Machine) -> Any:
 def outer_product(op: vector.OuterProduct, m: Machine) -> Array:
     """A float is multiplied and added with one rounding."""
     lhs, rhs, type = m[op.lhs], lanes_of(m[op.rhs]), op.out.type.element
-    multiply, combine = (_combiner(kind, op.out, m, frozenset()) for kind in ("mul", op.kind))
+    flags = FASTMATH.decode(op.attrs["fastmath"]) if "fastmath" in op.attrs else frozenset()
+    multiply, combine = (_combiner(kind, op.out, m, flags) for kind in ("mul", op.kind))
     scalar = Value(type, op, 0)
-    fma = math.Fma(scalar, scalar, scalar) if isinstance(type, FloatType) else None
+    fma = math.Fma(scalar, scalar, scalar) if isinstance(type, FloatType) and not flags else None
 
     def lane(at: Point) -> Any:
         a, b, flag = lhs[at[0]], rhs[at[1:]], outer_flag(op, at, m)

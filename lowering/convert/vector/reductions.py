@@ -39,10 +39,11 @@ class Indexed(NamedTuple):
 class _Nest:
     """Unrolled loops. One of them runs across the lanes, and the others give the steps."""
 
-    def __init__(self, b: Rows, sizes: dict[int, int], across: int) -> None:
+    def __init__(self, b: Rows, sizes: dict[int, int], across: int, kept: Sequence[int]) -> None:
         require_unrollable(math.prod(sizes.values()))
         self.b, self.across, self.length = b, across, sizes[across]
-        others = [loop for loop in sorted(sizes) if loop != across]
+        # With the reductions outermost, consecutive steps update different registers.
+        others = sorted(sizes.keys() - {across}, key=lambda loop: (loop in kept, loop))
         points = positions(sizes[loop] for loop in others)
         self.steps = [dict(zip(others, point, strict=True)) for point in points]
 
@@ -72,7 +73,7 @@ def accumulate(
     are_rows_summed = last not in loops and all(at[-1] == last for _, at in factors if at)
     # A few long sums are best done across the lanes. Otherwise each lane has its own.
     is_across = not loops or (are_rows_summed and math.prod(sizes[i] for i in loops) < sizes[last])
-    nest = _Nest(b, sizes, last if is_across else loops[-1])
+    nest = _Nest(b, sizes, last if is_across else loops[-1], loops)
     keys = loops if is_across else loops[:-1]
     totals: dict[Position, Value | None] = dict.fromkeys(positions(sizes[loop] for loop in keys))
     if acc:
@@ -105,7 +106,7 @@ def _lane_by_lane(
 ) -> Value:
     if total is None:
         return _product(b, rows)
-    if len(rows) == 2 and vector.combiner(kind, total.type) is arith.AddF:
+    if len(rows) == 2 and vector.combiner(kind, total.type) is arith.AddF and not b.flags:
         new = b.emit(vector.FMA(rows[0], rows[1], total))
     else:
         new = _combine(b, kind, total, _product(b, rows))
@@ -145,8 +146,11 @@ def outer_product(op: vector.OuterProduct, b: Rows) -> Replacement:
 def multi_reduction(op: vector.MultiReduction, b: Rows) -> Replacement:
     loops = range(op.source.type.rank)
     kept = [loop for loop in loops if loop not in op.reduction_dims]
-    source = Indexed(op.source, loops)
-    return accumulate(b, op.kind, [source], op.out.type, kept, op.acc, b.masks.get(op))
+    product = op.source.producer(arith.MulF) if op.kind == "add" else None
+    factors = [Indexed(value, loops) for value in (product.operands if product else [op.source])]
+    if product:
+        b.built.append(product)  # So that it goes if this was its only use.
+    return accumulate(b, op.kind, factors, op.out.type, kept, op.acc, b.masks.get(op))
 
 
 @rules.on(vector.Reduction)

@@ -47,8 +47,12 @@ class Rows(Rewriter):
         self._inserts: dict[Value, list[vector.Insert]] = {}
         """What put each row into a vector. The row itself may yet be replaced."""
         self.built: list[Op] = []
+        self.flags = frozenset[str]()
+        """The fastmath flags of what it builds."""
 
     def emit(self, op: Op) -> Value:
+        if self.flags and "fastmath" in op.props:
+            op.props = {**op.props, "fastmath": self.flags}
         self.built.append(op)
         return super().emit(op)
 
