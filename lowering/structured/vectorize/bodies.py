@@ -148,7 +148,7 @@ class _Body:
             return [(b.fold(arith.AddI(steps, self.spread(start, [op.dim]))), [op.dim])]
         wanted = [loop for value in op.operands for loop in self[value][1]]
         wanted += [] if is_pure(op) else tile.counts  # Only the lanes in use may run it.
-        loops = [*dict.fromkeys(loop for loop in wanted if loop != self.window)]
+        loops = [loop for loop in self.loops if loop in wanted]
         if isinstance(op, tensor.Extract) and loops:
             return [(self.gather(op, loops), loops)]
         wide = [self.spread(self[x], loops) if loops else self[x][0] for x in op.operands]

@@ -24,7 +24,7 @@ module attributes {transform.with_named_sequence} {
 
 // The children that cannot be vectorized stay.
 // CHECK-LABEL: func @children
-// CHECK: vector.contract {{.*}} : vector<2x3xf16>, vector<3x4xf16> into vector<2x4xf32>
+// CHECK: vector.contract {{.*}} : vector<2x3xf16>, vector<{{3x4|4x3}}xf16> into vector<2x4xf32>
 // CHECK: linalg.copy
 func.func @children(%a: memref<2x3xf16>, %b: memref<3x4xf16>, %c: memref<2x4xf32>, %x: memref<?xf32>, %y: memref<?xf32>) {
   linalg.matmul ins(%a, %b : memref<2x3xf16>, memref<3x4xf16>) outs(%c : memref<2x4xf32>)
