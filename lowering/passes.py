@@ -26,6 +26,15 @@ _TABLE = {
         "Carry the slices that loops update",
     ),
     "control-flow-sink": ("cleanup.sink:sink", "Move ops into the branch that uses them"),
+    # What frameworks export.
+    "stablehlo-legalize-to-linalg": (
+        "frontends.stablehlo:legalize",
+        "Rewrite StableHLO and chlo as linalg, tensor and scf",
+    ),
+    "convert-tm-tensor-to-linalg": (
+        "frontends.tm_tensor:convert_tm_tensor",
+        "Rewrite tm_tensor as linalg, tensor and scf",
+    ),
     # Tensors.
     "absorb-transposes": (
         "structured.fuse:absorb_transposes",
@@ -362,6 +371,8 @@ _INNER = {
 }
 # A pipeline imports and runs one of these only if the name of some op starts as it says.
 _CONCERNS = {
+    "stablehlo-legalize-to-linalg": ("stablehlo.", "chlo."),
+    "convert-tm-tensor-to-linalg": ("tm_tensor.",),
     "convert-linalg-to-loops": ("linalg.",),
     "convert-linalg-to-fusable-loops": ("linalg.",),
     "check-linalg-indices": ("linalg.",),

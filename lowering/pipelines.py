@@ -80,7 +80,7 @@ _BUFFERIZE = Pipeline(
     **_given(f"checked fuse_tensors only_freed remarks {_ABILITIES}"),
 )
 _OPTIMIZE = Pipeline(
-    "lower-plugin-ops{partial}",
+    "lower-foreign-ops{partial}",
     "lift-cf-to-scf{optimizes}",  # Only a callee of one block can be inlined into a loop.
     "bufferize",
     "convert-bufferization-to-memref",  # A program with no tensors may have clones too.
@@ -130,7 +130,7 @@ _OPTIMIZE_LOOPS = Pipeline(
     **_given("schedules script"),
 )
 _LOWER_TO_LLVM = Pipeline(
-    "lower-plugin-ops",  # It may give any op.
+    "lower-foreign-ops",  # It may give any op.
     "bufferize{optimizes=false}",
     "convert-bufferization-to-memref",  # It gives allocations of any layout, and copies.
     "convert-linalg-to-loops",  # Its bodies may hold any op.
@@ -224,6 +224,15 @@ PASSES = FLAGS | {
 """What a user may run. Plug-ins add to it."""
 _INNER_PIPELINES = {
     "optimize-tensors": Pass(_OPTIMIZE_TENSORS),
+    "lower-foreign-ops": Pass(
+        Pipeline(
+            "stablehlo-legalize-to-linalg",
+            "convert-tm-tensor-to-linalg",
+            "lower-plugin-ops",
+            partial=False,
+            **_given("externals"),
+        )
+    ),
     "hoist": Pass(Pipeline("loop-invariant-code-motion", "cse")),
     "tidy": Pass(Pipeline("canonicalize", "hoist")),
     "bufferize": Pass(_BUFFERIZE, is_needed=has_tensors),

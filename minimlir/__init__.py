@@ -97,7 +97,7 @@ def compile(
     from numbers import Integral
     from pathlib import Path
 
-    from minimlir.lowering.convert.plugin_ops import lower_plugin_ops
+    from minimlir.lowering import pipelines
     from minimlir.lowering.schedule.placement import set_schedule
 
     from .ir import Op, verify
@@ -121,7 +121,8 @@ def compile(
     else:
         raise TypeError(f"expected a module, got a '{program.name}' op")
     set_schedule(module, schedule)
-    lower_plugin_ops(module)  # So a process where the library is unpickled needs no plug-in.
+    # Now, so that a process where the library is unpickled needs no plug-in.
+    pipelines.run("lower-foreign-ops", module, externals=externals or ())
     options = Options(int(opt_level), threads and int(threads), bool(checked), bool(fastmath))
     names = [library_name(Path(path)) for path in libraries]
     return Recipe(module, options, dict(externals or {}), names).build()

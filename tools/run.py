@@ -19,7 +19,7 @@ from minimlir.ir.diagnostics import count, listed, suggestion
 from minimlir.ir.location import Position, Source
 from minimlir.ir.symbols import defined_functions
 from minimlir.ir.types import ScalarType
-from minimlir.lowering.convert.plugin_ops import lower_plugin_ops
+from minimlir.lowering import pipelines
 from minimlir.lowering.schedule.placement import set_schedule
 from minimlir.syntax.parser import parse_source
 
@@ -71,7 +71,7 @@ def main() -> int:
     verify(module)
     require_usual_layout(module)
     set_schedule(module, flags.schedule)
-    lower_plugin_ops(module)
+    pipelines.run("lower-foreign-ops", module)
     entry = _find_entry(module, flags.e, source)
     printed = _printed_types(entry, flags.entry_point_result)
     # LLVM and NumPy are slow to import, so bad input is reported first.

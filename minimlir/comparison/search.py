@@ -22,7 +22,7 @@ from minimlir.interpreter import (
 from minimlir.ir import Error, Op, SymbolTable, Type
 from minimlir.ir.attributes import spell_symbol
 from minimlir.ir.types import AnyMemRefType, AnyTensorType
-from minimlir.lowering.convert.plugin_ops import lower_plugin_ops
+from minimlir.lowering import pipelines
 from minimlir.lowering.schedule.placement import erase_schedule
 
 from .arguments import (
@@ -95,7 +95,7 @@ def _pairs(before: Op, after: Op, only: str | None) -> Iterator[tuple[Subject, S
     before, after = before.clone(), after.clone()
     for module in before, after:
         erase_schedule(module)  # A script is no part of what a program does.
-        lower_plugin_ops(module, partial=True)
+        pipelines.run("lower-foreign-ops", module, partial=True)
     pending = [(before, after)]
     for modules in pending:
         old_symbols, new_symbols = map(SymbolTable, modules)

@@ -116,6 +116,10 @@ class Op(_Declared):
     declaration: ClassVar[Declaration]
     syntax: ClassVar[Any] = None
     """The custom form: see `minimlir.syntax.formats`. With none, the op has only the generic."""
+    prints_generic: ClassVar[bool] = False
+    """Whether its custom form is only read."""
+    shares_arguments: ClassVar[bool] = False
+    """Whether all of its regions take the arguments that its syntax names, and not just the first."""
     default_dialect: ClassVar[str] = ""
     """The dialect whose name may be left off the ops directly inside this one."""
     parents: ClassVar[tuple[str, ...]] = ()

@@ -17,9 +17,10 @@ if TYPE_CHECKING:
 OPS: dict[str, type[Op]] = {}
 _BUILT_IN = """
     affine arith bufferization builtin cf complex dlti func index linalg llvm math memref
-    ml_program scf tensor transform ub vector
+    ml_program scf stablehlo tensor tm_tensor transform ub vector
 """
 DIALECTS = {name: f"minimlir.dialects.{name}" for name in _BUILT_IN.split()}
+DIALECTS |= dict.fromkeys(["chlo", "sdy"], DIALECTS["stablehlo"])  # JAX leaves sdy attributes.
 PLUGIN_DIALECTS: set[str] = set()
 PLUGIN_ATTRIBUTES: dict[str, Any] = {}
 """The classes of their types and attributes, by names such as `!poly.poly` and `#poly.ring`."""

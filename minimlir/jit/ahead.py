@@ -15,7 +15,6 @@ from minimlir.ir.symbols import referenced_symbols
 from minimlir.lowering import pipelines
 from minimlir.lowering.analysis.origins import NO_ALIAS
 from minimlir.lowering.convert.beside_c import clashes_with_allocator, rename_symbols
-from minimlir.lowering.convert.plugin_ops import lower_plugin_ops
 from minimlir.lowering.loops.canonical.versioning import frees_arguments
 from minimlir.lowering.loops.threads.interface import PARALLEL_FOR
 
@@ -85,7 +84,7 @@ def compile_ahead(
     is_linux = "-linux" in target.machine.triple
     if threads and not is_linux:
         raise Error(f"--threads needs a target that runs Linux, not {target.machine.triple}")
-    lower_plugin_ops(module)
+    pipelines.run("lower-foreign-ops", module)
     script = pipelines.take_script(module)
     avoid_c_library_names(module)
     abilities = target.abilities()

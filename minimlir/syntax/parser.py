@@ -227,7 +227,7 @@ class _Parser(Reader):
             arguments = draft.arguments
             while isinstance(found := self.feed(parser, format.grammar), Region):
                 yield self._region(found, arguments, dialect)
-                arguments = ()
+                arguments = arguments if draft.kind.shares_arguments else ()
             format.tail.read(draft, found)
             self._add(self._build(draft, start), block, names)
         except Invalid as fault:

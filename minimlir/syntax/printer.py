@@ -121,7 +121,7 @@ class Printer:
         start, end = "", self._location(op) if self.style.debuginfo else ""
         if op.results:
             start = f"{self.names.definitions.get(op) or self.value(op.results[0])} = "
-        format = None if self.style.generic else format_of(type(op))
+        format = None if self.style.generic or op.prints_generic else format_of(type(op))
         if format is None:
             return self._generic(op, start, end)
         prefix, _, short = op.name.partition(".")

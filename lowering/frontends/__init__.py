@@ -1,0 +1,1 @@
+"""Lowers what frameworks export, StableHLO and `tm_tensor`, to linalg, tensor and scf."""
