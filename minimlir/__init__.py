@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     __version__: str
 
 __all__ = ["Error", "__version__", "compare", "compile", "explain", "parse", "run_passes"]
+__all__ += ["from_jax"]
 
 
 def _lazy(module: str, function: str) -> Callable[..., Any]:
@@ -126,6 +127,25 @@ def compile(
     options = Options(int(opt_level), threads and int(threads), bool(checked), bool(fastmath))
     names = [library_name(Path(path)) for path in libraries]
     return Recipe(module, options, dict(externals or {}), names).build()
+
+
+def from_jax(
+    function: Callable[..., Any],
+    *,
+    static_argnums: int | Iterable[int] = (),
+    static_argnames: str | Iterable[str] = (),
+    **options: Any,
+) -> Callable[..., Any]:
+    """Compile a JAX function. The result is called as `jax.jit`'s is, and gives NumPy arrays.
+
+    The `options` are those of `compile`, with `fastmath` on by default.
+    """
+    from .frontends import require_packages
+
+    require_packages("jax", "jax")
+    from .frontends.jax import jit
+
+    return jit(function, static_argnums, static_argnames, options)
 
 
 def compare(
