@@ -101,7 +101,8 @@ _UNARY = """abs cbrt ceil convert cosine count_leading_zeros exponential exponen
     imag is_finite log log_plus_one logistic negate not popcnt real round_nearest_afz
     round_nearest_even rsqrt sign sine sqrt tan tanh chlo.acos chlo.acosh chlo.asin chlo.asinh
     chlo.atan chlo.atanh chlo.bessel_i1e chlo.conj chlo.cosh chlo.digamma chlo.erf chlo.erf_inv
-    chlo.erfc chlo.is_inf chlo.is_neg_inf chlo.is_pos_inf chlo.lgamma chlo.sinh chlo.square chlo.tan"""
+    chlo.erfc chlo.is_inf chlo.is_neg_inf chlo.is_pos_inf chlo.lgamma chlo.sinh chlo.square
+    chlo.tan"""
 _BINARY = """add and atan2 complex divide maximum minimum multiply or power remainder shift_left
     shift_right_arithmetic shift_right_logical subtract xor chlo.mulhi chlo.next_after
     chlo.polygamma chlo.zeta"""

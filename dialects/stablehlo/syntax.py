@@ -61,6 +61,7 @@ class Items(Piece):
             draft.props["exponent_bits"], draft.props["mantissa_bits"] = map(int, widths)
         elif name:  # The others ask for less precision, which they need not get.
             try:
+                value = value == "true" if value in ("true", "false") else value
                 draft.props[name] = draft.kind.declaration.props[name].kind.hold(value)
             except TypeError:
                 raise Invalid(f"'{draft.kind.name}' op cannot have {key} = {value}") from None
@@ -76,8 +77,8 @@ class Types(Piece):
 
     def read(self, draft: Draft, *items: Any) -> None:
         types, results = items
-        if isinstance(types[0], FunctionType):
-            types, results = types[0].inputs, types[0].results
+        if isinstance(signature := types[0], FunctionType):
+            types, results = signature.inputs, signature.results
         elif self.pairwise:
             results = types
         elif results is None:

@@ -2,15 +2,25 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 from minimlir.dialects import complex as complex_dialect
 from minimlir.dialects.builtin import UnrealizedCast
-from minimlir.ir import Builder, FloatAttr, IntegerAttr, IntegerType, Type, Value, VectorType
-from minimlir.ir.types import ComplexType, ScalarType
+from minimlir.ir import Builder, FloatAttr, IntegerAttr, IntegerType, Op, Type, Value, VectorType
+from minimlir.ir.types import ComplexType, ScalarType, TensorType, with_element
 
 
-def signless(type: Type) -> Type:
+def signless(type: Any) -> Any:
     """Gives the type without its sign, which is how arith ops take an integer."""
-    return IntegerType(type.width) if isinstance(type, IntegerType) else type
+    element = type.element if isinstance(type, VectorType | TensorType) else type
+    is_integer = isinstance(element, IntegerType)
+    return with_element(type, IntegerType(element.width)) if is_integer else type
+
+
+def changes_sign(op: Op) -> bool:
+    """Whether it is a cast by which exporters go between unsigned types and arith ops."""
+    types = [signless(value.type) for value in (*op.operands, *op.results)]
+    return isinstance(op, UnrealizedCast) and len(op.results) == 1 and types == types[:1] * 2
 
 
 def reinterpret_sign(b: Builder, value: Value, type: Type) -> Value:

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Iterable, Sequence
-from itertools import accumulate, pairwise
+from itertools import accumulate, pairwise, starmap
 from operator import mul
 from typing import Any
 
-from minimlir.dialects import linalg, scf, tensor
+from minimlir.dialects import cf, linalg, scf, tensor
 from minimlir.dialects.memref.casts import shape_mismatch
 from minimlir.ir import (
     DYNAMIC,
@@ -26,7 +26,17 @@ from minimlir.ir import (
 )
 from minimlir.ir.affine import Dim, expression
 from minimlir.ir.types import TensorType
-from minimlir.lowering.builders.numbers import Index, Number, as_mixed, lift, value_of
+from minimlir.lowering.builders.constants import signless
+from minimlir.lowering.builders.numbers import (
+    Index,
+    Number,
+    Test,
+    all_of,
+    as_mixed,
+    is_equal,
+    lift,
+    value_of,
+)
 from minimlir.rewrite import Patterns, Rewriter
 
 from .scalars import Scalar
@@ -56,6 +66,16 @@ def _all(made: Scalar | Sequence[Scalar]) -> Sequence[Scalar]:
 class Arrays(Rewriter):
     def sizes(self, array: Value) -> list[Index]:
         return [lift(self, size) for size in tensor.sizes_of(self, array)]
+
+    def expect(self, holds: Test, message: str) -> None:
+        """An error now if the test is known to fail, or else when the program runs."""
+        require(holds is not False, f"fails: {message}")
+        if holds is not True:
+            self.add(cf.Assert(value_of(self, holds), message))
+
+    def require_sizes(self, first: Sequence[Index], *others: Sequence[Index]) -> None:
+        pairs = (pair for other in others for pair in zip(first, other, strict=True))
+        self.expect(all_of(*starmap(is_equal, pairs)), "the sizes of the operands disagree")
 
     def empty(self, sizes: Iterable[Index], element: Type) -> Value:
         return self.emit(tensor.Empty.of([*map(as_mixed, sizes)], element))
@@ -128,10 +148,14 @@ class Arrays(Rewriter):
 
     def contract(self, lhs: Access, rhs: Access, sizes: Sequence[Index], element: Type) -> Value:
         """Sums products over the loops after those of the result. Narrow floats add up as f32."""
-        wide = F32 if isinstance(element, FloatType) and element.width < 32 else element
+        wide = F32 if isinstance(element, FloatType) and element.width < 32 else signless(element)
         out = self.full(sizes, self.number(0, wide)), dims(len(sizes))
         (total,) = self.generic([lhs, rhs], [out], lambda x, y, old: old + x.to(wide) * y.to(wide))
-        return total if wide is element else self.map(element, lambda x: x.to(element), total)
+        return self.convert(total, element)
+
+    def convert(self, array: Value, element: Type) -> Value:
+        is_done = array.type.element is element
+        return array if is_done else self.map(element, lambda x: x.to(element), array)
 
     def transpose(self, array: Value, order: Sequence[int]) -> Value:
         require(sorted(order) == [*range(array.type.rank)], f"has {[*order]} as a permutation")
@@ -177,7 +201,11 @@ class Arrays(Rewriter):
         return self.fold(tensor.Concat(dim, arrays, returns=arrays[0].type.with_shape(shape)))
 
     def pad(
-        self, array: Value, border: Scalar, edges: Sequence[Any], steps: Sequence[int] = ()
+        self,
+        array: Value,
+        border: Scalar,
+        edges: Sequence[tuple[int, int]],
+        steps: Sequence[int] = (),
     ) -> Value:
         """Spreads the elements out by `steps`, and pads or crops by a low and a high width."""
         starts, kept, offsets, sizes = [], [], [], []

@@ -11,7 +11,6 @@ from minimlir.lowering.builders.numbers import (
     Index,
     Test,
     all_of,
-    as_test,
     lift,
     maximum,
     minimum,
@@ -26,7 +25,8 @@ Combiner = Callable[..., Sequence[Scalar]]
 """Takes the old element of each tensor and then the new one of each."""
 Order = Callable[[Sequence[Scalar], Sequence[Scalar]], Scalar]
 """Whether the first elements must come before the second."""
-_LEAST_CANDIDATES = 32
+_MOST_INSERTED = 64
+"""For so few results, insertion beats merging."""
 
 
 def scan(
@@ -38,7 +38,7 @@ def scan(
     backwards: bool = False,
 ) -> list[Value]:
     """The running totals along `dim`, from the `inits` or else from the first elements."""
-    sizes = b.sizes(arrays[0])
+    b.require_sizes(sizes := b.sizes(arrays[0]), *map(b.sizes, arrays[1:]))
     n = sizes[dim]
 
     def totals(outer: list[Index], i: Index, *outs: Value) -> list[Value]:
@@ -73,7 +73,7 @@ def scatter(
 
     A window that is not inside is dropped. `on_fault` gets the test of whether it is.
     """
-    sizes = b.sizes(arrays[0])
+    b.require_sizes(sizes := b.sizes(arrays[0]), *map(b.sizes, arrays[1:]))
 
     def update_window(at: list[Index], *outs: Value) -> list[Value]:
         def update(offsets: list[Index], *outs: Value) -> list[Value]:
@@ -99,10 +99,11 @@ def sort(
 
     For a few of many, only the elements that precede the last one kept so far are sorted.
     """
-    sizes = b.sizes(arrays[0])
+    b.require_sizes(sizes := b.sizes(arrays[0]), *map(b.sizes, arrays[1:]))
     n = sizes[dim]
     kept = n if keep is None else keep
-    room = n if keep is None else minimum(n, 2 * keep + _LEAST_CANDIDATES)
+    is_few = isinstance(kept, int) and kept <= _MOST_INSERTED
+    room = n if keep is None else minimum(n, 2 * keep + 1)
 
     def sort_line(outer: list[Index], *outs: Value) -> list[Value]:
         def read(i: Index) -> list[Scalar]:
@@ -112,7 +113,13 @@ def sort(
             at = [*outer[:dim], i, *outer[dim:]]
             return [*map(b.put, outs, [at] * len(outs), _get(b, halves, side, i))]
 
-        halves = [b.empty([2, room], each.type.element) for each in arrays]
+        halves = [b.empty([2, room + 1], each.type.element) for each in arrays]  # A merge peeks.
+        side: Index = 0
+        if is_few:
+            halves = b.loop(
+                [n], halves, lambda i, *old: _insert(b, old, i, read(i), kept, precedes)
+            )
+            return b.loop([kept], outs, write)
         halves = b.loop([room], halves, lambda i, *old: _put(b, old, 0, i, read(i)))
         if room == n:
             side, halves = _merge_sort(b, halves, 0, n, precedes)
@@ -132,6 +139,24 @@ def _put(b: Arrays, halves: Sequence[Value], side: Index, i: Index, new: Any) ->
     return [b.put(each, [side, i], element) for each, element in zip(halves, new, strict=True)]
 
 
+def _insert(
+    b: Arrays, halves: Sequence[Value], count: Index, new: Any, keep: Index, precedes: Order
+) -> list[Value]:
+    """Puts an element among the first `keep` of the `count` before it, which are in order."""
+
+    def goes_earlier(place: Value, *halves: Value) -> Value:
+        i = lift(b, place)
+        return (b.scalar(i > 0) & precedes(new, _get(b, halves, 0, maximum(i, 1) - 1))).value
+
+    def shift(place: Value, *halves: Value) -> list[Value]:
+        i = lift(b, place)
+        return [value_of(b, i - 1), *_put(b, halves, 0, i, _get(b, halves, 0, i - 1))]
+
+    start = value_of(b, minimum(count, keep))
+    place, *halves = scf.build_while(b, [start, *halves], goes_earlier, shift).results
+    return _put(b, halves, 0, lift(b, place), new)
+
+
 def _merge_sort(
     b: Arrays, halves: Sequence[Value], side: Index, n: Index, precedes: Order
 ) -> tuple[Index, list[Value]]:
@@ -139,17 +164,20 @@ def _merge_sort(
 
     def merge_runs(level: Index, *halves: Value) -> list[Value]:
         def merge(start: Index, *halves: Value) -> list[Value]:
-            def step(k: Index, left: Value, *halves: Value) -> list[Value]:
-                i = lift(b, left)
-                j = middle + k - i
-                first, second = (_get(b, halves, source, minimum(x, n - 1)) for x in (i, j))
+            def step(k: Index, left: Value, right: Value, *halves: Value) -> list[Value]:
+                i, j = lift(b, left), lift(b, right)
+                first, second = (_get(b, halves, source, x) for x in (i, j))
                 is_second = b.scalar(j < end) & (b.scalar(i >= middle) | precedes(second, first))
-                taken = map(is_second.select, second, first)
-                following = select(as_test(b, is_second.value), i, i + 1)
-                return [value_of(b, following), *_put(b, halves, 1 - source, k, taken)]
+                # Arithmetic, since LLVM would make a select a branch, which no CPU could predict.
+                one = b.as_index(is_second)
+                taken = _get(b, halves, source, i + (j - i) * one)
+                following = value_of(b, i + 1 - one), value_of(b, j + one)
+                return [*following, *_put(b, halves, 1 - source, k, taken)]
 
             middle, end = minimum(start + run, n), minimum(start + 2 * run, n)
-            return b.loop([start, end], [value_of(b, start), *halves], step)[1:]
+            return b.loop([start, end], [value_of(b, start), value_of(b, middle), *halves], step)[
+                2:
+            ]
 
         run, source = b.as_index(b.scalar(1) << b.scalar(level)), (side + level) & 1
         return b.loop([0, n, 2 * run], halves, merge)
@@ -162,7 +190,7 @@ def _select(
     b: Arrays, halves: Sequence[Value], read: Any, n: Index, keep: Index, precedes: Order
 ) -> tuple[Index, list[Value]]:
     """Sorts the candidates, keeps the best, and fills up with better ones, until none is left."""
-    room = b.sizes(halves[0])[1]
+    room = b.sizes(halves[0])[1] - 1
 
     def one_round(*state: Value) -> list[Value]:
         position, count, side = (lift(b, each) for each in state[:3])

@@ -5,9 +5,9 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 
-from minimlir.dialects import cf, tm_tensor
+from minimlir.dialects import scf, tm_tensor
 from minimlir.ir import F32, I1, I64, Op, Value, verify
-from minimlir.lowering.builders.numbers import Index, maximum, select, value_of
+from minimlir.lowering.builders.numbers import value_of
 from minimlir.rewrite import Patterns
 
 from . import primitives
@@ -50,14 +50,16 @@ def scan(op: tm_tensor.Scan, b: Arrays) -> list[Value]:
         first = b.tabulate(replaced(sizes, dim, 1), start.type.element, lambda x: x, (start, at))
         array = b.slice(b.concat([first, array], dim), zeros, sizes)
     (totals,) = primitives.scan(b, [array], dim, lambda *pair: _run(b, op, *pair))
-    if sizes[dim] == 0:
-        return [totals, start]
+    b.require_sizes(replaced(sizes, dim), b.sizes(start))
 
     def last() -> Scalar:
         at = b.position(start.type.rank)
-        return b.get(totals, [*at[:dim], maximum(sizes[dim], 1) - 1, *at[dim:]])
+        return b.get(totals, [*at[:dim], sizes[dim] - 1, *at[dim:]])
 
-    return [totals, b.tabulate(b.sizes(start), totals.type.element, last)]
+    def lasts() -> Value:
+        return b.tabulate(b.sizes(start), totals.type.element, last)
+
+    return [totals, scf.build_if(b, value_of(b, sizes[dim] > 0), lasts, lambda: start).result]
 
 
 @_rules.on(tm_tensor.Sort)
@@ -89,26 +91,8 @@ def topk(op: tm_tensor.Topk, b: Arrays) -> list[Value]:
 def scatter(op: tm_tensor.Scatter, b: Arrays) -> list[Value]:
     (updates, indices), sizes = op.inputs, b.sizes(op.inits[0])
     count, *window = b.sizes(updates)
+    b.require_sizes([count, len(op.dimension_map)], b.sizes(indices))
     missing = len(sizes) - len(window)
-    require(indices.type.shape[1:] == (len(op.dimension_map),), "needs an index for each dimension")
-
-    def locate(at: list[Index]) -> list[Index]:
-        corner: list[Index] = [0] * len(sizes)
-        for column, dim in enumerate(op.dimension_map):
-            index = b.as_index(b.get(indices, [*at, column]).to(I64))
-            corner[dim] = select(index < 0, index + sizes[dim], index)
-        return corner
-
-    return primitives.scatter(
-        b,
-        op.inits,
-        [count],
-        [1] * missing + window,
-        locate,
-        lambda at, offsets: [b.get(updates, [*at, *offsets[missing:]])],
-        lambda old, new: _run(b, op, new, old),
-        lambda is_inside: b.add(cf.Assert(value_of(b, is_inside), "an index is out of bounds")),
-    )
 
 
 @_rules.on(tm_tensor.Attention)

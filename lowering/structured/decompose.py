@@ -13,7 +13,7 @@ from minimlir.ir.builder import Builder
 from minimlir.ir.effects import is_pure
 from minimlir.ir.traits import ELEMENTWISE
 from minimlir.ir.types import TensorType
-from minimlir.lowering.builders.constants import reinterpret_sign, signless
+from minimlir.lowering.builders.constants import changes_sign, reinterpret_sign, signless
 from minimlir.lowering.builders.numbers import (
     Index,
     Number,
@@ -97,12 +97,7 @@ def map_bitcast(op: Op, b: Rewriter) -> Op | None:
 
 @others.on(UnrealizedCast)
 def map_change_of_sign(op: UnrealizedCast, b: Rewriter) -> Op | None:
-    """Exporters go between unsigned tensors and arith ops with this cast."""
-    match [value.type for value in op.operands], op.result_types:
-        case [TensorType() as old], [TensorType() as new] if old.shape == new.shape:
-            if signless(old.element) is signless(new.element):
-                return map_bitcast(op, b)
-    return None
+    return map_bitcast(op, b) if changes_sign(op) else None
 
 
 @others.on(tensor.Splat)

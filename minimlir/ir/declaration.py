@@ -119,7 +119,7 @@ class Op(_Declared):
     prints_generic: ClassVar[bool] = False
     """Whether its custom form is only read."""
     shares_arguments: ClassVar[bool] = False
-    """Whether all of its regions take the arguments that its syntax names, and not just the first."""
+    """Whether the arguments that its syntax names are for all its regions, and not just one."""
     default_dialect: ClassVar[str] = ""
     """The dialect whose name may be left off the ops directly inside this one."""
     parents: ClassVar[tuple[str, ...]] = ()

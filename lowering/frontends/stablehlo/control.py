@@ -10,7 +10,6 @@ from typing import Any
 from minimlir.dialects import func, scf, tensor
 from minimlir.ir import DYNAMIC, Block, FunctionType, Op, Region, SymbolTable, Value
 from minimlir.ir.attributes import spell_symbol
-from minimlir.ir.verifier import types_of
 from minimlir.rewrite import Patterns
 
 from .. import primitives
@@ -119,10 +118,10 @@ def approximate_top_k(op: Any, b: Arrays) -> list[Value] | None:
 def custom_call(op: Any, b: Arrays) -> list[Value]:
     """Calls a declaration that takes any sizes, since one target may be called with several."""
     if (name := op.call_target_name) in _IDENTITIES:
-        return op.operands
+        return [*op.operands]
     inputs, outputs = (
-        tuple(each.with_shape([DYNAMIC] * each.rank) for each in side)
-        for side in (types_of(op.inputs), op.result_types)
+        tuple(each.type.with_shape([DYNAMIC] * each.type.rank) for each in side)
+        for side in (op.inputs, op.results)
     )
     symbols, type = SymbolTable.around(op), FunctionType(inputs, outputs)
     if name not in symbols:

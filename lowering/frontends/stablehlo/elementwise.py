@@ -90,7 +90,7 @@ def _mulhi(x: Scalar, y: Scalar) -> Scalar:
 def _reduce_precision(op: Any, x: Scalar) -> Scalar:
     """Rounds to even. What is too large becomes infinite, and what is too small zero."""
     require(x.is_float and op.exponent_bits > 0 <= op.mantissa_bits, "needs a float and a format")
-    format, bits = x.type.format, x.bitcast()  # type: ignore[attr-defined]
+    format, bits = op.result.type.element.format, x.bitcast()
     if (dropped := format.fraction_bits - op.mantissa_bits) > 0:
         bits = (bits + ((bits >> dropped) & 1) + ((1 << dropped - 1) - 1)) & -(1 << dropped)
     made = bits.bitcast(x.type)

@@ -95,8 +95,7 @@ def scatter(op: Any, b: Arrays) -> list[Value]:
     numbers = fields_of(op.scatter_dimension_numbers, *_SCATTER.split())
     windows, shape = _Windows(numbers, arrays[0], indices, updates[0]), updates[0].type.shape
     widths = dict(zip(windows.kept, (shape[n] for n in windows.window), strict=True))
-    for group in arrays, updates:
-        require_one_shape(group)
+    b.require_sizes(*map(b.sizes, updates))
 
     def update(at: list[Index], offsets: list[Index]) -> list[Scalar]:
         indices = [*at, *(offsets[dim] for dim in windows.kept)]
@@ -118,17 +117,12 @@ def scatter(op: Any, b: Arrays) -> list[Value]:
     )
 
 
-def require_one_shape(arrays: Sequence[Value]) -> None:
-    require(len({each.type.shape for each in arrays}) == 1, "needs operands of one shape")
-
-
 def precedes(b: Arrays, block: Any, xs: Sequence[Scalar], ys: Sequence[Scalar]) -> Scalar:
     return run(b, block, *(each for pair in zip(xs, ys, strict=True) for each in pair))[0]
 
 
 @rules.on(*kinds("sort"))
 def sort(op: Any, b: Arrays) -> list[Value]:
-    require_one_shape(op.inputs)
     dim = range(op.inputs[0].type.rank)[op.dimension]
     order = partial(precedes, b, op.bodies[0].entry)
     return primitives.sort_as_needed(b, op.results, op.inputs, dim, order)

@@ -11,11 +11,11 @@ from minimlir.dialects.builtin import UnrealizedCast
 from minimlir.ir import I32, DenseAttr, IntegerType, Value
 from minimlir.ir.affine import Dim
 from minimlir.ir.dense import ResourceAttr, bytes_of
-from minimlir.ir.types import ComplexType, TensorType, bit_width
+from minimlir.ir.types import ComplexType, bit_width
 from minimlir.lowering.builders.constants import signless
 from minimlir.rewrite import Patterns
 
-from ..arrays import Arrays, dims, require
+from ..arrays import Access, Arrays, dims, require
 from ..scalars import Scalar
 from .elementwise import kinds, splat_of
 from .indexing import clamped
@@ -28,7 +28,7 @@ def constant(op: Any, b: Arrays) -> Value:
     value, type = op.value, op.value.type
     if isinstance(value, DenseAttr) and value.is_splat:
         return b.full(type.shape, splat_of(b, value))
-    if (plain := TensorType(type.shape, signless(type.element))) is type:
+    if (plain := signless(type)) is type:
         return b.constant(value)
     if isinstance(value, ResourceAttr):
         value = ResourceAttr(plain, value.key)
@@ -119,7 +119,7 @@ def bitcast_convert(op: Any, b: Arrays) -> Value:
     (array,), type = op.inputs, op.result.type
     elements = array.type.element, type.element
     if elements[0] is elements[1]:
-        return array
+        return b.convert(array, type.element)
     require(not any(isinstance(x, ComplexType) for x in elements), "cannot take complex numbers")
     old, new = map(bit_width, elements)
     if old == new:
@@ -140,5 +140,5 @@ def bitcast_convert(op: Any, b: Arrays) -> Value:
 
     if old > new:
         return b.tabulate([*array.type.shape, old // new], type.element, split, (array, at[:-1]))
-    parts = ((array, [*at, n]) for n in range(new // old))
+    parts: list[Access] = [(array, [*at, n]) for n in range(new // old)]
     return b.tabulate(array.type.shape[:-1], type.element, join, *parts)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 import re
+from itertools import compress
 from typing import Any
 
 from minimlir.dialects.stablehlo import fields_of
@@ -52,17 +53,11 @@ def convolution(op: Any, b: Arrays) -> Value:
     counts |= {"b": given["b"] // op.batch_group_count, "f": widths["o"]}
     if 0 in (*counts.values(), *image.type.shape, *kernel.type.shape):
         return b.full([counts[axis] for axis in out_axes], b.number(0, type.element))
-    edges, spreads = (dict(zip(spatial, x, strict=True)) for x in (windows.edges, windows.spreads))
-    image = b.pad(
-        image,
-        zero,
-        [edges.get(x, (0, 0)) for x in image_axes],
-        [spreads.get(x, 1) for x in image_axes],
-    )
-    flips = zip(spatial, op.window_reversal.values if op.window_reversal else (), strict=False)
-    kernel = b.reverse(
-        kernel, [kernel_axes.index(axis) for axis, is_flipped in flips if is_flipped]
-    )
+    order = [spatial.index(axis) if axis in spatial else -1 for axis in image_axes]
+    edges, spreads = [*windows.edges, (0, 0)], [*windows.spreads, 1]
+    image = b.pad(image, zero, [edges[n] for n in order], [spreads[n] for n in order])
+    flips = op.window_reversal.values if op.window_reversal else ()
+    kernel = b.reverse(kernel, [kernel_axes.index(axis) for axis in compress(spatial, flips)])
 
     def grouped(shape: Any, axes: list[str], split: str) -> tuple[list[int], list[str]]:
         if groups == 1:

@@ -14,7 +14,6 @@ from .. import primitives
 from ..arrays import Arrays, dims, require
 from ..scalars import Scalar
 from .elementwise import kinds, run
-from .indexing import require_one_shape
 
 rules = Patterns()
 
@@ -56,11 +55,15 @@ def _reduce(
     ]
     if any(0 in each.type.shape for each in arrays) or 0 in sizes:
         return [b.full(sizes, init) for init in inits]
-    return b.generic(
-        [*((each, at) for each in arrays), *sized],
-        [(b.full(sizes, init), kept) for init in inits],
-        lambda *elements: run(b, op.bodies[0].entry, *elements[-count:], *elements[:count]),
-    )
+
+    def combine(*elements: Scalar) -> list[Scalar]:
+        made = run(b, op.bodies[0].entry, *elements[-count:], *elements[:count])
+        return [Scalar(b, each.value) for each in made]
+
+    # The totals are signless, since a cast would hide that the loops reduce.
+    outs = [(b.full(sizes, Scalar(b, init.value)), kept) for init in inits]
+    totals = b.generic([*((each, at) for each in arrays), *sized], outs, combine)
+    return [b.convert(total, init.type) for total, init in zip(totals, inits, strict=True)]
 
 
 @rules.on(*kinds("reduce"))
@@ -76,7 +79,6 @@ def reduce_window(op: Any, b: Arrays) -> list[Value]:
     count, shape, widths = len(op.results), op.inputs[0].type.shape, op.window_dimensions
     arrays, inits = op.inputs[:count], [*map(b.get, op.inputs[count:])]
     windows = Windows(op, shape, widths, op.base_dilations, op.window_dilations)
-    require_one_shape(arrays)
     wide = [n for n, width in enumerate(widths) if width != 1]
     is_dense = {*windows.strides, *windows.spreads, *windows.dilations} == {1}
     if (

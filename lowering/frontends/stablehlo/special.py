@@ -16,10 +16,10 @@ _BERNOULLI = 1 / 6, -1 / 30, 1 / 42, -1 / 30, 5 / 66, -691 / 2730, 7 / 6, -3617 
 _SHIFT = 10
 """From this argument on, the series with those coefficients are exact to 16 digits."""
 # From M. Giles, "Approximating the erfinv function", for the centre and for the tails.
-_CENTRE = 2.81022636e-08, 3.43273939e-07, -3.5233877e-06, -4.39150654e-06, 0.00021858087
-_CENTRE += -0.00125372503, -0.00417768164, 0.246640727, 1.50140941
-_TAILS = -0.000200214257, 0.000100950558, 0.00134934322, -0.00367342844, 0.00573950773
-_TAILS += -0.0076224613, 0.00943887047, 1.00167406, 2.83297682
+_CENTRE = """2.81022636e-08 3.43273939e-07 -3.5233877e-06 -4.39150654e-06 0.00021858087
+    -0.00125372503 -0.00417768164 0.246640727 1.50140941"""
+_TAILS = """-0.000200214257 0.000100950558 0.00134934322 -0.00367342844 0.00573950773
+    -0.0076224613 0.00943887047 1.00167406 2.83297682"""
 _NODES = 32
 
 
@@ -92,7 +92,8 @@ def _erf_inv(x: Scalar) -> Scalar:
     size = abs(x.widened(F32))
     w = -_log((1 - size) * (1 + size))
     root = w.apply("sqrt")
-    y = size * (w < 5).select((w - 2.5).polynomial(*_CENTRE), (root - 3).polynomial(*_TAILS))
+    centre, tails = (map(float, each.split()) for each in (_CENTRE, _TAILS))
+    y = size * (w < 5).select((w - 2.5).polynomial(*centre), (root - 3).polynomial(*tails))
     if x.type is F64:  # Newton's method, which in the tails is on the logarithm of erfc.
         y = (w < 16).select(y, root)
         for _ in range(4):

@@ -16,6 +16,7 @@ from minimlir.ir.effects import has_no_effects, is_pure
 from minimlir.ir.traits import ELEMENTWISE
 from minimlir.ir.types import ScalarType, bit_width
 from minimlir.lowering.analysis.accesses import ElementAccess, varying_in
+from minimlir.lowering.builders.constants import changes_sign, reinterpret_sign, signless
 from minimlir.lowering.builders.numbers import (
     Index,
     Number,
@@ -42,13 +43,19 @@ def why_not_widened(loop: For, ignored: Sequence[Op] = ()) -> str | None:
     for op in loop.walk()[1:]:
         if isinstance(op, memref.Load | memref.Store):
             type = op.memref.type
-            if str(type.element) not in _LANE_TYPES or not type.strided or op.memref in varying:
+            if (
+                str(signless(type.element)) not in _LANE_TYPES
+                or not type.strided
+                or op.memref in varying
+            ):
                 return f"vectors cannot be read from {type}"
         elif op.regions or op in ignored or isinstance(op, scf.Yield | scf.Condition):
             continue
         elif varying.isdisjoint(op.operands):
             if not has_no_effects(op):
                 return f"it holds a '{op.name}'"
+        elif changes_sign(op):
+            continue
         elif not op.traits & ELEMENTWISE or not (is_pure(op) or isinstance(op, arith.Division)):
             return f"its '{op.name}' has no safe vector form"
     if any(not isinstance(value.type, ScalarType) for value in varying):
@@ -109,7 +116,8 @@ class Widener(Lockstep):
         return [self.b.emit(arith.Select(mask, x, y)) if mask else x for x, y in pairs]
 
     def _zeros(self, values: Sequence[Value]) -> list[Value]:
-        return [self.b.constant(0, self.type(value.type)) for value in values]
+        types = [self.type(value.type) for value in values]
+        return [reinterpret_sign(self.b, self.b.constant(0, signless(t)), t) for t in types]
 
     def emit_varying(self, op: Op) -> None:
         outer = self.mask
@@ -222,7 +230,7 @@ class Widener(Lockstep):
         row, *at, offsets = self._locate(op, is_dense)
         mask = self.mask or b.constant(1, self.type(I1))
         if isinstance(op, memref.Load):
-            zero = b.constant(0, self.type(op.out.type))
+            (zero,) = self._zeros([op.out])
             self.vectors[op.out] = b.emit(
                 vector.MaskedLoad(row, at, mask, zero)
                 if is_dense
