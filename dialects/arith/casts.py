@@ -167,10 +167,10 @@ class IndexCastUI(IndexConversion, name="arith.index_castui"):
     signed = False
 
 
-def _bounds(integer: Value, signed: bool) -> tuple[int, int]:
-    count = 1 << bit_width(integer.type)
-    lowest = -(count // 2) if signed else 0
-    return lowest, lowest + count - 1
+def limits_of(type: Type, signed: bool) -> tuple[int, int]:
+    """The least and the greatest value of an integer type."""
+    count = 1 << bit_width(type)
+    return (-count // 2, count // 2 - 1) if signed else (0, count - 1)
 
 
 class IntToFloat(FromInteger):
@@ -182,7 +182,7 @@ class IntToFloat(FromInteger):
 
     @property
     def bounds(self) -> tuple[int, int]:
-        return _bounds(self.source, self.signed)
+        return limits_of(self.source.type, self.signed)
 
     @property
     def is_exact(self) -> bool:
@@ -211,7 +211,7 @@ class FloatToInt(Cast):
     def compute(self, a: Float) -> int | None:
         if not a.format.is_finite(a.bits):
             return None
-        whole, (lowest, highest) = math.trunc(exact(a)), _bounds(self.out, self.signed)
+        whole, (lowest, highest) = math.trunc(exact(a)), limits_of(self.out.type, self.signed)
         return whole if lowest <= whole <= highest else None
 
 

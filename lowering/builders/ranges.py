@@ -6,9 +6,9 @@ from collections.abc import Mapping
 from functools import reduce
 
 from minimlir.dialects import arith
+from minimlir.dialects.arith.casts import limits_of
 from minimlir.dialects.scf import For
-from minimlir.ir import Builder, Type, Value
-from minimlir.ir.types import bit_width
+from minimlir.ir import Builder, Op, Value
 from minimlir.lowering.analysis.nests import loop_of
 
 from .numbers import Index, Number, all_of, lift, maximum, minimum, value_of
@@ -19,12 +19,6 @@ Range = tuple[Index, Index]
 _DEEPEST = 48
 _LARGEST = 1 << 31
 """A test keeps each number within this of zero, so that its own products cannot wrap."""
-
-
-def limits_of(type: Type, signed: bool) -> tuple[int, int]:
-    """The range of an integer type."""
-    count = 1 << bit_width(type)
-    return (-count // 2, count // 2 - 1) if signed else (0, count - 1)
 
 
 class Ranges:
@@ -52,7 +46,7 @@ class Ranges:
         if given or not isinstance(op, arith.Binary):
             return given
         x, y = self.of(op.lhs, depth), self.of(op.rhs, depth)
-        return _apply(op, x, y) if x and y else None
+        return combine_ranges(op, x, y) if x and y else None
 
     def _are_natural(self, loop: For) -> bool:
         """Whether the bounds and the step are not negative, so that signedness does not matter."""
@@ -102,7 +96,8 @@ class TestedRanges(Ranges):
         return found
 
 
-def _apply(op: arith.Binary, x: Range, y: Range) -> Range | None:
+def combine_ranges(op: Op, x: Range, y: Range) -> Range | None:
+    """Gives the range of an op's result from those of its operands, if it does not wrap."""
     match op:
         case arith.AddI():
             return x[0] + y[0], x[1] + y[1]

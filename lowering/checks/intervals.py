@@ -6,12 +6,11 @@ test also demands that each fits its own type: the program's arithmetic then doe
 
 from __future__ import annotations
 
-from functools import reduce
 from typing import NamedTuple
 
 from minimlir.dialects import arith, scf
+from minimlir.dialects.arith.casts import limits_of
 from minimlir.ir import I64, INDEX, Builder, IntegerType, Op, Value
-from minimlir.ir.interval import Interval
 from minimlir.ir.types import IntegerLike, bit_width
 from minimlir.lowering.analysis.nests import bounds, loop_of
 from minimlir.lowering.builders.numbers import (
@@ -22,10 +21,10 @@ from minimlir.lowering.builders.numbers import (
     any_of,
     as_test,
     lift,
-    maximum,
     minimum,
     value_of,
 )
+from minimlir.lowering.builders.ranges import Range, combine_ranges
 
 _WIDE = IntegerType(128)
 _DEEPEST = 40
@@ -34,7 +33,7 @@ _DEEPEST = 40
 class _RangeFact(NamedTuple):
     """That a value stays in a range throughout the loop."""
 
-    range: Interval[Index]
+    range: Range
     given: Test = True
     """What must be true for it to hold."""
 
@@ -72,13 +71,13 @@ class Prover:
             return False
         if op.predicate in ("sgt", "sge"):
             lhs, rhs = rhs, lhs
-        x, y = lhs.range, rhs.range
+        (x_low, x_high), (y_low, y_high) = lhs.range, rhs.range
         if op.predicate in ("slt", "sgt"):
-            holds = x.high < y.low
+            holds = x_high < y_low
         elif op.predicate in ("sle", "sge"):
-            holds = x.high <= y.low
+            holds = x_high <= y_low
         else:
-            holds = op.predicate == "ne" and any_of(x.high < y.low, y.high < x.low)
+            holds = op.predicate == "ne" and any_of(x_high < y_low, y_high < x_low)
         return all_of(holds, lhs.given, rhs.given)
 
     def _claim(self, value: Value, depth: int) -> _RangeFact | None:
@@ -92,43 +91,36 @@ class Prover:
     def _find(self, value: Value, depth: int) -> _RangeFact | None:
         b, op = self.b, value.op
         if (known := value.as_int) is not None:
-            return _RangeFact(Interval(known, known))
+            return _RangeFact((known, known))
         if not self._varies(value):
             cast = arith.IndexCast if value.type is INDEX else arith.ExtSI
             point = Number(b.emit(cast(value, returns=_WIDE)), b)
-            return _RangeFact(Interval(point, point))
+            return _RangeFact((point, point))
         if op is None:
             loop = loop_of(value)
             return self._counter(loop, depth) if isinstance(loop, scf.For) else None
         if most := _natural_limit(op):
-            return _RangeFact(Interval(0, most))
+            return _RangeFact((0, most))
         if not isinstance(op, _FOLLOWED):
             return None
         parts = [*filter(None, (self._claim(each, depth) for each in op.operands))]
         if len(parts) < len(op.operands):
             return None
         range, given = self._apply(op, *(part.range for part in parts))
-        limit = _limit(value)
-        fits = range.low >= -limit, range.high < limit
+        least, most = limits_of(value.type, signed=True)
+        fits = range[0] >= least, range[1] <= most
         given = all_of(given, *fits, *(part.given for part in parts))
         return None if given is False else _RangeFact(range, given)
 
-    def _apply(self, op: Op, x: Interval[Index], y: Interval[Index] | None = None) -> _RangeFact:
+    def _apply(self, op: Op, x: Range, y: Range | None = None) -> _RangeFact:
         if y is None:
             return _RangeFact(x)  # A cast keeps the signed value, if that fits.
-        if isinstance(op, arith.AddI | arith.SubI):
-            return _RangeFact(x + (y if isinstance(op, arith.AddI) else y * -1))
-        if isinstance(op, arith.MulI):
-            xs, ys = (dict.fromkeys([each.low, each.high]) for each in (x, y))
-            ends = [p * q for p in xs for q in ys]
-            return _RangeFact(Interval(reduce(minimum, ends), reduce(maximum, ends)))
-        if not isinstance(op, arith.Division):
-            extreme = minimum if isinstance(op, arith.MinSI) else maximum
-            return _RangeFact(Interval(extreme(x.low, y.low), extreme(x.high, y.high)))
-        given = all_of(x.low >= 0, y.low > 0)
+        if not isinstance(op, arith.Division) and (found := combine_ranges(op, x, y)):
+            return _RangeFact(found)
+        given = all_of(x[0] >= 0, y[0] > 0)
         if isinstance(op, arith.RemSI | arith.RemUI):
-            return _RangeFact(Interval(0, y.high - 1), given)
-        return _RangeFact(Interval(self._divide(x.low, y.high), self._divide(x.high, y.low)), given)
+            return _RangeFact((0, y[1] - 1), given)
+        return _RangeFact((self._divide(x[0], y[1]), self._divide(x[1], y[0])), given)
 
     def _divide(self, x: Index, y: Index) -> Index:
         """For naturals of 64 bits. Given others it gives nonsense, but does not trap."""
@@ -141,21 +133,16 @@ class Prover:
         claims = [*filter(None, (self._claim(each, depth) for each in bounds(loop)))]
         if loop.unsigned or len(claims) < 3:
             return None
-        lower, upper, step = (claim.range for claim in claims)
-        last = upper.high - 1
+        (first, latest_first), (_, end), (step, longest_step) = (claim.range for claim in claims)
+        last = end - 1
         given = [claim.given for claim in claims]
         if loop.step.as_int != 1:
-            if lower.low == lower.high and step.low == step.high:
-                steps = self._divide(last - lower.low, step.low)
+            if first == latest_first and step == longest_step:
+                steps = self._divide(last - first, step)
                 given.append(steps >= 0)
-                last = minimum(steps * step.low + lower.low, last)
-            given.append(last + step.high < _limit(loop.step))
-        return _RangeFact(Interval(lower.low, last), all_of(*given))
-
-
-def _limit(value: Value) -> int:
-    """The least number that is too large for the value's type."""
-    return 1 << (bit_width(value.type) - 1)
+                last = minimum(steps * step + first, last)
+            given.append(last + longest_step <= limits_of(loop.step.type, signed=True)[1])
+        return _RangeFact((first, last), all_of(*given))
 
 
 _FOLLOWED = (

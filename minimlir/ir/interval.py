@@ -1,7 +1,6 @@
 """Interval arithmetic, written once over any kind of number, as `Layout` is.
 
-The ends are ints or `?` in a simplification, affine expressions in a rewrite, and emitted values
-in a run-time check.
+The ends are ints or `?` in a simplification, and affine expressions in a rewrite.
 """
 
 from __future__ import annotations

@@ -9,11 +9,12 @@ show it: with constants now, or else in a test before the nest, with a copy for 
 from __future__ import annotations
 
 from minimlir.dialects import arith, scf
+from minimlir.dialects.arith.casts import limits_of
 from minimlir.dialects.scf import For
 from minimlir.ir import INDEX, Builder, Op, Value
 from minimlir.ir.types import bit_width
 from minimlir.lowering.analysis.nests import MAX_DEPTH, loop_of, nests
-from minimlir.lowering.builders.ranges import Range, Ranges, TestedRanges, limits_of
+from minimlir.lowering.builders.ranges import Range, Ranges, TestedRanges
 from minimlir.lowering.builders.versions import version
 from minimlir.lowering.cleanup.tidy import function_of, tidy
 from minimlir.rewrite.passes import UNCHANGED, Outcome
