@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
-
 from minimlir.ir import Block, Region
 from minimlir.ir.dominance import DominatorTree
+
+from .flow import closure
 
 
 def natural_loops(region: Region) -> dict[Block, set[Block]]:
@@ -37,13 +37,6 @@ def _entries_around(block: Block, tree: DominatorTree) -> list[Block]:
     """The entries of its strongly connected component, among the blocks below its dominator."""
     parent = next(each for each in tree.order if block in tree.children[each])
     below = {each for each in tree.order if tree.dominates(parent, each)} - {parent}
-
-    def reached(step: Callable[[Block], Iterable[Block]]) -> set[Block]:
-        found, pending = {block}, [block]
-        while pending:
-            pending += (new := below.intersection(step(pending.pop())) - found)
-            found |= new
-        return found
-
-    loop = reached(lambda each: each.successors) & reached(lambda each: each.predecessors)
+    loop = closure([block], lambda each: below.intersection(each.successors))
+    loop &= closure([block], lambda each: below.intersection(each.predecessors))
     return [each for each in tree.order if each in loop and not loop.issuperset(each.predecessors)]

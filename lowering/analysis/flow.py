@@ -4,11 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator
 from itertools import product
+from typing import TypeVar
 
 from minimlir.ir import FunctionType, Op, Type, Value, VectorType
 from minimlir.ir.interfaces import Carrier
 from minimlir.ir.traits import ALIAS, TERMINATOR
 from minimlir.ir.types import ComplexType, ScalarType
+
+T = TypeVar("T")
 
 
 def refers(type: Type) -> bool:
@@ -70,9 +73,9 @@ def aliases(buffer: Value, through: Callable[[Op], bool] = bool) -> list[Value]:
     return found
 
 
-def closure(values: Iterable[Value], step: Callable[[Value], Iterable[Value]]) -> set[Value]:
-    """These values, and all that any number of steps lead to."""
-    pending = list(found := set(values))
+def closure(nodes: Iterable[T], step: Callable[[T], Iterable[T]]) -> set[T]:
+    """These nodes of a graph, and all that any number of steps lead to."""
+    pending = list(found := set(nodes))
     while pending:
         new = set(step(pending.pop())) - found
         found |= new

@@ -7,12 +7,11 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from functools import reduce
-from typing import Any, NoReturn
+from typing import NoReturn
 
 from minimlir.dialects import arith
 from minimlir.dialects.memref.metadata import ExtractStridedMetadata, ReinterpretCast
 from minimlir.ir import I1, INDEX, Builder, Layout, MemRefType, Mixed, Op, Type, Value
-from minimlir.ir.layout import from_numbers
 
 Operator = Callable[[Value, Value], Op]
 
@@ -173,8 +172,7 @@ def take_apart(b: Builder, buffer: Value[MemRefType]) -> tuple[Value, Layout[Num
 
 
 def put_together(b: Builder, base: Value, layout: Layout[Number]) -> Value:
-    numbers: list[Any] = [as_mixed(number) for number in layout.numbers]
-    return ReinterpretCast.emit(b, base, from_numbers(numbers))
+    return ReinterpretCast.emit(b, base, layout.map(as_mixed))
 
 
 def reach(

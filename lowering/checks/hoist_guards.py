@@ -8,12 +8,13 @@ passes loads and stores, but no op with other effects, such as a call or an asse
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from functools import partial
 
 from minimlir.dialects import arith, scf
 from minimlir.ir import Block, Builder, Mixed, Op, Value
 from minimlir.ir.traits import NESTED_EFFECTS
+from minimlir.lowering.analysis.flow import closure
 from minimlir.lowering.analysis.nests import outermost
 from minimlir.lowering.builders.guards import Guard
 from minimlir.lowering.builders.loops import enter_loop
@@ -137,11 +138,6 @@ def _move_up(block: Block, slices: set[Op]) -> None:
             passed[op] = number
 
 
-def _producers(op: Op, among: dict[Op, int]) -> Iterator[Op]:
-    pending, seen = op.walk(), set[Op]()
-    while pending:
-        for value in pending.pop().operands:
-            if value.op and value.op in among and value.op not in seen:
-                seen.add(value.op)
-                pending.append(value.op)
-                yield value.op
+def _producers(op: Op, among: dict[Op, int]) -> set[Op]:
+    found = closure(op.walk(), lambda x: (v.op for v in x.operands if v.op and v.op in among))
+    return found & among.keys()

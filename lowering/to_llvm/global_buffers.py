@@ -59,10 +59,7 @@ def lower_global(op: memref.Global, c: Lowering) -> Lowered:
 def _scattered(op: memref.Global, layout: Layout[Any], length: int) -> Attribute | None:
     """The base buffer, with each element where the layout puts it."""
     value = op.initial_value
-    reach = (
-        min(0, (n - 1) * stride) for n, stride in zip(layout.sizes, layout.strides, strict=True)
-    )
-    if layout.offset + sum(reach) < 0:
+    if layout.reach(lambda number: max(number, 0))[0] < 0:
         raise Invalid(f"{op.type} reaches before the start of its buffer")
     if value is None or value is UNIT:
         return value

@@ -3,25 +3,17 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
-from typing import Any
 
 from minimlir.dialects import affine
 from minimlir.dialects.affine.compose import composed
 from minimlir.dialects.affine.mapped import Inputs
-from minimlir.ir import AffineExpr, AffineMap, Builder, Extent, Layout, Mixed
+from minimlir.ir import AffineExpr, AffineMap, Builder, Extent, Mixed
 from minimlir.ir.affine import Constant, Dim, Operator, Symbol, apply
 from minimlir.ir.interval import Interval
-from minimlir.ir.layout import from_numbers
-from minimlir.lowering.builders.formulas import AffineNumber, as_expression, as_mixed
+from minimlir.lowering.builders.formulas import AffineNumber, as_expression
 
 _Range = Interval[AffineExpr] | None
 """None if it is not known."""
-
-
-def mixed_layout(layout: Layout[AffineNumber]) -> Layout[Any]:
-    """With an int or a value for each number."""
-    numbers: list[Any] = [as_mixed(number) for number in layout.numbers]
-    return from_numbers(numbers)
 
 
 def greatest(b: Builder, numbers: Iterable[AffineNumber | int]) -> Mixed:

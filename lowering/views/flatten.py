@@ -16,7 +16,7 @@ from minimlir.lowering.builders.formulas import AffineNumber, as_mixed, lift
 from minimlir.rewrite import Patterns, Replacement, Rewriter, apply_greedily
 
 from .access import Movable, at
-from .extents import greatest, mixed_layout
+from .extents import greatest
 
 _flatten = Patterns()
 
@@ -94,4 +94,4 @@ def flatten_allocation(op: memref.Allocation, b: Rewriter) -> Replacement:
     _, length = _extent(b, layout, type)
     row = op.clone()
     row.dynamic_sizes, row.out.type = mixed.split([length])[1], _row_type(type, length)
-    return memref.ReinterpretCast.emit(b, b.emit(row), mixed_layout(layout), type)
+    return memref.ReinterpretCast.emit(b, b.emit(row), layout.map(as_mixed), type)

@@ -7,7 +7,7 @@ around needs only new types. Calls tie the functions together.
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 from minimlir.dialects import affine, arith, func, memref
@@ -16,13 +16,14 @@ from minimlir.ir.affine import Constant, Dim, expression
 from minimlir.ir.layout import row_major
 from minimlir.ir.symbols import referenced_symbols
 from minimlir.ir.types import INDEX, FunctionType, MemRefType
-from minimlir.lowering.builders.formulas import lift
+from minimlir.lowering.analysis.flow import closure
+from minimlir.lowering.builders.formulas import as_mixed, lift
 from minimlir.lowering.builders.loops import enter_loop
 from minimlir.lowering.builders.overlap import copy_safely
 from minimlir.rewrite import Rewriter
 
 from .access import Movable
-from .extents import enclosing_shape, greatest_result, mixed_layout
+from .extents import enclosing_shape, greatest_result
 
 Family = tuple[str, Type]
 """The values of one type in the function of one name."""
@@ -130,16 +131,6 @@ def _can_follow(op: Op, type: MemRefType) -> bool:
     return isinstance(op, memref.Dim | memref.Rank | memref.Copy) and is_ranked and not type.strided
 
 
-def _spread(start: Iterable[Family], ties: dict[Family, list[Family]]) -> set[Family]:
-    reached = set(start)
-    pending = list(reached)
-    while pending:
-        fresh = set(ties[pending.pop()]) - reached
-        reached |= fresh
-        pending += fresh
-    return reached
-
-
 def _plans(
     root: Op, wanted: Callable[[MemRefType], bool], is_fixed: Callable[[func.Func], bool]
 ) -> dict[Family, _Plan]:
@@ -177,9 +168,9 @@ def _plans(
         if is_fixed(function) or function.sym_name in escaped:
             stuck |= {(function.sym_name, type) for type in _signature(function)}
     stuck |= ties.keys() - found.keys()  # The callee is outside `root`.
-    measured = _spread(measured, ties)
+    measured = closure(measured, ties.__getitem__)
     plans = {}
-    for family in found.keys() - _spread(stuck, ties):
+    for family in found.keys() - closure(stuck, ties.__getitem__):
         if plan := found[family]:
             unknown = [dim for dim, size in enumerate(plan.old.shape) if size is DYNAMIC]
             plans[family] = plan._replace(kept=unknown if family in measured else ())
@@ -289,5 +280,5 @@ def _remake(op: memref.Allocation | memref.ReinterpretCast, plan: _Plan, b: Rewr
         buffer = b.emit(fresh)
         if not plan.kept:
             return buffer
-    layout = mixed_layout(row_major([lift(b, size) for size in box]))
+    layout: Layout[Any] = row_major([lift(b, size) for size in box]).map(as_mixed)
     return memref.ReinterpretCast.emit(b, buffer, plan.extended(layout, old), plan.new)

@@ -16,7 +16,7 @@ from minimlir.ir import DYNAMIC, Block, Builder, MemRefType, Op, SymbolTable, Va
 from minimlir.ir.diagnostics import Diagnostic, report, reporting_to
 from minimlir.ir.symbols import Resolver
 from minimlir.ir.traits import FREE, LOOP, SYMBOL_TABLE
-from minimlir.lowering.analysis.flow import references
+from minimlir.lowering.analysis.flow import closure, references
 from minimlir.lowering.analysis.origins import (
     has_distinct_elements,
     may_alias,
@@ -177,9 +177,7 @@ def _may_have_unit_stride(array: Value[MemRefType]) -> bool:
 
 def _may_have_noalias(function: func.Func, summary: Summary, resolver: Resolver) -> bool:
     """Whether disjoint arguments are exclusive. Atomics suggest that other threads share them."""
-    symbols: list[Op] = [function]
-    for symbol in symbols:
-        symbols += (each for each in resolver.used_by(symbol) if each not in symbols)
+    symbols: set[Op] = closure([function], resolver.used_by)
     ops = [op for symbol in symbols for op in symbol.walk()]
     has_atomics = any(isinstance(op, memref.AtomicRMW | memref.GenericAtomicRMW) for op in ops)
     return reaches_only_arguments(summary, symbols) and not (has_atomics or frees_arguments(ops))

@@ -7,6 +7,7 @@ from collections import defaultdict
 from minimlir.dialects import arith, cf, func, llvm, memref, scf
 from minimlir.ir import Op
 from minimlir.ir.traits import NESTED_EFFECTS
+from minimlir.lowering.analysis.flow import closure
 from minimlir.lowering.analysis.reductions import FINITE, Reduction
 
 ParallelLoop = scf.Parallel | scf.Forall
@@ -18,13 +19,10 @@ def order_sensitive(root: Op) -> set[Op]:
     for call in root.find(func.Call):
         callers[call.callee].append(call)
     defined = {op.sym_name for op in root.find(func.Func) if not op.body.is_empty}
-    pending: list[Op | None] = [op for op in root.walk() if not _may_be_reordered(op, defined)]
-    found: set[Op] = set()
-    while pending:
-        if (op := pending.pop()) and op not in found:
-            found.add(op)
-            pending += callers[op.sym_name] if isinstance(op, func.Func) else [op.parent]
-    return found
+    return closure(
+        (op for op in root.walk() if not _may_be_reordered(op, defined)),
+        lambda op: callers[op.sym_name] if isinstance(op, func.Func) else filter(None, [op.parent]),
+    )
 
 
 def _may_be_reordered(op: Op, defined: set[str]) -> bool:
