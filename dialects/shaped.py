@@ -27,6 +27,14 @@ from minimlir.ir.types import ShapedType, TensorType
 from minimlir.syntax.directives import MixedList
 
 
+class DynamicallySized(Op):
+    """An op whose operands `dynamic_sizes` fill in the `?` sizes of its result's type."""
+
+    @property
+    def sizes(self: Any) -> list[Mixed]:
+        return mixed.join(self.out.type.shape, self.dynamic_sizes)
+
+
 class Strided(Op):
     """An op with offsets, sizes and strides, each a constant or an operand."""
 

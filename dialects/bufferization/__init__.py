@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from minimlir.dialects.memref.casts import cast_mismatch, require_same, shape_mismatch
+from minimlir.dialects.shaped import DynamicallySized
 from minimlir.ir import (
     DYNAMIC,
     I1,
@@ -52,7 +53,7 @@ def _require_alike(op: Op, a: Value, b: Value, exactly: bool = True) -> None:
         raise op.error(f"needs the same shape and elements in {a.type} and {b.type}")
 
 
-class AllocTensor(Bufferizable, name="bufferization.alloc_tensor"):
+class AllocTensor(Bufferizable, DynamicallySized, name="bufferization.alloc_tensor"):
     """A tensor that gets a buffer of its own. Its elements are those of `copy`, or arbitrary."""
 
     dynamic_sizes: Sequence[Value] = operands(INDEX, default=())
@@ -65,11 +66,6 @@ class AllocTensor(Bufferizable, name="bufferization.alloc_tensor"):
         "attr-dict `:` type($out)",
     )
     only_moves = True
-
-    @property
-    def sizes(self) -> list[Mixed]:
-        """Of one that is no copy."""
-        return mixed.join(self.out.type.shape, self.dynamic_sizes)
 
     def verify(self) -> None:
         mixed.require_filled(() if self.copy else self.out.type.shape, self.dynamic_sizes, "size")

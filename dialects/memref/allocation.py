@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 
+from minimlir.dialects.shaped import DynamicallySized
 from minimlir.ir import (
     DYNAMIC,
     AffineMap,
@@ -11,7 +12,6 @@ from minimlir.ir import (
     Block,
     Builder,
     Folded,
-    Mixed,
     Op,
     Region,
     SymbolTable,
@@ -48,7 +48,7 @@ _ROW = Constraint(
 )
 
 
-class Allocation(Op):
+class Allocation(DynamicallySized):
     """`dynamic_sizes` fill in the type's `?` sizes, and `symbols` those of its layout."""
 
     dynamic_sizes: Sequence[Value] = operands(INDEX, default=())
@@ -56,10 +56,6 @@ class Allocation(Op):
     alignment: int | None = prop(ALIGNMENT, default=None)
     out: Value[MemRefType] = result(MEMREF, effect=ALLOCATE)
     syntax = "`(` $dynamic_sizes `)` (`` `[` $symbols^ `]`)? attr-dict `:` type($out)"
-
-    @property
-    def sizes(self) -> list[Mixed]:
-        return mixed.join(self.out.type.shape, self.dynamic_sizes)
 
     def result_hints(self) -> Mapping[int, str]:
         return {0: self.name.removeprefix("memref.")}

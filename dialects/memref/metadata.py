@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
-from minimlir.dialects.shaped import OFFSETS, SIZES, STRIDES, Measuring, Strided
+from minimlir.dialects.shaped import OFFSETS, SIZES, STRIDES, DynamicallySized, Measuring, Strided
 from minimlir.ir import (
     CHANGED,
     DYNAMIC,
@@ -140,7 +140,7 @@ class ReinterpretCast(Strided, Alias, name="memref.reinterpret_cast", traits=REB
         return self.source if is_same else None
 
 
-class ByteView(Alias, name="memref.view", traits=REBASES):
+class ByteView(Alias, DynamicallySized, name="memref.view", traits=REBASES):
     """Bytes seen as a row-major array of other elements. Its base buffer starts at the shift."""
 
     source: Value[MemRefType] = operand(_BYTES)
@@ -151,10 +151,6 @@ class ByteView(Alias, name="memref.view", traits=REBASES):
         "$source `[` $byte_shift `]` `` `[` $dynamic_sizes `]`",
         "attr-dict `:` type($source) `to` type($out)",
     )
-
-    @property
-    def sizes(self) -> list[Mixed]:
-        return mixed.join(self.out.type.shape, self.dynamic_sizes)
 
     def verify(self) -> None:
         require_same(self, "space")

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from typing import Any
 
 from minimlir.dialects.memref.casts import require_same, shape_mismatch
-from minimlir.dialects.shaped import Collapsing, Expanding, Grouped, Measuring
+from minimlir.dialects.shaped import Collapsing, DynamicallySized, Expanding, Grouped, Measuring
 from minimlir.ir import (
     CHANGED,
     DYNAMIC,
@@ -38,15 +39,11 @@ def require_shape(op: Op, shape: Sequence[Extent]) -> None:
         raise op.error(f"result type must be {wanted}, not {op.result.type}")
 
 
-class Sized(Op, traits=PURE):
-    """Makes a tensor whose `?` sizes are its operands `dynamic_sizes`."""
+class Sized(DynamicallySized, traits=PURE):
+    """Makes a tensor of the sizes that it is given."""
 
     dynamic_sizes: Sequence[Value] = operands(INDEX, default=())
     out: Value[TensorType] = result(TENSOR)
-
-    @property
-    def sizes(self) -> list[Mixed]:
-        return mixed.join(self.out.type.shape, self.dynamic_sizes)
 
     def is_speculatable(self) -> bool:
         """A negative size cannot be allocated."""
@@ -111,6 +108,10 @@ class Bitcast(Op, name="tensor.bitcast", traits=PURE):
 class Regroup(Grouped, TensorView, traits=PURE):
     source: Value[TensorType] = operand(TENSOR)
 
+    def verify(self: Any) -> None:
+        require_same(self, "element")
+        self.verify_parameters()
+
 
 class ExpandShape(Regroup, Expanding, name="tensor.expand_shape"):
     """Splits dimensions into several. The elements keep their row-major order."""
@@ -123,10 +124,6 @@ class ExpandShape(Regroup, Expanding, name="tensor.expand_shape"):
     def infer(self) -> Type:
         return self.source.type.with_shape(self.static_sizes)
 
-    def verify(self) -> None:
-        require_same(self, "element")
-        self.verify_parameters()
-
 
 class CollapseShape(Regroup, Collapsing, name="tensor.collapse_shape"):
     """Merges neighbouring dimensions. The elements keep their row-major order."""
@@ -135,10 +132,6 @@ class CollapseShape(Regroup, Collapsing, name="tensor.collapse_shape"):
 
     def infer(self) -> Type:
         return self.source.type.with_shape(self.shape)
-
-    def verify(self) -> None:
-        require_same(self, "element")
-        self.verify_parameters()
 
 
 _SHAPE = Constraint(

@@ -19,11 +19,11 @@ class Slice(Strided, traits=NO_EFFECTS):
 
     @property
     def whole(self) -> Value[TensorType]:
-        raise NotImplementedError
+        return self.dest if isinstance(self, Insertion) else self.operands[0]
 
     @property
     def part(self) -> Value[TensorType]:
-        raise NotImplementedError
+        return self.source if isinstance(self, Insertion) else self.result
 
     @property
     def dropped(self) -> set[int]:
@@ -78,14 +78,6 @@ class ExtractSlice(Slice, _Taking, TensorView, name="tensor.extract_slice"):
         fields = cls.fields_for(offsets, sizes, strides or [1] * len(sizes))
         return cls(source, *fields, returns=source.type.with_shape(shape))
 
-    @property
-    def whole(self) -> Value[TensorType]:
-        return self.source
-
-    @property
-    def part(self) -> Value[TensorType]:
-        return self.out
-
     def fold(self) -> Folded:
         insert = self.source.producer(InsertSlice)
         if insert and insert.region == self.region and insert.part.type is self.out.type:
@@ -104,14 +96,6 @@ class Insertion(Slice, _Putting, Bufferizable):
         *(OFFSETS, SIZES, STRIDES),
         "attr-dict `:` type($source) `into` type($dest)",
     )
-
-    @property
-    def whole(self) -> Value[TensorType]:
-        return self.dest
-
-    @property
-    def part(self) -> Value[TensorType]:
-        return self.source
 
 
 class InsertSlice(Insertion, Update, name="tensor.insert_slice"):

@@ -26,7 +26,7 @@ def softmax(op: linalg.Softmax, m: Machine) -> list[Any]:
         buffer, source = source, m.tabulate(source.sizes, source.load)
         if buffer.sizes == dest.sizes and _overlaps_partly(buffer, dest):
             m.unspecified("the order in which a softmax writes to memory that overlaps")
-    shape = dest.sizes if isinstance(dest, MemRef) else dest.shape
+    shape = dest.shape
     require(source.shape == shape, "its operands have the shapes {} and {}", source.shape, shape)
     m.spend(source.size)
     kinds = arith.MaxNumF, arith.SubF, arith.AddF, arith.DivF

@@ -20,10 +20,6 @@ from .stops import require
 from .values import Point, known
 
 
-def _shape(operand: Any) -> Point:
-    return operand.sizes if isinstance(operand, MemRef) else operand.shape
-
-
 @rules.on(linalg.Structured)
 def structured(op: linalg.Structured, m: Machine) -> list[Any]:
     maps, inputs, operands = op.maps, op.input_count, m.all(op.operands)
@@ -34,9 +30,7 @@ def structured(op: linalg.Structured, m: Machine) -> list[Any]:
     ]
     trips: dict[AffineExpr, int] = {}
     for operand, map, has_shape in zip(operands, maps, is_array, strict=True):
-        for index, size in zip(
-            map.results, _shape(known(operand)) if has_shape else (), strict=True
-        ):
+        for index, size in zip(map.results, known(operand).shape if has_shape else (), strict=True):
             if isinstance(index, Dim) and trips.setdefault(index, size) != size:
                 require(
                     False, "its operands give {} the sizes {} and {}", index, trips[index], size

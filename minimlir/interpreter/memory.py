@@ -93,6 +93,11 @@ class MemRef:
     remap: Callable[[Point], Point] | None = None
     """A layout that is not strided. It applies to the indices before the strides do."""
 
+    @property
+    def shape(self) -> Point:
+        """Its sizes, by the name that a tensor's have."""
+        return self.sizes
+
     def viewed(self, offset: int, sizes: Sequence[int], strides: Sequence[int]) -> MemRef:
         require(min(sizes, default=0) >= 0, "the sizes [{}] are negative", listed(sizes))
         return replace(self, offset=offset, sizes=tuple(sizes), strides=tuple(strides))

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any, Literal
 
-from minimlir.dialects import affine, arith, memref
+from minimlir.dialects import affine, arith, memref, tensor
 from minimlir.ir import DYNAMIC, AffineMap, MemRefType, Op
 from minimlir.ir.dense import ElementsAttr
 from minimlir.ir.types import StridedLayout
@@ -180,16 +180,16 @@ def copy(op: memref.Copy, m: Machine) -> None:
         m.unspecified("which of a copy's writes to one element comes last")
 
 
-@rules.on(memref.Dim)
-def dim(op: memref.Dim, m: Machine) -> Any:
-    sizes, index = m.known(op.source).sizes, m.known(op.index)
+@rules.on(memref.Dim, tensor.Dim)
+def dim(op: memref.Dim | tensor.Dim, m: Machine) -> Any:
+    sizes, index = m.known(op.source).shape, m.known(op.index)
     require(0 <= index < len(sizes), "it asks for dimension {} of {}", index, len(sizes))
     return sizes[index]
 
 
-@rules.on(memref.Rank)
-def rank(op: memref.Rank, m: Machine) -> int:
-    return len(m.known(op.source).sizes)
+@rules.on(memref.Rank, tensor.Rank)
+def rank(op: memref.Rank | tensor.Rank, m: Machine) -> int:
+    return len(m.known(op.source).shape)
 
 
 @rules.on(memref.ExtractStridedMetadata)

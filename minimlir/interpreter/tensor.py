@@ -129,16 +129,6 @@ def reshape(op: Any, m: Machine) -> Any:
     return source.reshape(_within_budget(sizes, m))
 
 
-@rules.on(tensor.Dim)
-def dim(op: tensor.Dim, m: Machine) -> Any:
-    sizes, index = m.known(op.source).shape, m.known(op.index)
-    require(0 <= index < len(sizes), "it asks for dimension {} of {}", index, len(sizes))
-    return sizes[index]
-
-
-rules.on(tensor.Rank)(lambda op, m: m.known(op.source).ndim)
-
-
 # Elements and slices.
 
 
