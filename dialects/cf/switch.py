@@ -69,6 +69,19 @@ class Multiway(Op):
 
     _summed = None  # The sizes that `_starts` was made from, so that an edge takes constant time.
 
+    @classmethod
+    def of(cls: Any, flag: Value, default: Edge, cases: Mapping[int, Edge]) -> Op:
+        op: Op = cls(
+            flag,
+            default.target,
+            default.values,
+            [edge.target for edge in cases.values()],
+            [value for edge in cases.values() for value in edge.values],
+            tuple(len(edge.values) for edge in cases.values()),
+            case_values_of(list(cases), flag.type),
+        )
+        return op
+
     @property
     def numbers(self) -> Sequence[int]:
         values: DenseAttr | None = self.props["case_values"]
@@ -121,18 +134,6 @@ class Switch(Multiway, name="cf.switch", traits=PURE | TERMINATOR):
     case_sizes: tuple[int, ...] = prop(INT32_ARRAY, key="case_operand_segments")
     case_values: DenseAttr | None = prop(Kind("dense integers", DenseAttr), default=None)
     syntax = ("$flag `:` type($flag) `,` `[`", _Cases(), "`]` attr-dict")
-
-    @classmethod
-    def of(cls, flag: Value, default: Edge, cases: Mapping[int, Edge]) -> Switch:
-        return cls(
-            flag,
-            default.target,
-            default.values,
-            [edge.target for edge in cases.values()],
-            [value for edge in cases.values() for value in edge.values],
-            tuple(len(edge.values) for edge in cases.values()),
-            case_values_of(list(cases), flag.type),
-        )
 
     @property
     def cases(self) -> dict[int, Edge]:

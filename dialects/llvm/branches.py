@@ -108,24 +108,6 @@ class Switch(_Weighted, Multiway, name="llvm.switch"):
         "attr-dict",
     )
 
-    @classmethod
-    def of(
-        cls,
-        flag: Value[IntegerType],
-        default_dest: Block,
-        default_arguments: Sequence[Value],
-        cases: Sequence[tuple[int, Block, Sequence[Value]]],
-    ) -> Switch:
-        dests = [dest for _, dest, _ in cases]
-        passed = [value for _, _, values in cases for value in values]
-        sizes = tuple(len(values) for _, _, values in cases)
-        numbers = case_values_of([number for number, _, _ in cases], flag.type)
-        return cls(flag, default_dest, default_arguments, dests, passed, sizes, numbers)
-
-    @property
-    def cases(self) -> Sequence[int]:
-        return self.numbers
-
 
 class Unreachable(Op, name="llvm.unreachable", traits=TERMINATOR):
     """Promises that control never gets here."""

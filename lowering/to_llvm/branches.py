@@ -73,8 +73,8 @@ def lower_conditional_branch(op: cf.CondBr, c: Lowering) -> Lowered:
 @rules.on(cf.Switch)
 def lower_switch(op: cf.Switch, c: Lowering) -> Lowered:
     _lower_targets(op, c)
-    cases = [(number, edge.target, c.values(edge.values)) for number, edge in op.cases.items()]
-    return llvm.Switch.of(c[op.flag], op.default, c.values(op.default_operands), cases)
+    cases = {n: cf.Edge(edge.target, c.values(edge.values)) for n, edge in op.cases.items()}
+    return llvm.Switch.of(c[op.flag], cf.Edge(op.default, c.values(op.default_operands)), cases)
 
 
 @rules.on(cf.Assert)
