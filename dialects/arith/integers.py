@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import operator
+
 from minimlir.ir import Folded, Value, operand, result
 from minimlir.ir.constraints import bools_like, same_as
 from minimlir.ir.traits import COMMUTATIVE
@@ -28,8 +30,7 @@ def inverted(value: Value) -> Value | None:
 class AddI(OverflowingBinary, name="arith.addi", traits=COMMUTATIVE):
     """The sum."""
 
-    def compute(self, a: int, b: int) -> int:
-        return a + b
+    compute = staticmethod(operator.add)
 
     def simplify(self) -> Folded:
         """x + 0 = x;  (x - y) + y = x"""
@@ -42,8 +43,7 @@ class AddI(OverflowingBinary, name="arith.addi", traits=COMMUTATIVE):
 class SubI(OverflowingBinary, name="arith.subi"):
     """The difference."""
 
-    def compute(self, a: int, b: int) -> int:
-        return a - b
+    compute = staticmethod(operator.sub)
 
     def simplify(self) -> Folded:
         """x - x = 0;  x - 0 = x;  x - (x - y) = y;  (x + y) - y = x"""
@@ -59,8 +59,7 @@ class SubI(OverflowingBinary, name="arith.subi"):
 class MulI(OverflowingBinary, name="arith.muli", traits=COMMUTATIVE):
     """The low half of the product."""
 
-    def compute(self, a: int, b: int) -> int:
-        return a * b
+    compute = staticmethod(operator.mul)
 
     def simplify(self) -> Folded:
         """x * 0 = 0;  x * 1 = x"""
@@ -70,7 +69,7 @@ class MulI(OverflowingBinary, name="arith.muli", traits=COMMUTATIVE):
 class Division(IntBinary):
     """Undefined for a divisor of 0 and, if signed, for the lowest number divided by -1."""
 
-    def divide(self, a: int, b: int) -> int:
+    def divide(self, a: int, b: int, /) -> int:
         raise NotImplementedError
 
     def compute(self, a: int, b: int) -> int | None:
@@ -100,18 +99,14 @@ class DivUI(Division, ExactBinary, name="arith.divui"):
     """The unsigned quotient, rounded down."""
 
     signed = False
-
-    def divide(self, a: int, b: int) -> int:
-        return a // b
+    divide = staticmethod(operator.floordiv)
 
 
 class DivSI(Division, ExactBinary, name="arith.divsi"):
     """The signed quotient, rounded towards zero."""
 
     signed = True
-
-    def divide(self, a: int, b: int) -> int:
-        return _truncated_quotient(a, b)
+    divide = staticmethod(_truncated_quotient)
 
 
 class CeilDivUI(Division, name="arith.ceildivui"):
@@ -136,9 +131,7 @@ class FloorDivSI(Division, name="arith.floordivsi"):
     """The signed quotient, rounded down."""
 
     signed = True
-
-    def divide(self, a: int, b: int) -> int:
-        return a // b
+    divide = staticmethod(operator.floordiv)
 
 
 class Remainder(Division):
@@ -191,18 +184,14 @@ class AndI(Mask, name="arith.andi"):
     """Bitwise and."""
 
     neutral = staticmethod(lambda width: -1)
-
-    def compute(self, a: int, b: int) -> int:
-        return a & b
+    compute = staticmethod(operator.and_)
 
 
 class OrI(Mask, name="arith.ori"):
     """Bitwise or."""
 
     neutral = staticmethod(lambda width: 0)
-
-    def compute(self, a: int, b: int) -> int:
-        return a | b
+    compute = staticmethod(operator.or_)
 
 
 class MaxSI(Lattice, name="arith.maxsi"):
@@ -246,8 +235,7 @@ class MinUI(Lattice, name="arith.minui"):
 class XOrI(IntBinary, name="arith.xori", traits=COMMUTATIVE):
     """Bitwise exclusive or."""
 
-    def compute(self, a: int, b: int) -> int:
-        return a ^ b
+    compute = staticmethod(operator.xor)
 
     def simplify(self) -> Folded:
         """x ^ 0 = x;  x ^ x = 0;  (x ^ y) ^ y = x"""
@@ -261,7 +249,7 @@ class XOrI(IntBinary, name="arith.xori", traits=COMMUTATIVE):
 class Shift(IntBinary):
     """A shift by the type's width or more gives poison."""
 
-    def shift(self, a: int, count: int) -> int:
+    def shift(self, a: int, count: int, /) -> int:
         return a >> count
 
     def compute(self, a: int, b: int) -> int | None:
@@ -274,8 +262,7 @@ class Shift(IntBinary):
 class ShLI(Shift, OverflowingBinary, name="arith.shli"):
     """Shifts left."""
 
-    def shift(self, a: int, count: int) -> int:
-        return a << count
+    shift = staticmethod(operator.lshift)
 
 
 class ShRUI(Shift, ExactBinary, name="arith.shrui"):

@@ -11,9 +11,6 @@ from .families import Binary
 from .floats import AddF, Extremum, MaximumF, MaxNumF, MinimumF, MinNumF, MulF
 from .integers import AddI, AndI, Lattice, MaxSI, MaxUI, MinSI, MinUI, MulI, OrI, XOrI
 
-RMW_KIND = Enum(
-    "addf addi andi assign maximumf maxnumf maxs maxu minimumf minnumf mins minu mulf muli ori xori"
-)
 RMW_OPS: dict[str, type[Binary]] = {
     "addf": AddF,
     "addi": AddI,
@@ -32,6 +29,7 @@ RMW_OPS: dict[str, type[Binary]] = {
     "xori": XOrI,
 }
 """The op of each kind but `assign`, which only stores."""
+RMW_KIND = Enum(" ".join(sorted([*RMW_OPS, "assign"])))
 
 
 def rmw_identity(kind: str, type: Type) -> Attribute:

@@ -346,7 +346,7 @@ def carried_by(loop: Loop, ignored: Sequence[Op] = ()) -> Dependence | None:
     return Dependences(loop, ignored=ignored).across(loop)
 
 
-def why_dependent(loop: Loop, ignored: Sequence[Op] = ()) -> str | None:
+def why_dependent(loop: Loop) -> str | None:
     """Why the iterations may not touch memory in any order; None if they may."""
-    dependence = carried_by(loop, ignored)
+    dependence = carried_by(loop)
     return str(dependence) if dependence else None

@@ -88,13 +88,13 @@ class Value(Generic[T]):
         return f"<Value {self.name or '%?'} : {self.type}>"
 
 
-def not_a_value(subject: str, given: object, wanted: str = "a Value") -> Exception:
+def not_a_value(subject: str, given: object) -> Exception:
     advice = ""
     if isinstance(given, Operation):
         advice = "b.emit(op) adds an op and gives its result"
     elif isinstance(given, int | float):
         advice = f"b.constant({given}, type) makes one"
-    return refusal(subject, wanted, given, advice)
+    return refusal(subject, "a Value", given, advice)
 
 
 def checked_values(subject: str, given: Any) -> list[Value]:
