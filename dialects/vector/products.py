@@ -50,10 +50,7 @@ class _KindIfAccumulating(AttrDict):
 
 
 class OuterProduct(Maskable, name="vector.outerproduct", traits=PURE):
-    """Each lane of `lhs` times `rhs`, a vector or a scalar, combined with `acc` if there is one.
-
-    Floats are added with one rounding, unless an attribute `fastmath` leaves that open.
-    """
+    """Each lane of `lhs` times `rhs`, a vector or a scalar, combined with `acc` if there is one."""
 
     lhs: Value[VectorType] = operand(RANKED_VECTOR)
     rhs: Value = operand()

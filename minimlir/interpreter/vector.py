@@ -10,7 +10,6 @@ from typing import Any
 import numpy as np
 
 from minimlir.dialects import math, vector
-from minimlir.dialects.arith.families import FASTMATH
 from minimlir.ir import I1, INDEX, FloatType, IntegerType, Op, Type, Value, VectorType
 from minimlir.ir.types import bit_width, element_type
 from minimlir.runner_text import PUNCTUATION, spell_float
@@ -276,10 +275,9 @@ def reduction(op: vector.Reduction, m: Machine) -> Any:
 def outer_product(op: vector.OuterProduct, m: Machine) -> Array:
     """A float is multiplied and added with one rounding."""
     lhs, rhs, type = m[op.lhs], lanes_of(m[op.rhs]), op.out.type.element
-    flags = FASTMATH.decode(op.attrs["fastmath"]) if "fastmath" in op.attrs else frozenset()
-    multiply, combine = (_combiner(kind, op.out, m, flags) for kind in ("mul", op.kind))
+    multiply, combine = (_combiner(kind, op.out, m, frozenset()) for kind in ("mul", op.kind))
     scalar = Value(type, op, 0)
-    fma = math.Fma(scalar, scalar, scalar) if isinstance(type, FloatType) and not flags else None
+    fma = math.Fma(scalar, scalar, scalar) if isinstance(type, FloatType) else None
 
     def lane(at: Point) -> Any:
         a, b, flag = lhs[at[0]], rhs[at[1:]], outer_flag(op, at, m)

@@ -4,11 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
-from minimlir.dialects import vector
+from minimlir.dialects import scf, vector
 from minimlir.dialects.vector.shapes import shape_of
-from minimlir.ir import Invalid, Op
+from minimlir.ir import I1, Invalid, Op
 from minimlir.ir.types import TensorType
 from minimlir.lowering.builders.llvm_types import lower_type, why_not_lowered
+from minimlir.lowering.builders.numbers import all_of, lift, value_of
+from minimlir.lowering.builders.versions import is_testable, version
 from minimlir.rewrite import Patterns
 from minimlir.rewrite.regions import erase_built_in_vain
 
@@ -35,11 +37,25 @@ def convert_vector_to_scf(root: Op, *, target_rank: int = 1, lower_tensors: bool
 
 
 def reduce_vectors(root: Op, *, reassociate_fp_reductions: bool = False) -> None:
-    _apply(
-        root, memory.rules + movement.rules + printing.rules + reductions.rules + transfers.rules
-    )
+    for loop in root.find(scf.For):
+        _version_for_full_masks(loop)
+    rules = memory.rules + movement.rules + printing.rules + reductions.rules + transfers.rules
+    _apply(root, rules)
     for op in root.find(vector.Reduction) if reassociate_fp_reductions else ():
         op.fastmath |= {"reassoc"}
+
+
+def _version_for_full_masks(loop: scf.For) -> None:
+    """Gives an innermost loop a version without masks, for the tiles that fill their vectors."""
+    b, ops = Rows().move_before(loop), loop.body.entry.body
+    used = (op.mask for op in ops if isinstance(op, vector.Transfer | vector.Mask))
+    made = dict.fromkeys(mask.producer(vector.CreateMask) for mask in used if mask)
+    masks = [m for m in made if m and all(n.constant or is_testable(n, loop) for n in m.sizes)]
+    if masks and len(loop.find(scf.For)) == 1:
+        pairs = (pair for m in masks for pair in zip(m.sizes, shape_of(m.out), strict=False))
+        version(loop, value_of(b, all_of(*(lift(b, n) >= lanes for n, lanes in pairs)), I1))
+        for mask in masks:
+            b.substitute(ops, mask.out, b.move_before(loop).constant(1, mask.out.type))
 
 
 def _apply(root: Op, patterns: Patterns, where: Callable[[Op], bool] | None = None) -> None:

@@ -10,13 +10,13 @@ from minimlir.dialects.vector.shapes import UNIT_AXIS, axes, vector_of
 from minimlir.ir import CHANGED, I1, AffineMap, Op, Value
 from minimlir.ir.traits import ELEMENTWISE
 from minimlir.ir.types import TensorType
-from minimlir.lowering.structured.vectorize.tiles import Loops, outer_product, spread, transposed
+from minimlir.lowering.structured.vectorize.tiles import Loops, spread, transposed
 from minimlir.rewrite import Patterns, Replacement, Rewriter
 
 from . import movement, reductions, transfers
 from .rows import Rows
 
-masks, permutations, leading_ones, outer_products = Patterns(), Patterns(), Patterns(), Patterns()
+masks, permutations, leading_ones = Patterns(), Patterns(), Patterns()
 
 
 def lowering_of(kind: type[Op], most_dims: float = inf) -> Patterns:
@@ -29,8 +29,8 @@ def lowering_of(kind: type[Op], most_dims: float = inf) -> Patterns:
         stays = any(isinstance(t, TensorType) or getattr(t, "scalable", None) for t in types)
         if stays or any(len(axes(type)) > most_dims for type in types):
             return None
-        rows, is_exact = Rows(), isinstance(op, vector.OuterProduct) and "fastmath" not in op.attrs
-        if op.props.get("kind") in ("add", "mul") and not is_exact:
+        rows = Rows()
+        if op.props.get("kind") in ("add", "mul") and kind is not vector.OuterProduct:
             rows.flags = vector.ANY_ORDER
         if isinstance(op.parent, vector.Mask):
             rows.apply(op.parent, rules)
@@ -122,21 +122,3 @@ def as_contraction(op: vector.MultiReduction, b: Rewriter, extensions: bool = Fa
     maps = tuple(AffineMap.selecting(len(loops), at) for at in (left, right, kept))
     kinds = tuple("reduction" if loop in reduced else "parallel" for loop in loops)
     return vector.Contract(lhs, rhs, op.acc, maps, kinds, op.kind)
-
-
-@outer_products.on(vector.Contract)
-def as_outer_products(op: vector.Contract, b: Rewriter) -> Replacement:
-    """A product of two matrices, or of a matrix and a vector, is a sum of outer products."""
-    (*loops, kept), shared = op.loops, op.iterator_types.index("reduction")
-    size, is_scalable = op.iteration_space()[shared]
-    orders = [[shared, *kept[:1]], [shared, *kept[1:]]]
-    factors = sorted(zip(op.operands, loops, strict=False), key=lambda x: orders[0][-1] not in x[1])
-    fits = len(kept) in (1, 2) and [{*at} for _, at in factors] == [*map(set, orders)]
-    if not fits or op.is_masked or is_scalable or op.lhs.type.element is not op.acc.type.element:
-        return None
-    both = [transposed(b, *factor, new) for factor, new in zip(factors, orders, strict=True)]
-    total = op.acc
-    for k in range(size):
-        lhs, rhs = (b.emit(vector.Extract.of(factor, [k])) for factor in both)
-        total = b.emit(outer_product(lhs, rhs, total, op.kind))
-    return total

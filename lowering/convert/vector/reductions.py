@@ -10,12 +10,12 @@ from minimlir.dialects import arith, vector
 from minimlir.dialects.vector.shapes import shape_of
 from minimlir.ir import FloatType, Invalid, Type, Value
 from minimlir.ir.types import bit_width, element_type
+from minimlir.lowering.analysis.reductions import Reduction
 from minimlir.rewrite import Patterns, Replacement
 
 from .rows import Lane, Position, Rows, positions, require_unrollable, row_type
 
 rules = Patterns()
-_RMW_KINDS = {op: kind for kind, op in arith.RMW_OPS.items()}
 
 
 def _combine(b: Rows, kind: str, lhs: Value, rhs: Value) -> Value:
@@ -23,10 +23,8 @@ def _combine(b: Rows, kind: str, lhs: Value, rhs: Value) -> Value:
 
 
 def _neutral_outside(b: Rows, kind: str, mask: Value, row: Value) -> Value:
-    """Only -0 leaves every float as it is when it is added."""
-    op = vector.combiner(kind, row.type)
-    neutral = -0.0 if op is arith.AddF else arith.rmw_identity(_RMW_KINDS[op], row.type)
-    return b.select(mask, row, b.constant(neutral, row.type))
+    neutral = Reduction(vector.combiner(kind, row.type), row, ()).identity(row.type)
+    return b.select(mask, row, b.constant(neutral))
 
 
 class Indexed(NamedTuple):

@@ -23,6 +23,14 @@ class Lane(NamedTuple):
     number: int
 
 
+def _before_shuffles(lane: Lane) -> Lane:
+    while (op := lane.row.producer(vector.Shuffle)) and op.lhs.type.rank == 1:
+        if (n := op.mask[lane.number]) < 0:
+            break
+        lane = Lane(op.lhs, n) if n < op.lhs.type.size else Lane(op.rhs, n - op.lhs.type.size)
+    return lane
+
+
 def require_unrollable(count: int) -> None:
     limits.within(count, limits.VECTOR_ROWS, "the number of rows or lanes to unroll")
 
@@ -47,8 +55,7 @@ class Rows(Rewriter):
         self._inserts: dict[Value, list[vector.Insert]] = {}
         """What put each row into a vector. The row itself may yet be replaced."""
         self.built: list[Op] = []
-        self.flags = frozenset[str]()
-        """The fastmath flags of what it builds."""
+        self.flags = frozenset[str]()  # The fastmath flags of what it builds.
 
     def emit(self, op: Op) -> Value:
         if self.flags and "fastmath" in op.props:
@@ -139,6 +146,9 @@ class Rows(Rewriter):
         """These lanes, as rows of the given length. Equal rows are built once."""
         flat = tuple(lanes)
         wanted = [flat[i : i + length] for i in range(0, len(flat), length)]
+        earlier = {row: tuple(map(_before_shuffles, row)) for row in dict.fromkeys(wanted)}
+        # A row that was once part of a single one needs none of the shuffles since.
+        wanted = [earlier[r] if len({x.row for x in earlier[r]}) == 1 else r for r in wanted]
         groups: dict[frozenset[Value], list[Sequence[Lane]]] = {}
         for row in dict.fromkeys(wanted):
             groups.setdefault(frozenset(lane.row for lane in row), []).append(row)

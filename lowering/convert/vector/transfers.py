@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from functools import partial
 
 from minimlir.dialects import arith, memref, vector
 from minimlir.dialects.scf.build import build_if
@@ -10,7 +11,7 @@ from minimlir.ir import I1, AffineMap, Invalid, Value, VectorType
 from minimlir.rewrite import Patterns, Replacement
 
 from .memory import moved
-from .rows import Lane, Position, Rows, positions, require_unrollable, row_type
+from .rows import Position, Rows, positions, require_unrollable, row_type
 
 rules = Patterns()
 
@@ -89,10 +90,8 @@ class _Window:
 def read(op: vector.TransferRead, b: Rows) -> Replacement:
     window = _Window(op, b)
     require_unrollable(op.out.type.size)
-    lanes: list[Lane] = []
-    for part in _load_rows(op, window, b) if window.has_rows else _load_elements(op, window, b):
-        lanes += b.lanes(part).values()
-    whole = b.arrange(window.type, lanes)
+    parts = _load_rows(op, window, b) if window.has_rows else _load_elements(op, window, b)
+    whole = b.arrange(window.type, [lane for part in parts for lane in b.lanes(part).values()])
     return b.mapped(op.out.type, whole, lambda at: (at[axis] for axis in window.axes))
 
 
@@ -100,21 +99,14 @@ def _load_rows(op: vector.TransferRead, window: _Window, b: Rows) -> Iterator[Va
     type = row_type(window.type)
     padding = b.splat(op.padding, type.size)
     for view, indices, mask in window.rows():
-        if mask:
-            yield b.emit(vector.MaskedLoad(view, indices, mask, padding))
-        else:
-            yield b.emit(vector.Load(view, indices, returns=type))
+        load = mask and vector.MaskedLoad(view, indices, mask, padding)
+        yield b.emit(load or vector.Load(view, indices, returns=type))
 
 
 def _load_elements(op: vector.TransferRead, window: _Window, b: Rows) -> Iterator[Value]:
     for _, indices, wanted in window.elements():
-        yield _load_if(b, wanted, memref.Load(op.base, indices), op.padding)
-
-
-def _load_if(b: Rows, wanted: Value | None, load: memref.Load, padding: Value) -> Value:
-    if wanted is None:
-        return b.emit(load)
-    return build_if(b, wanted, lambda: [b.emit(load)], lambda: [padding]).result
+        load = partial(memref.Load, op.base, indices)
+        yield build_if(b, wanted, load, lambda: [op.padding]).result if wanted else b.emit(load())
 
 
 @rules.on(vector.TransferWrite)
@@ -123,21 +115,16 @@ def write(op: vector.TransferWrite, b: Rows) -> Replacement:
     whole, element = b.transposed(op.value, window.axes), op.base.type.element
     if window.has_rows:
         for row, (view, indices, mask) in zip(b.rows(whole), window.rows(), strict=True):
-            if mask:
-                b.add(vector.MaskedStore(view, indices, mask, row))
-            else:
-                b.add(vector.Store(row, view, indices))
+            masked = mask and vector.MaskedStore(view, indices, mask, row)
+            b.add(masked or vector.Store(row, view, indices))
     else:
         for at, indices, wanted in window.elements():
             part = whole if whole.type is element else b.extract(whole, at)
             if part.type is not element:  # No extract gives a vector of rank 0.
                 part = b.emit(vector.Broadcast(part, returns=element))
-            _store_if(b, wanted, memref.Store(part, op.base, indices))
+            store = partial(memref.Store, part, op.base, indices)
+            if wanted:
+                build_if(b, wanted, store)
+            else:
+                b.add(store())
     return []
-
-
-def _store_if(b: Rows, wanted: Value | None, store: memref.Store) -> None:
-    if wanted is None:
-        b.add(store)
-    else:
-        build_if(b, wanted, lambda: b.add(store).results)

@@ -4,13 +4,11 @@ from __future__ import annotations
 
 from contextlib import suppress
 from functools import partial
-from typing import Any
 
-from minimlir.dialects import tensor, vector
+from minimlir.dialects import vector
 from minimlir.dialects.transform import structured
 from minimlir.dialects.vector.shapes import Axis
 from minimlir.ir import Op
-from minimlir.ir.traits import ISOLATED
 from minimlir.lowering.convert.vector import patterns
 from minimlir.lowering.convert.vector.patterns import lowering_of
 from minimlir.lowering.loops.transforms.legality import Forbidden
@@ -28,18 +26,13 @@ def _contractions(extensions: bool) -> Patterns:
     return rules
 
 
-def _lower_contraction(step: Any) -> Patterns:
-    first = patterns.outer_products if step.lowering_strategy == "outerproduct" else Patterns()
-    return first + lowering_of(vector.Contract)
-
-
 pattern_sets(
     {
         "vector.reduction_to_contract": _contractions(extensions=False),
         "vector.transfer_permutation_patterns": patterns.permutations,
         "vector.cast_away_vector_leading_one_dim": patterns.leading_ones,
         "vector.lower_masked_transfers": patterns.masks,
-        "vector.lower_contraction": _lower_contraction,
+        "vector.lower_contraction": lowering_of(vector.Contract),
         "vector.lower_outerproduct": lowering_of(vector.OuterProduct),
         "vector.lower_multi_reduction": lowering_of(vector.MultiReduction),
         "vector.lower_transpose": lowering_of(vector.Transpose),
@@ -65,12 +58,10 @@ def vectorize_op(op: structured.Vectorize, target: Op, run: Interpreter) -> None
 
 @for_each_target(structured.VectorizeChildren)
 def vectorize_children(op: structured.VectorizeChildren, target: Op, run: Interpreter) -> list[Op]:
-    if not target.traits & ISOLATED:
-        raise Declined(op, f"needs an op that is isolated from above, not a '{target.name}'")
     if op.vectorize_padding:
         Rewriter().apply_once(target, decompose.pads)
     for each in target.walk_inside_out():
-        if isinstance(each, VECTORIZABLE) and not isinstance(each, tensor.Pad):
+        if isinstance(each, VECTORIZABLE) and each is not target and each.name != "tensor.pad":
             with suppress(Forbidden):
                 vectorize(each)
     rules = Patterns()

@@ -18,7 +18,7 @@ from minimlir.lowering.analysis.slices import Buffer, Place, windows_between
 from minimlir.lowering.builders.indices import as_number
 from minimlir.lowering.builders.numbers import Index, Number, value_of
 
-from .tiles import Loops, Nest, Tile, outer_product, require, spread, transposed
+from .tiles import Loops, Nest, Tile, require, spread, transposed
 
 Lanes = tuple[Value, Loops]
 _SPECIAL = linalg.Index, affine.Apply, arith.Constant, arith.Division, tensor.Extract
@@ -47,7 +47,7 @@ def _window_loop(op: linalg.Structured) -> int | None:
     return window.position
 
 
-def _interfere(op: linalg.Structured, read: int, written: int) -> bool:
+def _overlap(op: linalg.Structured, read: int, written: int) -> bool:
     """Whether two operands view one buffer, so that iterations may depend on each other."""
     x, y = op.operands[read], op.operands[written]
     buffer, is_shared = Buffer(viewed(y)), viewed(x) is viewed(y) and not op.results
@@ -59,8 +59,7 @@ def structured_nest(op: linalg.Structured, b: Builder) -> Nest:
     window, block, loops = _window_loop(op), op.body.entry, op.maps[0].inputs
     reductions: dict[int, Reduction] = {}
     for n, new in enumerate(block.terminator.operands, op.input_count):
-        is_apart = not any(_interfere(op, m, n) for m in range(n))
-        require(is_apart, op, f"operand #{n} overlaps another")
+        require(not any(_overlap(op, m, n) for m in range(n)), op, f"operand #{n} overlaps another")
         if not {*loops} <= {*op.maps[n].results}:
             found = reduction_of(block.arguments[n], new)
             require(found, op, f"operand #{n} is not updated by one associative combiner")
@@ -179,8 +178,11 @@ class _Body:
         b, tile, order = self.b, self.tile, sorted(kept)
         terms = self.spread(self[reduction.term], self.loops)
         total = transposed(b, total, kept, order)
-        if order == self.loops:
-            return b.emit(_combined(reduction, total, terms)), order
+        if order == self.loops:  # Only the window is reduced.
+            combined = b.add(reduction.combiner(total, terms))
+            if isinstance(combined, arith.AddF) and isinstance(terms.op, arith.MulF):
+                combined.fastmath = terms.op.fastmath = vector.ANY_ORDER
+            return combined.result, order
         dims = tuple(dim for dim, loop in enumerate(self.loops) if loop not in kept)
         made = vector.MultiReduction(reduction.kind, terms, total, dims)
         # Only a mask along what is reduced matters: the other lanes are never written.
@@ -190,15 +192,3 @@ class _Body:
         masking = b.add(vector.Mask(mask, returns=made.result_types))
         b.build_block(masking.body, [], lambda: made, vector.Yield)
         return masking.result, order
-
-
-def _combined(reduction: Reduction, total: Value, terms: Value) -> Op:
-    """Takes in the terms at one position of a window, with a fused multiply-add if it can."""
-    product = terms.op
-    if reduction.kind == "add" and isinstance(product, arith.MulF):
-        scale = product.rhs.producer(vector.Broadcast)
-        if scale and total.type.rank == 1:
-            return outer_product(product.lhs, scale.source, total)
-        product.fastmath = vector.ANY_ORDER
-        return arith.AddF(total, terms, fastmath=product.fastmath)
-    return reduction.combiner(total, terms)

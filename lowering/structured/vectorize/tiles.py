@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 from minimlir.dialects import arith, scf, vector
-from minimlir.dialects.arith.families import FASTMATH
 from minimlir.dialects.vector.shapes import Axis, lane_type, vector_of
 from minimlir.ir import I1, AffineMap, Builder, Mixed, Op, Value
 from minimlir.lowering.analysis.domains import bound_forms, context
@@ -35,13 +34,6 @@ def spread(b: Builder, value: Value, old: Loops, new: Loops, axes: Sequence[Axis
     return transposed(b, wide, order, new)
 
 
-def outer_product(lhs: Value, rhs: Value, acc: Value, kind: str = "add") -> Op:
-    """Gives one step of a contraction, which keeps its liberty to round either way."""
-    made = vector.OuterProduct(lhs, rhs, acc, kind)
-    made.attrs = {"fastmath": FASTMATH.encode(vector.ANY_ORDER)}
-    return made
-
-
 class Tile(NamedTuple):
     b: Builder
     axes: Sequence[Axis]
@@ -62,29 +54,25 @@ class Tile(NamedTuple):
         return self.b.emit(vector.CreateMask(counts, returns=type))
 
     def transfer(
-        self,
-        base: Value,
-        value: Value | None = None,
-        padding: Value | None = None,
-        place: tuple[Sequence[Index], Mapping[int, int]] | None = None,
+        self, base: Value, value: Value | None = None, fill: Value | None = None, place: Any = None
     ) -> Value:
         """Writes `value` and gives the updated array, or else reads a vector.
 
         `place` has the first indices, and the loop along each dimension that the vector spans.
-        With `padding`, the tile has no mask, and may reach past the end of `base`.
+        With `fill`, the tile has no mask, and may reach past the end of `base`.
         """
         b, type = self.b, base.type
         starts, loops = place or (self.starts, {dim: dim for dim in range(type.rank)})
         at, along = [value_of(b, n) for n in starts], [*loops.values()]
-        mask = None if padding else self.mask(along)
-        fields: Any = {"in_bounds": (not padding,) * len(loops)}
+        mask = None if fill else self.mask(along)
+        fields: Any = {"in_bounds": (not fill,) * len(loops)}
         fields["permutation_map"] = AffineMap.selecting(type.rank, loops)
         if value:
             write = b.add(vector.TransferWrite(value, base, at, mask, **fields))
             return write.result if write.results else base
         fields["returns"] = vector_of((self.axes[loop] for loop in along), type.element)
-        padding = padding or b.constant(0, type.element)
-        return b.emit(vector.TransferRead(base, at, padding, mask, **fields))
+        fill = fill or b.constant(0, type.element)
+        return b.emit(vector.TransferRead(base, at, fill, mask, **fields))
 
 
 class Nest(NamedTuple):
@@ -100,16 +88,14 @@ class Nest(NamedTuple):
         if not masked:
             return self.body(tile, *self.dests)
         b, (loop, *others) = tile.b, masked
-        extent, size = b.index(self.extents[loop]), tile.axes[loop].size
+        end, inits = b.index(self.extents[loop]), [b.index(0), *self.dests]
 
         def step(start: Value, *dests: Value) -> list[Value]:
-            tile.starts[loop], tile.counts[loop] = lift(b, start), lift(b, extent) - lift(b, start)
+            tile.starts[loop], tile.counts[loop] = lift(b, start), lift(b, end) - lift(b, start)
             updated = self._replace(dests=dests).build(op, tile, others)
             return [value_of(b, tile.starts[loop] + tile.lanes(loop)), *updated]
 
-        def is_left(start: Value, *_: Value) -> Value:
-            return b.emit(arith.CmpI("slt", start, extent))
-
-        if any(context(op).implies(-form + size) for form in bound_forms(extent, is_max=False)):
-            return step(b.index(0), *self.dests)[1:]
-        return scf.build_while(b, [b.index(0), *self.dests], is_left, step).results[1:]
+        if any(context(op).implies(-n + tile.axes[loop].size) for n in bound_forms(end, False)):
+            return step(*inits)[1:]
+        loop_op = scf.build_while(b, inits, lambda i, *_: b.emit(arith.CmpI("slt", i, end)), step)
+        return loop_op.results[1:]
