@@ -146,7 +146,9 @@ def _insert(
 
     def goes_earlier(place: Value, *halves: Value) -> Value:
         i = lift(b, place)
-        return (b.scalar(i > 0) & precedes(new, _get(b, halves, 0, maximum(i, 1) - 1))).value
+        return (
+            b.scalar(i <= 0).select(0, precedes(new, _get(b, halves, 0, maximum(i, 1) - 1))).value
+        )
 
     def shift(place: Value, *halves: Value) -> list[Value]:
         i = lift(b, place)
@@ -167,7 +169,8 @@ def _merge_sort(
             def step(k: Index, left: Value, right: Value, *halves: Value) -> list[Value]:
                 i, j = lift(b, left), lift(b, right)
                 first, second = (_get(b, halves, source, x) for x in (i, j))
-                is_second = b.scalar(j < end) & (b.scalar(i >= middle) | precedes(second, first))
+                is_second = b.scalar(i >= middle).select(1, precedes(second, first))
+                is_second = b.scalar(j >= end).select(0, is_second)
                 # Arithmetic, since LLVM would make a select a branch, which no CPU could predict.
                 one = b.as_index(is_second)
                 taken = _get(b, halves, source, i + (j - i) * one)

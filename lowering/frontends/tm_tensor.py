@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 from minimlir.dialects import scf, tm_tensor
 from minimlir.ir import F32, I1, I64, Op, Value, verify
-from minimlir.lowering.builders.numbers import value_of
+from minimlir.lowering.builders.numbers import Index, select, value_of
 from minimlir.rewrite import Patterns
 
 from . import primitives
@@ -93,6 +93,24 @@ def scatter(op: tm_tensor.Scatter, b: Arrays) -> list[Value]:
     count, *window = b.sizes(updates)
     b.require_sizes([count, len(op.dimension_map)], b.sizes(indices))
     missing = len(sizes) - len(window)
+
+    def locate(at: list[Index]) -> list[Index]:
+        corner: list[Index] = [0] * len(sizes)
+        for column, dim in enumerate(op.dimension_map):
+            index = b.as_index(b.get(indices, [*at, column]).to(I64))
+            corner[dim] = select(index < 0, index + sizes[dim], index)
+        return corner
+
+    return primitives.scatter(
+        b,
+        op.inits,
+        [count],
+        [1] * missing + window,
+        locate,
+        lambda at, offsets: [b.get(updates, [*at, *offsets[missing:]])],
+        lambda old, new: _run(b, op, new, old),
+        lambda is_inside: b.expect(is_inside, "an index is out of bounds"),
+    )
 
 
 @_rules.on(tm_tensor.Attention)

@@ -94,9 +94,10 @@ CASES = {  # Each ends with %y, and gives its type.
         np.array([255, 7, 125, 0], "u1"),
     ),
     "saturation": (
-        f"""%big = chlo.sinh %x : {M} -> {M}
+        f"""%square = chlo.square %x : {M} -> {M}
+        %big = stablehlo.multiply %square, %x : {M}
         %y = stablehlo.convert %big : ({M}) -> tensor<4x6xi8>""",
-        np.sinh(X).clip(-128, 127).astype("i1"),
+        (X**3).clip(-128, 127).astype("i1"),
     ),
     "loop": (
         f"""%start = stablehlo.constant dense<0> : {N}

@@ -68,7 +68,8 @@ def test_floats_at_their_edges(dtype):
         -np.inf,
         np.nan,
     ]
-    x = np.array(edges).astype(jnp.dtype(dtype))
+    with np.errstate(over="ignore"):
+        x = np.array(edges).astype(jnp.dtype(dtype))
 
     def function(x):
         converted = [x.astype(each) for each in ("i1", "u1", "i4", "u4", "i8", "u8", "bool")]
