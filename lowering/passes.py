@@ -188,7 +188,7 @@ _TABLE = {
     ),
     "affine-loop-coalescing": ("loops.upstream.affine_passes:coalesce_loops", "Flatten nests"),
     "affine-super-vectorize": (
-        "loops.upstream.super_vectorize:super_vectorize",
+        "convert.super_vectorize:super_vectorize",
         "Vectorise affine loops",
     ),
     # Loops and arithmetic.

@@ -5,11 +5,12 @@ from __future__ import annotations
 from minimlir.dialects import affine, scf
 from minimlir.ir import Op
 from minimlir.lowering.analysis.dependence import Dependences
-from minimlir.lowering.convert.lower_affine import lower_affine
 from minimlir.lowering.loops.canonical.versioning import with_arguments_apart
 from minimlir.lowering.loops.transforms.legality import on_a_copy, or_remark, positive_integers
 from minimlir.lowering.loops.transforms.mapping import vectorize
 from minimlir.rewrite.passes import PipelineError
+
+from .lower_affine import lower_affine
 
 
 def super_vectorize(
