@@ -24,7 +24,7 @@ if TYPE_CHECKING:
     __version__: str
 
 __all__ = ["Error", "__version__", "compare", "compile", "explain", "parse", "run_passes"]
-__all__ += ["from_jax"]
+__all__ += ["from_jax", "from_torch"]
 
 
 def _lazy(module: str, function: str) -> Callable[..., Any]:
@@ -146,6 +146,20 @@ def from_jax(
     from .frontends.jax import jit
 
     return jit(function, static_argnums, static_argnames, options)
+
+
+def from_torch(exported: Any, **options: Any) -> Any:
+    """Compile a `torch.export.ExportedProgram`, with its weights as they are now.
+
+    The result's `main` is called as the model is, and gives tensors in the model's own structure.
+    The `options` are those of `compile`, with `fastmath` on by default.
+    """
+    from .frontends import FOR_TORCH, require_packages
+
+    require_packages("torch", *FOR_TORCH)
+    from .frontends.torch import compile_program
+
+    return compile_program(exported, options)
 
 
 def compare(

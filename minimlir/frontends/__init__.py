@@ -2,7 +2,11 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping, Sequence
 from importlib.util import find_spec
+from typing import Any
+
+FOR_TORCH = "torch", "torch_mlir", "ml_dtypes"
 
 
 def require_packages(extra: str, *packages: str) -> None:
@@ -10,3 +14,13 @@ def require_packages(extra: str, *packages: str) -> None:
         if not find_spec(name):
             message = f"this needs {name}, which `pip install 'minimlir[{extra}]'` installs"
             raise ModuleNotFoundError(message, name=name)
+
+
+def torch_backend(
+    traced: Any, examples: Sequence[Any], *, options: Mapping[str, Any] | None = None
+) -> Any:
+    """The entry point that `torch.compile(backend="minimlir")` finds."""
+    require_packages("torch", *FOR_TORCH)
+    from .torch import compile_traced
+
+    return compile_traced(traced, examples, options or {})

@@ -3,14 +3,17 @@
 from __future__ import annotations
 
 import inspect
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from functools import partial
+from operator import is_not
 from typing import Any
 
 import numpy as np
 
 import minimlir
+from minimlir.dialects.bufferization import MaterializeInDestination, ToTensor
 from minimlir.dialects.builtin import UnrealizedCast
-from minimlir.ir import Builder, FunctionType, Op, SymbolTable
+from minimlir.ir import Builder, FunctionType, MemRefType, Op, SymbolTable
 from minimlir.ir.dense import Blob, DenseAttr, ResourceAttr
 from minimlir.ir.types import TensorType
 from minimlir.jit.descriptor import Array
@@ -25,9 +28,12 @@ def with_defaults(options: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def compile_exported(
-    text: str, weights: Mapping[int, Array], options: Mapping[str, Any]
+    text: str, weights: Mapping[int, Array], options: Mapping[str, Any], updated: Sequence[int] = ()
 ) -> Library:
-    """The arguments at the positions of `weights` become constants."""
+    """The arguments at the positions of `weights` become constants.
+
+    Those that are `updated` become memrefs, and the last results are written to them in place.
+    """
     module = minimlir.parse(text)
     main: Any = SymbolTable(module)["main"]
     entry = main.body.entry
@@ -38,8 +44,19 @@ def compile_exported(
         if value.type is not argument.type:
             value = b.emit(UnrealizedCast([value], returns=argument.type))
         argument.replace_uses(value)
+    end, kept = entry.terminator, len(entry.terminator.operands) - len(updated)
+    for position in updated:
+        buffer = entry.arguments[position]
+        tensor = b.emit(ToTensor(buffer, restrict=True, writable=True, returns=buffer.type))
+        buffer.replace_uses(tensor, partial(is_not, tensor.op))
+        buffer.type = MemRefType(buffer.type.shape, buffer.type.element)
+        with b.at(entry, end):
+            b.add(MaterializeInDestination(end.operands[kept], buffer, writable=True))
+        end.set_operands(end.operands[:kept] + end.operands[kept + 1 :])
     entry.set_arguments([each for at, each in enumerate(entry.arguments) if at not in weights])
-    main.function_type = FunctionType(tuple(entry.argument_types), main.function_type.results)
+    main.function_type = FunctionType(
+        tuple(entry.argument_types), main.function_type.results[:kept]
+    )
     main.arg_attrs = main.res_attrs = None
     return minimlir.compile(module, **options)
 
