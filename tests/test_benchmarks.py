@@ -13,6 +13,7 @@ FOLDER = Path(__file__).parents[1] / "benchmarks"
 # The command, what its report must show, and the package or upstream program that it needs.
 RUNS = {
     "race.py axpy --rounds 1": ("geometric mean", "numba", "clang"),
+    "schedules.py 21 --rounds 1": ("geometric mean", None, "clang"),
     "polybench.py lu --size 20": ("geometric mean", None, "clang"),
     "models.py mlp gelu --rounds 1": ("geometric mean", "iree.compiler", None),
     "checked.py axpy --rounds 1": ("geometric mean", "numba", "clang"),

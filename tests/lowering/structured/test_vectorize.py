@@ -2,6 +2,7 @@
 
 import random
 import re
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -132,3 +133,14 @@ def test_a_refusal_changes_nothing():
     with pytest.raises(Forbidden, match="loop #1 does not fit 8 lanes"):
         vectorize(module.find(linalg.Structured)[0], [2, 8, 2])
     assert str(module) == before
+
+
+@pytest.mark.parametrize("size", [8, 21, 32])
+def test_the_example_schedule_gives_fused_products(size):
+    text = (Path(__file__).parents[3] / "examples/matmul_schedule.mlir").read_text()
+    matmul = minimlir.compile(text.replace("512", str(size))).matmul
+    a, b, c = numbers(*[(size, size)] * 3)
+    want = a @ b + c
+    assert "llvm.fma.v16f32" in matmul.inspect(a, b, c).llvm
+    matmul(a, b, c)
+    np.testing.assert_equal(c, want)
