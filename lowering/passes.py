@@ -187,10 +187,7 @@ _TABLE = {
         "Make independent loops affine.parallel",
     ),
     "affine-loop-coalescing": ("loops.upstream.affine_passes:coalesce_loops", "Flatten nests"),
-    "affine-super-vectorize": (
-        "convert.super_vectorize:super_vectorize",
-        "Vectorise affine loops",
-    ),
+    "affine-super-vectorize": ("convert.super_vectorize:super_vectorize", "Vectorise affine loops"),
     # Loops and arithmetic.
     "lower-affine": (
         "convert.lower_affine:lower_affine",

@@ -14,6 +14,7 @@ FOLDER = Path(__file__).parents[1] / "benchmarks"
 RUNS = {
     "race.py axpy --rounds 1": ("geometric mean", "numba", "clang"),
     "schedules.py 21 --rounds 1": ("geometric mean", None, "clang"),
+    "primitives.py histogram": ("histogram", "jax", None),
     "polybench.py lu --size 20": ("geometric mean", None, "clang"),
     "models.py mlp gelu --rounds 1": ("geometric mean", "iree.compiler", None),
     "checked.py axpy --rounds 1": ("geometric mean", "numba", "clang"),

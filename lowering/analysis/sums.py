@@ -22,6 +22,22 @@ _ADDITIONS = arith.AddF, arith.SubF, math.Fma, complex.Add, complex.Sub
 _MOVES = arith.Select, complex.Part, complex.Create
 
 
+REORDERED = "minimlir.reordered"
+"""On a named linalg op: a script has changed the order of its sum."""
+
+
+def unordered_sums(root: Op) -> int:
+    """How many ops on whole arrays or vectors state no order for their floating-point terms."""
+
+    def is_unordered(op: Op) -> bool:
+        if isinstance(op, vector.Contract | vector.MultiReduction):
+            return _is_inexact(op.result)
+        is_in_linalg = isinstance(op.parent, linalg.Structured)
+        return REORDERED in op.attrs or (is_in_linalg and "reassoc" in op.props.get("fastmath", ()))
+
+    return sum(map(is_unordered, root.walk()))
+
+
 def accumulations(root: Op) -> Iterator[Op]:
     """The ops that add a term to a running total, which serves nothing else until it is whole."""
     ops = root.walk()

@@ -19,12 +19,17 @@ from minimlir.rewrite import Patterns
 from minimlir.rewrite.passes import PipelineError, Runner, Step
 
 from .apply import Scheduler
+from .overlap import Promises
 
 Payload = list[Any]
 """The ops of a handle, or the attributes of a parameter."""
 Rule = TypeVar("Rule", bound=Callable[..., Any])
 MEANINGS: dict[type[Op], Callable[[Any, Interpreter], Sequence[Payload] | None]] = {}
 PATTERN_SETS: dict[str, Patterns | Callable[[Any], Patterns]] = {}
+_REORDERING = tuple(
+    f"transform.structured.{name}"
+    for name in ("tile", "fuse", "interchange", "promote", "vectorize")
+)
 
 
 class Declined(LocatedError):
@@ -95,6 +100,7 @@ class Interpreter:
         """Of the nest that the steps in hand are for, inside `transform.minimlir.optimize`."""
         self.deferred: list[Any] | None = None
         """If it is a list, `transform.minimlir.optimize` is put there for the caller to run."""
+        self.promises = Promises()
         self._payloads: dict[Value, Payload] = {}
         self._consumers: dict[Value, Op] = {}
         self._running: set[Op] = set()
@@ -191,6 +197,8 @@ class Interpreter:
         targets = self[op.target]
         gone = {inner for target in targets for inner in target.walk()} if op.consumes else ()
         invalid = [h for h, payload in self._payloads.items() if any(x in gone for x in payload)]
+        for target in targets if op.name.startswith(_REORDERING) else ():
+            self.promises.make_for(target)
         with self.watching(op), self._tracking(targets):
             payloads = MEANINGS[type(op)](op, self)
         if self.scheduler:

@@ -53,6 +53,7 @@ def interpret(
     trailing = [[op for op in payload.walk_inside_out() if op.name == name] for name in names]
     with _set_aside(scripts_in(root)):
         run.call(root, entry_point, [[payload], *trailing])
+    run.promises.test(root, is_all_called=False)
 
 
 def _sequences(root: Op) -> Callable[[Op, str], Op]:
@@ -84,6 +85,7 @@ class Script:
         for script in scripts_in(module):
             detach(script)
         run.call(module, MAIN, [[module]])
+        run.promises.test(module, is_all_called=True)
         verify(module)
         self._last = run.deferred.pop() if run.deferred else None
         text = self._last.options if self._last else "fuse-tensors=false"

@@ -6,7 +6,7 @@ from collections.abc import Collection, Sequence
 from typing import Any
 
 from minimlir.dialects import affine, linalg, scf, tensor
-from minimlir.ir import INDEX, Block, Builder, MemRefType, Mixed, Op, Value, mixed
+from minimlir.ir import INDEX, UNIT, Block, Builder, MemRefType, Mixed, Op, Value, mixed
 from minimlir.ir.affine import Dim
 from minimlir.ir.effects import effects_of
 from minimlir.ir.traits import READ
@@ -14,6 +14,7 @@ from minimlir.lowering.analysis.flow import viewed
 from minimlir.lowering.analysis.linear import Linear
 from minimlir.lowering.analysis.reductions import FINITE, Reduction, reduction_of
 from minimlir.lowering.analysis.slices import Buffer, Place, windows_between
+from minimlir.lowering.analysis.sums import REORDERED
 from minimlir.lowering.loops.transforms.legality import Forbidden
 from minimlir.rewrite import Rewriter
 
@@ -147,6 +148,8 @@ def _reassociate(op: linalg.Structured, action: str, loops: Collection[int]) -> 
     for each in (reductions := [*filter(None, found)]):  # A partial result may break a promise.
         flags = {"fastmath": each.flags - FINITE | {"reassoc"}, "overflow": frozenset[str]()}
         each.ops[-1].props.update({k: x for k, x in flags.items() if k in each.ops[-1].props})
+    if not isinstance(op, linalg.Generic | linalg.Reduce):  # A named op prints no body.
+        op.attrs = {**op.attrs, REORDERED: UNIT}
     return reductions
 
 

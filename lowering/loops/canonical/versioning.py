@@ -230,6 +230,18 @@ def with_arguments_apart(root: Op, transform: Callable[[Op], None]) -> None:
         report(remark)
 
 
+def add_general_body(function: func.Func, general: func.Func) -> None:
+    """Gives the function the other's body and attributes, and keeps its own for arrays apart."""
+    arrays = [x for x in general.body.entry.arguments if isinstance(x.type, MemRefType) and x.users]
+    summary = summarize(general)
+    written = (x for x in arrays if summary.written & argument_bit(x.index) and x.type.strided)
+    pairs = _testable(_conflicts(general, summary), general, summary)
+    tested = _Assumptions(pairs, [x.index for x in written if not has_distinct_elements(x)], {})
+    _choose_between(general, function, tested)
+    function.body.take(general.body, None)
+    function.arg_attrs = general.arg_attrs
+
+
 def _remarks(transform: Callable[[Op], None], root: Op) -> list[Diagnostic]:
     found: list[Diagnostic] = []
     with reporting_to(found.append):
