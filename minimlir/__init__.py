@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 
 from . import hooks
 from .guard import compiling
+from .progress import stage
 
 if TYPE_CHECKING:
     from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -73,6 +74,7 @@ def run_passes(module: Op, pipeline: str) -> None:
 
 
 @compiling
+@stage("reading the program")
 def compile(
     program: str | PathLike[str] | Op,
     opt_level: int = 3,
@@ -86,6 +88,7 @@ def compile(
 ) -> Library:
     """Compile text, a file or a module for this machine. A module is left as it was.
 
+    It may also be one of JAX, torch-mlir, xDSL or MLIR's own bindings.
     Each public function is `library.name` or `library["name"]`. It takes arrays, and Python or
     NumPy scalars. A memref is never copied, and a tensor is never written. Machine code is made at
     the first call that needs it.
@@ -101,6 +104,7 @@ def compile(
     from minimlir.lowering import pipelines
     from minimlir.lowering.schedule.placement import set_schedule
 
+    from .frontends import text_of
     from .ir import Op, verify
     from .jit.program import Options
     from .jit.recipe import Recipe
@@ -115,7 +119,7 @@ def compile(
     if isinstance(libraries, str | PathLike):
         raise TypeError(f"libraries must be a list of paths, not the one path {libraries!r}")
     if not isinstance(program, Op):
-        module = parse(program)
+        module = parse(text_of(program))
     elif program.name == "builtin.module":
         verify(program)
         module = program.clone()
@@ -129,37 +133,20 @@ def compile(
     return Recipe(module, options, dict(externals or {}), names).build()
 
 
-def from_jax(
-    function: Callable[..., Any],
-    *,
-    static_argnums: int | Iterable[int] = (),
-    static_argnames: str | Iterable[str] = (),
-    **options: Any,
-) -> Callable[..., Any]:
+def from_jax(function: Callable[..., Any], **options: Any) -> Any:
     """Compile a JAX function. The result is called as `jax.jit`'s is, and gives NumPy arrays.
 
-    The `options` are those of `compile`, with `fastmath` on by default.
+    It takes `static_argnums`, `static_argnames` and the options of `compile`. `fastmath` is on.
     """
-    from .frontends import require_packages
-
-    require_packages("jax", "jax")
-    from .frontends.jax import jit
-
-    return jit(function, static_argnums, static_argnames, options)
+    return import_module(".frontends", __name__).load("jax").jit(function, **options)
 
 
 def from_torch(exported: Any, **options: Any) -> Any:
-    """Compile a `torch.export.ExportedProgram`, with its weights as they are now.
+    """Compile a `torch.export.ExportedProgram`. The result's `main` is called as the model is.
 
-    The result's `main` is called as the model is, and gives tensors in the model's own structure.
-    The `options` are those of `compile`, with `fastmath` on by default.
+    It takes the options of `compile`. `fastmath` is on, and the weights are frozen as they are.
     """
-    from .frontends import FOR_TORCH, require_packages
-
-    require_packages("torch", *FOR_TORCH)
-    from .frontends.torch import compile_program
-
-    return compile_program(exported, options)
+    return import_module(".frontends", __name__).load("torch").compile_program(exported, **options)
 
 
 def compare(

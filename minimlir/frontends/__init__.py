@@ -1,26 +1,27 @@
-"""Compiles the functions and models of JAX and PyTorch. Each is imported only when it is used."""
-
-from __future__ import annotations
+"""Takes programs from other libraries. A framework is imported only when it is used."""
 
 from collections.abc import Mapping, Sequence
-from importlib.util import find_spec
+from importlib import import_module
 from typing import Any
 
-FOR_TORCH = "torch", "torch_mlir", "ml_dtypes"
+
+def load(framework: str) -> Any:
+    try:
+        return import_module(f".{framework}", __name__)
+    except ModuleNotFoundError as error:
+        message = f"{error}: `pip install 'minimlir[{framework}]'` installs it"
+        raise ModuleNotFoundError(message, name=error.name) from None
 
 
-def require_packages(extra: str, *packages: str) -> None:
-    for name in packages:
-        if not find_spec(name):
-            message = f"this needs {name}, which `pip install 'minimlir[{extra}]'` installs"
-            raise ModuleNotFoundError(message, name=name)
-
-
-def torch_backend(
-    traced: Any, examples: Sequence[Any], *, options: Mapping[str, Any] | None = None
-) -> Any:
+def torch_backend(traced: Any, inputs: Sequence[Any], *, options: Mapping[str, Any] = {}) -> Any:
     """The entry point that `torch.compile(backend="minimlir")` finds."""
-    require_packages("torch", *FOR_TORCH)
-    from .torch import compile_traced
+    return load("torch").compile_traced(traced, inputs, **options)
 
-    return compile_traced(traced, examples, options or {})
+
+def text_of(program: Any) -> Any:
+    """Prints a module of JAX, xDSL or any bindings of MLIR. Anything else is given back."""
+    if hasattr(program, "compiler_ir"):
+        program = program.compiler_ir()
+    if hasattr(program, "operation"):
+        return program.operation.get_asm(enable_debug_info=True)
+    return str(program) if type(program).__module__.startswith("xdsl.") else program

@@ -1,9 +1,7 @@
 """Stands in for `jax.jit`: traces a function for each signature, and compiles its StableHLO."""
 
-from __future__ import annotations
-
 import inspect
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial, wraps
 from operator import call
 from typing import Any
@@ -12,87 +10,52 @@ import jax
 import numpy as np
 from jax.extend.core import ClosedJaxpr, jaxpr_as_fun
 
-from .arguments import compile_exported, with_defaults
+from minimlir.progress import stage
 
-Numbers, Names = int | Iterable[int], str | Iterable[str]
+from .arguments import compile_exported
 
 
-def jit(
-    function: Callable[..., Any], numbers: Numbers, names: Names, options: Mapping[str, Any]
-) -> Callable[..., Any]:
-    """`numbers` and `names` are those of the static arguments."""
-    options, (positions, keywords) = with_defaults(options), _static(function, numbers, names)
+def jit(function: Any, static_argnums: Any = (), static_argnames: Any = (), **options: Any) -> Any:
+    statics = {*jax.tree.leaves((static_argnums, static_argnames))}  # Positions and names.
+    for at, name in enumerate(inspect.signature(function).parameters if statics else ()):
+        statics |= {at, name} if statics & {at, name} else set()
     compiled: dict[object, Callable[[list[Any]], Any]] = {}
 
     @wraps(function, updated=())
     def jitted(*arguments: Any, **named: Any) -> Any:
-        static: dict[Any, Any] = {}
-        if positions or keywords:
-            count = len(arguments)
-            static = {at % count: arguments[at] for at in positions if -count <= at < count}
-            static |= {name: named.pop(name) for name in keywords if name in named}
-            arguments = tuple(None if at in static else x for at, x in enumerate(arguments))
-        leaves, tree = jax.tree_util.tree_flatten((arguments, named))
-        types = [(x.shape, x.dtype) if type(x) is np.ndarray else _type_of(x) for x in leaves]
+        given, static = (arguments, named), dict[Any, Any]()
+        if statics:
+            static = {name: named.pop(name) for name in statics & named.keys()}
+            static |= {
+                at: x for at, x in enumerate(arguments) if {at, at - len(arguments)} & statics
+            }
+            given = (*(None if at in static else x for at, x in enumerate(arguments)),), named
+        leaves, tree = jax.tree_util.tree_flatten(given)
+        types = [(x.shape, x.dtype) if type(x) is np.ndarray else jax.typeof(x) for x in leaves]
         key = tree, jax.enable_x64.value, *types, *static.items(), *map(type, static.values())
-        try:
-            run = compiled.get(key)
-        except TypeError as error:
-            raise ValueError(f"static arguments must be hashable: {error}") from None
-        if run is None:
-            flat = partial(_call_flat, function, tree, static)
-            run = compiled[key] = _compile(flat, leaves, options)
+        if (run := compiled.get(key)) is None:
+            run = compiled[key] = _compile(partial(call_flat, tree, static), leaves, options)
         return run(leaves)
 
+    def call_flat(tree: Any, static: Mapping[Any, Any], *leaves: Any) -> Any:
+        arguments, named = tree.unflatten(leaves)
+        named |= {name: value for name, value in static.items() if isinstance(name, str)}
+        return function(*(static.get(at, x) for at, x in enumerate(arguments)), **named)
+
     return jitted
-
-
-def _static(function: Any, numbers: Numbers, names: Names) -> tuple[list[int], list[str]]:
-    """Each static argument both by position and by name, since it may be passed either way."""
-    positions = [numbers] if isinstance(numbers, int) else [*numbers]
-    keywords = [names] if isinstance(names, str) else [*names]
-    if positions or keywords:
-        for at, each in enumerate(inspect.signature(function).parameters.values()):
-            is_static = at in positions or each.name in keywords
-            if is_static and each.kind is each.POSITIONAL_OR_KEYWORD:
-                positions, keywords = [*positions, at], [*keywords, each.name]
-    return positions, keywords
-
-
-def _type_of(leaf: Any) -> object:
-    """A Python number has only its class. A weak type promotes otherwise than its dtype does."""
-    return jax.typeof(leaf) if hasattr(leaf, "dtype") else type(leaf)
-
-
-def _call_flat(function: Any, tree: Any, static: Mapping[Any, Any], *leaves: Any) -> Any:
-    arguments, named = tree.unflatten(leaves)
-    named |= {name: value for name, value in static.items() if isinstance(name, str)}
-    return function(*(static.get(at, each) for at, each in enumerate(arguments)), **named)
 
 
 def _is_key(type: Any) -> bool:
     return bool(jax.dtypes.issubdtype(type.dtype, jax.dtypes.prng_key))
 
 
-def _bits(value: Any, type: Any) -> Any:
-    """Random keys cross the boundary as their integers."""
-    return jax.random.key_data(value) if _is_key(type) else value
-
-
 def _from_bits(value: Any, type: Any) -> Any:
+    """Random keys cross the boundary as their integers."""
     return jax.random.wrap_key_data(value, dtype=type.dtype) if _is_key(type) else value
 
 
-def _converter(type: Any) -> Callable[[Any], Any]:
-    """The function that makes a NumPy array of a leaf of this type."""
-    if _is_key(type):
-        return lambda key: np.asarray(_bits(key, type))
-    return partial(np.asarray, dtype=type.dtype)
-
-
-def _compile(
-    function: Callable[..., Any], leaves: Sequence[Any], options: Mapping[str, Any]
-) -> Callable[[list[Any]], Any]:
+@stage("exporting")
+def _compile(function: Any, leaves: Sequence[Any], options: Mapping[str, Any]) -> Any:
     traced, shapes = jax.make_jaxpr(function, return_shape=True)(*leaves)
     results, tree = jax.tree_util.tree_flatten(shapes)
     count, types = len(traced.consts), [*map(jax.typeof, traced.consts), *traced.in_avals]
@@ -100,18 +63,19 @@ def _compile(
     def with_weights_as_arguments(*arrays: Any) -> list[Any]:
         values = [*map(_from_bits, arrays, types)]
         made = jaxpr_as_fun(ClosedJaxpr(traced.jaxpr, values[:count]))(*values[count:])
-        return [*map(_bits, made, results)]
+        return [jax.random.key_data(x) if _is_key(jax.typeof(x)) else x for x in made]
 
-    converters = [*map(_converter, types)]
-    arrays = [*map(call, converters, [*traced.consts, *leaves])]
+    casts = [
+        jax.random.key_data if _is_key(t) else partial(np.asarray, dtype=t.dtype) for t in types
+    ]
+    arrays = [*map(np.asarray, map(call, casts, [*traced.consts, *leaves]))]
     lowered = jax.jit(with_weights_as_arguments, keep_unused=True).lower(*arrays)
-    weights = dict(enumerate(arrays[:count]))
-    main = compile_exported(lowered.as_text(debug_info=True), weights, options).main
-    converters, has_keys = converters[count:], any(map(_is_key, results))
+    weights = {at: array.tobytes() for at, array in enumerate(arrays[:count])}
+    main = compile_exported(lowered.as_text(debug_info=True), weights, (), options)
+    casts, has_keys = casts[count:], any(map(_is_key, results))
 
     def run(leaves: list[Any]) -> Any:
-        made = main(*map(call, converters, leaves))
-        made = [made] if len(results) == 1 else made or ()
+        made = main(*map(call, casts, leaves))
         return tree.unflatten(map(_from_bits, made, results) if has_keys else made)
 
     return run

@@ -1,76 +1,79 @@
 """Turns a functional FX graph into linalg, by way of torch-mlir."""
 
-from __future__ import annotations
-
-from collections.abc import Collection, Sequence
-from functools import cache
+from collections.abc import Sequence
 from operator import getitem
 from typing import Any
 
 import torch
 from torch._decomp import get_decompositions
-from torch.fx import Graph, Node
-from torch_mlir.dialects.torch import register_dialect
-from torch_mlir.extras.fx_decomp_util import get_decomposition_table
-from torch_mlir.extras.fx_importer import FxImporter
-from torch_mlir.ir import Context
-from torch_mlir.passmanager import PassManager
+from torch.fx import Graph, GraphModule, Node
+from torch.fx.node import map_aggregate, map_arg
+from torch.utils._pytree import tree_map
+from torch_mlir import fx, ir, passmanager
 
 from minimlir.ir import Error
 
-aten = torch.ops.aten
-_PASSES = (
-    "torchdynamo-export-to-torch-backend-pipeline,"
-    "torch-backend-to-linalg-on-tensors-backend-pipeline"
+_PASSES = "torchdynamo-export-to-torch-backend", "torch-backend-to-linalg-on-tensors-backend"
+_LACKING = """adaptive_max_pool2d bucketize native_dropout"""
+DECOMPOSITIONS = fx.get_decomposition_table() | get_decompositions(
+    [getattr(torch.ops.aten, name) for name in _LACKING.split()]
 )
-_DECOMPOSED = """native_dropout"""
-"""What torch-mlir lacks or gets wrong, and PyTorch can write in simpler ops."""
+del DECOMPOSITIONS[torch.ops.aten.select_scatter.default]
 
 
-@cache
-def decompositions() -> dict[Any, Any]:
-    ops = [getattr(aten, name) for name in _DECOMPOSED.split()]
-    return {**get_decomposition_table(), **get_decompositions(ops)}
-
-
-def subgraph(nodes: Sequence[Node], inputs: Collection[Node], outputs: Sequence[Node]) -> Graph:
-    """A graph that computes `outputs` from `inputs` by a copy of `nodes`."""
-    graph = Graph()
-    copies = {node: graph.placeholder(node.name) for node in inputs}
-    for node, copy in copies.items():
-        copy.meta["val"] = node.meta["val"]
-    for node in nodes:
-        copies[node] = graph.node_copy(node, copies.__getitem__)
-        copies[node].meta.pop("tensor_meta", None)
-    graph.output([copies[node] for node in outputs])
-    return graph
-
-
-def export(graph: Graph) -> str:
-    """The text of `@main`. If there is none, the error names the first op that fails alone."""
+def export(nodes: Sequence[Node], inputs: Sequence[Node], outputs: Sequence[Node]) -> str:
+    """The text of a `@main` that runs `nodes`. An error names the first op that fails alone."""
     try:
-        return _lower(graph)
+        return _lower(nodes, inputs, outputs)
     except Exception as error:  # The importer raises many kinds.
-        failure = error
-    tried = set()
-    for node in graph.nodes:
-        if node.op == "call_function" and node.target is not getitem:
-            parts = [user for user in node.users if user.target is getitem]
-            if (kind := (node.target, str(node.meta.get("val")))) not in tried:
-                tried.add(kind)
-                try:
-                    _lower(subgraph([node, *parts], node.all_input_nodes, parts or [node]))
-                except Exception as error:
-                    message = f"torch-mlir cannot export this graph, because of {node.target}"
-                    raise Error(f"{message}\n{node.stack_trace or ''}".rstrip()) from error
-    raise Error(f"torch-mlir cannot export this graph: {failure}")
+        failure = Error(f"torch-mlir cannot export this graph: {error}")
+    distinct = {(node.target, str(node.meta.get("val"))): node for node in nodes}
+    for node in (node for node in distinct.values() if node.target is not getitem):
+        parts = [user for user in node.users if user.target is getitem]
+        try:
+            _lower([node, *parts], node.all_input_nodes, parts or [node])
+        except Exception as error:
+            message = f"torch-mlir cannot export {node.target}\n{node.stack_trace or ''}"
+            raise Error(message.rstrip()) from error
+    raise failure
 
 
-def _lower(graph: Graph) -> str:
-    register_dialect(context := Context())
+def _lower(nodes: Sequence[Node], inputs: Sequence[Node], outputs: Sequence[Node]) -> str:
+    fx.torch_d.register_dialect(context := ir.Context())
     context.enable_multithreading(False)  # There is only one function.
-    importer = FxImporter(context=context)
-    importer.import_stateless_graph(graph)
-    module = importer.module.operation
-    PassManager.parse(f"builtin.module({_PASSES})", context).run(module)
-    return str(module.get_asm(enable_debug_info=True))
+    importer = fx.FxImporter(context=context)
+    importer.import_stateless_graph(GraphModule({}, _subgraph(nodes, inputs, outputs)).graph)
+    pipeline = "builtin.module({}-pipeline,{}-pipeline)".format(*_PASSES)
+    passmanager.PassManager.parse(pipeline, context).run(importer.module.operation)
+    return str(importer.module.operation.get_asm(enable_debug_info=True))
+
+
+def _subgraph(nodes: Sequence[Node], inputs: Sequence[Node], outputs: Sequence[Node]) -> Graph:
+    """Copies the nodes, and avoids two faults of torch-mlir.
+
+    It takes a uint8 for signed, so that is held in an int32. It crashes on a scatter's `dim=-1`.
+    """
+    graph, copies = Graph(), dict[Node, Node]()
+
+    def convert(copy: Node, original: Node, dtype: torch.dtype) -> Node:
+        if getattr(original.meta["val"], "dtype", None) is torch.uint8:
+            copy = graph.call_function(torch.ops.prims.convert_element_type.default, (copy, dtype))
+            copy.meta["val"] = original.meta["val"].to(dtype)
+        return copy
+
+    def widen(x: Any) -> Any:
+        is_bytes = getattr(x, "dtype", None) is torch.uint8
+        return x.int() if is_bytes else torch.int32 if x is torch.uint8 else x
+
+    for node, copy in [(node, graph.placeholder(node.name)) for node in inputs]:
+        copy.meta["val"] = node.meta["val"]
+        copies[node] = convert(copy, node, torch.int32)
+    for node in nodes:
+        arguments = map_aggregate(map_arg((node.args, node.kwargs), copies.__getitem__), widen)
+        copy = graph.call_function(node.target, *arguments)
+        copy.meta.update(val=tree_map(widen, node.meta["val"]), stack_trace=node.stack_trace)
+        if str(node.target).startswith("aten.scatter"):
+            copy.update_arg(1, copy.args[1] % max(node.meta["val"].ndim, 1))
+        copies[node] = convert(convert(copy, node, torch.uint8), node, torch.int32)
+    graph.output([convert(copies[node], node, torch.uint8) for node in outputs])
+    return graph

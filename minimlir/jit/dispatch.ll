@@ -21,6 +21,8 @@ record %NumPyArray
 @one_integer = private constant [2 x i8] c"L\00"
 @four_integers = private constant [5 x i8] c"LLLL\00"
 declare ptr @PyTuple_GetItem(ptr, i64)
+declare ptr @PyTuple_New(i64)
+declare i32 @PyTuple_SetItem(ptr, i64, ptr)
 declare ptr @PyByteArray_AsString(ptr)
 declare i32 @PyObject_RichCompareBool(ptr, ptr, i32)
 declare void @PyErr_Clear()
@@ -46,7 +48,7 @@ start:
   %table = load %Table, ptr %table.at
   unpack %Table %table
   %result.at = getelementptr %Table, ptr %table.at, i64 1
-  %arguments = getelementptr %Argument, ptr %result.at, i64 1
+  %arguments = getelementptr %Argument, ptr %result.at, i64 %table.results
   %frame = alloca i64, i64 %table.frame_words, align 16
   %call = alloca [${CALL_WORDS} x i64]
   %key = alloca i64, i64 %table.count
@@ -109,7 +111,10 @@ failed:
       ptr %variant.kernel, ptr @raise_fault, ptr @four_integers, i64 %site, i64 %x, i64 %y, i64 %z)
   ret ptr %raised
 returned:
-  %result = load %Argument, ptr %result.at
+  %j = phi i64 [0, %run], [%next_j, %checked]
+  %next_j = add i64 %j, 1
+  %this.at = getelementptr %Argument, ptr %result.at, i64 %j
+  %result = load %Argument, ptr %this.at
   unpack %Argument %result
   %value = getelementptr i8, ptr %frame, i64 %result.offset
   %gives_array = icmp eq i64 %result.kind, ${ARRAY}
@@ -119,9 +124,12 @@ box:
   ret ptr %boxed
 maybe_wrap:
   %has_elements = call i1 @has_elements(ptr %value, i64 %result.rank)
-  br i1 %has_elements, label %wrap, label %python_wraps
+  br i1 %has_elements, label %checked, label %python_wraps
+checked:
+  %is_last = icmp eq i64 %next_j, %table.results
+  br i1 %is_last, label %wrap, label %returned
 wrap:
-  %wrapped = call ptr @wrap(%Argument %result, ptr %value, ptr %table.free_capsule)
+  %wrapped = call ptr @wrap(ptr %result.at, i64 %next_j, ptr %frame, ptr %table.free_capsule)
   ret ptr %wrapped
 python_wraps:
   %caller = call ptr @PyTuple_GetItem(ptr %self, i64 ${PYTHON_PATH})
@@ -481,9 +489,20 @@ done:
   ret i1 %so_far
 }
 
-; A NumPy array of a fresh, row-major memref. Its base is a capsule that frees the allocation.
-define ptr @wrap(%Argument %result, ptr %descriptor, ptr %free_capsule) {
+; A NumPy array of each fresh, row-major memref: alone, or in a tuple if there are several.
+; Its base is a capsule that frees the allocation.
+define ptr @wrap(ptr %results, i64 %count, ptr %frame, ptr %free_capsule) {
+start:
+  %tuple = call ptr @PyTuple_New(i64 %count)
+  %has_tuple = icmp ne ptr %tuple, null
+  br i1 %has_tuple, label %each, label %failed
+each:
+  %i = phi i64 [0, %start], [%next, %store]
+  %next = add i64 %i, 1
+  %result.at = getelementptr %Argument, ptr %results, i64 %i
+  %result = load %Argument, ptr %result.at
   unpack %Argument %result
+  %descriptor = getelementptr i8, ptr %frame, i64 %result.offset
   %allocated = load ptr, ptr %descriptor
   %owner = call ptr @PyCapsule_New(ptr %allocated, ptr null, ptr %free_capsule)
   %has_owner = icmp ne ptr %owner, null
@@ -500,9 +519,20 @@ create:
   br i1 %has_array, label %done, label %failed
 done:
   call i32 @PyArray_SetBaseObject(ptr %array, ptr %owner)
+  switch i64 %count, label %store [i64 1, label %alone]
+alone:
+  call void @Py_DecRef(ptr %tuple)
   ret ptr %array
+store:
+  call i32 @PyTuple_SetItem(ptr %tuple, i64 %i, ptr %array)
+  %more = icmp slt i64 %next, %count
+  br i1 %more, label %each, label %several
+several:
+  ret ptr %tuple
 failed:
-  call void @Py_DecRef(ptr %owner)
+  %unused = phi ptr [null, %start], [null, %each], [%owner, %create]
+  call void @Py_DecRef(ptr %unused)
+  call void @Py_DecRef(ptr %tuple)
   ret ptr null
 }
 

@@ -55,8 +55,8 @@ def _record(fields: str, pointers: str = "") -> Any:
 
 
 # dispatch.ll has these types, and their fields, by name.
-Table = _record("object_head count frame_words free_capsule", pointers="free_capsule")
-"""An `Argument` follows for the result, and one for each of `count`."""
+Table = _record("object_head count results frame_words free_capsule", pointers="free_capsule")
+"""An `Argument` follows for each of the `results`, of which there is at least one, and of `count`."""
 Argument = _record(
     "kind offset size numpy_type lowest highest dtype other_dtype rank flags access dims",
     pointers="numpy_type dtype other_dtype dims",
@@ -114,29 +114,32 @@ class Dispatcher:
         """None if some type is too rare to be worth native code."""
         signature = self._variants.signature
         arguments = [*map(self._argument, range(len(signature.arguments)))]
-        if None in arguments or (result := self._result()) is None:
+        results = [*map(self._result, range(len(signature.results)))] or [Argument(NOTHING)]
+        if None in arguments or None in results or not object_layouts.are_as_assumed():
             return None
-        if not object_layouts.are_as_assumed():
-            return None
-        table = Table(
-            object_head=HEAD, count=len(arguments), frame_words=signature.frame_size // WORD
-        )
-        table.free_capsule = capsule_destructor() if result.kind == ARRAY else 0
-        return bytearray().join(map(bytes, [table, result, *arguments]))
+        table = Table(HEAD, len(arguments), len(results), signature.frame_size // WORD)
+        table.free_capsule = capsule_destructor() if results[0].kind == ARRAY else 0
+        return bytearray().join(map(bytes, [table, *results, *arguments]))
 
-    def _result(self) -> Any:
-        """The `Argument` for nothing, one float or signed integer, or one fresh array; or None."""
-        match self._variants.signature.results:
-            case []:
-                return Argument(NOTHING)
-            case [ArraySlot(ranked=MemRefType(layout=None, rank=rank)) as slot]:
-                is_ours = not self._variants.program.frees_for_itself
-                if is_ours and self._variants.summary.results[0] == HEAP and rank <= _HIGHEST_RANK:
-                    dtype = id(slot.dtypes[0])
-                    return Argument(ARRAY, slot.offset, 0, id(np.ndarray), dtype=dtype, rank=rank)
-            case [slot] if not isinstance(slot, ArraySlot):
-                return None if isinstance(slot, IntegerSlot) and not slot.lowest else _scalar(slot)
-        return None
+    def _result(self, position: int) -> Any:
+        """The `Argument` for a fresh array, or for a lone float or signed integer; or None."""
+        variants = self._variants
+        slot, is_alone = variants.signature.results[position], len(variants.signature.results) == 1
+        if not isinstance(slot, ArraySlot):
+            is_unsigned = isinstance(slot, IntegerSlot) and not slot.lowest
+            return _scalar(slot) if is_alone and not is_unsigned else None
+        type = slot.ranked
+        if type is None or type.layout is not None or type.rank > _HIGHEST_RANK:
+            return None
+        is_ours = (
+            variants.summary.results[position] == HEAP and not variants.program.frees_for_itself
+        )
+        made = Argument(
+            ARRAY, slot.offset, 0, id(np.ndarray), dtype=id(slot.dtypes[0]), rank=type.rank
+        )
+        return (
+            made if is_ours and (is_alone or slot.is_tensor) else None
+        )  # Memrefs may be one buffer.
 
     def _argument(self, position: int) -> Any:
         slot = self._variants.signature.arguments[position]

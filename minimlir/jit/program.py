@@ -24,6 +24,7 @@ from minimlir.lowering.loops.canonical.specialize import Facts
 from minimlir.lowering.loops.outlining import has_wide_signature
 from minimlir.lowering.to_llvm.context import Fault
 from minimlir.lowering.to_llvm.obstacles import require_lowerable
+from minimlir.progress import stage
 
 from .boundary.signature import Signature
 from .boundary.thunks import ENTRY, entry_point
@@ -89,6 +90,7 @@ class Program:
     Code lasts as long as this, since a variable may point to it.
     """
 
+    @stage("optimising tensors")
     def __init__(
         self, module: Op, options: Options, libraries: Sequence[Symbols] = (), polls: bool = True
     ) -> None:
@@ -139,6 +141,7 @@ class Program:
         self._resolve(self.graph.imports(functions))
 
     @compiling
+    @stage("generating code")
     def compile(self, signature: Signature, facts: Mapping[int, Facts]) -> faults.Kernel:
         """Compile and load the variant that has these facts, or take it from the cache."""
 
@@ -167,6 +170,7 @@ class Program:
             shares_memory,
         )
 
+    @stage("optimising loops")
     def optimized(
         self, signature: Signature, facts: Mapping[int, Facts], schedules: list[Any] | None = None
     ) -> Op:
