@@ -1,20 +1,22 @@
-"""Compile a PyTorch model, and compare its result with PyTorch's. Needs torch and torch-mlir."""
+"""Train a model through `torch.compile`, and then export and freeze it. Needs `minimlir[torch]`."""
 
-import numpy as np
 import torch
 from torch import nn
-from torch_mlir import fx
 
 import minimlir
 
 torch.manual_seed(0)
-model = nn.Sequential(nn.Linear(32, 64), nn.GELU(), nn.LayerNorm(64), nn.Linear(64, 10)).eval()
-x = torch.randn(8, 32)
+model = nn.Sequential(nn.Linear(32, 64), nn.GELU(), nn.LayerNorm(64), nn.Linear(64, 4))
+x = torch.randn(128, 32)
+classes = x[:, :4].argmax(1)
 
-module = fx.export_and_import(model, x, output_type="linalg-on-tensors")
-compiled = minimlir.compile(str(module)).main
-print(compiled)
+compiled = torch.compile(model, backend="minimlir")
+optimizer = torch.optim.SGD(model.parameters(), lr=0.5)
+for _ in range(100):
+    optimizer.zero_grad()
+    nn.functional.cross_entropy(compiled(x), classes).backward()
+    optimizer.step()
 
-scores = compiled(x)
-np.testing.assert_allclose(scores, model(x).detach(), rtol=1e-4, atol=1e-5)
-print("The same as PyTorch. Classes:", scores.argmax(axis=1))
+scores = minimlir.from_torch(torch.export.export(model.eval(), (x,))).main(x)
+torch.testing.assert_close(scores, model(x), rtol=1e-4, atol=1e-4)
+print(f"The same as PyTorch. Right: {(scores.argmax(1) == classes).float().mean():.0%}")

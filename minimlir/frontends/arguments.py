@@ -1,8 +1,6 @@
 """Compiles an exported `@main` whose arguments include its weights and its mutable state."""
 
 from collections.abc import Callable, Mapping, Sequence
-from functools import partial
-from operator import is_not
 from typing import Any
 
 import minimlir
@@ -34,8 +32,8 @@ def compile_exported(
         entry.arguments[position].replace_uses(b.fold(UnrealizedCast([value], returns=stated)))
     count, buffers = len(end.operands) - len(updated), [entry.arguments[at] for at in updated]
     for buffer in buffers:
-        tensor = b.emit(ToTensor(buffer, restrict=True, writable=True, returns=buffer.type))
-        buffer.replace_uses(tensor, partial(is_not, tensor.op))
+        op = b.add(ToTensor(buffer, restrict=True, writable=True, returns=buffer.type))
+        buffer.replace_uses(op.out, lambda user: not isinstance(user, ToTensor))
         buffer.type = MemRefType(buffer.type.shape, buffer.type.element)
     for buffer, value in zip(buffers, end.operands[count:], strict=True):
         b.move_before(end).add(MaterializeInDestination(value, buffer, writable=True))

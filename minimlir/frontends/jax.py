@@ -1,14 +1,15 @@
 """Stands in for `jax.jit`: traces a function for each signature, and compiles its StableHLO."""
 
 import inspect
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from functools import partial, wraps
 from operator import call
-from typing import Any
+from typing import Any, cast
 
 import jax
 import numpy as np
 from jax.extend.core import ClosedJaxpr, jaxpr_as_fun
+from jax.random import key_data, wrap_key_data
 
 from minimlir.progress import stage
 
@@ -19,28 +20,21 @@ def jit(function: Any, static_argnums: Any = (), static_argnames: Any = (), **op
     statics = {*jax.tree.leaves((static_argnums, static_argnames))}  # Positions and names.
     for at, name in enumerate(inspect.signature(function).parameters if statics else ()):
         statics |= {at, name} if statics & {at, name} else set()
-    compiled: dict[object, Callable[[list[Any]], Any]] = {}
+    tracer = jax.jit(function, static_argnums=static_argnums, static_argnames=static_argnames)
+    compiled: dict[object, Any] = {}
 
     @wraps(function, updated=())
     def jitted(*arguments: Any, **named: Any) -> Any:
-        given, static = (arguments, named), dict[Any, Any]()
+        given, static = cast(Any, (arguments, named)), []
         if statics:
-            static = {name: named.pop(name) for name in statics & named.keys()}
-            static |= {
-                at: x for at, x in enumerate(arguments) if {at, at - len(arguments)} & statics
-            }
-            given = (*(None if at in static else x for at, x in enumerate(arguments)),), named
+            fixed = statics | {at for at in range(len(arguments)) if at - len(arguments) in statics}
+            given = dict(enumerate(arguments)), dict(named)
+            static = [(at, type(xs[at]), xs.pop(at)) for xs in given for at in fixed & xs.keys()]
         leaves, tree = jax.tree_util.tree_flatten(given)
         types = [(x.shape, x.dtype) if type(x) is np.ndarray else jax.typeof(x) for x in leaves]
-        key = tree, jax.enable_x64.value, *types, *static.items(), *map(type, static.values())
-        if (run := compiled.get(key)) is None:
-            run = compiled[key] = _compile(partial(call_flat, tree, static), leaves, options)
-        return run(leaves)
-
-    def call_flat(tree: Any, static: Mapping[Any, Any], *leaves: Any) -> Any:
-        arguments, named = tree.unflatten(leaves)
-        named |= {name: value for name, value in static.items() if isinstance(name, str)}
-        return function(*(static.get(at, x) for at, x in enumerate(arguments)), **named)
+        if (key := (tree, jax.enable_x64.value, *types, *static)) not in compiled:
+            compiled[key] = _compile(tracer.trace(*arguments, **named), leaves, options)
+        return compiled[key](leaves)
 
     return jitted
 
@@ -51,23 +45,20 @@ def _is_key(type: Any) -> bool:
 
 def _from_bits(value: Any, type: Any) -> Any:
     """Random keys cross the boundary as their integers."""
-    return jax.random.wrap_key_data(value, dtype=type.dtype) if _is_key(type) else value
+    return wrap_key_data(value, dtype=type.dtype) if _is_key(type) else value
 
 
 @stage("exporting")
-def _compile(function: Any, leaves: Sequence[Any], options: Mapping[str, Any]) -> Any:
-    traced, shapes = jax.make_jaxpr(function, return_shape=True)(*leaves)
-    results, tree = jax.tree_util.tree_flatten(shapes)
+def _compile(trace: Any, leaves: Sequence[Any], options: Mapping[str, Any]) -> Any:
+    traced, (results, tree) = trace.jaxpr, jax.tree_util.tree_flatten(trace.out_info)
     count, types = len(traced.consts), [*map(jax.typeof, traced.consts), *traced.in_avals]
 
     def with_weights_as_arguments(*arrays: Any) -> list[Any]:
         values = [*map(_from_bits, arrays, types)]
         made = jaxpr_as_fun(ClosedJaxpr(traced.jaxpr, values[:count]))(*values[count:])
-        return [jax.random.key_data(x) if _is_key(jax.typeof(x)) else x for x in made]
+        return [key_data(x) if _is_key(jax.typeof(x)) else x for x in made]
 
-    casts = [
-        jax.random.key_data if _is_key(t) else partial(np.asarray, dtype=t.dtype) for t in types
-    ]
+    casts = [key_data if _is_key(t) else partial(np.asarray, dtype=t.dtype) for t in types]
     arrays = [*map(np.asarray, map(call, casts, [*traced.consts, *leaves]))]
     lowered = jax.jit(with_weights_as_arguments, keep_unused=True).lower(*arrays)
     weights = {at: array.tobytes() for at, array in enumerate(arrays[:count])}

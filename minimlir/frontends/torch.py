@@ -6,8 +6,9 @@ from typing import Any
 
 import torch
 from functorch.compile import min_cut_rematerialization_partition
+from numpy import ndarray
 from torch._dynamo.backends.common import aot_autograd
-from torch._inductor import config as inductor_config
+from torch._inductor import config
 from torch.nn.attention import SDPBackend, sdpa_kernel
 
 from .torch_export import DECOMPOSITIONS
@@ -16,24 +17,20 @@ from .torch_graphs import compile_graph
 
 def compile_traced(traced: Any, inputs: Sequence[Any], **options: Any) -> Any:
     """Compiles a graph of Dynamo's, and its backward pass if gradients are needed."""
-    freezes = options.pop("freezing", inductor_config.freezing) and not torch.is_grad_enabled()
+    freezes = options.pop("freezing", config.freezing) and not torch.is_grad_enabled()
 
     def compile_pass(module: Any, inputs: Sequence[Any]) -> Callable[[list[Any]], Any]:
-        parameters = torch._guards.TracingContext.get().fw_metadata if freezes else None
-        frozen, seen = parameters.static_input_indices if parameters else [], list[Any]()
-        forward: Any = None if frozen else compile_graph(module, {}, options)
+        facts: Any = freezes and torch._guards.TracingContext.get().fw_metadata
+        static = facts.static_input_indices if facts else []
+        frozen = [at for at in static if not facts.input_info[at].mutates_data]
+        latest: Any = [None] if frozen else [[], compile_graph(module, {}, options)]
 
         def run(arguments: list[Any]) -> Any:
-            nonlocal frozen, seen, forward
-            if frozen:
-                weights = {at: arguments[at] for at in frozen}
-                state = [
-                    (id(x), x.data_ptr(), x.is_inference() or x._version) for x in weights.values()
-                ]
-                if state != seen:  # Once a weight has changed, all are passed as arguments.
-                    forward = compile_graph(module, {} if seen else weights, options)
-                    frozen, seen = [] if seen else frozen, state
-            return forward(*arguments)
+            weights = {at: arguments[at] for at in frozen}
+            state = [(x.data_ptr(), x.is_inference() or x._version) for x in weights.values()]
+            if state != latest[0]:  # The weights are kept, so that no others get their addresses.
+                latest[:] = state, compile_graph(module, weights, options), weights
+            return latest[1](*arguments)
 
         run._boxed_call = True  # type: ignore[attr-defined]
         return run
@@ -49,8 +46,10 @@ def compile_traced(traced: Any, inputs: Sequence[Any], **options: Any) -> Any:
 
 def compile_program(exported: Any, **options: Any) -> Any:
     if not isinstance(exported, torch.export.ExportedProgram):
-        raise TypeError(
-            f"expected the result of torch.export.export, got {type(exported).__name__}"
-        )
-    module = exported.run_decompositions(DECOMPOSITIONS).module()
-    return SimpleNamespace(main=compile_graph(module, {}, options))
+        raise TypeError(f"expected what torch.export.export gives, got {type(exported).__name__}")
+    forward = compile_graph(exported.run_decompositions(DECOMPOSITIONS).module(), {}, options)
+
+    def main(*given: Any, **named: Any) -> Any:
+        return forward(*(torch.as_tensor(x) if type(x) is ndarray else x for x in given), **named)
+
+    return SimpleNamespace(main=main)
