@@ -30,10 +30,11 @@ build/lowest/installed: pyproject.toml
 	$(@D)/bin/pip install --quiet --constraint $(@D)/pins.txt --editable . pytest ml_dtypes
 	touch $@
 
-# PyTorch's and JAX's arrays. They are large, so they have an environment of their own.
+# PyTorch's and JAX's arrays and models. They are large, so they have an environment of their own.
 .PHONY: test-interop
 test-interop: build/interop/installed
 	build/interop/bin/python -c 'import iree.compiler, jax, torch, torch_mlir'  # Or else tests would skip.
+	build/interop/bin/pytest tests/frontends
 	build/interop/bin/pytest tests/jit/test_interop.py tests/test_benchmarks.py -k 'interop or models'
 
 build/interop/installed: pyproject.toml

@@ -2,7 +2,7 @@
 
 Usage: python benchmarks/models.py [--exact] [MODEL ...]
 
-It needs `pip install '.[interop]' transformers`. Each model gets a fresh process and cache.
+It needs `pip install '.[interop]'`. Each model gets a fresh process and cache.
 """
 
 import argparse

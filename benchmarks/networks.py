@@ -1,7 +1,5 @@
 """The models of models.py. Each gives its text, its arguments, and a run in its own framework."""
 
-import subprocess
-
 import numpy as np
 
 MODELS = {}
@@ -28,14 +26,11 @@ def from_jax(build):
 
     def export():
         import jax
-        from iree.compiler.tools.binaries import find_tool
 
         function, *shapes = build(jax, jax.numpy)
         inputs = [(rng.standard_normal(each) / each[0] ** 0.5).astype("f4") for each in shapes]
         jitted, resident = jax.jit(function), [*map(jax.numpy.asarray, inputs)]
-        passes = "--iree-stablehlo-input-transformation-pipeline", "--inline", "--canonicalize"
-        stablehlo = jitted.lower(*inputs).as_text()
-        text = subprocess.check_output([find_tool("iree-opt"), *passes], input=stablehlo, text=True)
+        text = jitted.lower(*inputs).as_text()
         return text, inputs, lambda: jax.tree.leaves(jax.block_until_ready(jitted(*resident)))
 
     MODELS[build.__name__] = export

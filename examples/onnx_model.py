@@ -39,7 +39,9 @@ def to_linalg(model):
     info = onnx_importer.ModelInfo(onnx.shape_inference.infer_shapes(model, data_prop=True))
     module = info.create_module(context=context)
     onnx_importer.NodeImporter.define_function(info.main_graph, module.operation).import_all()
-    steps = "torch-onnx-to-torch-backend-pipeline, torch-backend-to-linalg-on-tensors-backend-pipeline"
+    steps = (
+        "torch-onnx-to-torch-backend-pipeline, torch-backend-to-linalg-on-tensors-backend-pipeline"
+    )
     compiler_utils.run_pipeline_with_repro_report(module, f"builtin.module({steps})", "Importing")
     return module
 

@@ -86,9 +86,8 @@ def compile(
     externals: Mapping[str, Callable[..., Any]] | None = None,
     libraries: Iterable[str | PathLike[str]] = (),
 ) -> Library:
-    """Compile text, a file or a module for this machine. A module is left as it was.
+    """Compile text, a file, or a module of any MLIR library, which is left as it was.
 
-    It may also be one of JAX, torch-mlir, xDSL or MLIR's own bindings.
     Each public function is `library.name` or `library["name"]`. It takes arrays, and Python or
     NumPy scalars. A memref is never copied, and a tensor is never written. Machine code is made at
     the first call that needs it.

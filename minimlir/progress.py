@@ -1,13 +1,13 @@
 """Shows what a long compile is doing, on a terminal or in a notebook."""
 
 import sys
-import threading
 import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from threading import Event, Thread, local
 
 _QUIET_SECONDS, _REFRESH_SECONDS, _WIDTH = 2.0, 0.25, 79
-_current = threading.local()
+_current = local()
 
 
 @contextmanager
@@ -18,14 +18,14 @@ def stage(name: str) -> Iterator[None]:
         cleanup.callback(stages.pop)
         is_notebook = type(sys.stderr).__module__.startswith("ipykernel.")
         if len(stages) == 1 and (is_notebook or getattr(sys.stderr, "isatty", bool)()):
-            done = threading.Event()
-            (thread := threading.Thread(target=_show, args=(stages, done), daemon=True)).start()
+            thread = Thread(target=_show, args=(stages, done := Event()), daemon=True)
+            thread.start()
             cleanup.callback(thread.join)
             cleanup.callback(done.set)
         yield
 
 
-def _show(stages: list[str], done: threading.Event) -> None:
+def _show(stages: list[str], done: Event) -> None:
     start = time.monotonic()
     if not done.wait(_QUIET_SECONDS):
         while not done.wait(_REFRESH_SECONDS):

@@ -20,8 +20,7 @@ def torch_backend(traced: Any, inputs: Sequence[Any], *, options: Mapping[str, A
 
 def text_of(program: Any) -> Any:
     """Prints a module of JAX, xDSL or any bindings of MLIR. Anything else is given back."""
-    if hasattr(program, "compiler_ir"):
-        program = program.compiler_ir()
+    program = program.compiler_ir() if hasattr(program, "compiler_ir") else program
     if hasattr(program, "operation"):
         return program.operation.get_asm(enable_debug_info=True)
     return str(program) if type(program).__module__.startswith("xdsl.") else program

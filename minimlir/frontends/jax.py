@@ -16,11 +16,13 @@ from minimlir.progress import stage
 from .arguments import compile_exported
 
 
-def jit(function: Any, static_argnums: Any = (), static_argnames: Any = (), **options: Any) -> Any:
-    statics = {*jax.tree.leaves((static_argnums, static_argnames))}  # Positions and names.
-    for at, name in enumerate(inspect.signature(function).parameters if statics else ()):
-        statics |= {at, name} if statics & {at, name} else set()
-    tracer = jax.jit(function, static_argnums=static_argnums, static_argnames=static_argnames)
+def jit(function: Any, **options: Any) -> Any:
+    stated = {name: options.pop(name, None) for name in ("static_argnums", "static_argnames")}
+    tracer, statics = jax.jit(function, **stated), {*jax.tree.leaves(stated)}
+    if statics and None in stated.values():  # Then it may be passed by position or by name.
+        for at, each in enumerate(inspect.signature(function).parameters.values()):
+            if each.kind is each.POSITIONAL_OR_KEYWORD and statics & {at, each.name}:
+                statics |= {at, each.name}
     compiled: dict[object, Any] = {}
 
     @wraps(function, updated=())

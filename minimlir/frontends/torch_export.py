@@ -6,19 +6,19 @@ from typing import Any
 
 import torch
 from torch._decomp import get_decompositions
-from torch.fx import Graph, GraphModule, Node
-from torch.fx.node import map_aggregate, map_arg
-from torch.utils._pytree import tree_map
+from torch.fx import Graph, GraphModule, Node, map_arg
+from torch.fx.node import map_aggregate
 from torch_mlir import fx, ir, passmanager
 
 from minimlir.ir import Error
 
+aten = torch.ops.aten
 _PASSES = "torchdynamo-export-to-torch-backend", "torch-backend-to-linalg-on-tensors-backend"
-_LACKING = """adaptive_max_pool2d bucketize native_dropout"""
-DECOMPOSITIONS = fx.get_decomposition_table() | get_decompositions(
-    [getattr(torch.ops.aten, name) for name in _LACKING.split()]
-)
-del DECOMPOSITIONS[torch.ops.aten.select_scatter.default]
+_LACKING = aten.adaptive_max_pool2d, aten.bucketize, aten.exponential, aten.native_dropout
+DECOMPOSITIONS = fx.get_decomposition_table() | get_decompositions(_LACKING)
+del DECOMPOSITIONS[aten.select_scatter.default]  # It would rewrite every element.
+for like, draw in (aten.rand_like.default, torch.rand), (aten.randn_like.default, torch.randn):
+    DECOMPOSITIONS[like] = lambda x, f=draw, dtype=None, **_: f(x.shape, dtype=dtype or x.dtype)
 
 
 def export(nodes: Sequence[Node], inputs: Sequence[Node], outputs: Sequence[Node]) -> str:
@@ -27,8 +27,7 @@ def export(nodes: Sequence[Node], inputs: Sequence[Node], outputs: Sequence[Node
         return _lower(nodes, inputs, outputs)
     except Exception as error:  # The importer raises many kinds.
         failure = Error(f"torch-mlir cannot export this graph: {error}")
-    distinct = {(node.target, str(node.meta.get("val"))): node for node in nodes}
-    for node in (node for node in distinct.values() if node.target is not getitem):
+    for node in {(x.target, str(x.meta["val"])): x for x in nodes if x.target != getitem}.values():
         parts = [user for user in node.users if user.target is getitem]
         try:
             _lower([node, *parts], node.all_input_nodes, parts or [node])
@@ -69,9 +68,11 @@ def _subgraph(nodes: Sequence[Node], inputs: Sequence[Node], outputs: Sequence[N
         copy.meta["val"] = node.meta["val"]
         copies[node] = convert(copy, node, torch.int32)
     for node in nodes:
+        if torch.Tag.nondeterministic_seeded in getattr(node.target, "tags", ()):
+            raise Error("torch-mlir's random numbers would ignore PyTorch's seed")
         arguments = map_aggregate(map_arg((node.args, node.kwargs), copies.__getitem__), widen)
         copy = graph.call_function(node.target, *arguments)
-        copy.meta.update(val=tree_map(widen, node.meta["val"]), stack_trace=node.stack_trace)
+        copy.meta.update(val=map_aggregate(node.meta["val"], widen), stack_trace=node.stack_trace)
         if str(node.target).startswith("aten.scatter"):
             copy.update_arg(1, copy.args[1] % max(node.meta["val"].ndim, 1))
         copies[node] = convert(convert(copy, node, torch.uint8), node, torch.int32)

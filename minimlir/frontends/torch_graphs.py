@@ -4,17 +4,16 @@ PyTorch keeps only what has no meaning on values. Before the call, it computes s
 random numbers from its own generator. After it, it makes the results that are views.
 """
 
-from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from copy import deepcopy
 from operator import attrgetter, call, getitem
 from typing import Any
 
-import ml_dtypes
 import torch
 from torch.fx import GraphModule, Node
 from torch.utils._python_dispatch import _disable_current_modes
 
+from minimlir.jit.boundary.arrays import as_array
 from minimlir.progress import stage
 
 from .arguments import compile_exported
@@ -33,7 +32,7 @@ def compile_graph(module: Any, frozen: Mapping[int, Any], options: Mapping[str, 
     for node in filter(_may_run_eagerly, nodes):
         before.update([node] if before.issuperset(node.all_input_nodes) else [])
     after = _views_of_shared_memory(end, before | {*updates.values()})
-    for target, value in updates.items():
+    for target, value in updates.items():  # A result that is the new value is the argument itself.
         value.replace_all_uses_with(target, after.__contains__)
     results = [x for x in nodes if x not in before and x not in after and after & x.users.keys()]
     needed = {*results, *updates, *updates.values()}
@@ -44,7 +43,8 @@ def compile_graph(module: Any, frozen: Mapping[int, Any], options: Mapping[str, 
     known |= {nodes[at]: value for at, value in frozen.items()}
     constants = [node for node in known if node in needed and node not in updates]
     passed = [node for node in nodes if node in needed and node in before and node not in constants]
-    if inner := [node for node in nodes if node in needed and node not in before]:
+    if results or updates:
+        inner = [node for node in nodes if node in needed and node not in before]
         text = export(inner, passed + constants, [*results, *updates.values()])
         weights = {at: _to_numpy(known[x]).tobytes() for at, x in enumerate(constants, len(passed))}
         updated = [*map(passed.index, updates)]
@@ -76,8 +76,8 @@ def _views_of_shared_memory(end: Node, shared: set[Node]) -> set[Node]:
             if not getattr((node.args[0] if node.target is getitem else node).target, "is_view", 0):
                 break
             chain.append(node.args[0])
-    uses = Counter(chain[-1] for chain in chains)
-    aliased = [chain for chain in chains if chain[-1] in shared or uses[chain[-1]] > 1]
+    bases = [chain[-1] for chain in chains]
+    aliased = [chain for chain in chains if chain[-1] in shared or bases.count(chain[-1]) > 1]
     return {end, *(node for chain in aliased for node in chain[:-1])}
 
 
@@ -100,9 +100,7 @@ def _on_tensors(main: Any, updated: Sequence[int], results: Sequence[Node]) -> A
 def _to_numpy(value: Any) -> Any:
     if not isinstance(value, torch.Tensor):
         return value
-    if value.dtype is torch.bfloat16:
-        return value.view(torch.int16).numpy().view(ml_dtypes.bfloat16)
-    return value.numpy(force=value.is_cpu)
+    return as_array(value.data) if value.dtype is torch.bfloat16 else value.numpy(force=True)
 
 
 def _converter(like: Any) -> Callable[[Any], Any]:
@@ -112,11 +110,7 @@ def _converter(like: Any) -> Callable[[Any], Any]:
     dtype, order = like.dtype, None if like.is_contiguous() else like.dim_order()
 
     def convert(array: Any) -> Any:
-        tensor = torch.from_numpy(array.view("i2") if dtype is torch.bfloat16 else array).view(
-            dtype
-        )
-        return (
-            torch.empty_permuted(array.shape, order, dtype=dtype).copy_(tensor) if order else tensor
-        )
+        made = torch.from_numpy(array.view("i2") if dtype is torch.bfloat16 else array).view(dtype)
+        return torch.empty_permuted(made.shape, order, dtype=dtype).copy_(made) if order else made
 
     return convert if order or dtype in (torch.bfloat16, torch.uint8) else torch.from_numpy

@@ -495,7 +495,7 @@ define ptr @wrap(ptr %results, i64 %count, ptr %frame, ptr %free_capsule) {
 start:
   %tuple = call ptr @PyTuple_New(i64 %count)
   %has_tuple = icmp ne ptr %tuple, null
-  br i1 %has_tuple, label %each, label %failed
+  br label %each
 each:
   %i = phi i64 [0, %start], [%next, %store]
   %next = add i64 %i, 1
@@ -506,7 +506,8 @@ each:
   %allocated = load ptr, ptr %descriptor
   %owner = call ptr @PyCapsule_New(ptr %allocated, ptr null, ptr %free_capsule)
   %has_owner = icmp ne ptr %owner, null
-  br i1 %has_owner, label %create, label %failed
+  %has_both = and i1 %has_owner, %has_tuple
+  br i1 %has_both, label %create, label %failed
 create:
   %aligned.at = getelementptr ptr, ptr %descriptor, i64 1
   %aligned = load ptr, ptr %aligned.at
@@ -530,8 +531,7 @@ store:
 several:
   ret ptr %tuple
 failed:
-  %unused = phi ptr [null, %start], [null, %each], [%owner, %create]
-  call void @Py_DecRef(ptr %unused)
+  call void @Py_DecRef(ptr %owner)
   call void @Py_DecRef(ptr %tuple)
   ret ptr null
 }

@@ -56,7 +56,7 @@ def _record(fields: str, pointers: str = "") -> Any:
 
 # dispatch.ll has these types, and their fields, by name.
 Table = _record("object_head count results frame_words free_capsule", pointers="free_capsule")
-"""An `Argument` follows for each of the `results`, of which there is at least one, and of `count`."""
+"""An `Argument` follows for each of the `results`, at least one, and for each of `count`."""
 Argument = _record(
     "kind offset size numpy_type lowest highest dtype other_dtype rank flags access dims",
     pointers="numpy_type dtype other_dtype dims",
@@ -123,23 +123,17 @@ class Dispatcher:
 
     def _result(self, position: int) -> Any:
         """The `Argument` for a fresh array, or for a lone float or signed integer; or None."""
-        variants = self._variants
-        slot, is_alone = variants.signature.results[position], len(variants.signature.results) == 1
-        if not isinstance(slot, ArraySlot):
-            is_unsigned = isinstance(slot, IntegerSlot) and not slot.lowest
-            return _scalar(slot) if is_alone and not is_unsigned else None
-        type = slot.ranked
-        if type is None or type.layout is not None or type.rank > _HIGHEST_RANK:
-            return None
-        is_ours = (
-            variants.summary.results[position] == HEAP and not variants.program.frees_for_itself
-        )
-        made = Argument(
-            ARRAY, slot.offset, 0, id(np.ndarray), dtype=id(slot.dtypes[0]), rank=type.rank
-        )
-        return (
-            made if is_ours and (is_alone or slot.is_tensor) else None
-        )  # Memrefs may be one buffer.
+        is_alone = len(slots := self._variants.signature.results) == 1
+        match slots[position]:
+            case ArraySlot(ranked=MemRefType(layout=None, rank=rank)) as slot:
+                is_ours = rank <= _HIGHEST_RANK and not self._variants.program.frees_for_itself
+                is_fresh = self._variants.summary.results[position] == HEAP
+                if is_ours and is_fresh and (is_alone or slot.is_tensor):  # Memrefs may alias.
+                    dtype = id(slot.dtypes[0])
+                    return Argument(ARRAY, slot.offset, 0, id(np.ndarray), dtype=dtype, rank=rank)
+            case slot if not isinstance(slot, ArraySlot) and is_alone:
+                return None if isinstance(slot, IntegerSlot) and not slot.lowest else _scalar(slot)
+        return None
 
     def _argument(self, position: int) -> Any:
         slot = self._variants.signature.arguments[position]

@@ -88,3 +88,22 @@ def test_an_empty_or_a_faulty_result_is_left_to_python():
     assert make(2).shape == (2, 2) and make(0).shape == (0, 0)
     with pytest.raises(minimlir.Error, match=r"negative|out of memory"):
         make(-1)
+
+
+def test_several_tensors_are_wrapped_without_python(monkeypatch):
+    both = minimlir.compile("""
+    func.func @both(%x: tensor<?xf32>, %n: index) -> (tensor<?xf32>, tensor<?xf32>, tensor<?xf32>) {
+      %part = tensor.extract_slice %x[0] [%n] [1] : tensor<?xf32> to tensor<?xf32>
+      return %x, %x, %part : tensor<?xf32>, tensor<?xf32>, tensor<?xf32>
+    }""").both
+    x = np.arange(1000, dtype="f4")
+    both(x, 1)
+    assert [each.size for each in both(x, 0)] == [1000, 1000, 0]
+    monkeypatch.delattr(Caller, "_results")
+    first, second, part = both(x, 2)
+    assert first.tolist() == second.tolist() == x.tolist() and part.tolist() == [0, 1]
+    assert not np.shares_memory(first, second)
+    before = allocated()
+    for _ in range(MANY // x.nbytes * 2):
+        both(x, 2)
+    assert allocated() - before < MANY

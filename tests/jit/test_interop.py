@@ -5,8 +5,6 @@ import ctypes
 import gc
 import inspect
 import pydoc
-import runpy
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -196,9 +194,3 @@ def test_arguments_by_name():
     assert f(self=4, arg0=3, arg1=2, arg0_=1) == f(1, 2, 3, self=4) == (1, 2, 3, 4)
     with pytest.raises(TypeError, match="multiple values for argument 'arg1'"):
         f(1, 2, 3, 4, arg1=2)
-
-
-def test_the_example_runs_a_pytorch_model(capsys):
-    pytest.importorskip("torch_mlir")
-    runpy.run_path(str(Path(__file__).parents[2] / "examples/torch_model.py"))
-    assert "The same as PyTorch" in capsys.readouterr().out
