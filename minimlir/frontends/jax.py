@@ -30,7 +30,7 @@ def jit(function: Any, **options: Any) -> Any:
         given, static = cast(Any, (arguments, named)), []
         if statics:
             fixed = statics | {at for at in range(len(arguments)) if at - len(arguments) in statics}
-            given = dict(enumerate(arguments)), dict(named)
+            given = dict(enumerate(arguments)), dict[Any, Any](named)
             static = [(at, type(xs[at]), xs.pop(at)) for xs in given for at in fixed & xs.keys()]
         leaves, tree = jax.tree_util.tree_flatten(given)
         types = [(x.shape, x.dtype) if type(x) is np.ndarray else jax.typeof(x) for x in leaves]

@@ -28,12 +28,11 @@ def export(nodes: Sequence[Node], inputs: Sequence[Node], outputs: Sequence[Node
     except Exception as error:  # The importer raises many kinds.
         failure = Error(f"torch-mlir cannot export this graph: {error}")
     for node in {(x.target, str(x.meta["val"])): x for x in nodes if x.target != getitem}.values():
-        parts = [user for user in node.users if user.target is getitem]
+        parts, trace = [x for x in node.users if x.target is getitem], node.stack_trace or ""
         try:
             _lower([node, *parts], node.all_input_nodes, parts or [node])
-        except Exception as error:
-            message = f"torch-mlir cannot export {node.target}\n{node.stack_trace or ''}"
-            raise Error(message.rstrip()) from error
+        except Exception as why:
+            raise Error(f"torch-mlir cannot export {node.target}\n{trace}") from why
     raise failure
 
 
@@ -48,10 +47,7 @@ def _lower(nodes: Sequence[Node], inputs: Sequence[Node], outputs: Sequence[Node
 
 
 def _subgraph(nodes: Sequence[Node], inputs: Sequence[Node], outputs: Sequence[Node]) -> Graph:
-    """Copies the nodes, and avoids two faults of torch-mlir.
-
-    It takes a uint8 for signed, so that is held in an int32. It crashes on a scatter's `dim=-1`.
-    """
+    """Copies the nodes. torch-mlir takes a uint8 for signed, so that is held in an int32."""
     graph, copies = Graph(), dict[Node, Node]()
 
     def convert(copy: Node, original: Node, dtype: torch.dtype) -> Node:
@@ -73,8 +69,11 @@ def _subgraph(nodes: Sequence[Node], inputs: Sequence[Node], outputs: Sequence[N
         arguments = map_aggregate(map_arg((node.args, node.kwargs), copies.__getitem__), widen)
         copy = graph.call_function(node.target, *arguments)
         copy.meta.update(val=map_aggregate(node.meta["val"], widen), stack_trace=node.stack_trace)
-        if str(node.target).startswith("aten.scatter"):
+        if str(node.target).startswith("aten.scatter"):  # It crashes on a negative dimension,
             copy.update_arg(1, copy.args[1] % max(node.meta["val"].ndim, 1))
+        if node.target is aten.view.default and 0 in node.meta["val"].shape:  # and on no elements.
+            copy.target = aten.new_zeros.default
+            copy.update_arg(1, [0 if size == -1 else size for size in copy.args[1]])
         copies[node] = convert(convert(copy, node, torch.uint8), node, torch.int32)
     graph.output([convert(copies[node], node, torch.uint8) for node in outputs])
     return graph

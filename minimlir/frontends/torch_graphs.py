@@ -21,7 +21,7 @@ from .torch_export import export
 
 
 @stage("exporting")
-@_disable_current_modes()  # Dynamo's would make every tensor a fake one.
+@_disable_current_modes()  # type: ignore[untyped-decorator]  # Dynamo's make every tensor a fake.
 def compile_graph(module: Any, frozen: Mapping[int, Any], options: Mapping[str, Any]) -> Any:
     """The module's tensors become constants, and so do the `frozen` arguments, by position."""
     graph, updates, before = deepcopy(module.graph), dict[Node, Node](), set[Node]()

@@ -46,7 +46,6 @@ SNIPPETS = {
     "uint8": (lambda b: (b.sum(1), b // 3, b % 7, b * 3, b.sort()[0], b.abs(), b / 255), BYTES),
     "strided": (lambda x, y: (x + 1, y * 2), X.T, Y[:, ::2]),
     "channels_last": (F.relu, X.view(2, 3, 4, 4).contiguous(memory_format=torch.channels_last)),
-    "empty": (lambda x: ((x[:0] + 1).flatten(), x + 1), X),
     "scatter": (lambda x, y, i: x.scatter_add(-1, i.expand(6, 3), y), X, Y, IDS),
     "as_strided": (lambda x: (x + 1).as_strided((3, 3), (2, 1), 1) * 2, X),
     "update": (lambda x, y, i: (x.index_copy_(0, i, y[:3]).sum(1), y[1].zero_()), X, Y, IDS),
@@ -65,6 +64,10 @@ def test_as_in_eager_mode(name, dynamic):
 def test_views_stay_views(dynamic):
     (view, whole, part), (x,) = check(lambda x: (x.T[1:], y := x + 1, y[2]), X, dynamic=dynamic)
     assert view.data_ptr() == x.T[1:].data_ptr() and part.data_ptr() == whole[2].data_ptr()
+
+
+def test_no_elements():
+    assert_close(compiled(lambda x: (x[:0] + 1).view(-1, 4))(X), torch.empty(0, 4))
 
 
 def test_one_compile_serves_all_sizes(compiles):
