@@ -66,6 +66,8 @@ def part_of_syntax(part: str | Piece) -> str:
 
 
 def syntax(kind: type[Op]) -> str:
+    if kind.prints_generic:
+        return "as JAX prints it" if kind.syntax else ""
     if kind.syntax is None:
         return "generic form only"
     parts = [kind.syntax] if isinstance(kind.syntax, str) else kind.syntax
@@ -93,6 +95,8 @@ def fields(kind: type[Op], dialect: str) -> str:
 
 
 def ops(dialect: str) -> Iterator[str]:
+    if not any(name.startswith(f"{dialect}.") for name in all_ops()):
+        return
     yield f"\n## {dialect}\n\n| Op | Summary | Class and fields | Syntax |\n|---|---|---|---|"
     for name, kind in sorted(all_ops().items()):
         if name.startswith(f"{dialect}."):

@@ -12,7 +12,9 @@ from collections.abc import Callable
 from typing import Any, TypeVar
 
 from minimlir.lowering.convert import plugin_ops as _plugin_ops
+from minimlir.lowering.convert.linalg_to_loops import lower_to_loops
 from minimlir.lowering.convert.plugin_ops import Lowerer
+from minimlir.lowering.loops.transforms.coalescing import linearize_nest
 from minimlir.lowering.loops.transforms.fusion import distribute, fuse
 from minimlir.lowering.loops.transforms.legality import Forbidden
 from minimlir.lowering.loops.transforms.mapping import parallelize, vectorize
@@ -20,8 +22,19 @@ from minimlir.lowering.loops.transforms.packing import pack
 from minimlir.lowering.loops.transforms.promotion import promote
 from minimlir.lowering.loops.transforms.ranges import peel, skew, split
 from minimlir.lowering.loops.transforms.reorder import permute, tile
+from minimlir.lowering.loops.transforms.subsets import hoist_subsets, hoist_transfers
 from minimlir.lowering.loops.transforms.unrolling import jam, unroll
 from minimlir.lowering.pipelines import PASSES as _PASSES
+from minimlir.lowering.structured.pad import pad
+from minimlir.lowering.structured.promote import promote_operands
+from minimlir.lowering.structured.tile import (
+    interchange_generic,
+    tile_reduction,
+    tile_using_for,
+    tile_using_forall,
+)
+from minimlir.lowering.structured.tile_fusion import fuse_into, tile_and_fuse
+from minimlir.lowering.structured.vectorize import vectorize as vectorize_op
 from minimlir.rewrite.canonical import canonical as _canonical
 from minimlir.rewrite.passes import Pass as _Pass
 
@@ -156,6 +169,20 @@ __all__ = [  # noqa: RUF022
     "tile",
     "unroll",
     "vectorize",
+    # What the transform dialect does to linalg ops, and to the loops over their tiles.
+    "fuse_into",
+    "hoist_subsets",
+    "hoist_transfers",
+    "interchange_generic",
+    "linearize_nest",
+    "lower_to_loops",
+    "pad",
+    "promote_operands",
+    "tile_and_fuse",
+    "tile_reduction",
+    "tile_using_for",
+    "tile_using_forall",
+    "vectorize_op",
 ]
 
 _Function = TypeVar("_Function", bound=Callable[..., None])

@@ -21,7 +21,11 @@ from .tiles import Span, build_tile, compute, domain, result_maps
 
 
 def tile_and_fuse(
-    op: Op, sizes: Sequence[Mixed], order: Sequence[int], forall: bool, merges_slices: bool
+    op: Op,
+    sizes: Sequence[Mixed],
+    order: Sequence[int] = (),
+    forall: bool = False,
+    merges_slices: bool = False,
 ) -> list[Any]:
     """Tiles an op, and fuses into its loops each producer that allows it, and theirs in turn."""
     covers_once = not any(size != 0 for n, size in enumerate(sizes) if n in reduced_loops(op))
