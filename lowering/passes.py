@@ -336,6 +336,7 @@ _INNER = {
     "fold-strided-views": "views.fold_aliases:fold_strided_views",
     "convert-linalg-to-fusable-loops": "convert.linalg_to_loops:convert_linalg_to_fusable_loops",
     "schedule-loops": "optimize.scheduler:schedule_loops",
+    "time-nests": "optimize.timing:time_nests",
     "if-convert": "loops.canonical.if_conversion:if_convert_loops",
     "add-loop-hints": "loops.hints:add_loop_hints",
     "mark-manual-buffers": "bufferize.deallocate:mark_manual_buffers",

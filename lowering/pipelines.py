@@ -118,16 +118,17 @@ _OPTIMIZE = Pipeline(
     fma=True,
     fastmath=False,
     remarks=False,
-    **_given("schedules script"),
+    **_given("schedules script timed is_timed"),
 )
 _OPTIMIZE_LOOPS = Pipeline(
     "tidy",  # Constant bounds must show.
     "if-convert",
+    "time-nests if is_timed",
     "schedule-loops",
     "tidy",
     **_TARGET,
     remarks=False,
-    **_given("schedules script"),
+    **_given("schedules script timed is_timed"),
 )
 _LOWER_TO_LLVM = Pipeline(
     "lower-foreign-ops",  # It may give any op.
@@ -181,7 +182,7 @@ _JIT_OPTIMIZE = Pipeline(
     "allow-fastmath if fastmath",
     "optimize if optimizes",
     **_given("entry facts optimizes checked shares_memory fastmath threads remarks"),
-    **_given(f"schedules script {_ABILITIES}"),
+    **_given(f"schedules script timed is_timed {_ABILITIES}"),
     versions=False,
 )
 _JIT_LOWER = Pipeline(

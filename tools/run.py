@@ -58,6 +58,7 @@ def _command_line() -> CommandLine:
         help="let sums be reordered and fused, and math approximated",
     )
     line.add_argument("--remarks", action="store_true", help="say what was done to each loop nest")
+    line.add_argument("--profile", action="store_true", help="say where the time went")
     help = "auto, none, or a transform script (the program's own, or else auto)"
     line.add_argument("--schedule", type=read_schedule, metavar="FILE", help=help)
     return line
@@ -116,13 +117,15 @@ def _compile_and_run(module: Op, entry: Op, printed: Sequence[Type], flags: Name
     compiled = Program(module, options, _load(paths), polls=False)  # A signal ends the process.
     function = Caller(signature, compiled)
     if flags.remarks:  # Code that comes from the disk has none.
-        compiled.optimized(signature, {}, schedules=[])
+        compiled.optimized(signature, {}, remarks=True)
     for number in signal.SIGINT, signal.SIGPIPE:
         signal.signal(number, signal.SIG_DFL)
     # In a pipe or a file, mlir-runner's result overtakes the scalars that are still buffered.
     with explaining_crashes(flags.check), streams.buffered() if printed else nullcontext():
-        returned = function()
+        returned, profile = function.profile((), {}) if flags.profile else (function(), None)
         _print_results(printed, returned if isinstance(returned, tuple) else (returned,))
+    if flags.profile:
+        print(profile, file=sys.stderr)
 
 
 def _find_entry(module: Op, name: str, source: Source) -> Op:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import ctypes
 from collections.abc import Mapping, Sequence
 from functools import partial
-from typing import Any, cast
+from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 from numpy.lib.array_utils import byte_bounds
@@ -23,6 +23,9 @@ from .program import Inspection, Program
 from .runtime.faults import Call, Kernel, owner_of
 from .runtime.heap import HeapCall
 from .variants import Variants
+
+if TYPE_CHECKING:
+    from .profile import Profile
 
 _READ_ONLY = "expected a writable array, got a read-only one: it may be written to"
 
@@ -42,9 +45,29 @@ class Caller:
     def __call__(self, /, *arguments: object, **keywords: object) -> Any:
         keep: list[object] = []
         arguments, packed = self._pack(arguments, keywords, keep)
-        variants, program, call = self._variants, self._variants.program, Call()
-        key, kernel = variants.kernel(packed, arguments)
+        key, kernel = self._variants.kernel(packed, arguments)
         self.dispatcher.add(key, kernel)
+        return self._call(kernel, packed, arguments)
+
+    def profile(
+        self, arguments: Sequence[object], keywords: Mapping[str, object]
+    ) -> tuple[Any, Profile]:
+        """The results of a call, and its times. A first call warms up, unless it would show."""
+        from .profile import Clocks
+
+        keep: list[object] = []
+        arguments, packed = self._pack(arguments, keywords, keep)
+        variants, clocks = self._variants, Clocks()
+        facts = dict(variants.select(packed, arguments))
+        kernel = variants.program.compile(self.signature, facts, clocks)
+        has_effects = kernel.may_print or kernel.shares_memory or variants.summary.written
+        for _ in range(1 if has_effects else 2):
+            clocks.runs.clear()
+            results = self._call(kernel, packed, arguments)
+        return results, clocks.profile()
+
+    def _call(self, kernel: Kernel, packed: bytes, arguments: Sequence[object]) -> Any:
+        variants, program, call = self._variants, self._variants.program, Call()
         if not kernel.shares_memory:
             return self._run(kernel, packed, arguments, call, None)
         spans = variants.spans(packed)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import operator
 from collections.abc import Iterator
 from contextlib import suppress
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 from minimlir.guard import compiling
 from minimlir.ir import Error, LocatedError, Op
@@ -17,6 +17,9 @@ from .caller import Caller
 from .externals import Externals, define_externals
 from .program import Inspection, Options, Program
 from .runtime.symbols import Symbols, load_library
+
+if TYPE_CHECKING:
+    from .profile import Profile
 
 
 class _NoSuchFunction(Error, AttributeError, KeyError):
@@ -47,6 +50,10 @@ class Function(_CopiedAsItself):
     def inspect(self, /, *arguments: object, **keywords: object) -> Inspection:
         """The code that a call with these arguments would run. Nothing is called."""
         return self._caller.inspect(arguments, keywords)
+
+    def profile(self, /, *arguments: object, **keywords: object) -> Profile:
+        """Makes this call with a clock round each loop nest, and gives them, slowest first."""
+        return self._caller.profile(arguments, keywords)[1]
 
     def __repr__(self) -> str:
         return f"<compiled function {self._caller.signature}>"

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, NamedTuple, NoReturn
+from typing import TYPE_CHECKING, Any, NamedTuple, NoReturn
 
 from minimlir.dialects import llvm, memref
 from minimlir.guard import compiling
@@ -44,12 +44,15 @@ from .loader import LoadedCode
 from .runtime import faults, threads
 from .runtime.functions import FUNCTIONS
 from .runtime.heap import Globals, Heap
-from .runtime.native import support_code
+from .runtime.native import address_of, support_code
 from .runtime.symbols import Symbols, find_symbol
 from .stored import cached, fingerprint
 from .translation import translate
 from .unsupported import check_for_process
 from .weights import Weights
+
+if TYPE_CHECKING:
+    from .profile import Clocks
 
 _C_HEAP = ALLOCATORS | {"calloc", "realloc"}
 _MOST_OPERANDS = 320
@@ -142,18 +145,22 @@ class Program:
 
     @compiling
     @stage("generating code")
-    def compile(self, signature: Signature, facts: Mapping[int, Facts]) -> faults.Kernel:
+    def compile(
+        self, signature: Signature, facts: Mapping[int, Facts], clocks: Clocks | None = None
+    ) -> faults.Kernel:
         """Compile and load the variant that has these facts, or take it from the cache."""
+        timing = {"schedules": clocks.schedules, "timed": clocks.timed} if clocks else {}
 
         def make() -> ObjectCode:
-            modules, found = self._lower(self.optimized(signature, facts), signature)
+            modules, found = self._lower(self.optimized(signature, facts, **timing), signature)
             code = compile_object(modules, self.options.opt_level)
             return code._replace(faults=self._numbered(found))
 
-        code = cached((self._key, signature.name, [*facts.items()]), make)
+        code = make() if clocks else cached((self._key, signature.name, [*facts.items()]), make)
         ops = self.graph.module.walk() if code.faults else []
         shared = self._storage if {*self._variables.values()} & {*code.imports} else {}
         shared = shared | {name: at for name in code.imports if (at := self._weights.address(name))}
+        shared |= {name: address_of(f) for name, f in clocks.symbols.items()} if clocks else {}
         imports = self._resolve(name for name in code.imports if name not in shared)
         shares_memory = self._shares_memory(signature)
         if shares_memory:
@@ -171,14 +178,12 @@ class Program:
         )
 
     @stage("optimising loops")
-    def optimized(
-        self, signature: Signature, facts: Mapping[int, Facts], schedules: list[Any] | None = None
-    ) -> Op:
+    def optimized(self, signature: Signature, facts: Mapping[int, Facts], **reports: Any) -> Op:
         """Extract the function with all that it uses, and optimise it for these facts.
 
-        Given a list for the `schedules`, it fills that, and reports remarks too.
+        The `reports` are options of the optimiser: `remarks`, `schedules` and `timed`.
         """
-        remarks, script = schedules is not None, self._script
+        remarks, script = reports.get("remarks"), self._script
         part = self._compiled_graph.extract(signature.name)
         places = {op.loc for op in part.walk()} if remarks else ()
         for remark in self._tensor_remarks:
@@ -194,8 +199,8 @@ class Program:
             shares_memory=self._shares_memory(signature),
             fastmath=self.options.fastmath or bool(script and script.fastmath),
             threads=self.options.threads != 1,
-            remarks=remarks,
-            schedules=schedules,
+            is_timed="timed" in reports,
+            **reports,
             script=script and script.decisions(part),
             versions=bool(script and script.versions),
             **abilities_of(host())._asdict(),
@@ -210,7 +215,7 @@ class Program:
         remarks: list[Diagnostic] = []
         schedules: list[Any] = []
         with reporting_to(remarks.append):
-            part = self.optimized(signature, facts, schedules)
+            part = self.optimized(signature, facts, remarks=True, schedules=schedules)
         as_assertions(shown := part.clone())
         mlir = str(shown)
         texts = listings(self._lower(part, signature)[0], self.options.opt_level)

@@ -138,7 +138,8 @@ def _compile(case, compiler, versions):
     except (_TooLarge, _Revealed):
         return reached
     except LocatedError as error:
-        if error.diagnostic.location.place is None and "loc(" not in case.text:
+        has_places = "loc(" not in case.text and "strip-debuginfo" not in case.passes
+        if error.diagnostic.location.place is None and has_places:
             raise Fault(f"no place for: {_gist(error.diagnostic.message)}\n{error}") from error
         str(error)  # Showing it must work too.
         return reached

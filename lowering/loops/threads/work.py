@@ -38,17 +38,17 @@ def index_at(range_: Range, iteration: Index, b: Builder) -> Value:
 
 def estimate_work(loop: ParallelLoop, b: Builder) -> Work:
     """A float if it is known now. The builder is left with ops that nothing uses."""
-    return _Estimator(loop, b).total()
+    return Estimator(loop, b).total(_weight)
 
 
-class _Estimator:
-    def __init__(self, loop: ParallelLoop, b: Builder) -> None:
+class Estimator:
+    def __init__(self, loop: Op, b: Builder) -> None:
         self.loop, self.b = loop, b
         self.inside = {*loop.walk()}
         self.samples: dict[Value, Value] = {}
+        self._repeats = {op: self.repeats(op) for op in loop.walk()}
 
-    def total(self) -> Work:
-        repeats = {op: self.repeats(op) for op in self.loop.walk()}
+    def total(self, weight: Callable[[Op], float]) -> Work:
         works: dict[Op, Work] = {}
         for op in self.loop.walk_inside_out():
             arms = [
@@ -57,8 +57,8 @@ class _Estimator:
             if isinstance(op, scf.If | scf.IndexSwitch):
                 work = self.largest(arms)
             else:
-                work = self.sum(arms or [_weight(op)])
-            works[op] = self.product([work, *repeats[op]])
+                work = self.sum(arms or [weight(op)])
+            works[op] = self.product([work, *self._repeats[op]])
         return works[self.loop]
 
     def repeats(self, op: Op) -> list[Work]:
