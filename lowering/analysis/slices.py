@@ -6,7 +6,7 @@ from collections.abc import Hashable, Iterable
 from typing import NamedTuple
 
 from minimlir.dialects import memref, tensor
-from minimlir.ir import Mixed, Value, mixed
+from minimlir.ir import Mixed, Op, Value, mixed
 
 MOST_PLACES = 16
 _MOST_VIEWS = 16
@@ -47,6 +47,21 @@ class Window(NamedTuple):
         return any(_ends_before(a, b) or _ends_before(b, a) for a, b in pairs)
 
 
+class UnitReshape(NamedTuple):
+    """A reshape that only adds or drops dimensions of size 1, and so never needs a copy."""
+
+    before: Hashable
+    after: Hashable
+
+    @classmethod
+    def of(cls, op: Op) -> UnitReshape | None:
+        if not isinstance(op, tensor.Regroup):
+            return None
+        wide = max(shapes := (op.source.type.shape, op.out.type.shape), key=len)
+        is_unit = all(sum(wide[dim] != 1 for dim in group) <= 1 for group in op.groups)
+        return cls(*shapes) if is_unit else None
+
+
 def windows_between(whole: Value, part: Value) -> tuple[Window, ...] | None:
     """Gives the subviews that lead from one memref to the other, if nothing else does."""
     windows: list[Window] = []
@@ -72,6 +87,8 @@ class Place(NamedTuple):
 
     def through(self, view: Hashable) -> Place:
         """Extends the path by a view. Past a certain depth, the step is an unknown one."""
+        if isinstance(view, UnitReshape) and self.path[-1:] == (view[::-1],):
+            return Place(self.buffer, self.path[:-1])  # It undoes the last one.
         step = view if len(self.path) < _MOST_VIEWS else object()
         return Place(self.buffer, (*self.path[:_MOST_VIEWS], step))
 

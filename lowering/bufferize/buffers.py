@@ -27,6 +27,7 @@ from minimlir.ir.effects import has_no_effects
 from minimlir.ir.interfaces import Bufferizable, Update
 from minimlir.ir.types import ShapedType, TensorType
 from minimlir.ir.verifier import require_types, types_of
+from minimlir.lowering.analysis.slices import UnitReshape
 from minimlir.lowering.analysis.tensor_uses import is_tensor, tensors
 from minimlir.rewrite import Patterns, Replacement, Rewriter
 
@@ -136,7 +137,8 @@ def regroup(op: tensor.Regroup, b: Bufferizer) -> Replacement:
         sizes = [typed if isinstance(typed, int) else b.index(size) for size, typed in shape]
         return memref.ExpandShape.of(source, op.groups, sizes)
     type = source.type
-    if type.layout and not all(each.truth for each in type.known.collapse_conditions(op.groups)):
+    may_copy = type.layout and not UnitReshape.of(op)
+    if may_copy and not all(each.truth for each in type.known.collapse_conditions(op.groups)):
         source = b.duplicate(source)
     return memref.CollapseShape(source, op.groups)
 

@@ -17,6 +17,7 @@ from minimlir.lowering.analysis.slices import (
     Buffer,
     Place,
     Places,
+    UnitReshape,
     Window,
     are_equivalent,
     overlap,
@@ -175,9 +176,11 @@ class Decisions(AliasState):
 
     def _view(self, op: Op) -> None:
         source = op.operands[0]
-        step = Window.of(op) if isinstance(op, tensor.ExtractSlice) else op.result
+        step = Window.of(op) if isinstance(op, tensor.ExtractSlice) else UnitReshape.of(op)
         places = self._places[source]
-        self._assign(op.result, places if isinstance(op, tensor.Cast) else through(places, step))
+        self._assign(
+            op.result, places if isinstance(op, tensor.Cast) else through(places, step or op.result)
+        )
         self._undefined |= {op.result} if source in self._undefined else set()
 
     def _insert(self, op: tensor.Insertion | bufferization.MaterializeInDestination) -> None:
