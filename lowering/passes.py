@@ -369,7 +369,7 @@ _INNER = {
 }
 # A pipeline imports and runs one of these only if the name of some op starts as it says.
 _CONCERNS = {
-    "stablehlo-legalize-to-linalg": ("stablehlo.", "chlo."),
+    "stablehlo-legalize-to-linalg": ("stablehlo.", "chlo.", "sdy."),
     "convert-tm-tensor-to-linalg": ("tm_tensor.",),
     "convert-linalg-to-loops": ("linalg.",),
     "convert-linalg-to-fusable-loops": ("linalg.",),

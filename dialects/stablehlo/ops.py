@@ -268,3 +268,5 @@ _op(
     **_ignored("api_version backend_config called_computations has_side_effect"),
     **_ignored("operand_layouts result_layouts output_operand_aliases"),
 )
+_op("sdy.mesh", 0, "Is dropped.", ["$mesh `=`", syntax.Sharding(), "attr-dict"], mesh=SYMBOL_USE)
+_op("sdy.sharding_constraint", 1, "Its operand.", ["$inputs", syntax.Sharding(), *_TYPED])

@@ -191,3 +191,11 @@ class Callee(Piece):
 
     def read(self, draft: Draft, *items: Any) -> None:
         draft.props["call_target_name"] = items[0]
+
+
+class Sharding(Piece):
+    """`<@mesh, [{"x"}, {?}]>`, which means nothing on one device."""
+
+    grammar = (
+        '"<" (SYMBOL | STRING | WORD | INTEGER | "[" | "]" | "{" | "}" | "?" | "," | "=")* ">"'
+    )

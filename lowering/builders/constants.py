@@ -13,8 +13,9 @@ from minimlir.ir.types import ComplexType, ScalarType, TensorType, with_element
 def signless(type: Any) -> Any:
     """Gives the type without its sign, which is how arith ops take an integer."""
     element = type.element if isinstance(type, VectorType | TensorType) else type
-    is_integer = isinstance(element, IntegerType)
-    return with_element(type, IntegerType(element.width)) if is_integer else type
+    if not isinstance(element, IntegerType):
+        return type
+    return with_element(type, IntegerType(element.width))
 
 
 def changes_sign(op: Op) -> bool:

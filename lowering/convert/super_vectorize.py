@@ -23,7 +23,7 @@ def super_vectorize(
     """Vectorises each loop along a dimension of its buffers, by the last of the sizes."""
     sizes = positive_integers("virtual-vector-size", virtual_vector_size)
     *_, dim = ["0", *test_fastest_varying.replace(",", " ").split()]
-    if not sizes or not dim.isdecimal():
+    if not dim.isdecimal() or (not sizes and root.find(affine.For)):
         raise PipelineError("needs a 'virtual-vector-size', and dimensions that count from 0")
 
     def transform(scope: Op) -> None:

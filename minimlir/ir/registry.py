@@ -20,7 +20,7 @@ _BUILT_IN = """
     ml_program scf stablehlo tensor tm_tensor transform ub vector
 """
 DIALECTS = {name: f"minimlir.dialects.{name}" for name in _BUILT_IN.split()}
-DIALECTS |= dict.fromkeys(["chlo", "sdy"], DIALECTS["stablehlo"])  # JAX leaves sdy attributes.
+DIALECTS |= dict.fromkeys(["chlo", "sdy"], DIALECTS["stablehlo"])
 PLUGIN_DIALECTS: set[str] = set()
 PLUGIN_ATTRIBUTES: dict[str, Any] = {}
 """The classes of their types and attributes, by names such as `!poly.poly` and `#poly.ring`."""

@@ -46,11 +46,15 @@ def transformed(text):
                         yield before, module
 
 
+def read(path):
+    return path.read_text(errors="replace").replace("%S/", f"{path.parent}/")
+
+
 def test_no_pass_changes_a_result_of_its_lit_input():
     compared, faults = set(), []
     with reporting_to(lambda _: None):
         for path in sorted(SUITE.rglob("*.mlir")):
-            for before, after in transformed(path.read_text(errors="replace")):
+            for before, after in transformed(read(path)):
                 comparison = compare_modules(before, after, calls=CALLS, steps=STEPS)
                 compared |= {(path, name) for name, calls in comparison.calls.items() if calls}
                 if comparison.differs:

@@ -92,7 +92,7 @@ def return_from_function(op: Op, b: Arrays) -> Op:
     return func.Return(op.operands)
 
 
-@rules.on(*kinds("optimization_barrier"))
+@rules.on(*kinds("optimization_barrier sdy.mesh sdy.sharding_constraint"))
 def barrier(op: Op, b: Arrays) -> list[Value]:
     return op.operands
 

@@ -3,13 +3,15 @@
 import random
 from functools import partial
 
+import jax
+import jax.numpy as jnp
 import numpy as np
 import pytest
+from jax import lax
+from jax.scipy import special
 
 import minimlir
 
-jax = pytest.importorskip("jax")
-jnp, lax, special = jax.numpy, jax.lax, pytest.importorskip("jax.scipy.special")
 rng = np.random.default_rng(0)
 
 
@@ -255,3 +257,9 @@ def test_what_needs_lapack_is_refused_or_supplied():
         minimlir.compile(text)
     externals = {"lapack_spotrf_ffi": lambda a: (np.linalg.cholesky(a), np.zeros((), "i4"))}
     np.testing.assert_array_equal(minimlir.compile(text, externals=externals).main(x), x / 2)
+
+
+def test_a_key_as_an_argument_has_a_sharding_that_is_dropped():
+    lowered = jax.jit(jax.random.split).lower(key := jax.random.key(7))
+    got = minimlir.compile(lowered).main(np.asarray(jax.random.key_data(key)))
+    np.testing.assert_array_equal(got, jax.random.key_data(jax.random.split(key)))
