@@ -158,9 +158,12 @@ class Reduction(Piece):
         draft.set_attributes(attributes or {})
         Types().read(draft, [type], None)
         if applied and isinstance(scalar := draft.types["inputs"][-1], Type):
+            kind = Op.named(applied)
+            if getattr(kind, "takes", None) != 2 or kind.declaration.required:
+                raise Invalid(f"a reduction cannot apply '{applied}'")
             block = (body := Region()).append(Block([scalar, scalar]))
             b = Builder(block)
-            combined = b.add(Op.named(applied)(block.arguments, returns=scalar))
+            combined = b.add(kind(block.arguments, returns=scalar))
             b.add(Op.named("stablehlo.return")(combined.results))
             draft.regions["bodies"], draft.implied = [body], body.walk()
 
