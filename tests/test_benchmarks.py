@@ -17,6 +17,7 @@ RUNS = {
     "primitives.py histogram": ("histogram", "jax", None),
     "polybench.py lu --size 20": ("geometric mean", None, "clang"),
     "models.py mlp gelu --rounds 1": ("geometric mean", "iree.compiler", None),
+    "deploy.py mobilenet_v2 --calls 3": ("Geometric means", "openvino", None),
     "checked.py axpy --rounds 1": ("geometric mean", "numba", "clang"),
     "latency.py axpy": ("median", "numba", None),
     "spellings.py sweep --rounds 1 --spellings i32+flat+tensors": ("worst", None, None),

@@ -70,8 +70,6 @@ def _op(name: str, takes: int | None, doc: str, form: Any = None, **props: Any) 
             *spellings, given = given
             keys |= dict.fromkeys(spellings, key)
         props[key] = prop(given) if isinstance(given, Kind) else given
-    if "name_" in props:
-        props["title"] = props.pop("name_")
     parts = form or ("ITEMS", "attr-dict `:`", syntax.Types())
     parts = tuple(syntax.Items(keys) if part == "ITEMS" else part for part in parts)
     traits = 0 if name in _CALLS else NO_EFFECTS | NESTED_EFFECTS
@@ -255,7 +253,7 @@ _op(
     None,
     "Calls its decomposition.",
     ["$title $inputs", *_TYPED],
-    name_=prop(STRING, key="name"),
+    title=prop(STRING, key="name"),
     decomposition=SYMBOL_USE,
     **_ignored("composite_attributes version"),
 )

@@ -162,25 +162,34 @@ def _insert(
 def _merge_sort(
     b: Arrays, halves: Sequence[Value], side: Index, n: Index, precedes: Order
 ) -> tuple[Index, list[Value]]:
-    """Merges ever longer runs from one half to the other. Gives the side that holds the result."""
+    """Merges ever longer runs from one half to the other. Gives the side that holds the result.
+
+    Each step waits for the last one's comparison, so a merge works from both ends at once.
+    """
 
     def merge_runs(level: Index, *halves: Value) -> list[Value]:
+        def takes_other(halves: Any, is_out: Test, other_is_out: Test, *pair: Index) -> Index:
+            """1 or 0, for arithmetic. LLVM would make a select a branch, which no CPU predicts."""
+            is_swapped = precedes(*(_get(b, halves, source, at) for at in pair))
+            is_swapped = b.scalar(is_out).select(1, is_swapped)
+            return b.as_index(b.scalar(other_is_out).select(0, is_swapped))
+
         def merge(start: Index, *halves: Value) -> list[Value]:
-            def step(k: Index, left: Value, right: Value, *halves: Value) -> list[Value]:
-                i, j = lift(b, left), lift(b, right)
-                first, second = (_get(b, halves, source, x) for x in (i, j))
-                is_second = b.scalar(i >= middle).select(1, precedes(second, first))
-                is_second = b.scalar(j >= end).select(0, is_second)
-                # Arithmetic, since LLVM would make a select a branch, which no CPU could predict.
-                one = b.as_index(is_second)
-                taken = _get(b, halves, source, i + (j - i) * one)
-                following = value_of(b, i + 1 - one), value_of(b, j + one)
-                return [*following, *_put(b, halves, 1 - source, k, taken)]
+            def step(k: Index, *state: Value) -> list[Value]:
+                (i, j, p, q), halves = (lift(b, each) for each in state[:4]), state[4:]
+                front = takes_other(halves, i >= middle, j >= end, j, i)
+                back = takes_other(halves, q < middle, p < start, q, maximum(p, 0))
+                first = _get(b, halves, source, i + (j - i) * front)
+                last = _get(b, halves, source, q + (p - q) * back)
+                made = _put(
+                    b, _put(b, halves, 1 - source, start + k, first), 1 - source, end - 1 - k, last
+                )
+                following = i + 1 - front, j + front, p - back, q - 1 + back
+                return [*(value_of(b, each) for each in following), *made]
 
             middle, end = minimum(start + run, n), minimum(start + 2 * run, n)
-            return b.loop([start, end], [value_of(b, start), value_of(b, middle), *halves], step)[
-                2:
-            ]
+            heads = (value_of(b, each) for each in (start, middle, middle - 1, end - 1))
+            return b.loop([(end - start + 1) // 2], [*heads, *halves], step)[4:]
 
         run, source = b.as_index(b.scalar(1) << b.scalar(level)), (side + level) & 1
         return b.loop([0, n, 2 * run], halves, merge)

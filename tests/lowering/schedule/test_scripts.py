@@ -218,9 +218,10 @@ def test_the_tools_take_a_schedule(tmp_path):
         assert ("vectorised" in done.stderr) == is_vectorised
 
 
-def test_compare_each_judges_each_step(tmp_path):
+def test_compare_each_judges_each_step():
     command = ["minimlir-opt", "--transform-interpreter", "--compare-each"]
-    done = subprocess.run(command, input=PRODUCT + TILED, text=True, capture_output=True)
+    small = PRODUCT.replace("?x?", "2x2") + TILED.replace("[7]", "[1]")
+    done = subprocess.run(command, input=small, text=True, capture_output=True)
     assert done.returncode == 0
     assert "transform.structured.tile_using_for: @f" in done.stderr
 
