@@ -201,6 +201,17 @@ class TransferRead(Transfer, name="vector.transfer_read"):
         super().verify()
         require_type("padding", self.padding.type, self.base.type.element)
 
+    def fold(self) -> Folded:
+        """read(write(v, t, i), i) = v, if every lane was written and is read."""
+        write = self.base.producer(TransferWrite)
+        if write and (write.indices, write.props) == (self.indices, self.props):
+            is_masked = (
+                write.mask or self.mask or (self.parent and self.parent.name == "vector.mask")
+            )
+            if write.value.type is self.out.type and all(self.in_bounds) and not is_masked:
+                return write.value
+        return super().fold()
+
 
 class TransferWrite(Transfer, Update, name="vector.transfer_write"):
     """Writes a vector, apart from the lanes that are out of bounds or masked off."""

@@ -137,8 +137,8 @@ def _move(view: View, access: Movable, b: Rewriter) -> Replacement:
 
 @subsets.on(vector.TransferRead)
 def read_of_slice(op: vector.TransferRead, b: Rewriter) -> Replacement:
-    """read(t[a:], i) = read(t, a + i)"""
-    view, access = op.base.producer(Strided), Movable.of(op, TensorType)
+    """read(t[a:], i) = read(t, a + i). A masked read stays on the slice, as its write must."""
+    view, access = op.base.producer(Strided), None if op.mask else Movable.of(op, TensorType)
     return _move(view, access, b) if view and access and not isinstance(view, Update) else None
 
 

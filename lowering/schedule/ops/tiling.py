@@ -4,9 +4,10 @@ from __future__ import annotations
 
 from typing import Any
 
-from minimlir.dialects import linalg
+from minimlir.dialects import arith, linalg, vector
 from minimlir.dialects.transform import structured
-from minimlir.ir import Op
+from minimlir.dialects.transform.base import scalable_in
+from minimlir.ir import Builder, Op
 from minimlir.lowering.structured import tile, tile_fusion
 from minimlir.rewrite.canonical import canonical
 
@@ -17,9 +18,9 @@ pattern_sets({"linalg.tiling_canonicalization": canonical})
 
 @for_each_target(structured.TileUsingFor)
 def tile_for(op: structured.TileUsingFor, target: Op, run: Interpreter) -> Any:
-    if op.scalable_sizes and any(op.scalable_sizes.values):
-        raise op.error("has a scalable size, and scalable vectors are not supported")
-    sizes = run.sizes(op, op.static_sizes, op.dynamic_sizes)
+    sizes, b = run.sizes(op, op.static_sizes, op.dynamic_sizes), Builder().move_before(target)
+    for n in scalable_in(op) & {*range(len(sizes))}:
+        sizes[n] = b.fold(arith.MulI(b.index(sizes[n]), b.emit(vector.VScale())))
     made = tile.tile_using_for(target, sizes, op.interchange)
     return made + [None] * (1 + sum(n != 0 for n in op.static_sizes) - len(made))  # A param of 0.
 

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 from minimlir.dialects import affine, arith, linalg, memref, tensor, vector
 from minimlir.dialects.vector.shapes import Axis, vector_of
-from minimlir.ir import I1, INDEX, AffineExpr, Builder, Mixed, Op, Value
+from minimlir.ir import I1, INDEX, AffineExpr, Builder, Mixed, Op, Value, mixed
 from minimlir.ir.affine import Dim
 from minimlir.ir.effects import is_pure
 from minimlir.ir.traits import ELEMENTWISE
@@ -71,7 +71,10 @@ def structured_nest(op: linalg.Structured, b: Builder) -> Nest:
     measure = tensor.Dim if op.results else memref.Dim
     for n, dim, index, _ in op.axes():
         if index in loops and index not in sizes:
-            sizes[index] = b.fold(measure(op.operands[n], b.index(dim)))
+            whole = op.operands[n]  # A slice's own size shows its bounds.
+            taken = whole.producer(tensor.ExtractSlice)
+            known = taken and mixed.join(whole.type.shape, taken.dynamic_sizes)[dim]
+            sizes[index] = known or b.fold(measure(whole, b.index(dim)))
 
     def body(tile: Tile, *dests: Value) -> list[Value]:
         return _Body(op, tile, window).run(dests or op.outs, reductions)[: len(dests)]

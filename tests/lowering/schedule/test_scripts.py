@@ -172,6 +172,29 @@ def test_only_a_program_that_says_so_may_reorder_a_sum():
     assert minimlir.compare(text, reversed_sum).differs
 
 
+@pytest.mark.parametrize("rows", [4, 6])
+def test_a_tile_of_a_tensor_is_kept_in_registers(rows):
+    text = """!t = tensor<64x64xf32>
+    func.func @f(%a: !t, %b: !t, %c: !t) -> !t {
+      %r = linalg.matmul ins(%a, %b : !t, !t) outs(%c : !t) -> !t
+      return %r : !t }"""
+    masked = f"transform.structured.vectorize %tile vector_sizes [6, 16, 1] : {ANY}"
+    steps = f"""%f = transform.structured.match ops{{["func.func"]}} in %root : ({ANY}) -> {ANY}
+      %op = transform.structured.match interface{{LinalgOp}} in %f : ({ANY}) -> {ANY}
+      %tile, %l:3 = transform.structured.tile_using_for %op tile_sizes [{rows}, 16, 1]
+        : ({ANY}) -> ({ANY}, {ANY}, {ANY}, {ANY})
+      {masked * (rows == 6)}
+      %g = transform.structured.vectorize_children_and_apply_patterns %f : ({ANY}) -> {ANY}
+      transform.apply_patterns to %g {{ transform.apply_patterns.canonicalization }} {{apply_cse}}
+        : {ANY}
+      transform.apply_licm to %g : {ANY}
+      %loops = transform.structured.match ops{{["scf.for"]}} in %g : ({ANY}) -> {ANY}
+      transform.loop.hoist_loop_invariant_subsets %loops : {ANY}"""
+    function, x = minimlir.compile(text, schedule=script(steps)).f, np.tri(64, dtype="f4")
+    np.testing.assert_array_equal(function(x, x, x), x @ x + x)
+    assert f"-> (vector<{rows}x16xf32>) {{" in function.inspect(x, x, x).mlir
+
+
 def test_sizes_that_disagree_still_raise_under_a_script():
     a, b, c = arrays()
     with pytest.raises(minimlir.Error, match="<input>:2:3"):
