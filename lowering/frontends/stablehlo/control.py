@@ -10,6 +10,8 @@ from typing import Any
 from minimlir.dialects import func, scf, tensor
 from minimlir.ir import DYNAMIC, Block, FunctionType, Op, Region, SymbolTable, Value
 from minimlir.ir.attributes import spell_symbol
+from minimlir.ir.location import Location
+from minimlir.lowering.analysis.flow import closure
 from minimlir.rewrite import Patterns
 
 from .. import primitives
@@ -46,7 +48,18 @@ def refuse_custom_calls(root: Op, supplied: Collection[str]) -> None:
             )
         else:
             continue
+        op.loc = _nearest_place(op, root)
         raise op.error(f"{problem}. A callable in externals['{name}'] may stand in for it")
+
+
+def _nearest_place(op: Op, root: Op) -> Location:
+    """JAX gives no line to the ops of its own functions, but does to the calls of them."""
+
+    def callers(inner: Op) -> list[Op]:
+        name = function.sym_name if (function := inner.enclosing(func.Func)) else None
+        return [call for call in root.find(func.Call) if call.callee == name]
+
+    return next((each.loc for each in closure([op], callers) if each.loc.place), op.loc)
 
 
 def _packed(b: Arrays, values: Sequence[Value]) -> list[Value]:
