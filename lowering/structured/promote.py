@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Collection
-from itertools import permutations
 
 from minimlir.dialects import linalg, memref
 from minimlir.ir import Attribute, MemRefType, mixed
 from minimlir.lowering.analysis.domains import size_bound
-from minimlir.lowering.analysis.flow import viewed
 from minimlir.lowering.loops.transforms.legality import Forbidden
 from minimlir.rewrite import Rewriter
+
+from .overlap import require_apart
 
 
 def promote_operands(
@@ -34,10 +34,7 @@ def promote_operands(
             plans[n] = value, sizes, *mixed.split(room)
     if not plans:
         raise Forbidden(op, "promote", "none of those operands is a 'memref.subview'")
-    for (n, a), (m, c) in permutations(enumerate(operands), 2):
-        is_shared = viewed(a) is viewed(c) and not (a is c and op.is_elementwise(n, m))
-        if is_shared and m >= op.input_count and plans.keys() & {n, m}:
-            raise Forbidden(op, "promote", f"operand #{m} may overwrite operand #{n}")
+    require_apart(op, "promote")
     before, after = Rewriter().move_before(op), Rewriter().move_after(op)
     for n, (value, sizes, shape, dynamic) in plans.items():
         type = MemRefType(shape, value.type.element, space=space)

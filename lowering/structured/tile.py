@@ -6,18 +6,17 @@ from collections.abc import Collection, Sequence
 from typing import Any
 
 from minimlir.dialects import affine, linalg, scf, tensor
-from minimlir.ir import INDEX, UNIT, Block, Builder, MemRefType, Mixed, Op, Value, mixed
+from minimlir.ir import INDEX, UNIT, Block, Builder, Mixed, Op, Value, mixed
 from minimlir.ir.affine import Dim
 from minimlir.ir.effects import effects_of
 from minimlir.ir.traits import READ
-from minimlir.lowering.analysis.flow import viewed
 from minimlir.lowering.analysis.linear import Linear
 from minimlir.lowering.analysis.reductions import FINITE, Reduction, reduction_of
-from minimlir.lowering.analysis.slices import Buffer, Place, windows_between
 from minimlir.lowering.analysis.sums import REORDERED
 from minimlir.lowering.loops.transforms.legality import Forbidden
 from minimlir.rewrite import Rewriter
 
+from .overlap import require_apart
 from .tiles import Span, Tile, build_tile, clamp, compute, domain, extreme, is_multiple, result_maps
 
 Steps = dict[int, Mixed]  # The size for each loop that is tiled, in the order of nesting.
@@ -122,17 +121,10 @@ def _steps(op: Any, action: str, sizes: Sequence[Mixed], order: Sequence[int]) -
     if {*(loops := [*order, *range(len(order), maps[0].dims)])} != {*range(len(loops))}:
         raise Forbidden(op, action, f"{[*order]} is no permutation of its loops")
     steps, reduced = {n: given[n] for n in loops if n in given}, reduced_loops(op)
-    outer, indexing = [n for n in steps if n in reduced], getattr(op, "maps", [*maps, *maps])
+    outer = [n for n in steps if n in reduced]
     if any(effects_of(inner) & ~READ for inner in op.children()):
         raise Forbidden(op, action, "its body has side effects")
-    buffers = {n: x for n, x in enumerate(op.operands) if isinstance(x.type, MemRefType)}
-    roots = {viewed(x): Buffer(x) for x in buffers.values()}
-    paths = {n: windows_between(viewed(x), x) or () for n, x in buffers.items()}
-    places = {n: Place(roots[viewed(x)], paths[n]) for n, x in buffers.items()}
-    for n, m in ((n, m) for n in [*places][-len(maps) :] for m in places if m != n):
-        is_same = buffers[n] is buffers[m] or (places[n] == places[m] and paths[n])
-        if places[n].overlaps(places[m]) and (outer or not is_same or indexing[n] != indexing[m]):
-            raise Forbidden(op, action, f"operand #{m} overlaps operand #{n}, which it writes")
+    require_apart(op, action)
     if outer != reduced[: len(outer)] or any(steps[n] != 1 for n in outer[:-1]):
         _reassociate(op, action, reduced)
     return steps

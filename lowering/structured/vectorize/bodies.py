@@ -11,13 +11,12 @@ from minimlir.ir import I1, INDEX, AffineExpr, Builder, Mixed, Op, Value, mixed
 from minimlir.ir.affine import Dim
 from minimlir.ir.effects import is_pure
 from minimlir.ir.traits import ELEMENTWISE
-from minimlir.lowering.analysis.flow import viewed
 from minimlir.lowering.analysis.linear import Linear
 from minimlir.lowering.analysis.reductions import Reduction, reduction_of
-from minimlir.lowering.analysis.slices import Buffer, Place, windows_between
 from minimlir.lowering.builders.indices import as_number
 from minimlir.lowering.builders.numbers import Index, Number, value_of
 
+from ..overlap import require_apart
 from .tiles import Loops, Nest, Tile, require, spread, transposed
 
 Lanes = tuple[Value, Loops]
@@ -47,19 +46,11 @@ def _window_loop(op: linalg.Structured) -> int | None:
     return window.position
 
 
-def _overlap(op: linalg.Structured, read: int, written: int) -> bool:
-    """Whether two operands view one buffer, so that iterations may depend on each other."""
-    x, y = op.operands[read], op.operands[written]
-    buffer, is_shared = Buffer(viewed(y)), viewed(x) is viewed(y) and not op.results
-    a, b = (Place(buffer, windows_between(buffer.origin, view) or (view,)) for view in (x, y))
-    return is_shared and a.overlaps(b) and not (a == b and op.is_elementwise(read, written))
-
-
 def structured_nest(op: linalg.Structured, b: Builder) -> Nest:
     window, block, loops = _window_loop(op), op.body.entry, op.maps[0].inputs
     reductions: dict[int, Reduction] = {}
+    require_apart(op, "vectorize")
     for n, new in enumerate(block.terminator.operands, op.input_count):
-        require(not any(_overlap(op, m, n) for m in range(n)), op, f"operand #{n} overlaps another")
         if not {*loops} <= {*op.maps[n].results}:
             found = reduction_of(block.arguments[n], new)
             require(found, op, f"operand #{n} is not updated by one associative combiner")

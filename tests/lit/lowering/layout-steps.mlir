@@ -103,7 +103,7 @@ func.func @f(%a: memref<64xf32>, %b: memref<64xf32>, %i: index) {
 module attributes {transform.with_named_sequence} {
   transform.named_sequence @__transform_main(%root: !transform.any_op) {
     %op = transform.structured.match ops{["linalg.exp"]} in %root : (!transform.any_op) -> !transform.any_op
-    // expected-error @below {{operand #1 may overwrite operand #0}}
+    // expected-error @below {{operand #0 overlaps operand #1, which it writes}}
     %p = transform.structured.promote %op : (!transform.any_op) -> !transform.any_op
     transform.yield
   }

@@ -74,7 +74,7 @@ func.func @in_place(%a: memref<4x4xf32>, %b: memref<4x4xf32>) {
 module attributes {transform.with_named_sequence} {
   transform.named_sequence @__transform_main(%root: !transform.any_op) {
     %op = transform.structured.match ops{["linalg.matmul"]} in %root : (!transform.any_op) -> !transform.any_op
-    // expected-error @+1 {{cannot vectorize: operand #2 overlaps another}}
+    // expected-error @+1 {{cannot vectorize: operand #0 overlaps operand #2}}
     transform.structured.vectorize %op : !transform.any_op
     transform.yield
   }
