@@ -26,11 +26,14 @@ REORDERED = "minimlir.reordered"
 """On a named linalg op: a script has changed the order of its sum."""
 
 
+_FUSED = "vector.fma", "vector.outerproduct"  # What a contraction is lowered to.
+
+
 def unordered_sums(root: Op) -> int:
     """How many ops on whole arrays or vectors state no order for their floating-point terms."""
 
     def is_unordered(op: Op) -> bool:
-        if isinstance(op, vector.Contract | vector.MultiReduction):
+        if isinstance(op, vector.Contract | vector.MultiReduction) or op.name in _FUSED:
             return _is_inexact(op.result)
         is_in_linalg = isinstance(op.parent, linalg.Structured)
         return REORDERED in op.attrs or (is_in_linalg and "reassoc" in op.props.get("fastmath", ()))
