@@ -51,10 +51,10 @@ def parse(program: str | PathLike[str]) -> Op:
 
 
 def _unverified(program: str | PathLike[str]) -> Op:
-    from .ir.location import Source
     from .syntax.parser import parse_source
+    from .syntax.weights import read_source
 
-    return parse_source(Source.of(program))
+    return parse_source(read_source(program))
 
 
 @compiling

@@ -69,6 +69,10 @@ class Packed(Sequence[Any]):
         offset = range(len(self))[index] * struct.calcsize(f"<{self.code}")
         return struct.unpack_from(f"<{self.code}", self.data, offset)[0]
 
+    def __hash__(self) -> int:
+        """Of a sample, whose odd stride meets every byte of an element in turn."""
+        return hash(self.data[:: len(self.data) >> 12 | 1])
+
     def __eq__(self, other: object) -> bool:
         if isinstance(other, Packed):
             return (self.code, self.data) == (other.code, other.data)
@@ -222,14 +226,32 @@ class Blob(NamedTuple):
     """What a `ResourceAttr` names. Its module has it in `resources`."""
 
     alignment: int
-    data: bytes
+    data: bytes | memoryview
+
+    def __reduce_ex__(self, protocol: Any) -> tuple[Any, ...]:
+        from pickle import PickleBuffer
+
+        return Blob, (self.alignment, (PickleBuffer if protocol >= 5 else bytes)(self.data))
+
+
+def aligned_buffer(size: int, alignment: int = 64) -> memoryview:
+    """Memory for weights. NumPy asks for huge pages, so filling it takes few page faults."""
+    import numpy as np
+
+    room = np.empty(size + alignment, np.uint8)
+    return room[-room.ctypes.data % alignment :][:size].data
 
 
 def bytes_of(attribute: DenseAttr | ResourceAttr, module: object) -> bytes:
-    """Every element, row-major and little-endian, in `element_size` bytes. Weights are not copied.
+    """Every element, row-major and little-endian, in `element_size` bytes.
 
     `DenseAttr.from_bytes` is the way back.
     """
+    return bytes(buffer_of(attribute, module))
+
+
+def buffer_of(attribute: DenseAttr | ResourceAttr, module: object) -> bytes | memoryview:
+    """Like `bytes_of`, but weights are never copied."""
     type = attribute.type
     if isinstance(attribute, DenseAttr):
         if is_boolean(type.element):

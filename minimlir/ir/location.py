@@ -12,12 +12,19 @@ from .interned import Attribute, Show
 from .strings import quote
 
 
+def is_text(given: str) -> bool:
+    """A string is text, unless it is one line that ends in `.mlir`."""
+    return "\n" in given or not given.endswith(".mlir")
+
+
 class Source:
     """The text of one input and the name that messages give it."""
 
     def __init__(self, text: str, name: str = "<input>") -> None:
         self.text = text
         self.name = name
+        self.decoded: dict[str, memoryview] = {}
+        """Until it is parsed, the bytes of each string that has been cut short in the text."""
 
     @classmethod
     def decode(cls, data: bytes, name: str) -> Source:
@@ -25,12 +32,12 @@ class Source:
 
     @classmethod
     def of(cls, given: str | PathLike[str]) -> Source:
-        """Text or a file. A string is text, unless it is one line that ends in `.mlir`."""
+        """Text or a file."""
         from pathlib import Path
 
         from .diagnostics import Error
 
-        if isinstance(given, str) and ("\n" in given or not given.endswith(".mlir")):
+        if isinstance(given, str) and is_text(given):
             return cls(given.removeprefix("\ufeff"))
         path = Path(given)
         try:

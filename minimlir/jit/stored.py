@@ -6,7 +6,7 @@ import json
 import os
 from collections.abc import Callable
 from functools import cache
-from hashlib import blake2b
+from hashlib import sha256
 from pathlib import Path
 
 import llvmlite
@@ -50,7 +50,7 @@ def fingerprint(module: Op) -> bytes:
     weights = [blob.data for blob in blobs.values()]
     text = print_op(module, Style(generic=True, weights=weights))  # It leaves no op implicit.
     lines = [(source.name, source.line_starts) for source in sources]
-    digest = blake2b(ascii((text, places, lines, [*blobs], [*map(len, weights)])).encode())
+    digest = sha256(ascii((text, places, lines, [*blobs], [*map(len, weights)])).encode())
     for data in weights:
         digest.update(data)
     return digest.digest()
@@ -59,7 +59,7 @@ def fingerprint(module: Op) -> bytes:
 @cache
 def _toolchain() -> bytes:
     """A digest of LLVM's version, the CPU, and every file of this package."""
-    digest = blake2b(repr((llvmlite.__version__, llvm_version_info, host())).encode())
+    digest = sha256(repr((llvmlite.__version__, llvm_version_info, host())).encode())
     for folder, inner, names in os.walk(Path(__file__).parents[1], followlinks=True):
         inner[:] = sorted({*inner} - {"__pycache__"})
         for name in sorted(names):

@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from minimlir.ir import Invalid, Op
-from minimlir.ir.dense import DenseAttr, ResourceAttr, bytes_of
+from minimlir.ir.dense import DenseAttr, ResourceAttr, buffer_of
 from minimlir.lowering.emit.initializers import weights_of
 
 from .descriptor import Array
@@ -45,6 +45,6 @@ class Weights:
 
     def _bytes(self, op: Op, value: DenseAttr | ResourceAttr) -> bytes:
         try:
-            return bytes_of(value, self._module)
+            return buffer_of(value, self._module)
         except Invalid as fault:
             raise op.error(str(fault)) from None

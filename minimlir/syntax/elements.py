@@ -90,6 +90,7 @@ class ElementsLiteral(NamedTuple):
     """The text between the angle brackets. It means something once the type is known."""
 
     text: str
+    decoded: memoryview | None = None
 
     def _nests(self) -> list[_Nest]:
         nests: list[_Nest] = []
@@ -128,6 +129,8 @@ class ElementsLiteral(NamedTuple):
         return nests
 
     def dense(self, type: Type) -> DenseAttr:
+        if self.decoded:
+            return _from_bytes(bytes(self.decoded), require_static(type))
         nests = self._nests()
         if len(nests) > 1:
             raise Invalid("several elements must be enclosed in '[' and ']'")
@@ -161,7 +164,7 @@ def _decode(nest: _Nest, type: ShapedType) -> DenseAttr:
             raise Invalid(f"elements of type {element} must be strings")
         return DenseAttr.of(type, map(unquote, literals))
     if not shape and literals and literals[0][0] == '"':
-        return _from_hex(literals[0], type)
+        return _from_bytes(hex_bytes(literals[0], "a string of elements"), type)
     if not isinstance(element, ComplexType):
         return DenseAttr.of(type, map(scalar_reader(element), literals))
     if any(literal[0] != "(" or literal.count(",") != 1 for literal in literals):
@@ -190,9 +193,8 @@ def hex_bytes(string: str, subject: str, skipping: int = 0) -> bytes:
     raise BadHex(f'{subject} must be hexadecimal bytes after "0x", but {fault}', offset)
 
 
-def _from_hex(string: str, type: ShapedType) -> DenseAttr:
-    data, element = hex_bytes(string, "a string of elements"), type.element
-    size = element_size(element)
+def _from_bytes(data: bytes, type: ShapedType) -> DenseAttr:
+    size = element_size(element := type.element)
     lengths = {size, size * type.size}
     if is_boolean(element):  # MLIR 22 writes a bit for each, and later releases a byte.
         lengths = {type.size, 1} if data in (b"\0", b"\xff") else {type.size}

@@ -51,7 +51,9 @@ def parse_source(
     for mark, what in _NOT_TEXT.items():
         if source.text.startswith(mark):
             raise LocatedError(FileLocation(source.name, 1, 1), f"the file is {what}")
-    return _Parser(source, *(span or (0, len(source.text))), allow_unregistered).module()
+    module = _Parser(source, *(span or (0, len(source.text))), allow_unregistered).module()
+    source.decoded.clear()
+    return module
 
 
 class _LaterAlias(LocationAttr):

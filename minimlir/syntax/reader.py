@@ -324,7 +324,7 @@ class Reader(Scanner):
         if not (match := self.match(_ELEMENTS)):
             return None
         self.seek(match.end())
-        return ElementsLiteral(match[1])
+        return ElementsLiteral(match[1], self.source.decoded.get(match[1]))
 
     def region(self) -> Region | None:
         if self.text != "{":

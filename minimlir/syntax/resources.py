@@ -40,7 +40,7 @@ def build(scanner: Scanner, sections: list[Any]) -> dict[str, Blob]:
 def _blob(key: str, token: Use, scanner: Scanner) -> Blob:
     (text, start), subject = token, f"the resource '{key}'"
     try:
-        data = hex_bytes(text, subject, skipping=_ALIGNMENT_BYTES)
+        data = scanner.source.decoded.get(text) or hex_bytes(text, subject, _ALIGNMENT_BYTES)
         head = hex_bytes(text[:_DATA_START].removesuffix('"') + '"', subject)
     except BadHex as fault:
         raise scanner.error(str(fault), start + fault.offset) from None

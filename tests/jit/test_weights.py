@@ -110,3 +110,25 @@ def test_only_small_constants_are_folded(size, is_folded):
     minimlir.run_passes(module, "canonicalize")
     assert ("arith.muli" not in str(module)) == is_folded
     assert (minimlir.compile(module).f() == data * 3).all()
+
+
+LARGE = np.random.default_rng(1).integers(-(2**31), 2**31, 150_001).astype("i4")
+
+
+@pytest.mark.parametrize("form", FORMS)
+@pytest.mark.parametrize("case", [str.upper, str.lower])
+def test_locations_do_not_keep_the_digits_of_a_large_input(form, case, tmp_path):
+    text = program(form, LARGE, "i32", case(LARGE.tobytes().hex()))
+    (path := tmp_path / "model.mlir").write_text(text)
+    for module in map(minimlir.parse, (text, path)):
+        (constant,) = module.find(arith.Constant)
+        assert bytes_of(constant.value, module) == LARGE.tobytes()
+        assert len(constant.loc.source.text) < 1000 and not constant.loc.source.decoded
+        assert pickle.loads(pickle.dumps(minimlir.compile(module), 4)).get(150_000) == LARGE[-1]
+
+
+@pytest.mark.parametrize("wrong", "/:@G`g \x10")
+def test_a_wrong_digit_in_a_large_input_is_found(wrong):
+    digits = LARGE.tobytes().hex()
+    with pytest.raises(minimlir.Error, match=r":7:1000015: error: the resource 'w' must be hex"):
+        minimlir.parse(program("blob", LARGE, "i32", digits[: 10**6] + wrong + digits[10**6 + 1 :]))

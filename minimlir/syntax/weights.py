@@ -1,0 +1,68 @@
+"""Reads a large input in two parts: the bytes of its weights, and a text that is short without them.
+
+Locations keep that text alive, and the parser searches it, so it must not hold gigabytes of digits.
+"""
+
+from __future__ import annotations
+
+import mmap
+import re
+from contextlib import suppress
+from os import PathLike, fstat
+
+from minimlir.ir.dense import aligned_buffer
+from minimlir.ir.location import Source, is_text
+
+_LARGE_INPUT, _LONG_STRING, _KEPT, _CHUNK = 1 << 20, 1 << 12, 1 << 7, 1 << 17  # In characters.
+_CONSTANT = b"constant dense<", b"> = dense<"
+_LAST_ON_ITS_LINE = re.compile(rb'"(,?|> : [^%"\n]*)\r?\n')  # So that no op changes its column.
+
+
+def read_source(given: str | PathLike[str]) -> Source:
+    """Like `Source.of`, but long hexadecimal strings are cut short, and are in `decoded`."""
+    if isinstance(given, str) and is_text(given):
+        if len(given) > _LARGE_INPUT and given.isascii():
+            return _split(given.encode(), Source("").name)
+        return Source.of(given)
+    with suppress(OSError), open(given, "rb") as file:
+        if fstat(file.fileno()).st_size > _LARGE_INPUT:
+            return _split(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ), str(given))
+    return Source.of(given)
+
+
+def _split(text: bytes | mmap.mmap, name: str) -> Source:
+    pieces, decoded = list[bytes](), dict[str, memoryview]()
+    copied, end, in_resources = 0, 0, False
+    while (start := text.find(b'"0x', end)) >= 0:
+        before, end = text[end:start], text.find(b'"', start + 1)
+        in_resources = in_resources or b"\n{-#" in before
+        is_weights = before.endswith(b": " if in_resources else _CONSTANT)
+        is_long = end - start > _LONG_STRING and _LAST_ON_ITS_LINE.match(text, end)
+        digits = start + len('"0x') + 8 * in_resources  # A blob starts with its alignment.
+        if is_weights and is_long and (data := _decode(memoryview(text)[digits:end])):
+            short = text[start : start + _KEPT] + b'...%d"' % len(decoded)
+            pieces += text[copied:start], short
+            decoded[short.decode("ascii", "replace")], copied = data, end + 1
+            if isinstance(text, mmap.mmap) and hasattr(text, "madvise"):
+                text.madvise(mmap.MADV_DONTNEED)
+        end = max(end, start + 1)
+    source = Source.decode(b"".join([*pieces, text[copied:]]), name)
+    source.decoded = decoded
+    return source
+
+
+def _decode(text: memoryview) -> memoryview | None:
+    """The bytes that the digits spell, if they do. Vector passes over a chunk beat `unhexlify`."""
+    import numpy as np
+
+    if len(text) % 2:
+        return None
+    characters, data = np.frombuffer(text, np.uint8), aligned_buffer(len(text) // 2)
+    for at in range(0, len(text), _CHUNK):
+        chunk = characters[at : at + _CHUNK]
+        digit, letter = chunk - ord("0"), (chunk | 0x20) - ord("a")
+        if ((digit > 9) & (letter > 5)).any():
+            return None
+        pairs = np.minimum(digit, letter + 10).view("<u2")
+        np.asarray(data)[at // 2 : (at + _CHUNK) // 2] = (pairs * 0x1001) >> 8
+    return data.toreadonly()
