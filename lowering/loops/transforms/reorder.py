@@ -12,11 +12,13 @@ from minimlir.lowering.analysis.constraints import eliminate
 from minimlir.lowering.analysis.domains import Bounds, bounds_in, context
 from minimlir.lowering.analysis.linear import Linear
 from minimlir.lowering.analysis.nests import at_most, effectful_ops
-from minimlir.lowering.builders.indices import enter_like, set_bounds
+from minimlir.lowering.builders.indices import enter_like, guarded, set_bounds
 from minimlir.lowering.builders.loops import AnyLoop
 
 from .legality import Forbidden, require_bounds, require_factor, require_order_kept
 from .ranges import without_redundant
+
+_VAST = 1 << 16
 
 
 def perfect_nest(top: AnyLoop) -> list[AnyLoop]:
@@ -74,10 +76,14 @@ def _rebuild(loops: Sequence[Loop], order: Sequence[Loop], bounds: Sequence[Boun
             op.erase()
 
 
-def permute(loops: Sequence[AnyLoop], order: Sequence[AnyLoop]) -> list[AnyLoop]:
+def permute(
+    loops: Sequence[AnyLoop], order: Sequence[AnyLoop], guard: bool = True
+) -> list[AnyLoop]:
     """Nest the loops, which are given from the outside in, in another order.
 
     for i in (0, n): for j in (0, i): S   ->   for j in (0, n - 1): for i in (j + 1, n): S
+
+    With `guard`, the new nest runs only if the old outer loops have an iteration.
     """
     band = _require_band(loops, "permute")
     if len(order) != len(band) or {*order} != {*loops}:
@@ -94,8 +100,33 @@ def permute(loops: Sequence[AnyLoop], order: Sequence[AnyLoop]) -> list[AnyLoop]
         own_rows = [row for row in own_rows if not row[loop.induction]]
     indices = [Linear.of(loop.induction) for loop in order]
     require_order_kept(loops[:1], "permute", lambda _, vector: indices + vector[2 * len(loops) :])
+    if guard:
+        _skip_if_empty(band, order)
     _rebuild(loops, order, bounds)
     return [*order]
+
+
+def _skip_if_empty(band: dict[AnyLoop, Bounds], order: Sequence[AnyLoop]) -> None:
+    """Guard the band, lest a vast loop that moves out of an empty one spin with nothing to do."""
+    loops = [*band]
+    outer = loops[:0]
+    for n, loop in enumerate(loops):
+        passing = (each for each in order[: order.index(loop)] if each in loops[n:])
+        if any((at_most(each) or _VAST) >= _VAST for each in passing):
+            outer = loops[: n + 1]
+    rows = _rows({loop: band[loop] for loop in outer})
+    for loop in reversed(outer):
+        rows = eliminate(rows, loop.induction)
+    top: Loop = loops[0]
+    rows = [row for row in rows if not context(top).implies(row)]
+    # Outside of the whole perfect nest, the guard is in no later step's way.
+    while isinstance(around := top.parent, type(top)) and effectful_ops(around) == [top]:
+        if around.results or any(around.contains(value) for row in rows for value in row.values):
+            break
+        top = around
+    if rows:
+        b = Builder().move_before(top)
+        guarded(b, top, rows, lambda: b.add(top).results)
 
 
 def tile(loops: Sequence[AnyLoop], sizes: Sequence[int]) -> tuple[list[AnyLoop], list[AnyLoop]]:

@@ -119,10 +119,10 @@ def _fuse_producer(
     order = sorted(loops, key=lambda loop: depths.get(wanted[loop], len(depths)))
     if order != loops:
         with suppress(Forbidden):
-            permute(loops, order)
+            permute(loops, order, guard=False)  # The consumer's loops have this order already.
             with suppress(Forbidden):
                 return fuse(order[0], second)
-            permute(order, loops)
+            permute(order, loops, guard=False)
     return fuse(first, second)
 
 
