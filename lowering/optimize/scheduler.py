@@ -81,7 +81,7 @@ def schedule_nest(s: Scheduler, target: Target) -> None:
     attempt(shape.unroll(s, target))
     tidy("canonicalize")
     # Their order.
-    attempt(() if target.threads else order.tile_time(s, target))
+    attempt(order.tile_time(s, target))
     attempt(order.distribute(s, target))
     contractions = [*filter(None, (order.interchange(s, band, target) for band in bands(s.scope)))]
     tidy("hoist")

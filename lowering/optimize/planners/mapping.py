@@ -19,6 +19,7 @@ from minimlir.lowering.analysis.nests import (
     is_affine_in,
     is_rectangular,
     is_tile,
+    loops_between,
     name_of,
     nest_of,
 )
@@ -44,6 +45,7 @@ _UPDATES = 4
 """So many updates of one row share its load and its store."""
 _SEARCHED_VECTORS, _SHORTEST_SEARCH = 2, 256
 """Early in a search the best so far changes often, so a short one has little to skip."""
+_LONGEST_TILE = 1 << 10
 _NARROWEST_SHUFFLED = 32
 """Narrower lanes take several instructions to shuffle."""
 
@@ -261,11 +263,23 @@ class _Planner:
         plan, pending = [], [*loops]
         for loop in pending:
             is_mapped = loop in self.vectorized or loop in self.interleaved
-            if not why_not_parallel(loop, self.summary):
+            if not self._is_short_row(loop) and not why_not_parallel(loop, self.summary):
                 plan.append(Step("parallelize", [loop] if is_mapped else self._shareable(loop)))
             elif not is_mapped:
                 pending += inner_loops(loop)
         return plan
+
+    def _is_short_row(self, loop: For) -> bool:
+        """Whether it is a tile, or a row of a matrix that is swept again and again.
+
+        Such a loop seldom repays threads, and to ask in each run costs more than they would gain.
+        """
+        if inner_loops(loop) or loop.trip_count is not None:
+            return False
+        around = loops_between(nest_of(loop), loop)
+        stores = self.summary.stores(loop)
+        is_row = len(around) > 1 and any(store.buffer.type.rank > 1 for store in stores)
+        return is_row or (at_most(loop) or _LONGEST_TILE) < _LONGEST_TILE
 
     def _shareable(self, top: For) -> list[For]:
         """The innermost loop of all stays whole, for the sake of its vectors."""

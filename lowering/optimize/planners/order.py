@@ -35,15 +35,20 @@ _STEPS_IN_FLIGHT = {1: 6, 2: 8, 3: 4}
 """By the depth of a sweep. Each step keeps a few rows, or planes, in the cache."""
 _ROW_BITS = 1 << 13
 """A sweep of one loop is cut into such rows, so that those in flight fit in the first cache."""
+_SHARED_BITS = 1 << 24
 
 
 def tile_time(s: Scheduler, target: Target) -> Iterator[Plan]:
-    """Run several steps of a stencil at once. The result is serial, so this is for one thread."""
+    """Run several steps of a stencil at once. The result is serial, so threads may do better."""
     for *_, time in [*bands(s.scope)]:
         if time.chain and (depth := _sweep_depth(time, s.summary, target)):
-            row = {"row": _ROW_BITS // lane_bits(time)} if depth == 1 else {}
-            if s.summary.dependence(time):
-                yield [Step("tile_time", [time], {"steps": _STEPS_IN_FLIGHT[depth], **row})]
+            options: dict[str, object] = {"steps": _STEPS_IN_FLIGHT[depth]}
+            if depth == 1:
+                options["row"] = _ROW_BITS // (bits := lane_bits(time))
+                if target.threads:  # They gain little on a short sweep, or one bound by memory.
+                    options["untiled"] = [_SHARED_BITS // bits, 2 * target.l3_bytes // bits]
+            if (depth == 1 or not target.threads) and s.summary.dependence(time):
+                yield [Step("tile_time", [time], options)]
 
 
 def _sweep_depth(time: For, summary: NestSummary, target: Target) -> int:

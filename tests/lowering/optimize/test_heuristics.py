@@ -105,3 +105,45 @@ def test_no_vector_is_loaded_from_beyond_where_an_assertion_would_have_stopped(i
     }}""")
     assert "vectorize" in optimize(after := before.clone())
     assert minimlir.compare(before, after)
+
+
+@pytest.mark.parametrize("rows", ["%n0", "0"])
+def test_an_interchange_does_not_run_a_vast_loop_around_an_empty_one(rows):
+    module = minimlir.parse(f"""!m = memref<?x?xf32>
+    func.func @f(%a: !m {{llvm.noalias}}, %b: !m, %c: !m, %n0: index, %n1: index, %n2: index) {{
+      affine.for %i = 0 to {rows} {{
+        affine.for %j = 0 to %n1 {{
+          %x = affine.load %b[%j, %i] : !m
+          affine.store %x, %a[%j, %i] : !m
+        }}
+      }}
+      return
+    }}""")
+    assert ("permute" in optimize(module)) == (rows == "%n0")
+    numbers = np.ones((3, SIDE, SIDE), np.float32)
+    assert interpreted(module, numbers, [0, 2**63 - 1, 0]) == (None, {})
+
+
+@pytest.mark.parametrize("length", [700, 1 << 19])
+def test_with_threads_the_length_of_a_sweep_decides_on_time_tiles(length):
+    def sweep(source, target):
+        return f"""affine.for %i = 1 to %n {{
+          %x = affine.load {source}[%i - 1] : memref<?xf64>
+          %y = affine.load {source}[%i + 1] : memref<?xf64>
+          %z = arith.subf %x, %y : f64
+          affine.store %z, {target}[%i] : memref<?xf64>
+        }}"""
+
+    text = f"""func.func @f(%a: memref<?xf64>, %b: memref<?xf64>, %n: index) {{
+      affine.for %t = 0 to 7 {{ {sweep("%a", "%b")} {sweep("%b", "%a")} }}
+      return
+    }}"""
+    f, (a, b) = minimlir.compile(text, threads=2).f, np.random.default_rng(0).random((2, length))
+    x, y = a.copy(), b.copy()
+    f(x, y, length - 1)
+    for _ in range(7):
+        b[1:-1] = a[:-2] - a[2:]
+        a[1:-1] = b[:-2] - b[2:]
+    assert (x == a).all()
+    (remark,) = map(str, f.inspect(x, y, length - 1).remarks)
+    assert "skewed" in remark and "several threads" in remark
