@@ -5,6 +5,7 @@ import gc
 
 import pytest
 
+from minimlir.jit.runtime.faults import _words
 from minimlir.jit.runtime.native import libc
 
 MANY = 1 << 23
@@ -16,6 +17,11 @@ class Statistics(ctypes.Structure):
 
 
 def allocated():
+    """Without the blocks that wait to be used again."""
+    return held() - _words["idle_bytes"].value
+
+
+def held():
     if not hasattr(libc, "mallinfo2"):
         pytest.skip("only glibc tells what is allocated")
     gc.collect()

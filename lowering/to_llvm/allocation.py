@@ -61,7 +61,9 @@ def _on_heap(
         if alignment > 1:
             gap = _masked(c.pointer_to_int(allocated) * -1, alignment - 1, c)
             aligned = c.advance(allocated, I8, gap)
-    if c.can_branch and not (isinstance(size, int) and size < 2**32):
+    # In the JIT, a kernel that may fail also gets the caching allocator.
+    assured = 2**32 if c.faults is None else 2**12
+    if c.can_branch and not (isinstance(size, int) and size < assured):
         is_given = c.compare("ne", c.pointer_to_int(allocated), 0)
         is_empty = c.compare("eq", size, 0)
         c.require(c.emit(llvm.Or(is_given, is_empty)), f"out of memory for {type}")

@@ -5,7 +5,7 @@
   [3 x i64],      ; The values that a fault's message shows.
   ptr, i64,       ; For Python: its `Heap`'s record of the call, and stack that counts as taken.
   i64, i64,       ; Whether it is cancelled, and when signals were last handled.
-  i64, ptr, i64, i64  ; Its allocations: a lock, the list, the length and the capacity.
+  i64, ptr, i64, i64, i64  ; Its allocations: a lock, the list, its length and capacity, and bytes.
 }
 ; One thread's part in a call.
 %Landing = type {

@@ -13,6 +13,7 @@ from __future__ import annotations
 
 import ctypes
 import os
+import sys
 import threading
 from collections.abc import Callable, Iterable, Sequence
 from ctypes import c_int64, c_uint64, c_void_p, py_object
@@ -40,7 +41,8 @@ ALLOCATOR = {name: f"minimlir.{name}" for name in ("malloc", "calloc", "free")}
 STUB = "minimlir.external."
 """Starts the name of the function through which a program calls a Python callable."""
 _OPEN, _CANCEL, _CATCH = "minimlir.open_faults", "minimlir.cancel", "minimlir.catch"
-_FREE_CAPSULE = "minimlir.free_capsule"
+_FREE_CAPSULE, _EMPTY_CACHE = "minimlir.free_capsule", "minimlir.empty_cache"
+_OF_CACHE = "cache_lock", "idle_count", "idle_bytes"
 _OF_CHECKS = {f"minimlir.check.{name}" for name in ("track", "release", "enter", "leave", "find")}
 _TAKES_A_TUPLE = 0x1  # CPython's METH_VARARGS.
 _Entry = ctypes.CFUNCTYPE(None, c_void_p)
@@ -55,7 +57,7 @@ _HOOKS: dict[str, tuple[Any, ...]] = {  # What the runtime calls, with its resul
     "record_allocation": (lambda call, *rest: call.add(*rest), None, py_object, c_uint64, c_uint64),
     "record_free": (lambda call, address: call.free(address), None, py_object, c_uint64),
 }
-_words = immortal({name: c_uint64() for name in (*_HOOKS, "main_thread")})
+_words = immortal({name: c_uint64() for name in (*_HOOKS, *_OF_CACHE, "main_thread")})
 """The runtime's variables that Python sets."""
 
 
@@ -66,7 +68,7 @@ class Call(ctypes.Structure):
         ("values", c_int64 * FAULT_VALUES),
         ("in_python", py_object),
         ("stack_taken", c_int64),
-        ("rest", c_int64 * 6),
+        ("rest", c_int64 * 7),
     )
 
 
@@ -96,6 +98,10 @@ class Kernel:
     """Whether Python must follow its buffers, since they can reach a callable, a global or a check.
     """
 
+    def __post_init__(self) -> None:
+        if self.guard:  # The allocator's idle blocks go with it.
+            self._cache = _new_capsule(self.address, None, runtime().address(_EMPTY_CACHE))
+
     def call(self, frame: object, call: Call) -> None:
         fault, thread = -1, threading.get_ident()
         if self.may_print:
@@ -122,15 +128,25 @@ class Kernel:
 
 @cache
 def runtime() -> LoadedCode:
-    text = "".join(map(support_code, ("faults", "polls", "heap")))
-    exports = sorted({CALL, _CANCEL, _FREE_CAPSULE, *FOR_KERNELS, *FOR_POOL, *ALLOCATOR.values()})
+    text = "".join(map(support_code, ("faults", "polls", "heap", "cache")))
+    own = CALL, _CANCEL, _FREE_CAPSULE, _EMPTY_CACHE
+    exports = sorted({*own, *FOR_KERNELS, *FOR_POOL, *ALLOCATOR.values()})
     words = {f"minimlir.{name}": ctypes.addressof(word) for name, word in _words.items()}
+    if sys.platform == "darwin":
+        text = text.replace("malloc_usable_size", "malloc_size")
     code = load_once(text, exports, words, _OPEN)
     for name, (function, *types) in _HOOKS.items():
         _words[name].value = address_of(immortal(_callback(code, function, *types)))
     _find_main_thread()
     os.register_at_fork(after_in_child=_find_main_thread)
+    os.register_at_fork(after_in_child=_abandon_locked_cache)
     return code
+
+
+def _abandon_locked_cache() -> None:
+    """A thread that was changing it is not in the child."""
+    for name in _OF_CACHE if _words["cache_lock"].value else ():
+        _words[name].value = 0
 
 
 def _find_main_thread() -> None:

@@ -1,4 +1,4 @@
-; Stands in for C's allocator in a kernel that may fail, so that a failed call frees its buffers.
+; Stands in for C's allocator in a kernel, so that a failed call frees its buffers.
 ; It is one module with faults.ll. A call that has a record in Python's `Heap` leaves them to that.
 
 @minimlir.record_allocation = external global ptr
@@ -11,28 +11,27 @@ declare void @free(ptr)
 declare ptr @PyCapsule_GetPointer(ptr, ptr)
 
 define ptr @minimlir.malloc(i64 %size) {
-  %buffer = call ptr @malloc(i64 %size)
+  %buffer = call ptr @take_block(i64 %size, i1 false)
   %result = call ptr @record(ptr %buffer, i64 %size)
   ret ptr %result
 }
 
 ; LLVM makes this of a `malloc` whose buffer is filled with zeros.
 define ptr @minimlir.calloc(i64 %count, i64 %each) {
-  %buffer = call ptr @calloc(i64 %count, i64 %each)
   %size = mul i64 %count, %each
+  %buffer = call ptr @take_block(i64 %size, i1 true)
   %result = call ptr @record(ptr %buffer, i64 %size)
   ret ptr %result
 }
 
-define internal ptr @lock(ptr %call) {
-  %lock = getelementptr %Call, ptr %call, i32 0, i32 5
+define internal void @lock(ptr %lock) {
   br label %try
 try:
   %was = atomicrmw xchg ptr %lock, i64 1 acquire
   %is_ours = icmp eq i64 %was, 0
   br i1 %is_ours, label %done, label %try
 done:
-  ret ptr %lock
+  ret void
 }
 
 ; Gives the buffer, or null if there is no memory to record it in.
@@ -43,6 +42,7 @@ define internal ptr @record(ptr %buffer, i64 %size) noinline {
   %is_needed = and i1 %has_call, %has_buffer
   br i1 %is_needed, label %choose, label %done
 choose:
+  call void @count_use(ptr %call, ptr %buffer, i64 1)
   %owner.at = getelementptr %Call, ptr %call, i32 0, i32 1
   %owner = load ptr, ptr %owner.at
   %is_native = icmp eq ptr %owner, null
@@ -53,7 +53,8 @@ python:
   call void @minimlir.unwind_if_cancelled()
   br label %done
 native:
-  %lock = call ptr @lock(ptr %call)
+  %lock = getelementptr %Call, ptr %call, i32 0, i32 5
+  call void @lock(ptr %lock)
   %list.at = getelementptr %Call, ptr %call, i32 0, i32 6
   %length.at = getelementptr %Call, ptr %call, i32 0, i32 7
   %capacity.at = getelementptr %Call, ptr %call, i32 0, i32 8
@@ -97,6 +98,7 @@ define void @minimlir.free(ptr %buffer) {
   %is_needed = and i1 %has_call, %has_buffer
   br i1 %is_needed, label %choose, label %free
 choose:
+  call void @count_use(ptr %call, ptr %buffer, i64 -1)
   %owner.at = getelementptr %Call, ptr %call, i32 0, i32 1
   %owner = load ptr, ptr %owner.at
   %is_native = icmp eq ptr %owner, null
@@ -107,7 +109,8 @@ python:
   call void @minimlir.unwind_if_cancelled()
   ret void
 native:
-  %lock = call ptr @lock(ptr %call)
+  %lock = getelementptr %Call, ptr %call, i32 0, i32 5
+  call void @lock(ptr %lock)
   %list.at = getelementptr %Call, ptr %call, i32 0, i32 6
   %length.at = getelementptr %Call, ptr %call, i32 0, i32 7
   %list = load ptr, ptr %list.at
@@ -134,11 +137,14 @@ unlock:
   store atomic i64 0, ptr %lock release, align 8
   br label %free
 free:
-  call void @free(ptr %buffer)
+  call void @give_block(ptr %buffer)
   ret void
 }
 
 define internal void @end_allocations(ptr %call, i1 %has_failed) {
+  %used.at = getelementptr %Call, ptr %call, i32 0, i32 9
+  %used = load i64, ptr %used.at
+  atomicrmw sub ptr @used_bytes, i64 %used monotonic
   %list.at = getelementptr %Call, ptr %call, i32 0, i32 6
   %length.at = getelementptr %Call, ptr %call, i32 0, i32 7
   %list = load ptr, ptr %list.at
@@ -163,6 +169,6 @@ done:
 ; The destructor of a capsule that owns a buffer. One in Python could swallow an interrupt.
 define void @minimlir.free_capsule(ptr %capsule) {
   %buffer = call ptr @PyCapsule_GetPointer(ptr %capsule, ptr null)
-  call void @free(ptr %buffer)
+  call void @give_block(ptr %buffer)
   ret void
 }
