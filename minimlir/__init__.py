@@ -25,7 +25,7 @@ if TYPE_CHECKING:
     __version__: str
 
 __all__ = ["Error", "__version__", "compare", "compile", "explain", "parse", "run_passes"]
-__all__ += ["from_jax", "from_torch"]
+__all__ += ["from_jax", "from_torch", "load", "save"]
 
 
 def _lazy(module: str, function: str) -> Callable[..., Any]:
@@ -130,6 +130,27 @@ def compile(
     options = Options(int(opt_level), threads and int(threads), bool(checked), bool(fastmath))
     names = [library_name(Path(path)) for path in libraries]
     return Recipe(module, options, dict(externals or {}), names).build()
+
+
+def save(library: Library, path: str | PathLike[str]) -> None:
+    """Write the program, the machine code made so far and the packed weights to one file."""
+    from pathlib import Path
+
+    from .jit import saved
+
+    saved.save(library, Path(path))
+
+
+def load(path: str | PathLike[str]) -> Library:
+    """The library that `save` wrote. On another CPU or release it is compiled again.
+
+    The file is code, like a shared library, so load only one that you trust.
+    """
+    from pathlib import Path
+
+    from .jit import saved
+
+    return saved.load(Path(path))
 
 
 def from_jax(function: Callable[..., Any], **options: Any) -> Any:

@@ -7,12 +7,12 @@ from __future__ import annotations
 
 import os
 import stat
-from contextlib import suppress
-from functools import cache
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager, suppress
+from functools import cache, partial
 from hashlib import blake2b
 from pathlib import Path
-
-import platformdirs
+from typing import BinaryIO
 
 _DIGEST_SIZE = 20
 _NO_LINK_OR_WAIT = getattr(os, "O_NOFOLLOW", 0) | getattr(os, "O_NONBLOCK", 0)
@@ -24,6 +24,8 @@ def _digest(data: bytes) -> bytes:
 
 @cache
 def _default_folder() -> str:
+    import platformdirs
+
     return platformdirs.user_cache_dir("minimlir")
 
 
@@ -52,14 +54,36 @@ def _folder(section: str, create: bool = False) -> Path:
     return root / section
 
 
-def _open(path: str, flags: int) -> int:
-    return os.open(path, flags | _NO_LINK_OR_WAIT, 0o600)
+def _open(path: str, flags: int, mode: int = 0o600) -> int:
+    return os.open(path, flags | _NO_LINK_OR_WAIT, mode)
+
+
+@contextmanager
+def replacing(path: Path, mode: int = 0o666) -> Iterator[BinaryIO]:
+    """A new file, which takes the place of `path` once it is whole. Readers see either."""
+    draft = path.with_name(f".{os.urandom(8).hex()}.part")
+    try:
+        with open(draft, "x+b", opener=partial(_open, mode=mode)) as file:
+            yield file
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+@contextmanager
+def opened(section: str, key: bytes) -> Iterator[BinaryIO]:
+    with open(_folder(section) / _digest(key).hex(), "rb", opener=_open) as file:
+        # Of the open file, since whoever can write to a folder further up could swap the path.
+        _require_private(os.fstat(file.fileno()))
+        yield file
+
+
+def created(section: str, key: bytes) -> AbstractContextManager[BinaryIO]:
+    return replacing(_folder(section, create=True) / _digest(key).hex(), 0o600)
 
 
 def load(section: str, key: bytes) -> bytes | None:
-    with suppress(OSError), open(_folder(section) / _digest(key).hex(), "rb", opener=_open) as file:
-        # Of the open file, since whoever can write to a folder further up could swap the path.
-        _require_private(os.fstat(file.fileno()))
+    with suppress(OSError), opened(section, key) as file:
         checksum, data = file.read(_DIGEST_SIZE), file.read()
         if checksum and checksum == _digest(key + data):
             return data
@@ -67,15 +91,8 @@ def load(section: str, key: bytes) -> bytes | None:
 
 
 def store(section: str, key: bytes, data: bytes) -> None:
-    with suppress(OSError):
-        path = _folder(section, create=True) / _digest(key).hex()
-        draft = path.with_suffix(f".{os.urandom(8).hex()}")
-        try:
-            with open(draft, "xb", opener=_open) as file:
-                file.write(_digest(key + data) + data)
-            draft.replace(path)  # Atomic, so a concurrent reader sees a whole entry or none.
-        except OSError:
-            draft.unlink()
+    with suppress(OSError), created(section, key) as file:
+        file.write(_digest(key + data) + data)
 
 
 def trim(section: str, size: int) -> None:

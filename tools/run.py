@@ -114,10 +114,11 @@ def _compile_and_run(module: Op, entry: Op, printed: Sequence[Type], flags: Name
     paths = [path for paths in flags.shared_libs for path in paths.split(",") if path]
     signature = Signature(entry)
     options = Options(flags.level, checked=flags.check, fastmath=flags.fastmath)
-    compiled = Program(module, options, _load(paths), polls=False)  # A signal ends the process.
+    # A signal ends the process, so it needs no polls.
+    compiled = Program(lambda: module, options, _load(paths), polls=False)
     function = Caller(signature, compiled)
     if flags.remarks:  # Code that comes from the disk has none.
-        compiled.optimized(signature, {}, remarks=True)
+        compiled.compiler.optimized(signature, {}, remarks=True)
     for number in signal.SIGINT, signal.SIGPIPE:
         signal.signal(number, signal.SIG_DFL)
     # In a pipe or a file, mlir-runner's result overtakes the scalars that are still buffered.

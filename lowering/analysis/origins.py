@@ -15,8 +15,9 @@ from minimlir.ir.attributes import DenseArrayAttr
 from minimlir.ir.interfaces import Carrier
 from minimlir.ir.traits import ALLOCATE, REBASES
 
+from .facts import HEAP, argument_bit
 from .flow import lineage, sources, viewed
-from .summaries import HEAP, argument_bit, summary_of_call
+from .summaries import summary_of_call
 
 NO_ALIAS = "llvm.noalias"
 """If the function writes to this memory at all, it reaches it through this argument alone."""

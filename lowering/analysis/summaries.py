@@ -10,7 +10,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Container, Iterable
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from functools import reduce
 from operator import or_
 
@@ -19,31 +19,8 @@ from minimlir.ir import Op, SymbolTable, Value
 from minimlir.ir.traits import ALLOCATE, FREE, NESTED_EFFECTS, REBASES, SHAPE_ONLY, WRITE
 from minimlir.ir.types import element_type
 
+from .facts import CONSTANT, ELSEWHERE, HEAP, STACK, VARIABLE, Summary, argument_bit
 from .flow import conveyor, flows, references, refers
-
-# ELSEWHERE is what comes out of memory or from an integer: it may be anything that has escaped.
-# CONSTANT and VARIABLE are the two kinds of global.
-ELSEWHERE, CONSTANT, VARIABLE, HEAP, STACK = (1 << bit for bit in range(5))
-_FIRST_ARGUMENT = 1 << 5
-
-
-def argument_bit(position: int) -> int:
-    return _FIRST_ARGUMENT << position
-
-
-@dataclass
-class Summary:
-    results: list[int] = field(default_factory=list)
-    written: int = 0
-    escaped: int = 0
-    """What is stored in memory, turned into an integer or given to unknown code."""
-    exceeded: int = 0
-    """What it may reach outside of, by giving the underlying buffer a layout of its own."""
-    uses_kept_buffers: bool = False
-    """Whether it uses a global that holds memrefs, which then are not the caller's to free."""
-
-    def resolved(self, origins: int) -> int:
-        return origins | self.escaped if origins & ELSEWHERE else origins
 
 
 def summary_of_call(call: func.Call) -> Summary | None:
@@ -114,7 +91,7 @@ class _Tracer:
     def _call(self, op: func.Call, callee: Summary) -> None:
         def translated(origins: int) -> int:
             passed = (v for i, v in enumerate(op.operands) if origins & argument_bit(i))
-            return origins % _FIRST_ARGUMENT | self._of(passed)
+            return origins % argument_bit(0) | self._of(passed)
 
         self.summary.written |= translated(callee.written)
         self.summary.escaped |= translated(callee.escaped)

@@ -8,10 +8,11 @@ from minimlir.ir.attributes import DictAttr
 from minimlir.ir.effects import has_no_effects
 from minimlir.ir.traits import CONSTANT
 from minimlir.ir.types import AnyMemRefType
+from minimlir.lowering.analysis.facts import Facts
 from minimlir.lowering.analysis.origins import has_distinct_elements, stride_order, unaliased
 from minimlir.rewrite import Rewriter
 
-from .canonical.specialize import Facts
+from .canonical.specialize import attributes_of
 
 
 class Captures:
@@ -49,7 +50,7 @@ class Captures:
         for value, argument in mapping.items():
             argument.name = value.name
             if isinstance(value.type, MemRefType):
-                attributes[argument.index] = DictAttr.of(_facts(value, exclusive).attributes())
+                attributes[argument.index] = DictAttr.of(attributes_of(_facts(value, exclusive)))
         function.arg_attrs = tuple(attributes) if any(each.entries for each in attributes) else None
         b = Rewriter().move_to(entry)
         b.loc = self._loop.loc

@@ -228,6 +228,14 @@ class Blob(NamedTuple):
     alignment: int
     data: bytes | memoryview
 
+    def aligned(self) -> Blob:
+        """A view of the bytes at a multiple of the alignment, copied only if they must be."""
+        import numpy as np
+
+        if np.asarray(data := memoryview(self.data)).ctypes.data % self.alignment:
+            (data := aligned_buffer(len(data), self.alignment))[:] = self.data
+        return Blob(self.alignment, data.toreadonly())
+
     def __reduce_ex__(self, protocol: Any) -> tuple[Any, ...]:
         from pickle import PickleBuffer
 

@@ -18,8 +18,10 @@ from minimlir.lowering.convert.beside_c import clashes_with_allocator, rename_sy
 from minimlir.lowering.loops.canonical.versioning import frees_arguments
 from minimlir.lowering.loops.threads.interface import PARALLEL_FOR
 
-from .c_abi import C_INTERFACE, WANTS_C_INTERFACE, c_abi_mismatch, is_declaration, is_public
+from .c_abi import C_INTERFACE, WANTS_C_INTERFACE, is_public
+from .c_mismatch import c_abi_mismatch
 from .engine import Form
+from .extract import is_declaration
 from .header import c_names, entry_points
 from .targets import Target
 from .translation import translate

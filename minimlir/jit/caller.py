@@ -13,13 +13,14 @@ from numpy.lib.array_utils import byte_bounds
 from minimlir.ir import Error, LocatedError
 from minimlir.ir.attributes import spell_symbol
 from minimlir.ir.diagnostics import count, listed
-from minimlir.lowering.analysis.summaries import ELSEWHERE, STACK, argument_bit
+from minimlir.lowering.analysis.facts import ELSEWHERE, STACK, argument_bit
 
 from .boundary.arrays import ArraySlot
 from .boundary.signature import Signature, restated
 from .descriptor import BORROWED, GLOBAL, WORD, Array, Descriptor, unpack_unranked
 from .dispatch import Dispatcher
-from .program import Inspection, Program
+from .outline import Inspection
+from .program import Program
 from .runtime.faults import Call, Kernel, owner_of
 from .runtime.heap import HeapCall
 from .variants import Variants
@@ -37,10 +38,10 @@ class Caller:
         self.dispatcher = Dispatcher(self._variants)
         self._frame_type = ctypes.c_uint64 * (signature.frame_size // WORD)
         self._arrays = [slot for slot in signature.results if isinstance(slot, ArraySlot)]
-        self._uses_roots = program.uses_roots(signature)
+        self._uses_roots = self._variants.behavior.uses_roots
         if self._arrays and STACK in self._variants.summary.results:
             message = f"{spell_symbol(signature.name)} returns stack memory, which ends with it"
-            raise LocatedError(signature.function.loc, message)
+            raise LocatedError(signature.loc, message)
 
     def __call__(self, /, *arguments: object, **keywords: object) -> Any:
         keep: list[object] = []
@@ -61,10 +62,10 @@ class Caller:
         facts = dict(variants.select(packed, arguments))
         kernel = variants.program.compile(self.signature, facts, clocks)
         has_effects = kernel.may_print or kernel.shares_memory or variants.summary.written
-        for _ in range(1 if has_effects else 2):
+        if not has_effects:
+            self._call(kernel, packed, arguments)
             clocks.runs.clear()
-            results = self._call(kernel, packed, arguments)
-        return results, clocks.profile()
+        return self._call(kernel, packed, arguments), clocks.profile()
 
     def _call(self, kernel: Kernel, packed: bytes, arguments: Sequence[object]) -> Any:
         variants, program, call = self._variants, self._variants.program, Call()
@@ -75,7 +76,8 @@ class Caller:
         call.in_python = shared = HeapCall(program.heap, program, arrays, self._uses_roots)
         run = partial(self._run, kernel, packed, arguments, call, shared)
         if program.checks:
-            run = partial(program.checks.watch, run, self.signature.function, spans, call)
+            function = program.compiler.functions[self.signature.name]
+            run = partial(program.checks.watch, run, function, spans, call)
         return program.heap.run(shared, run)
 
     def _run(
@@ -124,9 +126,10 @@ class Caller:
         if moved == 0:  # The call has failed.
             return Descriptor(BORROWED, 0, 0, (), ())
         memref, program = slot.unpack(frame), self._variants.program
+        outline = program.outline
         for address in filter(None, (moved, memref.allocated)):
             if address not in owners and address != GLOBAL:
-                if program.frees_for_itself and (self._uses_roots or program.defines_allocator):
+                if outline.frees_for_itself and (self._uses_roots or outline.defines_allocator):
                     owners[address] = program
                 elif not (shared and program.checks and program.checks.has_ended(address)):
                     owners[address] = (
@@ -138,7 +141,7 @@ class Caller:
         keep: list[object] = []
         arguments, packed = self._pack(arguments, keywords, keep)
         key = self._variants.select(packed, arguments)
-        return self._variants.program.inspect(self.signature, dict(key))
+        return self._variants.program.compiler.inspect(self.signature, dict(key))
 
     def _pack(
         self, arguments: Sequence[object], keywords: Mapping[str, object], keep: list[object]
@@ -177,7 +180,7 @@ class Caller:
         return tuple(values), packed
 
     def _describe(self, position: int) -> str:
-        name = self.signature.function.regions[0].entry.arguments[position].name
+        name = self.signature.names[position]
         type = self.signature.arguments[position].type
         return f"{position} ({name or f'%arg{position}'}: {type})"
 

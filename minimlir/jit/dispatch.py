@@ -15,8 +15,7 @@ import numpy as np
 from minimlir import ir
 from minimlir.guard import compiling
 from minimlir.ir import DYNAMIC, MemRefType
-from minimlir.lowering.analysis.summaries import ELSEWHERE, HEAP, VARIABLE
-from minimlir.lowering.loops.canonical.specialize import Facts
+from minimlir.lowering.analysis.facts import ELSEWHERE, HEAP, VARIABLE, Facts
 
 from . import object_layouts
 from .boundary.arrays import ArraySlot
@@ -126,7 +125,9 @@ class Dispatcher:
         is_alone = len(slots := self._variants.signature.results) == 1
         match slots[position]:
             case ArraySlot(ranked=MemRefType(layout=None, rank=rank)) as slot:
-                is_ours = rank <= _HIGHEST_RANK and not self._variants.program.frees_for_itself
+                is_ours = (
+                    rank <= _HIGHEST_RANK and not self._variants.program.outline.frees_for_itself
+                )
                 is_fresh = self._variants.summary.results[position] == HEAP
                 if is_ours and is_fresh and (is_alone or slot.is_tensor):  # Memrefs may alias.
                     dtype = id(slot.dtypes[0])

@@ -161,7 +161,7 @@ def _on_heap(slot: ArraySlot, value: object, shared: HeapCall) -> bytes:
     numbers = slot.pack(array, [])[2 * WORD :]
     if not (address := libc.malloc(array.nbytes or 1)):
         raise MemoryError(f"cannot allocate {array.nbytes} bytes")
-    if not shared.program.frees_for_itself:
+    if not shared.program.outline.frees_for_itself:
         shared.add(address, array.nbytes)
     ctypes.memmove(address, array.ctypes.data, array.nbytes)
     return struct.pack("PP", address, address) + numbers

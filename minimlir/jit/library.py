@@ -4,19 +4,16 @@ from __future__ import annotations
 
 import operator
 from collections.abc import Iterator
-from contextlib import suppress
 from typing import TYPE_CHECKING, Any, Self
 
 from minimlir.guard import compiling
-from minimlir.ir import Error, LocatedError, Op
+from minimlir.ir import Error
 from minimlir.ir.diagnostics import listed, suggestion
 
 from .boundary.signature import Signature
-from .c_abi import is_public
 from .caller import Caller
-from .externals import Externals, define_externals
-from .program import Inspection, Options, Program
-from .runtime.symbols import Symbols, load_library
+from .outline import Inspection
+from .program import Program
 
 if TYPE_CHECKING:
     from .profile import Profile
@@ -65,43 +62,32 @@ class Function(_CopiedAsItself):
 class Library(_CopiedAsItself):
     """`library.name` and `library["name"]` are functions. Iterating gives their names."""
 
-    @compiling
-    def __init__(
-        self, recipe: object, module: Op, options: Options, externals: Externals, paths: list[str]
-    ) -> None:
+    def __init__(self, recipe: object, program: Program) -> None:
         """`recipe` is pickled in its place."""
-        self.__recipe = recipe
-        module = module.clone() if externals else module
-        symbols: list[Symbols] = [define_externals(module, externals)]
-        symbols += map(load_library, paths)
-        self.__program = Program(module, options, symbols)
-        self.__defined = self.__program.functions
-        self.__signatures: dict[str, Signature] = {}
-        for name in self:
-            # Others may call a function that Python cannot. It is an error only to ask for it.
-            with suppress(LocatedError):
-                self.__signatures[name] = Signature(self.__defined[name])
-        self.__program.check([*self.__signatures])
+        self.__recipe, self.__program = recipe, program
+        self.__defined, self.__signatures = program.outline.is_public, program.outline.signatures
+        program.check()
         self.__functions: dict[str, Function] = {}
         self.__doc__ = "\n".join([f"{Library.__doc__}\n", *map(str, self.__signatures.values())])
 
     def __iter__(self) -> Iterator[str]:
-        return (name for name, op in self.__defined.items() if is_public(op))
+        return (name for name, is_public in self.__defined.items() if is_public)
 
     def __getitem__(self, name: str) -> Function:
         if name not in self.__functions:
             if name not in self.__defined:
                 hint = suggestion(str(name), self) or f"; it has {listed(self) or 'none'}"
                 raise _NoSuchFunction(f"the library has no function '{name}'{hint}")
-            if not is_public(self.__defined[name]):
+            if not self.__defined[name]:
                 raise _NoSuchFunction(f"the function '{name}' is private")
             self.__functions.setdefault(name, self.__make(name))
         return self.__functions[name]
 
     @compiling
     def __make(self, name: str) -> Function:
-        signature = self.__signatures.get(name) or Signature(self.__defined[name])
-        return Function(Caller(signature, self.__program), self.__recipe)
+        program = self.__program
+        signature = self.__signatures.get(name) or Signature(program.compiler.functions[name])
+        return Function(Caller(signature, program), self.__recipe)
 
     def __getattr__(self, name: str) -> Function:
         vars(self)[name] = function = self[name]  # So that the next look-up runs no Python.
@@ -115,3 +101,8 @@ class Library(_CopiedAsItself):
 
     def __reduce__(self) -> str | tuple[Any, ...]:
         return self.__recipe.__reduce__()
+
+
+def parts_of(library: Library) -> tuple[Any, Program]:
+    """Its recipe and its program. They are no attributes, since those are its functions."""
+    return vars(library)["_Library__recipe"], vars(library)["_Library__program"]

@@ -5,9 +5,9 @@ from __future__ import annotations
 import os
 from collections import deque
 from collections.abc import Mapping
-from functools import cached_property
+from functools import cache, cached_property
 from operator import itemgetter
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 from weakref import ref
 
 from minimlir.guard import compiling
@@ -15,12 +15,13 @@ from minimlir.interrupts import put_weakly
 from minimlir.ir import Op, Value
 from minimlir.ir.dense import Blob
 from minimlir.ir.location import Location, Position, Source
-from minimlir.syntax.parser import parse_source
-from minimlir.syntax.printer import Style, print_op
 
-from .externals import Externals
 from .library import Library
-from .program import Options
+from .program import Options, Program
+from .runtime.symbols import Symbols, load_library
+
+if TYPE_CHECKING:
+    from .externals import Externals
 
 # A scheduler unpickles the same function for each of its tasks, and drops it in between.
 _unpickled: dict[bytes, ref[Library]] = {}
@@ -37,6 +38,8 @@ class _Printed(NamedTuple):
 
     @classmethod
     def of(cls, module: Op) -> _Printed:
+        from minimlir.syntax.printer import Style, print_op
+
         bare = module.clone()
         vars(bare)["resources"] = {}  # They travel as bytes.
         text = print_op(bare, Style(generic=True))  # The one form that leaves no op implicit.
@@ -44,6 +47,8 @@ class _Printed(NamedTuple):
         return cls(text, _locations(module), names, getattr(module, "resources", {}))
 
     def parse(self) -> Op:
+        from minimlir.syntax.parser import parse_source
+
         module = parse_source(Source(self.text))
         vars(module)["resources"] |= self.resources
         for op, location in zip(module.walk(), self.locations, strict=True):
@@ -74,20 +79,33 @@ def _parameters(module: Op) -> list[Value]:
 class Recipe:
     """The arguments of `minimlir.compile`, and a token by which a process knows them again."""
 
-    def __init__(self, module: Op, options: Options, externals: Externals, paths: list[str]):
-        self.module, self.settings = module, (options, externals, paths)
+    def __init__(
+        self, given: Op | _Printed, options: Options, externals: Externals, paths: list[str]
+    ) -> None:
+        self._given, self.settings = given, (options, externals, paths)
         self.token = os.urandom(16)
 
-    def build(self) -> Library:
-        return Library(self, self.module, *self.settings)
+    @compiling
+    def build(self, products: dict[object, Any] | None = None) -> Library:
+        """With the `products` of an earlier library, a printed module may never be parsed."""
+        options, externals, paths = self.settings
+        given, symbols = self._given, list[Symbols]()
+        if externals:
+            from .externals import define_externals
+
+            given = given.clone() if isinstance(given, Op) else given.parse()
+            symbols.append(define_externals(given, externals))
+        symbols += map(load_library, paths)
+        module = cache(given.parse if isinstance(given, _Printed) else lambda: given)
+        return Library(self, Program(module, options, symbols, products=products))
 
     @cached_property
-    def _printed(self) -> _Printed:
-        return _Printed.of(self.module)
+    def printed(self) -> _Printed:
+        return _Printed.of(self._given) if isinstance(self._given, Op) else self._given
 
     @compiling
     def __reduce__(self) -> tuple[Any, ...]:
-        return _unpickle, (self.token, self._printed, *self.settings)
+        return _unpickle, (self.token, self.printed, *self.settings)
 
 
 def _unpickle(token: bytes, printed: _Printed, *rest: Any) -> Library:
@@ -104,7 +122,7 @@ def _known(token: bytes) -> Library | None:
 @compiling
 def _rebuild(token: bytes, printed: _Printed, *rest: Any) -> Library:
     if (library := _known(token)) is None:
-        recipe = Recipe(printed.parse(), *rest)
+        recipe = Recipe(printed, *rest)
         recipe.token = token
         _recent.append(library := recipe.build())
         put_weakly(_unpickled, token, library)

@@ -6,31 +6,21 @@ dispatch.ll works out the same facts as `_observe`, without Python.
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
-from functools import cached_property, lru_cache
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
 from numpy.lib.array_utils import byte_bounds
 
-from minimlir.dialects.func import Func
 from minimlir.guard import compiling
 from minimlir.ir import DYNAMIC, Layout, MemRefType
-from minimlir.lowering.analysis.summaries import (
-    ELSEWHERE,
-    VARIABLE,
-    Summary,
-    argument_bit,
-    summarize,
-)
-from minimlir.lowering.loops.canonical.specialize import Facts, reaches_only_arguments
+from minimlir.lowering.analysis.facts import ELSEWHERE, VARIABLE, Facts, argument_bit
 
 from .boundary.arrays import ArraySlot
 from .boundary.signature import Signature
-from .c_abi import C_INTERFACE
 from .descriptor import Descriptor
 from .program import Program
 from .runtime.faults import Kernel
-from .runtime.functions import READERS
 
 MOST_VARIANTS = 16
 """Beyond these, calls take the general variant, which assumes nothing."""
@@ -38,10 +28,6 @@ MOST_VARIANTS = 16
 Key = tuple[tuple[int, Facts], ...]
 GENERAL: Key = ()
 _ALL_MEMORY = range(1 << 64)
-
-
-def _summarize(function: Func) -> Summary:
-    return summarize(function, {name.removeprefix(C_INTERFACE) for name in READERS} | {*READERS})
 
 
 class Variants:
@@ -54,17 +40,11 @@ class Variants:
             for position, slot in enumerate(signature.arguments)
             if isinstance(slot, ArraySlot)
         }
-        self.specializes = program.specializes and bool(self.arrays)
+        self.specializes = program.outline.specializes and bool(self.arrays)
         self.compiled: dict[Key, Kernel] = {}
-        self.is_self_contained = self.specializes and reaches_only_arguments(
-            self.summary, program.graph.reached_from([signature.name])
-        )
-
-    @cached_property
-    def summary(self) -> Summary:
-        function = self.program.graph.symbols[self.signature.name]  # It is bufferized.
-        assert isinstance(function, Func)  # No other function has memrefs.
-        return _summarize(function)
+        self.behavior = program.behavior(signature.name)
+        self.summary = self.behavior.summary
+        self.is_self_contained = self.specializes and self.behavior.reaches_only_arguments
 
     def may_write(self, position: int) -> bool:
         """Whether this call may write the array, or a later one through a global that holds it."""
@@ -72,15 +52,9 @@ class Variants:
         if self.arrays[position].is_tensor:
             return False
         return bool(
-            summary.written & bit or (summary.escaped & bit and self._may_write_kept_buffers)
+            summary.written & bit
+            or (summary.escaped & bit and self.behavior.may_write_kept_buffers)
         )
-
-    @cached_property
-    def _may_write_kept_buffers(self) -> bool:
-        if not self.program.uses_roots(self.signature):
-            return False
-        functions = (op for op in self.program.graph.module.find(Func) if not op.body.is_empty)
-        return any(_summarize(function).written & ELSEWHERE for function in functions)
 
     def may_exceed(self, position: int) -> bool:
         """Whether more of the array's buffer than its own elements is in reach."""

@@ -2,49 +2,37 @@
 
 from __future__ import annotations
 
-import numpy as np
-
-from minimlir.ir import Invalid, Op
-from minimlir.ir.dense import DenseAttr, ResourceAttr, buffer_of
+from minimlir.ir import Invalid
+from minimlir.ir.dense import Blob, ResourceAttr, buffer_of
 from minimlir.lowering.emit.initializers import weights_of
 
-from .descriptor import Array
 from .extract import SymbolGraph, is_variable
 
 _ALIGNMENT = 64
+_MOST_FOLDED = 1 << 16
+"""Passes may read from a constant of so many bytes, so it keeps its elements."""
 
 
-class Weights:
-    """The module's weights, under names that any linker takes. All variants share one copy."""
+def place_weights(graph: SymbolGraph) -> tuple[dict[str, str], dict[str, Blob]]:
+    """Gives each constant a name that any linker takes, and each such name its aligned bytes.
 
-    def __init__(self, graph: SymbolGraph) -> None:
-        self._module = graph.module
-        self.renamed: dict[str, str] = {}
-        self._globals: dict[str, tuple[Op, DenseAttr | ResourceAttr]] = {}
-        self._placed: dict[str, Array] = {}
-        blobs = getattr(graph.module, "resources", {})
-        for name, op in graph.symbols.items():
-            value = op.props.get("value") or op.props.get("initial_value")
-            if isinstance(value, ResourceAttr) and value.key in blobs:
-                self._bytes(op, value)  # A blob of the wrong length is reported now.
-            if (value := weights_of(op)) and not is_variable(op):
-                linked = graph.symbols.unused_name(f"minimlir.weights.{len(self.renamed)}")
-                self.renamed[name], self._globals[linked] = linked, (op, value)
-
-    def address(self, name: str) -> int | None:
-        if name not in self._globals:
-            return None
-        if name not in self._placed:
-            op, value = self._globals[name]
-            data = np.frombuffer(self._bytes(op, value), np.uint8)
-            alignment = max(_ALIGNMENT, op.props.get("alignment") or 0)
-            room = np.empty(data.size + alignment, np.uint8)
-            self._placed[name] = room[-room.ctypes.data % alignment :][: data.size]
-            self._placed[name][:] = data
-        return self._placed[name].ctypes.data
-
-    def _bytes(self, op: Op, value: DenseAttr | ResourceAttr) -> bytes:
-        try:
-            return buffer_of(value, self._module)
+    A large constant then refers to those bytes, so that the ones it had can be freed.
+    """
+    renamed, weights = dict[str, str](), dict[str, Blob]()
+    blobs = vars(graph.module)["resources"] = dict(getattr(graph.module, "resources", {}))
+    for name, op in graph.symbols.items():
+        field = "value" if "value" in op.props else "initial_value"
+        value, is_placed = op.props.get(field), weights_of(op) and not is_variable(op)
+        if not (is_placed or (isinstance(value, ResourceAttr) and value.key in blobs)):
+            continue
+        try:  # A blob of the wrong length is reported now, whether or not it is placed.
+            data = buffer_of(op.props[field], graph.module)
         except Invalid as fault:
             raise op.error(str(fault)) from None
+        if is_placed:
+            alignment = max(_ALIGNMENT, op.props.get("alignment") or 0)
+            renamed[name] = linked = graph.symbols.unused_name(f"minimlir.weights.{len(renamed)}")
+            weights[linked] = blob = Blob(alignment, data).aligned()
+            if len(data) > _MOST_FOLDED and blobs.setdefault(linked, blob) is blob:
+                setattr(op, field, ResourceAttr(op.props[field].type, linked))
+    return renamed, weights

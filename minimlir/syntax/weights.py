@@ -1,4 +1,4 @@
-"""Reads a large input in two parts: the bytes of its weights, and a text that is short without them.
+"""Reads a large input in two parts: the bytes of its weights, and the short text that is left.
 
 Locations keep that text alive, and the parser searches it, so it must not hold gigabytes of digits.
 """

@@ -9,7 +9,7 @@ import llvmlite.binding as llvm
 import pytest
 
 import minimlir
-from minimlir.jit.program import Program
+from minimlir.jit.compiler import Compiler
 
 SEVEN = "func.func @f() -> i64 { %k = arith.constant 7 : i64  return %k : i64 }"
 
@@ -34,7 +34,7 @@ class InterruptsWhenFreed:
 @pytest.mark.parametrize(
     ("owner", "name"),
     [
-        (Program, "_lower"),
+        (Compiler, "_lower"),
         (llvm, "parse_assembly"),
         (llvm.ModuleRef, "verify"),
         (llvm.ModuleRef, "_dispose"),

@@ -17,7 +17,7 @@ from numpy.lib.stride_tricks import as_strided
 
 import minimlir
 from minimlir import cache
-from minimlir.jit import dispatch, program, variants
+from minimlir.jit import compiler, dispatch, program, variants
 from minimlir.jit.caller import Caller
 from minimlir.syntax.printer import Style, print_op
 
@@ -95,7 +95,7 @@ def python_calls(monkeypatch):
 def builds(monkeypatch, tmp_path):
     """What LLVM is asked to compile, from an empty cache."""
     monkeypatch.setenv("MINIMLIR_CACHE", str(tmp_path))
-    return counted(monkeypatch, program, "compile_object")
+    return counted(monkeypatch, compiler, "compile_object")
 
 
 LAYOUTS = {
@@ -322,7 +322,7 @@ def test_the_run_tool_prints_remarks_even_for_cached_code():
 
 
 def test_cached_code_is_neither_lowered_nor_compiled_again(builds, monkeypatch):
-    lowerings = counted(monkeypatch, program.Program, "_lower")
+    lowerings = counted(monkeypatch, compiler.Compiler, "_lower")
     for _ in range(2):
         with pytest.raises(minimlir.Error, match=r"<input>:3:3: .*not ok"):
             minimlir.compile(ASSERTS).f(False)

@@ -9,7 +9,6 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Mapping
-from typing import NamedTuple
 
 from minimlir.dialects import func, memref
 from minimlir.dialects.builtin import UnrealizedCast
@@ -28,8 +27,8 @@ from minimlir.ir import (
 )
 from minimlir.ir.attributes import DenseArrayAttr, DictAttr, spell_symbol
 from minimlir.ir.diagnostics import count, listed
+from minimlir.lowering.analysis.facts import ELSEWHERE, Facts, Summary
 from minimlir.lowering.analysis.origins import NO_ALIAS, NO_SELF_OVERLAP, STRIDE_ORDER
-from minimlir.lowering.analysis.summaries import ELSEWHERE, Summary
 
 _NUMBER = r"-?\d{1,18}"
 _STRIDE = rf"(?:\?|{_NUMBER})"
@@ -39,23 +38,15 @@ _FACTS = re.compile(
 )
 
 
-class Facts(NamedTuple):
-    """What is known of one ranked memref argument. See analysis/origins.py."""
-
-    strides: tuple[Extent, ...] = ()
-    order: tuple[int, ...] = ()
-    no_alias: bool = False
-    no_self_overlap: bool = False
-
-    def attributes(self) -> dict[str, Attribute]:
-        found: dict[str, Attribute] = {}
-        if self.no_alias:
-            found[NO_ALIAS] = UNIT
-        if self.no_self_overlap:
-            found[NO_SELF_OVERLAP] = UNIT
-        if self.order:
-            found[STRIDE_ORDER] = DenseArrayAttr(I64, self.order)
-        return found
+def attributes_of(facts: Facts) -> dict[str, Attribute]:
+    found: dict[str, Attribute] = {}
+    if facts.no_alias:
+        found[NO_ALIAS] = UNIT
+    if facts.no_self_overlap:
+        found[NO_SELF_OVERLAP] = UNIT
+    if facts.order:
+        found[STRIDE_ORDER] = DenseArrayAttr(I64, facts.order)
+    return found
 
 
 def reaches_only_arguments(summary: Summary, symbols: Iterable[Op]) -> bool:
@@ -90,7 +81,7 @@ def assume(function: func.Func, facts: Mapping[int, Facts]) -> None:
     for position, known in facts.items():
         _narrow(function, entry.arguments[position], known.strides)
         stated = dict(attributes[position].entries)
-        attributes[position] = DictAttr.of(stated | known.attributes())
+        attributes[position] = DictAttr.of(stated | attributes_of(known))
     function.arg_attrs = tuple(attributes) if any(each.entries for each in attributes) else None
     results = function.function_type.results
     function.function_type = FunctionType(tuple(entry.argument_types), results)

@@ -16,6 +16,7 @@ from minimlir.ir import DYNAMIC, Block, Builder, MemRefType, Op, SymbolTable, Va
 from minimlir.ir.diagnostics import Diagnostic, report, reporting_to
 from minimlir.ir.symbols import Resolver
 from minimlir.ir.traits import FREE, LOOP, SYMBOL_TABLE
+from minimlir.lowering.analysis.facts import Facts, Summary, argument_bit
 from minimlir.lowering.analysis.flow import closure, references
 from minimlir.lowering.analysis.origins import (
     has_distinct_elements,
@@ -23,14 +24,14 @@ from minimlir.lowering.analysis.origins import (
     origins,
     stride_order,
 )
-from minimlir.lowering.analysis.summaries import Summary, argument_bit, summarize
+from minimlir.lowering.analysis.summaries import summarize
 from minimlir.lowering.builders.numbers import Index, all_of, any_of, select, take_apart, value_of
 from minimlir.lowering.builders.overlap import byte_range, has_known_bytes, overlap, overlaps_itself
 from minimlir.lowering.cleanup.canonicalize import canonicalize
 from minimlir.lowering.cleanup.cse import cse
 from minimlir.rewrite.passes import UNCHANGED, Outcome
 
-from .specialize import Facts, assume, reaches_only_arguments
+from .specialize import assume, reaches_only_arguments
 
 _MOST_PAIRS = 256
 """The test compares no more pairs of arguments than this."""

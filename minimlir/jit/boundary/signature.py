@@ -14,6 +14,8 @@ from minimlir.jit.c_abi import OTHER_CONVENTIONS
 from .arrays import ArraySlot, array_slot
 from .scalars import ScalarSlot, scalar_slot
 
+ENTRY = "minimlir.entry"
+"""The function of each variant that takes a frame."""
 Slot = ArraySlot | ScalarSlot
 """Where a value of some `type` lies in the frame: `size` bytes, in whole words, from `offset`.
 
@@ -31,7 +33,9 @@ class Signature:
 
     def __init__(self, function: Op, use: str = "called from") -> None:
         """Raises a `LocatedError` if Python has no value for one of the types."""
-        self.function, self._use = function, use
+        self.loc, self._use = function.loc, use
+        entry = function.regions[0].first
+        self.names = [value.name for value in entry.arguments] if entry else []
         self.name: str = function.props["sym_name"]
         type = function.props["function_type"]  # Of a `func.func` or of an `llvm.func`.
         self.type = FunctionType(type.inputs, type.results)
@@ -47,8 +51,7 @@ class Signature:
     @cached_property
     def in_python(self) -> inspect.Signature:
         """An argument whose name Python cannot spell is called `arg0`, `arg1` and so on."""
-        values = self.function.regions[0].entry.arguments
-        names = [(value.name or "").removeprefix("%") for value in values]
+        names = [(name or "").removeprefix("%") for name in self.names]
         for position, name in enumerate(names):
             if not name.isidentifier() or iskeyword(name) or name in names[:position]:
                 name = f"arg{position}"
@@ -75,4 +78,4 @@ class Signature:
 
     def _refusal(self, reason: str) -> LocatedError:
         message = f"{spell_symbol(self.name)} cannot be {self._use} Python, {reason}"
-        return LocatedError(self.function.loc, message)
+        return LocatedError(self.loc, message)

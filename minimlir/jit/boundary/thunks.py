@@ -7,6 +7,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
+from minimlir.ir import Op
 from minimlir.ir.diagnostics import listed
 from minimlir.ir.strings import quote
 from minimlir.jit.c_abi import bufferized, passed_as
@@ -14,19 +15,18 @@ from minimlir.jit.descriptor import WORD
 from minimlir.lowering.emit.values import member_types, spell_type
 from minimlir.lowering.to_llvm.convention import Convention, registers_of
 
-from .signature import Signature
+from .signature import ENTRY, Signature
 
-ENTRY = "minimlir.entry"
 CALLBACK = "minimlir.callback"
 
 
-def entry_point(signature: Signature, callee: str, optnone: bool = False) -> str:
-    """Defines `void ENTRY(ptr frame)`, which calls `callee`."""
+def entry_point(signature: Signature, function: Op, callee: str, optnone: bool = False) -> str:
+    """Defines `void ENTRY(ptr frame)`, which calls `callee`, the lowered `function`."""
     frame = _Frame(signature, callee)
     for offset, type in frame.arguments:
         frame.load(f"%in{offset}", type, offset)
     # Without `noinline`, LLVM would optimise the body twice.
-    call = f"call {registers_of(signature.function)} {frame.prototype} noinline"
+    call = f"call {registers_of(function)} {frame.prototype} noinline"
     frame.lines.append(f"%out = {call}" if signature.results else call)
     if len(signature.results) == 1:
         frame.store("%out", frame.returned, signature.results[0].offset)
