@@ -207,7 +207,8 @@ def print_schedule(root: Op, **options: Any) -> None:
     erase_schedule(root)
     schedules: list[Any] = []
     run("optimize", root.clone(), schedules=schedules, **options)
-    root.regions[0].entry.append(script_of(schedules, options))
+    for op in root.regions[0].entry.append(script_of(schedules, options)).walk():
+        op.loc = root.loc
 
 
 print_schedule.__kwdefaults__ = _OPTIMIZE.options

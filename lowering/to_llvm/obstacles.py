@@ -47,6 +47,8 @@ def _types(op: Op) -> list[Type]:
 def _evident_obstacles(op: Op, types: list[Type]) -> Iterator[str]:
     yield from (why_not_lowered(type) for type in types if not lower_type(type))
     dialect = op.name.partition(".")[0]
+    if dialect == "transform":
+        yield "erase the script first, with --test-transform-dialect-erase-schedule"
     if dialect not in _KNOWN_DIALECTS and op.name not in _KNOWN_OPS:
         yield f"the {dialect} dialect is unsupported"
 

@@ -118,6 +118,8 @@ def _compile(case, compiler, versions):
     try:
         with _time_limit(), reporting_to(lambda _: None):
             module = read(case.text)
+            if "hlo." in case.text or "tm_tensor." in case.text:  # Their lowering checks them.
+                pipelines.run("lower-foreign-ops", module.clone())
             reached = "verified"
             text = _check_round_trip(module, "the input")
             if _unrolls_slowly(module):
