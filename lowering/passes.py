@@ -40,6 +40,10 @@ _TABLE = {
         "structured.fuse:absorb_transposes",
         "Fold transposes into the products beside them",
     ),
+    "choose-layouts": (
+        "optimize.layouts:choose_layouts",
+        "Keep the tensors round convolutions channels-last",
+    ),
     "fold-weights": (
         "optimize.weights:fold_weights",
         "Transpose and pack constants at compile time",
@@ -330,6 +334,8 @@ _TABLE = {
 _INNER = {
     "decompose-tensor-ops": "structured.decompose:decompose",
     "expand-softmax": "structured.composites:expand_softmax",
+    "simplify-pads": "structured.placement:simplify_pads",
+    "sink-reductions": "structured.placement:sink_reductions",
     "unshare-destinations": "structured.empties:unshare_destinations",
     "expand-index": "convert.expand_index:expand_index",
     "assume-facts": "loops.canonical.specialize:assume_facts",

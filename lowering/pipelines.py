@@ -60,12 +60,15 @@ _OPTIMIZE_TENSORS = Pipeline(
     "unswitch-loops",  # A guard that yields an argument would cost a copy.
     "decompose-tensor-ops",
     "cse",  # Fusion counts the uses of each result.
+    "choose-layouts if fuse_tensors",
     "absorb-transposes if fuse_tensors",  # Before fusion hides them in other ops.
     "fold-weights if fuse_tensors",
     "fuse-tensor-ops if fuse_tensors",
+    "simplify-pads if fuse_tensors",
     "cse",
     "unshare-destinations",  # Nothing that merges equal ops may follow.
     "eliminate-empty-tensors",
+    "sink-reductions if fuse_tensors",
     fuse_tensors=True,
 )
 _BUFFERIZE = Pipeline(

@@ -6,7 +6,7 @@ It is analytic, since a first call cannot wait for a timed search.
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
-from math import gcd
+from math import gcd, prod
 from typing import NamedTuple
 
 from minimlir.dialects import arith, math, scf
@@ -86,8 +86,10 @@ def is_cached_unpacked(
         # Lines that lie a power of two apart crowd into a few of the cache's sets.
         crowded, used = gcd(stride * size, PAGE_BYTES), min(abs(stride), width) * size
         lines *= trips * max(1, max(crowded, used * (loop is loops[-1])) // LINE_BYTES)
-    is_dense = [*strides] == [width]
-    return lines * LINE_BYTES <= (target.l2_bytes if is_dense else target.l1_bytes * 3 // 2)
+    counts = [at_most(loop) or 1 for loop in loops]
+    if [*strides] == [width * prod(counts[n + 1 :]) for n in range(len(loops))]:
+        return width * prod(counts) * size <= target.l2_bytes
+    return lines * LINE_BYTES <= target.l1_bytes * 3 // 2
 
 
 class Shape(NamedTuple):

@@ -24,6 +24,7 @@ from minimlir.lowering.structured.generics import (
     is_transpose,
     rebuild,
     split_loops,
+    windows,
 )
 from minimlir.rewrite import Patterns, Replacement, Rewriter, apply_greedily
 from minimlir.rewrite.canonical import canonical
@@ -53,7 +54,7 @@ def _holds_scalars(value: Value) -> bool:
     return isinstance(value.type, TensorType) and isinstance(value.type.element, ScalarType)
 
 
-def _weights(value: Value) -> DenseAttr | ResourceAttr | None:
+def weights_of(value: Value) -> DenseAttr | ResourceAttr | None:
     constant, type = value.constant, value.type
     if not isinstance(constant, DenseAttr | ResourceAttr) or not _holds_scalars(value):
         return None
@@ -62,7 +63,7 @@ def _weights(value: Value) -> DenseAttr | ResourceAttr | None:
 
 
 def _bytes(value: Value, user: Op) -> bytes:
-    weights = _weights(value)
+    weights = weights_of(value)
     assert weights
     return bytes_of(weights, [*user.ancestors()][-1])
 
@@ -89,7 +90,7 @@ def _permuted(value: Value, order: Sequence[int], user: Op) -> bytes:
 
 @_folds.on(tensor.Regroup)
 def regroup(op: tensor.Regroup, b: Rewriter) -> Replacement:
-    if _weights(op.source) and op.out.type.is_static and op.source.has_one_use:
+    if weights_of(op.source) and op.out.type.is_static and op.source.has_one_use:
         return _constant(b, op.out.type, _bytes(op.source, op))
     return None
 
@@ -97,7 +98,9 @@ def regroup(op: tensor.Regroup, b: Rewriter) -> Replacement:
 @_folds.on(linalg.Structured)
 def transpose(op: linalg.Structured, b: Rewriter) -> Replacement:
     maps = op.maps
-    if not (is_transpose(op) and _weights(op.ins[0]) and op.iterators and op.result.type.is_static):
+    if not (
+        is_transpose(op) and weights_of(op.ins[0]) and op.iterators and op.result.type.is_static
+    ):
         return None
     order = [maps[0].results.index(loop) for loop in maps[1].results]
     return _constant(b, op.result.type, _permuted(op.ins[0], order, op))
@@ -114,13 +117,17 @@ def _pack(op: linalg.Structured, b: Rewriter, target: Target) -> None:
     sums = [loop for loop in op.maps[0].inputs if loop not in output]
     for ours, theirs in (1, 0), (0, 1):
         weights, indices = op.ins[ours], op.maps[ours].results
-        if not (sums and _weights(weights) and all(isinstance(index, Dim) for index in indices)):
+        if not (sums and weights_of(weights) and all(isinstance(index, Dim) for index in indices)):
             continue
         others = {node for index in op.maps[theirs].results for node in index.nodes()}
         moving = [loop for loop in output if trips.get(loop) != 1]
         own = [loop for loop in moving if loop in indices and loop not in others]
         rest = [loop for loop in moving if loop not in indices]
-        if not own or len({*indices}) < len(indices):
+        if len({*indices}) < len(indices):
+            continue
+        if not own:
+            if windows(op) and output and output[-1] in indices[:-1]:  # A depthwise convolution.
+                return _lay_out(op, b, output[-1], trips[output[-1]])
             continue
         tile = RegisterTile.of(target, max(v.type.element.width for v in op.operands))
         depth, columns, rows = prod(trips.get(k, UNKNOWN_TRIPS) for k in sums), own[-1], rest[-1:]
@@ -177,7 +184,7 @@ def _lay_out(op: linalg.Structured, b: Rewriter, columns: AffineExpr, width: int
         b.move_before(op)
     for weights, map in zip(op.ins, op.maps, strict=False):
         source = weights.op.source if isinstance(weights.op, tensor.ExpandShape) else weights
-        if columns in map.results and _weights(source):
+        if columns in map.results and weights_of(source):
             break
     else:
         return

@@ -167,6 +167,12 @@ def is_sum(op: linalg.Structured) -> bool:
     return any(kind != linalg.PARALLEL for kind in op.iterators)
 
 
+def windows(op: linalg.Structured) -> dict[int, AffineExpr]:
+    """Finds the indices of the first input that add two loops, as a convolution's or a pool's."""
+    indices = enumerate(op.maps[0].results if op.ins else ())
+    return {dim: index for dim, index in indices if len({*index.variables()}) == 2}
+
+
 def reads_once(op: linalg.Structured, position: int) -> bool:
     """Whether each iteration takes a different element of that operand."""
     indices, trips = op.maps[position].results, op.trip_counts

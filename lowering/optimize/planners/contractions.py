@@ -33,6 +33,12 @@ class Contraction(NamedTuple):
             if any(summary.moves(load, loop) for loop in self.sums(top, load))
         ]
 
+    def outer_loops(self, top: For, summary: NestSummary) -> list[For]:
+        """Those around the tile. The ones that choose a panel go first, so that it is read once."""
+        loads = self.shared_loads(top, summary)
+        outer = (loop for loop in self.parallel if loop not in (self.columns, self.rows))
+        return sorted(outer, key=lambda loop: not any(summary.moves(x, loop) for x in loads))
+
     def sums(self, top: For, load: ElementAccess) -> list[For]:
         return [loop for loop in loops_between(top, load.op) if loop not in self.parallel]
 

@@ -130,7 +130,7 @@ def _orders(
             else find_contraction(inner, summary, target, free)
         ):
             tile = [found.columns, found.rows]
-            outer = loops[:start] + [loop for loop in free if loop not in tile]
+            outer = loops[:start] + found.outer_loops(inner[0], summary)
             yield outer + tile + [loop for loop in inner if loop not in free], found
             break
     accesses = summary.accesses(loops[-1])
