@@ -134,11 +134,9 @@ def compile(
 
 def save(library: Library, path: str | PathLike[str]) -> None:
     """Write the program, the machine code made so far and the packed weights to one file."""
-    from pathlib import Path
+    from .jit import recipe
 
-    from .jit import saved
-
-    saved.save(library, Path(path))
+    recipe.save(library, path)
 
 
 def load(path: str | PathLike[str]) -> Library:
@@ -146,11 +144,9 @@ def load(path: str | PathLike[str]) -> Library:
 
     The file is code, like a shared library, so load only one that you trust.
     """
-    from pathlib import Path
+    from .jit import recipe
 
-    from .jit import saved
-
-    return saved.load(Path(path))
+    return recipe.load(path)
 
 
 def from_jax(function: Callable[..., Any], **options: Any) -> Any:

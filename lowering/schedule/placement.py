@@ -7,8 +7,8 @@ from os import PathLike
 
 from minimlir.dialects.builtin import Module
 from minimlir.ir import UNIT, Block, LocatedError, Op, verify
-from minimlir.ir.location import Source
 from minimlir.syntax.parser import parse_source
+from minimlir.syntax.weights import read_source
 
 MAIN = "__transform_main"
 _NO_STEPS = f"transform.named_sequence @{MAIN}(%root: !transform.any_op) {{ transform.yield }}\n"
@@ -56,7 +56,7 @@ def set_schedule(module: Op, schedule: str | PathLike[str] | Op | None) -> None:
     elif schedule == "auto":
         return
     else:
-        other = parse_source(Source.of(_NO_STEPS if schedule == "none" else schedule))
+        other = parse_source(read_source(_NO_STEPS if schedule == "none" else schedule))
     verify(other)
     if not any(script.props.get("sym_name") == MAIN for script in scripts_in(other)):
         raise LocatedError(other.loc, f"the schedule has no transform.named_sequence @{MAIN}")

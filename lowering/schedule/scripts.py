@@ -12,10 +12,10 @@ from minimlir.dialects.transform.control import NamedSequence, Yield
 from minimlir.ir import Builder, FunctionType, LocatedError, Op, StringAttr, verify
 from minimlir.ir.attributes import spell_symbol
 from minimlir.ir.diagnostics import suggestion
-from minimlir.ir.location import Source
 from minimlir.ir.symbols import defined_functions
 from minimlir.rewrite.passes import Runner, make_step
 from minimlir.syntax.parser import parse_source
+from minimlir.syntax.weights import read_source
 
 from .apply import Schedule
 from .decisions import Decisions, write
@@ -29,7 +29,7 @@ def preload_library(root: Op, *, transform_library_paths: str = "") -> None:
     library = vars(root).setdefault("transform_library", [])
     for path in map(Path, filter(None, transform_library_paths.split(","))):
         for file in sorted(path.glob("*.mlir")) if path.is_dir() else [path]:
-            verify(module := parse_source(Source.of(file)))
+            verify(module := parse_source(read_source(file)))
             library += scripts_in(module)
 
 

@@ -5,16 +5,10 @@ from __future__ import annotations
 import re
 from bisect import bisect_right
 from functools import cached_property
-from os import PathLike
 from typing import ClassVar, NamedTuple
 
 from .interned import Attribute, Show
 from .strings import quote
-
-
-def is_text(given: str) -> bool:
-    """A string is text, unless it is one line that ends in `.mlir`."""
-    return "\n" in given or not given.endswith(".mlir")
 
 
 class Source:
@@ -29,21 +23,6 @@ class Source:
     @classmethod
     def decode(cls, data: bytes, name: str) -> Source:
         return cls(data.decode("utf-8-sig", "surrogateescape"), name)
-
-    @classmethod
-    def of(cls, given: str | PathLike[str]) -> Source:
-        """Text or a file."""
-        from pathlib import Path
-
-        from .diagnostics import Error
-
-        if isinstance(given, str) and is_text(given):
-            return cls(given.removeprefix("\ufeff"))
-        path = Path(given)
-        try:
-            return cls.decode(path.read_bytes(), str(path))
-        except OSError as error:
-            raise Error(f"cannot read '{path}': {error.strerror}") from error
 
     @cached_property
     def line_starts(self) -> list[int]:

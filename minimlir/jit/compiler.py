@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from minimlir.dialects import func, llvm, memref
 from minimlir.guard import compiling
@@ -27,20 +27,12 @@ from minimlir.lowering.to_llvm.context import Fault
 from minimlir.lowering.to_llvm.obstacles import require_lowerable
 from minimlir.progress import stage
 
+from . import extract
 from .boundary.signature import ENTRY, Signature
 from .boundary.thunks import entry_point
 from .c_abi import ALLOCATORS, C_INTERFACE, is_public
 from .c_mismatch import c_abi_mismatch
 from .engine import LLVMModules, ObjectCode, compile_object, listings
-from .extract import (
-    SymbolGraph,
-    bytes_of_global,
-    defines_variable,
-    export_variables,
-    holds_memrefs,
-    is_declaration,
-    is_variable,
-)
 from .host import abilities_of, host
 from .outline import Behavior, Inspection, Options, Outline
 from .runtime import faults
@@ -50,9 +42,6 @@ from .runtime.symbols import find_symbol
 from .translation import translate
 from .unsupported import check_for_process
 from .weights import place_weights
-
-if TYPE_CHECKING:
-    pass
 
 _C_HEAP = ALLOCATORS | {"calloc", "realloc"}
 _LARGE_WEIGHTS, _MANY_OPS = 1 << 20, 1000
@@ -65,11 +54,11 @@ class Compiler:
     def __init__(self, module: Op, options: Options, polls: bool) -> None:
         self.options, self._polls = options, polls
         self._tensor_remarks: list[Diagnostic] = []
-        given, module = module, module.clone()
+        self._given, module = module, module.clone()
         if not options.checked:
             pipelines.run("insert-guards", module)  # While ops still work on whole arrays.
         self._script = script = pipelines.take_script(module)
-        self.functions = defined_functions(module.clone() if script else given)
+        self.functions = defined_functions(module.clone() if script else self._given)
         """With the types that their callers see, which a script may have changed."""
         if pipelines.has_tensors(module):
             with reporting_to(self._tensor_remarks.append):
@@ -82,13 +71,15 @@ class Compiler:
                     remarks=True,
                     **abilities_of(host())._asdict(),
                 )
-        self.graph = self._compiled_graph = SymbolGraph(module)
+        self.graph = self._compiled_graph = extract.SymbolGraph(module)
         self.outline, self.checks = self._outline(), None
+        size = sum(len(blob.data) for blob in self.outline.weights.values())
+        self.is_large = size > _LARGE_WEIGHTS or len(module.walk()) > _MANY_OPS
         if options.checked:
             from .runtime.checks import Checks  # Only now, since its passes are slow to load.
 
             self.checks = Checks(module)
-            self._compiled_graph = SymbolGraph(self.checks.module)
+            self._compiled_graph = extract.SymbolGraph(self.checks.module)
 
     def _outline(self) -> Outline:
         symbols, signatures = self.graph.symbols, dict[str, Signature]()
@@ -97,11 +88,9 @@ class Compiler:
             with suppress(LocatedError):
                 signatures |= {name: Signature(op)} if is_public(op) else {}
         self._renamed, weights = place_weights(self.graph)
-        defined = [name for name, op in symbols.items() if defines_variable(op)]
+        defined = [name for name, op in symbols.items() if extract.defines_variable(op)]
         malloc = defined_functions(self.graph.module).get("malloc")
-        size = sum(len(blob.data) for blob in weights.values())
         abi = host(), abilities_of(host()).vector_bits
-        declared = {name: op for name, op in symbols.items() if is_declaration(op)}
         return Outline(
             {name: is_public(op) for name, op in self.functions.items()},
             signatures,
@@ -110,13 +99,12 @@ class Compiler:
             bool(malloc and llvm.PTR in malloc.props["function_type"].results),
             {name: symbols.unused_name(f"minimlir.variable.{n}") for n, name in enumerate(defined)},
             weights,
-            size > _LARGE_WEIGHTS or len(self.graph.module.walk()) > _MANY_OPS,
-            {name: (op.loc, c_abi_mismatch(op, *abi)) for name, op in declared.items()},
+            {name: why for name, op in symbols.items() if (why := c_abi_mismatch(op, *abi))},
         )
 
     def behavior(self, name: str) -> Behavior:
         reached, summary = self.graph.reached_from([name]), _summarize(self.graph.symbols[name])
-        uses_roots = any(map(holds_memrefs, reached))
+        uses_roots = any(map(extract.holds_memrefs, reached))
         functions = defined_functions(self.graph.module).values()
         writes = uses_roots and any(_summarize(each).written & ELSEWHERE for each in functions)
         is_alone = self.outline.specializes and reaches_only_arguments(summary, reached)
@@ -129,21 +117,20 @@ class Compiler:
             if op.props.get("sym_name", "").startswith(faults.STUB)
         )
         has_arrays = any(refers(type) for each in stubs for type in (*each.inputs, *each.results))
-        return self.options.checked or has_arrays or any(map(holds_memrefs, reached))
+        return self.options.checked or has_arrays or any(map(extract.holds_memrefs, reached))
 
     def imports(self) -> list[str]:
         """What the linker must find for Python's calls. Raises if the module cannot be lowered."""
         require_lowerable(self.graph.module)
         return [*self.graph.imports(self.outline.signatures)]
 
-    def variables(self) -> list[tuple[str, int, bool, bool]]:
+    def variables(self) -> Iterator[tuple[str, int, bool, bool]]:
         """The name and size of each, whether it holds memrefs, and whether those hold more."""
-        return [
-            (name, bytes_of_global(op), is_root, is_root and refers(element_type(op.type.element)))
-            for name, op in self.graph.symbols.items()
-            if isinstance(op, memref.Global) and is_variable(op)
-            for is_root in [holds_memrefs(op)]
-        ]
+        for name, op in self.graph.symbols.items():
+            if isinstance(op, memref.Global) and not op.is_constant:
+                is_root = extract.holds_memrefs(op)
+                nests = is_root and refers(element_type(op.type.element))
+                yield name, extract.bytes_of_global(op), is_root, nests
 
     def storage(self) -> ObjectCode:
         """Code that defines the variables."""
@@ -151,22 +138,15 @@ class Compiler:
         rename_symbols(part, self.outline.variables)
         pipelines.run("make-way-for-libm", part)
         pipelines.run("lower-to-llvm", part)
-        export_variables(part, names := [*self.outline.variables.values()], define=True)
+        extract.export_variables(part, names := [*self.outline.variables.values()], define=True)
         return compile_object(_translate(part, names), opt_level=0)
 
     def code(self, signature: Signature, facts: Mapping[int, Facts], **reports: Any) -> ObjectCode:
         modules, found = self._lower(self.optimized(signature, facts, **reports), signature)
         code = compile_object(modules, self.options.opt_level)
-        return code._replace(faults=self._numbered(found))
-
-    def located(self, code: ObjectCode) -> list[Fault]:
-        ops = self.graph.module.walk()
-        return [(ops[number].loc, message) for number, message in code.faults]
-
-    def _numbered(self, found: Sequence[Fault]) -> tuple[tuple[int, str], ...]:
-        ops = self.graph.module.walk() if found else []
+        ops = self._given.walk() if found else []
         numbers = {op.loc.place: number for number, op in enumerate(ops)}
-        return tuple((numbers.get(location.place, 0), message) for location, message in found)
+        return code._replace(faults=tuple((numbers.get(at.place, 0), text) for at, text in found))
 
     @stage("optimising loops")
     def optimized(self, signature: Signature, facts: Mapping[int, Facts], **reports: Any) -> Op:
@@ -226,7 +206,7 @@ class Compiler:
             polls=self._polls,
             optimizes=self.options.optimizes,
         )
-        export_variables(part, by_address.values(), define=False)
+        extract.export_variables(part, by_address.values(), define=False)
         faults.unwind_after_exceptions(part)
         callee = function.props["sym_name"]  # It may have made way for a function of C's.
         is_wide = has_wide_signature(given := self.functions[signature.name])

@@ -101,8 +101,3 @@ class Library(_CopiedAsItself):
 
     def __reduce__(self) -> str | tuple[Any, ...]:
         return self.__recipe.__reduce__()
-
-
-def parts_of(library: Library) -> tuple[Any, Program]:
-    """Its recipe and its program. They are no attributes, since those are its functions."""
-    return vars(library)["_Library__recipe"], vars(library)["_Library__program"]

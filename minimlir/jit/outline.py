@@ -7,7 +7,6 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from minimlir.ir.dense import Blob
-from minimlir.ir.location import Location
 from minimlir.lowering.analysis.facts import Summary
 
 from .boundary.signature import Signature
@@ -40,10 +39,8 @@ class Outline(NamedTuple):
     variables: Mapping[str, str]
     """For each variable that it defines, a name that any linker takes."""
     weights: Mapping[str, Blob]
-    is_large: bool
-    """Whether its tensor passes take so long that their results are worth a place in the cache."""
-    declarations: Mapping[str, tuple[Location, str | None]]
-    """Where each external symbol is declared, and any reason why C cannot define it."""
+    mismatches: Mapping[str, str]
+    """For some functions with no body, why C cannot define them."""
 
 
 class Behavior(NamedTuple):

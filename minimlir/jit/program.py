@@ -3,15 +3,17 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import nullcontext
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, NoReturn, TypeVar
 
 import numpy as np
 
 from minimlir.guard import compiling
-from minimlir.ir import LocatedError, Op
+from minimlir.ir import LocatedError, Op, SymbolTable
 from minimlir.ir.attributes import spell_symbol
 from minimlir.ir.diagnostics import suggestion
+from minimlir.ir.location import Location
 from minimlir.lowering.analysis.facts import Facts
 from minimlir.progress import stage
 
@@ -26,7 +28,7 @@ from .runtime.functions import FUNCTIONS
 from .runtime.heap import Globals, Heap
 from .runtime.native import address_of
 from .runtime.symbols import Symbols, find_symbol
-from .stored import cache_products, cached, cached_products, fingerprint
+from .stored import cached, cached_products, caching_products, fingerprint
 
 if TYPE_CHECKING:
     from .compiler import Compiler
@@ -54,7 +56,7 @@ class Program:
         self._key = products["key"] if products else (fingerprint(module()), options, polls)
         self.products = products or cached_products(self._key) or {"key": self._key}
         """All that the compiler has given. It is loaded and run only for what is not here."""
-        self._is_on_disk = "outline" in self.products
+        self._is_new = "outline" not in self.products and self.compiler.is_large
         self.outline = self._product("outline", lambda: self.compiler.outline)
         self._weights = {name: blob.aligned() for name, blob in self.outline.weights.items()}
         self.checks = self.compiler.checks if options.checked else None
@@ -94,10 +96,10 @@ class Program:
             code = self.compiler.code(signature, facts, **timing)
         else:
             key = ("code", signature.name, *facts.items())
-            code = self._code(key, lambda: self.compiler.code(signature, facts))
-        found = self._product(
-            code.faults, lambda: self.compiler.located(code) if code.faults else []
-        )
+            with caching_products(self._key, self.products) if self._is_new else nullcontext():
+                self._is_new = False
+                code = self._code(key, lambda: self.compiler.code(signature, facts))
+        found = self._product(code.faults, lambda: self._located(code) if code.faults else [])
         weights, names = self._weights, {*code.imports}
         shared = self._storage if names & {*self.outline.variables.values()} else {}
         shared = shared | {x: np.asarray(weights[x].data).ctypes.data for x in names & {*weights}}
@@ -110,9 +112,6 @@ class Program:
         may_print = not (ALLOCATORS | threads.SYMBOLS | faults.FOR_KERNELS).issuperset(imports)
         if is_guarded and not self.outline.frees_for_itself:
             imports |= {c: faults.runtime().address(ours) for c, ours in faults.ALLOCATOR.items()}
-        if self.outline.is_large and not self._is_on_disk:
-            self._is_on_disk = True
-            cache_products(self._key, self.products)
         return faults.Kernel(
             self._load(code, imports | shared).address(ENTRY),
             faults.runtime().address(faults.CALL) if is_guarded else 0,
@@ -121,11 +120,16 @@ class Program:
             shares_memory,
         )
 
+    def _located(self, code: ObjectCode) -> list[tuple[Location, str]]:
+        ops = self._module().walk()
+        return [(ops[number].loc, message) for number, message in code.faults]
+
     @cached_property
     @compiling
     def globals(self) -> Globals:
         found, roots, is_nested = [], [], False
-        for name, size, is_root, nests in self._product("sizes", lambda: self.compiler.variables()):
+        variables = self._product("sizes", lambda: [*self.compiler.variables()])
+        for name, size, is_root, nests in variables:
             linked = self.outline.variables.get(name)
             if address := self._storage[linked] if linked else find_symbol(name, self._libraries):
                 found.append(range(address, address + size))
@@ -164,21 +168,20 @@ class Program:
         is_from_mlir = name.startswith(faults.STUB) or find_symbol(
             C_INTERFACE + name, self._libraries
         )
-        declared = self._declared_as(name) if address and not is_from_mlir else None
-        if declared and (found := self.outline.declarations[declared])[1]:
-            message = f"{spell_symbol(declared)} cannot be an external function: {found[1]}"
-            raise LocatedError(found[0], message)
+        known = self.outline.mismatches
+        declared = name if name in known else name.removeprefix(C_INTERFACE)
+        if address and not is_from_mlir and declared in known:
+            message = f"{spell_symbol(declared)} cannot be an external function: {known[declared]}"
+            raise LocatedError(self._declaration(declared).loc, message)
         return address
-
-    def _declared_as(self, name: str) -> str | None:
-        names = name, name.removeprefix(C_INTERFACE)
-        return next(filter(self.outline.declarations.__contains__, names), None)
 
     def _missing(self, name: str) -> NoReturn:
         hint = suggestion(name, FUNCTIONS)
         if C_INTERFACE + name in FUNCTIONS:
             hint = "; declare it with 'attributes {llvm.emit_c_interface}'"
         message = f"{spell_symbol(name)} is not defined here, in the runtime or in a loaded library"
-        declared = self._declared_as(name)
-        place = self.outline.declarations[declared][0] if declared else self._module().loc
-        raise LocatedError(place, message + hint)
+        raise LocatedError(self._declaration(name).loc, message + hint)
+
+    def _declaration(self, name: str) -> Op:
+        symbols = SymbolTable(module := self._module())
+        return symbols.get(name) or symbols.get(name.removeprefix(C_INTERFACE)) or module

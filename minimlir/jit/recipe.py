@@ -1,4 +1,7 @@
-"""How a library pickles: as what it was made from. Pickles name `_unpickle` and `_Printed`."""
+"""A library pickles as what it was made from, and is saved with what its compiler has made too.
+
+Files name `_unpickle` and `_Printed`.
+"""
 
 from __future__ import annotations
 
@@ -6,19 +9,22 @@ import os
 from collections import deque
 from collections.abc import Mapping
 from functools import cache, cached_property
-from operator import itemgetter
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 from weakref import ref
 
+from minimlir.cache import replacing
 from minimlir.guard import compiling
 from minimlir.interrupts import put_weakly
-from minimlir.ir import Op, Value
+from minimlir.ir import Error, Op, Value
 from minimlir.ir.dense import Blob
-from minimlir.ir.location import Location, Position, Source
+from minimlir.ir.location import Location, Source
 
+from . import archive
 from .library import Library
 from .program import Options, Program
 from .runtime.symbols import Symbols, load_library
+from .stored import SUPPORT, toolchain
 
 if TYPE_CHECKING:
     from .externals import Externals
@@ -44,7 +50,7 @@ class _Printed(NamedTuple):
         vars(bare)["resources"] = {}  # They travel as bytes.
         text = print_op(bare, Style(generic=True))  # The one form that leaves no op implicit.
         names = [value.name for value in _parameters(module)]
-        return cls(text, _locations(module), names, getattr(module, "resources", {}))
+        return cls(text, [op.loc for op in module.walk()], names, getattr(module, "resources", {}))
 
     def parse(self) -> Op:
         from minimlir.syntax.parser import parse_source
@@ -56,19 +62,6 @@ class _Printed(NamedTuple):
         for value, name in zip(_parameters(module), self.names, strict=True):
             value.name = name
         return module
-
-
-def _locations(module: Op) -> list[Location]:
-    """Each source is cut after the last line that a message may quote, since blobs follow."""
-    locations = [op.loc for op in module.walk()]
-    ends = dict(sorted((at for at in locations if isinstance(at, Position)), key=itemgetter(1)))
-    cut = {
-        source: Source(source.text[: source.text.find("\n", end) + 1 or None], source.name)
-        for source, end in ends.items()
-    }
-    return [
-        at._replace(source=cut[at.source]) if isinstance(at, Position) else at for at in locations
-    ]
 
 
 def _parameters(module: Op) -> list[Value]:
@@ -97,7 +90,9 @@ class Recipe:
             symbols.append(define_externals(given, externals))
         symbols += map(load_library, paths)
         module = cache(given.parse if isinstance(given, _Printed) else lambda: given)
-        return Library(self, Program(module, options, symbols, products=products))
+        program = Program(module, options, symbols, products=products)
+        self.products = program.products
+        return Library(self, program)
 
     @cached_property
     def printed(self) -> _Printed:
@@ -127,3 +122,30 @@ def _rebuild(token: bytes, printed: _Printed, *rest: Any) -> Library:
         _recent.append(library := recipe.build())
         put_weakly(_unpickled, token, library)
     return library
+
+
+@compiling
+def save(library: Library, path: str | os.PathLike[str]) -> None:
+    if not isinstance(library, Library):
+        raise TypeError(f"expected a library from minimlir.compile, got {type(library).__name__}")
+    recipe = vars(library)["_Library__recipe"]  # Its attributes are its functions.
+    made = {toolchain().hex(): (recipe.products, {**SUPPORT})}  # Only this toolchain finds these.
+    try:
+        with replacing(Path(os.path.realpath(path))) as file:
+            archive.write(file, {"recipe": (recipe.printed, *recipe.settings), **made})
+            file.flush()
+            os.fsync(file.fileno())
+    except OSError as error:
+        raise Error(f"cannot write '{path}': {error.strerror}") from None
+
+
+@compiling
+def load(path: str | os.PathLike[str]) -> Library:
+    try:
+        with Path(path).open("rb") as file:
+            sections = archive.read(file)
+    except (OSError, Error) as error:
+        raise Error(f"cannot load '{path}': {getattr(error, 'strerror', error)}") from None
+    products, support = sections.get(toolchain().hex(), lambda: (None, {}))()
+    SUPPORT.update(support)
+    return Recipe(*sections["recipe"]()).build(products)

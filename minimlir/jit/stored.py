@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
-import json
 import os
+import pickle
 import sys
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from functools import cache
 from hashlib import sha256
 from pathlib import Path
+from threading import Thread
 from typing import Any
 
 import llvmlite
@@ -27,49 +28,46 @@ from .host import abilities_of, host
 _SECTION = "code"
 _LARGEST_SECTION, _TRIM_EVERY = 64 << 20, 1 << 20  # In bytes.
 _PRODUCTS, _LARGEST_PRODUCTS = "models", 4 << 30
-SUPPORT: dict[bytes, ObjectCode] = {}
+SUPPORT: dict[bytes, bytes] = {}
 """The runtime's code that this process has loaded. A saved library takes it along."""
 
 
 def cached(key: object, make: Callable[[], ObjectCode]) -> ObjectCode:
     """Load the code from disk, or make and store it. `repr(key)` must cover all its inputs."""
-    full_key = toolchain() + ascii(key).encode()
-    if not isinstance(key, LLVMModules):
-        return _from_disk(full_key, make)
-    digest = sha256(full_key).digest()
-    return SUPPORT.get(digest) or SUPPORT.setdefault(digest, _from_disk(full_key, make))
-
-
-def _from_disk(full_key: bytes, make: Callable[[], ObjectCode]) -> ObjectCode:
-    if data := disk.load(_SECTION, full_key):
-        header, _, image = data.partition(b"\n")
-        exports, imports, faults = json.loads(header)
-        return ObjectCode(image, tuple(exports), tuple(imports), tuple(map(tuple, faults)))
-    code = make()
-    header = json.dumps([code.exports, code.imports, code.faults]).encode()
-    data = header + b"\n" + code.image
-    disk.store(_SECTION, full_key, data)
-    # Trimming looks at every file, so all processes together do it about once a mebibyte.
-    if int.from_bytes(os.urandom(4)) % _TRIM_EVERY < len(data):
-        disk.trim(_SECTION, _LARGEST_SECTION)
-    return code
+    full_key = _digest(key)
+    if not (data := SUPPORT.get(full_key) or disk.load(_SECTION, full_key)):
+        disk.store(_SECTION, full_key, data := pickle.dumps(make()))
+        # Trimming looks at every file, so all processes together do it about once a mebibyte.
+        if int.from_bytes(os.urandom(4)) % _TRIM_EVERY < len(data):
+            disk.trim(_SECTION, _LARGEST_SECTION)
+    if isinstance(key, LLVMModules):
+        SUPPORT[full_key] = data
+    return ObjectCode(*pickle.loads(data))
 
 
 def cached_products(key: object) -> Any:
-    """What `cache_products` stored, with the weights mapped; or None."""
-    with (
-        suppress(OSError, Error),
-        disk.opened(_PRODUCTS, toolchain() + ascii(key).encode()) as file,
-    ):
+    """What `caching_products` stored, with the weights mapped; or None."""
+    with suppress(OSError, Error), disk.opened(_PRODUCTS, _digest(key)) as file:
         return archive.read(file)[_PRODUCTS]()
     return None
 
 
-def cache_products(key: object, products: object) -> None:
-    with suppress(OSError):
+@contextmanager
+def caching_products(key: object, products: dict[object, Any]) -> Iterator[None]:
+    """Stores them as they are now. Another core writes the weights while the body runs."""
+
+    def store(products: object) -> None:
         disk.trim(_PRODUCTS, _LARGEST_PRODUCTS)
-        with disk.created(_PRODUCTS, toolchain() + ascii(key).encode()) as file:
+        with suppress(OSError), disk.created(_PRODUCTS, _digest(key)) as file:
             archive.write(file, {_PRODUCTS: products})
+
+    (thread := Thread(target=store, args=({**products},))).start()
+    yield
+    thread.join()
+
+
+def _digest(key: object) -> bytes:
+    return sha256(toolchain() + ascii(key).encode()).digest()
 
 
 def fingerprint(module: Op) -> bytes:

@@ -1,4 +1,4 @@
-"""Reads a large input in two parts: the bytes of its weights, and the short text that is left.
+"""Reads an input in two parts: the bytes of its weights, and the short text that is left.
 
 Locations keep that text alive, and the parser searches it, so it must not hold gigabytes of digits.
 """
@@ -7,35 +7,43 @@ from __future__ import annotations
 
 import mmap
 import re
-from contextlib import suppress
-from os import PathLike, fstat
+from os import PathLike
+from pathlib import Path
 
+from minimlir.ir import Error
 from minimlir.ir.dense import aligned_buffer
-from minimlir.ir.location import Source, is_text
+from minimlir.ir.location import Source
 
-_LARGE_INPUT, _LONG_STRING, _KEPT, _CHUNK = 1 << 20, 1 << 12, 1 << 7, 1 << 17  # In characters.
+_LONG_STRING, _KEPT, _CHUNK = 1 << 12, 1 << 7, 1 << 17  # In characters.
 _CONSTANT = b"constant dense<", b"> = dense<"
-_LAST_ON_ITS_LINE = re.compile(rb'"(,?|> : [^%"\n]*)\r?\n')  # So that no op changes its column.
+_RESOURCES = re.compile(rb"^[ \t]*\{-#", re.MULTILINE)
+_LAST_ON_ITS_LINE = re.compile(
+    rb'"([,}# -]*|> : [^%"\n]*)\r?\n'
+)  # So that no op changes its column.
 
 
 def read_source(given: str | PathLike[str]) -> Source:
-    """Like `Source.of`, but long hexadecimal strings are cut short, and are in `decoded`."""
-    if isinstance(given, str) and is_text(given):
-        if len(given) > _LARGE_INPUT and given.isascii():
-            return _split(given.encode(), Source("").name)
-        return Source.of(given)
-    with suppress(OSError), open(given, "rb") as file:
-        if fstat(file.fileno()).st_size > _LARGE_INPUT:
-            return _split(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ), str(given))
-    return Source.of(given)
+    """Text or a file. A string is text, unless it is one line that ends in `.mlir`."""
+    if isinstance(given, str) and ("\n" in given or not given.endswith(".mlir")):
+        text = given.removeprefix("\ufeff")
+        return _split(text.encode(), Source("").name) if text.isascii() else Source(text)
+    try:
+        with (path := Path(given)).open("rb") as file:
+            is_large = path.stat().st_size > _CHUNK
+            data = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) if is_large else file.read()
+    except OSError as error:
+        raise Error(f"cannot read '{path}': {error.strerror}") from error
+    return _split(data, str(path))
 
 
 def _split(text: bytes | mmap.mmap, name: str) -> Source:
     pieces, decoded = list[bytes](), dict[str, memoryview]()
     copied, end, in_resources = 0, 0, False
     while (start := text.find(b'"0x', end)) >= 0:
-        before, end = text[end:start], text.find(b'"', start + 1)
-        in_resources = in_resources or b"\n{-#" in before
+        chunks = range(start + 1, len(text), _CHUNK)  # A mapping's own search is slow.
+        quotes = ((at, text[at : at + _CHUNK].find(b'"')) for at in chunks)
+        before, end = text[end:start], next((at + i for at, i in quotes if i >= 0), len(text))
+        in_resources = in_resources or bool(_RESOURCES.search(before))
         is_weights = before.endswith(b": " if in_resources else _CONSTANT)
         is_long = end - start > _LONG_STRING and _LAST_ON_ITS_LINE.match(text, end)
         digits = start + len('"0x') + 8 * in_resources  # A blob starts with its alignment.
@@ -45,7 +53,6 @@ def _split(text: bytes | mmap.mmap, name: str) -> Source:
             decoded[short.decode("ascii", "replace")], copied = data, end + 1
             if isinstance(text, mmap.mmap) and hasattr(text, "madvise"):
                 text.madvise(mmap.MADV_DONTNEED)
-        end = max(end, start + 1)
     source = Source.decode(b"".join([*pieces, text[copied:]]), name)
     source.decoded = decoded
     return source

@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 import minimlir
-from minimlir.jit import archive, compiler, saved
+from minimlir.jit import archive, compiler, recipe
 
 WEIGHTS = np.random.default_rng(0).integers(-4, 4, (512, 640)).astype("f")
 X = np.arange(8 * 512, dtype="f").reshape(8, 512) % 5
@@ -77,7 +77,7 @@ def test_each_load_starts_with_fresh_variables(file):
 
 
 def test_another_cpu_or_release_compiles_again(file, monkeypatch, tmp_path):
-    monkeypatch.setattr(saved, "toolchain", lambda: b"another")
+    monkeypatch.setattr(recipe, "toolchain", lambda: b"another")
     monkeypatch.setenv("MINIMLIR_CACHE", str(tmp_path))
     check(minimlir.load(file))
     assert [*(tmp_path / "code").iterdir()]
