@@ -1,6 +1,6 @@
 """A library pickles as what it was made from, and is saved with what its compiler has made too.
 
-Files name `_unpickle` and `_Printed`.
+Files name `_unpickle`, `_Printed`, `Options`, `Blob` and the classes of locations.
 """
 
 from __future__ import annotations
