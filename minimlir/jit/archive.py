@@ -22,7 +22,7 @@ from minimlir.ir import Error
 
 _MAGIC, _VERSION = b"\x89minimlir\r\n\0", 1
 _HEADER = struct.Struct("<12sIQ32s")  # Those two, where the index starts, and the checksum.
-_ALIGNMENT, _BLOCK, _CHUNK = 64, 1 << 12, 1 << 18
+_ALIGNMENT, _BLOCK, _CHUNK = 64, 1 << 12, 1 << 22
 
 
 def write(file: BinaryIO, sections: Mapping[str, object]) -> None:
@@ -66,12 +66,10 @@ def read(file: BinaryIO) -> dict[str, Callable[[], Any]]:
 
 
 def _checksum(file: BinaryIO, start: int) -> bytes:
-    """A digest of the sum of each block's words, which takes no longer than reading them.
-
-    It does not use the mapping, where weights that no call reads would then count as resident.
-    """
-    digest, words = sha256(b"%d" % start), np.empty(_CHUNK // 8, "<u8")
-    file.seek(_BLOCK)
-    while size := file.readinto(words):  # type: ignore[attr-defined]
-        digest.update(words[: size // 8].reshape(-1, _BLOCK // 8).sum(1).astype("<u8").data)
+    """A digest of the sum of each block's words, which takes no longer than reading them."""
+    digest, size = sha256(b"%d" % start), file.seek(0, os.SEEK_END)
+    for at in range(0, size, _CHUNK):  # So that weights which no call reads do not stay resident.
+        chunk = mmap.mmap(file.fileno(), min(_CHUNK, size - at), access=mmap.ACCESS_READ, offset=at)
+        blocks = np.frombuffer(chunk, "<u8").reshape(-1, _BLOCK // 8)[at == 0 :]
+        digest.update(blocks.sum(1).astype("<u8").data)
     return digest.digest()

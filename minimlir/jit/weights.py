@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
+import gc
+
 from minimlir.ir import Invalid
 from minimlir.ir.dense import Blob, ResourceAttr, buffer_of
 from minimlir.lowering.emit.initializers import weights_of
 
 from .extract import SymbolGraph, is_variable
 
-_ALIGNMENT = 64
+_ALIGNMENT, _WORTH_COLLECTING = 64, 1 << 25
 _MOST_FOLDED = 1 << 16
 """Passes may read from a constant of so many bytes, so it keeps its elements."""
 
@@ -20,6 +22,8 @@ def place_weights(graph: SymbolGraph) -> tuple[dict[str, str], dict[str, Blob]]:
     """
     renamed, weights = dict[str, str](), dict[str, Blob]()
     blobs = vars(graph.module)["resources"] = dict(getattr(graph.module, "resources", {}))
+    if sum(len(blob.data) for blob in blobs.values()) > _WORTH_COLLECTING:
+        gc.collect()  # Erased constants still hold their bytes.
     for name, op in graph.symbols.items():
         field = "value" if "value" in op.props else "initial_value"
         value, is_placed = op.props.get(field), weights_of(op) and not is_variable(op)
