@@ -248,7 +248,7 @@ class Kernel:
     """
 
     FAMILIES = "chain", "sweep", "time_steps", "pivot", "product", "tiled_product", "column"
-    FAMILIES += "long_row", "stencil"
+    FAMILIES += "long_row", "stencil", "box_filter", "scaled_product", "solve", "nearest"
     chance, value = Nest.chance, Nest.value
 
     def __init__(self, family, seed):
@@ -391,6 +391,43 @@ class Kernel:
                 self.assign(self.pick(["b[i, j]", "a[i, j]"]), "c[i, j]")
             far = f"b[i, j + {self.pick([0, 7, 8, 9, 16, 17])}]"
             self.assign("c[i, j]", *self.neighbours("a", 5), "b[i, j]", far)
+
+    def box_filter(self):
+        """Each row loads most of what the next one does."""
+        terms = [f"a[i + {row}, j + {column}]" for row in (-1, 0, 1) for column in (0, 1)]
+        with self.loops(*self.interior()):
+            self.assign("c[i, j]", *terms, *self.neighbours("c", self.usually(0, 1)))
+
+    def solve(self):
+        """Each element sums over those to its left and a column, as in an LU decomposition."""
+        depth = "k", self.usually(self.pick("0i"), "j - 1"), self.usually("j", "j + 1", "j - 1")
+        with self.loops(("i", "0", "2"), ("j", self.pick("13"), "n0 + n1 + 3")):
+            if self.chance(0.5 if self.element == "i32" else 0.1):
+                self.assign("c[i, j]", "c[i, j]", "c[i, j - 1]")
+            with self.loops(depth):
+                term = self.combine("c[i, k]", self.usually("a[k, j]", "c[k, j]", "c[k + 1, j]"))
+                op = self.pick(["addi", "maxsi", "subi"]) if self.element == "i32" else "addf"
+                total = self.value(f"arith.{op} {self.combine('c[i, j]')}, {term} : {self.element}")
+                self.assign("c[i, j]", total)
+            self.assign("c[i, j]", "c[i, j]", "b[j, j]")
+
+    def nearest(self):
+        """Each row of one matrix is compared with every row of another."""
+        with self.loops(("i", "0", "n0")):
+            header, start = self.header("j", "0", self.usually("n1", "i")), self.combine("c[i, 1]")
+            best = self.value(f"{header} iter_args(%best = {start}) -> {self.element} {{")
+            row = self.usually("a[i, k]", "c[i, k]", "a[i + j, k]")
+            total = self.reduce(("k", "0", self.usually("n2", "j")), "b[j, 0]", row, "b[j, k]")
+            self.lines.append(f"affine.yield {self.combine(total, '%best')} : {self.element} }}")
+            self.assign("c[i, 0]", best)
+
+    def scaled_product(self):
+        """One factor is computed from an operand, which an odd one overwrites."""
+        columns = "j", *self.pick([("0", "n1"), ("0", "i + 1"), ("i", "n1")])
+        scale = self.usually(self.combine("b[0, 0]"), "b[0, 0]", "c[0, 0]")
+        with self.loops(("i", "0", "n0"), columns, ("k", "0", "n2")):
+            left, right = self.factors()
+            self.assign("c[i, j]", self.combine(left, scale), right, "c[i, j]")
 
     def pivot(self):
         """One iteration writes what the others read, as in Floyd-Warshall."""

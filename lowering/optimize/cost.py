@@ -25,6 +25,8 @@ UNKNOWN_TRIPS = 64
 """A guess at the length of a sum."""
 CHAINS = 8
 """Independent chains of dependent float ops that keep a core busy: about latency times ports."""
+JAMMED_ROWS = 4
+"""So many updates of one row, or rows of a stencil, share their loads."""
 _NARROW_STEP = 0.65
 """Of a whole step's time, for a step of one vector: it has too few sums to hide their latency."""
 _FEWEST_ROWS = 4

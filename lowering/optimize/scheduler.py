@@ -88,7 +88,9 @@ def schedule_nest(s: Scheduler, target: Target) -> None:
     attempt(order.free_innermost_loops(s))
     # What stays in registers and in the caches. Promotion ends bands, so it follows their order.
     attempt(tiling.promote(all_loops(s.scope)))
+    attempt(tiling.tile_around_sums(s, target))
     for contraction in contractions:
+        attempt(tiling.pack_rows(contraction, s.summary))
         s.attempt(tiling.tile_contraction(contraction, s.summary, target))
     attempt(tiling.tile_transposes(s))
     tidy("hoist")

@@ -58,7 +58,7 @@ def _write_steps(b: Builder, steps: list[Step], scope: Value) -> None:
 
 
 def _kind(option: str) -> Kind:
-    return ListOf(POSITIVE) if option in ("sizes", "untiled") else POSITIVE
+    return ListOf(POSITIVE) if option == "sizes" else POSITIVE
 
 
 class Decisions:

@@ -94,8 +94,9 @@ TRANSFORMATIONS = {
     ),
     "block": Transformation(blocking.block_reduction, "cut the sum into blocks of {depth}"),
     "pack": Transformation(
-        lambda load, before, *loops: packing.pack(load, loops, before), "packed {0}", memref.Load
+        lambda op, before, *loops: packing.pack(op, loops, before), "packed {0}", Op
     ),
+    "block_solve": Transformation(blocking.block_solve, "summed ahead for {size} values of {0}"),
     "jam": Transformation(unrolling.jam, "unrolled and jammed {factor} iterations over {0}"),
     # These map loops to the hardware. They give requests, and `map_loops` meets a run of them.
     "vectorize": Transformation(

@@ -22,8 +22,9 @@ from .oracle import Case, Fault
 PASSES = "transform-interpreter", "test-transform-dialect-erase-schedule"
 ANY = "!transform.any_op"
 _OPTIONS = {"jam": "factor", "vectorize": "lanes", "interleave": "copies", "wavefront": "rows"}
-_OPTIONS |= {"tile_time": "steps", "block": "depth"}
+_OPTIONS |= {"tile_time": "steps", "block": "depth", "block_solve": "size"}
 _OPERANDS = {"fuse": 2, "coalesce": 2, "untile": 2, "permute": 2, "block": 4, "distribute": 3}
+_OPERANDS |= {"block_solve": 2}
 
 
 class EditedCase(Case):

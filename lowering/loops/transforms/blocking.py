@@ -20,6 +20,7 @@ from minimlir.lowering.analysis.accesses import accesses, other_effect
 from minimlir.lowering.analysis.dependence import carried_by
 from minimlir.lowering.analysis.linear import Linear
 from minimlir.lowering.analysis.nests import bounds, counts_by_one, effectful_ops, is_rectangular
+from minimlir.lowering.analysis.reductions import reductions
 from minimlir.lowering.builders.loops import count_trips, enter_loop
 from minimlir.lowering.builders.numbers import (
     Index,
@@ -33,8 +34,11 @@ from minimlir.lowering.builders.numbers import (
     select,
     value_of,
 )
+from minimlir.lowering.loops.threads.legality import drop_promises
 
-from .legality import Forbidden, require_bounds, require_factor, require_scf_for
+from .legality import Forbidden, on_a_copy, require_bounds, require_factor, require_scf_for
+from .packing import pack
+from .ranges import split
 from .reorder import tile
 
 
@@ -126,3 +130,25 @@ def _carry_between_blocks(
     total.inits = scf.build_if(b, value_of(b, is_first), lambda: total.inits, resume).results
     b.move_before(total.block.terminator)
     scf.build_if(b, value_of(b, is_last), finish, pause)
+
+
+def block_solve(loop: For, total: For, size: int) -> None:
+    """Tile a loop whose iterations each sum over the earlier ones, as in a triangular solve.
+
+    for j: x[j] = sum(0, j)   ->   for t: (for j: p[j] = sum(0, t));  for j: x[j] = p[j] + sum(t, j)
+    """
+    require_scf_for(loop, "block")
+    if total.parent is not loop or len(total.inits) != 1:
+        raise Forbidden(total, "block", "it is no sum in the body of the other loop")
+    with on_a_copy(loop) as copy:
+        total = copy.find(For)[loop.find(For).index(total)]
+        (tiles,), _ = tile([copy], [size])
+        end = require_bounds(total, "block").uppers[0]
+        if free := next((x for x in reductions(total) or () if not x.is_ordered), None):
+            drop_promises(free)
+        early, late = split(total, end.replace({copy.induction: Linear.of(tiles.induction)}))
+        if free:  # Then its initial value may depend on the tile's iterations.
+            b, (init,) = Builder().move_before(early), early.inits
+            early.inits = [b.constant(free.identity(init.type))]
+            late.inits = [b.move_before(late).emit(free.combiner(init, early.result))]
+        pack(early, [copy])

@@ -108,16 +108,14 @@ def permute(
 
 def _skip_if_empty(band: dict[AnyLoop, Bounds], order: Sequence[AnyLoop]) -> None:
     """Guard the band, lest a vast loop that moves out of an empty one spin with nothing to do."""
-    loops = [*band]
-    outer = loops[:0]
-    for n, loop in enumerate(loops):
-        passing = (each for each in order[: order.index(loop)] if each in loops[n:])
-        if any((at_most(each) or _VAST) >= _VAST for each in passing):
-            outer = loops[: n + 1]
+    outer = [*band]
+    vast = [loop for loop in outer if (at_most(loop) or _VAST) >= _VAST]
+    top: Loop = outer[0]
+    while outer and all(x in outer for x in order[: order.index(outer[-1])] if x in vast):
+        outer.pop()  # No vast loop passes it.
     rows = _rows({loop: band[loop] for loop in outer})
     for loop in reversed(outer):
         rows = eliminate(rows, loop.induction)
-    top: Loop = loops[0]
     rows = [row for row in rows if not context(top).implies(row)]
     # Outside of the whole perfect nest, the guard is in no later step's way.
     while isinstance(around := top.parent, type(top)) and effectful_ops(around) == [top]:

@@ -5,25 +5,17 @@ Each of them runs a little behind the one before, by the least lag that keeps th
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from contextlib import suppress
 
-from minimlir.dialects.scf import For, build_if
+from minimlir.dialects.scf import For
 from minimlir.ir import Builder
 from minimlir.ir.effects import is_pure
 from minimlir.lowering.analysis.dependence import carried_by
 from minimlir.lowering.analysis.domains import Bounds
 from minimlir.lowering.analysis.linear import Linear
-from minimlir.lowering.analysis.nests import (
-    band,
-    bounds,
-    effectful_ops,
-    inner_loops,
-    is_rectangular,
-)
+from minimlir.lowering.analysis.nests import band, effectful_ops, inner_loops
 from minimlir.lowering.builders.indices import enter_like, set_bounds
-from minimlir.lowering.builders.loops import count_trips, enter_loop
-from minimlir.lowering.builders.numbers import all_of, value_of
+from minimlir.lowering.builders.loops import enter_loop
 from minimlir.rewrite import Rewriter
 
 from .fusion import fuse
@@ -42,35 +34,21 @@ def wavefront(loop: For, rows: int) -> None:
     _skew(loop, rows, needs_independence=True)
 
 
-def tile_time(loop: For, steps: int, row: int = 0, untiled: Sequence[int] = ()) -> None:
+def tile_time(loop: For, steps: int, row: int = 0) -> None:
     """Fuse the sweeps of a stencil's time loop, and run several steps on a row while it is cached.
 
-    A sweep over one dimension is first cut into rows of `row` elements. If the length of the
-    first sweep is between the two numbers `untiled`, the loop runs as it was.
+    With `row`, so many iterations of a sweep's outermost loop count as one row.
     """
     require_factor(loop, "tile", row or 1, "the length of a row")
     if not inner_loops(loop) or any(each.parent is not loop for each in inner_loops(loop)):
         raise Forbidden(loop, "tile", "it is no sequence of sweeps")
     with on_a_copy(loop) as copy:
-        if untiled:
-            _version_by_length(copy, untiled)
-        for sweep in inner_loops(copy) if row else ():
-            _cut_into_rows(sweep, row)
+        depths = {sweep: len(band(sweep)) for sweep in inner_loops(copy)}
+        for sweep, depth in depths.items():
+            if row and depth == max(depths.values()):
+                _cut_into_rows(sweep, row)
         _fuse_sweeps(copy)
         _skew(copy, steps, needs_independence=False)
-
-
-def _version_by_length(time: For, limits: Sequence[int]) -> None:
-    """A copy of the loop runs in its place if the first sweep's length is within the limits."""
-    b, sweep = Builder().move_before(time), inner_loops(time)[0]
-    if len(limits) != 2 or time.inits or not is_rectangular(time, [sweep]):
-        raise Forbidden(time, "tile", "its sweeps' length cannot be compared with two numbers")
-    length = count_trips(b, bounds(sweep))
-    if (is_within := all_of(length >= limits[0], length < limits[1])) is True:
-        raise Forbidden(time, "tile", "its sweeps have a length that is to stay untiled")
-    if is_within is not False:
-        arms = (lambda: b.add(time.clone()).results), (lambda: b.add(time).results)
-        build_if(b, value_of(b, is_within), *arms)
 
 
 def _skew(loop: For, count: int, needs_independence: bool) -> None:

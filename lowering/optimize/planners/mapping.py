@@ -10,6 +10,7 @@ from minimlir.dialects.scf import For
 from minimlir.ir.types import bit_width
 from minimlir.lowering.analysis.accesses import ElementAccess, lane_bits, varying_in
 from minimlir.lowering.analysis.dependence import Dependences
+from minimlir.lowering.analysis.linear import Linear
 from minimlir.lowering.analysis.nest_summary import NestSummary
 from minimlir.lowering.analysis.nests import (
     at_most,
@@ -41,11 +42,8 @@ from minimlir.lowering.schedule.steps import Handle, Step
 
 from . import Plan
 
-_UPDATES = 4
-"""So many updates of one row share its load and its store."""
 _SEARCHED_VECTORS, _SHORTEST_SEARCH = 2, 256
 """Early in a search the best so far changes often, so a short one has little to skip."""
-_LONGEST_TILE = 1 << 10
 _NARROWEST_SHUFFLED = 32
 """Narrower lanes take several instructions to shuffle."""
 
@@ -87,8 +85,8 @@ class _Planner:
             not loop.inits and not any(map(inner_loops, inner)) and any(map(self._is_chain, inner))
         ):
             return self._overlap_chains(loop)
-        elif self._updates_one_row(loop):
-            return self._jam(loop, affordable_copies(loop, _UPDATES))
+        elif self._shares_rows(loop):
+            return self._jam(loop, affordable_copies(loop, cost.JAMMED_ROWS))
         else:
             for each in inner:
                 self.visit(each)
@@ -233,13 +231,19 @@ class _Planner:
         has_common_range = counts_by_one(loop) and any(is_affine_in(x, [loop]) for x in serial)
         return self._jam(loop, copies if has_common_range else 1)
 
-    def _updates_one_row(self, loop: For) -> bool:
-        """As in `for k: for j: y[j] += a[k, j] * x[k]`. Updates can share a load and a store."""
+    def _shares_rows(self, loop: For) -> bool:
+        """As in `for k: for j: y[j] += a[k, j] * x[k]`, or in a stencil, whose rows share loads."""
         inner, *others = inner_loops(loop)
         if others or loop.inits or inner_loops(inner) or inner.parent is not loop:
             return False
         strides = {self.summary.stride(store, loop) for store in self.summary.stores(inner)}
-        return strides == {0} and counts_by_one(loop) and not self._why_not_innermost(inner)
+        moving = [x for x in self.summary.accesses(inner) if self.summary.moves(x, loop)]
+        below = {loop.induction: Linear.of(loop.induction) + 1}
+        places = {(x.buffer, *x.subscripts) for x in moving}
+        shared = places & {(x.buffer, *(at.replace(below) for at in x.subscripts)) for x in moving}
+        # Jammed rows cannot be streamed, which gains more than a few loads do, but not in a tile.
+        pays = strides == {0} or len(shared) > (0 if is_tile(loop) else 2)
+        return pays and counts_by_one(loop) and not self._why_not_innermost(inner)
 
     def _jam(self, loop: For, copies: int) -> list[For]:
         """Unroll and jam, then plan the inner loops. The remainder stays scalar."""
@@ -270,16 +274,11 @@ class _Planner:
         return plan
 
     def _is_short_row(self, loop: For) -> bool:
-        """Whether it is a tile, or a row of a matrix that is swept again and again.
-
-        Such a loop seldom repays threads, and to ask in each run costs more than they would gain.
-        """
+        """Whether it is a tile or a matrix's row, swept so often that threads would only cost."""
         if inner_loops(loop) or loop.trip_count is not None:
             return False
-        around = loops_between(nest_of(loop), loop)
-        stores = self.summary.stores(loop)
-        is_row = len(around) > 1 and any(store.buffer.type.rank > 1 for store in stores)
-        return is_row or (at_most(loop) or _LONGEST_TILE) < _LONGEST_TILE
+        is_row = any(store.buffer.type.rank > 1 for store in self.summary.stores(loop))
+        return (is_row or is_tile(loop)) and len(loops_between(nest_of(loop), loop)) > 1
 
     def _shareable(self, top: For) -> list[For]:
         """The innermost loop of all stays whole, for the sake of its vectors."""

@@ -23,7 +23,7 @@ from minimlir.lowering.analysis.nests import (
     name_of,
 )
 from minimlir.lowering.loops.transforms.vectorize.widen import why_not_widened
-from minimlir.lowering.optimize.cost import CHAINS, innermost_cost
+from minimlir.lowering.optimize.cost import CHAINS, JAMMED_ROWS, innermost_cost
 from minimlir.lowering.optimize.target import Target
 from minimlir.lowering.schedule.apply import Scheduler
 from minimlir.lowering.schedule.steps import Step
@@ -31,24 +31,19 @@ from minimlir.lowering.schedule.steps import Step
 from . import Plan
 from .contractions import Contraction, find_contraction, result_loops
 
-_STEPS_IN_FLIGHT = {1: 6, 2: 8, 3: 4}
+_STEPS_IN_FLIGHT = {1: 6, 2: 4, 3: 4}
 """By the depth of a sweep. Each step keeps a few rows, or planes, in the cache."""
 _ROW_BITS = 1 << 13
 """A sweep of one loop is cut into such rows, so that those in flight fit in the first cache."""
-_SHARED_BITS = 1 << 24
 
 
 def tile_time(s: Scheduler, target: Target) -> Iterator[Plan]:
-    """Run several steps of a stencil at once. The result is serial, so threads may do better."""
+    """Run several steps of a stencil at once. That is serial, but beats threads on one loop."""
     for *_, time in [*bands(s.scope)]:
-        if time.chain and (depth := _sweep_depth(time, s.summary, target)):
-            options: dict[str, object] = {"steps": _STEPS_IN_FLIGHT[depth]}
-            if depth == 1:
-                options["row"] = _ROW_BITS // (bits := lane_bits(time))
-                if target.threads:  # They gain little on a short sweep, or one bound by memory.
-                    options["untiled"] = [_SHARED_BITS // bits, 2 * target.l3_bytes // bits]
-            if (depth == 1 or not target.threads) and s.summary.dependence(time):
-                yield [Step("tile_time", [time], options)]
+        depth = _sweep_depth(time, s.summary, target) if time.chain else 0
+        if (depth == 1 if target.threads else depth) and s.summary.dependence(time):
+            row = {1: {"row": _ROW_BITS // lane_bits(time)}, 2: {"row": JAMMED_ROWS}}.get(depth, {})
+            yield [Step("tile_time", [time], {"steps": _STEPS_IN_FLIGHT[depth], **row})]
 
 
 def _sweep_depth(time: For, summary: NestSummary, target: Target) -> int:

@@ -12,6 +12,7 @@ from minimlir.lowering.analysis.accesses import ElementAccess, lane_bits
 from minimlir.lowering.analysis.domains import always_runs
 from minimlir.lowering.analysis.nest_summary import NestSummary
 from minimlir.lowering.analysis.nests import (
+    all_loops,
     at_most,
     band,
     bands,
@@ -20,7 +21,8 @@ from minimlir.lowering.analysis.nests import (
     is_rectangular,
     name_of,
 )
-from minimlir.lowering.loops.transforms.packing import why_not_packed
+from minimlir.lowering.loops.transforms.packing import backward_slice, why_not_packed
+from minimlir.lowering.loops.transforms.vectorize import Vectorization, why_not_vectorized
 from minimlir.lowering.loops.transforms.vectorize.widen import why_not_widened
 from minimlir.lowering.optimize import cost
 from minimlir.lowering.optimize.target import LINE_BYTES, Target
@@ -32,6 +34,8 @@ from .contractions import Contraction
 
 _SQUARE_BYTES = 4 * LINE_BYTES
 """The side of a tile that is read across its rows."""
+_WIDE = 256
+"""So many columns repay a pass over the operand of the rows."""
 
 
 def promote(loops: Sequence[For]) -> Iterator[Plan]:
@@ -111,3 +115,40 @@ def tile_transposes(s: Scheduler) -> Iterator[Plan]:
         ):
             packs = (Step("pack", [load.op, rows, rows, columns]) for load in loads)
             yield [Step("tile", [rows, columns], {"sizes": [side, side]}), *packs]
+
+
+def pack_rows(contraction: Contraction, summary: NestSummary) -> Iterator[Plan]:
+    """Compute once what every panel would compute of the rows' operand, as `alpha * a[i, k]`."""
+    columns, rows, _ = contraction
+    loops = columns.find(For) if columns.chain else []
+    if len(loops) != 3 or (at_most(columns) or _WIDE) < _WIDE:
+        return
+    total, varying = loops[2], summary.varying_if_innermost(columns)
+    ours = [x for x in summary.accesses(total) if not summary.moves(x, columns)]
+    loads = {x.op for x in ours if summary.moves(x, rows) and summary.moves(x, total)}
+    used = {x for value in varying if value.op for x in value.op.operands} - varying
+    for op in total.body.entry.body:
+        if used & {*op.results} and loads & {*backward_slice(op, total)[:-1]}:
+            yield [Step("pack", [op, columns, rows, total])]
+
+
+def tile_around_sums(s: Scheduler, target: Target) -> Iterator[Plan]:
+    """Make room for lanes across the sums of a triangular solve, or of several searches."""
+    for total in (x for x in all_loops(s.scope) if x.inits and not inner_loops(x)):
+        summary, loop, lanes = s.summary, total.parent, target.lanes(lane_bits(total))
+        if not isinstance(loop, For) or inner_loops(loop) != [total]:
+            continue
+        if loop.inits and isinstance(rows := loop.parent, For) and inner_loops(rows) == [loop]:
+            # Each candidate reads a few rows again, so it pays to transpose them.
+            loads = [x for x in summary.accesses(loop) if summary.stride(x, rows) not in (0, 1)]
+            is_scalar = summary.is_serial(total) or (at_most(total) or _WIDE) < 4 * lanes
+            is_reused = loads and not any(why_not_packed(x, [total, rows], rows) for x in loads)
+            if is_scalar and is_reused and not why_not_vectorized(rows, Vectorization(2), summary):
+                packs = (Step("pack", [load.op, rows, total, rows]) for load in loads)
+                yield [Step("tile", [rows], {"sizes": [2 * lanes]}), *packs]
+        elif total.upper in summary.varying(loop):
+            found, across = summary.accesses(total), summary.varying_if_innermost(loop)
+            is_dense = all(x.stride(loop, across) in (0, 1) for x in found)
+            is_column = any(summary.stride(x, total) not in (0, 1) for x in found)
+            if is_dense and is_column and summary.dependence(loop):
+                yield [Step("block_solve", [loop, total], {"size": 4 * lanes})]

@@ -417,7 +417,7 @@ func.func @f(%a: memref<8x8xf32>, %x: f32) {
         (lambda i, j: extend.jam(i, 1.5), ValueError, "positive integer"),
         (lambda i, j: extend.vectorize(j, 8), Forbidden, "run --lower-affine first"),
         (lambda i, j: extend.parallelize([]), ValueError, "a loop to parallelize"),
-        (lambda i, j: extend.pack(j, [i]), TypeError, "expected a memref.load"),
+        (lambda i, j: extend.pack(j, i), TypeError, "a list of the loops"),
         (lambda i, j: extend.skew(j, i, 0.5), TypeError, "must be an integer"),
         (lambda i, j: extend.skew(i, j, 1), Forbidden, "not around it"),
         (lambda i, j: extend.fuse(i, j), Forbidden, "not a later loop"),

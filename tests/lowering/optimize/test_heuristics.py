@@ -16,7 +16,11 @@ from minimlir.rewrite.passes import unwatched
 STEPS = {
     "chain": ["fuse", "shrink"],
     "sweep": ["wavefront"],
-    "time_steps": ["tile_time"],
+    "time_steps": ["tile_time", "jam"],
+    "box_filter": ["jam"],
+    "scaled_product": ["pack.arith"],
+    "solve": ["block_solve"],
+    "nearest": ["tile", "pack", "vectorize"],
     "long_row": ["tile_time.row", "vectorize.slide"],
     "stencil": ["vectorize.slide"],
     "pivot": ["isolate"],
@@ -29,14 +33,15 @@ STEPS = {
     "recurrence": ["promote", "vectorize"],
     "lookup": ["hoist_assertions", "vectorize"],
 }
-"""What each family's schedules must have, as `step` or `step.option`."""
+"""What each family's schedules must have, as `step`, `step.option` or `step.dialect` of its op."""
 
 
 def optimize(module, watch=unwatched, **target):
     """Gives the steps of its schedules, as `STEPS` has them."""
     pipelines.run("optimize", module, watch, threads=False, schedules=(found := []), **target)
     steps = [step for schedule in found for step in schedule.steps]
-    return {x.name for x in steps} | {f"{x.name}.{key}" for x in steps for key in x.options}
+    names = {f"{x.name}.{op.kind.split('.')[0]}" for x in steps for op in x.operands[:1]}
+    return names | {x.name for x in steps} | {f"{x.name}.{key}" for x in steps for key in x.options}
 
 
 def steps_of_checked(family, seed, watch=unwatched, compiles=False):
@@ -124,8 +129,7 @@ def test_an_interchange_does_not_run_a_vast_loop_around_an_empty_one(rows):
     assert interpreted(module, numbers, [0, 2**63 - 1, 0]) == (None, {})
 
 
-@pytest.mark.parametrize("length", [700, 1 << 19])
-def test_with_threads_the_length_of_a_sweep_decides_on_time_tiles(length):
+def test_sweeps_of_one_loop_get_time_tiles_in_place_of_threads():
     def sweep(source, target):
         return f"""affine.for %i = 1 to %n {{
           %x = affine.load {source}[%i - 1] : memref<?xf64>
@@ -138,12 +142,12 @@ def test_with_threads_the_length_of_a_sweep_decides_on_time_tiles(length):
       affine.for %t = 0 to 7 {{ {sweep("%a", "%b")} {sweep("%b", "%a")} }}
       return
     }}"""
-    f, (a, b) = minimlir.compile(text, threads=2).f, np.random.default_rng(0).random((2, length))
+    f, (a, b) = minimlir.compile(text, threads=2).f, np.random.default_rng(0).random((2, 700))
     x, y = a.copy(), b.copy()
-    f(x, y, length - 1)
+    f(x, y, 699)
     for _ in range(7):
         b[1:-1] = a[:-2] - a[2:]
         a[1:-1] = b[:-2] - b[2:]
     assert (x == a).all()
-    (remark,) = map(str, f.inspect(x, y, length - 1).remarks)
-    assert "skewed" in remark and "several threads" in remark
+    (remark,) = map(str, f.inspect(x, y, 699).remarks)
+    assert "skewed" in remark and "several threads" not in remark

@@ -121,7 +121,8 @@ def test_a_printed_program_compiles_with_its_own_script_for_any_arguments():
         (r"\[2\]", "[9]", "finds only 3 of 'scf.for'"),
         (r"nest 0", "nest 1", "finds no nest 1 in @f"),
         (r"@f ", "@g ", "finds no function @g"),
-        (r"pack %b", "pack %d0", "cannot take a 'scf.for'"),
+        (r"pack %b", "pack %d0", "the loops are not those around the op"),
+        (r"pack %b, %d0", "pack %b, %b", "cannot take a 'memref.load'"),
     ],
 )
 def test_a_bad_edit_is_refused_at_its_line(old, new, message):

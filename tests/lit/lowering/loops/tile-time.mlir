@@ -1,8 +1,8 @@
 // RUN: minimlir-opt %s --lower-affine --optimize-loops=threads=false | filecheck %s
 
-// Eight steps go down the rows together, and each does both sweeps on its row.
+// Four steps go down the rows together, and each does both sweeps on a few rows.
 // CHECK-LABEL: @smooth
-// CHECK: scf.for %{{.*}} = %c0{{.*}} to %c40{{.*}} step %c8
+// CHECK: scf.for %{{.*}} = %c0{{.*}} to %c40{{.*}} step %c4
 // CHECK: scf.for
 // CHECK: scf.for
 // CHECK: scf.if
