@@ -81,7 +81,7 @@ STEPS = {
     "distribute": "Splits a loop between two ops of its body.",
     "permute": "Puts the loops of a perfect nest in this order.",
     "isolate": "Splits a loop around the one iteration that others depend on.",
-    "tile_time": "Runs `steps` time steps of a stencil on each `row` while it is cached.",
+    "tile_time": "Runs `steps` steps of a stencil on each `row`. Threads take `width` rows each.",
     "wavefront": "Skews a sweep, so that `rows` rows are in flight.",
     "hoist_assertions": "Moves unchanging assertions out of a loop.",
     "promote": "Keeps the elements that a loop updates in registers.",

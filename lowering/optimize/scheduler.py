@@ -81,9 +81,9 @@ def schedule_nest(s: Scheduler, target: Target) -> None:
     attempt(shape.unroll(s, target))
     tidy("canonicalize")
     # Their order.
-    attempt(order.tile_time(s, target))
     attempt(order.distribute(s, target))
     contractions = [*filter(None, (order.interchange(s, band, target) for band in bands(s.scope)))]
+    attempt(order.tile_time(s, target))
     tidy("hoist")
     attempt(order.free_innermost_loops(s))
     # What stays in registers and in the caches. Promotion ends bands, so it follows their order.

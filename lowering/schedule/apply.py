@@ -80,7 +80,7 @@ class Scheduler:
     ) -> None:
         self.scope, self._record, self._remark = scope, record, remark
         self._parallel = {*parallel}
-        """The loops that only the program's promise shows to be independent."""
+        """The loops that are independent by the program's promise, or by construction."""
         self.summary = NestSummary(self._parallel)
         self.is_tidy = True
         """Whether no transformation has come since the last clean-up."""
@@ -132,6 +132,7 @@ class Scheduler:
             CLEANUPS[step.name](self.scope)
         else:
             made = TRANSFORMATIONS[step.name].function(*operands[0], **step.options)
+            self._parallel.update(made if step.name in _GIVE_INDEPENDENT_LOOPS else ())
             for handle, op in zip(step.results, made or () if step.results else (), strict=False):
                 self._ops[handle], handles[op] = op, handle
         self.forget(() if is_mapping(step.name) or step.name in _KEEP_INDEPENDENCE else operands[0])
@@ -162,6 +163,7 @@ class Scheduler:
 
 
 _KEEP_INDEPENDENCE = ("normalize", "if_convert", "promote", "hoist_assertions")
+_GIVE_INDEPENDENT_LOOPS = ("tile_time",)
 
 
 def is_mapping(step: str) -> bool:

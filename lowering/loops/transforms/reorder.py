@@ -159,3 +159,32 @@ def tile(loops: Sequence[AnyLoop], sizes: Sequence[int]) -> tuple[list[AnyLoop],
     b.add(loops[0])
     _rebuild(loops, loops, bounds)
     return tiles, [*loops]
+
+
+def tile_wavefront(outer: AnyLoop, inner: AnyLoop, height: int, width: int) -> AnyLoop:
+    """Tile two loops, and run the tiles by antidiagonals. In a tile the loops are interchanged.
+
+    for i: for j: S   ->   for front: for row: for j in tile (front - row): for i in tile row: S
+
+    Gives the loop over `row`, whose iterations are independent.
+    """
+    band, order = _require_band([outer, inner], "tile"), [inner, outer]
+    if any(bounds.step > 1 for bounds in band.values()):
+        raise Forbidden(outer, "tile", "each loop must count by one")
+    i, j = Linear.of(outer.induction), Linear.of(inner.induction)
+    # If both orders keep every dependence, then none runs backwards in either loop.
+    require_order_kept([outer], "tile", lambda _, vector: [j, i, *vector[4:]])
+    _skip_if_empty(band, order)
+    b, once = Builder().move_before(outer), Bounds([Linear.of(0)], [Linear.of(1)])
+    tiles = [enter_like(b, outer, once), enter_like(b, outer, once)]
+    b.add(outer)
+    front, row = (Linear.of(loop.induction) for loop in tiles)
+    rows, bounds = list[Linear](), list[Bounds]()
+    for index, number, size in (i, row, height), (j, front - row, width):
+        rows += Bounds([number * size], [number * size + size]).rows(index)
+    rows += _rows(band)
+    for loop in reversed(tiles + order):
+        bounds.insert(0, bounds_in(rows, loop.induction))
+        rows = eliminate(rows, loop.induction)
+    _rebuild([*tiles, outer, inner], tiles + order, bounds)
+    return tiles[1]

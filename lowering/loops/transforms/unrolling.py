@@ -7,6 +7,7 @@ from functools import partial
 from itertools import groupby, product
 from typing import Any
 
+from minimlir.dialects import scf
 from minimlir.ir import Block, Builder, Op, Value
 from minimlir.ir.interfaces import Loop
 from minimlir.lowering.analysis.dependence import MemoryAccess, ScheduleVector
@@ -107,6 +108,8 @@ def jam(loop: AnyLoop, factor: int) -> list[AnyLoop]:
     """
     require_factor(loop, "jam", factor)
     bounds = with_one_start(loop, "jam")
+    if len(bounds.uppers) > 1 and isinstance(loop, scf.For):  # Then one loop takes what is left.
+        bounds = bounds._replace(uppers=[Linear.of(loop.upper)])
     _require_room(loop, factor, "jam")
     if loop.results:
         raise Forbidden(loop, "jam", "it carries values from one iteration to the next")

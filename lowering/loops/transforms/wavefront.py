@@ -21,7 +21,7 @@ from minimlir.rewrite import Rewriter
 from .fusion import fuse
 from .legality import Forbidden, on_a_copy, require_bounds, require_factor
 from .ranges import shift
-from .reorder import permute, tile
+from .reorder import permute, tile, tile_wavefront
 
 _LONGEST_LAG = 4
 
@@ -34,11 +34,14 @@ def wavefront(loop: For, rows: int) -> None:
     _skew(loop, rows, needs_independence=True)
 
 
-def tile_time(loop: For, steps: int, row: int = 0) -> None:
+def tile_time(loop: For, steps: int, row: int = 0, width: int = 0) -> list[For]:
     """Fuse the sweeps of a stencil's time loop, and run several steps on a row while it is cached.
 
-    With `row`, so many iterations of a sweep's outermost loop count as one row.
+    With `row`, so many iterations of a sweep's outermost loop count as one row. With `width`, so
+    many rows make a tile, and it gives a loop over independent tiles, for threads to share.
     """
+    require_factor(loop, "tile", steps, "the number of steps")
+    require_factor(loop, "tile", width or 1, "the width")
     require_factor(loop, "tile", row or 1, "the length of a row")
     if not inner_loops(loop) or any(each.parent is not loop for each in inner_loops(loop)):
         raise Forbidden(loop, "tile", "it is no sequence of sweeps")
@@ -48,20 +51,24 @@ def tile_time(loop: For, steps: int, row: int = 0) -> None:
             if row and depth == max(depths.values()):
                 _cut_into_rows(sweep, row)
         _fuse_sweeps(copy)
-        _skew(copy, steps, needs_independence=False)
+        return _skew(copy, steps, needs_independence=False, width=width)
 
 
-def _skew(loop: For, count: int, needs_independence: bool) -> None:
+def _skew(loop: For, count: int, needs_independence: bool, width: int = 0) -> list[For]:
     if len(inner_loops(loop)) != 1:
         raise Forbidden(loop, "skew", "it must hold one loop")
     for lag in range(1, _LONGEST_LAG + 1):
         with suppress(Forbidden), on_a_copy(loop) as outer:
-            (inner,), ((group,), _) = inner_loops(outer), tile([outer], [count])
+            (inner,) = inner_loops(outer)
+            if width:
+                shift(inner, Linear.of(outer.induction) * lag)
+                return [tile_wavefront(outer, inner, count, width)]
+            (group,), _ = tile([outer], [count])
             shift(inner, (Linear.of(outer.induction) - Linear.of(group.induction)) * lag)
             permute([outer, inner], [inner, outer])
             if needs_independence and (dependence := carried_by(outer)):
                 raise Forbidden(outer, "skew", str(dependence))
-            return
+            return []
     raise Forbidden(loop, "skew", "no short lag keeps its dependences")
 
 

@@ -31,19 +31,30 @@ from minimlir.lowering.schedule.steps import Step
 from . import Plan
 from .contractions import Contraction, find_contraction, result_loops
 
-_STEPS_IN_FLIGHT = {1: 6, 2: 4, 3: 4}
+_TIME_TILES = {1: {"steps": 6}, 2: {"steps": 4, "row": JAMMED_ROWS}, 3: {"steps": 4}}
 """By the depth of a sweep. Each step keeps a few rows, or planes, in the cache."""
+_SHARED_WIDTHS = {2: 8, 3: 4}
+"""The rows of a tile that is worth a thread. One loop's tiles are too short for that."""
 _ROW_BITS = 1 << 13
 """A sweep of one loop is cut into such rows, so that those in flight fit in the first cache."""
+_FEWEST_SHARED_STEPS = 12
+"""With fewer, a wavefront has too few tiles, so threads had better share each sweep."""
 
 
 def tile_time(s: Scheduler, target: Target) -> Iterator[Plan]:
-    """Run several steps of a stencil at once. That is serial, but beats threads on one loop."""
+    """Run several steps of a stencil at once. Threads each take other steps."""
     for *_, time in [*bands(s.scope)]:
         depth = _sweep_depth(time, s.summary, target) if time.chain else 0
-        if (depth == 1 if target.threads else depth) and s.summary.dependence(time):
-            row = {1: {"row": _ROW_BITS // lane_bits(time)}, 2: {"row": JAMMED_ROWS}}.get(depth, {})
-            yield [Step("tile_time", [time], {"steps": _STEPS_IN_FLIGHT[depth], **row})]
+        if not depth or not s.summary.dependence(time):
+            continue
+        options = {**_TIME_TILES[depth]}
+        if depth == 1:
+            options["row"] = _ROW_BITS // lane_bits(time)
+        elif target.threads:
+            if (at_most(time) or _FEWEST_SHARED_STEPS) < _FEWEST_SHARED_STEPS:
+                continue
+            options["width"] = _SHARED_WIDTHS[depth]
+        yield [Step("tile_time", [time], options)]
 
 
 def _sweep_depth(time: For, summary: NestSummary, target: Target) -> int:
@@ -56,7 +67,7 @@ def _sweep_depth(time: For, summary: NestSummary, target: Target) -> int:
     if any(summary.stride(store, time) != 0 for store in summary.stores(time)):
         return 0
     depth = max(len(band(loop)) for loop in sweeps)
-    if depth not in _STEPS_IN_FLIGHT or (depth == 1 and any(map(inner_loops, sweeps))):
+    if depth not in _TIME_TILES or (depth == 1 and any(map(inner_loops, sweeps))):
         return 0
     types = [store.buffer.type for store in summary.stores(time)]
     cached_bits = 8 * (target.l1_bytes // 2 if depth == 1 else target.l2_bytes)
