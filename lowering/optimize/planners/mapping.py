@@ -277,7 +277,7 @@ class _Planner:
         """Whether it is a tile or a matrix's row, swept so often that threads would only cost."""
         if inner_loops(loop) or loop.trip_count is not None:
             return False
-        is_row = any(store.buffer.type.rank > 1 for store in self.summary.stores(loop))
+        is_row = any(each.buffer.type.rank > 1 for each in self.summary.accesses(loop))
         return (is_row or is_tile(loop)) and len(loops_between(nest_of(loop), loop)) > 1
 
     def _shareable(self, top: For) -> list[For]:
