@@ -242,7 +242,8 @@ class _Planner:
         places = {(x.buffer, *x.subscripts) for x in moving}
         shared = places & {(x.buffer, *(at.replace(below) for at in x.subscripts)) for x in moving}
         # Jammed rows cannot be streamed, which gains more than a few loads do, but not in a tile.
-        pays = strides == {0} or len(shared) > (0 if is_tile(loop) else 2)
+        is_stencil = len(shared) > (0 if is_tile(loop) else 2) and not is_tile(inner)
+        pays = strides == {0} or is_stencil
         return pays and counts_by_one(loop) and not self._why_not_innermost(inner)
 
     def _jam(self, loop: For, copies: int) -> list[For]:

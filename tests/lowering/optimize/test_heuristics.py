@@ -151,3 +151,14 @@ def test_sweeps_of_one_loop_get_time_tiles_in_place_of_threads():
     assert (x == a).all()
     (remark,) = map(str, f.inspect(x, y, 699).remarks)
     assert "skewed" in remark and "several threads" not in remark
+
+
+def test_the_fronts_of_an_in_place_sweep_are_not_jammed():
+    class GaussSeidel(Kernel):
+        def sweep(self):
+            terms = [f"a[i + {row}, j + {column}]" for row in (-1, 0, 1) for column in (-1, 0, 1)]
+            with self.loops(("i", "1", "n0"), ("j", "1", "n1")):
+                self.assign("a[i, j]", *terms)
+
+    steps = optimize(minimlir.parse(GaussSeidel("sweep", 0).text))
+    assert "wavefront" in steps and "jam" not in steps
