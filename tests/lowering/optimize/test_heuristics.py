@@ -158,7 +158,8 @@ def test_the_fronts_of_an_in_place_sweep_are_not_jammed():
         def sweep(self):
             terms = [f"a[i + {row}, j + {column}]" for row in (-1, 0, 1) for column in (-1, 0, 1)]
             with self.loops(("i", "1", "n0"), ("j", "1", "n1")):
-                self.assign("a[i, j]", *terms)
+                ratio = f"{self.combine(*terms)}, {self.combine('b[0, 0]')} : {self.element}"
+                self.assign("a[i, j]", self.value(f"arith.divf {ratio}"))
 
     steps = optimize(minimlir.parse(GaussSeidel("sweep", 0).text))
     assert "wavefront" in steps and "jam" not in steps
