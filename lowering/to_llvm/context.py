@@ -8,7 +8,6 @@ from minimlir.dialects import func, llvm
 from minimlir.ir import TRUE, Block, LocatedError, Mixed, Op, StringAttr, SymbolTable, Type, Value
 from minimlir.ir.attributes import ArrayAttr, spell_symbol
 from minimlir.ir.builder import AnyOp
-from minimlir.ir.location import Location
 from minimlir.ir.strings import to_bytes
 from minimlir.ir.traits import SYMBOL_TABLE
 from minimlir.ir.types import I8, I32, I64, MemRefType, UnrankedMemRefType
@@ -18,14 +17,11 @@ from minimlir.rewrite import Patterns
 from .convention import Convention, registers_of
 from .descriptors import Descriptor, Unranked
 from .emitter import Emitter, Index
+from .interface import FAIL, FAULT_VALUES, Fault
 
 Memref = Descriptor | Unranked
 Lowered = Op | Value | Memref | list[Value] | list[Value | Memref] | None
 """What a rule returns: the lowered results, or the op that has them. None declines."""
-FAIL, FAULT_VALUES = "minimlir.fail", 3
-"""The runtime's function that ends a call. It takes the number of a fault, and so many values."""
-Fault = tuple[Location, str]
-"""The message has `{0}` and so on for the values."""
 
 
 class Lowering(Emitter[Memref]):

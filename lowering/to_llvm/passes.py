@@ -19,7 +19,8 @@ from minimlir.rewrite.passes import UNCHANGED, Outcome, PipelineError
 
 from .allocation import inline_alloca_scopes
 from .branches import cast_passed_values
-from .context import Fault, Lowering
+from .context import Lowering
+from .interface import Fault
 
 DIALECTS = {
     # The modules that hold each dialect's rules.

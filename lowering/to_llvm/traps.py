@@ -7,7 +7,8 @@ from minimlir.ir import I1, Op, SymbolTable, Value, VectorType
 from minimlir.ir.types import bit_width, element_type
 from minimlir.rewrite import Patterns
 
-from .context import Fault, Lowered, Lowering
+from .context import Lowered, Lowering
+from .interface import Fault
 
 _rules = Patterns()
 _DIVISIONS = llvm.SDiv, llvm.SRem, llvm.UDiv, llvm.URem

@@ -8,7 +8,7 @@ from typing import Any
 
 from minimlir.dialects import func, llvm, memref
 from minimlir.guard import compiling
-from minimlir.ir import LocatedError, Op, SymbolTable, verify
+from minimlir.ir import Builder, LocatedError, Op, SymbolTable, verify
 from minimlir.ir.attributes import ArrayAttr, StringAttr
 from minimlir.ir.diagnostics import Diagnostic, report, reporting_to
 from minimlir.ir.symbols import defined_functions
@@ -23,7 +23,7 @@ from minimlir.lowering.checks.ops import CHARGE
 from minimlir.lowering.convert.beside_c import rename_symbols
 from minimlir.lowering.loops.canonical.specialize import reaches_only_arguments
 from minimlir.lowering.loops.outlining import has_wide_signature
-from minimlir.lowering.to_llvm.context import Fault
+from minimlir.lowering.to_llvm.interface import Fault
 from minimlir.lowering.to_llvm.obstacles import require_lowerable
 from minimlir.progress import stage
 
@@ -36,7 +36,7 @@ from .engine import LLVMModules, ObjectCode, compile_object, listings
 from .host import abilities_of, host
 from .outline import Behavior, Inspection, Options, Outline
 from .runtime import faults
-from .runtime.functions import READERS
+from .runtime.functions import FUNCTIONS, READERS
 from .runtime.native import support_code
 from .runtime.symbols import find_symbol
 from .translation import translate
@@ -44,6 +44,7 @@ from .unsupported import check_for_process
 from .weights import place_weights
 
 _C_HEAP = ALLOCATORS | {"calloc", "realloc"}
+_OF_CHECKS = {f"minimlir.check.{name}" for name in ("track", "release", "enter", "leave", "find")}
 _LARGE_WEIGHTS, _MANY_OPS = 1 << 20, 1000
 _MOST_OPERANDS = 320
 """A call of 64 memrefs of rank 1 has so many."""
@@ -207,7 +208,7 @@ class Compiler:
             optimizes=self.options.optimizes,
         )
         extract.export_variables(part, by_address.values(), define=False)
-        faults.unwind_after_exceptions(part)
+        _unwind_after_exceptions(part)
         callee = function.props["sym_name"]  # It may have made way for a function of C's.
         is_wide = has_wide_signature(given := self.functions[signature.name])
         if is_wide:
@@ -220,6 +221,22 @@ def _summarize(function: Op) -> Summary:
     if not isinstance(function, func.Func):  # No other function has memrefs.
         return Summary()
     return summarize(function, {name.removeprefix(C_INTERFACE) for name in READERS} | {*READERS})
+
+
+def _unwind_after_exceptions(lowered: Op) -> None:
+    """After each call of a function that is written in Python, end the call if it has raised."""
+    symbols = SymbolTable(lowered)
+    declared = (name for name, op in symbols.items() if op.regions and op.regions[0].is_empty)
+    in_python = {
+        name
+        for name in declared
+        if name in FUNCTIONS or name in _OF_CHECKS or name.startswith(faults.STUB)
+    }
+    if in_python:
+        symbols.add(llvm.Func(faults.UNWIND, llvm.FuncType(llvm.VOID, ())))
+    for call in lowered.find(llvm.Call):
+        if call.callee in in_python:
+            Builder().move_after(call).add(llvm.Call(faults.UNWIND, [], returns=()))
 
 
 def _leave_glue_unoptimized(lowered: Op, entry: Op) -> None:

@@ -65,7 +65,7 @@ def test_a_fresh_process_needs_no_parser_no_pass_and_no_cache(file, tmp_path):
         import sys, minimlir, numpy as np
         library = minimlir.load({str(file)!r})
         print(library.layer(np.ones((8, 512), "f")).sum(), library.count(True))
-        assert not {{"minimlir.syntax.parser", "minimlir.jit.compiler"}} & {{*sys.modules}}"""
+        assert not {{"lark", "minimlir.dialects", "minimlir.jit.compiler"}} & {{*sys.modules}}"""
     environment = os.environ | {"MINIMLIR_CACHE": str(tmp_path / "cache")}
     output = subprocess.check_output([sys.executable, "-c", script], env=environment, text=True)
     assert output.split() == [str(8 * WEIGHTS.sum()), "11"] and not [*tmp_path.iterdir()]

@@ -21,14 +21,12 @@ from dataclasses import dataclass
 from functools import cache
 from typing import Any, NoReturn
 
-from minimlir.dialects import llvm
-from minimlir.ir import Builder, LocatedError, Op, SymbolTable
+from minimlir.ir import LocatedError
 from minimlir.jit.loader import LoadedCode
 from minimlir.lowering.checks.ops import POLL, ROOM
-from minimlir.lowering.to_llvm.context import FAIL, FAULT_VALUES, Fault
+from minimlir.lowering.to_llvm.interface import FAIL, FAULT_VALUES, Fault
 
 from . import streams
-from .functions import FUNCTIONS
 from .native import MethodDefinition, address_of, immortal, load_once, new_builtin, support_code
 from .stack import stack_floor
 
@@ -43,7 +41,6 @@ STUB = "minimlir.external."
 _OPEN, _CANCEL, _CATCH = "minimlir.open_faults", "minimlir.cancel", "minimlir.catch"
 _FREE_CAPSULE, _EMPTY_CACHE = "minimlir.free_capsule", "minimlir.empty_cache"
 _OF_CACHE = "cache_lock", "idle_count", "idle_bytes"
-_OF_CHECKS = {f"minimlir.check.{name}" for name in ("track", "release", "enter", "leave", "find")}
 _TAKES_A_TUPLE = 0x1  # CPython's METH_VARARGS.
 _Entry = ctypes.CFUNCTYPE(None, c_void_p)
 _Guard = ctypes.CFUNCTYPE(c_int64, c_void_p, c_void_p, c_void_p)
@@ -182,19 +179,3 @@ def _callback(code: LoadedCode, function: Callable[..., Any], result: Any, *argu
 def _definition(cancel: int) -> MethodDefinition:
     code = load_once(support_code("callbacks"), [_CATCH], {_CANCEL: cancel})
     return immortal(MethodDefinition(b"callback", code.address(_CATCH), _TAKES_A_TUPLE, None))
-
-
-def unwind_after_exceptions(lowered: Op) -> None:
-    """After each call of a function that is written in Python, end the call if it has raised."""
-    symbols = SymbolTable(lowered)
-    declared = (name for name, op in symbols.items() if op.regions and op.regions[0].is_empty)
-    in_python = {
-        name
-        for name in declared
-        if name in FUNCTIONS or name in _OF_CHECKS or name.startswith(STUB)
-    }
-    if in_python:
-        symbols.add(llvm.Func(UNWIND, llvm.FuncType(llvm.VOID, ())))
-    for call in lowered.find(llvm.Call):
-        if call.callee in in_python:
-            Builder().move_after(call).add(llvm.Call(UNWIND, [], returns=()))
