@@ -5,17 +5,14 @@ It also lays out a contraction's weights in the panels that its register tiles r
 
 from __future__ import annotations
 
-from array import array
 from collections.abc import Sequence
-from itertools import product
 from math import prod
 
 from minimlir.dialects import linalg, tensor
 from minimlir.ir import AffineExpr, Op, Value, mixed
 from minimlir.ir.affine import Dim
-from minimlir.ir.dense import DenseAttr, ResourceAttr, bytes_of, element_size
+from minimlir.ir.dense import DenseAttr, ResourceAttr, buffer_of, bytes_of, element_size
 from minimlir.ir.effects import has_no_effects
-from minimlir.ir.layout import row_major
 from minimlir.ir.types import I1, ScalarType, TensorType
 from minimlir.lowering.structured.decompose import empty_like
 from minimlir.lowering.structured.generics import (
@@ -32,7 +29,6 @@ from minimlir.rewrite.canonical import canonical
 from .cost import UNKNOWN_TRIPS, RegisterTile, Shape
 from .target import Target, takes_target
 
-_CODES = {array(code).itemsize: code for code in "BHIQ"}
 _MOST_WASTE = 1 / 8
 """Of a product's time. Whole panels gain more than this: they are aligned, and read in order."""
 
@@ -59,7 +55,7 @@ def weights_of(value: Value) -> DenseAttr | ResourceAttr | None:
     if not isinstance(constant, DenseAttr | ResourceAttr) or not _holds_scalars(value):
         return None
     is_plain = type.element is not I1 and type.size > 0
-    return constant if is_plain and element_size(type.element) in _CODES else None
+    return constant if is_plain and element_size(type.element) in (1, 2, 4, 8) else None
 
 
 def _bytes(value: Value, user: Op) -> bytes:
@@ -72,20 +68,14 @@ def _constant(b: Rewriter, type: TensorType, data: bytes) -> Value:
     return b.constant(DenseAttr.from_bytes(type, data))
 
 
-def _permuted(value: Value, order: Sequence[int], user: Op) -> bytes:
-    """One slice moves a whole line of elements, so the lines go along the longest dimension."""
-    shape = value.type.static_shape
-    source = array(_CODES[element_size(value.type.element)], _bytes(value, user))
-    target, sizes = source[:], [shape[dim] for dim in order]
-    ours, theirs = row_major(sizes), row_major(shape).permute(order)
-    along = sizes.index(length := max(sizes))
-    for corner in product(*(range(1 if dim == along else n) for dim, n in enumerate(sizes))):
-        to, at = (
-            slice(s := x.linearize(corner), s + length * x.strides[along], x.strides[along])
-            for x in (ours, theirs)
-        )
-        target[to] = source[at]
-    return target.tobytes()
+def _permuted(value: Value, shape: Sequence[int], order: Sequence[int], user: Op) -> bytes:
+    import numpy as np  # Only now, so that the tools start quickly.
+
+    weights = weights_of(value)
+    assert weights
+    data = buffer_of(weights, [*user.ancestors()][-1])
+    array = np.frombuffer(data, f"u{element_size(value.type.element)}").reshape(shape)
+    return np.ascontiguousarray(array.transpose(order)).tobytes()
 
 
 @_folds.on(tensor.Regroup)
@@ -103,7 +93,8 @@ def transpose(op: linalg.Structured, b: Rewriter) -> Replacement:
     ):
         return None
     order = [maps[0].results.index(loop) for loop in maps[1].results]
-    return _constant(b, op.result.type, _permuted(op.ins[0], order, op))
+    data = _permuted(op.ins[0], op.ins[0].type.static_shape, order, op)
+    return _constant(b, op.result.type, data)
 
 
 def _steps_by_one(index: AffineExpr, loop: AffineExpr) -> bool:
@@ -188,12 +179,11 @@ def _lay_out(op: linalg.Structured, b: Rewriter, columns: AffineExpr, width: int
             break
     else:
         return
-    weights = _constant(b, weights.type, _bytes(source, op))
     output = op.maps[-1].results
     loops = sorted(map.results, key=lambda loop: (loop is columns, loop not in output, str(loop)))
     order = [map.results.index(loop) for loop in loops]
     type = weights.type.with_shape(weights.type.shape[dim] for dim in order)
-    packed = _constant(b, type, _permuted(weights, order, op))
+    packed = _constant(b, type, _permuted(source, weights.type.static_shape, order, op))
 
     def read(new: GenericBuilder, value: Value, indices: Indices) -> Value:
         return (
