@@ -56,6 +56,10 @@ _TABLE = {
         "structured.fuse:fuse_tensor_ops",
         "Fuse any linalg ops, where that saves work",
     ),
+    "fuse-tiles": (
+        "optimize.chains:fuse_tiles",
+        "Run a chain of products a block of rows at a time",
+    ),
     "eliminate-empty-tensors": (
         "structured.empties:eliminate_empty_tensors",
         "Compute a slice where it is to be inserted",

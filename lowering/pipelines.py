@@ -67,6 +67,7 @@ _OPTIMIZE_TENSORS = Pipeline(
     "simplify-pads if fuse_tensors",
     "cse",
     "unshare-destinations",  # Nothing that merges equal ops may follow.
+    "fuse-tiles if fuse_tensors",
     "eliminate-empty-tensors",
     "sink-reductions if fuse_tensors",
     fuse_tensors=True,

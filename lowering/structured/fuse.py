@@ -33,7 +33,7 @@ _MOST_RECOMPUTED = 3
 
 Policy = Callable[[linalg.Structured, linalg.Structured, int], bool]
 """Whether to fuse a producer into a consumer, which takes it as the input at this position."""
-_transposes = Patterns()
+_transposes, _batches = Patterns(), Patterns()
 
 
 def fuse_elementwise_ops(root: Op) -> None:
@@ -50,7 +50,7 @@ def fuse_elementwise_ops(root: Op) -> None:
 
 def fuse_tensor_ops(root: Op) -> None:
     """Named ops too, but only where it saves work."""
-    apply_greedily(root, _patterns(_saves_work), top_down=True)
+    apply_greedily(root, _patterns(_saves_work) + _batches, top_down=True)
 
 
 def absorb_transposes(root: Op) -> None:
@@ -67,12 +67,29 @@ def _feeds_a_product(
 ) -> bool:
     if not (is_transpose(producer) and _is_product(consumer)):
         return False
-    # Splitting a loop that all operands share costs nothing. Splitting another spoils the tiles.
-    reshape = consumer.ins[position].producer(tensor.CollapseShape)
-    indexed = zip(consumer.maps[position].results, reshape.groups if reshape else (), strict=False)
+    if reshape := consumer.ins[position].producer(tensor.CollapseShape):
+        return _splits_batch(consumer, position, reshape)
+    return consumer.ins[position].op is producer
+
+
+def _splits_batch(op: linalg.Structured, position: int, reshape: tensor.Regroup) -> bool:
+    """Splitting a loop that all operands share costs nothing. Splitting another spoils tiles."""
+    indexed = zip(op.maps[position].results, reshape.groups, strict=True)
     split = [index for index, group in indexed if len(group) > 1]
-    is_direct = reshape or consumer.ins[position].op is producer
-    return bool(is_direct) and all(index in map.results for index in split for map in consumer.maps)
+    return _is_product(op) and all(index in map.results for index in split for map in op.maps)
+
+
+@_batches.on(linalg.Structured)
+def split_batch(op: linalg.Structured, b: Rewriter) -> Replacement:
+    """A product gets the batch loops of its neighbours, so that no reshape parts it from them."""
+    reshapes = [(n, x.producer(tensor.CollapseShape)) for n, x in enumerate(op.ins)]
+    reshapes += ((-1, x) for y in op.results for x in y.users if isinstance(x, tensor.ExpandShape))
+    for position, reshape in reshapes:
+        is_wanted = reshape and any(len(group) > 1 for group in reshape.groups)
+        is_wanted = is_wanted and _splits_batch(op, position, reshape)
+        if is_wanted and (results := _split_at(b, op, position, reshape)):
+            return results
+    return None
 
 
 @_transposes.on(linalg.Structured)

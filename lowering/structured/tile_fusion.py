@@ -2,22 +2,24 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
 from math import prod
 from operator import add
 from typing import Any
 
-from minimlir.dialects import scf, tensor
+from minimlir.dialects import func, scf, tensor
 from minimlir.dialects.sharpen import as_size, cast_to
 from minimlir.ir import Mixed, Op, Value
+from minimlir.ir.affine import Dim
 from minimlir.ir.effects import has_no_effects, is_dead
 from minimlir.ir.interfaces import Update
 from minimlir.lowering.loops.transforms.legality import Forbidden
 from minimlir.rewrite import Rewriter
 
+from .generics import is_broadcast
 from .tile import reduced_loops, tile_using_for, tile_using_forall
-from .tiles import Span, build_tile, compute, domain, result_maps
+from .tiles import Span, build_tile, compute, domain, result_maps, slice_of, whole_tile
 
 
 def tile_and_fuse(
@@ -44,6 +46,64 @@ def tile_and_fuse(
         use = use.prev
     _erase_dead(operands)
     return made
+
+
+def tile_chain(op: Any, sizes: Mapping[int, int], cuts: Mapping[Value, Collection[int]]) -> None:
+    """Tiles the loops `sizes` with an `scf.forall` that computes each tile of `cuts` too, once.
+
+    Those values come after their users, each with the dimensions that its tiles divide. All the
+    users of one must need the same tile.
+    """
+    order = [*sizes, *(n for n in range(len(op.iterators)) if n not in sizes)]
+    operands = op.operands
+    _, loop = tile_using_forall(op, [sizes.get(n, 0) for n in sorted(order)], order)
+    assert isinstance(loop, scf.Forall)
+    if is_broadcast(loop.inits[0].op):
+        _fuse_init(loop, 0, loop.shared[0], True)
+    for value, dims in cuts.items():
+        if not (uses := [x for x in loop.find(tensor.ExtractSlice) if x.source is value]):
+            continue
+        first, *others = uses
+        for use in others:
+            b = Rewriter().move_before(use)
+            b.replace(use, [cast_to(first.result, use.result.type, b)])
+        if isinstance(value.op, tensor.Regroup | tensor.ExtractSlice):
+            _fuse_view(first, value.op, dims)
+        else:
+            _fuse_slice(first, value)
+    _erase_dead([*operands, *cuts])
+    # An allocation that fails names its line. With a line each, equal chains could not share code.
+    for empty in loop.find(tensor.Empty):
+        empty.loc = (loop.enclosing(func.Func) or loop).loc
+
+
+def source_dim(op: Any, dim: int) -> int | None:
+    """Gives the dimension of a reshape's or a slice's source that is this one of its result."""
+    if isinstance(op, tensor.ExtractSlice):
+        return dim if (op.offsets[dim], op.strides[dim]) == (0, 1) and not op.dropped else None
+    is_split = isinstance(op, tensor.ExpandShape)
+    shape = (op.out if is_split else op.source).type.shape
+    for narrow, group in enumerate(op.groups):
+        wide = [n for n in group if shape[n] != 1]
+        if len(wide) == 1 and dim == (wide[0] if is_split else narrow):
+            return narrow if is_split else wide[0]
+    return None
+
+
+def _fuse_view(use: tensor.ExtractSlice, op: Any, dims: Collection[int]) -> None:
+    """Replaces a slice along `dims` of a reshape, or of a slice, by that view of a slice."""
+    b = Rewriter().move_before(use)
+    cut = {source_dim(op, dim): Span(use.offsets[dim], use.sizes[dim]) for dim in dims}
+    part = slice_of(b, op.source, [cut.get(n, x) for n, x in enumerate(whole_tile(b, op.source))])
+    if isinstance(op, tensor.CollapseShape):
+        new = b.emit(tensor.CollapseShape(part, op.groups))
+    else:
+        sizes = [use.sizes[n] if n in dims else size for n, size in enumerate(op.sizes)]
+        if isinstance(op, tensor.ExpandShape):
+            new = b.emit(tensor.ExpandShape.of(part, op.groups, sizes))
+        else:
+            new = b.emit(tensor.ExtractSlice.of(part, op.offsets, sizes, op.strides))
+    b.replace(use, [cast_to(new, use.result.type, b)])
 
 
 def fuse_into(producers: Sequence[Op], loop: Any) -> list[Op]:
@@ -115,8 +175,10 @@ def _fuse_slice(use: Any, source: Value, dest: Value | None = None) -> Op | None
         b.replace(use, [(empty := b.add(tensor.Empty.of(use.sizes, source.type.element))).result])
         return empty
     with suppress(Forbidden):
-        loops = result_maps(op)[source.index].positions or ()
-        parts = {loops[dim]: span for dim, span in cut.items() if dim < len({*loops}) == len(loops)}
+        indices = result_maps(op)[source.index].results
+        loops = {dim: x.position for dim, x in enumerate(indices) if isinstance(x, Dim)}
+        is_plain = len({*loops.values()}) == sum(1 for x in indices if x.variables())
+        parts = {loops[dim]: span for dim, span in cut.items() if is_plain and dim in loops}
         if len(parts) < len(cut) or parts.keys() & reduced_loops(op) or not result_maps(op, parts):
             return None
         tile, dests = domain(b, op)
