@@ -10,7 +10,8 @@ from collections.abc import Callable
 from minimlir.dialects import arith, llvm, math, vector
 from minimlir.dialects.math import is_small_power
 from minimlir.dialects.scf.build import build_if
-from minimlir.ir import F32, F64, I1, FloatType, Op, Value, VectorType, limits
+from minimlir.ir import BF16, F16, F32, F64, I1, FloatType, Op, Value, VectorType, limits
+from minimlir.ir.types import with_element
 from minimlir.lowering.builders.lanes import Lanes
 from minimlir.rewrite import Rewriter
 
@@ -45,7 +46,7 @@ def approximate_math(root: Op, *, fma: bool = True) -> None:
             continue
         real = shaped.element if shaped else op.result.type
         is_periodic = isinstance(op, math.Sin | math.Cos)
-        if not isinstance(real, FloatType) or real not in (F32, F64):
+        if not isinstance(real, FloatType) or real not in (F16, BF16, F32, F64):
             continue
         if isinstance(op, math.PowF) and (real is F64 or is_small_power(op)):
             continue
@@ -53,12 +54,22 @@ def approximate_math(root: Op, *, fma: bool = True) -> None:
         is_flattenable = not shaped or (not shaped.scalable and shaped.size <= limits.LANES)
         if is_periodic and not (fma and is_flattenable):
             continue
+        if real.width < F32.width:
+            op, real = _in_f32(op, b.move_before(op)), F32
         x, *others = (Lanes(b.move_before(op), each, real, fma) for each in op.operands)
         answer = known[type(op)](x, *others).value
         if is_periodic:
             is_large = abs(x) > formulas.LARGEST_ANGLE[real]
             answer = _fall_back(op, is_large.value, answer, b)
         b.replace(op, [answer])
+
+
+def _in_f32(op: Op, b: Rewriter) -> Op:
+    type = with_element(op.result.type, F32)
+    wide = b.add(op.clone({x: b.emit(arith.ExtF(x, returns=type)) for x in op.operands}))
+    wide.result.type = type
+    b.replace(op, [b.emit(arith.TruncF(wide.result, returns=op.result.type))])
+    return wide
 
 
 def _fall_back(op: Op, lanes: Value, answer: Value, b: Rewriter) -> Value:

@@ -35,10 +35,10 @@ func.func @large_angles(%x: vector<4xf64>) -> vector<4xf64> {
 
 // CHECK-LABEL: func @left_alone
 // CHECK-NEXT: math.exp {{.*}} : f32
-// CHECK-NEXT: math.exp {{.*}} : vector<4xf16>
+// CHECK-NEXT: math.exp {{.*}} : vector<4xf128>
 // CHECK-NEXT: return
-func.func @left_alone(%x: f32, %y: vector<4xf16>) -> (f32, vector<4xf16>) {
+func.func @left_alone(%x: f32, %y: vector<4xf128>) -> (f32, vector<4xf128>) {
   %0 = math.exp %x : f32
-  %1 = math.exp %y : vector<4xf16>
-  return %0, %1 : f32, vector<4xf16>
+  %1 = math.exp %y : vector<4xf128>
+  return %0, %1 : f32, vector<4xf128>
 }

@@ -1,5 +1,6 @@
 """`--approximate-math` keeps its bound and the special values, in any lane of any vector."""
 
+import math
 import runpy
 from pathlib import Path
 from types import SimpleNamespace
@@ -93,3 +94,19 @@ def test_any_shape(name, shape):
     minimlir.compile(module, opt_level=1).apply(x, out)
     expected = accuracy.run(accuracy.kernel(name, "f32"), x.ravel())
     np.testing.assert_array_equal(out.ravel(), expected)
+
+
+@pytest.mark.parametrize("type", ["f16", "bf16"])
+@pytest.mark.parametrize("name", ["exp", "log", "tanh", "erf", "sin"])
+def test_every_half_float_is_within_one_ulp(name, type):
+    dtype = np.float16 if type == "f16" else pytest.importorskip("ml_dtypes").bfloat16
+    text = f"""!t = tensor<65536x{type}>
+    func.func @f(%x: !t) -> !t {{ %y = math.{name} %x : !t  return %y : !t }}"""
+    f, x = minimlir.compile(text).f, np.arange(65536, dtype="u2").view(dtype)
+    with np.errstate(all="ignore"):
+        wide = x.astype("f8")
+        expected = (getattr(np, name, None) or np.vectorize(math.erf))(wide).astype(dtype)
+        got, is_nan = f(x), np.isnan(expected)
+        assert (np.isnan(got) == is_nan).all()
+    assert abs(got.view("u2").astype(int) - expected.view("u2"))[~is_nan].max() <= 1
+    assert name == "sin" or f"math.{name}" not in f.inspect(x).mlir
