@@ -33,6 +33,8 @@ The compile lock is first, since a compile takes the others, and also those of t
 it imports.
 """
 _forking = threading.local()
+_MANY_OBJECTS = 20_000
+"""Allocations for each collection of the young generation. Python 3.11 has 700."""
 _RARELY = 300
 """Collections of the middle generation for each full one. Python has 10."""
 
@@ -65,7 +67,7 @@ def compiling(function: Callable[P, T]) -> Callable[P, T]:
         # Each full collection walks all of the IR, which would be a quarter of a large compile.
         young, middle, old = gc.get_threshold()
         try:
-            gc.set_threshold(young, middle, max(old, _RARELY))
+            gc.set_threshold(young and max(young, _MANY_OBJECTS), middle, max(old, _RARELY))
             return function(*arguments, **keywords)
         finally:
             gc.set_threshold(young, middle, old)

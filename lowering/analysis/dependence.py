@@ -63,6 +63,9 @@ class MemoryAccess:
         )
 
 
+Reschedule = Callable[[MemoryAccess, ScheduleVector], ScheduleVector]
+
+
 class Dependence(NamedTuple):
     """`earlier` may run before `later`, on the same element."""
 
@@ -133,12 +136,11 @@ class Dependences:
             return bool(op.regions)
         return not isinstance(op, Carrier) or any(r.first is not r.last for r in op.regions)
 
-    def broken_by(
-        self, reschedule: Callable[[MemoryAccess, ScheduleVector], ScheduleVector]
-    ) -> Dependence | None:
+    def broken_by(self, reschedule: Reschedule, aligned: Sequence[Loop] = ()) -> Dependence | None:
         """The first dependence that would be reversed. `reschedule` is given the present one.
 
-        If there are several ops, the accesses inside each are taken to keep their order.
+        If there are several ops, the accesses inside each are taken to keep their order. So are
+        those at equal indices of the two `aligned` loops.
         """
 
         @cache
@@ -149,7 +151,7 @@ class Dependences:
         def other_vectors(access: MemoryAccess) -> list[ScheduleVector]:
             return [[*map(self._other, vector)] for vector in vectors(access)]
 
-        for a, b, equal in self._conflicts(self.accesses):
+        for a, b, equal in self._conflicts(self.accesses, aligned):
             before, after = (
                 [y - x for x, y in zip(ours, theirs, strict=False)]
                 for ours, theirs in zip(vectors(a), other_vectors(b), strict=True)
@@ -163,8 +165,12 @@ class Dependences:
 
     def across(self, loop: Loop) -> Dependence | None:
         """The first dependence between different indices of a loop that holds every access."""
-        gap = self.gaps(*[[_index(loop)]] * 2)
-        for a, b, equal in self._conflicts(self._distinct_accesses):
+        return self.between(loop, loop)
+
+    def between(self, first: Loop, second: Loop) -> Dependence | None:
+        """The first dependence between an index of one loop and a different index of another."""
+        gap = self.gaps([_index(first)], [_index(second)])
+        for a, b, equal in self._conflicts(self._distinct_accesses, (first, second)):
             for sign in (1,) if a is b else (1, -1):
                 if any(self._in_context(c, a, b).may_hold() for c in _orders(equal, gap, sign)):
                     return Dependence(a, b) if sign > 0 else Dependence(b, a)
@@ -213,9 +219,12 @@ class Dependences:
         return found
 
     def _conflicts(
-        self, accesses: list[MemoryAccess]
+        self, accesses: list[MemoryAccess], aligned: Sequence[Loop]
     ) -> Iterator[tuple[MemoryAccess, MemoryAccess, System]]:
-        """The pairs that may use one element, of which one writes, in the program's order."""
+        """The pairs that may use one element, of which one writes, in the program's order.
+
+        Those that plainly do so only at equal indices of the two `aligned` loops are left out.
+        """
         groups: dict[Value | None, dict[tuple[int, ...], list[int]]] = {}
         for n, each in enumerate(accesses):
             groups.setdefault(each.buffer, {}).setdefault(self._slices[each], []).append(n)
@@ -239,8 +248,16 @@ class Dependences:
             start = bisect_left(tops, tops[n] + 1) if len(self.ops) > 1 else 0
             candidates = groups[a.buffer][self._slices[a]] + in_aliases(a.buffer, start)
             for b in (accesses[m] for m in sorted(candidates) if m >= max(start, n)):
-                if (a.writes or b.writes) and (equal := self._equal(a, b)):
+                is_wanted = (a.writes or b.writes) and not (aligned and self._siv(a, b, *aligned))
+                if is_wanted and (equal := self._equal(a, b)):
                     yield a, b, equal
+
+    def _siv(self, a: MemoryAccess, b: MemoryAccess, first: Loop, second: Loop) -> bool:
+        """The strong SIV test: whether one subscript is `first`'s index in a, `second`'s in b."""
+        if a.buffer is not b.buffer or not a.buffer or a.buffer in self._inside:
+            return False
+        pairs = zip(a.subscripts or (), b.subscripts or (), strict=False)
+        return (_index(first), _index(second)) in pairs and has_distinct_elements(a.buffer)
 
     def gaps(self, first: Sequence[Linear], second: Sequence[Linear]) -> list[Linear]:
         """How much more each form is for the second access than its counterpart for the first."""

@@ -84,7 +84,9 @@ def fuse(first: AnyLoop, second: AnyLoop, shift: int = 0) -> AnyLoop:
             return [Linear.of(1), vector[1] + (shift if top is second else 0), *vector]
         return [Linear.of(0 if top in early else 2), *vector]
 
-    require_order_kept([first, *between, second], "fuse", reschedule)
+    require_order_kept(
+        [first, *between, second], "fuse", reschedule, () if shift else (first, second)
+    )
     b = Rewriter().move_before(first)
     for op in early:
         b.add(op)

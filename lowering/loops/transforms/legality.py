@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 
 from minimlir.dialects import affine, scf
@@ -11,7 +11,7 @@ from minimlir.dialects.builtin import UnrealizedCast
 from minimlir.ir import Builder, LocatedError, Op, Value
 from minimlir.ir.diagnostics import Diagnostic, report
 from minimlir.ir.interfaces import Loop
-from minimlir.lowering.analysis.dependence import Dependences, MemoryAccess, ScheduleVector
+from minimlir.lowering.analysis.dependence import Dependences, Reschedule
 from minimlir.lowering.analysis.domains import Bounds, bounds_of
 from minimlir.lowering.analysis.linear import Linear
 from minimlir.lowering.builders.loops import AnyLoop
@@ -113,12 +113,10 @@ def require_affine(loop: Loop, action: str, values: Iterable[Value]) -> None:
 
 
 def require_order_kept(
-    ops: Iterable[Op],
-    action: str,
-    reschedule: Callable[[MemoryAccess, ScheduleVector], ScheduleVector],
+    ops: Iterable[Op], action: str, reschedule: Reschedule, aligned: Sequence[Loop] = ()
 ) -> None:
     dependences = Dependences(*ops)
-    if broken := dependences.broken_by(reschedule):
+    if broken := dependences.broken_by(reschedule, aligned):
         error = Forbidden(dependences.ops[0], action, str(broken))
         for access, which in zip(broken, ("earlier", "later"), strict=True):
             error.note(access.op.loc, f"this is the {which} access")

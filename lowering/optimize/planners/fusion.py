@@ -5,15 +5,12 @@ What passed between them through memory then stays in the cache, or in a registe
 
 from __future__ import annotations
 
-from itertools import product
-
 from minimlir.dialects import math, memref
 from minimlir.dialects.scf import For
 from minimlir.ir import INDEX, Block
 from minimlir.ir.traits import ELEMENTWISE
 from minimlir.lowering.analysis.dependence import Dependences
 from minimlir.lowering.analysis.domains import bounds_of
-from minimlir.lowering.analysis.linear import Linear
 from minimlir.lowering.analysis.nest_summary import NestSummary
 from minimlir.lowering.analysis.nests import band, counts_by_one, inner_loops, nests
 from minimlir.lowering.optimize.cost import innermost_cost
@@ -87,15 +84,11 @@ def _levels_that_pay(first: For, second: For, summary: NestSummary, target: Targ
 def _parallel_depth(first: For, second: For, summary: NestSummary) -> int:
     """How many levels fuse into loops whose iterations may still run together."""
     dependences, depth = Dependences(first, second), 0
-    sides = ([x for x in dependences.accesses if x.path[0] is loop] for loop in (first, second))
-    pairs = [(a, b) for a, b in product(*sides) if a.writes or b.writes]
-    polyhedra = [found for pair in pairs if (found := dependences.polyhedron(*pair))]
     for ours, theirs in _levels(first, second):
-        (gap,) = dependences.gaps([Linear.of(ours.induction)], [Linear.of(theirs.induction)])
         if (
             bounds_of(ours) != bounds_of(theirs)
             or any(summary.is_serial(loop) or summary.dependence(loop) for loop in (ours, theirs))
-            or not all(each.implies(gap) and each.implies(-gap) for each in polyhedra)
+            or dependences.between(ours, theirs)
         ):
             break
         depth += 1
