@@ -92,6 +92,7 @@ STEPS = {
     "jam": "Unrolls a loop by `factor` and joins its inner loops. Gives the new loop.",
     "vectorize": "Runs `lanes` iterations as one. See the manual for `tail`, `stream` and `slide`.",
     "interleave": "Interleaves `copies` iterations, whose chains of arithmetic then overlap.",
+    "prefetch": "Fetches what follows the panel that a load reads again and again in some columns.",
     "parallelize": "Shares the iterations of one loop, or of a perfect nest, among threads.",
 }
 for _name, _doc in STEPS.items():

@@ -123,9 +123,17 @@ class RegisterTile(NamedTuple):
     def width(self) -> int:
         return self.lanes * self.vectors
 
+    def narrowed(self, width: int) -> RegisterTile:
+        """For fewer columns, which leave registers for more rows."""
+        return self._replace(height=max(self.height, CHAINS)) if width < self.width else self
+
     def height_for(self, rows: int | None) -> int:
-        """The least that takes no more tiles than the greatest does."""
-        return -(-rows // -(-rows // self.height)) if rows else self.height
+        """The one that wastes least on a last tile. Loading the operands counts as half a row."""
+        if not rows:
+            return self.height
+        heights = range(min(_FEWEST_ROWS, self.height), self.height + 1)
+        tiles = -(-rows // min(heights, key=lambda n: (-(-rows // n) * (n + 0.5), -n)))
+        return -(-rows // tiles)
 
     def cost(self, shape: Shape) -> float:
         """The time, as a multiple of that of the arithmetic alone."""

@@ -149,7 +149,9 @@ class Scheduler:
         for step, ops in zip(group, operands, strict=True):
             asked[step.name][ops[0]] = TRANSFORMATIONS[step.name].function(*ops, **step.options)
         parallel = [*asked["parallelize"].values()]
-        map_loops(asked["vectorize"], asked["interleave"], parallel, self.summary)
+        map_loops(
+            asked["vectorize"], asked["interleave"], parallel, self.summary, asked["prefetch"]
+        )
 
     def _with_handles(self, operands: list[list[Op]]) -> dict[Op, Handle]:
         """The handles so far, and new ones for these ops, by where they stand now."""
@@ -167,7 +169,7 @@ _GIVE_INDEPENDENT_LOOPS = ("tile_time",)
 
 
 def is_mapping(step: str) -> bool:
-    return step in ("vectorize", "interleave", "parallelize")
+    return step in ("vectorize", "interleave", "prefetch", "parallelize")
 
 
 def _name(op: Op) -> str:

@@ -106,6 +106,7 @@ TRANSFORMATIONS = {
     "interleave": Transformation(
         lambda _, copies: copies, "interleaved {copies} iterations over {0}"
     ),
+    "prefetch": Transformation(lambda _, columns: columns, "prefetched {0}", memref.Load),
     "parallelize": Transformation(
         lambda *loops: loops, "runs {all} on several threads when there is enough work"
     ),

@@ -9,14 +9,17 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from itertools import pairwise
 
+from minimlir.dialects import memref
 from minimlir.dialects.scf import For
 from minimlir.ir import INDEX, Op
+from minimlir.lowering.analysis.accesses import ElementAccess
 from minimlir.lowering.analysis.nest_summary import NestSummary
 from minimlir.lowering.analysis.nests import effectful_ops, is_rectangular
 from minimlir.lowering.builders.loops import as_parallel_loop
 
 from .interleave import interleave_tile, why_not_interleaved
 from .legality import Forbidden, require_factor, require_scf_for
+from .prefetching import emit_prefetch, panel_of
 from .reorder import tile
 from .vectorize import Vectorization, emit_vectorized, why_not_vectorized
 
@@ -44,12 +47,19 @@ def map_loops(
     interleaved: Mapping[For, int],
     parallel: Sequence[Sequence[For]],
     summary: NestSummary | None = None,
+    prefetched: Mapping[memref.Load, For] = {},
 ) -> None:
     """A parallel loop that is vectorised or interleaved too shares out its groups of iterations."""
-    _check(vectorized, interleaved, parallel, summary or NestSummary())
-    groups: dict[For, For | None] = {
-        loop: tile([loop], [copies])[0][0] for loop, copies in interleaved.items()
-    }
+    _check(vectorized, interleaved, parallel, summary := summary or NestSummary())
+    panels = []
+    for load, columns in prefetched.items():
+        if not (panel := panel_of(ElementAccess(load), columns, summary)):
+            raise Forbidden(columns, "prefetch", "the load does not reread a dense panel")
+        panels.append(panel)
+    tiles = {loop: tile([loop], [copies])[0][0] for loop, copies in interleaved.items()}
+    for panel in panels:
+        emit_prefetch(panel, tiles)
+    groups: dict[For, For | None] = {**tiles}
     for loop, how in vectorized.items():
         rows = loop.enclosing(For)
         groups[loop] = emit_vectorized(loop, how, rows if rows in interleaved else None)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from itertools import permutations
 from math import prod
 from typing import NamedTuple
@@ -82,4 +82,27 @@ def find_contraction(
     choices = (
         Contraction(a, b, parallel) for (a, b), loads in shared.items() if loads and shared[b, a]
     )
-    return min(choices, key=cost, default=None)
+    return min(choices, key=cost, default=None) or _dense_tile(
+        shared, parallel, top, summary, target
+    )
+
+
+def _dense_tile(
+    shared: Mapping[tuple[For, For], Sequence[ElementAccess]],
+    parallel: Sequence[For],
+    top: For,
+    summary: NestSummary,
+    target: Target,
+) -> Contraction | None:
+    """A tile with less to share, which pays only if no operand needs packing.
+
+    In a depthwise convolution the rows share loads, and the columns none. In the product of a
+    vector and panels, rows are so short that they stay in registers.
+    """
+    for (columns, rows), loads in shared.items():
+        width = RegisterTile.of(target, lane_bits(columns)).width
+        varying = summary.varying_if_innermost(columns)
+        is_dense = all(x.stride(columns, varying) in (0, 1) for x in summary.accesses(top))
+        if is_dense and (loads or columns.trip_count in (width, width // 2)):
+            return Contraction(columns, rows, parallel)
+    return None

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from math import prod
 
-from minimlir.dialects import scf
+from minimlir.dialects import math, scf
 from minimlir.dialects.scf import For
 from minimlir.ir.types import bit_width
 from minimlir.lowering.analysis.accesses import ElementAccess, lane_bits, varying_in
@@ -27,6 +27,7 @@ from minimlir.lowering.analysis.nests import (
 from minimlir.lowering.analysis.origins import may_alias
 from minimlir.lowering.loops.transforms.interleave import why_not_interleaved
 from minimlir.lowering.loops.transforms.mapping import why_not_parallel
+from minimlir.lowering.loops.transforms.prefetching import panel_of
 from minimlir.lowering.loops.transforms.vectorize import Vectorization, why_not_vectorized
 from minimlir.lowering.loops.transforms.vectorize.search import is_search
 from minimlir.lowering.loops.transforms.vectorize.sliding import sliding_rows
@@ -42,6 +43,8 @@ from minimlir.lowering.schedule.steps import Handle, Step
 
 from . import Plan
 
+_STREAMS = 4
+"""One core reads memory fastest from about so many places at once."""
 _SEARCHED_VECTORS, _SHORTEST_SEARCH = 2, 256
 """Early in a search the best so far changes often, so a short one has little to skip."""
 _NARROWEST_SHUFFLED = 32
@@ -57,6 +60,7 @@ def map_nest(s: Scheduler, nest: For, target: Target) -> Plan:
         for loop, how in planner.vectorized.items()
     ]
     plan += (Step("interleave", [x], {"copies": n}) for x, n in planner.interleaved.items())
+    plan += planner.prefetches
     return plan + planner.parallelize(tops) if target.threads else plan
 
 
@@ -65,6 +69,7 @@ class _Planner:
         self.scheduler, self.target = scheduler, target
         self.vectorized: dict[For, Vectorization] = {}
         self.interleaved: dict[For, int] = {}
+        self.prefetches: list[Step] = []
 
     @property
     def summary(self) -> NestSummary:
@@ -113,12 +118,11 @@ class _Planner:
         elif reason := self._why_not_innermost(loop):
             self.scheduler.remark(loop, f"left the loop over {name_of(loop)} to LLVM: {reason}")
         else:
-            is_free_sum = loop.inits and not (
-                self.summary.is_serial(loop) or has_long_latency(loop)
-            )
-            lanes = self._lanes(
-                loop, 2 if loop.find(scf.While) else CHAINS // 2 if is_free_sum else 1
-            )
+            is_serial, is_slow = self.summary.is_serial(loop), has_long_latency(loop)
+            # One vector's chain through a polynomial is longer than a core looks ahead.
+            has_chains = bool(loop.find(math.Function) and not is_serial) or loop.find(scf.While)
+            is_free_sum = loop.inits and not (is_serial or is_slow)
+            lanes = self._lanes(loop, 2 if has_chains else CHAINS // 2 if is_free_sum else 1)
             # Jammed rows keep in step, so they cannot each start at an aligned address.
             stream = 0 if is_jammed else self._streamed_bytes(loop, lanes)
             self.vectorized[loop] = Vectorization(lanes, 0, stream, self._sliding_rows(loop, lanes))
@@ -195,17 +199,22 @@ class _Planner:
         return Vectorization(lanes, tail if tail < lanes else 0)
 
     def _register_tile(self, rows: For, columns: For) -> bool:
-        """Interleave rows that load the same vectors, if there are such. Tells whether it did."""
-        if not (shared := self._shared_loads(rows, columns)) or not self._suits_outer(columns):
+        """Interleave rows that load the same vectors, or are short. Tells whether it did."""
+        shared = self._shared_loads(rows, columns)
+        if not (shared or is_tile(columns)) or not self._suits_outer(columns):
             return False
         tile = cost.RegisterTile.of(self.target, lane_bits(columns))
         how = self._outer(columns, tile.vectors)
         if why_not_interleaved(rows, {columns: how}, self.summary):
             return False
+        tile = tile.narrowed(how.lanes)
         # Each further term takes a row of registers for its operands, and one for its products.
-        tile = tile._replace(height=max(1, tile.height - 2 * (len(shared) - 1)))
+        height = tile.height - 2 * (len(shared) - 1) if shared else _STREAMS
+        tile = tile._replace(height=max(1, height))
         self.vectorized[columns] = how
         self.interleaved[rows] = affordable_copies(rows, tile.height_for(rows.trip_count))
+        streamed = (x for x in shared if panel_of(x, columns, self.summary))
+        self.prefetches += (Step("prefetch", [load.op, columns]) for load in streamed)
         return True
 
     def _shared_loads(self, rows: For, columns: For) -> list[ElementAccess]:
