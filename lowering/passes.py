@@ -44,6 +44,10 @@ _TABLE = {
         "optimize.layouts:choose_layouts",
         "Keep the tensors round convolutions channels-last",
     ),
+    "narrow-weights": (
+        "optimize.narrowing:narrow_weights",
+        "Store weights in a narrower type that holds them exactly",
+    ),
     "fold-weights": (
         "optimize.weights:fold_weights",
         "Transpose and pack constants at compile time",
@@ -338,6 +342,10 @@ _TABLE = {
 _INNER = {
     "decompose-tensor-ops": "structured.decompose:decompose",
     "expand-softmax": "structured.composites:expand_softmax",
+    "outline-layers": "optimize.layers:outline_layers",
+    "fold-pads": "structured.windows:fold_pads",
+    "select-weights": "optimize.weights:select_weights",
+    "use-winograd": "optimize.winograd:use_winograd",
     "simplify-pads": "structured.placement:simplify_pads",
     "sink-reductions": "structured.placement:sink_reductions",
     "unshare-destinations": "structured.empties:unshare_destinations",

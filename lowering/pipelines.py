@@ -60,8 +60,12 @@ _OPTIMIZE_TENSORS = Pipeline(
     "unswitch-loops",  # A guard that yields an argument would cost a copy.
     "decompose-tensor-ops",
     "cse",  # Fusion counts the uses of each result.
+    "fold-pads if fuse_tensors",
+    "select-weights if fuse_tensors",
     "choose-layouts if fuse_tensors",
+    "use-winograd if fastmath",
     "absorb-transposes if fuse_tensors",  # Before fusion hides them in other ops.
+    "narrow-weights if fuse_tensors",
     "fold-weights if fuse_tensors",
     "fuse-tensor-ops if fuse_tensors",
     "simplify-pads if fuse_tensors",
@@ -71,6 +75,7 @@ _OPTIMIZE_TENSORS = Pipeline(
     "eliminate-empty-tensors",
     "sink-reductions if fuse_tensors",
     fuse_tensors=True,
+    fastmath=False,
 )
 _BUFFERIZE = Pipeline(
     "check-tensors if checked",  # Before anything can drop a faulty op.
@@ -81,7 +86,7 @@ _BUFFERIZE = Pipeline(
     "buffer-deallocation-pipeline",
     "convert-bufferization-to-memref",  # The checks and the optimiser know only memref ops.
     optimizes=True,
-    **_given(f"checked fuse_tensors only_freed remarks {_ABILITIES}"),
+    **_given(f"checked fastmath fuse_tensors only_freed remarks {_ABILITIES}"),
 )
 _OPTIMIZE = Pipeline(
     "lower-foreign-ops{partial}",
@@ -94,6 +99,7 @@ _OPTIMIZE = Pipeline(
     "mem2reg",  # A counter must be a value to be seen counting.
     "test-scf-uplift-while-to-for",
     "version-for-overlap if versions",  # Before any step rebases a view, which hides its range.
+    "outline-layers",
     "convert-linalg-to-fusable-loops",
     "expand-index",
     "convert-complex-to-standard",

@@ -12,6 +12,7 @@ from typing import Any
 from minimlir.dialects import linalg, tensor
 from minimlir.ir import AffineExpr, Op, Value
 from minimlir.ir.affine import Constant, Dim
+from minimlir.ir.dense import element_size
 from minimlir.ir.effects import has_no_effects
 from minimlir.ir.types import ScalarType
 from minimlir.lowering.analysis.tensor_uses import tensors
@@ -60,7 +61,8 @@ def _bytes(op: linalg.Structured, position: int, without: Any = ()) -> int:
     sizes = (
         n for x, n in zip(op.maps[position].results, type.shape, strict=True) if x not in without
     )
-    return prod(n if isinstance(n, int) else _UNKNOWN_SIZE for n in sizes) * type.element.width // 8
+    count = prod(n if isinstance(n, int) else _UNKNOWN_SIZE for n in sizes)
+    return count * element_size(type.element)
 
 
 def _tiled_loops(op: linalg.Structured, position: int) -> list[Dim]:
@@ -107,7 +109,7 @@ def _chain(last: linalg.Structured, position: int) -> dict[Value, Cut]:
     """The values, latest first, of which all users need one and the same tile for each block."""
     indices, cuts = last.maps[position].results, dict[Value, Cut]()
     first: Cut = {x: indices.index(x) for x in _tiled_loops(last, position)}
-    asked = {(last, position): first}
+    asked: dict[tuple[Op, int], Cut] = {(last, position): first}
     pending, op = {last.ins[position]}, last.prev
     while op and pending:
         for value in pending.intersection(op.results):

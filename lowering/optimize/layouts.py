@@ -8,7 +8,7 @@ Transposes are left only where some other kind of op makes or takes such a tenso
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from minimlir.dialects import linalg, tensor
 from minimlir.dialects.linalg.build import build_named
@@ -59,8 +59,9 @@ def _channels(op: linalg.Structured, target: Target) -> list[Axis]:
 
 
 def _is_constant(value: Value) -> bool:
-    is_view = isinstance(value.op, tensor.Regroup | linalg.Transpose)
-    return _is_constant(value.op.operands[0]) if is_view else bool(weights_of(value))
+    while isinstance(value.op, tensor.Regroup | linalg.Transpose):
+        value = value.op.operands[0]
+    return bool(weights_of(value))
 
 
 def _is_start(value: Value) -> bool:
@@ -108,7 +109,8 @@ class _Layouts:
         else:
             assert isinstance(op, Slicing)
             places = (_last(each, dim) for each in (op.offsets, op.sizes, op.strides))
-            new = b.emit(op.of(*(self._get(x, dim) for x in tensors(op.operands)), *places))
+            arguments: list[Any] = [*(self._get(x, dim) for x in tensors(op.operands)), *places]
+            new = b.emit(op.of(*arguments))
             new = cast_to(new, old.type.with_shape(_last(old.type.shape, dim)), b)
         if dim is not None:
             order = _last(range(old.type.rank), dim)

@@ -22,7 +22,7 @@ from minimlir.ir.interfaces import Access
 from minimlir.ir.location import Location
 from minimlir.ir.traits import ELEMENTWISE
 from minimlir.ir.types import ComplexType, ScalarType, element_type
-from minimlir.lowering.analysis.flow import viewed
+from minimlir.lowering.analysis.flow import references, viewed
 from minimlir.lowering.loops.threads.work import Estimator, Work
 from minimlir.lowering.schedule.apply import schedulable_nests
 
@@ -55,7 +55,7 @@ def _flops(op: Op) -> float:
 
 
 def _buffers(op: Op) -> list[Value]:
-    return [op.memref] if isinstance(op, Access) else op.operands * isinstance(op, memref.Copy)
+    return references(op.operands) if isinstance(op, Access | memref.Copy) else []
 
 
 def _bytes(buffer: Value, op: Op) -> float:

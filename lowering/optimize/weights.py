@@ -5,15 +5,17 @@ It also lays out a contraction's weights in the panels that its register tiles r
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from math import prod
+from typing import TYPE_CHECKING, Any
 
 from minimlir.dialects import linalg, tensor
-from minimlir.ir import AffineExpr, Op, Value, mixed
+from minimlir.ir import AffineExpr, Op, Type, Value, mixed
 from minimlir.ir.affine import Dim
-from minimlir.ir.dense import DenseAttr, ResourceAttr, buffer_of, bytes_of, element_size
+from minimlir.ir.dense import DenseAttr, ResourceAttr, aligned_buffer, buffer_of, element_size
 from minimlir.ir.effects import has_no_effects
 from minimlir.ir.types import I1, ScalarType, TensorType
+from minimlir.lowering.analysis.linear import Linear
 from minimlir.lowering.structured.decompose import empty_like
 from minimlir.lowering.structured.generics import (
     GenericBuilder,
@@ -29,10 +31,21 @@ from minimlir.rewrite.canonical import canonical
 from .cost import UNKNOWN_TRIPS, RegisterTile, Shape
 from .target import Target, takes_target
 
+if TYPE_CHECKING:
+    from numpy.typing import NDArray
+
+Form = tuple[int, Mapping[int, int]]
+"""An index: a constant, and a factor for each of some loops."""
+
 _MOST_WASTE = 1 / 8
 """Of a product's time. Whole panels gain more than this: they are aligned, and read in order."""
 
-_folds = Patterns()
+_folds, _selections = Patterns(), Patterns()
+
+
+def select_weights(root: Op) -> None:
+    """Folds slices and reversals of constants, so that later passes know them for weights."""
+    apply_greedily(root, _selections + canonical, top_down=True)
 
 
 @takes_target
@@ -58,30 +71,29 @@ def weights_of(value: Value) -> DenseAttr | ResourceAttr | None:
     return constant if is_plain and element_size(type.element) in (1, 2, 4, 8) else None
 
 
-def _bytes(value: Value, user: Op) -> bytes:
-    weights = weights_of(value)
-    assert weights
-    return bytes_of(weights, [*user.ancestors()][-1])
-
-
-def _constant(b: Rewriter, type: TensorType, data: bytes) -> Value:
-    return b.constant(DenseAttr.from_bytes(type, data))
-
-
-def _permuted(value: Value, shape: Sequence[int], order: Sequence[int], user: Op) -> bytes:
+def array_of(value: Value, user: Op) -> NDArray[Any]:
+    """Views the bits of a tensor's `weights_of` as unsigned integers, without a copy."""
     import numpy as np  # Only now, so that the tools start quickly.
 
-    weights = weights_of(value)
+    weights, size = weights_of(value), element_size(value.type.element)
     assert weights
     data = buffer_of(weights, [*user.ancestors()][-1])
-    array = np.frombuffer(data, f"u{element_size(value.type.element)}").reshape(shape)
-    return np.ascontiguousarray(array.transpose(order)).tobytes()
+    return np.frombuffer(data, f"<u{size}").reshape(value.type.static_shape)
+
+
+def constant_of(b: Rewriter, element: Type, array: NDArray[Any]) -> Value:
+    """Makes a constant of the array's shape and bits."""
+    import numpy as np
+
+    data = aligned_buffer(array.nbytes)  # So that the JIT need not copy it again.
+    np.frombuffer(data, array.dtype).reshape(array.shape)[...] = array
+    return b.constant(DenseAttr.from_bytes(TensorType(array.shape, element), data.toreadonly()))
 
 
 @_folds.on(tensor.Regroup)
 def regroup(op: tensor.Regroup, b: Rewriter) -> Replacement:
-    if weights_of(op.source) and op.out.type.is_static and op.source.has_one_use:
-        return _constant(b, op.out.type, _bytes(op.source, op))
+    if weights_of(op.source) and (type := op.out.type).is_static and op.source.has_one_use:
+        return constant_of(b, type.element, array_of(op.source, op).reshape(type.static_shape))
     return None
 
 
@@ -93,8 +105,47 @@ def transpose(op: linalg.Structured, b: Rewriter) -> Replacement:
     ):
         return None
     order = [maps[0].results.index(loop) for loop in maps[1].results]
-    data = _permuted(op.ins[0], op.ins[0].type.static_shape, order, op)
-    return _constant(b, op.result.type, data)
+    return constant_of(b, op.result.type.element, array_of(op.ins[0], op).transpose(order))
+
+
+@_selections.on(tensor.ExtractSlice)
+def sliced(op: tensor.ExtractSlice, b: Rewriter) -> Replacement:
+    offsets, sizes, strides = places = op.offsets, op.sizes, op.strides
+    if not weights_of(op.source) or not all(isinstance(n, int) for x in places for n in x):
+        return None
+    forms: Any = zip(offsets, strides, strict=True)
+    return _gathered(b, op, op.source, sizes, [(at, {n: x}) for n, (at, x) in enumerate(forms)])
+
+
+@_selections.on(linalg.Generic)
+def extracted(op: linalg.Generic, b: Rewriter) -> Replacement:
+    """Folds an op that only extracts from a constant, at indices that are linear in its own."""
+    if not (len(op.results) == 1 and op.maps[-1].is_identity and has_no_effects(op)):
+        return None
+    extract = op.body.entry.terminator.operands[0].producer(tensor.Extract)
+    if not (extract and weights_of(extract.operands[0]) and op.result.type.is_static):
+        return None
+    forms: Any = [*map(Linear.of, extract.indices)]
+    loops = {index.out: index.dim for index in op.children() if isinstance(index, linalg.Index)}
+    if not all(form.terms.keys() <= loops.keys() for form in forms):
+        return None
+    forms = [(x.constant, {loops[index]: n for index, n in x.terms.items()}) for x in forms]
+    return _gathered(b, op, extract.operands[0], op.result.type.shape, forms)
+
+
+def _gathered(b: Rewriter, op: Op, source: Value, sizes: Any, forms: Sequence[Form]) -> Replacement:
+    """Gives the op's result, unless it reads out of bounds or is larger than its source."""
+    import numpy as np
+
+    array, type = array_of(source, op), op.result.type
+    if not (forms and 0 < prod(sizes) <= array.size):
+        return None
+    grid = np.indices(sizes, sparse=True)
+    indices = [np.asarray(at + sum(grid[n] * x for n, x in terms.items())) for at, terms in forms]
+    if not all(0 <= x.min() <= x.max() < n for x, n in zip(indices, array.shape, strict=True)):
+        return None
+    gathered = np.broadcast_to(array[tuple(indices)], sizes)
+    return constant_of(b, type.element, gathered.reshape(type.static_shape))
 
 
 def _steps_by_one(index: AffineExpr, loop: AffineExpr) -> bool:
@@ -131,6 +182,8 @@ def _pack(op: linalg.Structured, b: Rewriter, target: Target) -> None:
             count = trips[columns]
             widths = (n for n in (tile.width, tile.width // 2) if -count % n <= count * _MOST_WASTE)
             width = next(widths, tile.width)
+            if depth * width * element_size(weights.type.element) > target.l2_bytes and rest:
+                width = max(tile.width // 2, min(width, 2 * tile.lanes))  # So that it stays cached.
             if count > width and -count % width <= count * _MOST_WASTE:
                 op = _padded(op, b, ours, columns, -count % width)
             return _lay_out(op, b, columns, width)
@@ -140,21 +193,20 @@ def _padded(
     op: linalg.Structured, b: Rewriter, position: int, columns: AffineExpr, extra: int
 ) -> linalg.Structured:
     """The op with more columns, of zero weights, whose results are then cut off."""
+    import numpy as np
+
     weights, start, type = op.ins[position], op.outs[0].producer(linalg.Fill), op.result.type
     is_safe = all(each.is_speculatable() and has_no_effects(each) for each in op.body.entry.body)
     if not (extra and start and is_safe and start.ins[0].type is type.element):
         return op
     ours, theirs = (op.maps[n].results.index(columns) for n in (position, -1))
-    data, shape = _bytes(weights, op), [*weights.type.static_shape]
-    run = len(data) // prod(shape[:ours])
-    zeros = bytes(run // shape[ours] * extra)
-    shape[ours] += extra
-    data = b"".join(data[at : at + run] + zeros for at in range(0, len(data), run))
+    array = array_of(weights, op)
+    array = np.pad(array, [(0, extra * (dim == ours)) for dim in range(array.ndim)])
     sizes = tensor.sizes_of(b, op.outs[0])
     wide = [op.trip_counts[columns] + extra if n == theirs else x for n, x in enumerate(sizes)]
     empty = empty_like(b, type.with_shape(map(mixed.extent, wide)), wide)
     inputs = [*op.ins]  # By position, since the other input and the body may use the weights too.
-    inputs[position] = _constant(b, weights.type.with_shape(shape), data)
+    inputs[position] = constant_of(b, weights.type.element, array)
     filled = linalg.build_fill(b, start.ins[0], empty).result
     new = b.add(op.clone())
     new.set_operands([*inputs, filled])
@@ -173,21 +225,22 @@ def _lay_out(op: linalg.Structured, b: Rewriter, columns: AffineExpr, width: int
         assert isinstance(split, linalg.Structured)
         op, columns = split, Dim(columns.position + 1)
         b.move_before(op)
-    for weights, map in zip(op.ins, op.maps, strict=False):
+    for weights, indices in zip(op.ins, (each.results for each in op.maps), strict=False):
         source = weights.op.source if isinstance(weights.op, tensor.ExpandShape) else weights
-        if columns in map.results and weights_of(source):
+        if columns in indices and weights_of(source):
             break
     else:
         return
     output = op.maps[-1].results
-    loops = sorted(map.results, key=lambda loop: (loop is columns, loop not in output, str(loop)))
-    order = [map.results.index(loop) for loop in loops]
-    type = weights.type.with_shape(weights.type.shape[dim] for dim in order)
-    packed = _constant(b, type, _permuted(source, weights.type.static_shape, order, op))
+    loops = sorted(indices, key=lambda loop: (loop is columns, loop not in output, str(loop)))
+    array = array_of(source, op).reshape(weights.type.static_shape)
+    packed = constant_of(b, weights.type.element, array.transpose([*map(indices.index, loops)]))
 
-    def read(new: GenericBuilder, value: Value, indices: Indices) -> Value:
+    def read(new: GenericBuilder, value: Value, at: Indices) -> Value:
         return (
-            new.read(packed, loops) if tuple(indices) == map.results else new.read(value, indices)
+            new.read(packed, loops)
+            if (value, tuple(at)) == (weights, indices)
+            else new.read(value, at)
         )
 
     if new := rebuild(b, op, read):

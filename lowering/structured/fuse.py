@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from itertools import chain
 
 from minimlir.dialects import arith, linalg, tensor
 from minimlir.dialects.sharpen import uncast
@@ -82,11 +83,10 @@ def _splits_batch(op: linalg.Structured, position: int, reshape: tensor.Regroup)
 @_batches.on(linalg.Structured)
 def split_batch(op: linalg.Structured, b: Rewriter) -> Replacement:
     """A product gets the batch loops of its neighbours, so that no reshape parts it from them."""
-    reshapes = [(n, x.producer(tensor.CollapseShape)) for n, x in enumerate(op.ins)]
-    reshapes += ((-1, x) for y in op.results for x in y.users if isinstance(x, tensor.ExpandShape))
-    for position, reshape in reshapes:
-        is_wanted = reshape and any(len(group) > 1 for group in reshape.groups)
-        is_wanted = is_wanted and _splits_batch(op, position, reshape)
+    reshapes = [(n, x.op) for n, x in enumerate(op.ins) if isinstance(x.op, tensor.CollapseShape)]
+    expansions = [(-1, x) for y in op.results for x in y.users if isinstance(x, tensor.ExpandShape)]
+    for position, reshape in chain[tuple[int, tensor.Regroup]](reshapes, expansions):
+        is_wanted = any(len(x) > 1 for x in reshape.groups) and _splits_batch(op, position, reshape)
         if is_wanted and (results := _split_at(b, op, position, reshape)):
             return results
     return None
@@ -97,6 +97,9 @@ def write_transposed(op: linalg.Structured, b: Rewriter) -> Replacement:
     """A product whose result is only transposed writes it that way."""
     if not is_transpose(op):
         return None
+    is_strided = op.maps[0].results[-1:] != op.maps[1].results[-1:]
+    if is_strided and any(_is_product(x) for x in _users(op) if isinstance(x, linalg.Structured)):
+        return None  # The reader transposes as it packs, which is cheaper than scattered stores.
     reshape = op.ins[0].producer(tensor.ExpandShape)
     product = (reshape.source if reshape else op.ins[0]).producer(linalg.Structured)
     if not (product and _is_product(product) and _is_only_for(product, op)):
@@ -123,12 +126,15 @@ def write_transposed(op: linalg.Structured, b: Rewriter) -> Replacement:
     return new.finish(b, new.run(product, point, elements))
 
 
-def _is_only_for(producer: Op, consumer: Op) -> bool:
-    """Whether nothing else needs it. A reshape may stand between the two."""
+def _users(producer: Op) -> list[Op]:
+    """Those of its results, or of the reshape that alone takes them."""
     users = [user for value in producer.results for user in value.users]
-    if len(users) == 1 and isinstance(users[0], tensor.Regroup):
-        users = [*users[0].out.users]
-    return all(user is consumer or isinstance(user, tensor.Dim) for user in users)
+    is_reshaped = len(users) == 1 and isinstance(users[0], tensor.Regroup)
+    return [*users[0].result.users] if is_reshaped else users
+
+
+def _is_only_for(producer: Op, consumer: Op) -> bool:
+    return all(user is consumer or isinstance(user, tensor.Dim) for user in _users(producer))
 
 
 def _saves_work(producer: linalg.Structured, consumer: linalg.Structured, position: int) -> bool:

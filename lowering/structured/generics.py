@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping, Sequence
 from typing import TypeGuard
 
-from minimlir.dialects import linalg, tensor
+from minimlir.dialects import arith, linalg, tensor
 from minimlir.dialects.affine.compose import composed_apply
 from minimlir.dialects.linalg.structured import scalar_of, shape_of
 from minimlir.ir import AffineExpr, AffineMap, Block, Mixed, Op, Value
@@ -165,6 +165,15 @@ def is_transpose(op: linalg.Structured) -> bool:
 def is_sum(op: linalg.Structured) -> bool:
     """Whether it has a reduction of any kind."""
     return any(kind != linalg.PARALLEL for kind in op.iterators)
+
+
+def is_sum_of_products(op: linalg.Structured) -> bool:
+    """Whether it only adds the product of its two inputs' floats to one tensor."""
+    match op.body.entry.arguments, op.body.entry.body, op.results:
+        case [x, y, old], [arith.MulF() as times, arith.AddF() as plus], [_]:
+            is_chain = {*times.operands} == {x, y} and {*plus.operands} == {old, times.result}
+            return is_chain and op.body.entry.terminator.operands == plus.results
+    return False
 
 
 def windows(op: linalg.Structured) -> dict[int, AffineExpr]:

@@ -42,7 +42,9 @@ def pad_before_collapse(op: tensor.InsertSlice, b: Rewriter) -> Replacement:
         offsets += [offset] * len(group)
         shape += [whole] if len(group) == 1 else [type.shape[dim] for dim in group]
     filled = linalg.build_fill(b, border, b.emit(tensor.Empty(returns=type.with_shape(shape))))
-    padded = b.emit(tensor.InsertSlice.of(reshape.source, filled.result, offsets, type.shape))
+    padded = b.emit(
+        tensor.InsertSlice.of(reshape.source, filled.result, offsets, type.static_shape)
+    )
     return tensor.CollapseShape(padded, reshape.groups)
 
 
@@ -56,7 +58,7 @@ def fill_only_borders(op: tensor.InsertSlice, b: Rewriter) -> Replacement:
         or type.size > 2 * op.source.type.size
     ):
         return None
-    offsets, sizes = [*op.offsets], [*op.source.type.static_shape]
+    offsets, sizes = [n for n in op.offsets if isinstance(n, int)], [*op.source.type.static_shape]
     made = b.emit(
         tensor.InsertSlice.of(op.source, b.emit(tensor.Empty(returns=type)), offsets, sizes)
     )

@@ -54,7 +54,7 @@ def element_size(element: Type) -> int:
 class Packed(Sequence[Any]):
     """Acts as a tuple of numbers, but decodes only those that are asked for."""
 
-    data: bytes
+    data: bytes | memoryview
     code: str
 
     def __len__(self) -> int:
@@ -71,7 +71,7 @@ class Packed(Sequence[Any]):
 
     def __hash__(self) -> int:
         """Of a sample, whose odd stride meets every byte of an element in turn."""
-        return hash(self.data[:: len(self.data) >> 12 | 1])
+        return hash(bytes(self.data[:: len(self.data) >> 12 | 1]))
 
     def __eq__(self, other: object) -> bool:
         if isinstance(other, Packed):
@@ -122,10 +122,10 @@ class DenseAttr(Attribute):
         return cls(type, values)
 
     @classmethod
-    def from_bytes(cls, type: ShapedType, data: bytes) -> DenseAttr:
+    def from_bytes(cls, type: ShapedType, data: bytes | memoryview) -> DenseAttr:
         """From what `bytes_of` gives, or from one element for a splat."""
         element, size = type.element, element_size(type.element)
-        if data.startswith(memoryview(data)[size:]):  # Each element is like the one before.
+        if memoryview(data)[:-size] == memoryview(data)[size:]:  # Each is like the one before.
             data = data[:size]
         elif code := packed_code(type):
             return cls(type, Packed(data, code))
@@ -159,7 +159,7 @@ class DenseAttr(Attribute):
     def scalars(self) -> list[IntegerAttr | FloatAttr]:
         return [scalar_attr(value, self.type.element) for value in self.expanded()]
 
-    def to_bytes(self) -> bytes:
+    def to_bytes(self) -> bytes | memoryview:
         """MLIR's little-endian storage of `values`, in which booleans take one bit each."""
         element, values = self.type.element, self.values
         if isinstance(values, Packed):
@@ -264,7 +264,8 @@ def buffer_of(attribute: DenseAttr | ResourceAttr, module: object) -> bytes | me
     if isinstance(attribute, DenseAttr):
         if is_boolean(type.element):
             return bytes(map(bool, attribute.expanded()))
-        return attribute.to_bytes() * (type.size if attribute.is_splat else 1)
+        data = attribute.to_bytes()
+        return bytes(data) * type.size if attribute.is_splat else data
     name, blob = bare_or_quoted(attribute.key), getattr(module, "resources", {}).get(attribute.key)
     if not isinstance(blob, Blob):
         raise Invalid(f"uses the resource {name}, which the file does not hold")

@@ -69,6 +69,7 @@ class Compiler:
                     optimizes=options.optimizes and not options.checked,
                     checked=options.checked,
                     fuse_tensors=not script or script.fuse_tensors,
+                    fastmath=options.fastmath,
                     remarks=True,
                     **abilities_of(host())._asdict(),
                 )

@@ -43,7 +43,10 @@ class Spellings(dict[Attribute, str]):
     """Each attribute's text, worked out on first use. Aliases are numbered in order of use."""
 
     def __init__(
-        self, use_aliases: bool, weights: list[bytes] | None, most_elements: float = inf
+        self,
+        use_aliases: bool,
+        weights: list[bytes | memoryview] | None,
+        most_elements: float = inf,
     ) -> None:
         super().__init__()
         self.use_aliases, self._weights, self._most_elements = use_aliases, weights, most_elements

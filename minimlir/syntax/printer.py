@@ -31,7 +31,7 @@ class Style(NamedTuple):
     debuginfo: bool = False
     local_scope: bool = False
     """Spell maps and locations in place, with no aliases."""
-    weights: list[bytes] | None = None
+    weights: list[bytes | memoryview] | None = None
     """Takes the bytes of large constants, which the text then only numbers."""
     most_elements: float = inf
     """A constant with more elements is elided, unless it is a splat."""

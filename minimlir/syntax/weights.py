@@ -17,9 +17,8 @@ from minimlir.ir.location import Source
 _LONG_STRING, _KEPT, _CHUNK = 1 << 12, 1 << 7, 1 << 17  # In characters.
 _CONSTANT = b"constant dense<", b"> = dense<"
 _RESOURCES = re.compile(rb"^[ \t]*\{-#", re.MULTILINE)
-_LAST_ON_ITS_LINE = re.compile(
-    rb'"([,}# -]*|> : [^%"\n]*)\r?\n'
-)  # So that no op changes its column.
+_LAST_ON_ITS_LINE = re.compile(rb'"([,}# -]*|> : [^%"\n]*)\r?\n')
+"""Only such a string is shortened, so that no op changes its column."""
 
 
 def read_source(given: str | PathLike[str]) -> Source:
@@ -27,8 +26,9 @@ def read_source(given: str | PathLike[str]) -> Source:
     if isinstance(given, str) and ("\n" in given or not given.endswith(".mlir")):
         text = given.removeprefix("\ufeff")
         return _split(text.encode(), Source("").name) if text.isascii() else Source(text)
+    path = Path(given)
     try:
-        with (path := Path(given)).open("rb") as file:
+        with path.open("rb") as file:
             is_large = path.stat().st_size > _CHUNK
             data = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) if is_large else file.read()
     except OSError as error:

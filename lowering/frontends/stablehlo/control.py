@@ -56,7 +56,8 @@ def _nearest_place(op: Op, root: Op) -> Location:
     """JAX gives no line to the ops of its own functions, but does to the calls of them."""
 
     def callers(inner: Op) -> list[Op]:
-        name = function.sym_name if (function := inner.enclosing(func.Func)) else None
+        function = inner.enclosing(func.Func)
+        name = function and function.sym_name
         return [call for call in root.find(func.Call) if call.callee == name]
 
     return next((each.loc for each in closure([op], callers) if each.loc.place), op.loc)

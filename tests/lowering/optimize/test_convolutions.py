@@ -150,3 +150,88 @@ def test_compiled_networks_keep_their_bits(seed):
     assert np.array_equal(
         minimlir.compile(text).f(image), minimlir.compile(text, opt_level=0).f(image)
     )
+
+
+def test_pads_fold_into_windows():
+    folded = 0
+    for seed in range(60):
+        network = Network(seed, (1, 2, 3, 2))
+        pick, gap = network.random.randint, 1 + seed % 3
+        low = [pick(0, 4), pick(0, 4)]
+        shape = (1, 2, *(at + gap * n + pick(0, 4) for at, n in zip(low, (3, 2), strict=True)))
+        place = f"[0, 0, {low[0]}, {low[1]}] [1, 2, 3, 2] [1, 1, {gap}, {gap}]"
+        text = f"tensor.insert_slice %x into {network.zeros(shape)}{place} : {typed((1, 2, 3, 2))}"
+        x, window = network.add(shape, f"{text} into"), [pick(1, n) for n in shape[2:]]
+        if seed % 2:
+            name, kernel = "conv_2d_nchw_fchw", network.weights(2, 2, *window)
+        else:
+            name, kernel = f"pooling_nchw_{'max' if seed % 4 else 'sum'}", network.empty(window)
+        text = network.text([network.windowed(name, x, kernel, 2, pick(1, 3) if gap == 1 else 1)])
+        before, after, exact = (minimlir.parse(text) for _ in range(3))
+        pipelines.run("fold-pads", after, fastmath=True)
+        pipelines.run("fold-pads", exact)
+        folded += str(after) != str(before)
+        assert str(exact) == str(before if seed % 2 else after)
+        pipelines.run("select-weights", after)
+        assert compare_modules(before, after, seed, calls=1), text
+    assert folded >= 40
+
+
+def test_reversed_weights_are_folded():
+    text = """func.func @f() -> tensor<3x2xi32> {
+      %w = arith.constant dense<[[1, 2, 3], [4, 5, 6]]> : tensor<2x3xi32>
+      %last = arith.constant LAST : index
+      %e = tensor.empty() : tensor<3x2xi32>
+      %r = linalg.generic {indexing_maps = [affine_map<(i, j) -> (i, j)>],
+                           iterator_types = ["parallel", "parallel"]} outs(%e : tensor<3x2xi32>) {
+      ^bb0(%old: i32):
+        %i = linalg.index 0 : index
+        %j = linalg.index 1 : index
+        %back = arith.subi %last, %i : index
+        %x = tensor.extract %w[%j, %back] : tensor<2x3xi32>
+        linalg.yield %x : i32
+      } -> tensor<3x2xi32>
+      return %r : tensor<3x2xi32>
+    }"""
+    inside, outside = (minimlir.parse(text.replace("LAST", last)) for last in "21")
+    for module in inside, outside:
+        pipelines.run("select-weights", module)
+    assert "dense<[[3, 6], [2, 5], [1, 4]]>" in str(inside) and "tensor.extract" in str(outside)
+
+
+def winograd_layer(seed):
+    pick = random.Random(seed).randint
+    network = Network(seed, (pick(1, 2), 64, pick(14, 21), pick(14, 21)))
+    kernel = network.weights(features := pick(64, 70), 64, 3, 3)
+    text = network.text([network.windowed("conv_2d_nchw_fchw", "%x", kernel, features, stride=1)])
+    return text, network.numbers.standard_normal(network.shapes["%x"], np.float32)
+
+
+@pytest.mark.parametrize("seed", range(2))
+def test_winograd_is_accurate_and_keeps_infinities(seed):
+    text, image = winograd_layer(seed)
+    fast, exact = (minimlir.compile(text, fastmath=each).f for each in (True, False))
+    assert (
+        "memref<6x6x" in fast.inspect(image).mlir and "memref<6x6x" not in exact.inspect(image).mlir
+    )
+    assert np.abs(fast(image) - exact(image)).max() < 5e-6 * np.abs(exact(image)).max()
+    image[-1, 5, 7, -1], image[0, 9, 0, 2] = np.inf, np.nan
+    np.testing.assert_allclose(fast(image), exact(image), atol=1e-3)
+
+
+def test_equal_layers_are_optimised_once():
+    network = Network(0, (1, 16, 3, 3))
+    network.layers = [x := "%x"]
+    for _ in range(12):
+        x = network.windowed("conv_2d_nchw_fchw", x, network.weights(16, 16, 1, 1), 16, stride=1)
+        network.random.seed(len(network.layers) % 2)
+        network.layers.append(x := network.mix(x))
+    text = network.text([x, network.layers[4]])
+    after = minimlir.parse(text)
+    minimlir.run_passes(after, "optimize")
+    assert 2 <= str(after).count("minimlir.layer") <= 8
+    image = network.numbers.standard_normal((1, 16, 3, 3), np.float32)
+    fast, plain = (minimlir.compile(text, opt_level=level).f for level in (3, 0))
+    np.testing.assert_array_equal(fast(image), plain(image))
+    again = minimlir.compile(text, schedule=fast.inspect(image).schedule).f
+    np.testing.assert_array_equal(again(image), plain(image))
