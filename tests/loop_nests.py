@@ -249,6 +249,7 @@ class Kernel:
 
     FAMILIES = "chain", "sweep", "time_steps", "pivot", "product", "tiled_product", "column"
     FAMILIES += "long_row", "stencil", "box_filter", "scaled_product", "solve", "nearest"
+    FAMILIES += ("triangular",)
     chance, value = Nest.chance, Nest.value
 
     def __init__(self, family, seed):
@@ -410,6 +411,13 @@ class Kernel:
                 total = self.value(f"arith.{op} {self.combine('c[i, j]')}, {term} : {self.element}")
                 self.assign("c[i, j]", total)
             self.assign("c[i, j]", "c[i, j]", "b[j, j]")
+
+    def triangular(self):
+        """Each row is updated in place from the later ones."""
+        depth = "k", self.usually("i + 1", "0", "i"), "n0 + 9"
+        with self.loops(("i", "0", "n0 + 5"), depth, ("j", "0", "n1")):
+            row = self.usually("c[k, j]", "c[k + 1, j]", "c[k, j + 1]", "c[k, i]")
+            self.assign("c[i, j]", "a[k, i]", row, "c[i, j]")
 
     def nearest(self):
         """Each row of one matrix is compared with every row of another."""

@@ -90,6 +90,7 @@ STEPS = {
     "block_solve": "Tiles a loop by `size`, and first sums the terms that precede the tile.",
     "pack": "Puts what an op gives in a dense buffer, before a loop, for the loops after it.",
     "jam": "Unrolls a loop by `factor` and joins its inner loops. Gives the new loop.",
+    "forward": "Erases a loop's loads whose values are at hand, and stores that it overwrites.",
     "vectorize": "Runs `lanes` iterations as one. See the manual for `tail`, `stream` and `slide`.",
     "interleave": "Interleaves `copies` iterations, whose chains of arithmetic then overlap.",
     "prefetch": "Fetches what follows the panel that a load reads again and again in some columns.",

@@ -26,6 +26,7 @@ from minimlir.lowering.loops.transforms import (
     wavefront,
 )
 from minimlir.lowering.loops.transforms.vectorize import Vectorization
+from minimlir.lowering.loops.upstream.affine_scalrep import replace_by_scalars
 
 
 @dataclass(eq=False)
@@ -98,6 +99,7 @@ TRANSFORMATIONS = {
     ),
     "block_solve": Transformation(blocking.block_solve, "summed ahead for {size} values of {0}"),
     "jam": Transformation(unrolling.jam, "unrolled and jammed {factor} iterations over {0}"),
+    "forward": Transformation(replace_by_scalars),
     # These map loops to the hardware. They give requests, and `map_loops` meets a run of them.
     "vectorize": Transformation(
         lambda _, lanes, tail=0, stream=0, slide=0: Vectorization(lanes, tail, stream, slide),

@@ -90,7 +90,7 @@ class _Planner:
             not loop.inits and not any(map(inner_loops, inner)) and any(map(self._is_chain, inner))
         ):
             return self._overlap_chains(loop)
-        elif self._shares_rows(loop):
+        elif self._shares_rows(loop) or self._shares_a_matrix(loop):
             return self._jam(loop, affordable_copies(loop, cost.JAMMED_ROWS))
         else:
             for each in inner:
@@ -255,12 +255,26 @@ class _Planner:
         pays = strides == {0} or is_stencil
         return pays and counts_by_one(loop) and not self._why_not_innermost(inner)
 
+    def _shares_a_matrix(self, loop: For) -> bool:
+        """Whether each iteration goes over the same matrix, as in a triangular product."""
+        loops, moves = loop.find(For), self.summary.moves
+        if len(loops) != 3 or loops[2].parent is not loops[1] or loop.inits:
+            return False
+        if is_rectangular(loop, loops[1:]) or any(map(is_tile, loops)):
+            return False
+        found = self.summary.accesses(loops[2])
+        return any([moves(x, each) for each in loops] == [False, True, True] for x in found)
+
     def _jam(self, loop: For, copies: int) -> list[For]:
         """Unroll and jam, then plan the inner loops. The remainder stays scalar."""
         main, following = Handle(name_of(loop)), loop.next
-        step = Step("jam", [loop], {"factor": copies}, [main])
+        plan = [Step("jam", [loop], {"factor": copies}, [main])]
+        updated = {x.buffer for x in self.summary.stores(loop) if not self.summary.moves(x, loop)}
+        moving = {x.buffer for x in self.summary.accesses(loop) if self.summary.moves(x, loop)}
+        if updated & moving:  # LLVM cannot tell the rows of one buffer apart.
+            plan.append(Step("forward", [main]))
         loops = [loop]
-        if is_jammed := copies > 1 and self.scheduler.attempt([step]):
+        if is_jammed := copies > 1 and self.scheduler.attempt(plan):
             op, loops = self.scheduler[main], []
             while op is not following and op.next:
                 loops += [op] if isinstance(op, For) else []

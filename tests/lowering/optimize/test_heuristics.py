@@ -19,6 +19,7 @@ STEPS = {
     "time_steps": ["tile_time", "jam"],
     "box_filter": ["jam"],
     "scaled_product": ["pack.arith"],
+    "triangular": ["jam", "forward"],
     "solve": ["block_solve"],
     "nearest": ["tile", "pack", "vectorize"],
     "long_row": ["tile_time.row", "vectorize.slide"],
