@@ -248,6 +248,7 @@ class Kernel:
     """
 
     FAMILIES = "chain", "sweep", "time_steps", "pivot", "product", "tiled_product", "column"
+    FAMILIES += ("pipeline",)
     FAMILIES += "long_row", "stencil", "box_filter", "scaled_product", "solve", "nearest"
     FAMILIES += ("triangular",)
     chance, value = Nest.chance, Nest.value
@@ -383,6 +384,20 @@ class Kernel:
                     self.assign(f"{target}[i]", *near, self.usually(f"{target}[i]", *odd))
         with self.loops(whole):
             self.assign("c" + part, *(f"{m}[i]" for m in arrays))
+
+    def pipeline(self):
+        """A stencil reads a temporary that another has filled."""
+        side = self.value("affine.apply affine_map<()[m, n] -> (m + n + 42)>()[%n0, %n1]")
+        self.lines.append(f"%m = memref.alloc({side}, {side}) : {self.type(2)}")
+        with self.loops(("i", "0", "n0 + 42"), ("j", "0", "n1 + 2")):
+            self.assign("m[i, j]", "a[i, j]", "a[i + 1, j + 1]")
+            if self.usually(False, True):
+                self.assign("b[i, j]", "b[i, j]", "a[i, j]")
+        if self.usually(False, True):
+            self.assign("a[35, 1]", "c[0, 0]")
+        row = self.usually("i + 1", "i + 2", "3", "n0 + 40 - i")
+        with self.loops(("i", self.pick("13"), "n0 + 40"), ("j", "0", "n1")):
+            self.assign(f"{self.usually('c', 'a')}[i, j]", "m[i - 1, j]", f"m[{row}, j + 2]")
 
     def stencil(self):
         """Over rows of several vectors, some with a store before the loads."""

@@ -73,6 +73,7 @@ class LoopStep(_InScope):
 STEPS = {
     "fuse": "Joins two neighbouring loops.",
     "shrink": "Shrinks an allocation to the elements that are in use at one time.",
+    "compute_at": "Has a loop fill an allocation for each tile of `rows` of its reader.",
     "coalesce": "Makes one loop of two that walk memory as one.",
     "untile": "Makes one loop of a loop over tiles and the loop in a tile.",
     "normalize": "Makes a loop count from 0 by 1.",

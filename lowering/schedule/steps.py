@@ -78,6 +78,7 @@ CLEANUPS: dict[str, Callable[[Op], None]] = {
 TRANSFORMATIONS = {
     "fuse": Transformation(fusion.fuse, "fused loops over {0}"),
     "shrink": Transformation(temporaries.shrink_fully, "shrank {0}", memref.Allocation),
+    "compute_at": Transformation(temporaries.compute_at, "made {0} by tiles", memref.Allocation),
     "coalesce": Transformation(coalescing.coalesce, "coalesced {0} and {1}"),
     "untile": Transformation(untiling.untile, "undid the tiling of {1}"),
     "normalize": Transformation(ranges.normalize),

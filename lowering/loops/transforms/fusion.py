@@ -36,7 +36,7 @@ def _uses(op: Op) -> set[Value]:
     return {value for inner in op.walk() for value in inner.operands}
 
 
-def _between(first: Op, second: Op) -> list[Op] | None:
+def ops_between(first: Op, second: Op) -> list[Op] | None:
     found, op = [], first.next
     while op and op is not second:
         found.append(op)
@@ -57,7 +57,7 @@ def fuse(first: AnyLoop, second: AnyLoop, shift: int = 0) -> AnyLoop:
     theirs = Bounds(
         [x + shift for x in theirs.lowers], [x + shift for x in theirs.uppers], theirs.step
     )
-    if (between := _between(first, second)) is None or type(first) is not type(second):
+    if (between := ops_between(first, second)) is None or type(first) is not type(second):
         raise Forbidden(
             first, "fuse", "the other is not a later loop of the same kind in its block"
         )

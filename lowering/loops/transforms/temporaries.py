@@ -6,13 +6,19 @@ t = alloc(n, m); for i: ...t[i, j]...   ->   for i: t = alloc(m); ...t[j]...
 from __future__ import annotations
 
 from minimlir.dialects import affine, memref, scf
-from minimlir.ir import Block, Builder, Op, mixed
+from minimlir.dialects.scf import For
+from minimlir.ir import Block, Builder, Op, Value, mixed
 from minimlir.ir.interfaces import Access, Loop
 from minimlir.ir.types import ScalarType, bit_width
+from minimlir.lowering.analysis.accesses import accesses, other_effect
+from minimlir.lowering.analysis.domains import Bounds
 from minimlir.lowering.analysis.linear import Linear
+from minimlir.lowering.builders.indices import index_value, set_bounds
 from minimlir.lowering.cleanup.mem2reg import promote_slot
 
-from .legality import Forbidden
+from .fusion import ops_between
+from .legality import Forbidden, require_bounds, require_order_kept
+from .reorder import tile
 
 _STACK_BYTES = 1 << 14
 _PLAIN = memref.Load, memref.Store, affine.Load, affine.Store
@@ -96,3 +102,39 @@ def shrink_fully(allocation: memref.Allocation) -> None:
         last = smaller
     if not keep_in_register(last) and last is allocation:
         raise Forbidden(allocation, "shrink", "no loop's iterations each use a part of their own")
+
+
+def rows_used(buffer: Value, loop: For) -> range:
+    """Those that an iteration uses, counted from its index. Empty unless they are so counted."""
+    found = (x for x in accesses(loop) if x.buffer is buffer and x.subscripts)
+    offsets = [x.subscripts[0] - Linear.of(loop.induction) for x in found]
+    known = [] if any(x.terms for x in offsets) else [x.constant for x in offsets]
+    return range(min(known, default=0), max(known, default=-1) + 1)
+
+
+def compute_at(allocation: memref.Allocation, producer: For, consumer: For, rows: int) -> None:
+    """Have each tile of the consumer compute the rows of a temporary that it reads, halo and all.
+
+    for i: t[i] = S;  for i: T(t[i + 1])   ->   for u: (for i: t[i - u] = S);  (for i: T(...))
+    """
+    buffer, between = allocation.out, ops_between(producer, consumer)
+    own, read = require_bounds(producer, "fuse"), rows_used(buffer, consumer)
+    found = [x.op for x in accesses(producer) if x.writes]
+    found += (x.op for x in accesses(consumer) if x.buffer is buffer and not x.writes)
+    if {*found} != {*_accesses(allocation)} or other_effect(producer) or producer.results:
+        raise Forbidden(producer, "fuse", "it must only fill what the other loop only reads")
+    is_by_rows = read and rows_used(buffer, producer) == range(1) and own.step == 1
+    if not is_by_rows or between is None or allocation.block is not producer.block:
+        raise Forbidden(producer, "fuse", "it does not fill rows for a later loop of its block")
+    inputs, ops = producer.find(memref.Load), [producer, *between, consumer]
+    require_order_kept(ops, "fuse", lambda access, _: [Linear.of(1 if access.op in inputs else 0)])
+    (tiles,), _ = tile([consumer], [rows])
+    first, count = Linear.of(tiles.induction) + read.start, (tiles.step.as_int or 0) + len(read) - 1
+    b, (shape, sizes) = Builder().move_before(consumer), mixed.split([count, *allocation.sizes[1:]])
+    new = b.emit(memref.Alloc(sizes, alignment=64, returns=buffer.type.with_shape(shape)))
+    set_bounds(b.add(producer), Bounds([first, *own.lowers], [first + count, *own.uppers]))
+    b.move_after(consumer).add(memref.Dealloc(new))
+    for op in found:
+        row = index_value(b.move_before(op), Linear.of(op.indices[0]) - first, tiles)
+        op.memref, op.indices = new, [row, *op.indices[1:]]
+    _erase(allocation)

@@ -9,10 +9,12 @@ from minimlir.dialects import math, memref
 from minimlir.dialects.scf import For
 from minimlir.ir import INDEX, Block
 from minimlir.ir.traits import ELEMENTWISE
+from minimlir.ir.types import bit_width
 from minimlir.lowering.analysis.dependence import Dependences
 from minimlir.lowering.analysis.domains import bounds_of
 from minimlir.lowering.analysis.nest_summary import NestSummary
 from minimlir.lowering.analysis.nests import band, counts_by_one, inner_loops, nests
+from minimlir.lowering.loops.transforms.temporaries import rows_used
 from minimlir.lowering.optimize.cost import innermost_cost
 from minimlir.lowering.optimize.target import Target
 from minimlir.lowering.schedule.apply import Scheduler
@@ -21,6 +23,7 @@ from minimlir.lowering.schedule.steps import Step
 from .contractions import find_contraction, result_loops
 
 _MOST_OPS, _MOST_BETWEEN, _LONGEST_EPILOGUE = 300, 100, 10
+_TILE_ROWS = 32
 _MOST_BUFFERS, _MOST_ACCESSES = 32, 64
 """The analyses, LLVM's too, compare each pair of the buffers and the accesses of one body."""
 
@@ -34,6 +37,22 @@ def fuse_neighbours(s: Scheduler, target: Target) -> None:
             for buffer in dict.fromkeys(access.buffer for access in s.summary.accesses(loop)):
                 if (allocation := buffer.producer(memref.Allocation)) and allocation.chain:
                     s.attempt([Step("shrink", [allocation])])
+    for allocation in s.scope.find(memref.Alloc):
+        if stages := _stencil_stages(allocation, s.summary, target):
+            s.attempt([Step("compute_at", [allocation, *stages], {"rows": _TILE_ROWS})])
+
+
+def _stencil_stages(allocation: memref.Alloc, summary: NestSummary, target: Target) -> list[For]:
+    """The two sweeps that fill a large temporary, and read a few neighbouring rows of it."""
+    buffer, type = allocation.out, allocation.out.type
+    if type.rank < 2 or (type.is_static and type.size * bit_width(type) < 8 * target.l2_bytes):
+        return []
+    holders = (x for op in buffer.users for x in op.ancestors() if x.block is allocation.block)
+    loops = [x for x in {*holders} if isinstance(x, For)]
+    loops.sort(key=lambda loop: len(rows_used(buffer, loop)))
+    is_halo = len(loops) == 2 and 1 < len(rows_used(buffer, loops[1])) <= _TILE_ROWS // 4
+    are_sweeps = (result_loops(band(x), summary) == x.find(For) for x in loops)
+    return loops if is_halo and all(are_sweeps) else []
 
 
 def _fuse_in(block: Block, s: Scheduler, target: Target) -> list[For]:

@@ -162,7 +162,7 @@ class _Planner:
             return 0
         buffer, nest, least = found.store.buffer, nest_of(loop), cost.streamed_bytes(self.target)
         size = bit_width(buffer.type) // 8
-        total = size * prod(least if x.trip_count is None else x.trip_count for x in found.loops)
+        total = size * prod(at_most(x) or least for x in found.loops)
         is_short = (at_most(loop) or STREAMED_ROW_BYTES) * size < STREAMED_ROW_BYTES
         if total < least or is_short or lanes * size < 16:
             return 0
@@ -250,9 +250,9 @@ class _Planner:
         below = {loop.induction: Linear.of(loop.induction) + 1}
         places = {(x.buffer, *x.subscripts) for x in moving}
         shared = places & {(x.buffer, *(at.replace(below) for at in x.subscripts)) for x in moving}
-        # Jammed rows cannot be streamed, which gains more than a few loads do, but not in a tile.
-        is_stencil = len(shared) > (0 if is_tile(loop) else 2) and not is_tile(inner)
-        pays = strides == {0} or is_stencil
+        # Jammed rows cannot be streamed, which gains more than a few loads do.
+        is_cached = is_tile(loop) and not self._streamed_bytes(inner, self._lanes(inner, 1))
+        pays = strides == {0} or (len(shared) > (0 if is_cached else 2) and not is_tile(inner))
         return pays and counts_by_one(loop) and not self._why_not_innermost(inner)
 
     def _shares_a_matrix(self, loop: For) -> bool:

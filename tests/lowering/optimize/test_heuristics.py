@@ -15,6 +15,7 @@ from minimlir.rewrite.passes import unwatched
 
 STEPS = {
     "chain": ["fuse", "shrink"],
+    "pipeline": ["compute_at"],
     "sweep": ["wavefront"],
     "time_steps": ["tile_time", "jam"],
     "box_filter": ["jam"],

@@ -15,6 +15,7 @@ from minimlir.ir.types import bit_width
 from minimlir.lowering.analysis.accesses import ElementAccess, accesses, varying_in
 from minimlir.lowering.analysis.linear import Linear
 from minimlir.lowering.analysis.nests import (
+    at_most,
     bounds,
     counts_by_one,
     is_rectangular,
@@ -56,7 +57,8 @@ def streamed_store(loop: For) -> StreamedStore | None:
     ):
         return None
     loops = [x for x in loops_between(nest, store.op) if store.stride(x, varying_in(x)) != 0]
-    is_countable = all(map(counts_by_one, loops)) and is_rectangular(nest, loops)
+    whole = [x for x in loops if x is loop or not at_most(x)]
+    is_countable = counts_by_one(loop) and is_rectangular(nest, whole)
     return StreamedStore(store, loops) if is_countable else None
 
 
@@ -65,7 +67,8 @@ def emit_streaming_tests(loop: For, lanes: int, least_bytes: int) -> Streaming:
     found, b = streamed_store(loop), Builder().move_before(nest := nest_of(loop))
     assert found
     size = bit_width(found.store.buffer.type) // 8
-    *outer, row = (count_trips(b, bounds(each)) for each in found.loops)
+    outer = [at_most(each) or count_trips(b, bounds(each)) for each in found.loops[:-1]]
+    row = count_trips(b, bounds(loop))
     is_large = product([row, *outer]) >= least_bytes // size
     # Other threads may see streamed stores late. The pool's workers fence their own.
     b.move_after(nest)
