@@ -29,8 +29,10 @@ def test_constant_subscripts_part_only_accesses_that_cannot_meet(last, is_carrie
 
 @pytest.mark.parametrize("row", ["%i", "%i + 1"])
 def test_fusion_compares_each_nest_with_few_others(row, monkeypatch):
-    compared, equal = [], Dependences._equal
-    monkeypatch.setattr(Dependences, "_equal", lambda *all: compared.append(0) or equal(*all))
+    compared = []
+    for name in ("_siv", "_equal"):
+        test = getattr(Dependences, name)
+        monkeypatch.setattr(Dependences, name, lambda *all, f=test: compared.append(0) or f(*all))
 
     def fused(count):
         nests = (move(n, f"{row}, {n % 2}", f"%i, {1 - n % 2}") for n in range(count))
