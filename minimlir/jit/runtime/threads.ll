@@ -2,6 +2,8 @@
 ;
 ; The pool has one job at a time. Its caller offers some seats and starts on the chunks itself.
 ; When none is left it takes back the empty seats, so it never waits for a thread to wake up.
+; Each thread has a share of consecutive chunks, so that it finds in its own cache what it wrote in
+; the last job and what it has prefetched in this one. After its share it steals from the others.
 
 ; Room for any platform's mutex, condition, thread attributes or floating-point environment.
 %Opaque = type [16 x i64]
@@ -20,8 +22,9 @@
 @count = internal global i64 0
 @chunks = internal global i64 0
 @environment = internal global %Opaque zeroinitializer, align 16
-@next = internal global i64 0, align 128
+@team = internal global i64 0
 @call = internal global ptr null
+@taken = internal global [$MAX_CHUNKS x %Opaque] zeroinitializer, align 128 ; Of each share.
 @fault = internal global i64 0, align 128 ; The chunk above the site, or all ones.
 @values = internal global [$MAX_CHUNKS x [3 x i64]] zeroinitializer ; Those of each chunk's fault.
 
@@ -171,35 +174,57 @@ define internal void @run_chunk(ptr %task, ptr %context, i64 %count, i64 %chunks
   ret void
 }
 
+; `current` holds the thread's own share at first, and then the chunk that is running.
 define internal void @run_chunks(ptr %current) {
+start:
   %task = load ptr, ptr @task
   %context = load ptr, ptr @context
   %count = load i64, ptr @count
   %chunks = load i64, ptr @chunks
+  %team = load i64, ptr @team
+  %own = load i64, ptr %current
+  br label %choose
+choose:
+  %turn = phi i64 [ 0, %start ], [ %next_turn, %go_on ]
+  %ahead = add i64 %own, %turn
+  %share = urem i64 %ahead, %team
+  %taken.at = getelementptr %Opaque, ptr @taken, i64 %share
+  %low = mul i64 %share, %chunks
+  %high = add i64 %low, %chunks
+  %first = udiv i64 %low, %team
+  %end = udiv i64 %high, %team
   br label %take
 take:
-  %chunk = atomicrmw add ptr @next, i64 1 monotonic
-  %exists = icmp ult i64 %chunk, %chunks
-  br i1 %exists, label %run, label %done
+  %taken = atomicrmw add ptr %taken.at, i64 1 monotonic
+  %chunk = add i64 %first, %taken
+  %fault = load atomic i64, ptr @fault monotonic, align 8
+  %failed = lshr i64 %fault, 32
+  %limit = call i64 @llvm.umin.i64(i64 %end, i64 %failed)
+  %exists = icmp ult i64 %chunk, %limit
+  br i1 %exists, label %run, label %go_on
 run:
   store i64 %chunk, ptr %current
   call void @run_chunk(ptr %task, ptr %context, i64 %count, i64 %chunks, i64 %chunk)
   br label %take
+go_on:
+  %next_turn = add i64 %turn, 1
+  %is_round = icmp eq i64 %next_turn, %team
+  br i1 %is_round, label %done, label %choose
 done:
   ret void
 }
 
-; One thread's part in the job. After a fault no more chunks start, but the earlier ones all have.
-; The earliest chunk's fault wins, so it is the one that a serial run would meet.
-define internal void @run_job() noinline {
+; One thread's part in the job. After a fault no later chunk starts, but all earlier ones do, since
+; the caller goes through them in order. The earliest fault wins, as in a serial run.
+define internal void @run_job(i64 %share) noinline {
   %current = alloca i64
   %values = alloca [3 x i64]
+  store i64 %share, ptr %current
   %call = load ptr, ptr @call
   %site = call i64 @minimlir.guard(ptr @run_chunks, ptr %current, ptr %values, ptr %call)
   %is_fine = icmp slt i64 %site, 0
   br i1 %is_fine, label %done, label %failed
 failed:
-  store atomic i64 $MAX_CHUNKS, ptr @next monotonic, align 8
   %chunk = load i64, ptr %current
   %shown = load [3 x i64], ptr %values
   %shown.at = getelementptr [3 x i64], ptr @values, i64 %chunk
@@ -213,7 +238,8 @@ done:
   ret void
 }
 
-define internal ptr @worker(ptr %unused) {
+define internal ptr @worker(ptr %number) {
+  %share = ptrtoint ptr %number to i64
   br label %wait
 wait:
   call void @wait_for(ptr @seats)
@@ -227,7 +253,7 @@ claim:
   br i1 %is_seated, label %work, label %wait
 work:
   call i32 @fesetenv(ptr @environment)
-  call void @run_job()
+  call void @run_job(i64 %share)
   call void @post(ptr @joined, i64 1)
   br label %wait
 }
@@ -241,11 +267,12 @@ count:
   %is_enough = icmp uge i64 %workers, %wanted
   br i1 %is_enough, label %done, label %start
 start:
-  %error = call i32 @pthread_create(ptr %thread, ptr @attributes, ptr @worker, ptr null)
+  %more = add i64 %workers, 1
+  %number = inttoptr i64 %more to ptr
+  %error = call i32 @pthread_create(ptr %thread, ptr @attributes, ptr @worker, ptr %number)
   %is_refused = icmp ne i32 %error, 0
   br i1 %is_refused, label %done, label %started
 started:
-  %more = add i64 %workers, 1
   store i64 %more, ptr @workers
   br label %count
 done:
@@ -282,14 +309,16 @@ share:
   store i64 %chunks, ptr @chunks
   %call = call ptr @minimlir.current_call()
   store ptr %call, ptr @call
-  store i64 0, ptr @next
+  store i64 %team, ptr @team
+  %bytes = mul i64 %team, 128
+  call void @llvm.memset.p0.i64(ptr @taken, i8 0, i64 %bytes, i1 false)
   store i64 -1, ptr @fault
   store atomic i64 1, ptr @joined monotonic, align 8
   call i32 @fegetenv(ptr @environment)
   %offered = sub i64 %team, 1
   call void @spawn_workers(i64 %offered)
   call void @post(ptr @seats, i64 %offered)
-  call void @run_job()
+  call void @run_job(i64 0)
   %empty = atomicrmw xchg ptr @seats, i64 0 seq_cst
   %taken = sub i64 %offered, %empty
   atomicrmw sub ptr @joined, i64 %taken seq_cst ; It is 1 again once each has left its seat.
