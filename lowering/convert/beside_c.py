@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
 
-from minimlir.dialects import func
+from minimlir.dialects import func, llvm, memref
 from minimlir.ir import I1, UNIT, IntegerType, Op, SymbolTable, Type
 from minimlir.ir.attributes import DictAttr
 from minimlir.ir.diagnostics import listed
@@ -16,6 +16,15 @@ _HEAP = (  # Each function, the op that calls it, and its types.
     ("malloc", "memref.alloc", "i64", "!llvm.ptr"),
     ("free", "memref.dealloc", "!llvm.ptr", ""),
 )
+
+
+def is_declaration(op: Op) -> bool:
+    """Whether it is a function or a global that is defined elsewhere."""
+    if isinstance(op, memref.Global):
+        return op.initial_value is None and op.sym_visibility in (None, "public")
+    if isinstance(op, llvm.Global):
+        return op.is_declaration
+    return isinstance(op, func.Func | llvm.Func) and op.body.is_empty
 
 
 def request_c_wrappers(root: Op) -> None:

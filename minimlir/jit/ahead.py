@@ -14,14 +14,17 @@ from minimlir.ir.diagnostics import Diagnostic, report
 from minimlir.ir.symbols import referenced_symbols
 from minimlir.lowering import pipelines
 from minimlir.lowering.analysis.origins import NO_ALIAS
-from minimlir.lowering.convert.beside_c import clashes_with_allocator, rename_symbols
+from minimlir.lowering.convert.beside_c import (
+    clashes_with_allocator,
+    is_declaration,
+    rename_symbols,
+)
 from minimlir.lowering.loops.canonical.versioning import frees_arguments
 from minimlir.lowering.loops.threads.interface import PARALLEL_FOR
 
 from .c_abi import C_INTERFACE, WANTS_C_INTERFACE, is_public
 from .c_mismatch import c_abi_mismatch
 from .engine import Form
-from .extract import is_declaration
 from .header import c_names, entry_points
 from .targets import Target
 from .translation import translate

@@ -8,9 +8,10 @@ from minimlir.dialects import func, llvm, memref
 from minimlir.ir import Block, Builder, MemRefType, Op, SymbolTable
 from minimlir.ir.symbols import referenced_symbols, symbol_name
 from minimlir.ir.types import AnyMemRefType
+from minimlir.lowering.convert.beside_c import is_declaration
 
 from .boundary.dtypes import dtypes_of
-from .c_abi import ALLOCATORS, C_INTERFACE, WANTS_C_INTERFACE, is_public
+from .c_abi import ALLOCATORS, C_INTERFACE, WANTS_C_INTERFACE
 from .descriptor import WORD, size_of
 from .runtime.functions import FUNCTIONS
 
@@ -67,15 +68,6 @@ class SymbolGraph:
                 )
                 copy.sym_visibility = None if is_root else "private"
         return part
-
-
-def is_declaration(op: Op) -> bool:
-    """Whether it is a function or a global that is defined elsewhere."""
-    if isinstance(op, memref.Global):
-        return op.initial_value is None and is_public(op)
-    if isinstance(op, llvm.Global):
-        return op.is_declaration
-    return isinstance(op, func.Func | llvm.Func) and op.body.is_empty
 
 
 def is_variable(op: Op) -> bool:
