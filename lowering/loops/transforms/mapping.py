@@ -16,6 +16,7 @@ from minimlir.lowering.analysis.accesses import ElementAccess
 from minimlir.lowering.analysis.nest_summary import NestSummary
 from minimlir.lowering.analysis.nests import effectful_ops, is_rectangular
 from minimlir.lowering.builders.loops import as_parallel_loop
+from minimlir.lowering.cleanup.licm import hoist_invariants
 
 from .interleave import interleave_tile, why_not_interleaved
 from .legality import Forbidden, require_factor, require_scf_for
@@ -65,9 +66,12 @@ def map_loops(
         groups[loop] = emit_vectorized(loop, how, rows if rows in interleaved else None)
     for loop, copies in interleaved.items():
         interleave_tile(loop, copies)
-    for top, *inner in parallel:
-        if first := groups.get(top, top):  # A loop of one vector's length is no loop any more.
-            as_parallel_loop([first, *inner])
+    for nest in parallel:
+        # A loop of one vector's length is no loop any more.
+        if loops := [group for loop in nest if (group := groups.get(loop, loop))]:
+            if nest[1:] and nest[-1] in tiles:
+                hoist_invariants(loops[0])  # The bounds of the groups.
+            as_parallel_loop(loops)
 
 
 def _check(
@@ -107,7 +111,7 @@ def _check(
             )
         for outer, inner in pairwise(loops):
             is_perfect = effectful_ops(outer) == [inner] and is_rectangular(loops[0], [inner])
-            if not is_perfect or outer in mapped or inner in mapped:
+            if not is_perfect or outer in mapped or inner in vectorized:
                 raise Forbidden(outer, "parallelize", "the loops are not a plain, rectangular nest")
 
 

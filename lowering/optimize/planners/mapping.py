@@ -307,12 +307,11 @@ class _Planner:
     def _shareable(self, top: For) -> list[For]:
         """The innermost loop of all stays whole, for the sake of its vectors."""
         loops = [top]
-        while [*map(type, effectful_ops(loops[-1]))] == [For]:
+        while loops[-1] not in self.interleaved and [*map(type, effectful_ops(loops[-1]))] == [For]:
             (inner,) = inner_loops(loops[-1])
-            is_mapped = inner in self.vectorized or inner in self.interleaved
-            if is_mapped or not inner_loops(inner) or not is_rectangular(top, [inner]):
+            if inner in self.vectorized or not inner_loops(inner):
                 break
-            if why_not_parallel(inner, self.summary):
+            if not is_rectangular(top, [inner]) or why_not_parallel(inner, self.summary):
                 break
             loops.append(inner)
         return loops
