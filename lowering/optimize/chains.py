@@ -16,7 +16,7 @@ from minimlir.ir.dense import element_size
 from minimlir.ir.effects import has_no_effects
 from minimlir.ir.types import ScalarType
 from minimlir.lowering.analysis.tensor_uses import tensors
-from minimlir.lowering.structured.generics import is_broadcast, is_sum, reads_once
+from minimlir.lowering.structured.generics import has_reduction, is_broadcast, reads_once
 from minimlir.lowering.structured.panels import pack_operand
 from minimlir.lowering.structured.tile_fusion import source_dim, tile_chain
 
@@ -49,7 +49,7 @@ def _is_plain(op: Any) -> bool:
 
 def _is_product(op: Any) -> bool:
     """Whether it reduces two tensors of scalars, and uses each element of both many times."""
-    if not (_is_plain(op) and is_sum(op) and len(tensors(op.ins)) == op.input_count == 2):
+    if not (_is_plain(op) and has_reduction(op) and len(tensors(op.ins)) == op.input_count == 2):
         return False
     is_scalar = all(isinstance(x.type.element, ScalarType) for x in op.operands)
     return is_scalar and not (reads_once(op, 0) or reads_once(op, 1))

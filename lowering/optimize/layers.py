@@ -13,7 +13,7 @@ from minimlir.ir.attributes import UNIT
 from minimlir.ir.effects import is_pure
 from minimlir.lowering.analysis.flow import references, viewed
 from minimlir.lowering.loops.outlining import LAYER, Outliner, may_fail
-from minimlir.lowering.structured.generics import is_sum
+from minimlir.lowering.structured.generics import has_reduction
 from minimlir.rewrite import Rewriter
 
 _FEWEST_PRODUCTS = 12
@@ -32,7 +32,8 @@ def _is_product(op: Op) -> bool:
     """Whether it reduces two inputs, of which the second is no part of the first; or is a chain."""
     if not isinstance(op, linalg.Structured):
         return isinstance(op, scf.Forall)
-    return is_sum(op) and op.input_count == 2 and not {*op.maps[1].results} <= {*op.maps[0].results}
+    is_binary = has_reduction(op) and op.input_count == 2
+    return is_binary and not {*op.maps[1].results} <= {*op.maps[0].results}
 
 
 def _can_move(op: Op) -> bool:

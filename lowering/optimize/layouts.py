@@ -18,7 +18,12 @@ from minimlir.ir.affine import Dim
 from minimlir.ir.effects import has_no_effects
 from minimlir.lowering.analysis.tensor_uses import tensors
 from minimlir.lowering.structured.decompose import empty_like
-from minimlir.lowering.structured.generics import GenericBuilder, is_broadcast, windows
+from minimlir.lowering.structured.generics import (
+    GenericBuilder,
+    is_broadcast,
+    is_sum_of_products,
+    windows,
+)
 from minimlir.rewrite import Rewriter, apply_greedily
 from minimlir.rewrite.canonical import canonical
 
@@ -31,7 +36,7 @@ Slicing = tensor.ExtractSlice | tensor.InsertSlice
 
 
 @takes_target
-def choose_layouts(root: Op, target: Target) -> None:
+def choose_layouts(root: Op, target: Target, *, fastmath: bool = False) -> None:
     pending = [axis for op in root.find(linalg.Structured) for axis in _channels(op, target)]
     minor: dict[Value, int] = {}
     for value, dim in pending:
@@ -42,7 +47,7 @@ def choose_layouts(root: Op, target: Target) -> None:
                 pending += (axis for op in ops for axis in _tied(op, value, dim))
     moved = {value: dim for value, dim in minor.items() if dim < value.type.rank - 1}
     if moved:
-        layouts = _Layouts(moved)
+        layouts = _Layouts(moved, fastmath)
         for op in root.walk():
             if _can_permute(op) and not moved.keys().isdisjoint((*op.operands, *op.results)):
                 layouts.permute(op)
@@ -97,8 +102,8 @@ def _last(items: Sequence[T], dim: int | None) -> list[T]:
 class _Layouts:
     """Rewrites ops in program order. Each new result is transposed back, for users that stay."""
 
-    def __init__(self, moved: dict[Value, int]) -> None:
-        self.moved, self.b = moved, Rewriter()
+    def __init__(self, moved: dict[Value, int], reassociates: bool) -> None:
+        self.moved, self.reassociates, self.b = moved, reassociates, Rewriter()
         self.permuted: dict[Value, Value] = {}
 
     def permute(self, op: Op) -> None:
@@ -134,9 +139,15 @@ class _Layouts:
         return _transpose(b, value, _last(range(value.type.rank), dim))
 
     def _structured(self, op: linalg.Structured, dim: int | None) -> Value:
-        """Rebuilds the op with its loops in the order of its result. Reductions keep theirs."""
+        """Rebuilds the op with its loops in the order of its result.
+
+        A sum that may be reordered runs along the channels innermost, as they now lie in memory.
+        """
         loops, output = op.maps[0].inputs, _last(op.maps[-1].results, dim)
         order = [*dict.fromkeys(loop for loop in (*output, *loops) if loop in loops)]
+        if self.reassociates and op.ins and op.ins[0] in self.moved and is_sum_of_products(op):
+            channels = op.maps[0].results[self.moved[op.ins[0]]]
+            order.sort(key=lambda loop: loop is channels and loop not in output)
         new = GenericBuilder([op.iterators[loops.index(loop)] for loop in order])
         point = [new.loops[order.index(loop)] for loop in loops]
         elements = []

@@ -9,7 +9,7 @@ from math import inf, prod
 
 from minimlir.dialects import arith, linalg
 from minimlir.ir import BF16, F16, F32, Op, Value
-from minimlir.lowering.structured.generics import GenericBuilder, Indices, is_sum, rebuild
+from minimlir.lowering.structured.generics import GenericBuilder, Indices, has_reduction, rebuild
 from minimlir.rewrite import Rewriter
 
 from .target import Target, takes_target
@@ -27,7 +27,7 @@ def narrow_weights(root: Op, target: Target, *, fma: bool = True) -> None:
         x = new.read(narrow.get(value, value), indices)
         return Rewriter(x.block).emit(arith.ExtF(x, returns=F32)) if value in narrow else x
 
-    for op in filter(is_sum, root.find(linalg.Structured)):
+    for op in filter(has_reduction, root.find(linalg.Structured)):
         narrow.clear()
         for weights, map in zip(op.ins if op.results else (), op.maps, strict=False):
             uses = prod(op.trip_counts.get(x, inf) for x in map.inputs if x not in map.results)

@@ -90,6 +90,7 @@ def schedule_nest(s: Scheduler, target: Target) -> None:
     attempt(tiling.promote(all_loops(s.scope)))
     attempt(tiling.tile_around_sums(s, target))
     for contraction in contractions:
+        attempt(tiling.block_rows(contraction, s.summary, target))
         attempt(tiling.pack_rows(contraction, s.summary))
         s.attempt(tiling.tile_contraction(contraction, s.summary, target))
     attempt(tiling.tile_transposes(s))

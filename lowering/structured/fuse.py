@@ -19,8 +19,8 @@ from .decompose import empty_like
 from .generics import (
     GenericBuilder,
     Indices,
+    has_reduction,
     is_broadcast,
-    is_sum,
     is_transpose,
     reads_once,
     rebuild,
@@ -60,7 +60,7 @@ def absorb_transposes(root: Op) -> None:
 
 
 def _is_product(op: linalg.Structured) -> bool:
-    return is_sum(op) and op.input_count > 1 and len(op.results) == 1
+    return has_reduction(op) and op.input_count > 1 and len(op.results) == 1
 
 
 def _feeds_a_product(
@@ -150,7 +150,8 @@ def _saves_work(producer: linalg.Structured, consumer: linalg.Structured, positi
         return True  # A single number, or a broadcast.
     is_cheap = len(work) <= _MOST_RECOMPUTED and all(map(_is_quick, work))
     if not reads_once(consumer, position):
-        return is_cheap and not producer.ins and not is_sum(consumer)  # Such as a causal mask.
+        # Such as a causal mask.
+        return is_cheap and not producer.ins and not has_reduction(consumer)
     is_straight = all(producer.maps[n] is producer.maps[-1] for n in whole)
     users = [user for value in producer.results for user in value.users]
     can_go = all(
@@ -161,7 +162,7 @@ def _saves_work(producer: linalg.Structured, consumer: linalg.Structured, positi
     yielded = producer.body.entry.terminator.operands
     # With `fastmath`, a sum would fuse its copy of a product, which the other users see rounded.
     is_summed_product = any(isinstance(value.op, arith.MulF) for value in yielded) and any(
-        isinstance(user, linalg.Structured) and is_sum(user) and user.find(arith.AddF)
+        isinstance(user, linalg.Structured) and has_reduction(user) and user.find(arith.AddF)
         for user in users
     )
     return _is_only_for(producer, consumer) or (
@@ -176,7 +177,7 @@ def _is_quick(op: Op) -> bool:
 def _elementwise(value: Value) -> linalg.Structured | None:
     """The op that makes the value, if each element is just its body at one point."""
     op = value.producer(linalg.Structured)
-    if op is None or not has_no_effects(op) or is_sum(op):
+    if op is None or not has_no_effects(op) or has_reduction(op):
         return None
     for map in op.maps[op.input_count :]:
         loops = [index for index in map.results if index is not Constant(0)]
@@ -238,7 +239,7 @@ def _is_epilogue(op: linalg.Structured, position: int, source: Value) -> bool:
     """Whether it maps over the results of a sum. Given the same loops, the two fuse as loops."""
     producer = source.producer(linalg.Structured)
     is_mapping = bool(op.results and _elementwise(op.results[0])) and op.maps[position].is_identity
-    return bool(producer and is_sum(producer) and is_mapping and _is_only_for(producer, op))
+    return bool(producer and has_reduction(producer) and is_mapping and _is_only_for(producer, op))
 
 
 def _split_before(b: Rewriter, op: linalg.Structured, reshape: tensor.Regroup) -> Replacement:

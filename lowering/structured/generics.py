@@ -162,8 +162,7 @@ def is_transpose(op: linalg.Structured) -> bool:
     return is_unary and is_copy and all(map.is_permutation for map in op.maps)
 
 
-def is_sum(op: linalg.Structured) -> bool:
-    """Whether it has a reduction of any kind."""
+def has_reduction(op: linalg.Structured) -> bool:
     return any(kind != linalg.PARALLEL for kind in op.iterators)
 
 

@@ -8,7 +8,7 @@ from minimlir.ir.effects import has_no_effects
 from minimlir.lowering.analysis.tensor_uses import tensors
 from minimlir.rewrite import Patterns, Replacement, Rewriter, apply_greedily
 
-from .generics import is_broadcast, is_sum
+from .generics import has_reduction, is_broadcast
 
 _LARGE = 1 << 16
 """In a tensor of so many elements, the borders are worth nests of their own."""
@@ -77,7 +77,7 @@ def fill_only_borders(op: tensor.InsertSlice, b: Rewriter) -> Replacement:
 def sink_reductions(root: Op) -> None:
     """Moves each down to its user, past ops that start from constants. Only neighbours fuse."""
     for op in root.find(linalg.Structured):
-        if not (is_sum(op) and len(op.results) == 1 and has_no_effects(op)):
+        if not (has_reduction(op) and len(op.results) == 1 and has_no_effects(op)):
             continue
         start, user, between = op.outs[0].op, op.next, set[Op | None]()
         while user and all(x.op in between or x.constant for x in tensors(user.operands)):

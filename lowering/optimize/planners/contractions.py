@@ -8,6 +8,7 @@ from math import prod
 from typing import NamedTuple
 
 from minimlir.dialects.scf import For
+from minimlir.ir.types import bit_width
 from minimlir.lowering.analysis.accesses import ElementAccess, lane_bits
 from minimlir.lowering.analysis.nest_summary import NestSummary
 from minimlir.lowering.analysis.nests import at_most, inner_loops, loops_between
@@ -33,11 +34,27 @@ class Contraction(NamedTuple):
             if any(summary.moves(load, loop) for loop in self.sums(top, load))
         ]
 
-    def outer_loops(self, top: For, summary: NestSummary) -> list[For]:
-        """Those around the tile. The ones that choose a panel go first, so that it is read once."""
-        loads = self.shared_loads(top, summary)
-        outer = (loop for loop in self.parallel if loop not in (self.columns, self.rows))
-        return sorted(outer, key=lambda loop: not any(summary.moves(x, loop) for x in loads))
+    def cached_panel_loops(self, top: For, summary: NestSummary, target: Target) -> list[For]:
+        """The loops that only choose a panel, if the cache holds all the panels at once."""
+        loads, bits = self.shared_loads(top, summary), 0
+        for load in loads:
+            counts = [at_most(x) for x in loops_between(top, load.op) if summary.moves(load, x)]
+            if None in counts:
+                return []
+            bits += prod(filter(None, counts)) * bit_width(load.buffer.type)
+        theirs = Contraction(self.rows, self.columns, self.parallel).shared_loads(top, summary)
+        loops = (loop for loop in self.parallel if loop not in (self.columns, self.rows))
+        own = [loop for loop in loops if not any(summary.moves(x, loop) for x in theirs)]
+        return own if theirs and bits <= 8 * target.l2_bytes else []
+
+    def outer_loops(self, top: For, summary: NestSummary, target: Target) -> list[For]:
+        """Those around the tile. The ones that choose a panel go first, so that it is read once.
+
+        If all stay in the cache they go last, so that each thread keeps to its own rows.
+        """
+        loads, last = self.shared_loads(top, summary), self.cached_panel_loops(top, summary, target)
+        outer = (loop for loop in self.parallel if loop not in (self.columns, self.rows, *last))
+        return sorted(outer, key=lambda loop: not any(summary.moves(x, loop) for x in loads)) + last
 
     def sums(self, top: For, load: ElementAccess) -> list[For]:
         return [loop for loop in loops_between(top, load.op) if loop not in self.parallel]

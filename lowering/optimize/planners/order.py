@@ -136,7 +136,7 @@ def _orders(
             else find_contraction(inner, summary, target, free)
         ):
             tile = [found.columns, found.rows]
-            outer = loops[:start] + found.outer_loops(inner[0], summary)
+            outer = loops[:start] + found.outer_loops(inner[0], summary, target)
             yield outer + tile + [loop for loop in inner if loop not in free], found
             break
     accesses = summary.accesses(loops[-1])

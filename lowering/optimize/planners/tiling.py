@@ -34,6 +34,8 @@ from .contractions import Contraction
 
 _SQUARE_BYTES = 4 * LINE_BYTES
 """The side of a tile that is read across its rows."""
+_BLOCKED_TILES = 8
+"""So many register tiles repay loading a panel into the first cache."""
 _WIDE = 256
 """So many columns repay a pass over the operand of the rows."""
 
@@ -44,6 +46,19 @@ def promote(loops: Sequence[For]) -> Iterator[Plan]:
         if not inner_loops(loop) and loop.find(cf.Assert):
             yield [Step("hoist_assertions", [loop])]
         yield [Step("promote", [loop])]
+
+
+def block_rows(contraction: Contraction, summary: NestSummary, target: Target) -> Iterator[Plan]:
+    """Take many rows a block at a time through all the panels, if those stay in the cache."""
+    columns, rows, parallel = contraction
+    top = next(x for x in parallel if all(y is x or x.contains(y) for y in parallel))
+    size = _BLOCKED_TILES * cost.RegisterTile.of(target, lane_bits(columns)).height
+    if not target.threads or (rows.trip_count or 0) < 2 * size:
+        return
+    if loops := contraction.cached_panel_loops(top, summary, target):
+        blocks = Handle(f"{name_of(rows)}.tile")
+        tile = Step("tile", [rows], {"sizes": [size]}, [blocks])
+        yield [tile, Step("permute", [blocks, *loops, columns])]
 
 
 def tile_contraction(contraction: Contraction, summary: NestSummary, target: Target) -> Plan:

@@ -152,6 +152,34 @@ def test_compiled_networks_keep_their_bits(seed):
     )
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_threads_take_blocks_of_pixels_through_small_weights(seed):
+    pick = random.Random(seed).randint
+    shape, features = (1, 32, pick(13, 21), pick(13, 21)), 64 * pick(2, 3)
+    network = Network(seed, shape)
+    x = network.windowed("conv_2d_nchw_fchw", "%x", network.weights(32, 32, 1, 1), 32, 1)
+    x = network.windowed("conv_2d_nchw_fchw", x, network.weights(features, 32, 1, 1), features, 1)
+    text, image = network.text([network.depthwise(x)]), np.float32(network.numbers.random(shape))
+    shared = minimlir.compile(text, threads=2).f
+    assert np.array_equal(shared(image), minimlir.compile(text, opt_level=0).f(image))
+    assert any("; permute(d0.tile, " in nest.schedule for nest in shared.profile(image))
+
+
+def test_only_fastmath_sums_channels_innermost():
+    network = Network(0, (1, 8, 7, 7))
+    x = network.windowed("conv_2d_nchw_fchw", "%x", network.weights(8, 8, 1, 1), 8, 1)
+    text = network.text(
+        [network.windowed("conv_2d_nchw_fchw", x, network.weights(8, 8, 2, 2), 8, 1)]
+    )
+    exact, fast = minimlir.parse(text), minimlir.parse(text)
+    pipelines.run("choose-layouts", exact, vector_bits=64)
+    pipelines.run("choose-layouts", fast, vector_bits=64, fastmath=True)
+    assert "(d0, d1 + d5, d2 + d6, d4)" in str(exact) and "(d0, d1 + d4, d2 + d5, d6)" in str(fast)
+    image = np.float32(network.numbers.random((1, 8, 7, 7)))
+    results = (minimlir.compile(each).f(image) for each in (fast, exact))
+    np.testing.assert_allclose(*results, atol=1e-4)
+
+
 def test_pads_fold_into_windows():
     folded = 0
     for seed in range(60):
