@@ -327,6 +327,16 @@ def with_element(type: Type, element: Type) -> Type:
     return UnrankedTensorType(element) if isinstance(type, UnrankedTensorType) else element
 
 
+def estimated_bits(type: MemRefType) -> int:
+    """About how much of a cache an element of any type takes. An opaque one counts as a word."""
+    element, count = type.element, 1
+    if isinstance(element, VectorType):
+        count, element = element.size, element.element
+    if isinstance(element, ComplexType):
+        element, count = element.part, 2 * count
+    return count * (element.width if isinstance(element, ScalarType) else 64)
+
+
 def bit_width(type: Type) -> int:
     """The width of a scalar, or of each element."""
     element = element_type(type)

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from minimlir.dialects import memref
 from minimlir.dialects.scf import For
 from minimlir.ir import Builder
-from minimlir.ir.types import bit_width
+from minimlir.ir.types import estimated_bits
 from minimlir.lowering.analysis.accesses import ElementAccess
 from minimlir.lowering.analysis.linear import Linear
 from minimlir.lowering.analysis.nest_summary import NestSummary
@@ -56,7 +56,7 @@ def emit_prefetch(panel: Panel, groups: Mapping[For, For]) -> None:
     b = Builder().move_before(load)
     time, times = _position(b, [groups.get(loop, loop) for loop in rereads])
     step, steps = _position(b, sums)
-    line = max(1, _LINE_BITS // bit_width(load.memref.type))
+    line = max(1, _LINE_BITS // estimated_bits(load.memref.type))
     share, pace = ceil_divide(steps * width, times), minimum(ceil_divide(width, times), line)
     *indices, last = (as_number(b, each) for each in subscripts)
     last += (steps - step) * width + time * share + step * pace

@@ -9,7 +9,7 @@ from minimlir.dialects import affine, memref, scf
 from minimlir.dialects.scf import For
 from minimlir.ir import Block, Builder, Op, Value, mixed
 from minimlir.ir.interfaces import Access, Loop
-from minimlir.ir.types import ScalarType, bit_width
+from minimlir.ir.types import ScalarType, estimated_bits
 from minimlir.lowering.analysis.accesses import accesses, other_effect
 from minimlir.lowering.analysis.domains import Bounds
 from minimlir.lowering.analysis.linear import Linear
@@ -55,7 +55,7 @@ def shrink(allocation: memref.Allocation) -> memref.Allocation | None:
     kept = [dim for dim, size in enumerate(type.shape) if dim not in private and size != 1]
     shape, sizes = mixed.split([allocation.sizes[dim] for dim in kept])
     small, body = type.with_shape(shape), loop.body.entry
-    fits = small.is_static and small.size * bit_width(small) <= _STACK_BYTES * 8
+    fits = small.is_static and small.size * estimated_bits(small) <= _STACK_BYTES * 8
     b = Builder(loc=allocation.loc).move_to(body, body.first)
     # Affine loops keep to the heap: nothing ends a stack buffer of theirs until they are lowered.
     kind = memref.Alloca if fits and isinstance(loop, scf.For) else memref.Alloc

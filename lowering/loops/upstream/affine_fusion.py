@@ -10,7 +10,7 @@ from contextlib import suppress
 
 from minimlir.dialects import affine, memref
 from minimlir.ir import I64, IntegerAttr, MemRefType, Op, Value
-from minimlir.ir.types import bit_width
+from minimlir.ir.types import estimated_bits
 from minimlir.lowering.analysis.dependence import Dependences, MemoryAccess
 from minimlir.lowering.analysis.linear import Linear
 from minimlir.lowering.analysis.nests import MAX_OPS, outermost
@@ -133,5 +133,5 @@ def _minimise(allocation: memref.Allocation, fast_space: int, fast_bytes: int) -
     if keep_in_register(last) or last is allocation or not fast_space:
         return
     type = last.out.type
-    if type.is_static and type.size * bit_width(type) <= fast_bytes * 8:
+    if type.is_static and type.size * estimated_bits(type) <= fast_bytes * 8:
         last.out.type = MemRefType(type.shape, type.element, space=IntegerAttr(fast_space, I64))

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from minimlir.dialects import affine, scf
 from minimlir.ir import Block, Builder, Op
 from minimlir.ir.interfaces import Loop
-from minimlir.ir.types import ScalarType, bit_width
+from minimlir.ir.types import estimated_bits
 from minimlir.lowering.analysis.dependence import Dependences
 from minimlir.lowering.analysis.domains import Bounds
 from minimlir.lowering.analysis.linear import Linear
@@ -62,9 +62,7 @@ def _size_that_fits(loops: Sequence[affine.For], cache_bytes: int) -> int:
     for access in Dependences(loops[0]).accesses:
         if access.buffer and access.subscripts:
             rank = sum(not indices.isdisjoint(form.values) for form in access.subscripts)
-            element = access.buffer.type.element
-            bits = bit_width(element) if isinstance(element, ScalarType) else 64
-            parts.add((access.buffer, rank, bits))
+            parts.add((access.buffer, rank, estimated_bits(access.buffer.type)))
     size = _LARGEST_SIZE
     while size > 1 and sum(size**rank * bits for _, rank, bits in parts) > cache_bytes * 8:
         size //= 2

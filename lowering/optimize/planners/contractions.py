@@ -8,7 +8,7 @@ from math import prod
 from typing import NamedTuple
 
 from minimlir.dialects.scf import For
-from minimlir.ir.types import bit_width
+from minimlir.ir.types import estimated_bits
 from minimlir.lowering.analysis.accesses import ElementAccess, lane_bits
 from minimlir.lowering.analysis.nest_summary import NestSummary
 from minimlir.lowering.analysis.nests import at_most, inner_loops, loops_between
@@ -41,7 +41,7 @@ class Contraction(NamedTuple):
             counts = [at_most(x) for x in loops_between(top, load.op) if summary.moves(load, x)]
             if None in counts:
                 return []
-            bits += prod(filter(None, counts)) * bit_width(load.buffer.type)
+            bits += prod(filter(None, counts)) * estimated_bits(load.buffer.type)
         theirs = Contraction(self.rows, self.columns, self.parallel).shared_loads(top, summary)
         loops = (loop for loop in self.parallel if loop not in (self.columns, self.rows))
         own = [loop for loop in loops if not any(summary.moves(x, loop) for x in theirs)]

@@ -9,7 +9,7 @@ from minimlir.dialects import math, memref
 from minimlir.dialects.scf import For
 from minimlir.ir import INDEX, Block
 from minimlir.ir.traits import ELEMENTWISE
-from minimlir.ir.types import bit_width
+from minimlir.ir.types import estimated_bits
 from minimlir.lowering.analysis.dependence import Dependences
 from minimlir.lowering.analysis.domains import bounds_of
 from minimlir.lowering.analysis.nest_summary import NestSummary
@@ -45,7 +45,7 @@ def fuse_neighbours(s: Scheduler, target: Target) -> None:
 def _stencil_stages(allocation: memref.Alloc, summary: NestSummary, target: Target) -> list[For]:
     """The two sweeps that fill a large temporary, and read a few neighbouring rows of it."""
     buffer, type = allocation.out, allocation.out.type
-    if type.rank < 2 or (type.is_static and type.size * bit_width(type) < 8 * target.l2_bytes):
+    if type.rank < 2 or (type.is_static and type.size * estimated_bits(type) < 8 * target.l2_bytes):
         return []
     holders = (x for op in buffer.users for x in op.ancestors() if x.block is allocation.block)
     loops = [x for x in {*holders} if isinstance(x, For)]

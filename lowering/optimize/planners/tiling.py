@@ -7,7 +7,7 @@ from math import prod
 
 from minimlir.dialects import cf
 from minimlir.dialects.scf import For
-from minimlir.ir.types import bit_width
+from minimlir.ir.types import estimated_bits
 from minimlir.lowering.analysis.accesses import ElementAccess, lane_bits
 from minimlir.lowering.analysis.domains import always_runs
 from minimlir.lowering.analysis.nest_summary import NestSummary
@@ -98,7 +98,7 @@ def _gains_from_packing(
     target: Target,
 ) -> bool:
     """Not if the lines that a panel reads are whole, and stay in the cache as they lie."""
-    size, count = -(-bit_width(load.buffer.type) // 8), at_most(contraction.rows)
+    size, count = -(-estimated_bits(load.buffer.type) // 8), at_most(contraction.rows)
     loops, tile = (contraction.columns, *sums), cost.RegisterTile.of(target, size * 8)
     across, *down = (load.stride(loop, summary.varying_if_innermost(loop)) for loop in loops)
     if across != 1:

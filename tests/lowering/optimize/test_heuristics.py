@@ -65,6 +65,28 @@ def steps_of_checked(family, seed, watch=unwatched, compiles=False):
     return steps
 
 
+@pytest.mark.parametrize("element", ["complex<f32>", "vector<4xf32>"])
+def test_planners_take_elements_that_are_not_scalars(element):
+    add, times = ("arith.addf", "arith.mulf") if "<4" in element else ("complex.add", "complex.mul")
+    module = minimlir.parse(f"""!m = memref<512x512x{element}>
+    func.func @f(%a: !m {{llvm.noalias}}, %b: !m {{llvm.noalias}}, %c: !m {{llvm.noalias}}) {{
+      %t = memref.alloc() : !m
+      linalg.transpose ins(%a : !m) outs(%t : !m) permutation = [1, 0]
+      affine.for %i = 0 to 511 {{ affine.for %j = 0 to 512 {{ affine.for %k = 0 to 512 {{
+        %x = affine.load %t[%i + 1, %k] : !m
+        %y = affine.load %b[%k, %j] : !m
+        %z = affine.load %c[%i, %j] : !m
+        %p = {times} %x, %y : {element}
+        %s = {add} %z, %p : {element}
+        affine.store %s, %c[%i, %j] : !m
+      }} }} }}
+      memref.dealloc %t : !m
+      return
+    }}""")
+    assert "permute" in optimize(module)
+    verify(module)
+
+
 @pytest.mark.parametrize("family", Kernel.FAMILIES + Divergent.FAMILIES)
 def test_heuristics_fire_and_keep_the_result(family):
     is_divergent = family in Divergent.FAMILIES
