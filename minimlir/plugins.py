@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
@@ -10,19 +11,26 @@ from pathlib import Path
 from .ir.diagnostics import Error
 
 _GROUP = "minimlir.plugins"
-_files: set[Path] = set()
+loaded: list[Path] = []
+"""The files that `--load` has named."""
 
 
 def load_file(name: str) -> None:
-    """Run a file as a module, unless it has been run already."""
+    """Run a file as a module, unless it has been run already. It may import the files beside it."""
+    from importlib.util import find_spec
     from runpy import run_path
 
     path = Path(name).resolve()
-    if path not in _files:
-        _files.add(path)
-        with _blaming(name):
-            # Not under the file's own name, which may be that of another module.
-            run_path(name, run_name=f"minimlir_plugin_{len(_files)}")
+    if path in loaded:
+        return
+    loaded.append(path)
+    sys.path.append(str(path.parent))  # Last, so that a neighbour hides no installed module.
+    with _blaming(name):
+        spec = find_spec(path.stem) if path.stem.isidentifier() else None
+        if spec and spec.origin and Path(spec.origin).resolve() == path:
+            __import__(path.stem)  # So that a neighbour which imports it gets the same classes.
+        else:
+            run_path(name, run_name=f"minimlir_plugin_{len(loaded)}")
 
 
 def load_installed() -> None:

@@ -6,7 +6,7 @@ from random import Random
 import pytest
 from fuzz.compiler import Compiler
 from fuzz.mutator import Mutator
-from fuzz.oracle import Case, Fault, check
+from fuzz.oracle import Case, Fault, check, kind_of, reduced
 from fuzz.seeds import FOLDERS, files_in, seeds_of
 
 from minimlir.lowering.pipelines import PASSES
@@ -65,8 +65,10 @@ def test_a_pass_that_changes_a_result_is_noticed(compiler, monkeypatch):
 
     monkeypatch.setitem(PASSES, "return-first", Pass(return_first, ""))
     second = "func.func @f(%a: i32, %b: i32) -> i32 { return %b : i32 }"
-    with pytest.raises(Fault, match="return-first changes"):
-        check(Case(second, ("return-first",)), compiler)
+    case = Case(f"{second}\n{IDENTITY.replace('@f', '@g')}", ("return-first",))
+    with pytest.raises(Fault, match="return-first changes") as fault:
+        check(case, compiler)
+    assert reduced(case, kind_of(fault.value), compiler).text.count("func.func") == 1
 
 
 def test_a_refusal_and_an_abort_of_llvm_are_noticed(compiler):

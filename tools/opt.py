@@ -19,6 +19,7 @@ from minimlir.syntax.parser import parse_source
 from minimlir.syntax.printer import Style, print_op
 
 from .common import DIFFERS, program, read_source, write_output
+from .crashes import Reproducer
 from .expectations import Expectations
 from .instruments import Differs, Dumps, Judge, Timer, status_of
 from .opt_flags import pipeline_of, read_flags
@@ -61,7 +62,7 @@ class _Driver:
             flags.mlir_print_ir_after_failure,
             self.style,
         )
-        self.status, self.judges = 0, list[Judge]()
+        self.status, self.judges, self.reproducer = 0, list[Judge](), Reproducer(flags)
 
     def run(self, source: Source) -> int:
         flags = self.flags
@@ -106,10 +107,11 @@ class _Driver:
         watch = partial(self._watching, judge)
         for step, op in schedule(self.steps, module):
             try:
-                outcome = Runner(STEPS, watch).run(step, op)
-                if self.flags.verify_each and outcome != UNCHANGED:
-                    with self.timer.phase("Verifier"):
-                        verify(op)
+                with self.reproducer.around(step, op):  # Also for invalid IR.
+                    outcome = Runner(STEPS, watch).run(step, op)
+                    if self.flags.verify_each and outcome != UNCHANGED:
+                        with self.timer.phase("Verifier"):
+                            verify(op)
             except LocatedError:
                 self.dumps.failed(step, op)
                 raise
@@ -124,6 +126,7 @@ class _Driver:
             if is_single and self.flags.compare_each:
                 contexts.enter_context(judge.around(step, op))
             contexts.enter_context(self.dumps.around(step, op))
+            contexts.enter_context(self.reproducer.around(step, op))
             if is_single:
                 contexts.enter_context(self.timer.phase(step.title))
             yield

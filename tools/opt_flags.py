@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import sys
 from argparse import ArgumentError, Namespace
+from collections.abc import Sequence
 from functools import partial
 from itertools import pairwise
 from math import inf
@@ -14,6 +15,7 @@ from minimlir.plugins import load_file, load_installed
 from minimlir.rewrite.passes import Nested, Step, find_pass, make_step, parse_pipeline
 
 from .common import CommandLine
+from .crashes import FLAG as REPRODUCER
 
 _MARKER = "// -----"
 _LISTINGS = {"h", "help", "list-passes", "show-dialects"}
@@ -27,6 +29,7 @@ _SWITCHES = {
     "--mlir-print-ir-after-failure": "print the IR after a pass only if the pass failed",
     "--mlir-timing": "report the time that each phase and pass takes",
     "--mlir-disable-threading": "accepted for compatibility: there is one thread anyway",
+    "--mlir-pass-pipeline-local-reproducer": "accepted for compatibility: it is always of one pass",
     "--mlir-print-op-on-diagnostic": "accepted for compatibility: messages show the source line",
     "--verify-roundtrip": "check that the input survives being printed and parsed again",
     "--compare-each": "run the functions before and after each pass, and stop at a difference",
@@ -42,10 +45,22 @@ def _pass_names(text: str) -> list[str]:
     return names
 
 
-class _Line(CommandLine):
+class PassLine(CommandLine):
     """Each pass is a flag, so plug-ins must load before the flags are read."""
 
-    def load_plugins(self) -> None:
+    def __init__(self, name: str, description: str) -> None:
+        super().__init__(name, description)
+        help = "where to write the result"
+        self.add_argument("-o", "--o", dest="output", default="-", metavar="FILE", help=help)
+        help = "as in builtin.module(func.func(cse),inline)"
+        self.add_argument("-p", "--pass-pipeline", action="append", metavar="TEXT", help=help)
+
+    def read(self, arguments: Sequence[str] | None = None) -> Namespace:
+        self._load_plugins()
+        self._add_passes()
+        return super().read(arguments)
+
+    def _load_plugins(self) -> None:
         named = set()
         for word, following in pairwise([*sys.argv[1:], ""]):
             name, _, value = word.lstrip("-").partition("=")
@@ -57,7 +72,7 @@ class _Line(CommandLine):
         if named - known or named & _LISTINGS:
             load_installed()
 
-    def add_passes(self) -> None:
+    def _add_passes(self) -> None:
         for name, entry in PASSES.items():
             step = partial(make_step, name, passes=PASSES)
             help = entry.summary.replace("%", "%%")
@@ -76,11 +91,8 @@ class _Line(CommandLine):
 
 
 def read_flags() -> Namespace:
-    line = _Line("minimlir-opt", "Parse MLIR, run passes on it, and print it.")
+    line = PassLine("minimlir-opt", "Parse MLIR, run passes on it, and print it.")
     add = line.add_argument
-    add("-o", "--o", dest="output", default="-", metavar="FILE", help="where to write the result")
-    help = "as in builtin.module(func.func(cse),inline)"
-    add("-p", "--pass-pipeline", action="append", metavar="TEXT", help=help)
     add(
         "--split-input-file",
         nargs="?",
@@ -106,8 +118,8 @@ def read_flags() -> Namespace:
     for what, units in ("elementsattrs", "elements"), ("resource-strings", "characters"):
         help = f"leave out the data of constants that have more than N {units}"
         add(f"--mlir-elide-{what}-if-larger", type=int, default=inf, metavar="N", help=help)
-    line.load_plugins()
-    line.add_passes()
+    help = "if a pass fails, write the IR before it, and the command that runs that pass"
+    add(REPRODUCER, metavar="FILE", help=help)
     return line.read()
 
 

@@ -54,7 +54,7 @@ def inline(
                 size = len(function.walk()) - 1
                 ratios = {f: (len(f.walk()) - 1) * 100 // size for f in {f for _, f in calls}}
                 calls = [(c, f) for c, f in calls if max(ratios[f], 1) <= inlining_threshold]
-            if not sum(_inline(c, f, function in recursive) for c, f in calls if f not in kept):
+            if not sum(inline_call(c, f, function in recursive) for c, f in calls if f not in kept):
                 break
             restate_symbols(function)
         ops = function.walk()
@@ -103,7 +103,7 @@ def _may_inline(call: func.Call, callee: func.Func, caller_recurses: bool) -> bo
     return is_straight or call.block.region.takes_branches
 
 
-def _inline(call: func.Call, callee: func.Func, caller_recurses: bool) -> bool:
+def inline_call(call: func.Call, callee: func.Func, caller_recurses: bool) -> bool:
     if not _may_inline(call, callee, caller_recurses):
         return False
     blocks = list(callee.clone().body)

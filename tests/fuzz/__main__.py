@@ -1,4 +1,4 @@
-"""Mutate the project's inputs for a while, and keep the shortest example of each kind of fault.
+"""Mutate the project's inputs for a while, and keep a reduced example of each kind of fault.
 
 Some cases are random loop nests, in the spellings of front ends, and some are random scripts.
 """
@@ -16,7 +16,7 @@ from random import Random
 
 from .compiler import Compiler
 from .mutator import Mutator
-from .oracle import Case, check, kind_of
+from .oracle import Case, check, kind_of, reduced
 from .scripts import EditedCase, edited_schedule, random_script
 from .seeds import FOLDERS, ROOT, files_in, seeds_of
 from .spellings import Spelt, SpeltCase
@@ -57,7 +57,7 @@ def mutants(mutator, minutes, spelt, scripted):
 
 def hunt(cases, folder, keep=lambda case: None):
     folder.mkdir(parents=True, exist_ok=True)
-    outcomes, shortest = Counter(), {}
+    outcomes, seen = Counter(), set()
     with closing(Compiler()) as compiler:
         for case in cases:
             try:
@@ -70,14 +70,13 @@ def hunt(cases, folder, keep=lambda case: None):
                 outcomes["faults"] += 1
                 kind = kind_of(error)
                 path = folder / (re.sub(r"\W+", "-", kind)[:100] + ".mlir")
-                if kind not in shortest:
+                if kind not in seen:
+                    seen.add(kind)
                     print(f"{time.strftime('%X')} case {outcomes.total()}: {kind}", flush=True)
-                if len(case.text) < shortest.get(kind, sys.maxsize):
-                    shortest[kind] = len(case.text)
-                    path.write_text(str(case))
                     path.with_suffix(".txt").write_text(traceback.format_exc(), errors="replace")
+                    path.write_text(str(reduced(case, kind, compiler)))
     print(dict(outcomes))
-    return int(bool(shortest))
+    return int(bool(seen))
 
 
 sys.exit(main())

@@ -24,6 +24,8 @@ from minimlir.ir.location import Source
 from minimlir.lowering import pipelines
 from minimlir.lowering.emit import emit_llvm_ir
 from minimlir.lowering.pipelines import PASSES
+from minimlir.reducer import Reducer
+from minimlir.reducer.symptoms import gist
 from minimlir.rewrite.passes import Pipeline
 from minimlir.syntax.parser import parse_source
 from minimlir.syntax.printer import Style, print_op
@@ -163,6 +165,23 @@ def kind_of(error):
     return f"{type(error).__name__} in {' > '.join(places)}"
 
 
+def reduced(case, kind, compiler):
+    """The smallest case with the same kind of fault. One that does not verify stays as it is."""
+
+    def is_same(text):
+        try:
+            check(Case(text, case.passes), compiler)
+        except Exception as error:
+            return kind_of(error) == kind
+        return False
+
+    try:
+        reducer = Reducer(read(case.text), is_same, lambda progress: None)
+        return Case(reducer.run(), case.passes) if is_same(reducer.text) else case
+    except Exception:  # The fault may be the parser's or the printer's.
+        return case
+
+
 def _unrolls_slowly(module):
     """Such vectors are within the limits, and take seconds. Larger ones must be refused."""
     types = {value.type for op in module.walk() for value in op.operands + op.results}
@@ -229,11 +248,8 @@ def _must_be_valid(what):
 
 
 def _gist(message):
-    message = re.sub(
-        r"<string>:\d+:\d+: |^.*lowered program: (LLVM IR parsing error\n)?", "", message
-    )
-    words = re.findall(r"(?<![\w%@<])[A-Za-z_.]{2,}(?![\w<])", message.partition("\n")[0])
-    return " ".join(words[:8])
+    prefix = r"<string>:\d+:\d+: |^.*lowered program: (LLVM IR parsing error\n)?"
+    return gist(re.sub(prefix, "", message))
 
 
 @contextmanager

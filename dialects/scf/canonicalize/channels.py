@@ -14,7 +14,7 @@ from minimlir.rewrite.canonical import canonical
 _REGION_OPS = (For, While, If, IndexSwitch, ExecuteRegion)
 
 
-def _keep(channel: Channel, lanes: Sequence[int], b: Rewriter) -> None:
+def keep_lanes(channel: Channel, lanes: Sequence[int], b: Rewriter) -> None:
     """Leave only these lanes, in this order."""
 
     def picked(values: list[Value]) -> list[Value]:
@@ -79,7 +79,7 @@ def drop_unused_lanes(op: Carrier, b: Rewriter) -> Replacement:
         lanes = enumerate(channel.lanes())
         used = [lane for lane, (_, received) in lanes if any(value.users for value in received)]
         if len(used) < channel.width:
-            _keep(channel, used, b)
+            keep_lanes(channel, used, b)
             return CHANGED
     return None
 
@@ -90,5 +90,5 @@ def align_lanes(op: While, b: Rewriter) -> Replacement:
     passed = op.test.values
     if passed == op.carried or len(passed) != len(op.carried) or {*passed} != {*op.carried}:
         return None
-    _keep(op.channels()[1], sorted(range(len(passed)), key=lambda lane: passed[lane].index), b)
+    keep_lanes(op.channels()[1], sorted(range(len(passed)), key=lambda lane: passed[lane].index), b)
     return CHANGED
