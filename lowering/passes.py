@@ -340,50 +340,131 @@ _TABLE = {
 }
 # These have no flag: they rely on the steps around them, or on options that are not text.
 _INNER = {
-    "decompose-tensor-ops": "structured.decompose:decompose",
-    "expand-softmax": "structured.composites:expand_softmax",
-    "outline-layers": "optimize.layers:outline_layers",
-    "fold-pads": "structured.windows:fold_pads",
-    "select-weights": "optimize.weights:select_weights",
-    "use-winograd": "optimize.winograd:use_winograd",
-    "simplify-pads": "structured.placement:simplify_pads",
-    "sink-reductions": "structured.placement:sink_reductions",
-    "unshare-destinations": "structured.empties:unshare_destinations",
-    "expand-index": "convert.expand_index:expand_index",
-    "assume-facts": "loops.canonical.specialize:assume_facts",
-    "fold-strided-views": "views.fold_aliases:fold_strided_views",
-    "convert-linalg-to-fusable-loops": "convert.linalg_to_loops:convert_linalg_to_fusable_loops",
-    "schedule-loops": "optimize.scheduler:schedule_loops",
-    "time-nests": "optimize.timing:time_nests",
-    "if-convert": "loops.canonical.if_conversion:if_convert_loops",
-    "add-loop-hints": "loops.hints:add_loop_hints",
-    "mark-manual-buffers": "bufferize.deallocate:mark_manual_buffers",
-    "check-tensors": "checks.tensors:check_tensors",
-    "erase-unreachable": "checks.prepare:erase_unreachable",
-    "check-unstrided": "checks.insert:check_unstrided",
-    "move-reallocs": "checks.prepare:move_reallocs",
-    "insert-checks": "checks.insert:insert_checks",
-    "check-linalg-indices": "checks.insert:check_linalg_indices",
-    "prepare-check-hoisting": "checks.prepare:prepare_hoisting",
-    "hoist-checks": "checks.hoist:hoist_checks",
-    "call-check-runtime": "checks.insert:call_runtime",
-    "insert-guards": "checks.guards:insert_guards",
-    "hoist-guards": "checks.hoist_guards:hoist_guards",
-    "guard-stack-and-steps": "checks.guards:guard_stack_and_steps",
-    "add-polls": "checks.polls:add_polls",
-    "make-way-for-libm": "convert.beside_c:make_way_for_libm",
-    "make-way-for-allocator": "convert.beside_c:make_way_for_allocator",
-    "extend-small-integers": "convert.beside_c:extend_small_integers",
-    "normalize-layouts": "to_llvm.passes:normalize_layouts",
-    "reduce-vectors": "convert.vector.passes:reduce_vectors",
-    "expand-copies": "convert.expand_copy:expand_copies",
-    "expand-atomic-extrema": "convert.expand_atomics:expand_atomic_extrema",
-    "expand-tiny-floats": "convert.arith_expand:expand_tiny_floats",
-    "scope-iterations": "convert.iteration_scopes:scope_iterations",
-    "inline-alloca-scopes": "to_llvm.allocation:inline_alloca_scopes",
-    "convert-dialects": "to_llvm.passes:convert_present",
-    "require-lowered": "to_llvm.obstacles:require_lowered",
-    "trap-faults": "to_llvm.traps:trap_faults",
+    "decompose-tensor-ops": (
+        "structured.decompose:decompose",
+        "Rewrite pads, concatenations and the like as simpler tensor ops",
+    ),
+    "expand-softmax": ("structured.composites:expand_softmax", "Rewrite softmax as its reductions"),
+    "outline-layers": (
+        "optimize.layers:outline_layers",
+        "Make each layer a function, which equal layers share",
+    ),
+    "fold-pads": ("structured.windows:fold_pads", "Fold pads into the windows that read them"),
+    "select-weights": ("optimize.weights:select_weights", "Fold slices of constants"),
+    "use-winograd": (
+        "optimize.winograd:use_winograd",
+        "Rewrite 3x3 convolutions by Winograd's algorithm",
+    ),
+    "simplify-pads": (
+        "structured.placement:simplify_pads",
+        "Fill only the borders of padded tensors",
+    ),
+    "sink-reductions": (
+        "structured.placement:sink_reductions",
+        "Move each reduction next to its user",
+    ),
+    "unshare-destinations": (
+        "structured.empties:unshare_destinations",
+        "Give each op an empty tensor of its own to write",
+    ),
+    "expand-index": ("convert.expand_index:expand_index", "Rewrite the index dialect as arith"),
+    "assume-facts": (
+        "loops.canonical.specialize:assume_facts",
+        "Specialise for the strides and aliasing of a call's arrays",
+    ),
+    "fold-strided-views": (
+        "views.fold_aliases:fold_strided_views",
+        "Fold views into the loads and stores through them",
+    ),
+    "convert-linalg-to-fusable-loops": (
+        "convert.linalg_to_loops:convert_linalg_to_fusable_loops",
+        "Rewrite linalg ops as loops",
+    ),
+    "schedule-loops": (
+        "optimize.scheduler:schedule_loops",
+        "Reorder, tile, vectorise and parallelise each loop nest",
+    ),
+    "time-nests": ("optimize.timing:time_nests", "Put a clock around each loop nest"),
+    "if-convert": (
+        "loops.canonical.if_conversion:if_convert_loops",
+        "Rewrite cheap conditionals in loops as selects",
+    ),
+    "add-loop-hints": ("loops.hints:add_loop_hints", "Tell LLVM which loops not to unroll"),
+    "mark-manual-buffers": (
+        "bufferize.deallocate:mark_manual_buffers",
+        "Mark the buffers that the program frees itself",
+    ),
+    "check-tensors": ("checks.tensors:check_tensors", "Check the sizes and indices of tensor ops"),
+    "erase-unreachable": ("checks.prepare:erase_unreachable", "Erase unreachable blocks"),
+    "check-unstrided": (
+        "checks.insert:check_unstrided",
+        "Check accesses to buffers whose layout is not strided",
+    ),
+    "move-reallocs": ("checks.prepare:move_reallocs", "Have each reallocation move its buffer"),
+    "insert-checks": ("checks.insert:insert_checks", "State each op's conditions as checks"),
+    "check-linalg-indices": (
+        "checks.insert:check_linalg_indices",
+        "Check the indices of linalg ops",
+    ),
+    "prepare-check-hoisting": (
+        "checks.prepare:prepare_hoisting",
+        "Tidy loops so that checks can leave them",
+    ),
+    "hoist-checks": ("checks.hoist:hoist_checks", "Move checks out of loops"),
+    "call-check-runtime": ("checks.insert:call_runtime", "Rewrite checks as calls of the runtime"),
+    "insert-guards": ("checks.guards:insert_guards", "Assert that the sizes of whole arrays agree"),
+    "hoist-guards": ("checks.hoist_guards:hoist_guards", "Move size assertions ahead of loops"),
+    "guard-stack-and-steps": (
+        "checks.guards:guard_stack_and_steps",
+        "Test for stack overflow, and for loop steps that are not positive",
+    ),
+    "add-polls": ("checks.polls:add_polls", "Let Ctrl-C stop long loops"),
+    "make-way-for-libm": (
+        "convert.beside_c:make_way_for_libm",
+        "Rename functions that would hide the math library's",
+    ),
+    "make-way-for-allocator": (
+        "convert.beside_c:make_way_for_allocator",
+        "Rename functions that would hide malloc or free",
+    ),
+    "extend-small-integers": (
+        "convert.beside_c:extend_small_integers",
+        "Extend narrow integer arguments as C does",
+    ),
+    "normalize-layouts": (
+        "to_llvm.passes:normalize_layouts",
+        "Rewrite layouts that are not strided",
+    ),
+    "reduce-vectors": (
+        "convert.vector.passes:reduce_vectors",
+        "Rewrite vector ops as those that LLVM has",
+    ),
+    "expand-copies": ("convert.expand_copy:expand_copies", "Rewrite strided copies as loops"),
+    "expand-atomic-extrema": (
+        "convert.expand_atomics:expand_atomic_extrema",
+        "Rewrite atomic minima and maxima as compare-and-swap loops",
+    ),
+    "expand-tiny-floats": (
+        "convert.arith_expand:expand_tiny_floats",
+        "Rewrite conversions of 8-bit and smaller floats as integer ops",
+    ),
+    "scope-iterations": (
+        "convert.iteration_scopes:scope_iterations",
+        "Free each iteration's stack buffers at its end",
+    ),
+    "inline-alloca-scopes": (
+        "to_llvm.allocation:inline_alloca_scopes",
+        "Save and restore the stack around each scope",
+    ),
+    "convert-dialects": (
+        "to_llvm.passes:convert_present",
+        "Lower to the llvm dialect, with a descriptor for each memref",
+    ),
+    "require-lowered": ("to_llvm.obstacles:require_lowered", "Refuse any op that is left"),
+    "trap-faults": (
+        "to_llvm.traps:trap_faults",
+        "Have failed assertions and divisions by zero raise an error",
+    ),
 }
 # A pipeline imports and runs one of these only if the name of some op starts as it says.
 _CONCERNS = {
@@ -442,9 +523,9 @@ _TITLES = {
 }
 
 
-def _pass(name: str, where: str, summary: str = "") -> Pass:
+def _pass(name: str, where: str, summary: str) -> Pass:
     return Pass(f"{__package__}.{where}", summary, _TITLES.get(name, ""), _CONCERNS.get(name, ()))
 
 
 FLAGS = {name: _pass(name, *row) for name, row in _TABLE.items()}
-INNER = {name: _pass(name, where) for name, where in _INNER.items()}
+INNER = {name: _pass(name, *row) for name, row in _INNER.items()}

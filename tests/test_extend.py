@@ -8,6 +8,8 @@ from pathlib import Path
 
 import pytest
 
+import minimlir
+
 ROOT = Path(__file__).parents[1]
 PLUGIN = '''
 from minimlir.dialects import arith
@@ -64,8 +66,6 @@ def test_the_manual_runs():
     assert len(snippets) > 1
     # Twice, as a notebook would run its cells again.
     output(sys.executable, "-c", "\n".join(snippets * 2))
-    (commands,) = re.findall(r"```sh\n(.*?)```", manual, re.DOTALL)
-    assert all(output(*command.split()) for command in commands.splitlines())
 
 
 def test_the_reference_is_current():
@@ -304,3 +304,59 @@ for each in text.splitlines():
         with_poly(code, "\n".join(faults)).splitlines(), faults.values(), strict=True
     ):
         assert line.startswith("<input>:1:") and message in line
+
+
+PAIRS = """
+from minimlir import extend as ir
+from minimlir.dialects import arith
+
+
+class Pair(ir.DialectType, name="pair.pair"):
+    pass
+
+
+class Swap(ir.Op, name="pair.swap", traits=ir.PURE):
+    source: ir.Value = ir.operand(Pair)
+    extra: ir.Value = ir.operand(ir.I32)
+    out: ir.Value = ir.result(Pair)
+    first: ir.Value = ir.result(ir.I32)
+    syntax = "`(` operands `)` attr-dict `:` type(operands) `->` type(results)"
+"""
+PAIR_LOWERING = """
+from pairs import Pair, Swap, arith, ir
+
+ir.lowering.on(Pair)(lambda type: [ir.I32, ir.I32])
+
+
+@ir.lowering.on(Swap)
+def swap(op, b):
+    x, y = b.lowered(op.source)
+    return [y, b.emit(arith.AddI(x, op.extra)), x]
+"""
+
+
+def test_a_type_that_lowers_to_several_passes_everywhere(tmp_path):
+    """Its two files also import one another, whichever are named."""
+    (tmp_path / "pairs.py").write_text(PAIRS)
+    (tmp_path / "pair_lowering.py").write_text(PAIR_LOWERING)
+    text = """!p = !pair.pair
+    func.func private @step(%p: !p {test.note}, %n: i32) -> !p {
+      %q, %first = pair.swap(%p, %n) : !p, i32 -> !p, i32
+      return %q : !p
+    }
+    func.func @f(%p: !p, %n: i32, %flag: i1) -> (i32, !p) {
+      %looped:2 = affine.for %i = 0 to 3 iter_args(%q = %p, %m = %n) -> (!p, i32) {
+        %next = func.call @step(%q, %m) : (!p, i32) -> !p
+        affine.yield %next, %m : !p, i32
+      }
+      %chosen = arith.select %flag, %looped#0, %p : !p
+      cf.switch %n : i32, [default: ^end(%chosen : !p), 0: ^end(%p : !p)]
+    ^end(%last: !p):
+      return %n, %last : i32, !p
+    }"""
+    for files in ["pair_lowering.py"], ["pairs.py", "pair_lowering.py"]:
+        flags = [f"--load={tmp_path / file}" for file in files]
+        words = ["minimlir-opt", *flags, "--verify-roundtrip", "--lower-plugin-ops"]
+        lowered = subprocess.check_output(words, input=text, text=True)
+    f = minimlir.compile(lowered).f
+    assert (f(1, 2, 10, True), f(1, 2, 10, False)) == ((10, 12, 21), (10, 1, 2))

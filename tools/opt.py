@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 import sys
 from argparse import Namespace
 from collections.abc import Iterator
@@ -39,12 +38,6 @@ def main() -> int:
     return 0
 
 
-def _split(text: str, marker: str | None) -> list[Span]:
-    cuts = re.finditer(f"{re.escape(marker)}(?!-)", text) if marker else ()
-    edges = [0, *(edge for cut in cuts for edge in cut.span()), len(text)]
-    return list(zip(edges[::2], edges[1::2], strict=True))
-
-
 class _Driver:
     def __init__(self, flags: Namespace) -> None:
         self.flags, self.steps, self.timer = flags, pipeline_of(flags), Timer()
@@ -70,7 +63,7 @@ class _Driver:
         # Some passes print too, so standard output takes each part as soon as it is ready.
         emit = (lambda text: write_output("-", text)) if flags.output == "-" else held.append
         process = self._check if flags.verify_diagnostics else self._transform
-        for span in _split(source.text, flags.split_input_file):
+        for span in source.split(flags.split_input_file):
             if span[0]:
                 emit(f"{flags.output_split_marker}\n")
             try:

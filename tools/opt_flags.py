@@ -10,6 +10,7 @@ from itertools import pairwise
 from math import inf
 
 from minimlir.ir import Error
+from minimlir.ir.location import SPLIT_MARKER
 from minimlir.lowering.pipelines import PASSES, STEPS
 from minimlir.plugins import load_file, load_installed
 from minimlir.rewrite.passes import Nested, Step, find_pass, make_step, parse_pipeline
@@ -17,7 +18,6 @@ from minimlir.rewrite.passes import Nested, Step, find_pass, make_step, parse_pi
 from .common import CommandLine
 from .crashes import FLAG as REPRODUCER
 
-_MARKER = "// -----"
 _LISTINGS = {"h", "help", "list-passes", "show-dialects"}
 _SWITCHES = {
     "--mlir-print-op-generic": "print every op in the generic form",
@@ -96,11 +96,16 @@ def read_flags() -> Namespace:
     add(
         "--split-input-file",
         nargs="?",
-        type=lambda marker: marker or _MARKER,
+        type=lambda marker: marker or SPLIT_MARKER,
         metavar="MARKER",
-        help=f"treat each part of the input between '{_MARKER}' marks as a file of its own",
+        help=f"treat each part of the input between '{SPLIT_MARKER}' marks as a file of its own",
     )
-    add("--output-split-marker", default=_MARKER, metavar="MARKER", help="what separates results")
+    add(
+        "--output-split-marker",
+        default=SPLIT_MARKER,
+        metavar="MARKER",
+        help="what separates results",
+    )
     add(
         "--verify-diagnostics",
         nargs="?",

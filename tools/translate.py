@@ -12,7 +12,7 @@ from minimlir.lowering.emit import emit_llvm_ir
 
 from .common import CommandLine, program, read_module, read_schedule, write_output
 
-_WITH_EMIT = "target", "cpu", "fastmath", "threads", "schedule"
+_WITH_EMIT = "target", "cpu", "fastmath", "threads", "schedule", "g"
 
 
 def _command_line() -> CommandLine:
@@ -27,6 +27,7 @@ def _command_line() -> CommandLine:
     line.add_argument("--cpu", metavar="NAME", help="its CPU (this one, or a --target's oldest)")
     line.add_switch("--fastmath", "let sums be reordered and fused, and math approximated")
     line.add_switch("--threads", "share out parallel loops over a pool that the code carries")
+    line.add_argument("-g", action="store_true", help="add line tables, for gdb and perf")
     help = "auto, none, or a transform script (the program's own, or else auto)"
     line.add_argument("--schedule", type=read_schedule, metavar="FILE", help=help)
     line.add_argument("-o", default="-", metavar="FILE", dest="output", help="where to write")
@@ -39,7 +40,7 @@ def main() -> int:
     if flags.mlir_to_llvmir == bool(flags.emit):
         raise Error("name the translation to make: --mlir-to-llvmir or --emit, but not both")
     if any(vars(flags)[name] for name in _WITH_EMIT) and not flags.emit:
-        raise Error("--target, --cpu, --fastmath, --threads and --schedule go with --emit")
+        raise Error("--target, --cpu, --fastmath, --threads, --schedule and -g go with --emit")
     if flags.emit == "obj" and _is_terminal(flags.output):
         raise Error("an object file is binary, and is not written to a terminal; use -o FILE")
     module = read_module(flags.file, flags.allow_unregistered_dialect)
@@ -67,7 +68,7 @@ def _compile(module: Op, flags: argparse.Namespace) -> str | bytes:
     target = Target(flags.target, flags.cpu)
     set_schedule(module, flags.schedule)
     if flags.emit != "header":
-        return compile_ahead(module, target, flags.emit, flags.fastmath, flags.threads)
+        return compile_ahead(module, target, flags.emit, flags.fastmath, flags.threads, flags.g)
     take_script(module)  # It may change the functions' types.
     avoid_c_library_names(module)
     return c_header(module)

@@ -31,17 +31,25 @@ _MOST_READS = 32
 class Copy(NamedTuple):
     """An operand that gets a buffer of its own."""
 
+    name: str
+    """As it is written. Rewriting replaces the tensor by a buffer, which may have another."""
     reason: str
     reader: Op | None = None
     """The op that needs the old elements, if that is the reason."""
     has_elements: bool = True
     """If not, only the shape matters."""
 
-    def remark(self, op: Op, position: int) -> Diagnostic:
-        name = op.operands[position].name or f"operand #{position}"
+    def remark(self, op: Op) -> Diagnostic:
         notes = [Diagnostic("note", self.reader.loc, "it is read here")] if self.reader else []
-        text = f"'{op.name}' gets a copy of {name}, since {self.reason}"
+        place = self.reader and self.reader.loc.place
+        reason = f"{self.reason} on line {place.line}" if place else self.reason
+        text = f"'{op.name}' gets a copy of {self.name}, since {reason}"
         return Diagnostic("remark", op.loc, text, tuple(notes))
+
+
+def _name(use: Use) -> str:
+    op, position = use
+    return op.operands[position].name or f"operand #{position}"
 
 
 class AliasState:
@@ -106,7 +114,9 @@ class AliasState:
         )
         reader = next(clobbered, None)
         if reader or len(reads) == _MOST_READS or (is_unsure and made.out in self._reads):
-            self.copies[made, 0] = Copy("it changes while the tensor is in use", reader)
+            self.copies[made, 0] = Copy(
+                _name((made, 0)), "it changes while the tensor is in use", reader
+            )
 
     def _write_all(self, op: Op, positions: Sequence[int]) -> None:
         written: Places = ()
@@ -137,7 +147,7 @@ class AliasState:
         return is_input and self._is_read(write) and not is_repeated
 
     def _copy(self, use: Use, reason: str, reader: Op | None = None) -> None:
-        self.copies[use] = Copy(reason, reader, self._is_read(use))
+        self.copies[use] = Copy(_name(use), reason, reader, self._is_read(use))
 
     def _is_read(self, use: Use) -> bool:
         return use in self._reading and use[0].operands[use[1]] not in self._undefined
@@ -149,7 +159,9 @@ class AliasState:
             yield "every write is to copy", None
         for buffer in dict.fromkeys(place.buffer for place in target):
             if buffer.why_read_only:
-                yield f"it {buffer.why_read_only}", None
+                is_whole = buffer.origin is op.operands[use[1]] or not buffer.origin.name
+                subject = "it" if is_whole else f"it lies in {buffer.origin.name}, which"
+                yield f"{subject} {buffer.why_read_only}", None
             if overlap(target, buffer.written_as_memref):
                 yield "the program has written to its memref", None
             if not _is_sequential_from(op, buffer.origin):

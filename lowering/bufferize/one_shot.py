@@ -325,7 +325,7 @@ class _Rewriting:
         for n in range(len(op.operands)):
             if copy := self.decisions.copies.pop((op, n), None):
                 if self.module.remarks and copy.has_elements:
-                    report(copy.remark(op, n))
+                    report(copy.remark(op))
                 op.set_operand(n, self.b.duplicate(op.operands[n], copy.has_elements))
 
     def _call(self, op: func.Call) -> None:

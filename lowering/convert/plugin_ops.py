@@ -18,9 +18,11 @@ from minimlir.ir.registry import PLUGIN_ATTRIBUTES, PLUGIN_DIALECTS, is_built_in
 from minimlir.ir.verifier import types_of
 from minimlir.rewrite import Patterns, Replacement, Rewriter
 
+from .split_values import Several, flattened, split_attributes, split_values
+
 _MOST_ROUNDS = 16
 lowering = Patterns()
-"""Patterns for ops. For a class of types, a function from one to the type that it becomes."""
+"""Patterns for ops. For a class of types, a function from one to the types that it becomes."""
 _fallback = Patterns()
 
 
@@ -39,22 +41,47 @@ class Lowerer(Rewriter):
         self._known: dict[Attribute, Attribute] = {}
 
     def lowered(self, item: Value | Type) -> Any:
-        """The built-in type that a type becomes, or a value seen as being of that type."""
+        """The built-in type that a type becomes, or a value seen as being of that type.
+
+        If the type becomes several, so does the value, and they are given as a list.
+        """
         if not isinstance(item, Value | Type):
             raise refusal("what is lowered", "a Value or a Type", item)
         type = self._with_types_lowered(item.type if isinstance(item, Value) else item)
-        return self._cast(item, type) if isinstance(item, Value) else type
+        if isinstance(item, Type):
+            return [*type.parts] if isinstance(type, Several) else type
+        if isinstance(type, Several):
+            return self.add(UnrealizedCast([item], returns=type.parts)).results
+        return self._cast(item, type)
 
     def replace(self, op: Op, values: Sequence[Value]) -> None:
-        if len(values) == len(op.results):
-            with self.at(op.block, op):
+        with self.at(op.block, op):
+            if len(values) > len(op.results):
+                values = self._regrouped(op, [*values])
+            if len(values) == len(op.results):
                 values = [*map(self._in_place_of, op.results, values)]
         super().replace(op, values)
 
+    def _regrouped(self, op: Op, rest: list[Value]) -> list[Value]:
+        """Joins the parts of each result whose type becomes several."""
+        found = []
+        for type in op.result_types:
+            wanted = self._with_types_lowered(type)
+            if isinstance(wanted, Several) and rest and rest[0].type is not type:
+                parts, rest = rest[: len(wanted.parts)], rest[len(wanted.parts) :]
+                if (given := self._with_types_lowered((*types_of(parts),))) != wanted.parts:
+                    raise Invalid(
+                        f"is lowered to {Several(given)}, but its {type} becomes {wanted}"
+                    )
+                found.append(self.emit(UnrealizedCast(parts, returns=type)))
+            else:
+                found, rest = found + rest[:1], rest[1:]
+        return found + rest
+
     def _in_place_of(self, old: Value, new: Value) -> Value:
-        if new.type is old.type or (wanted := self.lowered(old.type)) is old.type:
+        if new.type is old.type or (wanted := self._with_types_lowered(old.type)) is old.type:
             return new
-        if self.lowered(new.type) is not wanted:
+        if self._with_types_lowered(new.type) is not wanted:
             raise Invalid(f"is lowered to {new.type}, but its {old.type} becomes {wanted}")
         return self._cast(new, old.type)
 
@@ -66,15 +93,17 @@ class Lowerer(Rewriter):
     def _with_types_lowered(self, item: Any, depth: int = 0) -> Any:
         """For a type, an attribute or a property, however deep in it a plug-in's type stands."""
         if isinstance(item, tuple):
-            parts = tuple(self._with_types_lowered(part, depth) for part in item)
+            parts = flattened(self._with_types_lowered(part, depth) for part in item)
             return item if parts == item else parts
         if not isinstance(item, Attribute):
             return item
         if item not in self._known:
             new = item
             if is_built_in(type(item)):
-                fields = tuple(getattr(item, name) for name in item._fields)
-                new = type(item)(*self._with_types_lowered(fields, depth))
+                fields = [self._with_types_lowered(getattr(item, x), depth) for x in item._fields]
+                if any(isinstance(field, Several) for field in fields):
+                    raise Invalid(f"{item} holds a type that becomes several")
+                new = type(item)(*fields)
             elif isinstance(item, Type):
                 limits.within(depth, _MOST_ROUNDS, f"the number of steps in lowering {item}")
                 new = self._with_types_lowered(_one_step(item), depth + 1)
@@ -89,13 +118,15 @@ class Lowerer(Rewriter):
             try:
                 for value in op.results + arguments:
                     value.type = self._with_types_lowered(value.type)
+                split_attributes(op, self._with_types_lowered)
                 op.props = {key: self._with_types_lowered(v) for key, v in op.props.items()}
                 op.attrs = {key: self._with_types_lowered(v) for key, v in op.attrs.items()}
             except Invalid as fault:
                 raise op.error(f"cannot be lowered: {fault}") from None
+        split_values(root)
         for cast in bridges:
             if types_of(cast.inputs) == cast.result_types:
-                self.replace(cast, cast.inputs)
+                Rewriter().replace(cast, cast.inputs)
 
 
 def _one_step(old: Any) -> Type:
@@ -103,8 +134,10 @@ def _one_step(old: Any) -> Type:
     for rule in rules:
         if isinstance(new := rule(old), Type):
             return new
+        if isinstance(new, list | tuple) and new and all(isinstance(x, Type) for x in new):
+            return Several(tuple(new)) if new[1:] else new[0]
         if new is not None:
-            raise refusal(f"what {old} is lowered to", "a Type", new)
+            raise refusal(f"what {old} is lowered to", "a Type, or a list of them", new)
     raise Invalid(f"its plug-in does not say what {old} becomes")
 
 

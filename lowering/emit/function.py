@@ -2,30 +2,21 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable
 from itertools import count
-from typing import NamedTuple
 
 from minimlir.ir import Block, Invalid, LocatedError, Op, Region, Value
 from minimlir.ir.dominance import reverse_postorder
 from minimlir.ir.traits import CONSTANT
 
 from .instructions import rules
+from .line_table import DebugInfo
 from .refusals import check, require_few_parts
 from .reproducible import reproducible
 from .values import densified, spell_constant, spell_type
 from .workarounds import workarounds
 
 _RULES = workarounds + reproducible + rules
-
-
-class DebugInfo(NamedTuple):
-    """What helps a person to read the IR."""
-
-    node: Callable[[Op], str]
-    """Gives the `!dbg` metadata of a function or an instruction, such as `!7`."""
-    names: Mapping[Value, str]
-    """For some values. None may clash with `%arg0`, `%v0` or `%bb0`."""
 
 
 def untranslatable(op: Op) -> LocatedError:

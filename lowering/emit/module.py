@@ -10,9 +10,10 @@ from minimlir.ir import Invalid, Op, StringAttr
 from minimlir.ir.strings import quote
 
 from .attributes import function_attributes, parameter_attributes
-from .function import Body, DebugInfo, untranslatable
+from .function import Body, untranslatable
 from .initializers import initializer
 from .intrinsics import intrinsic_named
+from .line_table import DebugInfo
 from .refusals import check
 from .values import spell_symbol, spell_type
 
@@ -54,7 +55,7 @@ def emit_llvm_ir(module: Op, debug: DebugInfo | None = None) -> str:
             raise op.error(str(fault)) from None
     if any(", !llvm.loop !0" in part for part in parts):
         parts.append('!0 = distinct !{!0, !{!"llvm.loop.unroll.disable"}}\n')
-    return "\n".join(parts)
+    return "\n".join([*parts, debug.definitions()] if debug else parts)
 
 
 def _flag(op: Op, text: str) -> str:

@@ -74,20 +74,6 @@ def describe(
     generals = {view.value: view for view in formal if view.op and view.op.results}
     for general, view, example in zip_longest(formal, actual, examples):
         assert view.op
-        old, new = general.layout, view.layout
-        facts = [
-            ("offset", _both(str(old.offset), str(new.offset))),
-            ("sizes", _both(_row(old.sizes), _row(new.sizes))),
-            ("strides", _both(_row(old.strides), _row(new.strides))),
-        ]
-        if view.base is not view.root:
-            facts.append(("base", f"byte {_both(str(general.shift), str(view.shift))}"))
-        facts.append(("layout", _character(view)))
-        facts += _neighbours(view, families[view.root])
-        facts += _conditions(general, view)
-        if view.numpy and not view.fault:
-            is_statement = isinstance(view.op, tensor.Insertion)
-            facts.append(("numpy", view.numpy if is_statement else f"{view.array} = {view.numpy}"))
         drawn, values = example or (view, {})
         warnings = [*_warnings(view, general, generals)] or [
             f"with the example values, {text}" for text in _warnings(drawn, general, generals)
@@ -98,7 +84,30 @@ def describe(
         caption = (
             _caption(drawn, picture) if example else f"Only the first {MOST_DRAWN} views are drawn"
         )
-        yield Card(view, view.op, function, warnings, facts, picture, caption, values)
+        found = facts(general, view, families[view.root])
+        yield Card(view, view.op, function, warnings, found, picture, caption, values)
+
+
+def facts(general: Place, view: Place, family: Sequence[Place] = ()) -> list[tuple[str, str]]:
+    """Of a view without the bindings and with them. `family` has all the views of its buffer."""
+    old, new = general.layout, view.layout
+    found = [
+        ("offset", _both(str(old.offset), str(new.offset))),
+        ("sizes", _both(_row(old.sizes), _row(new.sizes))),
+        ("strides", _both(_row(old.strides), _row(new.strides))),
+    ]
+    if view.base is not view.root:
+        found.append(("base", f"byte {_both(str(general.shift), str(view.shift))}"))
+    found.append(("layout", _character(view)))
+    found += _neighbours(view, family) if family else ()
+    found += _conditions(general, view)
+    leaves = not view.is_part and False in map(holds, view.containment)
+    if leaves and not view.root.is_allocation:
+        found.append(("needs", f"more memory than {view.root.value.name} itself has"))
+    if view.numpy and not view.fault:
+        is_statement = isinstance(view.op, tensor.Insertion)
+        found.append(("numpy", view.numpy if is_statement else f"{view.array} = {view.numpy}"))
+    return found
 
 
 def _warnings(view: Place, general: Place, generals: Mapping[Value, Place]) -> Iterator[str]:
@@ -134,7 +143,7 @@ def _character(view: Place) -> str:
     return f"{order}; {words[overlaps_itself(view)]}"
 
 
-def _neighbours(view: Place, family: list[Place]) -> Iterator[tuple[str, str]]:
+def _neighbours(view: Place, family: Sequence[Place]) -> Iterator[tuple[str, str]]:
     compared = family[:MOST_COMPARED]
     if view not in compared:
         yield "may overlap", f"any: only the first {MOST_COMPARED} views of a buffer are compared"

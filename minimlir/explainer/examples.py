@@ -7,9 +7,10 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from minimlir.ir.affine import fits_index
+from minimlir.ir.layout import Condition
 
 from .places import Place, holds, is_empty
-from .polynomial import Quantity, names_in
+from .polynomial import Polynomial, Quantity, names_in
 from .scalars import Scalars
 from .tracing import Trace
 
@@ -49,9 +50,15 @@ def _numbers(view: Place) -> list[Quantity]:
     return [*view.footprint.numbers, *view.root.layout.numbers, *sides]
 
 
+def _failures(view: Place) -> list[Condition[Polynomial]]:
+    """A view that leaves its buffer may be valid, but its picture would not look so."""
+    wanted = view.conditions + ([] if view.is_part else view.containment)
+    return [condition for condition in wanted if holds(condition) is False]
+
+
 def _flaws(view: Place) -> int:
     """Passing an upper bound counts least, since a larger buffer would mend that."""
-    failures = sum(1 if c.relation == "<" else 3 for c in view.conditions if holds(c) is False)
+    failures = sum(1 if c.relation == "<" else 3 for c in _failures(view))
     return failures + 4 * (is_empty(view.layout) or bool(names_in(view.footprint.numbers)))
 
 
@@ -81,7 +88,7 @@ def _changes(
     for hints, names in sorted(flawed, reverse=True):
         free = [name for name in names if name not in lift.fixed]
         options = {
-            (name, n): -n if n in hints and _SIZE.fullmatch(name) else abs(n - values[name])
+            (name, n): -n if n in hints and _is_of_buffer(name) else abs(n - values[name])
             for name in free
             for n in (*hints, *_SMALL, *lift.ranges.get(name, range(0))[:2])
             if n != values[name] and (name not in lift.ranges or n in lift.ranges[name])
@@ -89,10 +96,13 @@ def _changes(
         yield from ({name: n} for name, n in sorted(options, key=options.__getitem__))
 
 
+def _is_of_buffer(name: str) -> bool:
+    return bool(_SIZE.fullmatch(name)) or name.endswith(".extent")
+
+
 def _hints(view: Place) -> list[int]:
     """What would make the two sides of a failed condition meet, largest first."""
-    failed = (condition for condition in view.conditions if holds(condition) is False)
-    sides = (n for c in failed for n in (c.lhs + (c.relation == "<"), c.rhs))
+    sides = (n for c in _failures(view) for n in (c.lhs + (c.relation == "<"), c.rhs))
     return sorted(
         (n for n in sides if isinstance(n, int) and n >= 0 and fits_index(n)), reverse=True
     )

@@ -15,7 +15,7 @@ from minimlir.ir.traits import ISOLATED
 
 from . import markup, terminal
 from .bindings import Bindings, numbers_of, python_call, require_bindable, shell_command
-from .cards import MOST_DRAWN, Card, describe
+from .cards import MOST_DRAWN, Card, describe, facts
 from .examples import examples
 from .scalars import Scalars
 from .tracing import Trace
@@ -86,6 +86,26 @@ class Explanation:
 
     def _repr_html_(self) -> str:
         return markup.fragment(self._cards, self._command)
+
+
+def facts_of(op: Op) -> list[tuple[str, str]]:
+    """The layout of a view, from only the ops that it depends on. Other ops have none."""
+    if not isinstance(op, memref.Alias | tensor.Slice):
+        return []
+    needed: dict[Op, None] = {op: None}
+    for each in (pending := [*needed]):
+        stores = each.shape.users if isinstance(each, memref.Reshape) else ()
+        found = {
+            x: None for x in (*stores, *(v.op for v in each.operands)) if x and x not in needed
+        }
+        needed |= found
+        pending += found
+    scope = next(outer for outer in op.ancestors() if outer.traits & ISOLATED)
+    try:
+        views = Trace([x for x in scope.walk() if x in needed], {}, SymbolTable).views
+    except Error:
+        return []
+    return [fact for view in views if view.op is op for fact in facts(view, view)]
 
 
 def _is_only_out_of_bounds(op: Op, message: str) -> bool:

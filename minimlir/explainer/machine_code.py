@@ -7,6 +7,7 @@ from collections.abc import Iterator
 
 from minimlir.dialects import llvm
 from minimlir.ir import Op
+from minimlir.ir.location import FileLocation
 from minimlir.jit.c_abi import is_public
 from minimlir.jit.engine import listings
 from minimlir.jit.host import host
@@ -15,17 +16,7 @@ from minimlir.lowering.emit import DebugInfo
 
 from .listings import Line, Lister, field_label
 
-_UNIT = 1_000_000
-"""The number of the first node of the table, well past those of the program's own metadata."""
-_HEADER = f"""
-!llvm.dbg.cu = !{{!{_UNIT}}}
-!llvm.module.flags = !{{!{_UNIT + 1}}}
-!{_UNIT} = distinct !DICompileUnit(language: DW_LANG_C, file: !{_UNIT + 2},
-    emissionKind: DebugDirectivesOnly)
-!{_UNIT + 1} = !{{i32 2, !"Debug Info Version", i32 3}}
-!{_UNIT + 2} = !DIFile(filename: "origins", directory: "")
-"""
-_ATTACHMENT = re.compile(r",? !dbg (?:(!\d+)|!DILocation\(line: (\d+), scope: !\d+\))")
+_ATTACHMENT = re.compile(r",? !dbg (?:(!\d+)|!DILocation\(line: (\d+),[^)]*\))")
 _NODE = re.compile(r"^(!\d+) = (?:distinct )?!DI\w+\(.*?\bline: (\d+)", re.MULTILINE)
 _TAKEN = re.compile(r"%(?:arg|v|bb)?\d|.*[^\w.%$-]", re.ASCII)
 """Names that LLVM IR cannot spell bare, or may already have."""
@@ -41,20 +32,13 @@ def machine_code(lowered: Op, lister: Lister) -> Iterator[tuple[str, list[Line]]
     origins = lister.origins
     names = {v: name for v, name in lister.given.items() if not _TAKEN.match(name)}
     functions = [op for op in lowered.children() if isinstance(op, llvm.Func)]
-    scopes: dict[Op | None, str] = {op: f"!{n}" for n, op in enumerate(functions, _UNIT + 3)}
-    table = "".join(
-        f'{scopes[op]} = distinct !DISubprogram(name: "f", file: !{_UNIT + 2}, unit: !{_UNIT}, '
-        f"line: {origins.get(op.loc, 0)}, type: !DISubroutineType(types: !{{}}), "
-        "spFlags: DISPFlagDefinition)\n"
-        for op in functions
-    )
 
-    def debug(op: Op) -> str:
-        line = origins.get(op.loc, 0)
-        return scopes.get(op) or f"!DILocation(line: {line}, scope: {scopes.get(op.parent)})"
+    def origin(op: Op) -> FileLocation:
+        return FileLocation("origins", origins.get(op.loc, 0), 0)
 
     exports = [op.sym_name for op in functions if is_public(op)]
-    modules = translate(lowered, host(), exports, _HEADER + table, DebugInfo(debug, names))
+    debug = DebugInfo("", origin, names, "DebugDirectivesOnly")
+    modules = translate(lowered, host(), exports, debug=debug)
     yield "LLVM IR", [*_llvm_lines(modules.texts[0])]
     optimized, assembly = listings(modules, opt_level=3)
     yield "LLVM IR, optimised", [*_llvm_lines(optimized)]

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from html import escape
 from importlib.resources import files
 
@@ -34,15 +34,18 @@ def card(card: Card, command: Command) -> str:
         words = text(command(card.examples)).replace(" ", "</span> <span>")  # `--bind` stays whole.
         code = f"<code><span>{words}</span></code>"
         example = f'<p class="command">To change the example values: {code}</p>'
-    facts = "".join(
-        f'<div class="{name.split()[0]}"><dt>{name}</dt><dd>{text(fact)}</dd></div>'
-        for name, fact in card.facts
-    )
+    first = _facts(each for each in card.facts if each[0] == "numpy")  # Always in sight.
+    rest = _facts(each for each in card.facts if each[0] != "numpy")
     return (
         f"<article><h3>{text(card.title)} <small>in {text(card.function)}</small></h3>"
-        f"{warnings}{label}<figure><figcaption>{text(card.caption)}</figcaption>"
-        f"{_grid(card.picture) if card.picture else ''}</figure>{example}<dl>{facts}</dl></article>"
+        f"{warnings}{first}{label}<figure><figcaption>{text(card.caption)}</figcaption>"
+        f"{_grid(card.picture) if card.picture else ''}</figure>{example}{rest}</article>"
     )
+
+
+def _facts(facts: Iterable[tuple[str, str]]) -> str:
+    rows = (f'<div class="{k.split()[0]}"><dt>{k}</dt><dd>{text(v)}</dd></div>' for k, v in facts)
+    return f"<dl>{''.join(rows)}</dl>"
 
 
 def _grid(picture: Picture) -> str:

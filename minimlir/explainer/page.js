@@ -13,7 +13,7 @@ const failing = opsOf(cards.filter((card) => card.querySelector(".warning")));
 const everyOp = Object.keys(ops).map(Number).filter(Boolean);
 const plural = (n, noun) => `${n} ${noun}${n === 1 ? "" : "s"}`;
 const LINES_IN_BLOCK = 200; // The browser lays out only the blocks that are in sight.
-let op, step;
+let op, step, marks;
 
 function make(tag, className, ...children) {
   const element = Object.assign(document.createElement(tag), { className });
@@ -60,8 +60,31 @@ function mark(listing, users) {
     line.classList.toggle("own", Number(line.dataset.op) === op);
     line.classList.toggle("user", users.has(Number(line.dataset.op)));
   }
-  const own = [...listing.querySelectorAll(".own")];
-  reveal(listing, own.length ? own : [...listing.querySelectorAll(".user")]);
+  const own = runsOf(listing, ".own");
+  const runs = own.length ? own : runsOf(listing, ".user");
+  // It opens where most of the work is, and not on a constant that has been hoisted far away.
+  const work = (run) => run.filter((line) => !/[. ]constant\b/.test(line.textContent)).length;
+  const best = runs.reduce((a, b) => (work(b) > work(a) ? b : a), runs[0] ?? []);
+  reveal(listing, best);
+  return { runs, at: runs.indexOf(best) };
+}
+
+// The marked lines, in groups of neighbours.
+function runsOf(listing, kind) {
+  const runs = [];
+  for (const line of listing.querySelectorAll(kind)) {
+    if (line.previousElementSibling?.matches(kind)) runs.at(-1).push(line);
+    else runs.push([line]);
+  }
+  return runs;
+}
+
+function jump(by) {
+  const { runs } = marks;
+  marks.at = (marks.at + by + runs.length) % (runs.length || 1);
+  reveal($("step"), runs[marks.at] ?? []);
+  $("jumps").hidden = runs.length < 2;
+  $("place").textContent = `Marked lines, group ${marks.at + 1} of ${runs.length}`;
 }
 
 function fate(own, users) {
@@ -108,8 +131,11 @@ function showStep(users) {
   const removed = before.filter((line) => !now.has(line.key));
   if (removed.length) report.push(folded(`${plural(removed.length, "line")} removed; + marks new ones`, removed, false));
   const remarks = stage.remarks.map(([about, text]) => {
-    const label = make("b", "", `Remark${lineNumbers.has(about) ? ` on line ${lineNumbers.get(about)}` : ""}`);
-    const remark = make("p", "remark", label, " ", text);
+    const where = lineNumbers.has(about) ? ` on line ${lineNumbers.get(about)}` : "";
+    const isSchedule = stage.name === "schedule-loops";
+    const label = make("b", "", (isSchedule ? "Schedule of the nest" : "Remark") + where);
+    const words = isSchedule ? text.split("; ").map((each, k) => `\n${k + 1}. ${each}`).join("") : text;
+    const remark = make("p", "remark", label, " ", words);
     if (about) remark.dataset.op = about;
     return remark;
   });
@@ -117,7 +143,8 @@ function showStep(users) {
   $("report").replaceChildren(...report);
   if (remarks.length) mark(report.at(-1), new Set());
   fill($("step"), stage.lines.map((line) => row(line, old.has(line.key) ? "" : "+")));
-  mark($("step"), users);
+  marks = mark($("step"), users);
+  jump(0);
 }
 
 function show(newOp, newStep) {
@@ -164,8 +191,16 @@ document.addEventListener("click", (event) => {
   const line = event.target.closest("p[data-op]");
   if (line && getSelection().isCollapsed) choose(Number(line.dataset.op), step);
 });
+$("previous").addEventListener("click", () => jump(-1));
+$("next").addEventListener("click", () => jump(1));
+let wasClicked = false;
+document.addEventListener("pointerdown", () => (wasClicked = true));
 document.addEventListener("keydown", (event) => {
-  if (event.altKey || event.metaKey || event.ctrlKey || event.target.closest(".grid")) return;
+  wasClicked &&= event.key !== "Tab";
+  if (event.altKey || event.metaKey || event.ctrlKey) return;
+  if (event.key === "n" || event.key === "p") return jump(event.key === "n" ? 1 : -1);
+  // Someone who has come to the picture by Tab scrolls it with the arrows.
+  if (event.target.matches(".grid") && !wasClicked) return;
   const stops = event.shiftKey || !views.length ? everyOp : views;
   const move = {
     ArrowUp: [stops.findLast((each) => each < op) ?? op, step],

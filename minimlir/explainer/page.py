@@ -7,9 +7,12 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import count
 
-from minimlir.ir import Op
+from minimlir.dialects import func
+from minimlir.ir import Op, Value
 from minimlir.ir.effects import is_removable
 from minimlir.ir.location import NameLocation, Position, Source, as_attribute
+from minimlir.ir.symbols import Resolver
+from minimlir.ir.traits import SYMBOL_TABLE
 
 from .bindings import spell_values
 from .cards import Card, printable
@@ -66,7 +69,8 @@ def page(
 </head>
 <body class="minimlir">
 <header><h1>{text(source.name)}</h1><code>{text(spell_values(bindings))}</code>
-<small>Click any line. ↑ ↓ choose a view, or with Shift any op. ← → choose a step.</small></header>
+<small>Click any line. ↑ ↓ choose a view, or with Shift any op. ← → choose a step.
+N and P go to the next and previous marked lines.</small></header>
 <noscript>This page needs JavaScript.</noscript>
 <main>
 <div id="source" class="listing" tabindex="0" role="group" aria-label="The program"></div>
@@ -75,7 +79,9 @@ picture.</p></div>
 <section id="descent">
 <h2 id="followed"></h2>
 <nav id="steps" aria-label="Steps of the compiler"></nav>
-<div id="report" aria-live="polite"></div>
+<div><div id="report" aria-live="polite"></div>
+<p id="jumps"><small id="place"></small> <button id="previous">Previous</button>
+<button id="next">Next</button></p></div>
 <div id="step" class="listing" tabindex="0" role="group" aria-label="After the step"></div>
 </section>
 </main>
@@ -103,11 +109,26 @@ def _runs(numbers: Iterable[int]) -> list[list[int]]:
 
 def _ops(numbers: Mapping[Op, int], views: set[Op]) -> Iterator[tuple[int, dict[str, object]]]:
     """Backwards, so that users come first, and an implied terminator yields to its parent."""
-    unused, summaries = set[Op](), dict[Op, int]()
+    unused, summaries, resolver = set[Op](), dict[Op, int](), Resolver()
     for op, number in reversed([*numbers.items()]):
         users = [user for result in op.results for user in result.users]
         if unused.issuperset(users) and is_removable(op, summaries):
             unused.add(op)
         name = op.results[0].name.partition("#")[0] if op.results else ""
-        used_by = [numbers[user] for user in users] if op in views else []
+        used_by = (
+            [numbers[user] for user in _through_calls(op.results, resolver)] if op in views else []
+        )
         yield number, {"name": name or op.name, "unused": op in unused, "users": used_by}
+
+
+def _through_calls(values: Sequence[Value], resolver: Resolver) -> Iterator[Op]:
+    """Gives the users, also in the functions that they are passed to, which may be inlined."""
+    reached = [*values]
+    for value in reached:
+        for user in value.users:
+            yield user
+            if isinstance(user, func.Call):
+                table = next(op for op in user.ancestors() if op.traits & SYMBOL_TABLE)
+                entry = next(resolver.along(table, (user.callee,))).regions[0].first
+                pairs = zip(user.operands, entry.arguments if entry else (), strict=False)
+                reached += [new for old, new in pairs if old is value and new not in reached]

@@ -66,6 +66,17 @@ class Place:
     def is_sound(self) -> bool:
         return False not in map(holds, self.conditions)
 
+    @cached_property
+    def containment(self) -> list[Condition[Polynomial]]:
+        """That it stays within its root. Unless that is an allocation, more memory may follow."""
+        (low, high), (first, last) = reach(self.footprint), reach(self.root.layout)
+        empty = tuple((size, 0) for size in self.layout.sizes)
+        message = "it reaches position {0} of a buffer of {1}"
+        return [
+            Condition(first, "<=", low, message, (low, last + 1), empty),
+            Condition(high, "<", last + 1, message, (high, last + 1), empty),
+        ]
+
     def overruns(self, index: Sequence[int]) -> bool:
         """Whether this element of a slice has an index that its source lacks."""
         indices = [layout.linearize(index) for layout in self.coordinates]

@@ -14,7 +14,7 @@ from minimlir.ir.traits import SYMBOL_TABLE
 from minimlir.ir.types import FloatType, TensorType
 
 from . import numpy_text
-from .places import Formulas, Place, is_contiguous, reach
+from .places import Formulas, Place, is_contiguous
 from .polynomial import Polynomial, Quantity
 from .scalars import Scalars, is_integer
 
@@ -259,13 +259,7 @@ class Trace:
         view = self._derived(op.out, source, op.layout.map(self.lift), is_part=False)
         view.conditions += view.layout.size_conditions()
         if view.root.is_allocation:
-            (low, high), last = reach(view.footprint), reach(view.root.layout)[1]
-            empty = tuple((size, 0) for size in view.layout.sizes)
-            message = "it reaches position {0} of a buffer of {1}"
-            view.conditions += [
-                Condition(0, "<=", low, message, (low, last + 1), empty),
-                Condition(high, "<=", last, message, (high, last + 1), empty),
-            ]
+            view.conditions += view.containment
         view.numpy = _restrided(view)
         return view
 

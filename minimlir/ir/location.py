@@ -10,6 +10,8 @@ from typing import ClassVar, NamedTuple
 from .interned import Attribute, Show
 from .strings import quote
 
+SPLIT_MARKER = "// -----"
+
 
 class Source:
     """The text of one input and the name that messages give it."""
@@ -27,6 +29,12 @@ class Source:
     @cached_property
     def line_starts(self) -> list[int]:
         return [0, *(match.end() for match in re.finditer("\n", self.text))]
+
+    def split(self, marker: str | None) -> list[tuple[int, int]]:
+        """The start and the end of each part between such marks."""
+        cuts = re.finditer(f"{re.escape(marker)}(?!-)", self.text) if marker else ()
+        edges = [0, *(edge for cut in cuts for edge in cut.span()), len(self.text)]
+        return list(zip(edges[::2], edges[1::2], strict=True))
 
     def line(self, number: int) -> str:
         starts = self.line_starts

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ctypes
+import os
 import re
 from contextlib import suppress
 from functools import cache
@@ -19,6 +20,7 @@ from minimlir.lowering.convert.beside_c import (
     is_declaration,
     rename_symbols,
 )
+from minimlir.lowering.emit import DebugInfo
 from minimlir.lowering.loops.canonical.versioning import frees_arguments
 from minimlir.lowering.loops.threads.interface import PARALLEL_FOR
 
@@ -83,7 +85,12 @@ def _frees_noalias_argument(module: Op) -> bool:
 
 
 def compile_ahead(
-    module: Op, target: Target, form: Form, fastmath: bool = False, threads: bool = False
+    module: Op,
+    target: Target,
+    form: Form,
+    fastmath: bool = False,
+    threads: bool = False,
+    has_lines: bool = False,
 ) -> bytes:
     """Compile `module`, which is lowered in place. Each public function gains a C wrapper."""
     is_linux = "-linux" in target.machine.triple
@@ -117,7 +124,8 @@ def compile_ahead(
         wrapper = symbols[C_INTERFACE + function.sym_name]
         assert isinstance(wrapper, llvm.Func)
         wrapper.sym_name = c_name
-    modules = translate(module, target.machine, [*exports, *names.values()])
+    debug = DebugInfo(os.getcwd()) if has_lines else None
+    modules = translate(module, target.machine, [*exports, *names.values()], debug=debug)
     # Several objects in one program may each bring the same support code.
     modules.texts[1:] = [text.replace("\ndefine ", "\ndefine weak ") for text in modules.texts[1:]]
     # The input may have parallel loops that `--optimize` outlined, even without `threads`.

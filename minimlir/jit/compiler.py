@@ -27,7 +27,7 @@ from minimlir.lowering.to_llvm.interface import Fault
 from minimlir.lowering.to_llvm.obstacles import require_lowerable
 from minimlir.progress import stage
 
-from . import extract
+from . import extract, perf
 from .boundary.signature import ENTRY, Signature
 from .boundary.thunks import entry_point
 from .c_abi import ALLOCATORS, C_INTERFACE, is_public
@@ -215,7 +215,11 @@ class Compiler:
         if is_wide:
             _leave_glue_unoptimized(part, SymbolTable(part)[callee])
         thunk = entry_point(signature, given, callee, is_wide)
-        return _translate(part, [ENTRY], "\n" + thunk), found
+        modules = _translate(part, [ENTRY], "\n" + thunk)
+        if perf.is_wanted():
+            named = [(ENTRY, given), *((op.sym_name, op) for op in part.find(llvm.Func))]
+            modules = modules._replace(labels=tuple((x, perf.label(op)) for x, op in named))
+        return modules, found
 
 
 def _summarize(function: Op) -> Summary:

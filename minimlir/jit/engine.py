@@ -33,6 +33,8 @@ class LLVMModules(NamedTuple):
     texts: list[str]
     exports: list[str]
     optimizable: bool = True
+    labels: tuple[tuple[str, str], ...] = ()
+    """What a profiler should call each function."""
 
     def level(self, wanted: int) -> int:
         return wanted if self.optimizable else 0
@@ -47,6 +49,8 @@ class ObjectCode(NamedTuple):
     """What the program uses but does not define. LLVM's own calls to the C library are left out."""
     faults: tuple[tuple[int, str], ...] = ()
     """For each fault, which op of the module to blame, counted in a walk, and the message."""
+    labels: tuple[tuple[str, str], ...] = ()
+    """Some exports, and what a profiler should call them."""
 
 
 @in_llvm
@@ -85,7 +89,20 @@ def _compile(modules: LLVMModules, target: Any, opt_level: int) -> ObjectCode:
     with _linked(modules, target) as module:
         imports = _imports(module)
         _optimize(module, target, opt_level)
-        return ObjectCode(target.emit_object(module), tuple(modules.exports), imports)
+        labels = tuple(_export_labelled(module, modules))
+        exports = tuple(dict.fromkeys([*modules.exports, *(name for name, _ in labels)]))
+        return ObjectCode(target.emit_object(module), exports, imports, labels=labels)
+
+
+def _export_labelled(module: Any, modules: LLVMModules) -> Iterator[tuple[str, str]]:
+    """After the optimiser, so that the code is the same as without labels."""
+    labels = dict(modules.labels)
+    for number, (name, symbol) in enumerate(_symbols(module) if labels else ()):
+        if name in labels and not symbol.is_declaration:
+            label = labels[name]
+            if name not in modules.exports:
+                symbol.name, symbol.linkage = (name := f"minimlir.labelled.{number}"), "external"
+            yield name, label
 
 
 @cache

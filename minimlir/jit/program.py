@@ -17,6 +17,7 @@ from minimlir.ir.location import Location
 from minimlir.lowering.analysis.facts import Facts
 from minimlir.progress import stage
 
+from . import perf
 from .boundary.signature import ENTRY, Signature
 from .c_abi import ALLOCATORS, C_INTERFACE
 from .engine import ObjectCode
@@ -95,7 +96,7 @@ class Program:
             timing = {"schedules": clocks.schedules, "timed": clocks.timed}
             code = self.compiler.code(signature, facts, **timing)
         else:
-            key = ("code", signature.name, *facts.items())
+            key = ("code", signature.name, perf.is_wanted(), *facts.items())
             with caching_products(self._key, self.products) if self._is_new else nullcontext():
                 self._is_new = False
                 code = self._code(key, lambda: self.compiler.code(signature, facts))
@@ -150,6 +151,8 @@ class Program:
 
     def _load(self, code: ObjectCode, imports: Mapping[str, int]) -> LoadedCode:
         self._loaded.append(loaded := LoadedCode(code, imports))
+        if code.labels:
+            perf.announce(code, loaded)
         return loaded
 
     def _resolve(self, names: Iterable[str]) -> dict[str, int]:

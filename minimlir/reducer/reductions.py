@@ -70,7 +70,7 @@ def _functions(module: Op) -> Iterator[func.Func]:
     return (op for op in module.find(func.Func) if not op.body.is_empty)
 
 
-def _results(module: Op) -> list[tuple[Op, int]]:
+def _results(module: Op) -> list[tuple[func.Func, int]]:
     """Last first, so that the positions stay true."""
     return [(f, n) for f in _functions(module) for n in range(len(f.function_type.results))][::-1]
 
@@ -105,8 +105,10 @@ def _drop_argument(editor: Editor, op: Op, argument: Value) -> None:
     """Its users get an earlier argument of its type, or else a constant."""
     block, position = argument.block, argument.index
     if argument.users:
-        twins = (x for x in block.arguments[:position] if x.type is argument.type)
-        argument.replace_uses(next(twins, None) or editor.stand_in(argument.type, block.terminator))
+        twins = [x for x in block.arguments[:position] if x.type is argument.type]
+        argument.replace_uses(
+            twins[0] if twins else editor.stand_in(argument.type, block.terminator)
+        )
     for call in editor.callers(op) if isinstance(op, func.Func) and not block.prev else ():
         call.arguments = _without(call.arguments, position)
     for branch in block.users:
@@ -207,7 +209,7 @@ def _drop_attributes(editor: Editor, attributes: Sequence[tuple[Op, str]]) -> No
 
 
 def _literals(module: Op) -> list[tuple[Op, str]]:
-    """Floats and arrays of numbers. Integers shrink in the text, with the shapes that they match."""
+    """Floats and arrays of numbers. Integers shrink in the text, along with the shapes."""
     holders = (op for op in module.walk() if op.traits & CONSTANT or symbol_name(op))
     return [
         (op, key)

@@ -6,7 +6,10 @@
     `to`  `[`           a keyword or a punctuation mark; `` removes a space and ` ` adds one
     $name               a field: its values, property, regions or successors
     type($name)         the types of an operand or result field
-    functional-type     `(operand types) -> result types`, of all the fields
+    operands            all the operands; also type(operands) and type(results)
+    functional-type     `(operand types) -> result types`, of all the fields, or of those in
+                        functional-type(operands, $name)
+    qualified(part)     the part itself, since types and attributes always have their prefix
     bare($name)         a region whose entry arguments are named elsewhere in the syntax
     attr-dict           the other attributes; also attr-dict-with-keyword
     ( ... )?            an optional group, written if the piece marked with ^ is present
@@ -32,7 +35,10 @@ from .pieces import Piece
 if TYPE_CHECKING:
     from .printer import Printer
 
-_WORD = re.compile(r"`[^`]*`|\w+\(\$\w+\)|\$\w+|[a-z-]+|\)\s*:\s*\(|\)\?|\S")
+_WORD = re.compile(
+    r"`[^`]*`|[\w-]+\(\s*\$?\w+\s*(?:,\s*\$?\w+\s*)?\)(?!\?)|\$\w+|[a-z-]+|\)\s*:\s*\(|\)\?|\S"
+)
+_QUALIFIED = re.compile(r"\bqualified\(\s*(\$\w+|type\(\s*\$?\w+\s*\))\s*\)")
 _MOST_INLINE_OPTIONS = 3
 """An `[x]` in an op's own rule takes no parsing step where x is absent, but doubles the rule."""
 Element = str | Piece  # A string is a literal.
@@ -152,9 +158,9 @@ class Format:
     def __init__(self, kind: type[Op], syntax: str | Sequence[Element]) -> None:
         self.kind = kind
         parts = [syntax] if isinstance(syntax, str) else syntax
-        self._words = [w for p in parts for w in (_WORD.findall(p) if isinstance(p, str) else [p])]
+        self._words = [w for p in parts for w in (_words(p) if isinstance(p, str) else [p])]
         elements, _ = self._elements()
-        everything = list(_all_pieces(elements))
+        self.pieces = everything = list(_all_pieces(elements))
         spelled = {name for piece in everything for name in piece.props}
         for piece in everything:
             if isinstance(piece, pieces.AttrDict):
@@ -204,9 +210,18 @@ class Format:
         declared = self.kind.declaration
         if word.startswith("attr-dict"):
             return pieces.AttrDict(keyword=word.endswith("keyword"))
-        if word == "functional-type":
-            return pieces.Signature(declared.operands, declared.results)
-        directive, _, name = word.rstrip(")").partition("$")
+        match re.findall(r"[$\w-]+", word):
+            case ["functional-type"]:
+                return pieces.Signature(declared.operands, declared.results)
+            case ["functional-type", inputs, outputs]:
+                return pieces.Signature(self._typed(inputs), self._typed(outputs))
+            case ["operands"] if not declared.has_segments:
+                return pieces.Flattened(declared.operands, "VALUE", opens_group)
+            case ["type", "operands" | "results" as group] if (
+                group == "results" or not declared.has_segments
+            ):
+                return pieces.Flattened(self._typed(group), "TYPE", opens_group)
+        directive, _, name = "".join(word.split()).rstrip(")").partition("$")
         match declared.fields.get(name), directive:
             case fields.Typed() as typed, "type(":
                 return pieces.Types(typed, opens_group)
@@ -220,6 +235,18 @@ class Format:
             case fields.SuccessorField() as successor, "":
                 return pieces.Successors(successor)
         raise TypeError(f"'{word}' means nothing in the syntax of {self.kind.name}")
+
+    def _typed(self, name: str) -> Sequence[fields.Typed]:
+        declared = self.kind.declaration
+        if name in ("operands", "results"):
+            return declared.operands if name == "operands" else declared.results
+        if not isinstance(field := declared.fields.get(name.removeprefix("$")), fields.Typed):
+            raise TypeError(f"'{name}' is no operand or result in the syntax of {self.kind.name}")
+        return [field]
+
+
+def _words(text: str) -> list[str]:
+    return _WORD.findall(_QUALIFIED.sub(r"\1", text))
 
 
 def _all_pieces(elements: Sequence[Element]) -> Iterator[Piece]:

@@ -83,6 +83,32 @@ class Types(Piece):
         return bool(self.field.items(op))
 
 
+class Flattened(Piece):
+    """The values or the types of several fields, as one list. At most one field may vary."""
+
+    def __init__(self, fields: Sequence[Typed], terminal: str, opens_group: bool) -> None:
+        self.fields, self.is_of_types = fields, terminal == "TYPE"
+        self.grammar = _repeated(terminal, "many", opens_group)
+
+    def read(self, draft: Draft, *items: Any) -> None:
+        (draft.types if self.is_of_types else draft.uses).update(_shares(self.fields, items))
+
+    def write(self, op: Op, printer: Printer) -> str:
+        values = [value for field in self.fields for value in field.items(op)]
+        return printer.types_of(values) if self.is_of_types else printer.values(values)
+
+    def is_present(self, op: Op) -> bool:
+        return any(field.items(op) for field in self.fields)
+
+
+def _shares(fields: Sequence[Typed], items: Sequence[Any]) -> dict[str, Any]:
+    """Each field's items. The last gets any extra ones, which the verifier then refuses."""
+    if items and not fields:
+        raise Invalid("the op is given values or types that it has no field for")
+    spans = ((field, field.span(len(items))) for field in fields)
+    return {f.name: items[at.start : None if f is fields[-1] else at.stop] for f, at in spans}
+
+
 class Signature(Piece):
     """`(operand types) -> result types`, for the given fields."""
 
@@ -99,12 +125,9 @@ class Signature(Piece):
         for field in self.inputs:
             size = len(rest if field is self.inputs[-1] else draft.uses.get(field.name, ()))
             draft.types[field.name], rest = rest[:size], rest[size:]
-        for field in self.outputs:
-            whole = field is self.outputs[-1]
-            span = field.span(len(signature.results))
-            draft.types[field.name] = signature.results[span.start : None if whole else span.stop]
         if rest or (signature.results and not self.outputs):
             raise Invalid(f"the type {signature} has too many inputs or results for this op")
+        draft.types.update(_shares(self.outputs, signature.results))
 
     def write(self, op: Op, printer: Printer) -> str:
         inputs, outputs = (

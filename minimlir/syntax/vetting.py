@@ -12,6 +12,7 @@ from minimlir.ir.constraints import Constraint, Derived
 from minimlir.ir.diagnostics import suggestion
 from minimlir.ir.kinds import PRESENCE
 
+from . import pieces
 from .formats import Format
 
 _Omissions = Callable[[type[Op], str], Iterator[str]]
@@ -79,16 +80,23 @@ def _parameter_omissions(kind: type[Op], directives: str) -> Iterator[str]:
 
 
 def _omissions(kind: type[Op], directives: str) -> Iterator[str]:
-    declared = kind.declaration
-    typed = re.findall(r"type\(\$(\w+)\)", directives)
-    spelled = re.findall(r"(?<!type\()\$(\w+)", directives)
+    declared, typed, spelled = kind.declaration, set[str](), set[str]()
+    for piece in Format(kind, kind.syntax).pieces:
+        match piece:
+            case pieces.Signature():
+                typed |= {field.name for field in (*piece.inputs, *piece.outputs)}
+            case pieces.Flattened():
+                (typed if piece.is_of_types else spelled).update(x.name for x in piece.fields)
+            case pieces.Types():
+                typed.add(piece.field.name)
+            case pieces.Operands() | pieces.Regions() | pieces.Successors():
+                spelled.add(piece.field.name)
     for field in *declared.operands, *declared.regions, *declared.successors:
         if field.name not in spelled:
             yield f"leaves out ${field.name}"
     inferred = kind.infer is not Op.infer
     for value in *declared.operands, *(() if inferred else declared.results):
-        is_given = value.name in typed or "functional-type" in directives
-        if isinstance(value.rule, Constraint) and not is_given:
+        if isinstance(value.rule, Constraint) and value.name not in typed:
             yield f"leaves out type(${value.name}), which follows from nothing else"
     if "attr-dict" not in directives:
         yield "leaves out attr-dict, so attributes would be lost"

@@ -1,6 +1,7 @@
 """The explainer's page, and a notebook's output, in a real browser."""
 
 import os
+import re
 import shlex
 import shutil
 import subprocess
@@ -12,6 +13,7 @@ from playwright.sync_api import expect, sync_playwright
 
 import minimlir
 from minimlir.explainer import stages
+from minimlir.lowering.passes import FLAGS, INNER
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 VIEWS = EXAMPLES / "views.mlir"
@@ -45,6 +47,34 @@ CORNER = """func.func @f(%A: memref<24x16xf32>, %B: memref<1000x1000xf32>) {
   %wide = memref.subview %B[0, 0] [1000, 1000] [1, 1]
       : memref<1000x1000xf32> to memref<1000x1000xf32, strided<[1000, 1]>>
   return
+}"""
+CASTS = """func.func @f(%flat: memref<?xf32>, %any: memref<*xf32>, %m: index, %n: index) {
+  %square = memref.reinterpret_cast %flat to offset: [0], sizes: [%m, %n], strides: [%n, 1]
+      : memref<?xf32> to memref<?x?xf32, strided<[?, 1]>>
+  %ranked = memref.cast %any : memref<*xf32> to memref<?x?xf32>
+  return
+}"""
+PRODUCT = """!m = tensor<64x64xf32>
+func.func @f(%a: !m, %b: !m, %acc: !m, %x: f32, %i: index) -> (!m, !m, tensor<4x4xf32>) {
+  %zero = arith.constant 0.0 : f32
+  %empty = tensor.empty() : !m
+  %filled = linalg.fill ins(%zero : f32) outs(%empty : !m) -> !m
+
+  %product = linalg.matmul ins(%a, %b : !m, !m) outs(%filled : !m) -> !m
+  %new = tensor.insert %x into %product[%i, %i] : !m
+  %part = tensor.extract_slice %acc[0, 0] [4, 4] [1, 1] : !m to tensor<4x4xf32>
+  %changed = tensor.insert %x into %part[%i, %i] : tensor<4x4xf32>
+  return %product, %new, %changed : !m, !m, tensor<4x4xf32>
+}"""
+CALLEE = """!row = memref<4xf32, strided<[2], offset: 1>>
+func.func @f(%A: memref<9xf32>, %i: index) -> f32 {
+  %odd = memref.subview %A[1] [4] [2] : memref<9xf32> to !row
+  %x = call @at(%odd, %i) : (!row, index) -> f32
+  return %x : f32
+}
+func.func private @at(%row: !row, %i: index) -> f32 {
+  %x = memref.load %row[%i] : !row
+  return %x : f32
 }"""
 IS_UNCOVERED = """cells => cells.map(cell => {
   const {x, y, width, height} = cell.getBoundingClientRect();
@@ -164,7 +194,7 @@ def test_tensor_slices_are_drawn_bufferized_and_optimised(page, show):
     assert "%row = memref.subview %t[%i, 0]" in step(page, "one-shot-bufferize")
     expect(page.locator(".remark").first).to_contain_text("cop")
     step(page, "schedule-loops")
-    expect(page.locator(".remark")).to_contain_text(["Remark on line 4 unrolled"])
+    expect(page.locator(".remark")).to_contain_text(["nest on line 4 1. unrolled"])
     pick(page, "%new =")
     assert positions(page, ".chosen") == [1, 2, 3]
 
@@ -298,6 +328,85 @@ def test_text_stays_text_and_a_failed_lowering_says_why(page, show, tmp_path):
     expect(page.locator("h3")).to_contain_text(MARKUP)
     expect(page.locator(".command")).to_contain_text(path.name)
     expect(page.locator("img, s")).to_have_count(0)
+
+
+def test_example_values_fit_the_buffer(page, show):
+    show(CASTS)
+    for line, elements in ("%square =", 9), ("%ranked =", 48):
+        pick(page, line)
+        assert len(positions(page, ".chosen")) == elements and not positions(page, ".stray")
+    show(CASTS, flat=(8,), m=3, n=3)
+    assert positions(page, ".stray") == [8]
+    expect(page.locator(".needs:visible").last).to_contain_text("more memory than %flat")
+
+
+def test_a_copy_names_its_operand_and_the_line_that_needs_it(page, show):
+    show(PRODUCT)
+    step(page, "one-shot-bufferize")
+    whole, part = page.locator(".remark").all_text_contents()
+    assert "a copy of %product, since its old value is still needed on line 11" in whole
+    assert "a copy of %part, since it lies in %acc, which is an argument" in part
+
+
+def test_a_fused_nest_is_the_products_and_shows_its_schedule(page, show):
+    show(PRODUCT)
+    pick(page, "%filled =")
+    of_fill = step(page, "schedule-loops")
+    pick(page, "%product =")
+    assert "scf.for" in step(page, "schedule-loops") and "scf.for" not in of_fill
+    expect(page.locator(".remark.own")).to_contain_text("Schedule of the nest on line 7")
+    expect(page.locator(".remark.own")).to_contain_text(re.compile(r"\n\d\. vectorised the loop"))
+    assert all(entry.summary for entry in (FLAGS | INNER).values())
+
+
+def test_a_step_opens_on_its_work_and_reaches_every_marked_line(page, show):
+    show(PRODUCT)
+    pick(page, "%product =")
+    step(page, "convert-dialects")
+    own = page.locator("#step .own")
+
+    def in_sight():
+        return {n for n, is_seen in enumerate(own.evaluate_all(IS_UNCOVERED)) if is_seen}
+
+    texts, seen = own.all_text_contents(), in_sight()
+    assert any("llvm.fmul" in texts[n] or "llvm.load" in texts[n] for n in seen)
+    groups = int(page.locator("#place").text_content().split()[-1])
+    for _ in range(groups):
+        page.keyboard.press("n")
+        seen |= in_sight()
+    assert groups > 1 and 0 in seen and len(seen) > len(in_sight())
+
+
+def test_a_view_is_followed_into_a_callee(page, show):
+    show(CALLEE)
+    step(page, "fold-strided-views")
+    assert "memref.load %A" in "".join(page.locator("#step .user").all_text_contents())
+
+
+def test_the_numpy_line_is_in_sight_and_keys_outlast_a_click_on_the_picture(page, show):
+    page.set_viewport_size({"width": 1280, "height": 800})
+    show(DYNAMIC)
+    assert page.locator(".numpy:visible dd").evaluate_all(IS_UNCOVERED) == [True]
+    page.locator("td.chosen:visible").first.click()
+    page.keyboard.press("ArrowDown")
+    expect(page.locator("#followed")).to_contain_text("%turned")
+
+
+@pytest.mark.parametrize("program", [DYNAMIC, CASTS, TENSORS, VIEWS.read_text()])
+def test_every_command_that_is_offered_runs(page, tmp_path, program):
+    (tmp_path / "it's.mlir").write_text(program)
+    words = ["minimlir-explain", "it's.mlir", "--html", "page.html"]
+    subprocess.run(words, check=True, cwd=tmp_path)
+    page.goto((tmp_path / "page.html").as_uri())
+    commands = {*page.locator(".command code").all_text_contents()}
+    for command in commands:
+        subprocess.run(shlex.split(command), check=True, cwd=tmp_path)
+    text = minimlir.explain(program).text()
+    calls = {*re.findall(r"minimlir\.explain\(.*", text)}
+    for call in calls:
+        again = eval(call, {"minimlir": minimlir, "program": program}).text()
+        assert again.count("drawn with") < text.count("drawn with")
+    assert len(commands) == len(calls) > 0
 
 
 def test_a_jupyter_kernel_gives_cards_that_any_theme_can_show(page):

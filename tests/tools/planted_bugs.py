@@ -64,7 +64,7 @@ def look_into_callees(root):
 @register_pass("merge-join-blocks")
 def merge_join_blocks(root):
     for branch in root.find(cf.Br):
-        (only,) = branch.successors[0].predecessors
+        (_only,) = branch.successors[0].predecessors
 
 
 @register_pass("swap-branches")

@@ -64,7 +64,8 @@ def input_for(bug):
 
 @pytest.mark.parametrize("bug", BUGS)
 def test_planted_bugs_are_reduced(bug):
-    assert size(text := input_for(bug)) > 300
+    text = input_for(bug)
+    assert size(text) > 300
     done = run("minimlir-reduce", LOAD, f"--{bug}", text=text)
     assert done.returncode == 0 and BUGS[bug][-1] in done.stderr, done.stderr
     assert size(done.stdout) < 15, done.stdout
@@ -82,7 +83,8 @@ def test_a_command_decides_and_shapes_shrink(upstream):
       } } {note = "kept for no reason"}
       return
     }"""
-    unroll = f"{upstream('mlir-opt')} --pass-pipeline='builtin.module(func.func(affine-loop-unroll{{unroll-factor=-1}}))'"
+    pipeline = "builtin.module(func.func(affine-loop-unroll{unroll-factor=-1}))"
+    unroll = f"{upstream('mlir-opt')} --pass-pipeline='{pipeline}'"
     test = f"""f() {{ [ $({unroll} "$1" | grep -c affine.store) -ge 2 ]; }}; f"""
     done = run("minimlir-reduce", "--test", test, text=text)
     assert size(done.stdout) == 6 and "0 to 2" in done.stdout, done.stdout

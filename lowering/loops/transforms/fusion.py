@@ -87,6 +87,9 @@ def fuse(first: AnyLoop, second: AnyLoop, shift: int = 0) -> AnyLoop:
     require_order_kept(
         [first, *between, second], "fuse", reschedule, () if shift else (first, second)
     )
+    # Messages name the nest that does the work: the product, and not the fill before it.
+    heavier = max(first, second, key=lambda loop: (len(loop.find(Loop)), len(loop.walk())))
+    first.loc = first.body.entry.terminator.loc = heavier.loc
     b = Rewriter().move_before(first)
     for op in early:
         b.add(op)

@@ -69,7 +69,7 @@ func.func @loops(%row: memref<64xf32>) {
 // CHECK: numpy words = bytes[4:12].view(np.int32).reshape(2)
 // CHECK: +0 . . . . 0 0 0 0 1 1 1 1 . . . .
 // CHECK: %beyond = memref.reinterpret_cast %words
-// CHECK: FAILS 19 <= 15: it reaches position 19 of a buffer of 16
+// CHECK: FAILS 19 < 16: it reaches position 19 of a buffer of 16
 func.func @bytes() {
   %four = arith.constant 4 : index
   %bytes = memref.alloc() : memref<16xi8>
