@@ -26,6 +26,9 @@ from minimlir.syntax.parser import parse_source
 from .common import CommandLine, program, read_schedule, read_source
 
 _DEEPEST_PYTHON_CALL = 12_000  # About 1,500 calls and regions of the program, on an 8 MiB stack.
+_CRASHED = "minimlir-run: error: the program crashed: %s\nminimlir-run: note: "
+_UNCHECKED = "run it with --check to find the op at fault\n"
+_CHECKED = "the fault is in llvm ops or external code, which have no checks\n"
 _BUILT_IN_LIBRARY = re.compile(r"(lib)?mlir_(c_runner|runner|float16)_utils\b")
 
 
@@ -108,8 +111,8 @@ def _compile_and_run(module: Op, entry: Op, printed: Sequence[Type], flags: Name
     from minimlir.jit.boundary.signature import Signature
     from minimlir.jit.caller import Caller
     from minimlir.jit.program import Options, Program
-    from minimlir.jit.runtime import streams
-    from minimlir.jit.runtime.crashes import explaining_crashes
+    from minimlir.jit.runtime import streams, system
+    from minimlir.jit.runtime.native import load_once
 
     paths = [path for paths in flags.shared_libs for path in paths.split(",") if path]
     signature = Signature(entry)
@@ -119,10 +122,13 @@ def _compile_and_run(module: Op, entry: Op, printed: Sequence[Type], flags: Name
     function = Caller(signature, compiled)
     if flags.remarks:  # Code that comes from the disk has none.
         compiled.compiler.optimized(signature, {}, remarks=True)
-    for number in signal.SIGINT, signal.SIGPIPE:
-        signal.signal(number, signal.SIG_DFL)
+    for name in {"SIGINT", "SIGPIPE"} & signal.Signals.__members__.keys():
+        signal.signal(signal.Signals[name], signal.SIG_DFL)
+    crashes = system.reporting_crashes(
+        _CRASHED + (_CHECKED if flags.check else _UNCHECKED), load_once
+    )
     # In a pipe or a file, mlir-runner's result overtakes the scalars that are still buffered.
-    with explaining_crashes(flags.check), streams.buffered() if printed else nullcontext():
+    with crashes, streams.buffered() if printed else nullcontext():
         returned, profile = function.profile((), {}) if flags.profile else (function(), None)
         _print_results(printed, returned if isinstance(returned, tuple) else (returned,))
     if flags.profile:

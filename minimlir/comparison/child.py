@@ -18,6 +18,8 @@ from typing import TypeVar
 T = TypeVar("T")
 MOST_OUTPUT = 64 << 20
 _MOST_MEMORY = 4 << 30
+_HAS_LIMITS = hasattr(signal, "setitimer")
+"""Windows has none on memory or on CPU time, so there a job has a limit on wall time."""
 
 
 class Crashed(Exception):
@@ -55,7 +57,8 @@ class Child:
             self._log.seek(start)
             log = self._log.read().decode(errors="replace")
             self.close()
-            self.seconds += seconds * (timed_out := status == -signal.SIGPROF)
+            timed_out = status == -signal.SIGPROF if _HAS_LIMITS else "Timeout (" in log
+            self.seconds += seconds * timed_out
             cause = signal.strsignal(-status) if status < 0 else log.strip().rpartition("\n")[2]
             raise Crashed(cause or "Exit", log, timed_out) from None
         self.seconds += spent
@@ -82,22 +85,31 @@ class Child:
 
 def serve() -> None:
     """Answer jobs until standard input ends. An exception ends the child, as a crash does."""
-    import resource  # Not on every platform that has the interpreter.
-
     answers = os.fdopen(os.dup(1), "wb")
     os.dup2(os.open(os.devnull, os.O_WRONLY), 1)  # Programs print.
-    limits = {resource.RLIMIT_DATA: _MOST_MEMORY, resource.RLIMIT_FSIZE: MOST_OUTPUT}
-    for kind, limit in (limits | {resource.RLIMIT_CORE: 0}).items():
-        with suppress(ValueError, OSError):  # It is lower already.
-            resource.setrlimit(kind, (limit, limit))
     faulthandler.enable()
-    faulthandler.register(signal.SIGPROF, chain=True)
+    if _HAS_LIMITS:
+        _set_limits()
     while True:
         try:
             seconds, job, arguments = pickle.load(sys.stdin.buffer)
         except EOFError:
             return
         start = time.process_time()
-        signal.setitimer(signal.ITIMER_PROF, seconds)
+        if _HAS_LIMITS:
+            signal.setitimer(signal.ITIMER_PROF, seconds)
+        else:
+            faulthandler.dump_traceback_later(2 * seconds, exit=True)
         pickle.dump((job(*arguments), time.process_time() - start), answers)
         answers.flush()
+        faulthandler.cancel_dump_traceback_later()
+
+
+def _set_limits() -> None:
+    import resource
+
+    limits = {resource.RLIMIT_DATA: _MOST_MEMORY, resource.RLIMIT_FSIZE: MOST_OUTPUT}
+    for kind, limit in (limits | {resource.RLIMIT_CORE: 0}).items():
+        with suppress(ValueError, OSError):  # It is lower already.
+            resource.setrlimit(kind, (limit, limit))
+    faulthandler.register(signal.SIGPROF, chain=True)

@@ -2,12 +2,12 @@
 
 import asyncio
 import re
+from importlib.metadata import version
 
 from lsprotocol import types as lsp
 from pygls.exceptions import JsonRpcInvalidParams
 from pygls.lsp.server import LanguageServer
 
-from minimlir import __version__
 from minimlir.ir.diagnostics import Diagnostic
 from minimlir.ir.location import Location, Position
 from minimlir.ir.registry import OPS
@@ -24,7 +24,7 @@ _At = lsp.HoverParams | lsp.DefinitionParams | lsp.ReferenceParams | lsp.RenameP
 
 class Server(LanguageServer):
     def __init__(self) -> None:
-        super().__init__("minimlir-lsp", __version__, lsp.TextDocumentSyncKind.Full)
+        super().__init__("minimlir-lsp", version("minimlir"), lsp.TextDocumentSyncKind.Full)
         self.allow_unregistered = False
         self.documents: dict[str, Document] = {}
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import threading
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
@@ -20,6 +21,9 @@ from .host import Machine, host
 Form = Literal["llvm", "asm", "obj"]
 _RUNS_PER_BUILDER = 64
 _FENCE = "\n  fence seq_cst"
+_MASKED_ALIGNMENT = re.compile(
+    r'(?m)^(  [^"\n]*@llvm\.masked\.(?:load|store|gather|scatter)\(.*?) align (\d+) (@"[^"]*"|[^,]+),'
+)
 _X86_AVOIDS = "-avx512bf16,-avxneconvert,+prefer-no-gather,+prefer-no-scatter"
 """Their conversion to bf16 flushes subnormals to zero, and gathers are slower than plain loads."""
 _thread = threading.local()
@@ -110,7 +114,8 @@ def _target(opt_level: int, ahead: Machine | None = None) -> Any:
     """The target machine: this process's, unless code is made `ahead` of time."""
     triple, cpu, features, abi = ahead or host()
     model: dict[str, Any] = {"reloc": "pic", "codemodel": "default"} if ahead else {"jit": True}
-    if triple.startswith("x86_64") and not ahead:
+    # Windows keeps llvmlite's default, ELF in the large model, since LLVM makes no GOT for it.
+    if triple.startswith("x86_64") and not ahead and "windows" not in triple:
         # By default a callee's address takes a register, and allocating those is quadratic.
         # In the medium model, the linker fails on code that has constants and imports nothing.
         model |= {"reloc": "pic", "codemodel": "small"}
@@ -147,6 +152,8 @@ def _parse(text: str, target: Any, context: Any, opened: ExitStack) -> Any:
     if target.triple.startswith("x86_64"):
         # LLVM's fence is a locked `or`, but only `sfence` is promised to order streamed stores.
         text = text.replace(_FENCE, f"\n  call void @llvm.x86.sse.sfence(){_FENCE}")
+    if llvm.llvm_version_info < (22,):  # There a masked access has its alignment as an argument.
+        text = _MASKED_ALIGNMENT.sub(r"\1 \3, i32 \2,", text)
     try:
         module = opened.enter_context(llvm.parse_assembly(text, context))
     except RuntimeError as error:

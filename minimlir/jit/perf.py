@@ -11,7 +11,7 @@ from minimlir.guard import in_llvm
 from minimlir.ir import Op
 
 from .engine import ObjectCode
-from .loader import LoadedCode
+from .runtime.loader import LoadedCode
 
 
 def is_wanted() -> bool:

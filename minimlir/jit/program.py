@@ -21,12 +21,12 @@ from . import perf
 from .boundary.signature import ENTRY, Signature
 from .c_abi import ALLOCATORS, C_INTERFACE
 from .engine import ObjectCode
-from .loader import LoadedCode
 from .outline import Behavior
 from .outline import Options as Options  # Pickles name it here.
 from .runtime import faults, threads
 from .runtime.functions import FUNCTIONS
 from .runtime.heap import Globals, Heap
+from .runtime.loader import LoadedCode
 from .runtime.native import address_of
 from .runtime.symbols import Symbols, find_symbol
 from .stored import cached, cached_products, caching_products, fingerprint

@@ -12,7 +12,7 @@ from memory_use import MANY, allocated
 import minimlir
 from minimlir.ir import Op
 from minimlir.jit.engine import LLVMModules, compile_object
-from minimlir.jit.loader import LoadedCode
+from minimlir.jit.runtime.loader import LoadedCode
 
 TEXT = """
 memref.global "private" constant @table : memref<2xi32> = dense<[{0}, 2]>

@@ -126,7 +126,7 @@ from minimlir.tools.translate import main
 try:
     sys.exit(main())
 finally:
-    assert not {"minimlir.jit.runtime", "minimlir.jit.loader"} & sys.modules.keys()
+    assert "minimlir.jit.runtime" not in sys.modules
 """
     command = [sys.executable, "-c", script, f"--emit={form}", "-o", tmp_path / "out"]
     subprocess.run(command, input=cast("truncf", "f32", "bf16"), text=True, check=True)

@@ -9,8 +9,6 @@
 @used_bytes = internal global i64 0  ; By the calls that are running.
 @peak_bytes = internal global i64 0
 
-declare i64 @malloc_usable_size(ptr)
-
 ; The newest idle block of at least this size and at most twice that, or else a new one.
 define internal ptr @take_block(i64 %size, i1 %is_zeroed) {
   %is_small = icmp ult i64 %size, 4096
@@ -28,7 +26,7 @@ compare:
   %i = sub i64 %left, 1
   %slot = getelementptr ptr, ptr @idle, i64 %i
   %block = load ptr, ptr %slot
-  %bytes = call i64 @malloc_usable_size(ptr %block)
+  %bytes = call i64 @system.block_size(ptr %block)
   %spare = sub i64 %bytes, %size
   %most = call i64 @llvm.umin.i64(i64 %size, i64 %bytes)
   %fits = icmp ule i64 %spare, %most
@@ -57,7 +55,7 @@ exact:
 }
 
 define internal void @give_block(ptr %block) {
-  %bytes = call i64 @malloc_usable_size(ptr %block)
+  %bytes = call i64 @system.block_size(ptr %block)
   %is_small = icmp ult i64 %bytes, 4096
   br i1 %is_small, label %free, label %keep
 free:
@@ -75,7 +73,7 @@ keep:
 
 ; A call takes (1) or frees (-1) a block.
 define internal void @count_use(ptr %call, ptr %block, i64 %sign) {
-  %size = call i64 @malloc_usable_size(ptr %block)
+  %size = call i64 @system.block_size(ptr %block)
   %is_small = icmp ult i64 %size, 4096
   br i1 %is_small, label %done, label %count
 count:
@@ -122,7 +120,7 @@ done:
 define internal ptr @remove_idle(i64 %i) {
   %slot = getelementptr ptr, ptr @idle, i64 %i
   %block = load ptr, ptr %slot
-  %bytes = call i64 @malloc_usable_size(ptr %block)
+  %bytes = call i64 @system.block_size(ptr %block)
   atomicrmw sub ptr @minimlir.idle_bytes, i64 %bytes monotonic
   %count = atomicrmw sub ptr @minimlir.idle_count, i64 1 monotonic
   %next = getelementptr ptr, ptr %slot, i64 1

@@ -9,7 +9,7 @@
 }
 ; One thread's part in a call.
 %Landing = type {
-  [256 x i64],    ; A `jmp_buf`, with room for any platform's.
+  [256 x i64],    ; The buffer of `@system.try`.
   i64, ptr, ptr,  ; The site of the fault, where its values go, and the call.
   i64, i64, i64,  ; Polls until the clock is read, polls between readings, and the last reading.
   i64             ; The lowest address that the stack may reach, or 0 until that is needed.
@@ -17,23 +17,18 @@
 ; Under this key, each thread has the landing of the innermost guard that it is in.
 @key = internal global i64 0
 
-declare i32 @pthread_key_create(ptr, ptr)
-declare ptr @pthread_getspecific(i64)
-declare i32 @pthread_setspecific(i64, ptr)
-declare i32 @_setjmp(ptr) returns_twice
-declare void @_longjmp(ptr, i32) noreturn
 declare void @abort() noreturn
 
 define void @minimlir.open_faults() {
-  call i32 @pthread_key_create(ptr @key, ptr null)
-  call i32 @pthread_key_create(ptr @floor_key, ptr null)
+  call void @system.new_key(ptr @key)
+  call void @system.new_key(ptr @floor_key)
   ret void
 }
 
 ; It is null on a thread that the program started itself.
 define internal ptr @landing() alwaysinline {
   %key = load i64, ptr @key
-  %landing = call ptr @pthread_getspecific(i64 %key)
+  %landing = call ptr @system.get(i64 %key)
   ret ptr %landing
 }
 
@@ -69,16 +64,10 @@ define i64 @minimlir.guard(ptr %entry, ptr %frame, ptr %values, ptr %call) {
   store ptr %call, ptr %call.at
   store [4 x i64] [i64 2, i64 1, i64 0, i64 0], ptr %polls.at
   %key = load i64, ptr @key
-  %outer = call ptr @pthread_getspecific(i64 %key)
-  call i32 @pthread_setspecific(i64 %key, ptr %landing)
-  %jumped = call i32 @_setjmp(ptr %landing)
-  %first = icmp eq i32 %jumped, 0
-  br i1 %first, label %run, label %done
-run:
-  call void %entry(ptr %frame)
-  br label %done
-done:
-  call i32 @pthread_setspecific(i64 %key, ptr %outer)
+  %outer = call ptr @system.get(i64 %key)
+  call void @system.set(i64 %key, ptr %landing)
+  call void @system.try(ptr %landing, ptr %entry, ptr %frame)
+  call void @system.set(i64 %key, ptr %outer)
   %site = load volatile i64, ptr %site.at
   ret i64 %site
 }
@@ -97,7 +86,7 @@ jump:
   store i64 %x, ptr %x.at
   store i64 %y, ptr %y.at
   store i64 %z, ptr %z.at
-  call void @_longjmp(ptr %landing, i32 1)
+  call void @system.throw(ptr %landing)
   unreachable
 stop:
   call void @abort()

@@ -1,6 +1,6 @@
 """Calls a kernel, and turns a fault in it, such as a failed assertion, into an exception.
 
-A guarded call first marks a landing place with `setjmp`. A fault records which one it is, and
+A guarded call first marks a landing place as `setjmp` does. A fault records which one it is, and
 jumps there, and the buffers that the call has allocated are freed. In a loop that runs on threads,
 the pool guards each thread's share, and repeats a fault in the caller after the join.
 
@@ -12,8 +12,6 @@ catches the exception and cancels the call, and the exception waits until that h
 from __future__ import annotations
 
 import ctypes
-import os
-import sys
 import threading
 from collections.abc import Callable, Iterable, Sequence
 from ctypes import c_int64, c_uint64, c_void_p, py_object
@@ -22,13 +20,12 @@ from functools import cache
 from typing import Any, NoReturn
 
 from minimlir.ir import LocatedError
-from minimlir.jit.loader import LoadedCode
 from minimlir.lowering.checks.ops import POLL, ROOM
 from minimlir.lowering.to_llvm.interface import FAIL, FAULT_VALUES, Fault
 
-from . import streams
+from . import streams, system
+from .loader import LoadedCode
 from .native import MethodDefinition, address_of, immortal, load_once, new_builtin, support_code
-from .stack import stack_floor
 
 CALL, UNWIND = "minimlir.call", "minimlir.unwind_if_cancelled"
 FOR_KERNELS = frozenset({FAIL, UNWIND, POLL, ROOM})
@@ -41,6 +38,8 @@ STUB = "minimlir.external."
 _OPEN, _CANCEL, _CATCH = "minimlir.open_faults", "minimlir.cancel", "minimlir.catch"
 _FREE_CAPSULE, _EMPTY_CACHE = "minimlir.free_capsule", "minimlir.empty_cache"
 _OF_CACHE = "cache_lock", "idle_count", "idle_bytes"
+_STACK_RESERVE = 256 << 10
+"""Bytes of stack for what has no check: small frames, external functions and Python's callbacks."""
 _TAKES_A_TUPLE = 0x1  # CPython's METH_VARARGS.
 _Entry = ctypes.CFUNCTYPE(None, c_void_p)
 _Guard = ctypes.CFUNCTYPE(c_int64, c_void_p, c_void_p, c_void_p)
@@ -50,7 +49,7 @@ _new_capsule = ctypes.PYFUNCTYPE(py_object, c_void_p, c_void_p, c_void_p)(
 _raised: dict[int, BaseException] = {}
 _HOOKS: dict[str, tuple[Any, ...]] = {  # What the runtime calls, with its result and arguments.
     "enter_python": (lambda: None, None),
-    "find_stack_floor": (stack_floor, c_void_p),
+    "find_stack_floor": (lambda: _stack_floor(), c_void_p),
     "record_allocation": (lambda call, *rest: call.add(*rest), None, py_object, c_uint64, c_uint64),
     "record_free": (lambda call, address: call.free(address), None, py_object, c_uint64),
 }
@@ -125,19 +124,23 @@ class Kernel:
 
 @cache
 def runtime() -> LoadedCode:
-    text = "".join(map(support_code, ("faults", "polls", "heap", "cache")))
+    text = "".join(map(support_code, ("faults", "polls", "heap", "cache"))) + system.code()
     own = CALL, _CANCEL, _FREE_CAPSULE, _EMPTY_CACHE
     exports = sorted({*own, *FOR_KERNELS, *FOR_POOL, *ALLOCATOR.values()})
     words = {f"minimlir.{name}": ctypes.addressof(word) for name, word in _words.items()}
-    if sys.platform == "darwin":
-        text = text.replace("malloc_usable_size", "malloc_size")
     code = load_once(text, exports, words, _OPEN)
     for name, (function, *types) in _HOOKS.items():
         _words[name].value = address_of(immortal(_callback(code, function, *types)))
     _find_main_thread()
-    os.register_at_fork(after_in_child=_find_main_thread)
-    os.register_at_fork(after_in_child=_abandon_locked_cache)
+    system.in_child_of_fork(_find_main_thread)
+    system.in_child_of_fork(_abandon_locked_cache)
     return code
+
+
+def _stack_floor() -> int:
+    """The lowest address that the calling thread may use. It is 1 if the system does not say."""
+    lowest, size = system.stack()
+    return lowest + min(_STACK_RESERVE, size // 2) or 1
 
 
 def _abandon_locked_cache() -> None:

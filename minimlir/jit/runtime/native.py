@@ -8,12 +8,14 @@ from importlib.resources import files
 from typing import Any, TypeVar
 
 from minimlir.jit.engine import LLVMModules, compile_support
-from minimlir.jit.loader import LoadedCode
 from minimlir.jit.stored import cached
+
+from . import system
+from .loader import LoadedCode
 
 T = TypeVar("T")
 _loaded_once: dict[str, LoadedCode] = {}
-libc = ctypes.CDLL(None)
+libc = system.libc()
 libc.free.argtypes, libc.free.restype = [ctypes.c_void_p], None
 libc.malloc.argtypes, libc.malloc.restype = [ctypes.c_size_t], ctypes.c_void_p
 libc.setvbuf.argtypes = [ctypes.c_void_p, ctypes.c_void_p, ctypes.c_int, ctypes.c_size_t]

@@ -7,22 +7,6 @@
 @minimlir.enter_python = external global ptr
 @minimlir.find_stack_floor = external global ptr
 
-declare i32 @clock_gettime(i32, ptr)
-declare i64 @pthread_self()
-
-; In microseconds. Only differences matter, and a jump costs no more than an early poll.
-define internal i64 @now() {
-  %time = alloca [2 x i64]
-  %nanoseconds.at = getelementptr i64, ptr %time, i64 1
-  call i32 @clock_gettime(i32 0, ptr %time)
-  %seconds = load i64, ptr %time
-  %nanoseconds = load i64, ptr %nanoseconds.at
-  %whole = mul i64 %seconds, 1000000
-  %part = udiv i64 %nanoseconds, 1000
-  %now = add i64 %whole, %part
-  ret i64 %now
-}
-
 ; While polls come quickly, only every 64th reads the clock.
 define internal void @poll_now() {
   %landing = call ptr @landing()
@@ -40,7 +24,7 @@ read:
   %last.at = getelementptr %Landing, ptr %landing, i32 0, i32 6
   %interval = load i64, ptr %interval.at
   %last = load i64, ptr %last.at
-  %now = call i64 @now()
+  %now = call i64 @system.microseconds()
   %passed = sub i64 %now, %last
   %is_quick = icmp ult i64 %passed, 1000
   %double = shl i64 %interval, 1
@@ -64,14 +48,14 @@ define preserve_mostcc void @minimlir.poll() {
 }
 
 define void @minimlir.handle_signals() {
-  %now = call i64 @now()
+  %now = call i64 @system.microseconds()
   call void @handle_signals_at(i64 %now)
   ret void
 }
 
 ; The main thread takes the GIL five times a second. A handler that raises cancels the call.
 define internal void @handle_signals_at(i64 %now) {
-  %self = call i64 @pthread_self()
+  %self = call i64 @system.this_thread()
   %main = load i64, ptr @minimlir.main_thread
   %is_main = icmp eq i64 %self, %main
   %call = call ptr @minimlir.current_call()
@@ -130,13 +114,13 @@ measure:
 ; Python is asked once on each thread.
 define internal i64 @stack_floor() noinline {
   %key = load i64, ptr @floor_key
-  %kept = call ptr @pthread_getspecific(i64 %key)
+  %kept = call ptr @system.get(i64 %key)
   %is_kept = icmp ne ptr %kept, null
   br i1 %is_kept, label %done, label %ask
 ask:
   %python = load ptr, ptr @minimlir.find_stack_floor
   %found = call ptr %python()
-  call i32 @pthread_setspecific(i64 %key, ptr %found)
+  call void @system.set(i64 %key, ptr %found)
   call void @minimlir.unwind_if_cancelled()
   br label %done
 done:

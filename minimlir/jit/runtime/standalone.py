@@ -9,7 +9,7 @@ from minimlir.jit.host import Machine
 from minimlir.lowering.loops.threads.interface import MAX_CHUNKS, PARALLEL_FOR
 
 from .native import support_code
-from .threads import UNLIMITED_STACK
+from .system import posix
 
 _FLOAT_CONTROL = {
     "x86_64": (
@@ -31,10 +31,10 @@ _FLOAT_CONTROL = {
 def with_pool(modules: LLVMModules, machine: Machine) -> LLVMModules:
     """Add the definitions of what outlined loops import."""
     save, load = _FLOAT_CONTROL[machine.triple.partition("-")[0].replace("arm64", "aarch64")]
-    pool = support_code("threads").replace(PARALLEL_FOR, "minimlir.run_in_pool")
+    pool = support_code("threads").replace(PARALLEL_FOR, "minimlir.run_in_pool") + posix.code()
     for name in "fegetenv", "fesetenv":
         pool = pool.replace(f"@{name}", f"@minimlir.{name}")
-    words = {"MAX_CHUNKS": MAX_CHUNKS, "UNLIMITED_STACK": UNLIMITED_STACK}
+    words = {"MAX_CHUNKS": MAX_CHUNKS, "UNLIMITED_STACK": posix.UNLIMITED_STACK}
     texts = [
         Template(text).substitute(words, SAVE_CONTROL=save, LOAD_CONTROL=load)
         for text in (pool, support_code("standalone"))

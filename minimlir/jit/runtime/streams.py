@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import ctypes
 import sys
 import threading
 from collections.abc import Iterator
@@ -11,6 +10,7 @@ from typing import TextIO
 
 from minimlir.runner_text import BUFFER_SIZE
 
+from . import system
 from .native import libc
 
 _FULLY_BUFFERED = 0
@@ -21,8 +21,7 @@ _buffering = threading.Event()
 def buffered() -> Iterator[None]:
     """Scalars wait in the C library's buffer, so what Python prints meanwhile may come first."""
     if not sys.stdout.isatty():  # PYTHONUNBUFFERED takes the C library's buffer away.
-        stdout = ctypes.c_void_p.in_dll(libc, "__stdoutp" if sys.platform == "darwin" else "stdout")
-        libc.setvbuf(stdout, libc.malloc(BUFFER_SIZE), _FULLY_BUFFERED, BUFFER_SIZE)
+        libc.setvbuf(system.c_stdout(), libc.malloc(BUFFER_SIZE), _FULLY_BUFFERED, BUFFER_SIZE)
     _buffering.set()
     try:
         yield

@@ -5,12 +5,12 @@
 ; Each thread has a share of consecutive chunks, so that it finds in its own cache what it wrote in
 ; the last job and what it has prefetched in this one. After its share it steals from the others.
 
-; Room for any platform's mutex, condition, thread attributes or floating-point environment.
+; Room for any platform's mutex, condition or floating-point environment.
 %Opaque = type [16 x i64]
 ; A semaphore: the number, how many of them sleep, a mutex and a condition.
 %Signal = type { i64, i64, %Opaque, %Opaque }
 
-@attributes = internal global %Opaque zeroinitializer, align 16
+@stack_size = internal global i64 0
 @workers = internal global i64 0
 @busy = internal global i64 0, align 128
 @seats = internal global %Signal zeroinitializer, align 128
@@ -28,19 +28,8 @@
 @fault = internal global i64 0, align 128 ; The chunk above the site, or all ones.
 @values = internal global [$MAX_CHUNKS x [3 x i64]] zeroinitializer ; Those of each chunk's fault.
 
-declare i32 @pthread_attr_init(ptr)
-declare i32 @pthread_attr_setstacksize(ptr, i64)
-declare i32 @pthread_create(ptr, ptr, ptr, ptr)
-declare i32 @pthread_mutex_init(ptr, ptr)
-declare i32 @pthread_mutex_lock(ptr)
-declare i32 @pthread_mutex_unlock(ptr)
-declare i32 @pthread_cond_init(ptr, ptr)
-declare i32 @pthread_cond_wait(ptr, ptr)
-declare i32 @pthread_cond_signal(ptr)
 declare i32 @fegetenv(ptr)
 declare i32 @fesetenv(ptr)
-declare i32 @pthread_cond_timedwait(ptr, ptr, ptr)
-declare i32 @clock_gettime(i32, ptr)
 declare i64 @minimlir.guard(ptr, ptr, ptr, ptr)
 declare void @minimlir.fail(i64, i64, i64, i64) noreturn
 declare ptr @minimlir.current_call()
@@ -48,8 +37,7 @@ declare void @minimlir.handle_signals()
 declare void @minimlir.unwind_if_cancelled()
 
 define void @minimlir.open_pool(i64 %stack_size) {
-  call i32 @pthread_attr_init(ptr @attributes)
-  call i32 @pthread_attr_setstacksize(ptr @attributes, i64 %stack_size)
+  store i64 %stack_size, ptr @stack_size
   call void @minimlir.reset_pool()
   ret void
 }
@@ -67,8 +55,7 @@ define internal void @reset(ptr %signal) {
   %mutex = getelementptr %Signal, ptr %signal, i32 0, i32 2
   %condition = getelementptr %Signal, ptr %signal, i32 0, i32 3
   store [2 x i64] zeroinitializer, ptr %signal
-  call i32 @pthread_mutex_init(ptr %mutex, ptr null)
-  call i32 @pthread_cond_init(ptr %condition, ptr null)
+  call void @system.reset(ptr %mutex, ptr %condition)
   ret void
 }
 
@@ -90,7 +77,7 @@ spin:
   %is_spent = icmp eq i64 %spins_left, 0
   br i1 %is_spent, label %block, label %look
 block:
-  call i32 @pthread_mutex_lock(ptr %mutex)
+  call void @system.lock(ptr %mutex)
   atomicrmw add ptr %sleepers, i64 1 seq_cst
   br label %look_again
 look_again:
@@ -104,11 +91,11 @@ timed_wait:
   call void @timed_wait(ptr %condition, ptr %mutex)
   br label %look_again
 sleep:
-  call i32 @pthread_cond_wait(ptr %condition, ptr %mutex)
+  call void @system.wait(ptr %condition, ptr %mutex)
   br label %look_again
 unblock:
   atomicrmw sub ptr %sleepers, i64 1 seq_cst
-  call i32 @pthread_mutex_unlock(ptr %mutex)
+  call void @system.unlock(ptr %mutex)
   br label %done
 done:
   ret void
@@ -116,21 +103,10 @@ done:
 
 ; A job's caller sleeps for a twentieth of a second at most, since a signal may have to end the job.
 define internal void @timed_wait(ptr %condition, ptr %mutex) {
-  %time = alloca [2 x i64]
-  %part.at = getelementptr i64, ptr %time, i64 1
-  call i32 @clock_gettime(i32 0, ptr %time)
-  %seconds = load i64, ptr %time
-  %part = load i64, ptr %part.at
-  %later = add i64 %part, 50000000
-  %carry = udiv i64 %later, 1000000000
-  %new_part = urem i64 %later, 1000000000
-  %new_seconds = add i64 %seconds, %carry
-  store i64 %new_seconds, ptr %time
-  store i64 %new_part, ptr %part.at
-  call i32 @pthread_cond_timedwait(ptr %condition, ptr %mutex, ptr %time)
-  call i32 @pthread_mutex_unlock(ptr %mutex)
+  call void @system.wait_at_most(ptr %condition, ptr %mutex, i64 50)
+  call void @system.unlock(ptr %mutex)
   call void @minimlir.handle_signals()
-  call i32 @pthread_mutex_lock(ptr %mutex)
+  call void @system.lock(ptr %mutex)
   ret void
 }
 
@@ -146,12 +122,12 @@ start:
   %is_quiet = icmp eq i64 %wanted, 0
   br i1 %is_quiet, label %done, label %synchronize
 synchronize: ; A thread that is about to block holds the mutex until it sleeps.
-  call i32 @pthread_mutex_lock(ptr %mutex)
-  call i32 @pthread_mutex_unlock(ptr %mutex)
+  call void @system.lock(ptr %mutex)
+  call void @system.unlock(ptr %mutex)
   br label %wake
 wake:
   %woken = phi i64 [ 0, %synchronize ], [ %woken_now, %wake ]
-  call i32 @pthread_cond_signal(ptr %condition)
+  call void @system.wake_one(ptr %condition)
   %woken_now = add i64 %woken, 1
   %is_all = icmp eq i64 %woken_now, %wanted
   br i1 %is_all, label %done, label %wake
@@ -260,7 +236,6 @@ work:
 
 ; Starts workers until there are enough. If the system refuses one, the job makes do with fewer.
 define internal void @spawn_workers(i64 %wanted) {
-  %thread = alloca ptr
   br label %count
 count:
   %workers = load i64, ptr @workers
@@ -269,9 +244,9 @@ count:
 start:
   %more = add i64 %workers, 1
   %number = inttoptr i64 %more to ptr
-  %error = call i32 @pthread_create(ptr %thread, ptr @attributes, ptr @worker, ptr %number)
-  %is_refused = icmp ne i32 %error, 0
-  br i1 %is_refused, label %done, label %started
+  %stack_size = load i64, ptr @stack_size
+  %has_started = call i1 @system.start_thread(ptr @worker, ptr %number, i64 %stack_size)
+  br i1 %has_started, label %started, label %done
 started:
   store i64 %more, ptr @workers
   br label %count

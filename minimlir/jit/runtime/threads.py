@@ -4,9 +4,7 @@ from __future__ import annotations
 
 import ctypes
 import math
-import mmap
 import os
-import resource
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import cache
@@ -14,17 +12,16 @@ from pathlib import Path, PurePosixPath
 from string import Template
 
 from minimlir.ir import Error
-from minimlir.jit.loader import LoadedCode
 from minimlir.lowering.loops.threads.interface import MAX_CHUNKS, PARALLEL_FOR, THREAD_COUNT
 
-from . import faults
+from . import faults, system
+from .loader import LoadedCode
 from .native import load_once, support_code
 
 SYMBOLS = frozenset({PARALLEL_FOR, THREAD_COUNT})
 """Neither prints nor needs Python."""
 _OPEN, _RESET = "minimlir.open_pool", "minimlir.reset_pool"
 _VARIABLE = "MINIMLIR_THREADS"
-UNLIMITED_STACK = 256 << 20  # What stands for a stack with no limit, in bytes.
 _COUNTS = (ctypes.c_int64 * (MAX_CHUNKS + 1))(*range(MAX_CHUNKS + 1))
 """Each library's `THREAD_COUNT` is one of these. No job has more threads than chunks."""
 
@@ -82,14 +79,8 @@ def _groups(root: Path) -> Iterator[tuple[Path, list[str]]]:
 @cache
 def _pool() -> LoadedCode:
     """Load the pool. No thread starts until a loop needs one."""
-    text = Template(support_code("threads")).substitute(MAX_CHUNKS=MAX_CHUNKS)
+    text = Template(support_code("threads")).substitute(MAX_CHUNKS=MAX_CHUNKS) + system.code()
     imports = {name: faults.runtime().address(name) for name in faults.FOR_POOL}
-    pool = load_once(text, [PARALLEL_FOR, _RESET], imports, _OPEN, _stack_size())
-    os.register_at_fork(after_in_child=ctypes.CFUNCTYPE(None)(pool.address(_RESET)))
+    pool = load_once(text, [PARALLEL_FOR, _RESET], imports, _OPEN, system.worker_stack_size())
+    system.in_child_of_fork(ctypes.CFUNCTYPE(None)(pool.address(_RESET)))
     return pool
-
-
-def _stack_size() -> int:
-    """A worker's stack size: the main thread's, in whole pages."""
-    limit = resource.getrlimit(resource.RLIMIT_STACK)[0]
-    return UNLIMITED_STACK if limit == resource.RLIM_INFINITY else limit + -limit % mmap.PAGESIZE

@@ -1,4 +1,4 @@
-; A signal handler that says what has happened. See crashes.py.
+; A signal handler that says what has happened. See posix.py.
 
 @minimlir.advice = external constant i8
 

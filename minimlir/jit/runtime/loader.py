@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import sys
 import weakref
 from collections.abc import Mapping
 
@@ -10,14 +9,9 @@ import llvmlite.binding as llvm
 
 from minimlir.guard import in_llvm
 from minimlir.ir import Error
+from minimlir.jit.engine import ObjectCode
 
-from .engine import ObjectCode
-
-if sys.platform == "linux":
-    # LLVM calls these for what the CPU lacks: math functions, f16, i128 division, powi.
-    llvm.load_library_permanently("libm.so.6")
-    llvm.load_library_permanently("libgcc_s.so.1")
-
+from . import system
 
 _loaded: dict[weakref.ref[LoadedCode], object] = {}
 """What llvmlite has for each. It frees that in a `__del__`, which could swallow an interrupt."""
@@ -35,12 +29,11 @@ class LoadedCode:
         while _dropped:
             del _loaded[_dropped.pop()]
         builder = llvm.JITLibraryBuilder().add_object_img(code.image).add_current_process()
-        for name, address in imports.items():
+        for name, address in {**system.symbols_for(code.image), **imports}.items():
             builder.import_symbol(name, address)
         for name in code.exports:
             builder.export_symbol(name)
-        # The older linker aborts on AArch64 when its sections land over 4 GiB apart.
-        self._jit = llvm.create_lljit_compiler(use_jit_link=True, suppress_errors=True)
+        self._jit = llvm.create_lljit_compiler(use_jit_link=system.USES_JIT_LINK, suppress_errors=True)
         try:
             self._tracker = builder.link(self._jit, "module")
         except RuntimeError as error:
