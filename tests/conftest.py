@@ -66,7 +66,13 @@ def pytest_addoption(parser):
     parser.addoption("--cpu", choices=OLDER_CPUS, help="compile as if this were the host's CPU")
 
 
+def pytest_runtest_setup(item):
+    for mark in item.iter_markers("posix") if os.name != "posix" else ():
+        pytest.skip(f"Windows has no {mark.args[0]}")
+
+
 def pytest_configure(config):
+    config.addinivalue_line("markers", "posix(feature): needs something that Windows lacks")
     if cpu := config.getoption("--cpu"):
         import llvmlite.binding as llvm
 

@@ -38,6 +38,7 @@ def entry_in(folder):
 
 @pytest.mark.parametrize("mode", [0o720, 0o702])
 @pytest.mark.parametrize("height", range(3))
+@pytest.mark.posix("owners and modes of files")
 def test_what_others_may_write_is_not_used(folder, height, mode):
     entry = entry_in(folder)
     [entry, *entry.parents][height].chmod(mode)
@@ -47,6 +48,7 @@ def test_what_others_may_write_is_not_used(folder, height, mode):
     assert entry.read_bytes().endswith(b"data" if height else b"new")
 
 
+@pytest.mark.posix("owners and modes of files")
 def test_what_another_user_owns_is_not_used_or_trimmed(folder, monkeypatch):
     entry = entry_in(folder)
     monkeypatch.setattr(os, "geteuid", lambda: folder.stat().st_uid + 1)
@@ -56,6 +58,7 @@ def test_what_another_user_owns_is_not_used_or_trimmed(folder, monkeypatch):
 
 
 @pytest.mark.parametrize("height", range(2))
+@pytest.mark.posix("symbolic links for every user")
 def test_a_link_inside_the_cache_is_not_followed(folder, height):
     entry = entry_in(folder)
     link = [entry, entry.parent][height]
@@ -63,6 +66,7 @@ def test_a_link_inside_the_cache_is_not_followed(folder, height):
     assert cache.load("a", b"key") is None
 
 
+@pytest.mark.posix("symbolic links for every user")
 def test_the_cache_may_be_the_user_s_own_link(folder, monkeypatch):
     entry_in(folder)
     (folder / "link").symlink_to(folder)
@@ -70,6 +74,7 @@ def test_the_cache_may_be_the_user_s_own_link(folder, monkeypatch):
     assert cache.load("a", b"key") == b"data"
 
 
+@pytest.mark.posix("owners and modes of files")
 def test_it_is_made_private_whatever_the_umask(folder, monkeypatch):
     monkeypatch.setenv("MINIMLIR_CACHE", str(folder / "new" / "cache"))
     umask = os.umask(0)
@@ -78,6 +83,7 @@ def test_it_is_made_private_whatever_the_umask(folder, monkeypatch):
     assert [path.stat().st_mode & 0o077 for path in folder.rglob("*")] == [0] * 4
 
 
+@pytest.mark.posix("owners and modes of files")
 def test_modes_do_not_count_on_a_system_without_owners(folder, monkeypatch):
     entry_in(folder).chmod(0o666)
     monkeypatch.delattr(os, "geteuid")

@@ -127,7 +127,9 @@ def compile_ahead(
     debug = DebugInfo(os.getcwd()) if has_lines else None
     modules = translate(module, target.machine, [*exports, *names.values()], debug=debug)
     # Several objects in one program may each bring the same support code.
-    modules.texts[1:] = [text.replace("\ndefine ", "\ndefine weak ") for text in modules.texts[1:]]
+    modules.texts[1:] = [
+        re.sub(r"\ndefine (?!internal)", "\ndefine weak ", text) for text in modules.texts[1:]
+    ]
     # The input may have parallel loops that `--optimize` outlined, even without `threads`.
     if is_linux and PARALLEL_FOR in symbols and is_declaration(symbols[PARALLEL_FOR]):
         from .runtime.standalone import with_pool  # Only now, since the runtime is slow to load.

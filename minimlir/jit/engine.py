@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 import threading
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
@@ -17,13 +16,11 @@ from minimlir.guard import FORK_WAITS_FOR, in_llvm
 from minimlir.ir import Error
 
 from .host import Machine, host
+from .older_llvm import for_this_llvm
 
 Form = Literal["llvm", "asm", "obj"]
 _RUNS_PER_BUILDER = 64
 _FENCE = "\n  fence seq_cst"
-_MASKED_ALIGNMENT = re.compile(
-    r'(?m)^(  [^"\n]*@llvm\.masked\.(?:load|store|gather|scatter)\(.*?) align (\d+) (@"[^"]*"|[^,]+),'
-)
 _X86_AVOIDS = "-avx512bf16,-avxneconvert,+prefer-no-gather,+prefer-no-scatter"
 """Their conversion to bf16 flushes subnormals to zero, and gathers are slower than plain loads."""
 _thread = threading.local()
@@ -152,10 +149,8 @@ def _parse(text: str, target: Any, context: Any, opened: ExitStack) -> Any:
     if target.triple.startswith("x86_64"):
         # LLVM's fence is a locked `or`, but only `sfence` is promised to order streamed stores.
         text = text.replace(_FENCE, f"\n  call void @llvm.x86.sse.sfence(){_FENCE}")
-    if llvm.llvm_version_info < (22,):  # There a masked access has its alignment as an argument.
-        text = _MASKED_ALIGNMENT.sub(r"\1 \3, i32 \2,", text)
     try:
-        module = opened.enter_context(llvm.parse_assembly(text, context))
+        module = opened.enter_context(llvm.parse_assembly(for_this_llvm(text), context))
     except RuntimeError as error:
         raise Error(f"LLVM cannot read the lowered program: {error}") from None
     module.triple, module.data_layout = target.triple, str(target.target_data)

@@ -23,6 +23,7 @@ from .boundary.arrays import ArraySlot, as_array
 from .boundary.signature import Signature, restated
 from .boundary.thunks import CALLBACK, exit_point
 from .descriptor import WORD, Array, Descriptor
+from .host import host
 from .runtime.faults import STUB, callback, current_call
 from .runtime.heap import HeapCall
 from .runtime.native import address_of, libc, load_support
@@ -72,7 +73,7 @@ def _add_body(declaration: func.Func, stub_name: str) -> func.Func:
 
 def _link(external: _External) -> Any:
     name, in_python = external.signature.name, callback(external, None, ctypes.c_void_p)
-    modules = with_support(exit_point(external.signature), [name])
+    modules = with_support(exit_point(external.signature), [name], host())
     loaded = load_support(modules, {CALLBACK: address_of(in_python)})
     pointer: Any = ctypes.c_void_p(loaded.address(name))
     pointer.owners = loaded, in_python

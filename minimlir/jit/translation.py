@@ -31,15 +31,17 @@ def translate(
         expand_extrema(lowered)
     is_deep = any(_nests_too_deep(body) for op in lowered.children() for body in op.regions)
     text = emit_llvm_ir(lowered, debug) + thunk
-    return with_support(text, exports)._replace(optimizable=not is_deep)
+    return with_support(text, exports, machine)._replace(optimizable=not is_deep)
 
 
-def with_support(text: str, exports: list[str]) -> LLVMModules:
-    """Add the conversions to bf16 that LLVM calls, and that few C libraries have."""
-    if "bfloat" not in text:
+def with_support(text: str, exports: list[str], machine: Machine) -> LLVMModules:
+    """Add the conversions to 16-bit floats that LLVM calls, and that the system may lack."""
+    wanted = [*_BF16_HELPERS] * ("bfloat" in text)
+    wanted += ["__truncdfhf2"] * ("half" in text and "windows" in machine.triple)
+    if not wanted:
         return LLVMModules([text], exports)
-    helpers = (files(__package__) / "bf16.ll").read_text(encoding="utf-8")
-    return LLVMModules([text, helpers], [*exports, *_BF16_HELPERS])
+    helpers = (files(__package__) / "rounding.ll").read_text(encoding="utf-8")
+    return LLVMModules([text, helpers], [*exports, *wanted])
 
 
 def _nests_too_deep(body: Region) -> bool:

@@ -9,8 +9,8 @@ from minimlir.dialects import llvm
 from minimlir.dialects.dlti import require_usual_layout
 from minimlir.dialects.llvm.casts import Cast
 from minimlir.dialects.llvm.types import least_bits
-from minimlir.ir import BF16, FloatType, Invalid, Op, Type, VectorType
-from minimlir.ir.types import bit_width
+from minimlir.ir import BF16, F16, FloatType, IntegerType, Invalid, Op, Type, VectorType
+from minimlir.ir.types import bit_width, element_type
 from minimlir.rewrite import Patterns
 
 from .host import Machine
@@ -19,7 +19,7 @@ _F80, _F128 = FloatType("f80"), FloatType("f128")
 _WIDEST_ATOMIC = 128  # In bits.
 HasSymbol = Callable[[str], object]
 
-_off_x86, _on_arm, _short_long_double, _in_process = Patterns(), Patterns(), Patterns(), Patterns()
+_off_x86, _on_arm, _on_macos, _short_long_double, _in_process = (Patterns() for _ in range(5))
 """Each rule raises `Invalid`. It is given an op and the triple, or `HasSymbol` in this process."""
 
 
@@ -31,6 +31,8 @@ def check_for_machine(lowered: Op, machine: Machine) -> None:
         rules += _on_arm
         if any(system in machine.triple for system in ("apple", "darwin", "macos", "windows")):
             rules += _short_long_double
+    if any(system in machine.triple for system in ("apple", "darwin", "macos")):
+        rules += _on_macos
     _apply(rules, lowered, machine.triple)
 
 
@@ -86,12 +88,52 @@ def bf16_to_f128(op: Cast, triple: str) -> None:
         raise _cannot_convert(op, f"on {triple}")
 
 
+def _needs_no_call(op: Op) -> bool:
+    return op.name in ("llvm.intr.fabs", "llvm.intr.copysign") or "masked" in op.name
+
+
 @_short_long_double.on(llvm.FRem, *llvm.INTRINSICS.values())
 def f128_function(op: Op, triple: str) -> None:
     """LLVM would call the C function for `long double`, which is f64 there."""
-    needs_no_call = op.name in ("llvm.intr.fabs", "llvm.intr.copysign") or "masked" in op.name
-    if not needs_no_call and any(_holds(value.type, _F128) for value in op.operands):
+    if not _needs_no_call(op) and any(_holds(value.type, _F128) for value in op.operands):
         raise Invalid(f"needs a C library with functions for f128, which {triple} lacks")
+
+
+_FLOAT_CASTS = llvm.SIToFP, llvm.UIToFP, llvm.FPToSI, llvm.FPToUI
+_WITH_ROUTINES = (
+    *(llvm.FAdd, llvm.FSub, llvm.FMul, llvm.FDiv, llvm.FRem, llvm.FCmp, llvm.FPExt, llvm.FPTrunc),
+    *(llvm.SDiv, llvm.UDiv, llvm.SRem, llvm.URem, *_FLOAT_CASTS, *llvm.INTRINSICS.values()),
+)
+
+
+def _routine(op: Op) -> tuple[str, str] | None:
+    """One of the support routines that LLVM calls for the op, and what that family is for."""
+    types = [value.type for value in (*op.operands, *op.results)]
+    is_intrinsic = op.name.startswith("llvm.intr.")
+    if is_intrinsic and _needs_no_call(op):
+        return None
+    if any(_holds(type, _F128) for type in types):
+        return "__addtf3", "f128 arithmetic"
+    if is_intrinsic or isinstance(op, llvm.FRem):
+        return ("sinl", "f80 functions") if any(_holds(type, _F80) for type in types) else None
+    elements = map(element_type, types)
+    if not any(isinstance(x, IntegerType) and 64 < x.width <= 128 for x in elements):
+        return None
+    if _holds(types[0], F16):
+        return "__fixhfti", "converting f16 to 128-bit integers"
+    return "__divti3", "dividing and converting 128-bit integers"
+
+
+@_on_macos.on(*_WITH_ROUTINES)
+def routine_on_macos(op: Op, triple: str) -> None:
+    if (found := _routine(op)) and found[0] in ("__addtf3", "__fixhfti"):
+        raise Invalid(f"needs library routines for {found[1]}, which {triple} lacks")
+
+
+@_in_process.on(*_WITH_ROUTINES)
+def routine_in_process(op: Op, has_symbol: HasSymbol) -> None:
+    if (found := _routine(op)) and not has_symbol(found[0]):
+        raise Invalid(f"needs library routines for {found[1]}, which this system lacks")
 
 
 @_in_process.on(llvm.Global)

@@ -15,6 +15,7 @@ import minimlir
 from minimlir.ir import verify
 from minimlir.ir.floats import FORMATS
 from minimlir.ir.location import Source
+from minimlir.jit.older_llvm import for_this_llvm
 from minimlir.lowering.emit import emit_llvm_ir
 from minimlir.syntax.parser import parse_source
 from minimlir.syntax.printer import Style, print_op
@@ -58,7 +59,7 @@ def parse(text):
 
 
 def translate(text):
-    module = binding.parse_assembly(emit_llvm_ir(parse(text)))
+    module = binding.parse_assembly(for_this_llvm(emit_llvm_ir(parse(text))))
     module.verify()
     return module
 

@@ -330,3 +330,21 @@ def test_print(how):
     command = ["minimlir-run", how, "--entry-point-result=void"]
     done = subprocess.run(command, input=program, capture_output=True, text=True, check=True)
     assert done.stdout == "( ( ( 1.5, 2 ), ( 3, 4 ) ) )\n( 1, 1, 0 ), ( -7 )\n"
+
+
+@pytest.mark.parametrize(
+    ("lanes", "part", "type"), [(12, 4, "f32"), (10, 2, "f64"), (48, 16, "i8")]
+)
+def test_parts_of_a_vector_of_an_odd_number_of_registers(lanes, part, type):
+    """LLVM 20 aborts on the plain shuffles."""
+    whole, piece = f"vector<{lanes}x{type}>", f"vector<{part}x{type}>"
+    f = minimlir.compile(f"""func.func @f(%m: memref<{lanes}x{type}>) {{
+      %c0 = arith.constant 0 : index
+      %v = vector.load %m[%c0] : memref<{lanes}x{type}>, {whole}
+      %w = vector.extract_strided_slice %v
+          {{offsets = [{lanes - part}], sizes = [{part}], strides = [1]}} : {whole} to {piece}
+      vector.store %w, %m[%c0] : memref<{lanes}x{type}>, {piece}
+      return
+    }}""").f
+    f(x := np.arange(lanes, dtype={"f32": "f4", "f64": "f8", "i8": "i1"}[type]))
+    assert x[:part].tolist() == [*range(lanes - part, lanes)]

@@ -118,6 +118,7 @@ def test_what_c_cannot_call_is_named():
     assert b"1:1: warning: @f is left out of the header: C has no type for i7" in done.stderr
 
 
+@pytest.mark.posix("pseudo-terminals")
 def test_no_binary_reaches_a_terminal():
     ours, theirs = os.openpty()
     attempts = (
@@ -226,12 +227,14 @@ def test_the_pool_compiles_for_each_architecture(architecture):
     assert b"pthread_create" in code and b"fegetenv" not in code
 
 
+@pytest.mark.posix("thread pool in --emit")
 def test_no_pool_is_carried_without_need():
     assert b"pthread" not in translate("--emit=asm", text=SCALE, check=True).stdout
     small = SCALE.replace("?", "8")
     assert b"pthread" not in translate("--emit=asm", "--threads", text=small, check=True).stdout
 
 
+@pytest.mark.posix("thread pool in --emit")
 def test_a_program_that_was_optimised_for_threads_gets_the_pool():
     optimised = subprocess.check_output(["minimlir-opt", "--optimize"], input=SCALE, text=True)
     assert b"pthread_create" in translate("--emit=asm", text=optimised, check=True).stdout

@@ -79,6 +79,7 @@ os._exit(any(statuses))
 """
 
 
+@pytest.mark.posix("fork")
 def test_the_child_of_a_fork_can_compile(monkeypatch, tmp_path):
     monkeypatch.setenv("MINIMLIR_CACHE", str(tmp_path))
     subprocess.run([sys.executable, "-c", FORKING], check=True, timeout=120)
@@ -124,6 +125,7 @@ os.wait()
 @pytest.mark.parametrize(
     "script", [FORKING_IN_A_CHECK, FORKING_IN_AN_IMPORT], ids=["check", "import"]
 )
+@pytest.mark.posix("fork")
 def test_a_fork_leaves_no_lock_amiss(script):
     command = [sys.executable, "-W", "ignore::DeprecationWarning", "-c", script]
     done = subprocess.run(command, capture_output=True, text=True, timeout=120)

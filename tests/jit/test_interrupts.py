@@ -2,6 +2,7 @@
 
 import gc
 import signal
+import threading
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -57,16 +58,15 @@ def assert_stops(body, times, **options):
     f, x = minimlir.compile(text, externals={"external": int}, **options).f, np.ones(64)
     f(2, x)
     gc.collect()  # Or another test's finalizer could swallow the interrupt.
-    before = signal.signal(signal.SIGVTALRM, signal.default_int_handler)
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
     try:
         for _ in range(times):
             with pytest.raises(KeyboardInterrupt):
-                signal.setitimer(signal.ITIMER_VIRTUAL, 0.01)
+                threading.Timer(0.03, signal.raise_signal, [signal.SIGINT]).start()
                 f(2**62, x)
             f(2, x)
     finally:
-        signal.setitimer(signal.ITIMER_VIRTUAL, 0)
-        signal.signal(signal.SIGVTALRM, before)
+        signal.signal(signal.SIGINT, before)
 
 
 @pytest.mark.parametrize("options", [{"opt_level": 0}, {}, {"checked": True}], ids=str)
@@ -76,6 +76,7 @@ def test_a_loop_stops(loop, options):
 
 
 @pytest.mark.parametrize("checked", [False, True])
+@pytest.mark.posix("interval timers")
 def test_no_interrupt_is_lost_or_leaves_a_lock_held(checked):
     text = """func.func @f(%n: index) -> memref<?xi8> {
       %m = memref.alloc(%n) : memref<?xi8>  return %m : memref<?xi8> }"""

@@ -79,6 +79,17 @@ def test_f128_is_not_taken_for_a_macs_long_double():
         compile_ahead(module, Target(MAC), "obj")
 
 
+@pytest.mark.parametrize("triple", [MAC, "x86_64-apple-macos"])
+def test_what_macos_has_no_routines_for_is_refused(triple):
+    for text in (
+        in_memory("f128", "arith.addf %x, %x : f128", "f128"),
+        cast("fptosi", "f16", "i128"),
+    ):
+        with refusal(4, "needs library routines for"):
+            compile_ahead(minimlir.parse(text), Target(triple), "obj")
+    assert compile_ahead(minimlir.parse(cast("fptosi", "f32", "i128")), Target(triple), "obj")
+
+
 @pytest.mark.parametrize("kind", ["", "constant"])
 def test_thread_local_is_for_a_systems_linker(kind):
     text = f"""llvm.mlir.global thread_local {kind} @g(1 : i32) : i32
@@ -116,6 +127,7 @@ def test_a_missing_helper_is_blamed_on_its_op(text, symbol):
 
 
 @pytest.mark.parametrize("form", ["obj", "header"])
+@pytest.mark.posix("POSIX to take away")
 def test_emit_needs_no_posix(form, tmp_path):
     """What Windows lacks is taken away first."""
     script = """

@@ -187,7 +187,11 @@ def test_llvms_helper_functions(opt_level):
     """,
         opt_level,
     )
-    assert library.divide(2**100 + 1, 3) == (*divmod(2**100 + 1, 3), 2.0**100)
+    if sys.platform == "win32":
+        with pytest.raises(minimlir.Error, match=r":3:14: .* 128-bit integers, which this system"):
+            library.divide(1, 1)
+    else:
+        assert library.divide(2**100 + 1, 3) == (*divmod(2**100 + 1, 3), 2.0**100)
     assert library.power(2.0, -3) == 0.125
     # Rounding to f32 first would give a tie, and then 1.
     assert library.narrow(1 + 2**-8 + 2**-40) == (1 + 2**-8, 1 + 2**-7)

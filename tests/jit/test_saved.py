@@ -91,7 +91,11 @@ def test_a_loaded_library_is_like_any_other(file, tmp_path):
         library["twice"]
     for protocol in 4, 5:
         assert (pickle.loads(pickle.dumps(library, protocol)).layer(X) == X @ WEIGHTS).all()
-    minimlir.save(library, copy := tmp_path / "copy")
+
+
+@pytest.mark.posix("way to replace a file that is mapped")
+def test_a_loaded_library_outlasts_its_file(file, tmp_path):
+    minimlir.save(minimlir.load(file), copy := tmp_path / "copy")
     minimlir.save(mapped := minimlir.load(copy), copy)  # Over the file that it has mapped.
     check(minimlir.load(copy))
     copy.unlink()

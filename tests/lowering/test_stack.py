@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 import minimlir
+from minimlir.jit.runtime import system
 
 CONSTANTS = """%c0 = arith.constant 0 : index  %c1 = arith.constant 1 : index
   %c100 = arith.constant 100 : index"""
@@ -29,6 +30,9 @@ LOOPS = [
       cf.cond_br %more, ^body(%next : index), ^end
     ^end:""",
 ]
+
+QUARTER = min(system.stack()[1], 8 << 20) // 16
+"""So many floats fill a quarter of the stack."""
 
 
 def function(signature, body, head="", **options):
@@ -62,7 +66,7 @@ def test_an_alloca_that_is_yielded_lasts(checked):
 
 def test_loops_that_are_folded_away_do_not_add_up():
     once = f"scf.for %i = %c0 to %c1 step %c1 {{ {SCRATCH} }}\n"
-    x, y = np.arange(500_000, dtype="f4") + 1, np.zeros(2, "f4")
+    x, y = np.arange(QUARTER, dtype="f4") + 1, np.zeros(2, "f4")
     function("(%k: index, %x: !row, %y: !row)", once * 8 + "return", threads=1)(len(x), x, y)
     assert y[0] == 1
 
@@ -91,7 +95,7 @@ def test_an_overflow_raises_in_default_mode_too(opt_level):
 def test_calls_in_a_row_do_not_add_up():
     head = f"func.func private @g(%i: index, %k: index, %x: !row, %y: !row) {{ {SCRATCH} return }}"
     call = "func.call @g(%c1, %k, %x, %y) : (index, index, !row, !row) -> ()\n"
-    x, y = np.arange(500_000, dtype="f4"), np.zeros(2, "f4")
+    x, y = np.arange(QUARTER, dtype="f4"), np.zeros(2, "f4")
     function("(%k: index, %x: !row, %y: !row)", call * 8 + "return", head, threads=1)(len(x), x, y)
     assert y[1] == 1
 

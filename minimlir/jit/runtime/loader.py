@@ -33,7 +33,9 @@ class LoadedCode:
             builder.import_symbol(name, address)
         for name in code.exports:
             builder.export_symbol(name)
-        self._jit = llvm.create_lljit_compiler(use_jit_link=system.USES_JIT_LINK, suppress_errors=True)
+        self._jit = llvm.create_lljit_compiler(
+            use_jit_link=system.USES_JIT_LINK, suppress_errors=True
+        )
         try:
             self._tracker = builder.link(self._jit, "module")
         except RuntimeError as error:

@@ -34,7 +34,9 @@ def load_library(name: str, mode: int = ctypes.RTLD_LOCAL) -> ctypes.CDLL:
     try:
         return ctypes.CDLL(name, mode)
     except OSError as fault:
-        raise Error(f"cannot load the shared library {fault}") from None
+        raise Error(
+            f"cannot load the shared library {name}: {str(fault).removeprefix(f'{name}: ')}"
+        ) from None
 
 
 def find_symbol(name: str, libraries: Sequence[Symbols]) -> int | None:

@@ -280,6 +280,7 @@ def test_several_python_threads():
         assert all(pool.map(square, range(100)))
 
 
+@pytest.mark.posix("fork")
 def test_fork_during_a_job_then_drop_the_library_and_exit():
     script = f"""
 import gc, os, signal, sys, threading

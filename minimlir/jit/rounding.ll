@@ -1,4 +1,4 @@
-; LLVM calls these to round to bf16, and libgcc may lack them.
+; LLVM calls these to round to 16 bits. libgcc may lack those for bf16, and Windows has none.
 
 define bfloat @__truncsfbf2(float %x) {
   %bits = bitcast float %x to i32
@@ -16,8 +16,20 @@ define bfloat @__truncsfbf2(float %x) {
   ret bfloat %result
 }
 
-; Rounds to f32 first, towards the odd neighbour, so that rounding again is harmless.
 define bfloat @__truncdfbf2(double %x) {
+  %single = call float @round_to_odd(double %x)
+  %result = call bfloat @__truncsfbf2(float %single)
+  ret bfloat %result
+}
+
+define half @__truncdfhf2(double %x) {
+  %single = call float @round_to_odd(double %x)
+  %result = fptrunc float %single to half
+  ret half %result
+}
+
+; Towards the odd neighbour, so that rounding again is harmless.
+define internal float @round_to_odd(double %x) {
   %nearest = fptrunc double %x to float
   %back = fpext float %nearest to double
   %size = call double @llvm.fabs.f64(double %x)
@@ -30,6 +42,5 @@ define bfloat @__truncdfbf2(double %x) {
   %sticky = zext i1 %inexact to i32
   %odd = or i32 %truncated, %sticky
   %single = bitcast i32 %odd to float
-  %result = call bfloat @__truncsfbf2(float %single)
-  ret bfloat %result
+  ret float %single
 }
