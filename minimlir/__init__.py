@@ -1,4 +1,4 @@
-"""A small MLIR compiler for buffers and tensors.
+"""An MLIR compiler for buffers and tensors.
 
 Each function imports what it needs when it is called, so that the tools start quickly.
 """
@@ -103,7 +103,6 @@ def compile(
     from minimlir.lowering import pipelines
     from minimlir.lowering.schedule.placement import set_schedule
 
-    from .frontends import text_of
     from .ir import Op, verify
     from .jit.program import Options
     from .jit.recipe import Recipe
@@ -117,8 +116,10 @@ def compile(
         raise ValueError(f"schedule must be 'auto', 'none' or a script, not {schedule!r}")
     if isinstance(libraries, str | PathLike):
         raise TypeError(f"libraries must be a list of paths, not the one path {libraries!r}")
-    if not isinstance(program, Op):
-        module = parse(text_of(program))
+    if isinstance(program, str | PathLike):
+        module = parse(program)
+    elif not isinstance(program, Op):
+        module = parse(import_module(".frontends", __name__).text_of(program))
     elif program.name == "builtin.module":
         verify(program)
         module = program.clone()

@@ -47,6 +47,8 @@ def run_page(page, tmp_path, site=None, ending=""):
         pytest.skip("the page compiles C, and there is no cc")
     snippets = [f"{code}\nprint({MARK!r}, end='')" for kind, code in blocks if kind == "python"]
     (tmp_path / "snippets.py").write_text("\n".join([*snippets, ending]))
+    if page.name == "README.md":  # Its Python reads a file that its first commands write.
+        run(["sh", "-ec", next(code for kind, code in blocks if kind == "sh")], tmp_path, site)
     printed = iter(run([sys.executable, "snippets.py"], tmp_path, site)[0].split(MARK))
     output = None
     for kind, code in blocks:

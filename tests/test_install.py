@@ -2,11 +2,14 @@
 
 import ast
 import os
+import re
 import shutil
 import subprocess
 import sys
+import tomllib
 from importlib import import_module
 from pathlib import Path
+from unittest.mock import patch
 
 import pytest
 from test_docs import BLOCK, run_page
@@ -21,10 +24,16 @@ PACKAGES = "minimlir", "dialects", "lowering", "tools"
 
 @pytest.fixture(scope="module")
 def site(tmp_path_factory):
-    """The folder that the wheel is installed into. The copy that it was built from is gone."""
-    source, site = tmp_path_factory.mktemp("source"), tmp_path_factory.mktemp("site")
+    return install(tmp_path_factory.mktemp("source"), tmp_path_factory.mktemp("site"))
+
+
+def install(source, site, has_symlinks=True):
+    """Gives the folder that holds the package. The copy that it was built from is gone."""
     for name in PACKAGES:
         shutil.copytree(ROOT / name, source / name, symlinks=True)
+    for name in () if has_symlinks else PACKAGES[1:]:  # As git writes them on Windows.
+        (source / "minimlir" / name).unlink()
+        (source / "minimlir" / name).write_text(f"../{name}")
     for name in "pyproject.toml", "README.md", "LICENSE":
         shutil.copy(ROOT / name, source)
     offline = "--no-deps", "--no-index", "--no-build-isolation", "--no-compile"
@@ -46,6 +55,29 @@ def test_it_holds_every_file_under_one_name(site):
     assert files_in(site / "minimlir") == wanted
 
 
+def test_a_checkout_needs_no_symlinks(site, tmp_path):
+    other = install(tmp_path / "source", tmp_path / "site", has_symlinks=False)
+    assert files_in(other / "minimlir") == files_in(site / "minimlir")
+
+
+def test_the_version_is_the_changelogs():
+    version = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["version"]
+    assert re.search(r"(?m)^## (.*)", (ROOT / "CHANGELOG.md").read_text())[1] == version
+
+
+def test_the_heart_loads_no_wing(tmp_path):
+    wings = "comparison editor explainer frontends interpreter reducer dialects.stablehlo"
+    wings += " dialects.tm_tensor dialects.transform lowering.frontends"
+    check = f"""
+import sys
+assert "minimlir.lowering.to_llvm" in sys.modules
+loaded = [wing for wing in {wings.split()} if f"minimlir.{{wing}}" in sys.modules]
+assert not loaded, loaded
+"""
+    with patch.dict(os.environ, MINIMLIR_CACHE=str(tmp_path / "cache")):
+        run_page(ROOT / "README.md", tmp_path, ending=check)
+
+
 def test_it_runs_the_example(site):
     def run(*command):
         environment = os.environ | {"PYTHONPATH": str(site)}
@@ -56,7 +88,9 @@ def test_it_runs_the_example(site):
     assert printed.endswith("[[9,   11], \n [5,   7], \n [1,   3]]\n")
 
 
-@pytest.mark.parametrize("name", ["tutorial.md", "array-language.md", "extending.md"])
+@pytest.mark.parametrize(
+    "name", ["../README.md", "tutorial.md", "array-language.md", "extending.md"]
+)
 def test_it_runs_the_tutorials(site, name, tmp_path):
     page = ROOT / "docs" / name
     code = "".join(code for kind, code in BLOCK.findall(page.read_text()) if kind == "python")
