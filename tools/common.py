@@ -13,7 +13,7 @@ from itertools import islice
 from pathlib import Path
 from typing import NoReturn
 
-from minimlir.ir import Error, LocatedError, Op, limits, verify
+from minimlir.ir import Attribute, Error, LocatedError, Op, limits, verify
 from minimlir.ir.location import Source
 from minimlir.ir.strings import to_bytes
 from minimlir.ir.upstream import explanation
@@ -152,7 +152,9 @@ def program(main: Callable[[], int]) -> Callable[[], int]:
             _complain(str(error))
         except MemoryError:
             _complain("out of memory")
-        except RecursionError:  # A deep alias may be used deep inside another attribute.
+        except RecursionError as fault:
+            if not is_of_nested_attributes(fault):
+                raise
             _complain(f"the nesting of types and attributes is over the limit of {limits.NESTING}")
         except KeyboardInterrupt:
             return _INTERRUPTED
@@ -167,6 +169,16 @@ def program(main: Callable[[], int]) -> Callable[[], int]:
         return 1
 
     return guarded
+
+
+def is_of_nested_attributes(fault: BaseException) -> bool:
+    """Whether it has recursed through them, as when a deep alias is used deep inside another."""
+    from traceback import walk_tb
+
+    frames = [frame for frame, _ in walk_tb(fault.__traceback__)]
+    holders = sum(any(isinstance(x, Attribute) for x in each.f_locals.values()) for each in frames)
+    ours = sum(each.f_globals.get("__name__", "").startswith("minimlir.") for each in frames)
+    return isinstance(fault, RecursionError) and min(holders, ours) > limits.NESTING
 
 
 def _complain(message: str) -> None:

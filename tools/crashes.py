@@ -15,7 +15,7 @@ from minimlir.lowering.pipelines import PASSES
 from minimlir.rewrite.passes import Pipeline, Step, options_of
 from minimlir.syntax.printer import print_op
 
-from .common import write_output
+from .common import is_of_nested_attributes, write_output
 
 FLAG = "--mlir-pass-pipeline-crash-reproducer"
 
@@ -38,9 +38,11 @@ class Reproducer:
         try:
             try:
                 yield
-            except (Error, MemoryError, RecursionError, OSError):
+            except (Error, MemoryError, OSError):
                 raise
             except Exception as fault:
+                if is_of_nested_attributes(fault):
+                    raise
                 traceback.print_exc()
                 advice = "" if self.path else f"; {FLAG}=FILE writes the IR before it"
                 cause = traceback.format_exception_only(fault)[-1].strip()

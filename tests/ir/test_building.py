@@ -195,6 +195,7 @@ def test_values_are_held_in_one_form(names):
 def test_constructors_show_their_parameters():
     assert [*inspect.signature(affine.Load).parameters] == ["memref", "map", "inputs", "returns"]
     assert [*inspect.signature(MemRefType).parameters] == ["shape", "element", "layout", "space"]
-    assert "AddF(lhs: 'Value', rhs: 'Value', *, fastmath" in pydoc.plaintext.document(arith.AddF)
+    shown = re.sub(r"[\s|']", "", pydoc.plaintext.document(arith.AddF))  # Pythons differ in those.
+    assert "AddF(lhs:Value,rhs:Value,*,fastmath" in shown
     for kind in all_ops().values():
         assert inspect.signature(kind).parameters.keys() >= set(kind.declaration.positional)

@@ -154,3 +154,13 @@ def test_a_failed_pass_leaves_a_reproducer(bug, tmp_path):
     assert program.strip() == run("minimlir-opt", "--cse", text=text).stdout.strip()
     cause = f"the pass '{bug}' crashed with TypeError" if "trips" in bug else "does not dominate"
     assert cause in done.stderr and cause in again.stderr
+
+
+def test_endless_recursion_is_the_fault_of_its_pass(tmp_path):
+    (plugin := tmp_path / "endless.py").write_text(
+        "from minimlir.extend import register_pass\n"
+        "@register_pass('endless')\n"
+        "def endless(root): endless(root)"
+    )
+    done = run("minimlir-opt", f"--load={plugin}", "--endless")
+    assert "the pass 'endless' crashed with RecursionError" in done.stderr
