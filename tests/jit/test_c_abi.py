@@ -137,7 +137,7 @@ def test_a_vector_that_fills_a_register(callees):
 
 def test_a_complex_of_floats_is_right_or_refused():
     text = forwarding("cabsf", [C32], ["f32"])
-    if platform.machine() == "x86_64":
+    if platform.machine() in ("x86_64", "AMD64"):
         with pytest.raises(minimlir.Error, match=r":1:1: .*its complex<f32>.*emit_c_interface"):
             minimlir.compile(text)
     else:
