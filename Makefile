@@ -98,7 +98,7 @@ build/arm/installed: pyproject.toml tests/set_up_arm.sh
 test-windows: WINDOWS_TESTS = $(EXECUTION_QUICK) $(EXECUTION_REST)
 test-windows-quick: WINDOWS_TESTS = checked dispatcher externals interrupts run_tool threads
 test-windows test-windows-quick: build/windows/installed
-	build/windows/python -m pytest -n $(JOBS) -rs --seeds=2 $(call tests,$(WINDOWS_TESTS)) </dev/null
+	build/windows/python -m pytest -n $(JOBS) -rs --seeds=2 $(call tests,$(WINDOWS_TESTS))
 
 build/windows/installed: pyproject.toml tests/set_up_windows.sh
 	$(PYTHON) -m venv build/windows/host

@@ -21,15 +21,15 @@ micromamba create --quiet --yes --prefix "$folder/conda" --platform win-64 \
 "$host" -m pip download --quiet --dest "$folder/wheels" --only-binary :all: --platform win_amd64 \
     "$root" colorama ml_dtypes pip pytest pytest-xdist setuptools
 
-# Wine's own C library lacks functions that NumPy needs.
+# Wine's own C library lacks functions that NumPy needs. Python cannot start there if a file is its
+# output, so that goes through a pipe.
 cat >"$folder/python" <<END
-#!/bin/sh
+#!/bin/bash
+set -o pipefail
 export WINEPREFIX='$folder/wine' WINEDEBUG=-all WINEDLLOVERRIDES='ucrtbase=n,b;mscoree,mshtml=;winedbg.exe=d'
-exec wine '$folder/conda/python.exe' "\$@"
+wine '$folder/conda/python.exe' "\$@" </dev/null 2>&1 | cat
 END
 chmod +x "$folder/python"
-# As a user would install it. Wine needs its standard streams to be pipes or files.
 pip=$(echo "$folder"/wheels/pip-*.whl)
 "$folder/python" "$pip/pip" install --quiet --no-index --find-links "$folder/wheels" \
-    --no-warn-script-location --editable "$root" ml_dtypes pytest pytest-xdist </dev/null 2>&1 | cat
-"$folder/python" -c 'import minimlir.dialects.func' </dev/null
+    --no-warn-script-location --editable "$root" ml_dtypes pytest pytest-xdist

@@ -74,12 +74,13 @@ def reporting_crashes(message: str, load: object) -> Iterator[None]:
         print(message % cause, end="", file=sys.stderr, flush=True)
         os._exit(128 + number)
 
-    @ctypes.CFUNCTYPE(ctypes.c_long, ctypes.POINTER(ctypes.POINTER(ctypes.c_uint32)))
-    def on_exception(record: list[list[int]]) -> int:
+    def inspect(record: list[list[int]]) -> int:
         if cause := _CAUSES.get(record[0][0]):
             report(*cause)
         return 0
 
+    to_code = ctypes.POINTER(ctypes.POINTER(ctypes.c_uint32))
+    on_exception = ctypes.CFUNCTYPE(ctypes.c_long, to_code)(inspect)
     on_abort = ctypes.CFUNCTYPE(None, ctypes.c_int)(lambda _: report("Aborted", 6))
     _kernel.SetThreadStackGuarantee(byref(ctypes.c_uint32(128 << 10)))  # For the handler.
     _kernel.AddVectoredExceptionHandler.restype = c_void_p
